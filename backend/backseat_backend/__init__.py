@@ -1,0 +1,1 @@
+"""The server, the agent and the command line."""

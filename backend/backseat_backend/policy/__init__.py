@@ -1,0 +1,1 @@
+"""What chooses the agent's calls."""

@@ -1,0 +1,1 @@
+"""Throwaway browsers, and the pages and simulated users that run in them."""

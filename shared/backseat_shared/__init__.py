@@ -1,0 +1,1 @@
+"""What the backend and the trainer have in common."""

@@ -1,0 +1,1 @@
+"""What travels between the extension and the backend."""

@@ -1,0 +1,56 @@
+"""What the extension sees."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from backseat_shared.protocol.base import Wire
+
+MAX_ELEMENTS = 500
+
+
+class Box(Wire):
+    """In CSS pixels from the viewport's top left corner."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Element(Wire):
+    name: str = Field(min_length=1, description="Unique on its page")
+    role: str
+    box: Box
+    states: list[
+        Literal["checked", "selected", "expanded", "disabled", "focused", "editable", "secret", "offscreen"]
+    ] = Field(default_factory=list)
+    value: str | None = Field(default=None, description="Never set for a secret field")
+    options: list[str] = Field(default_factory=list, description="Of a native drop-down list")
+    href: str | None = None
+
+
+class Tab(Wire):
+    url: str
+    title: str
+    current: bool
+
+
+class Dialog(Wire):
+    kind: str
+    message: str
+
+
+class Observation(Wire):
+    url: str
+    title: str
+    tabs: list[Tab] = Field(default_factory=list, description="The task's own tabs, and no others")
+    viewport: Box
+    elements: list[Element] = Field(default_factory=list, max_length=MAX_ELEMENTS)
+    omitted_elements: int = 0
+    text: str = Field(default="", description="The text inside the viewport, a line for each block")
+    dialog: Dialog | None = None
+
+    def same_layout(self, other: "Observation") -> bool:
+        """Whether both offer the same elements at the same address, whatever their values."""
+        return self.url == other.url and {e.name for e in self.elements} == {e.name for e in other.elements}

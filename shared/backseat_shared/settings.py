@@ -1,0 +1,53 @@
+"""Every setting. Each can be given in the environment as `BACKSEAT_<NAME>`."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from platformdirs import user_data_path
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from backseat_shared.errors import BackseatError, summarise
+
+CPU_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="BACKSEAT_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Field(default_factory=lambda: user_data_path("backseat", appauthor=False))
+    port: int = Field(default=8437, ge=0, le=65535)
+    model: str = Field(default=CPU_MODEL, min_length=1)
+    endpoint: str | None = None
+    device: Literal["cpu", "cuda", "mps"] = "cpu"
+    chromium: Path | None = None
+    max_turns: int = Field(default=30, ge=1)
+    temperature: float = Field(default=0.0, ge=0, le=2)
+    prompt_tokens: int = Field(default=512, ge=128)
+    endpoint_prompt_tokens: int = Field(default=8192, ge=128)
+    endpoint_timeout: float = Field(default=120.0, gt=0)
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+    @field_validator("endpoint")
+    @classmethod
+    def _web_address(cls, endpoint: str | None) -> str | None:
+        if endpoint is not None and not endpoint.lower().startswith(("http://", "https://")):
+            raise ValueError("must start with http:// or https://")
+        return endpoint
+
+    @property
+    def local_model(self) -> str:
+        """The model whose adapter is trained. With an endpoint, `model` names the remote one."""
+        return CPU_MODEL if self.endpoint else self.model
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """Read the environment, then apply the overrides that are not None."""
+    try:
+        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+    except ValidationError as error:
+        raise BackseatError(f"Bad setting: {summarise(error)}") from error

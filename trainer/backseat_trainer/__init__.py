@@ -1,0 +1,1 @@
+"""Turns what was shown into adapter weights."""
