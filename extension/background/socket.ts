@@ -1,0 +1,87 @@
+/** The connection to the backend: pairing, reconnecting, and resending what it has not stored yet. */
+import type { Connection } from "../internal";
+import { PROTOCOL_VERSION, type Protocol } from "../protocol.gen";
+
+type Outgoing = Protocol["from_extension"];
+type Incoming = Protocol["from_backend"];
+
+/** Chrome stops a service worker after 30 s without a message. */
+const PING_MS = 20_000;
+const RETRY_MS = 2000;
+const PAIRING_CODE = /^(\d{1,5})-([\w-]{16,})$/;
+
+export class Socket {
+  connection: Connection = "connecting";
+  private socket: WebSocket | null = null;
+  private attempt = 0;
+  private retry: ReturnType<typeof setTimeout> | undefined;
+  private readonly unstored = new Map<string, Outgoing>();
+
+  constructor(
+    private readonly onMessage: (message: Incoming) => void,
+    private readonly onChange: () => void,
+  ) {
+    chrome.storage.local.onChanged.addListener((changes) => void ("pairing" in changes && this.connect()));
+    setInterval(() => this.send({ type: "ping" }), PING_MS);
+    void this.connect();
+  }
+
+  async pair(code: string): Promise<void> {
+    if (!PAIRING_CODE.test(code.trim())) {
+      throw new Error("That is not a pairing code. Copy the whole code that Backseat printed.");
+    }
+    await chrome.storage.local.set({ pairing: code.trim() });
+  }
+
+  send(message: Outgoing): void {
+    if ("episode_id" in message) this.unstored.set(message.id, message);
+    if (this.socket?.readyState !== WebSocket.OPEN) return;
+    // Pages can hold half of a surrogate pair, which is not valid in JSON's UTF-8.
+    this.socket.send(
+      JSON.stringify(message, (_, value) => (typeof value === "string" ? value.toWellFormed() : value)),
+    );
+  }
+
+  private become(connection: Connection): void {
+    this.connection = connection;
+    this.onChange();
+  }
+
+  private async connect(): Promise<void> {
+    const attempt = ++this.attempt;
+    const stored = await chrome.storage.local.get<{ pairing?: string; profile?: string }>([
+      "pairing",
+      "profile",
+    ]);
+    if (attempt !== this.attempt) return;
+    clearTimeout(this.retry);
+    if (this.socket) {
+      this.socket.onclose = null;
+      this.socket.close();
+      this.become("connecting");
+    }
+    const [, port, token] = PAIRING_CODE.exec(stored.pairing ?? "") ?? [];
+    if (!port || Number(port) > 65535) return this.become("unpaired");
+    const profile = stored.profile ?? crypto.randomUUID();
+    void chrome.storage.local.set({ profile });
+
+    // A browser's socket takes no headers. As a subprotocol, the token stays out of URLs and so out of logs.
+    this.socket = new WebSocket(`ws://127.0.0.1:${port}/ws`, ["backseat", `token.${token}`]);
+    this.socket.onopen = () => this.send({ type: "hello", protocol: PROTOCOL_VERSION, profile });
+    this.socket.onmessage = ({ data }) => this.receive(JSON.parse(data));
+    this.socket.onclose = () => {
+      this.socket = null;
+      this.become("unreachable");
+      this.retry = setTimeout(() => this.connect(), RETRY_MS);
+    };
+  }
+
+  private receive(message: Incoming): void {
+    if (message.type === "stored") this.unstored.delete(message.event_id);
+    if (message.type === "welcome") {
+      this.connection = "connected";
+      for (const event of this.unstored.values()) this.send(event);
+    }
+    this.onMessage(message);
+  }
+}

@@ -1,0 +1,156 @@
+/**
+ * Turns what the user does in the page into calls.
+ *
+ * The agent's input is `isTrusted` too, so the two are told apart by time: the recorder is off whenever the
+ * agent acts. The page is read as each gesture begins, before it has reacted, so a call always names an
+ * element of the observation that it is sent with.
+ */
+import type { Call, Point, UserInput } from "../internal";
+import { MAX_TEXT } from "../protocol.gen";
+import { elementAt, focused, lineage, overlayHost, tidy } from "./dom";
+import { isField, isSecret, textIn } from "./fields";
+import { fingerprint, type Reading, readPage } from "./page";
+
+const DRAG_PIXELS = 6;
+const REACTION_MS = 300;
+
+type Gesture = { before: Reading; element: Element | null };
+
+export class Recorder {
+  private on = false;
+  private press: (Gesture & { point: Point; page: number }) | null = null;
+  private key: Reading | null = null;
+  private typing: (Gesture & { text: string }) | null = null;
+  private list: Gesture | null = null;
+
+  constructor(private readonly send: (input: UserInput) => void) {
+    this.listen("pointerdown", (event) => this.pointerDown(event));
+    this.listen("pointerup", (event) => this.pointerUp(event));
+    this.listen("keydown", (event) => this.keyDown(event));
+    this.listen("click", (event) => this.keyboardClick(event));
+    this.listen("beforeinput", () => this.beginTyping());
+    this.listen("input", () => this.changed());
+    this.listen("focusout", () => this.flush());
+    this.listen("pagehide", () => this.flush());
+  }
+
+  enable(on: boolean): void {
+    this.on = on;
+    if (!on) this.press = this.key = this.typing = this.list = null;
+  }
+
+  /** Sends the text typed so far as one `write`. */
+  flush(): void {
+    if (!this.typing) return;
+    const { before, element, text } = this.typing;
+    this.typing = null;
+    const secret = element !== null && isSecret(element);
+    const message = secret ? "" : text.slice(0, MAX_TEXT);
+    this.record(before, { name: "write", target: listed(before, element)?.[0] ?? null, message }, secret);
+  }
+
+  private listen<Type extends keyof WindowEventMap>(
+    type: Type,
+    handle: (event: WindowEventMap[Type]) => void,
+  ) {
+    addEventListener(
+      type,
+      (event) => {
+        if (this.on && event.isTrusted && event.target !== overlayHost) handle(event);
+      },
+      true,
+    );
+  }
+
+  private record(before: Reading, call: Call, secret = false): void {
+    this.send({ type: "acted", call, before: before.observation, secret });
+  }
+
+  private pointerDown(event: PointerEvent): void {
+    if (event.button !== 0) return;
+    this.flush();
+    const point = { x: event.clientX, y: event.clientY };
+    this.key = null;
+    this.press = { before: readPage(), element: elementAt(point), point, page: fingerprint() };
+    if (this.press.element instanceof HTMLSelectElement) this.list = this.press;
+  }
+
+  // Not `click`: a label fires it twice, and a menu that closes on mousedown never does.
+  private pointerUp(event: PointerEvent): void {
+    if (!this.press) return;
+    const { before, element, point, page } = this.press;
+    this.press = null;
+    const [name, control] = listed(before, element) ?? [null, null];
+    const dragged = Math.hypot(event.clientX - point.x, event.clientY - point.y) > DRAG_PIXELS;
+    if (dragged && (name === null || !getSelection()?.isCollapsed)) return; // selecting text, or a scroll bar
+    if (isField(control) || control instanceof HTMLSelectElement) return; // the edit is what counts
+    if (name !== null) {
+      this.record(before, click(name, null));
+      return;
+    }
+    // Nothing we list is there. It was a click on the background, unless the page reacts.
+    const grid = (share: number) => Math.min(Math.max(Math.round(share * 1000), 0), 1000);
+    setTimeout(() => {
+      if (!this.on || fingerprint() === page) return;
+      this.record(before, click(null, [grid(point.x / innerWidth), grid(point.y / innerHeight)]));
+    }, REACTION_MS);
+  }
+
+  private keyDown(event: KeyboardEvent): void {
+    const element = focused();
+    this.key = null;
+    if (event.repeat || event.isComposing) return;
+    if (element instanceof HTMLSelectElement) {
+      this.list = { before: readPage(), element };
+    } else if (!isField(element)) {
+      if (/^(Enter| |Arrow.*)$/.test(event.key)) this.key = readPage();
+    } else if (event.key === "Enter" && element instanceof HTMLInputElement) {
+      this.flush();
+      this.record(readPage(), { name: "press_keys", keys: ["Enter"], is_hotkey: false, presses: 1 });
+    } else if (element instanceof HTMLInputElement && /^\d$/.test(event.key)) {
+      this.beginTyping(); // date and time fields fire no `beforeinput`
+    }
+  }
+
+  /** Enter or Space on a control, or an arrow key among radio buttons. */
+  private keyboardClick(event: MouseEvent): void {
+    const before = this.key;
+    this.key = null;
+    const name = before && listed(before, event.composedPath()[0] as Element)?.[0];
+    if (before && name) this.record(before, click(name, null));
+  }
+
+  private beginTyping(): void {
+    const element = focused();
+    if (!isField(element) || this.typing?.element === element) return;
+    this.flush();
+    this.typing = { before: readPage(), element, text: textIn(element) };
+    this.send({ type: "control", action: "take_over" });
+  }
+
+  private changed(): void {
+    const element = focused();
+    if (isField(element)) {
+      this.beginTyping();
+      if (this.typing) this.typing.text = textIn(element);
+    } else if (element instanceof HTMLSelectElement && this.list) {
+      const target = listed(this.list.before, element)?.[0];
+      const option = tidy(element.selectedOptions[0]?.label);
+      if (target) this.record(this.list.before, { name: "select", target, option });
+    }
+  }
+}
+
+function click(target: string | null, point_2d: [number, number] | null): Call {
+  return { name: "click", target, point_2d, clicks: 1, button: "left" };
+}
+
+/** The listed element that input on `element` goes to, with its name. */
+function listed({ named }: Reading, element: Element | null): [string, Element] | undefined {
+  for (const holder of lineage(element)) {
+    const control = holder instanceof HTMLLabelElement ? (holder.control ?? holder) : holder;
+    const entry = [...named].find(([, each]) => each === control);
+    if (entry) return entry;
+  }
+  return undefined;
+}

@@ -1,0 +1,42 @@
+import { useId, useState } from "preact/hooks";
+import { MAX_SENTENCE } from "../protocol.gen";
+
+type Props = {
+  label: string;
+  placeholder: string;
+  button: string;
+  /** The one thing to do on this screen: it gets the focus and the strong button. */
+  main?: boolean;
+  initial?: string;
+  onSubmit: (text: string) => void;
+};
+
+/** A labelled text box that is sent with Enter or with its button. */
+export function Entry({ label, placeholder, button, main, initial = "", onSubmit }: Props) {
+  const id = useId();
+  const [text, setText] = useState(initial);
+  const submit = (event: Event) => {
+    event.preventDefault();
+    if (!text.trim()) return;
+    onSubmit(text.trim());
+    if (!main) setText("");
+  };
+  return (
+    <form onSubmit={submit}>
+      <label for={id}>{label}</label>
+      <textarea
+        id={id}
+        rows={2}
+        maxLength={MAX_SENTENCE}
+        placeholder={placeholder}
+        value={text}
+        autofocus={main}
+        onInput={(event) => setText(event.currentTarget.value)}
+        onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && submit(event)}
+      />
+      <button type="submit" class={main ? "primary" : ""}>
+        {button}
+      </button>
+    </form>
+  );
+}
