@@ -1,0 +1,1 @@
+"""The local vision-language model. Importing any module here imports torch."""

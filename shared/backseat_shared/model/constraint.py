@@ -1,0 +1,59 @@
+"""Which tokens the grammar allows, position by position. Sampling and training share it."""
+
+import torch
+from llguidance import LLMatcher
+
+from backseat_shared.model.encode import encode_text
+from backseat_shared.model.load import LocalModel
+
+
+class OutsideGrammar(Exception):
+    """The local model could never give this reply."""
+
+
+class Constraint:
+    def __init__(self, model: LocalModel, grammar: str) -> None:
+        self._matcher = LLMatcher(model.grammar_tokenizer, LLMatcher.grammar_from_lark(grammar), log_level=0)
+        if self._matcher.is_error():
+            raise ValueError(f"bad grammar: {self._matcher.get_error()}")
+
+    def allowed(self) -> torch.Tensor:
+        return torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8) > 0
+
+    def take(self, token: int) -> None:
+        if not self._matcher.consume_token(token):
+            raise OutsideGrammar(self._matcher.get_error())
+
+
+def masked_log_probs(logits: torch.Tensor, allowed: torch.Tensor, temperature: float) -> torch.Tensor:
+    """Normalised over the allowed tokens. A greedy turn (temperature 0) is scored at temperature 1."""
+    return (logits / (temperature or 1.0)).masked_fill(~allowed.to(logits.device), -torch.inf).log_softmax(-1)
+
+
+def spell(model: LocalModel, grammar: str, reply: str) -> list[int]:
+    """Tokens for a reply that no model sampled, such as a correction, such that one could have.
+
+    The tokenizer's own split is used wherever the grammar allows it. Where the grammar forces another,
+    training on the tokenizer's would teach a path that sampling never takes.
+    """
+    vocabulary = model.grammar_tokenizer
+    constraint = Constraint(model, grammar)
+    tokens: list[int] = []
+    rest, planned = reply.encode(), encode_text(model, reply)
+    while rest:
+        allowed = constraint.allowed()
+        if planned and allowed[planned[0]] and rest.startswith(vocabulary.decode_bytes(planned[:1])):
+            token = planned.pop(0)
+        else:
+            pieces = {each: vocabulary.decode_bytes([each]) for each in allowed.nonzero().flatten().tolist()}
+            fitting = [each for each, piece in pieces.items() if piece and rest.startswith(piece)]
+            if not fitting:
+                raise OutsideGrammar(reply)
+            token = max(fitting, key=lambda each: len(pieces[each]))
+            planned = encode_text(model, rest[len(pieces[token]) :].decode(errors="ignore"))
+        constraint.take(token)
+        tokens.append(token)
+        rest = rest[len(vocabulary.decode_bytes([token])) :]
+    if not constraint.allowed()[vocabulary.eos_token]:
+        raise OutsideGrammar(reply)
+    return [*tokens, vocabulary.eos_token]

@@ -1,0 +1,1 @@
+"""What a model reads, and the forms in which it may answer."""

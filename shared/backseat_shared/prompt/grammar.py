@@ -1,0 +1,40 @@
+"""The replies that a local model may give on a page, as a Lark grammar for llguidance."""
+
+from collections.abc import Iterable, Sequence
+
+from backseat_shared.prompt.compact import quote
+from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN
+from backseat_shared.protocol.observation import Element
+
+KEYS = ("Enter", "Tab", "Escape", "ArrowDown", "ArrowUp")
+STRING = r'/"([^"\\\x00-\x1f]|\\["\\nt])*"/'
+
+
+def _one_of(texts: Iterable[str]) -> str:
+    return f"({' | '.join(quote(text) for text in dict.fromkeys(texts))})"
+
+
+def reply_grammar(elements: Sequence[Element], dialog_open: bool = False) -> str:
+    """`done` stands alone, so that the model has seen the effect of its last call before it ends the task."""
+    if dialog_open:
+        return f"start: {_one_of(['dialog(True)', 'dialog(False)'])}"
+    fixed = [*(f"press_keys({quote(key)})" for key in KEYS), 'scroll("down")', 'scroll("up")', "go_back()"]
+    fields = []
+    for element in elements:
+        name = quote(element.name)
+        if "disabled" in element.states:
+            continue
+        if element.options:
+            fixed += [f"select({name}, {quote(option)})" for option in element.options]
+        else:
+            fixed.append(f"click({name})")
+        if "editable" in element.states:
+            fields.append(f"write({name}, ")
+    return "\n".join(
+        [
+            f'start: DONE | CALL ("\\n" CALL){{0,{MAX_CALLS_PER_TURN - 1}}}',
+            f'CALL: {_one_of(fixed)} | {_one_of([*fields, "goto_url("])} STRING ")"',
+            'DONE: "done(" STRING? ")"',
+            f"STRING: {STRING}",
+        ]
+    )

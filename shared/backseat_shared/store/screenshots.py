@@ -1,0 +1,30 @@
+"""Screenshots, as JPEG files named by their hash."""
+
+import hashlib
+from pathlib import Path
+
+from backseat_shared.store.files import write_atomically
+
+
+def name_of(jpeg: bytes) -> str:
+    return hashlib.sha256(jpeg).hexdigest()
+
+
+class Screenshots:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def _path(self, name: str) -> Path:
+        return self.folder / name[:2] / f"{name}.jpg"
+
+    def put(self, jpeg: bytes | None) -> str | None:
+        if jpeg is None:
+            return None
+        name = name_of(jpeg)
+        if not self._path(name).exists():
+            write_atomically(self._path(name), jpeg)
+        return name
+
+    def get(self, name: str | None) -> bytes | None:
+        """None if the file was deleted: its turn is still usable as text."""
+        return self._path(name).read_bytes() if name and self._path(name).exists() else None

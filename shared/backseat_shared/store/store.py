@@ -1,0 +1,87 @@
+"""The data folder: one database, and the files that its rows name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sqlalchemy.dialects.sqlite import insert
+from sqlmodel import Session, SQLModel, and_, col, or_, select
+
+from backseat_shared.errors import BackseatError
+from backseat_shared.prompt.context import Context, Step
+from backseat_shared.store.database import open_database
+from backseat_shared.store.screenshots import Screenshots
+from backseat_shared.store.tables import BROWSER_AGENT, Actor, Episode, EpisodeStatus, Event, Outcome, Turn
+
+
+def history_of(turns: Sequence[Turn]) -> list[Step]:
+    """A proposal that never ran and drew no remark leaves no trace, so a correction is learned on its prompt."""
+    return [Step(turn.calls, turn.feedback, turn.remark) for turn in turns if turn.feedback or turn.remark]
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        try:
+            home.mkdir(parents=True, exist_ok=True)
+            home.chmod(0o700)
+        except OSError as error:
+            raise BackseatError(
+                f"Cannot use {home} for data: {error.strerror}. Set BACKSEAT_HOME to a folder of your own."
+            ) from error
+        self.home = home
+        self.screenshots = Screenshots(home / "screenshots")
+        self.engine = open_database(home / "backseat.db")
+
+    def session(self) -> Session:
+        return Session(self.engine, expire_on_commit=False)
+
+    def save(self, *rows: SQLModel) -> None:
+        """Insert or update, all or nothing."""
+        with self.session() as session:
+            session.add_all(rows)
+            session.commit()
+
+    def add_event(self, event: Event) -> bool:
+        """False if it was stored before, or if its episode is not in this store."""
+        with self.session() as session:
+            if session.get(Episode, event.episode_id) is None:
+                return False
+            result = session.exec(insert(Event).values(event.model_dump()).on_conflict_do_nothing())
+            session.commit()
+            return result.rowcount == 1
+
+    def episodes(self) -> Sequence[Episode]:
+        with self.session() as session:
+            return session.exec(select(Episode).order_by(col(Episode.started_at))).all()
+
+    def turns(self, episode_id: str) -> Sequence[Turn]:
+        with self.session() as session:
+            query = select(Turn).where(Turn.episode_id == episode_id).order_by(col(Turn.position))
+            return session.exec(query).all()
+
+    def shown_turn_ids(self, actors: Sequence[Actor] = (Actor.USER, Actor.DEMONSTRATOR)) -> list[str]:
+        """Corrections, and the turns of demonstrations that succeeded and ended in `done`. Oldest first."""
+        demonstrated = and_(
+            Turn.actor == Actor.DEMONSTRATOR,
+            col(Turn.outcome).in_([Outcome.ALLOWED, Outcome.UNATTENDED]),
+            Episode.status == EpisodeStatus.DONE,
+            Episode.reward == 1,
+        )
+        query = (
+            select(Turn.id)
+            .join(Episode)
+            .where(Episode.agent == BROWSER_AGENT, col(Turn.actor).in_(actors))
+            .where(or_(Turn.outcome == Outcome.SHOWN, demonstrated))
+            .order_by(col(Turn.created_at))
+        )
+        with self.session() as session:
+            return list(session.exec(query))
+
+    def turn_in_context(self, turn_id: str) -> tuple[Turn, Context]:
+        """A turn on a page, with all that was known when it began."""
+        with self.session() as session:
+            turn = session.get_one(Turn, turn_id)
+            episode = session.get_one(Episode, turn.episode_id)
+        if turn.observation is None:
+            raise ValueError(f"turn {turn_id} has no page")
+        history = history_of(self.turns(episode.id)[: turn.position])
+        return turn, Context(episode.task, history, turn.observation, self.screenshots.get(turn.screenshot))
