@@ -10,8 +10,7 @@ export type UserInput = Unstamped<Allowed | Acted | Remarked | Control>;
 
 export type Connection = "unpaired" | "connecting" | "connected" | "unreachable";
 export type PanelState = { connection: Connection; model: string; status: Status | null; problem: string };
-export type PanelMessage =
-  UserInput | { type: "start"; task: string; tabId: number } | { type: "pair"; code: string };
+export type PanelMessage = UserInput | { type: "start"; task: string; tabId: number } | { type: "pair"; code: string };
 
 /** A call could not be performed. The message is its feedback, and the task goes on. */
 export class CallFailed extends Error {}
@@ -63,9 +62,7 @@ export function sleep(milliseconds: number): Promise<void> {
 /** Fields whose values never leave the page. */
 export const SECRET_FIELDS = [
   "[type=password]",
-  ...["password", "one-time-code", "cc-number", "cc-csc", "cc-exp"].map(
-    (hint) => `[autocomplete*=${hint} i]`,
-  ),
+  ...["password", "one-time-code", "cc-number", "cc-csc", "cc-exp"].map((hint) => `[autocomplete*=${hint} i]`),
   ...["passw", "cardnumber", "card-number", "card_number", "cvc", "cvv"].flatMap((hint) => [
     `[name*=${hint} i]`,
     `[id*=${hint} i]`,

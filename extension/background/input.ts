@@ -42,9 +42,7 @@ type Key = { key: string; code: string; windowsVirtualKeyCode: number; text?: st
 
 function keyNamed(name: string): Key {
   const wanted = (ALIASES[name.toLowerCase()] ?? name).toLowerCase();
-  const entry = Object.entries(KEY_CODES).find(([code]) =>
-    [wanted, `arrow${wanted}`].includes(code.toLowerCase()),
-  );
+  const entry = Object.entries(KEY_CODES).find(([code]) => [wanted, `arrow${wanted}`].includes(code.toLowerCase()));
   if (entry) {
     const [code, windowsVirtualKeyCode] = entry;
     const text = { Enter: "\r", Space: " " }[code];

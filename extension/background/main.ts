@@ -29,8 +29,7 @@ function show(next: Status): void {
 }
 
 function connectionChanged(): void {
-  if (status && isLive(status))
-    show({ ...status, phase: "failed", proposal: null, note: "The backend went away." });
+  if (status && isLive(status)) show({ ...status, phase: "failed", proposal: null, note: "The backend went away." });
   updatePanels();
 }
 
@@ -68,8 +67,7 @@ function fromUser(input: UserInput): void {
 async function fromPanel(message: PanelMessage): Promise<void> {
   problem = "";
   if (message.type === "pair") return socket.pair(message.code);
-  if (message.type === "start")
-    return socket.send({ type: "start_task", task: message.task, tab_id: message.tabId });
+  if (message.type === "start") return socket.send({ type: "start_task", task: message.task, tab_id: message.tabId });
   // Text that the user is still typing in the page belongs before this message.
   if (status?.phase === "user") await tabs?.current.ask("flush").catch(() => {});
   fromUser(message);

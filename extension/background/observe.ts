@@ -15,8 +15,7 @@ async function aFrameHoldsSecrets(tabId: number): Promise<boolean> {
     target: { tabId, allFrames: true },
     injectImmediately: true,
     args: [SECRET_FIELDS],
-    func: (fields: string) =>
-      [...document.querySelectorAll<HTMLInputElement>(fields)].some(({ value }) => value),
+    func: (fields: string) => [...document.querySelectorAll<HTMLInputElement>(fields)].some(({ value }) => value),
   });
   return frames.some(({ frameId, result }) => frameId !== 0 && result);
 }
@@ -29,9 +28,7 @@ async function redraw(jpeg: string, viewport: Box, boxes: Box[]): Promise<string
   const pen = canvas.getContext("2d");
   pen?.drawImage(bitmap, 0, 0, viewport.width, viewport.height);
   for (const { x, y, width, height } of boxes) pen?.fillRect(x - 2, y - 2, width + 4, height + 4);
-  const bytes = new Uint8Array(
-    await (await canvas.convertToBlob({ type: "image/jpeg", quality: 0.8 })).arrayBuffer(),
-  );
+  const bytes = new Uint8Array(await (await canvas.convertToBlob({ type: "image/jpeg", quality: 0.8 })).arrayBuffer());
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
 }
 

@@ -30,10 +30,7 @@ async function scroll(tab: TaskTab, { direction, amount, target, point_2d }: Scr
   const { point } = await tab.ask("aim", target, point_2d);
   const size = await tab.ask("viewportSize");
   const before = await tab.ask("scrollState");
-  const [across, down] = { up: [0, -1], down: [0, 1], left: [-1, 0], right: [1, 0] }[direction] as [
-    number,
-    number,
-  ];
+  const [across, down] = { up: [0, -1], down: [0, 1], left: [-1, 0], right: [1, 0] }[direction] as [number, number];
   await input.wheel(tab, point, across * amount * size.x, down * amount * size.y);
   return {
     did: `scrolled ${direction}`,
@@ -108,6 +105,7 @@ async function act(tabs: TaskTabs, call: Call): Promise<Deed> {
 
 export async function perform(tabs: TaskTabs, call: Call): Promise<Result> {
   const tab = tabs.current;
+  const origin = new URL((await chrome.tabs.get(tab.id)).url || "about:blank").origin;
   const before = { documents: tab.documents, dialog: tab.dialog, page: await tab.fingerprint() };
   tab.fencedOff = null;
   let deed: Deed = { did: `${call.name} was sent` };
@@ -122,8 +120,7 @@ export async function perform(tabs: TaskTabs, call: Call): Promise<Result> {
   await tabs.settle();
 
   const now = tabs.current;
-  if (tab.fencedOff)
-    return { feedback: `refused: that leads to another site, ${tab.fencedOff}`, result: "failed" };
+  if (tab.fencedOff) return { feedback: `refused: that leads to another site, ${tab.fencedOff}`, result: "failed" };
   if (now.dialog) {
     return {
       feedback: `${deed.did}; ${now.dialog.kind} dialog: "${clip(now.dialog.message, 200)}"`,
@@ -133,7 +130,8 @@ export async function perform(tabs: TaskTabs, call: Call): Promise<Result> {
   if (now !== tab || tab.documents !== before.documents) {
     const { url = "" } = await chrome.tabs.get(now.id);
     const where = now === tab ? "at" : "in another tab, at";
-    return { feedback: `${deed.did}; now ${where} ${clip(url.replace(/[?#].*/, ""), 200)}`, result: "moved" };
+    const address = url.replace(/[?#].*/, "").replace(`${origin}/`, "/");
+    return { feedback: `${deed.did}; now ${where} ${clip(address, 200)}`, result: "moved" };
   }
   const effect = await deed.effect?.().catch(() => null);
   const changed = (await tab.fingerprint()) !== before.page;

@@ -37,9 +37,7 @@ export class Socket {
     if ("episode_id" in message) this.unstored.set(message.id, message);
     if (this.socket?.readyState !== WebSocket.OPEN) return;
     // Pages can hold half of a surrogate pair, which is not valid in JSON's UTF-8.
-    this.socket.send(
-      JSON.stringify(message, (_, value) => (typeof value === "string" ? value.toWellFormed() : value)),
-    );
+    this.socket.send(JSON.stringify(message, (_, value) => (typeof value === "string" ? value.toWellFormed() : value)));
   }
 
   private become(connection: Connection): void {
@@ -49,10 +47,7 @@ export class Socket {
 
   private async connect(): Promise<void> {
     const attempt = ++this.attempt;
-    const stored = await chrome.storage.local.get<{ pairing?: string; profile?: string }>([
-      "pairing",
-      "profile",
-    ]);
+    const stored = await chrome.storage.local.get<{ pairing?: string; profile?: string }>(["pairing", "profile"]);
     if (attempt !== this.attempt) return;
     clearTimeout(this.retry);
     if (this.socket) {

@@ -65,7 +65,8 @@ export class TaskTab {
       void this.show(this.status);
     } else if (method === "Network.requestWillBeSent" && (params.type === "XHR" || params.type === "Fetch")) {
       this.requests.add(params.requestId);
-    } else if (method === "Network.loadingFinished" || method === "Network.loadingFailed") {
+    } else if (method === "Network.responseReceived" || method === "Network.loadingFailed") {
+      // Not `loadingFinished`, which never comes for a response that the page does not read.
       this.requests.delete(params.requestId);
     } else if (method === "Fetch.requestPaused") {
       void this.fence(params.requestId, params.frameId, params.request.url);
@@ -93,10 +94,7 @@ export class TaskTab {
   }
 
   /** Calls the content script, injecting it first if this document has none yet. */
-  ask<Method extends keyof PageApi>(
-    method: Method,
-    ...args: Parameters<PageApi[Method]>
-  ): Promise<Answer<Method>> {
+  ask<Method extends keyof PageApi>(method: Method, ...args: Parameters<PageApi[Method]>): Promise<Answer<Method>> {
     return this.unlessFrozen(async (): Promise<Answer<Method>> => {
       const put = (question: PageQuestion) =>
         chrome.tabs.sendMessage<PageQuestion, PageAnswer>(this.id, question, { frameId: 0 });

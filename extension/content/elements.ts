@@ -2,18 +2,7 @@
 import { getRole } from "dom-accessibility-api";
 import { clip } from "../internal";
 import { type Element as Described, MAX_ELEMENTS } from "../protocol.gen";
-import {
-  boxOf,
-  clickPoint,
-  focused,
-  inViewport,
-  isShown,
-  labelsOf,
-  lineage,
-  parentOf,
-  tidy,
-  walk,
-} from "./dom";
+import { boxOf, clickPoint, focused, inViewport, isShown, labelsOf, lineage, parentOf, tidy, walk } from "./dom";
 import { isField, isSecret, secretFields, textIn } from "./fields";
 import { nameAll } from "./names";
 
@@ -92,9 +81,7 @@ export function listElements(): Listing {
   const names = [...named.keys()];
   return {
     named,
-    elements: listed.map((each, index) =>
-      describe(names[index] ?? "", each.element, each.role, each.offscreen),
-    ),
+    elements: listed.map((each, index) => describe(names[index] ?? "", each.element, each.role, each.offscreen)),
     omitted: found.length - listed.length,
   };
 }

@@ -2,25 +2,12 @@
 import { SECRET_FIELDS } from "../internal";
 import { walk } from "./dom";
 
-const NOT_TEXT = [
-  "button",
-  "checkbox",
-  "color",
-  "file",
-  "hidden",
-  "image",
-  "radio",
-  "range",
-  "reset",
-  "submit",
-];
+const NOT_TEXT = ["button", "checkbox", "color", "file", "hidden", "image", "radio", "range", "reset", "submit"];
 
 export function isField(element: Element | null): element is HTMLElement {
   if (element instanceof HTMLInputElement) return !NOT_TEXT.includes(element.type);
   if (element instanceof HTMLTextAreaElement) return true;
-  return (
-    element instanceof HTMLElement && element.isContentEditable && !element.parentElement?.isContentEditable
-  );
+  return element instanceof HTMLElement && element.isContentEditable && !element.parentElement?.isContentEditable;
 }
 
 export function textIn(field: HTMLElement): string {

@@ -46,9 +46,7 @@ function start() {
       if (unseen && !document.hidden) await Promise.race([new Promise(requestAnimationFrame), sleep(100)]);
     },
     secretBoxes(withFrames: boolean): Box[] {
-      const frames = withFrames
-        ? [...walk(document)].filter((node) => node instanceof HTMLIFrameElement)
-        : [];
+      const frames = withFrames ? [...walk(document)].filter((node) => node instanceof HTMLIFrameElement) : [];
       return [...secretFields().filter((field) => field.value), ...frames].map(boxOf);
     },
   };

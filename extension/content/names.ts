@@ -39,8 +39,7 @@ function plainName(element: Element, role: string, secrets: HTMLInputElement[]):
     if (inside && secret.value) name = tidy(name.replaceAll(tidy(secret.value), ""));
   }
   if (isField(element) || element instanceof HTMLSelectElement) {
-    name ||=
-      tidy(element.getAttribute("placeholder")) || looseLabel(element) || tidy(element.getAttribute("name"));
+    name ||= tidy(element.getAttribute("placeholder")) || looseLabel(element) || tidy(element.getAttribute("name"));
   } else if (element instanceof HTMLInputElement) {
     name ||= rowText(element, "\n");
   } else {
@@ -57,9 +56,7 @@ export function nameAll(roles: Map<Element, string>, secrets: HTMLInputElement[]
     const group = twins.get(name) ?? [];
     let unique = name;
     if (group.length > 1) {
-      const ownRow = !group.some(
-        (twin) => twin.element !== element && parentOf(twin.element) === parentOf(element),
-      );
+      const ownRow = !group.some((twin) => twin.element !== element && parentOf(twin.element) === parentOf(element));
       const row = ownRow ? rowText(element, name) : "";
       const stem = row ? `${name} (${row})` : name;
       unique = stem;

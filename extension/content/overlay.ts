@@ -124,9 +124,15 @@ export class Overlay {
     button.addEventListener("click", (event) => event.isTrusted && event.detail < 2 && act());
   }
 
+  /** An answered proposal goes at once, without waiting for the backend, so it cannot be answered twice. */
+  private answer(input: UserInput): void {
+    this.send(input);
+    if (this.status?.phase === "proposing") this.show({ ...this.status, phase: "thinking", proposal: null });
+  }
+
   private goOn(): void {
     const answer = this.status && goOn(this.status);
-    if (answer) this.send(answer);
+    if (answer) this.answer(answer);
   }
 
   private keyDown(event: KeyboardEvent): void {
@@ -145,7 +151,7 @@ export class Overlay {
       this.goOn();
       return;
     }
-    this.send({ type: "remarked", text });
+    this.answer({ type: "remarked", text });
     this.remark.value = "";
     this.remark.blur();
   }

@@ -49,10 +49,7 @@ export class Recorder {
     this.record(before, { name: "write", target: listed(before, element)?.[0] ?? null, message }, secret);
   }
 
-  private listen<Type extends keyof WindowEventMap>(
-    type: Type,
-    handle: (event: WindowEventMap[Type]) => void,
-  ) {
+  private listen<Type extends keyof WindowEventMap>(type: Type, handle: (event: WindowEventMap[Type]) => void) {
     addEventListener(
       type,
       (event) => {

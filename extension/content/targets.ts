@@ -48,8 +48,7 @@ export function aim(name: string | null, grid: [number, number] | null): { point
     return { point, what: mention(aimedAt) };
   }
   aimedAt = find(name);
-  if (!clickPoint(aimedAt))
-    aimedAt.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+  if (!clickPoint(aimedAt)) aimedAt.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
   const point = clickPoint(aimedAt);
   if (point) return { point, what: mention(aimedAt) };
   const { x, y, width, height } = aimedAt.getBoundingClientRect();
@@ -103,14 +102,11 @@ export function writtenValue(): string {
 /** A native list's popup is outside the page, where the debugger's input does not reach. */
 export function choose(name: string, label: string): string {
   const list = find(name);
-  if (!(list instanceof HTMLSelectElement))
-    throw new CallFailed(`"${name}" is not a drop-down list; click it`);
+  if (!(list instanceof HTMLSelectElement)) throw new CallFailed(`"${name}" is not a drop-down list; click it`);
   const options = [...list.options].filter((option) => !option.disabled);
   const option =
     options.find((each) => tidy(each.label) === label) ??
-    options.find(
-      (each) => tidy(each.label).toLowerCase() === tidy(label).toLowerCase() || each.value === label,
-    );
+    options.find((each) => tidy(each.label).toLowerCase() === tidy(label).toLowerCase() || each.value === label);
   if (!option) throw new CallFailed(`"${name}" has no option "${label}"`);
   list.focus();
   option.selected = true;

@@ -51,9 +51,7 @@ function Panel({ connection, model, status, problem }: PanelState) {
     <>
       <header>
         <h1>Backseat</h1>
-        <span class="quiet">
-          {connected ? model : connection === "connecting" ? "Connecting…" : "Not connected"}
-        </span>
+        <span class="quiet">{connected ? model : connection === "connecting" ? "Connecting…" : "Not connected"}</span>
       </header>
       {problem && (
         <p class="problem" role="alert">

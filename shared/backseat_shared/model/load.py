@@ -28,8 +28,7 @@ def _load_pretrained(name: str) -> tuple[Any, Any]:
         kind = transformers.AutoConfig.from_pretrained(name, **options).model_type
         if kind not in ARCHITECTURES:
             raise BackseatError(
-                f"{name} is a {kind} model, and only SmolVLM models run locally. "
-                "Serve it elsewhere and use --endpoint."
+                f"{name} is a {kind} model, and only SmolVLM models run locally. Serve it elsewhere and use --endpoint."
             )
         return (
             transformers.AutoProcessor.from_pretrained(name, **options),

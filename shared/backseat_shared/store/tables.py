@@ -145,7 +145,7 @@ class Lineage(SQLModel):
 class Adapter(Lineage, table=True):
     """A published adapter. The newest one that fits the model and the prompt is served."""
 
-    __table_args__ = {"sqlite_autoincrement": True}  # noqa: RUF012 (a version is never reused)
+    __table_args__ = {"sqlite_autoincrement": True}
 
     number: int | None = Field(default=None, primary_key=True)
     agent: str = BROWSER_AGENT

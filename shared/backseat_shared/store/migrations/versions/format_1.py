@@ -26,7 +26,13 @@ def upgrade() -> None:
     op.create_table(
         "turn",
         sa.Column("id", sa.String, primary_key=True),
-        sa.Column("episode_id", sa.String, sa.ForeignKey("episode.id", ondelete="CASCADE"), nullable=False, index=True),
+        sa.Column(
+            "episode_id",
+            sa.String,
+            sa.ForeignKey("episode.id", ondelete="CASCADE"),
+            nullable=False,
+            index=True,
+        ),
         sa.Column("position", sa.Integer, nullable=False),
         sa.Column("actor", sa.String(32), nullable=False),
         sa.Column("outcome", sa.String(32), nullable=False, index=True),
@@ -52,7 +58,13 @@ def upgrade() -> None:
     op.create_table(
         "event",
         sa.Column("id", sa.String, primary_key=True),
-        sa.Column("episode_id", sa.String, sa.ForeignKey("episode.id", ondelete="CASCADE"), nullable=False, index=True),
+        sa.Column(
+            "episode_id",
+            sa.String,
+            sa.ForeignKey("episode.id", ondelete="CASCADE"),
+            nullable=False,
+            index=True,
+        ),
         sa.Column("payload", sa.JSON, nullable=False),
         sa.Column("created_at", sa.DateTime, nullable=False),
     )

@@ -1,0 +1,51 @@
+"""Calls in plain words, for the user to approve. Every argument that matters is shown."""
+
+from typing import assert_never
+
+from backseat_shared.protocol.calls import Call
+
+
+def _place(target: str | None, point: list[float] | None) -> str:
+    if target is not None or point is None:
+        return f"“{target}”"
+    return f"the point {point[0] / 10:.0f}% across, {point[1] / 10:.0f}% down"
+
+
+def describe(call: Call) -> str:
+    match call.name:
+        case "click":
+            how = ("", "double-", "triple-")[call.clicks - 1] + ("" if call.button == "left" else f"{call.button}-")
+            return f"{f'{how}click'.capitalize()} {_place(call.target, call.point_2d)}"
+        case "hover":
+            return f"Hover over {_place(call.target, call.point_2d)}"
+        case "drag":
+            return f"Drag from {_place(None, call.start_point_2d)} to {_place(None, call.end_point_2d)}"
+        case "write":
+            field = "the focused field" if call.target is None else f"“{call.target}”"
+            return f"Type “{call.message}” into {field}" if call.message else f"Clear {field}"
+        case "select":
+            return f"Choose “{call.option}” in “{call.target}”"
+        case "press_keys":
+            times = f", {call.presses} times" if call.presses > 1 else ""
+            return f"Press {('+' if call.is_hotkey else ', ').join(call.keys)}{times}"
+        case "scroll":
+            return f"Scroll {call.direction}"
+        case "wait":
+            return f"Wait {call.seconds:g} s"
+        case "goto_url":
+            return f"Open {call.url}"
+        case "go_back":
+            return "Go back"
+        case "new_tab":
+            return "Open a new tab"
+        case "switch_tab":
+            return f"Switch to its tab number {call.tab_index + 1}"
+        case "close_tab":
+            return "Close this tab"
+        case "dialog":
+            answer = f" with “{call.text}”" if call.text else ""
+            return f"Accept the dialog{answer}" if call.accept else "Dismiss the dialog"
+        case "done":
+            return f"Finish, and answer “{call.response}”" if call.response else "Finish the task"
+        case _:
+            assert_never(call)

@@ -1,0 +1,38 @@
+"""What the agent loop asks of a policy."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from backseat_shared.prompt.context import Context, Prompt
+from backseat_shared.protocol.calls import Call
+from backseat_shared.store.screenshots import name_of
+from backseat_shared.store.tables import Actor
+
+
+@dataclass(frozen=True)
+class Reply:
+    calls: list[Call]
+    malformed: str | None = None
+    """Why there are no calls. The model is told, and tries again."""
+    record: dict[str, Any] = field(default_factory=dict)
+    """The columns of `Turn` that say how the reply came about: messages, tokens, adapter and so on."""
+
+
+Respond = Callable[[Context], Awaitable[Reply]]
+
+
+class Policy(Protocol):
+    name: str
+    actor: Actor
+
+    async def begin(self) -> Respond:
+        """Called once for each episode, which keeps the adapter that it began with."""
+
+
+def stored_message(prompt: Prompt) -> dict[str, Any]:
+    """The prompt as a chat message, with its screenshot by name."""
+    content = [{"type": "text", "text": prompt.text}]
+    if prompt.screenshot is not None:
+        content.append({"type": "image", "screenshot": name_of(prompt.screenshot)})
+    return {"role": "user", "content": content}

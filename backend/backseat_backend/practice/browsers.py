@@ -1,0 +1,106 @@
+"""Launches Chromium with the extension in it, paired. Playwright never sees or acts for the policy."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import sys
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.async_api import BrowserContext, Error, Page, ViewportSize, async_playwright
+
+from backseat_backend.server.access import EXTENSION_FOLDER
+from backseat_backend.server.app import Server
+from backseat_backend.server.connection import Connection
+from backseat_shared.errors import BackseatError
+
+VIEWPORT = ViewportSize(width=1280, height=1000)  # OpenWebRL's
+PAIRING_SECONDS = 60
+# Branded Chrome is not among them: it ignores --load-extension.
+CHROMIUM_NAMES = ("chromium", "chromium-browser", "/Applications/Chromium.app/Contents/MacOS/Chromium")
+
+
+@dataclass(frozen=True)
+class PairedBrowser:
+    context: BrowserContext
+    page: Page
+    connection: Connection
+
+    async def open(self, url: str) -> None:
+        try:
+            await self.page.goto(url)
+        except Error as error:
+            cause = error.message.splitlines()[0].removeprefix("Page.goto: ").split(" at ")[0]
+            raise BackseatError(f"Cannot open {url}: {cause}") from error
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def _find_chromium(setting: Path | None, playwrights_own: str) -> str:
+    for name in [str(setting)] if setting else [*CHROMIUM_NAMES, playwrights_own]:
+        if path := shutil.which(name):
+            return path
+    if setting:
+        raise BackseatError(f"BACKSEAT_CHROMIUM is {setting}, which is not a program.")
+    raise BackseatError(
+        "No Chromium found. Install it, or run `playwright install chromium`, or set BACKSEAT_CHROMIUM."
+    )
+
+
+@contextlib.asynccontextmanager
+async def paired_browser(
+    server: Server, *, headless: bool, chromium: Path | None = None, profile: Path | None = None
+) -> AsyncIterator[PairedBrowser]:
+    """Without a `profile` folder the browser is a throwaway, and keeps nothing."""
+    async with async_playwright() as playwright:
+        try:
+            context = await playwright.chromium.launch_persistent_context(
+                profile or "",
+                executable_path=_find_chromium(chromium, playwright.chromium.executable_path),
+                headless=headless,
+                viewport=VIEWPORT if headless else None,
+                no_viewport=not headless,
+                # Playwright turns the sandbox off by default. Only root, where it cannot start, goes without.
+                chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),
+                ignore_default_args=["--disable-extensions"],
+                args=[
+                    f"--load-extension={EXTENSION_FOLDER}",
+                    f"--disable-extensions-except={EXTENSION_FOLDER}",
+                ],
+                handle_sigint=False,
+                handle_sigterm=False,
+            )
+        except Error as error:
+            raise BackseatError(f"Chromium did not start: {error.message[:1500]}") from error
+        try:
+            context.on("dialog", lambda dialog: None)  # with no listener, Playwright would dismiss them
+            connection = await _pair(context, server)
+            yield PairedBrowser(context, context.pages[0] if context.pages else await context.new_page(), connection)
+        finally:
+            with contextlib.suppress(Error):  # the user may have closed it already
+                await context.close()
+
+
+async def _pair(context: BrowserContext, server: Server) -> Connection:
+    paired: asyncio.Queue[Connection] = asyncio.Queue()
+    earlier, server.on_paired = server.on_paired, paired.put_nowait
+    try:
+        async with asyncio.timeout(PAIRING_SECONDS):
+            worker = next(iter(context.service_workers), None) or await context.wait_for_event(
+                "serviceworker", timeout=0
+            )
+            while not await worker.evaluate("!!globalThis.chrome?.storage"):
+                await asyncio.sleep(0.05)
+            await worker.evaluate("pairing => chrome.storage.local.set({ pairing })", server.pairing_code)
+            return await paired.get()
+    except TimeoutError as error:
+        raise BackseatError(
+            "The extension did not connect. Branded Chrome cannot load it from the command line: "
+            "set BACKSEAT_CHROMIUM to Chromium or Chrome for Testing."
+        ) from error
+    finally:
+        server.on_paired = earlier

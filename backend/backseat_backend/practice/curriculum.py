@@ -1,0 +1,44 @@
+"""What the warm start demonstrates, and collecting it through the real extension."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from backseat_backend.practice import miniwob
+from backseat_backend.practice.browsers import PairedBrowser, paired_browser
+from backseat_backend.practice.drills.tasks import DRILLS, open_drill
+from backseat_backend.practice.exercise import Demonstrator, Exercise, attempt
+from backseat_backend.practice.site import Site, local_site
+from backseat_backend.server.app import serving
+from backseat_shared.store.store import Store
+
+# Episodes of each kind in 400.
+MIX = {**dict.fromkeys(miniwob.SCRIPTS, 10), "list": 45, "field": 85, "fields": 25, "choice": 120, "menu": 15}
+HELD_OUT_SEEDS = 1_000_000
+"""Training takes seeds from 0 up, and evaluation from here up."""
+
+
+def curriculum(episodes: int) -> list[tuple[str, int]]:
+    """Kinds and seeds, so ordered that any beginning of the list has about the whole mix."""
+    everything = [(kind, seed) for kind in MIX for seed in range(episodes)]
+    return sorted(everything, key=lambda entry: (entry[1] + 0.5) / MIX[entry[0]])[:episodes]
+
+
+async def open_exercise(browser: PairedBrowser, site: Site, kind: str, seed: int) -> Exercise:
+    return await (open_drill if kind in DRILLS else miniwob.open_miniwob)(browser, site, kind, seed)
+
+
+async def collect(store: Store, episodes: int, chromium: Path | None, advance: Callable[[], None]) -> None:
+    """Skips what the store already has, so an interrupted run goes on where it stopped."""
+    collected = {episode.source for episode in store.episodes()}
+    with local_site(miniwob.pages_folder()) as site:
+        async with (
+            serving(store, Demonstrator(lambda page: [])) as server,
+            paired_browser(server, headless=True, chromium=chromium) as browser,
+        ):
+            for kind, seed in curriculum(episodes):
+                if f"{kind}/{seed}" not in collected:
+                    exercise = await open_exercise(browser, site, kind, seed)
+                    episode = (await attempt(browser, exercise, demonstrate=True)).episode
+                    episode.source = f"{kind}/{seed}"
+                    store.save(episode)
+                advance()

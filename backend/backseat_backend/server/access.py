@@ -1,0 +1,68 @@
+"""Who may talk to the server. Any web page can try to reach localhost, so loopback alone is no defence."""
+
+import base64
+import hashlib
+import json
+import secrets
+from pathlib import Path
+
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from backseat_shared.errors import BackseatError
+from backseat_shared.store.files import write_atomically
+
+EXTENSION_FOLDER = Path(__file__).parents[1] / "extension_bundle"
+
+
+def extension_origin() -> str:
+    """Chrome derives an extension's id from the public key in its manifest, so ours is the same everywhere."""
+    try:
+        key = json.loads((EXTENSION_FOLDER / "manifest.json").read_bytes())["key"]
+    except FileNotFoundError as error:
+        raise BackseatError("The extension is not built. Run scripts/setup.") from error
+    digest = hashlib.sha256(base64.b64decode(key)).hexdigest()[:32]
+    return "chrome-extension://" + "".join(chr(ord("a") + int(digit, 16)) for digit in digest)
+
+
+def new_token() -> str:
+    return secrets.token_hex(16)
+
+
+def lasting_token(home: Path) -> str:
+    """Kept in the data folder, so that a paired browser stays paired."""
+    path = home / "token"
+    if not path.exists() or not path.read_text().strip():
+        write_atomically(path, new_token().encode())
+    return path.read_text().strip()
+
+
+class AccessCheck:
+    """ASGI middleware in front of every route and socket."""
+
+    def __init__(self, app: ASGIApp, token: str, port: int, origin: str) -> None:
+        self._app, self._token, self._origin = app, token.encode(), origin
+        self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = self._refusal(scope)
+        if refusal is None:
+            await self._app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})  # before the handshake, this is a 403
+        else:
+            await refusal(scope, receive, send)
+
+    def _refusal(self, scope: Scope) -> PlainTextResponse | None:
+        headers = HTTPConnection(scope).headers
+        if headers.get("host", "").lower() not in self._hosts:  # a name rebound to 127.0.0.1
+            return PlainTextResponse("Wrong Host.", 403)
+        # Local programs send no Origin with a plain request. A socket is for the extension alone.
+        if headers.get("origin", self._origin if scope["type"] == "http" else None) != self._origin:
+            return PlainTextResponse("Wrong Origin.", 403)
+        offered = [each.removeprefix("token.") for each in scope.get("subprotocols", [])]
+        offered.append(headers.get("authorization", "").removeprefix("Bearer "))
+        if not any(secrets.compare_digest(each.encode(), self._token) for each in offered):
+            return PlainTextResponse("Missing or wrong token.", 401, {"WWW-Authenticate": "Bearer"})
+        return None
