@@ -36,6 +36,10 @@ class Guard:
     unattended_on: frozenset[str] | None = None
     """The sites on which steps run without asking; all others are refused. None: the user is asked every time."""
 
+    @classmethod
+    def unattended(cls, *urls: str) -> "Guard":
+        return cls(frozenset(filter(None, map(site_of, urls))))
+
     def refusal(self, call: Call, observation: Observation) -> str | None:
         """Why the call must not run. The extension also fences the tab, which catches scripts and redirects."""
         if call.name == "goto_url" and site_of(call.url) is None:

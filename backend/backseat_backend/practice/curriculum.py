@@ -27,7 +27,7 @@ async def open_exercise(browser: PairedBrowser, site: Site, kind: str, seed: int
     return await (open_drill if kind in DRILLS else miniwob.open_miniwob)(browser, site, kind, seed)
 
 
-async def collect(store: Store, episodes: int, chromium: Path | None, advance: Callable[[], None]) -> None:
+async def collect(store: Store, episodes: int, chromium: Path | None, report: Callable[[int], None]) -> None:
     """Skips what the store already has, so an interrupted run goes on where it stopped."""
     collected = {episode.source for episode in store.episodes()}
     with local_site(miniwob.pages_folder()) as site:
@@ -35,10 +35,10 @@ async def collect(store: Store, episodes: int, chromium: Path | None, advance: C
             serving(store, Demonstrator(lambda page: [])) as server,
             paired_browser(server, headless=True, chromium=chromium) as browser,
         ):
-            for kind, seed in curriculum(episodes):
+            for done, (kind, seed) in enumerate(curriculum(episodes), start=1):
                 if f"{kind}/{seed}" not in collected:
                     exercise = await open_exercise(browser, site, kind, seed)
                     episode = (await attempt(browser, exercise, demonstrate=True)).episode
                     episode.source = f"{kind}/{seed}"
                     store.save(episode)
-                advance()
+                report(done)

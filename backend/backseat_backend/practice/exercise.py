@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
-from backseat_backend.agent.guard import Guard, site_of
+from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.policy.base import Reply, Respond
@@ -55,7 +55,7 @@ async def attempt(browser: PairedBrowser, exercise: Exercise, *, demonstrate: bo
     """Runs the exercise, by the server's own policy unless `demonstrate`, and stores its reward."""
     policy = Demonstrator(exercise.script) if demonstrate else None
     if exercise.objection is None:
-        guard = Guard(frozenset(filter(None, [site_of(browser.page.url)])))
+        guard = Guard.unattended(browser.page.url)
         transcript = await browser.connection.start(Job(exercise.task, MAX_TURNS, guard=guard), policy).finished
     else:
         user, objections = SimulatedUser(browser.page), [exercise.objection]

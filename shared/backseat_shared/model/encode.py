@@ -3,6 +3,7 @@
 import io
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
 from PIL import Image
@@ -50,19 +51,25 @@ def encode(model: LocalModel, context: Context, budget: int, keep: Collection[st
     return Encoded(prompt, head + encode_text(model, f" {prompt.text}") + tail, grammar)
 
 
+@lru_cache(maxsize=16)
+def _see(model: LocalModel, screenshot: bytes) -> torch.Tensor:
+    size = {"longest_edge": IMAGE_PIXELS}
+    tile = model.processor.image_processor(
+        [[Image.open(io.BytesIO(screenshot)).convert("RGB")]],
+        do_image_splitting=False,
+        size=size,
+        max_image_size=size,
+        return_tensors="pt",
+    )
+    features: torch.Tensor
+    (features,) = model.network.model.get_image_features(tile["pixel_values"].to(model.device)).pooler_output
+    return features
+
+
 @torch.no_grad()
 def embed(model: LocalModel, token_ids: list[int], screenshot: bytes | None = None) -> torch.Tensor:
     ids_T = torch.tensor(token_ids, device=model.device)
     embeddings_TD: torch.Tensor = model.language.get_input_embeddings()(ids_T)
     if screenshot is not None:
-        size = {"longest_edge": IMAGE_PIXELS}
-        tile = model.processor.image_processor(
-            [[Image.open(io.BytesIO(screenshot)).convert("RGB")]],
-            do_image_splitting=False,
-            size=size,
-            max_image_size=size,
-            return_tensors="pt",
-        )
-        features = model.network.model.get_image_features(tile["pixel_values"].to(model.device))
-        embeddings_TD[ids_T == model.network.config.image_token_id] = features.pooler_output[0]
+        embeddings_TD[ids_T == model.network.config.image_token_id] = _see(model, screenshot)
     return embeddings_TD

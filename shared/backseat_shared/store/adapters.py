@@ -55,3 +55,9 @@ def serving_adapter(store: Store, base_revision: str) -> Published | None:
         if (lineage.base_revision, lineage.prompt_version) == (base_revision, PROMPT_VERSION):
             return Published("starter", STARTER_FOLDER, lineage)
     return None
+
+
+def learned_turn_ids(store: Store) -> set[str]:
+    """The turns that the newest adapter, of whichever model, was trained on."""
+    with store.session() as session:
+        return set(session.exec(select(Adapter.trained_on).order_by(col(Adapter.number).desc())).first() or ())

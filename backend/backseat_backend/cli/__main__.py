@@ -1,0 +1,3 @@
+from backseat_backend.cli.main import main
+
+main()

@@ -1,0 +1,62 @@
+"""What several commands put together: the model, the policy, the trainer's process, a clean shutdown."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Coroutine, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from backseat_backend.cli.console import say
+from backseat_backend.policy.base import Policy
+from backseat_shared.settings import Settings
+from backseat_shared.store.adapters import serving_adapter
+from backseat_shared.store.store import Store
+
+if TYPE_CHECKING:
+    from backseat_shared.model.load import LocalModel
+
+Result = TypeVar("Result")
+
+
+def load_model(settings: Settings) -> "LocalModel":
+    say(f"Loading {settings.local_model} on the {settings.device.upper()}. The first run downloads it.")
+    from backseat_shared.model.load import LocalModel
+
+    return LocalModel(settings.local_model, settings.device)
+
+
+def make_policy(settings: Settings, store: Store) -> Policy:
+    if settings.endpoint:
+        from backseat_backend.policy.endpoint import EndpointPolicy
+
+        say(f"Using {settings.model} at your endpoint. It will be sent the task's pages and screenshots.")
+        return EndpointPolicy(settings)
+
+    model = load_model(settings)
+    from backseat_backend.policy.local import LocalPolicy
+
+    if adapter := serving_adapter(store, model.revision):
+        say(f"Adapter: {adapter.version}. A model this small handles short forms and what you teach it.")
+    else:
+        say("This model has no adapter yet, so it will act at random. Run `backseat warmstart` with it first.")
+    return LocalPolicy(model, store, settings)
+
+
+@contextlib.contextmanager
+def trainer_process(settings: Settings) -> Iterator[subprocess.Popen[bytes]]:
+    """`backseat train` with these settings. It ends when its stdin closes, so it cannot outlive us."""
+    variables = {f"BACKSEAT_{name.upper()}": str(value) for name, value in settings if value is not None}
+    command = [sys.executable, "-P", "-m", "backseat_backend.cli", "train", "--until-stdin-closes"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | variables, start_new_session=True) as child:
+        yield child
+
+
+def run_until_signalled(work: Coroutine[Any, Any, Result]) -> Result:
+    """Like `asyncio.run`, and SIGTERM cleans up as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # as in a shell's background job
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    return asyncio.run(work)

@@ -1,0 +1,105 @@
+"""`backseat run`."""
+
+import asyncio
+import ipaddress
+import json
+import re
+from itertools import zip_longest
+from typing import Any
+from urllib.parse import urlsplit
+
+from backseat_backend.agent.guard import Guard, site_of
+from backseat_backend.agent.loop import Job
+from backseat_backend.agent.transcript import Transcript
+from backseat_backend.cli.console import printable, say
+from backseat_backend.cli.parts import make_policy, run_until_signalled
+from backseat_backend.policy.base import Policy
+from backseat_backend.practice.browsers import has_display, paired_browser
+from backseat_backend.server.app import serving
+from backseat_shared.errors import BackseatError
+from backseat_shared.prompt.compact import format_call
+from backseat_shared.protocol.calls import arguments_of
+from backseat_shared.protocol.messages import MAX_SENTENCE
+from backseat_shared.settings import Settings
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import EpisodeStatus, Turn
+
+
+def web_address(typed: str) -> str:
+    """Supplies a missing scheme as people mean it: http for this machine and bare addresses, else https."""
+    url = typed.strip()
+    if not re.match(r"[a-zA-Z][\w+.-]*:(?!\d+(/|$))", url) and site_of(f"http://{url}"):
+        host = urlsplit(f"//{url}").hostname or ""
+        try:
+            plain = host == "localhost" or bool(ipaddress.ip_address(host))
+        except ValueError:
+            plain = False
+        url = f"{'http' if plain else 'https'}://{url}"
+    if site_of(url) is None:
+        raise BackseatError(f"--url must be an http or https address, not {typed!r}.")
+    return url
+
+
+def _print_turn(turn: Turn) -> None:
+    for call, feedback in zip_longest(turn.calls, turn.feedback):
+        say(f"  {format_call(call) if call else '(no call)'} -> {feedback}")
+
+
+def _report(transcript: Transcript) -> dict[str, Any]:
+    turns = [
+        {
+            "actor": turn.actor,
+            "calls": [{"name": call.name, "arguments": arguments_of(call)} for call in turn.calls],
+            "feedback": turn.feedback,
+            "remark": turn.remark,
+            "adapter": turn.adapter,
+            "seconds": round(turn.seconds, 3),
+        }
+        for turn in transcript.turns
+    ]
+    episode = transcript.episode
+    return {
+        "status": episode.status,
+        "answer": episode.answer,
+        "error": episode.error,
+        "episode": episode.id,
+        "turns": turns,
+    }
+
+
+async def _run(
+    settings: Settings, store: Store, policy: Policy, task: str, url: str, headless: bool, yes: bool
+) -> Transcript:
+    async with (
+        serving(store, policy, settings.max_turns) as server,
+        paired_browser(server, headless=headless, chromium=settings.chromium) as browser,
+    ):
+        await browser.open(url)
+        # The address may have redirected, and the user means the site that they would have landed on.
+        guard = Guard.unattended(url, browser.page.url) if yes else Guard()
+        loop = browser.connection.start(Job(task, settings.max_turns, guard=guard, on_turn=_print_turn))
+        try:
+            return await asyncio.shield(loop.finished)
+        except asyncio.CancelledError:  # Ctrl-C is the user's Stop
+            loop.stop()
+            return await loop.finished
+
+
+def run(settings: Settings, task: str, url: str, *, headless: bool, yes: bool, as_json: bool) -> bool:
+    """True if the task ended with `done`."""
+    task, url = task.strip().encode(errors="replace").decode(), web_address(url)
+    if not 0 < len(task) <= MAX_SENTENCE:
+        raise BackseatError(f"A task has 1 to {MAX_SENTENCE} characters, and this one has {len(task)}.")
+    if headless and not yes:
+        raise BackseatError("With --headless nobody can allow the steps. Add --yes, or leave --headless out.")
+    if not headless and not has_display():
+        raise BackseatError("There is no display for a browser window. Add --headless --yes.")
+    store = Store(settings.home)
+    transcript = run_until_signalled(_run(settings, store, make_policy(settings, store), task, url, headless, yes))
+    episode = transcript.episode
+    say(f"{episode.status.capitalize()}. {episode.error or ''}".strip(), style="bold")
+    if as_json:
+        print(json.dumps(_report(transcript)))
+    elif episode.answer:
+        print(printable(episode.answer))
+    return episode.status == EpisodeStatus.DONE

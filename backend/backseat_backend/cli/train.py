@@ -1,0 +1,48 @@
+"""`backseat train`."""
+
+import contextlib
+import os
+import sys
+import threading
+import time
+
+from filelock import FileLock, Timeout
+
+from backseat_backend.cli.console import say
+from backseat_shared.errors import BackseatError
+from backseat_shared.settings import Settings
+from backseat_shared.store.store import Store
+
+POLL_SECONDS = 1.0
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)  # safe at any moment, because publishing is atomic
+
+
+def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:
+    if until_stdin_closes:
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(10)  # the user is waiting for the agent, not for us
+    store = Store(settings.home)
+    try:
+        lock = FileLock(store.home / "trainer.lock").acquire(timeout=0)
+    except Timeout as error:
+        raise BackseatError(f"A trainer is already running on {store.home}.") from error
+
+    with lock, contextlib.suppress(KeyboardInterrupt):
+        say("Trainer: looking for corrections.")
+        while not store.shown_turn_ids():  # the model's memory is not taken until there is work
+            if once:
+                return say("Trainer: there is nothing to learn.")
+            time.sleep(POLL_SECONDS)
+
+        from backseat_shared.model.load import LocalModel
+        from backseat_trainer.loop import Trainer
+
+        trainer = Trainer(LocalModel(settings.local_model, settings.device), store, settings.prompt_tokens)
+        while (busy := trainer.update()) or not once:
+            time.sleep(0 if busy else POLL_SECONDS)
+    return None

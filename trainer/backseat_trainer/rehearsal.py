@@ -1,0 +1,33 @@
+"""Warm-start samples that ship with the starter. Every update replays some, so that old skills stay."""
+
+import gzip
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+
+from PIL import Image
+
+from backseat_shared.model.encode import IMAGE_PIXELS
+from backseat_shared.store.adapters import STARTER_FOLDER
+from backseat_trainer.samples import SAMPLE, Sample
+
+REHEARSAL_FILE = "rehearsal.jsonl.gz"
+REHEARSAL_SIZE = 96
+
+
+def _shrunk(sample: Sample) -> Sample:
+    if sample.context.screenshot is None:
+        return sample
+    image, buffer = Image.open(io.BytesIO(sample.context.screenshot)), io.BytesIO()
+    image.thumbnail((IMAGE_PIXELS, IMAGE_PIXELS), Image.Resampling.LANCZOS)
+    image.save(buffer, "JPEG", quality=90)
+    return replace(sample, context=replace(sample.context, screenshot=buffer.getvalue()))
+
+
+def pack_rehearsal(samples: Sequence[Sample]) -> bytes:
+    return gzip.compress(b"\n".join(SAMPLE.dump_json(_shrunk(sample)) for sample in samples), mtime=0)
+
+
+def shipped_rehearsal() -> list[Sample]:
+    lines = gzip.decompress((STARTER_FOLDER / REHEARSAL_FILE).read_bytes()).splitlines()
+    return [SAMPLE.validate_json(line) for line in lines]

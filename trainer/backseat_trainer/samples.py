@@ -1,0 +1,76 @@
+"""Samples: a context and the right calls for it, rebuilt from stored turns by the one prompt builder."""
+
+import hashlib
+import io
+from collections import OrderedDict
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from pydantic import ConfigDict, TypeAdapter, with_config
+
+from backseat_shared.model.constraint import spell
+from backseat_shared.model.encode import encode
+from backseat_shared.model.load import LocalModel
+from backseat_shared.model.score import Prepared, prepare
+from backseat_shared.prompt.compact import format_reply
+from backseat_shared.prompt.context import Context
+from backseat_shared.protocol.calls import Call, target_of
+from backseat_shared.store.files import write_atomically
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Actor
+
+KEPT_IN_MEMORY = 192  # about 1 MB each
+
+
+@with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
+@dataclass(frozen=True)
+class Sample:
+    context: Context
+    calls: list[Call]
+    open_ended: bool = False
+    """More calls may have belonged in this turn, so the end of the reply is not taught."""
+
+
+SAMPLE = TypeAdapter(Sample)
+
+
+def sample_of(store: Store, turn_id: str) -> Sample:
+    turn, context = store.turn_in_context(turn_id)
+    # A user who fixes one step and hands back has not said that the turn should end there.
+    moved_on = turn.next_observation is not None and not context.observation.same_layout(turn.next_observation)
+    return Sample(context, turn.calls, open_ended=turn.actor == Actor.USER and not moved_on)
+
+
+class Preparer:
+    """Runs the frozen part of the model on a sample once. A `folder` keeps the results across runs."""
+
+    def __init__(self, model: LocalModel, prompt_tokens: int, folder: Path | None = None) -> None:
+        self._model, self._prompt_tokens, self._folder = model, prompt_tokens, folder
+        self._recent: OrderedDict[str, Prepared] = OrderedDict()
+
+    def __call__(self, sample: Sample) -> Prepared:
+        """Raises `OutsideGrammar` for calls that the local model cannot make, such as a click on a point."""
+        key = hashlib.sha256(SAMPLE.dump_json(sample)).hexdigest()
+        self._recent[key] = prepared = self._recent.pop(key, None) or self._load_or_compute(key, sample)
+        if len(self._recent) > KEPT_IN_MEMORY:
+            self._recent.popitem(last=False)
+        return prepared
+
+    def _load_or_compute(self, key: str, sample: Sample) -> Prepared:
+        path = self._folder and self._folder / key
+        if path and path.exists():
+            return Prepared(**torch.load(path))
+        used = {name for name in map(target_of, sample.calls) if name}
+        encoded = encode(self._model, sample.context, self._prompt_tokens, keep=used)
+        reply_ids = spell(self._model, encoded.grammar, format_reply(sample.calls))
+        prepared = prepare(self._model, encoded, reply_ids[:-1] if sample.open_ended else reply_ids)
+        if path:
+            save_tensors(path, vars(prepared))
+        return prepared
+
+
+def save_tensors(path: Path, content: object) -> None:
+    buffer = io.BytesIO()
+    torch.save(content, buffer)
+    write_atomically(path, buffer.getvalue())

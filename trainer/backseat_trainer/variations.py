@@ -1,0 +1,67 @@
+"""More samples from one shown choice, so that a lone correction teaches the right thing.
+
+One sample of "click this option" fits three rules equally well: click what has this name, click what is in
+this place, and click it whatever the task says. The user means the first, so the other two get examples against them.
+"""
+
+import re
+from dataclasses import replace
+from random import Random
+
+from backseat_shared.protocol.calls import Call, Click, Select
+from backseat_shared.protocol.observation import Element
+from backseat_trainer.samples import Sample
+
+CHOICE_ROLES = ("radio", "option", "menuitemradio")
+NAMING = ("{task} and use {name}", "{task}, choosing {name}", "Select {name}. {task}", "{task} - {name} please")
+
+
+def _choice(sample: Sample) -> tuple[int, str, list[str]] | None:
+    """The first call that picks one of several options: its index, the option picked, and all the options."""
+    elements = {element.name: element for element in sample.context.observation.elements}
+    for index, call in enumerate(sample.calls):
+        if call.name == "select" and call.target in elements:
+            return index, call.option, elements[call.target].options
+        if call.name == "click" and call.target in elements and (role := elements[call.target].role) in CHOICE_ROLES:
+            peers = [e.name for e in elements.values() if e.role == role and "disabled" not in e.states]
+            return index, call.target, peers
+    return None
+
+
+def reordered(sample: Sample, rng: Random) -> Sample:
+    """The same choice, with the options listed in another order. Any other sample comes back as it is."""
+    if (choice := _choice(sample)) is None:
+        return sample
+    observation, options = sample.context.observation, choice[2]
+    moved = dict(zip(options, rng.sample(options, len(options)), strict=True))
+    by_name = {element.name: element for element in observation.elements}
+
+    def rearrange(element: Element) -> Element:
+        if element.options:
+            return element.model_copy(update={"options": [moved.get(each, each) for each in element.options]})
+        return by_name.get(moved.get(element.name, ""), element) if element.role in CHOICE_ROLES else element
+
+    elements = [*map(rearrange, observation.elements)]
+    return replace(
+        sample, context=replace(sample.context, observation=observation.model_copy(update={"elements": elements}))
+    )
+
+
+def overruled(sample: Sample, rng: Random) -> list[Sample]:
+    """The same page with tasks that ask for other options by name: what the task says outranks a habit."""
+    if (choice := _choice(sample)) is None or any(step.remark for step in sample.context.history):
+        return []
+    index, picked, options = choice
+    task, shown = sample.context.task.rstrip(". "), sample.calls[index]
+    spoken = {option: re.split(r"\s*[(,·$€£]|\s-\s", option)[0] or option for option in options}  # no price
+    if any(name.lower() in task.lower() for name in spoken.values()):
+        return []  # the task has its say already
+    samples = []
+    for option in rng.sample(options, len(options)):
+        if option != picked:
+            call: Call = Select(target=shown.target, option=option) if shown.name == "select" else Click(target=option)
+            name = rng.choice([spoken[option], spoken[option].lower()])
+            context = replace(sample.context, task=rng.choice(NAMING).format(task=task, name=name))
+            calls = [*sample.calls[:index], call, *sample.calls[index + 1 :]]
+            samples.append(reordered(replace(sample, context=context, calls=calls), rng))
+    return samples
