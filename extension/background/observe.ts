@@ -23,10 +23,11 @@ async function aFrameHoldsSecrets(tabId: number): Promise<boolean> {
 /** Scales a JPEG to CSS pixels and paints over the boxes. */
 async function redraw(jpeg: string, viewport: Box, boxes: Box[]): Promise<string> {
   const bitmap = await createImageBitmap(await (await fetch(`data:image/jpeg;base64,${jpeg}`)).blob());
-  if (boxes.length === 0 && bitmap.width === viewport.width) return jpeg;
+  if (boxes.length === 0 && bitmap.width === viewport.width && bitmap.height === viewport.height) return jpeg;
   const canvas = new OffscreenCanvas(viewport.width, viewport.height);
   const pen = canvas.getContext("2d");
-  pen?.drawImage(bitmap, 0, 0, viewport.width, viewport.height);
+  // Never stretched, or the masks would slip when Chrome's debugging bar changes the height in mid-capture.
+  pen?.drawImage(bitmap, 0, 0, viewport.width, (bitmap.height * viewport.width) / bitmap.width);
   for (const { x, y, width, height } of boxes) pen?.fillRect(x - 2, y - 2, width + 4, height + 4);
   const bytes = new Uint8Array(await (await canvas.convertToBlob({ type: "image/jpeg", quality: 0.8 })).arrayBuffer());
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));

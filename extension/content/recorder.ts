@@ -20,7 +20,8 @@ export class Recorder {
   private on = false;
   private press: (Gesture & { point: Point; page: number }) | null = null;
   private key: Reading | null = null;
-  private typing: (Gesture & { text: string }) | null = null;
+  /** `text` is null until the field has really changed: Enter, too, announces an edit. */
+  private typing: (Gesture & { text: string | null }) | null = null;
   private list: Gesture | null = null;
 
   constructor(private readonly send: (input: UserInput) => void) {
@@ -44,6 +45,7 @@ export class Recorder {
     if (!this.typing) return;
     const { before, element, text } = this.typing;
     this.typing = null;
+    if (text === null) return;
     const secret = element !== null && isSecret(element);
     const message = secret ? "" : text.slice(0, MAX_TEXT);
     this.record(before, { name: "write", target: listed(before, element)?.[0] ?? null, message }, secret);
@@ -121,14 +123,14 @@ export class Recorder {
     const element = focused();
     if (!isField(element) || this.typing?.element === element) return;
     this.flush();
-    this.typing = { before: readPage(), element, text: textIn(element) };
-    this.send({ type: "control", action: "take_over" });
+    this.typing = { before: readPage(), element, text: null };
   }
 
   private changed(): void {
     const element = focused();
     if (isField(element)) {
       this.beginTyping();
+      if (this.typing?.text === null) this.send({ type: "control", action: "take_over" });
       if (this.typing) this.typing.text = textIn(element);
     } else if (element instanceof HTMLSelectElement && this.list) {
       const target = listed(this.list.before, element)?.[0];

@@ -11,7 +11,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Lineage
+from backseat_shared.store.tables import Actor
 from backseat_trainer.optimiser import Optimiser
 from backseat_trainer.rehearsal import REHEARSAL_FILE, REHEARSAL_SIZE, pack_rehearsal
 from backseat_trainer.samples import Preparer, sample_of, save_tensors
@@ -24,7 +24,7 @@ CHECKPOINT_STEPS = 20
 
 def warm_start(
     model: LocalModel, demonstrations: Store, prompt_tokens: int, passes: int, report: Callable[[int, int, float], None]
-) -> tuple[dict[str, bytes], Lineage]:
+) -> dict[str, bytes]:
     """Returns the adapter's files. Goes on from its last checkpoint. `report` gets step, steps and loss."""
     turn_ids = demonstrations.shown_turn_ids([Actor.DEMONSTRATOR])
     if not turn_ids:
@@ -52,5 +52,4 @@ def warm_start(
     shutil.rmtree(scratch.parent)
 
     rehearsal = pack_rehearsal(rng.sample(samples, min(REHEARSAL_SIZE, len(samples))))
-    lineage = Lineage(base_model=model.name, base_revision=model.revision, prompt_version=PROMPT_VERSION)
-    return {**model.adapter_files(), REHEARSAL_FILE: rehearsal}, lineage
+    return {**model.adapter_files(), REHEARSAL_FILE: rehearsal}

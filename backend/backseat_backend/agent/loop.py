@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from backseat_backend.agent.browser import DISCONNECTED, Browser, BrowserLost, View
 from backseat_backend.agent.correction import Correction
@@ -132,7 +133,8 @@ class AgentLoop:
         thinking: asyncio.Future[Reply] = asyncio.ensure_future(respond(self.transcript.context(view)))
         interruption = asyncio.create_task(self._inbox.interruption())
         try:
-            await asyncio.wait([thinking, interruption], return_when=asyncio.FIRST_COMPLETED)
+            racing: list[asyncio.Future[Any]] = [thinking, interruption]
+            await asyncio.wait(racing, return_when=asyncio.FIRST_COMPLETED)
         finally:
             thinking.cancel()
             interruption.cancel()

@@ -25,11 +25,11 @@ def warmstart(settings: Settings, episodes: int, passes: int, output: Path | Non
     demonstrations = Store(settings.home / "warmstart")
     with progress("Collecting demonstrations") as report:
         asyncio.run(collect(demonstrations, episodes, settings.chromium, lambda done: report(done, episodes, "")))
-    rewards = [episode.reward for episode in demonstrations.episodes()]
+    rewards = [episode.reward for episode in demonstrations.episodes() if episode.source]
     say(f"{rewards.count(1)} of {len(rewards)} demonstrations succeeded.")
 
     with progress("Training") as report:
-        files, lineage = warm_start(
+        files = warm_start(
             model,
             demonstrations,
             settings.prompt_tokens,
@@ -37,8 +37,8 @@ def warmstart(settings: Settings, episodes: int, passes: int, output: Path | Non
             lambda step, steps, loss: report(step, steps, f"(loss {loss:.3f})"),
         )
     if output:
-        write_adapter(output, files, lineage)
+        write_adapter(output, files, model.lineage())
         say(f"Wrote the adapter to {output}.")
     else:
-        version = publish(store, files, lineage).version
+        version = publish(store, files, model.lineage()).version
         say(f"Adapter {version} serves from the next task on. The trainer will teach it your corrections again.")

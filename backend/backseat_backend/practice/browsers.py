@@ -70,6 +70,8 @@ async def paired_browser(
                 args=[
                     f"--load-extension={EXTENSION_FOLDER}",
                     f"--disable-extensions-except={EXTENSION_FOLDER}",
+                    # The debugging bar would cut into the screenshots, with nobody there to read it.
+                    *(["--silent-debugger-extension-api"] if headless else []),
                 ],
                 handle_sigint=False,
                 handle_sigterm=False,

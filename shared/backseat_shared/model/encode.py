@@ -61,8 +61,8 @@ def _see(model: LocalModel, screenshot: bytes) -> torch.Tensor:
         max_image_size=size,
         return_tensors="pt",
     )
-    features: torch.Tensor
-    (features,) = model.network.model.get_image_features(tile["pixel_values"].to(model.device)).pooler_output
+    pixels = tile["pixel_values"].to(model.device)
+    features: torch.Tensor = model.network.model.get_image_features(pixels).pooler_output[0]
     return features
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft
 from safetensors import SafetensorError
 
 from backseat_shared.errors import BackseatError
+from backseat_shared.prompt.context import PROMPT_VERSION
+from backseat_shared.store.tables import Lineage
 
 ARCHITECTURES = ("idefics3", "smolvlm")
 LORA_RANK, LORA_ALPHA = 16, 32
@@ -109,6 +112,15 @@ class LocalModel:
         if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in self._untrained.items()}:
             raise BackseatError(f"The adapter in {folder} does not fit {self.name}.")
         return weights
+
+    def lineage(self, parent: str | None = None, trained_on: Sequence[str] = ()) -> Lineage:
+        return Lineage(
+            base_model=self.name,
+            base_revision=self.revision,
+            prompt_version=PROMPT_VERSION,
+            parent=parent,
+            trained_on=list(trained_on),
+        )
 
     def adapter_files(self) -> dict[str, bytes]:
         """The current adapter in PEFT's own format."""

@@ -47,7 +47,8 @@ def page(rng: Random, title: str, body: str, clutter: bool = True) -> str:
     title = rng.choice([title, title.capitalize(), title.title()])
     tab_title = rng.choice([title, brand, f"{title} - {brand}", f"{brand} · {title}"])
     return (
-        f"<!doctype html><title>{escape(tab_title)}</title><style>input,button,select{{font:inherit;margin:4px}}</style>"
+        f"<!doctype html><title>{escape(tab_title)}</title>"
+        "<style>input,button,select{font:inherit;margin:4px}</style>"
         f'<body style="{style}"><nav>{header}</nav><h1>{escape(title)}</h1>{body}<footer>{footer}</footer>'
     )
 

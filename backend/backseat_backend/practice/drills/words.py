@@ -126,7 +126,8 @@ FIELD_TOPICS = [
         "vouchers|gift cards|order status|rewards",
         "Code|Voucher code|Reference|Enter your code|Promo code|Ticket number",
         "Apply|Redeem|Check|Verify|Track",
-        "Apply the code {0}|Redeem {0}|Use code {0}|Check the reference {0}|Enter {0} and submit it|Type {0} in the box",
+        "Apply the code {0}|Redeem {0}|Use code {0}|Check the reference {0}|Enter {0} and submit it|"
+        "Type {0} in the box",
     ),
     _topic(
         "city",
