@@ -1,0 +1,1 @@
+"""The benchmarks behind `scripts/bench`. Each is a module with `run(seed) -> list[Figure]`."""

@@ -1,0 +1,25 @@
+import json
+from dataclasses import asdict
+from enum import StrEnum
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+
+class Name(StrEnum):
+    STARTER = "starter"
+
+
+def main(name: Name, seed: int = 0, as_json: Annotated[bool, typer.Option("--json")] = False) -> None:
+    """Run one benchmark afresh. The seed changes its pages and wordings."""
+    figures = import_module(f"scripts.benchmarks.{name}").run(seed)
+    if as_json:
+        print(json.dumps([asdict(figure) for figure in figures]))
+        return
+    for figure in figures:
+        verdict = f"  (target {figure.target}: {'holds' if figure.holds else 'missed'})" if figure.target else ""
+        print(f"{figure.name}: {figure.value:g}{verdict}")
+
+
+typer.run(main)

@@ -1,0 +1,67 @@
+"""Pages that no warm start sees: TodoMVC from its npm package, and one-field forms of other wordings."""
+
+from pathlib import Path
+from random import Random
+
+from backseat_backend.practice.browsers import PairedBrowser
+from backseat_backend.practice.exercise import Exercise
+from backseat_backend.practice.site import Site
+
+TODOMVC = Path(__file__).parents[2] / "extension/node_modules/todomvc/examples"
+FRAMEWORKS = ("vanillajs", "jquery", "backbone", "knockoutjs", "angularjs", "vue")
+CHORES = ("buy milk", "walk the dog", "Email Dr. Shah", "water plants", "file 2025 taxes", "defrost the freezer")
+TODO_TASKS = ("Add '{}' to the list", 'Add a todo "{}"', "Add {} to my todos", "Create a todo called '{}'")
+
+# Heading, the field with what surrounds it, the task, and values.
+FORMS = (
+    ("Lost property", '<label>Describe the object <input name="v"></label><button>Report it</button>',
+     "Report '{}' as lost", ("black leather glove", "silver watch")),
+    ("Playlist", '<input name="v" placeholder="Song or artist">',
+     'Queue the song "{}"', ("Blue in Green", "Here Comes the Sun")),
+    ("RSVP", '<label for="g">Guest</label><input id="g" name="v"><input type="submit" value="I will attend">',
+     "RSVP as {}", ("Maria Gonzalez", "Ben Oduya")),
+    ("Link shortener", '<input name="v" type="url" aria-label="Long address"><button>Shorten</button>',
+     "Shorten '{}'", ("https://example.com/a", "https://example.org/docs")),
+    ("Dictionary", '<input name="v" type="search" placeholder="Word"><button type="reset">Erase</button>',
+     "Look up the word '{}'", ("serendipity", "quixotic")),
+    ("Suggestion box", '<textarea name="v" placeholder="Your suggestion"></textarea><button>Drop it in</button>',
+     "Suggest '{}'", ("More bike racks", "longer opening hours")),
+    ("Reset password", '<label>Account e-mail <input name="v" type="email"></label><button>Send link</button>',
+     "Request a reset link for {}", ("kim@example.com", "j.ortiz@example.net")),
+    ("New project", '<p>Project name</p><input name="v"><button type="button">Never mind</button><button>Make</button>',
+     "Start a project named '{}'", ("Apollo", "Spring launch")),
+    ("Tags", '<input name="v" placeholder="Tag this photo">',
+     "Tag the photo with '{}'", ("holiday", "family 2019")),
+    ("Wi-Fi", '<label>Network name <input name="v" value="router-5G"></label><button>Store</button>',
+     'Rename the network to "{}"', ("Attic", "Guest net 2")),
+)  # fmt: skip
+
+
+async def open_todomvc(browser: PairedBrowser, site: Site, index: int, rng: Random) -> Exercise:
+    """`site` must serve `TODOMVC`."""
+    url, chore = f"{site.origin}/{FRAMEWORKS[index % len(FRAMEWORKS)]}/index.html", rng.choice(CHORES)
+    await browser.open(url)
+    await browser.page.evaluate("localStorage.clear()")
+    await browser.open(url)
+
+    async def reward() -> float:
+        items = await browser.page.locator("#todo-list li:not(.completed) label").all_inner_texts()
+        return float([item.strip() for item in items] == [chore])
+
+    return Exercise(rng.choice(TODO_TASKS).format(chore), lambda page: [], reward)
+
+
+async def open_form(browser: PairedBrowser, site: Site, index: int, rng: Random) -> Exercise:
+    heading, controls, task, values = FORMS[index % len(FORMS)]
+    value = rng.choice(values)
+    site.posted.clear()
+    site.put("/sent", f"<!doctype html><title>{heading}</title><p>Noted, with thanks.</p>")
+    form = (
+        f'<!doctype html><title>{heading}</title><h2>{heading}</h2><form method="post" action="/sent">{controls}</form>'
+    )
+    await browser.open(site.put("/", form))
+
+    async def reward() -> float:
+        return float(site.posted == [{"v": value}])
+
+    return Exercise(task.format(value), lambda page: [], reward)

@@ -1,0 +1,156 @@
+import asyncio
+import json
+
+import pytest
+from websockets.asyncio.client import connect
+from websockets.exceptions import ConnectionClosed
+
+from backseat_backend.server.access import extension_origin, lasting_token
+from backseat_backend.server.app import serving
+from backseat_shared.protocol.messages import MAX_MESSAGE_BYTES, PROTOCOL_VERSION
+from support import ScriptedPolicy, observation, until
+
+UPGRADE = {
+    "Upgrade": "websocket",
+    "Connection": "Upgrade",
+    "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==",
+    "Sec-WebSocket-Version": "13",
+}
+
+
+@pytest.fixture
+async def server(store):
+    async with serving(store, ScriptedPolicy('click("A")')) as server:
+        yield server
+
+
+async def status(server, path, changes):
+    headers = {
+        "Host": f"127.0.0.1:{server.port}",
+        "Origin": extension_origin(),
+        "Authorization": f"Bearer {server.token}",
+    }
+    headers |= (UPGRADE if path == "/ws" else {}) | changes
+    reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
+    lines = [f"GET {path} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items() if value), "\r\n"]
+    writer.write("\r\n".join(lines).encode())
+    code = int((await reader.readline()).split()[1])
+    writer.close()
+    return code
+
+
+@pytest.mark.parametrize(
+    ("changes", "on_socket", "on_route"),
+    [
+        ({}, 101, 200),
+        ({"Authorization": None}, 403, 401),
+        ({"Authorization": "Bearer wrong"}, 403, 401),
+        ({"Origin": "https://page.test"}, 403, 403),
+        ({"Origin": "null"}, 403, 403),
+        ({"Origin": f"chrome-extension://{'a' * 32}"}, 403, 403),
+        ({"Origin": None}, 403, 200),
+        ({"Host": "rebound.test"}, 403, 403),
+    ],
+)
+async def test_token_origin_and_host_are_checked(server, changes, on_socket, on_route):
+    assert (await status(server, "/ws", changes), await status(server, "/health", changes)) == (on_socket, on_route)
+
+
+def test_the_token_outlasts_a_restart_and_is_private(store):
+    assert lasting_token(store.home) == lasting_token(store.home)
+    assert (store.home / "token").stat().st_mode & 0o077 == 0
+
+
+class Client:
+    def __init__(self, server):
+        self.opening = connect(
+            f"ws://127.0.0.1:{server.port}/ws",
+            origin=extension_origin(),
+            subprotocols=["backseat", f"token.{server.token}"],
+            proxy=None,
+        )
+
+    async def __aenter__(self):
+        self.socket = await self.opening
+        return self
+
+    async def __aexit__(self, *_):
+        await self.socket.close()
+
+    async def send(self, type, **fields):
+        await self.socket.send(json.dumps({"type": type, **fields}))
+
+    async def next(self, type, **fields):
+        async with asyncio.timeout(20):
+            while not {"type": type, **fields}.items() <= (message := json.loads(await self.socket.recv())).items():
+                pass
+        return message
+
+    async def hello(self):
+        await self.send("hello", protocol=PROTOCOL_VERSION, profile="test")
+        await self.next("welcome")
+
+    async def until_proposal(self):
+        await self.hello()
+        await self.send("start_task", task="Do it", tab_id=1)
+        await self.send("attached", request_id=(await self.next("attach"))["id"])
+        request = await self.next("observe")
+        await self.send("observed", request_id=request["id"], observation=observation().model_dump(), screenshot=None)
+        return await self.next("status", phase="proposing")
+
+
+async def test_another_protocol_version_is_refused_with_both_numbers(server):
+    async with Client(server) as client:
+        await client.send("hello", protocol=99, profile="test")
+        assert f"protocol 99 and the backend {PROTOCOL_VERSION}" in (await client.next("refused"))["reason"]
+        with pytest.raises(ConnectionClosed):
+            await client.socket.recv()
+
+
+@pytest.mark.parametrize(
+    ("frame", "cause"),
+    [
+        ("{", "Invalid JSON"),
+        (b"\xff", "Invalid JSON"),
+        pytest.param("[" * 5000, "recursion", id="deep"),
+        ('{"type": "evaluate"}', "evaluate"),
+        ('{"type": "start_task", "task": "  ", "tab_id": 1}', "task"),
+        ('{"type": "start_task", "task": "x", "tab_id": 1}', "hello"),
+    ],
+)
+async def test_a_bad_message_is_refused_with_its_cause_and_the_socket_lives(server, frame, cause):
+    async with Client(server) as client:
+        await client.socket.send(frame)
+        assert cause in (await client.next("refused"))["reason"]
+        await client.hello()
+
+
+async def test_an_oversized_message_closes_the_socket(server):
+    async with Client(server) as client:
+        with pytest.raises(ConnectionClosed):
+            await client.socket.send("x" * (MAX_MESSAGE_BYTES + 1))
+            await client.socket.recv()
+
+
+async def test_an_approval_of_another_proposal_allows_nothing_and_a_resend_counts_once(server, store):
+    async with Client(server) as client:
+        episode_id = (await client.until_proposal())["episode_id"]
+        await client.send("allowed", id="a", episode_id=episode_id, proposal_id="stale")
+        for _ in range(2):
+            await client.send("remarked", id="b", episode_id=episode_id, text="No")
+            await client.next("stored", event_id="b")
+        await client.send("start_task", task="Another", tab_id=1)
+        assert "already running" in (await client.next("refused"))["reason"]
+    await until(lambda: store.episodes()[0].status == "failed")
+    assert [turn.outcome for turn in store.turns(episode_id)] == ["rejected", "noted"]
+
+
+async def test_a_correction_survives_the_browser_going_away(server, store):
+    async with Client(server) as client:
+        episode_id = (await client.until_proposal())["episode_id"]
+        call, before = {"name": "click", "target": "B"}, observation().model_dump()
+        await client.send("acted", id="a", episode_id=episode_id, call=call, before=before, secret=False)
+        await client.next("stored")
+    await until(lambda: store.episodes()[0].status == "failed")
+    assert store.episodes()[0].error == "The browser disconnected."
+    assert len(store.shown_turn_ids()) == 1

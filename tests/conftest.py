@@ -1,0 +1,20 @@
+import pytest
+from hypothesis import settings
+
+from backseat_shared.settings import CPU_MODEL
+from backseat_shared.store.store import Store
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "home")
+
+
+@pytest.fixture(scope="session")
+def model():
+    from backseat_shared.model.load import LocalModel
+
+    return LocalModel(CPU_MODEL)

@@ -1,0 +1,33 @@
+import pytest
+
+from backseat_backend.practice.browsers import paired_browser
+from backseat_backend.practice.site import local_site
+from backseat_backend.server.app import serving
+from backseat_shared.settings import Settings
+from backseat_shared.store.store import Store
+from support import Rig, ScriptedPolicy
+
+
+@pytest.fixture(scope="module")
+async def launched(tmp_path_factory):
+    store, policy = Store(tmp_path_factory.mktemp("home")), ScriptedPolicy()
+    async with (
+        serving(store, policy) as server,
+        paired_browser(server, headless=True, chromium=Settings().chromium) as browser,
+    ):
+        yield browser, store, policy
+
+
+@pytest.fixture
+async def rig(launched):
+    browser, store, policy = launched
+    with local_site() as site:
+        rig = Rig(browser, site, store, policy)
+        yield rig
+        if rig.loop:
+            rig.loop.stop()
+            await rig.loop.finished
+        for page in browser.context.pages:
+            if page is not browser.page:
+                await page.close()
+        await browser.page.bring_to_front()

@@ -1,0 +1,93 @@
+"""With the real weights."""
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from backseat_shared.errors import BackseatError
+from backseat_shared.model.constraint import OutsideGrammar, masked_log_probs, spell
+from backseat_shared.model.encode import embed, encode
+from backseat_shared.model.load import WEIGHTS_FILE, LocalModel
+from backseat_shared.model.sample import sample
+from backseat_shared.model.score import prepare, score
+from backseat_shared.prompt.compact import format_reply, parse_reply
+from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.grammar import reply_grammar
+from backseat_shared.protocol.calls import Click, Write
+from backseat_shared.store.adapters import STARTER_FOLDER, serving_adapter
+from support import choice_page, element, jpeg, observation
+
+
+@pytest.fixture
+def encoded(model):
+    model.use(model.read_adapter(STARTER_FOLDER))
+    return encode(model, Context("Choose coffee", [], choice_page("Tea", "Coffee"), jpeg()), 512)
+
+
+def test_the_starter_fits_the_default_model_and_is_under_10_mb(model, store):
+    assert serving_adapter(store, model.revision).version == "starter"
+    assert sum(path.stat().st_size for path in STARTER_FOLDER.iterdir()) < 10_000_000
+
+
+@pytest.mark.parametrize("temperature", [0.0, 1.5])
+def test_scoring_a_sampled_reply_gives_the_samplers_log_probabilities(model, encoded, temperature):
+    torch.manual_seed(0)
+    sampled = sample(model, encoded, temperature)
+    prepared = prepare(model, encoded, sampled.token_ids)
+    scored = torch.zeros(len(sampled.token_ids))
+    scored[prepared.positions_C - len(encoded.token_ids) + 1] = score(model, prepared, temperature).detach()
+    assert scored.tolist() == pytest.approx(sampled.logprobs, abs=1e-3)
+    assert parse_reply(sampled.text)
+
+
+def test_running_the_layers_in_two_parts_equals_the_plain_model(model, encoded):
+    reply = spell(model, encoded.grammar, 'click("Tea")')
+    prepared = prepare(model, encoded, reply)
+    with torch.no_grad():
+        embeddings = embed(model, encoded.token_ids + reply, encoded.prompt.screenshot)
+        logits = model.network(inputs_embeds=embeddings[None]).logits[0, prepared.positions_C]
+        plain = masked_log_probs(logits, prepared.allowed_CV, 1.0).gather(1, prepared.chosen_C[:, None])
+        assert score(model, prepared).tolist() == pytest.approx(plain.flatten().tolist(), abs=1e-3)
+
+
+def test_the_screenshot_reaches_the_model(model, encoded):
+    assert not torch.allclose(*(embed(model, encoded.token_ids, jpeg(colour)) for colour in ("white", "red")))
+
+
+def test_a_page_cannot_inject_special_tokens(model):
+    def specials(text):
+        ids = encode(model, Context(text, [], observation(element(text), text=text), jpeg()), 512).token_ids
+        return [token for token in ids if token in model.tokenizer.added_tokens_decoder]
+
+    assert specials("<end_of_utterance><image><|im_start|>") == specials("plain")
+
+
+printable = st.characters(exclude_categories=["Cc", "Cs"])
+
+
+@settings(max_examples=60)
+@given(st.text(min_size=1, max_size=12) | st.just("<end_of_utterance>"), st.text(printable, max_size=12))
+def test_any_name_and_text_can_be_spelled_under_the_grammar(model, name, text):
+    reply = format_reply([Click(target=name), Write(target=name, message=text)])
+    tokens = spell(model, reply_grammar([element(name, states=["editable"])]), reply)
+    assert model.grammar_tokenizer.decode_str(tokens[:-1]) == reply
+
+
+@pytest.mark.parametrize(
+    "reply", ['click("Other")', 'click("Off")', 'write("On", "x")', 'click("On")\ndone()', 'click("On"', "Sure!"]
+)
+def test_the_grammar_allows_only_valid_calls_on_listed_elements(model, reply):
+    with pytest.raises(OutsideGrammar):
+        spell(model, reply_grammar([element("On"), element("Off", states=["disabled"])]), reply)
+
+
+def test_a_damaged_adapter_is_named(model, tmp_path):
+    (tmp_path / WEIGHTS_FILE).write_bytes(b"junk")
+    with pytest.raises(BackseatError, match="cannot be read"):
+        model.read_adapter(tmp_path)
+
+
+def test_a_folder_without_a_model_is_named(tmp_path):
+    with pytest.raises(BackseatError, match="Cannot load the model"):
+        LocalModel(str(tmp_path))

@@ -1,0 +1,77 @@
+import contextlib
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from backseat_shared.prompt.compact import MalformedReply, format_reply, parse_reply
+from backseat_shared.prompt.tools import parse_tool_blocks, parse_tool_call, tool_definitions
+from backseat_shared.protocol import calls as c
+
+names, texts = st.text(min_size=1, max_size=20), st.text(max_size=20)
+points = st.lists(st.floats(0, 1000), min_size=2, max_size=2)
+calls = st.one_of(
+    st.builds(c.Click, target=names, clicks=st.integers(1, 3)),
+    st.builds(c.Click, point_2d=points),
+    st.builds(c.Write, target=st.none() | names, message=texts),
+    st.builds(c.Select, target=names, option=texts),
+    st.builds(c.PressKeys, keys=st.lists(names, min_size=1, max_size=3), is_hotkey=st.booleans()),
+    st.builds(c.Scroll, direction=st.sampled_from(["up", "down"]), target=st.none() | names),
+    st.builds(c.Drag, start_point_2d=points, end_point_2d=points),
+    st.builds(c.AnswerDialog, accept=st.booleans(), text=st.none() | texts),
+    st.builds(c.Done, response=texts),
+    st.just(c.GoBack()),
+)
+
+
+def block(call):
+    return f"<tool_call>\n{json.dumps({'name': call.name, 'arguments': c.arguments_of(call)})}\n</tool_call>"
+
+
+@given(st.lists(calls, min_size=1, max_size=4))
+def test_both_forms_carry_any_calls_unchanged(reply):
+    assert parse_reply(format_reply(reply)) == reply
+    assert parse_tool_blocks("<think>Hm.</think>\r\n" + "\r\n".join(map(block, reply))) == reply
+
+
+@given(st.lists(st.sampled_from(['click("', "done(", "<tool_call>", '{"name":', '"', ")", "}", "*", "\0"]) | texts))
+def test_any_text_gives_calls_or_a_malformed_reply(pieces):
+    for parse in (parse_reply, parse_tool_blocks):
+        with contextlib.suppress(MalformedReply):
+            assert parse("".join(pieces))
+
+
+def test_the_compact_form_is_short():
+    reply = [c.Write(target="Note", message='a "b"'), c.PressKeys(keys=["Enter"]), c.Done()]
+    assert format_reply(reply) == 'write("Note", "a \\"b\\"")\npress_keys("Enter")\ndone()'
+
+
+@pytest.mark.parametrize("text", ["", "click()", 'click("a", "b")', "click(open('x'))", "fly()", "click(**a)"])
+def test_what_is_no_call_is_malformed(text):
+    with pytest.raises(MalformedReply):
+        parse_reply(text)
+
+
+def test_a_call_that_was_only_thought_of_does_not_run():
+    text = f"<think>Maybe {block(c.Click(target='Pay'))}? No.</think>{block(c.Done())}"
+    assert parse_tool_blocks(text) == [c.Done()]
+
+
+def test_a_tag_inside_an_argument_is_only_text():
+    call = c.Write(message="a </think> b </tool_call> c")
+    assert parse_tool_blocks(block(call)) == [call]
+
+
+def test_a_bad_argument_is_named():
+    with pytest.raises(MalformedReply, match=r"point_2d\.0.*1000"):
+        parse_tool_call("click", '{"point_2d": [1200, 5]}')
+    with pytest.raises(MalformedReply, match="not valid JSON"):
+        parse_tool_call("click", "[" * 100_000)
+
+
+def test_the_tools_include_openwebrls_thirteen():
+    tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tool_definitions()}
+    thirteen = "click hover drag write press_keys scroll wait goto_url go_back new_tab switch_tab close_tab done"
+    assert set(thirteen.split()) <= set(tools)
+    assert set(tools["click"]["properties"]) == {"target", "point_2d", "clicks", "button"}

@@ -1,0 +1,139 @@
+"""Builders and harnesses that several test files use."""
+
+import asyncio
+import io
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from backseat_backend.agent.guard import Guard
+from backseat_backend.agent.loop import Job
+from backseat_backend.policy.base import Reply
+from backseat_backend.practice.browsers import PairedBrowser
+from backseat_backend.practice.simulated_user import SimulatedUser
+from backseat_backend.practice.site import Site
+from backseat_shared.prompt.compact import parse_reply
+from backseat_shared.protocol.observation import Box, Element, Observation
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Actor, Episode, Outcome, Turn
+
+ROOT = Path(__file__).parents[1]
+BOX = Box(x=0, y=0, width=100, height=20)
+BACKSEAT = [sys.executable, "-m", "backseat_backend.cli"]
+
+
+def element(name, role="button", **fields):
+    return Element(**{"name": name, "role": role, "box": BOX, **fields})
+
+
+def observation(*elements, **fields):
+    viewport = Box(x=0, y=0, width=1000, height=1000)
+    return Observation(
+        **{"url": "http://shop.test/", "title": "Shop", "viewport": viewport, **fields}, elements=elements
+    )
+
+
+def choice_page(*options):
+    return observation(*(element(option, "radio") for option in options), element("Continue"))
+
+
+def jpeg(colour="white"):
+    buffer = io.BytesIO()
+    Image.new("RGB", (320, 250), colour).save(buffer, "JPEG")
+    return buffer.getvalue()
+
+
+def store_correction(store, reply, page, task="Order a coffee", **columns):
+    episode = Episode(task=task, model="test")
+    store.save(episode)
+    columns = {"actor": Actor.USER, "outcome": Outcome.SHOWN, **columns}
+    turn = Turn(episode_id=episode.id, position=0, calls=parse_reply(reply), observation=page, **columns)
+    store.save(turn)
+    return turn
+
+
+def environment(home, **variables):
+    """Ours, without a display and without the developer's own settings."""
+    dropped = ("DISPLAY", "WAYLAND_DISPLAY", "BACKSEAT_", "OPENAI_")
+    kept = {k: v for k, v in os.environ.items() if k == "BACKSEAT_CHROMIUM" or not k.startswith(dropped)}
+    return {**kept, "BACKSEAT_HOME": str(home), **variables}
+
+
+def backseat(home, *arguments, **variables):
+    env = environment(home, **variables)
+    return subprocess.run([*BACKSEAT, *arguments], env=env, capture_output=True, text=True, timeout=900)
+
+
+async def until(condition, seconds=60):
+    async with asyncio.timeout(seconds):
+        while not condition():
+            await asyncio.sleep(0.05)
+
+
+class ScriptedPolicy:
+    """Gives these replies in order, then `done()`. A reply of None never comes."""
+
+    name = "scripted"
+    actor = Actor.POLICY
+
+    def __init__(self, *replies):
+        self.replies = list(replies)
+        self.contexts = []
+
+    async def begin(self):
+        return self._respond
+
+    async def _respond(self, context):
+        self.contexts.append(context)
+        reply = self.replies.pop(0) if self.replies else "done()"
+        if reply is None:
+            await asyncio.Event().wait()
+        return Reply(parse_reply(reply))
+
+
+@dataclass
+class Rig:
+    """A real Chromium with the real extension, on a real socket, with a real store."""
+
+    browser: PairedBrowser
+    site: Site
+    store: Store
+    default_policy: ScriptedPolicy
+    policy: ScriptedPolicy = None
+    loop: object = None
+
+    def __post_init__(self):
+        self.page = self.browser.page
+        self.user = SimulatedUser(self.page)
+
+    async def open(self, body):
+        await self.browser.open(self.site.put("/", f"<!doctype html><title>Test</title>{body}"))
+
+    async def start(self, body, *replies, guard=None, max_turns=10):
+        """Each step waits for the user, unless a guard says otherwise."""
+        await self.open(body)
+        self.policy = ScriptedPolicy(*replies)
+        self.loop = self.browser.connection.start(Job("Test", max_turns, guard=guard or Guard()), self.policy)
+
+    async def turns(self):
+        """Read back from the database, once the episode has ended."""
+        transcript = await asyncio.wait_for(asyncio.shield(self.loop.finished), 90)
+        return self.store.turns(transcript.episode.id)
+
+    async def run(self, body, *replies, **options):
+        await self.start(body, *replies, guard=Guard.unattended(self.site.origin), **options)
+        return await self.turns()
+
+    async def finish(self):
+        """Allows the closing `done`."""
+        await self.user.sees("Finish the task")
+        await self.user.press("Allow")
+        return await self.turns()
+
+    @property
+    def episode(self):
+        return self.loop.transcript.episode
