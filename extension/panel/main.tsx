@@ -47,11 +47,12 @@ function Pairing({ connection }: Pick<PanelState, "connection">) {
 function Panel({ connection, model, status, problem }: PanelState) {
   const connected = connection === "connected";
   const live = isLive(status);
+  const absent = connection === "connecting" ? "Connecting…" : "Not connected";
   return (
     <>
       <header>
         <h1>Backseat</h1>
-        <span class="quiet">{connected ? model : connection === "connecting" ? "Connecting…" : "Not connected"}</span>
+        <span class="quiet">{connected ? model.split("/").at(-1) : absent}</span>
       </header>
       {problem && (
         <p class="problem" role="alert">

@@ -8,7 +8,7 @@ from backseat_backend.practice.exercise import Exercise
 from backseat_backend.practice.site import Site
 
 TODOMVC = Path(__file__).parents[2] / "extension/node_modules/todomvc/examples"
-FRAMEWORKS = ("vanillajs", "jquery", "backbone", "knockoutjs", "angularjs", "vue")
+FRAMEWORKS = ("vanillajs", "react", "backbone", "knockoutjs", "angularjs", "vue")
 CHORES = ("buy milk", "walk the dog", "Email Dr. Shah", "water plants", "file 2025 taxes", "defrost the freezer")
 TODO_TASKS = ("Add '{}' to the list", 'Add a todo "{}"', "Add {} to my todos", "Create a todo called '{}'")
 

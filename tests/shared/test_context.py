@@ -23,17 +23,20 @@ def test_the_prompt_reads_task_history_page():
         text="Our teas\nGreen",
         url="http://shop.test:8000/tea?session=1",
     )
-    built = prompt(page, Step([Click(target="Green")], ["clicked"]), Step(remark="No sugar"))
+    built = prompt(page, Step([Click(target="Green")], ["clicked"]), Step(remark="Green, and note 'no sugar'"))
     assert built.text.split("\n") == [
         "Task: Buy tea",
         "Steps so far:",
         'click("Green") -> clicked',
-        "User: No sugar",
+        "User: Green, and note 'no sugar'",
         "Page: Shop (shop.test/tea)",
         "Text: Our teas",
         'textbox "Note" = "hi"',
         'radio "Green" checked',
         'select "Size" = "S" of "S", "M"',
+        'Mentioned: textbox "Note"',
+        'Mentioned: radio "Green"',
+        'Quoted: "no sugar"',
     ]
     assert built.screenshot == b"newest"
 
@@ -42,7 +45,7 @@ def test_the_prompt_reads_task_history_page():
 def test_the_prompt_fits_its_budget_and_keeps_task_and_remarks(budget, elements, turns, lines):
     page = observation(*(element(f"Item number {n}") for n in range(elements)), text="some more text\n" * lines)
     history = [Step(remark="Never pay"), *[Step([Click(target="Next")], ["clicked it, all fine"])] * turns]
-    built = prompt(page, *history, budget=budget)
+    built = prompt(page, *history, task="Buy tea, item '7'", budget=budget)
     assert words(built.text) <= budget
     assert "Task: Buy tea" in built.text and "User: Never pay" in built.text
     assert all(f'"{listed.name}"' in built.text for listed in built.elements)
@@ -54,7 +57,7 @@ def test_a_crowded_page_lists_what_the_task_names_and_says_what_it_left_out():
     )
     built = prompt(page, budget=60)
     assert built.elements[-1].name == "Tea"
-    assert built.text.endswith(f"({202 - len(built.elements)} more elements)")
+    assert f"({202 - len(built.elements)} more elements)" in built.text
     assert prompt(page, budget=60, keep={"Link Z"}).elements[-1].name == "Link Z"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from backseat_shared.errors import BackseatError
@@ -63,15 +63,19 @@ def test_a_page_cannot_inject_special_tokens(model):
     assert specials("<end_of_utterance><image><|im_start|>") == specials("plain")
 
 
-printable = st.characters(exclude_categories=["Cc", "Cs"])
+# The vocabulary has no bytes for Unicode's unassigned planes.
+names = st.text(st.characters(exclude_categories=["Cs", "Cn"]), min_size=1, max_size=12)
+texts = st.text(st.characters(exclude_categories=["Cs", "Cn", "Cc"]), max_size=12)
 
 
-@settings(max_examples=60)
-@given(st.text(min_size=1, max_size=12) | st.just("<end_of_utterance>"), st.text(printable, max_size=12))
+@settings(max_examples=40)
+@given(names, texts)
+@example("<end_of_utterance>", "<image>")
 def test_any_name_and_text_can_be_spelled_under_the_grammar(model, name, text):
     reply = format_reply([Click(target=name), Write(target=name, message=text)])
     tokens = spell(model, reply_grammar([element(name, states=["editable"])]), reply)
     assert model.grammar_tokenizer.decode_str(tokens[:-1]) == reply
+    assert not set(tokens[:-1]) & set(model.tokenizer.added_tokens_decoder)
 
 
 @pytest.mark.parametrize(

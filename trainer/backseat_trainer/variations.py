@@ -54,7 +54,7 @@ def overruled(sample: Sample, rng: Random) -> list[Sample]:
     index, picked, options = choice
     task, shown = sample.context.task.rstrip(". "), sample.calls[index]
     spoken = {option: re.split(r"\s*[(,·$€£]|\s-\s", option)[0] or option for option in options}  # no price
-    if any(name.lower() in task.lower() for name in spoken.values()):
+    if any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", task, re.IGNORECASE) for name in spoken.values()):
         return []  # the task has its say already
     samples = []
     for option in rng.sample(options, len(options)):

@@ -14,12 +14,19 @@ from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor
 from backseat_trainer.optimiser import Optimiser
 from backseat_trainer.rehearsal import REHEARSAL_FILE, REHEARSAL_SIZE, pack_rehearsal
-from backseat_trainer.samples import Preparer, sample_of, save_tensors
+from backseat_trainer.samples import Preparer, Sample, sample_of, save_tensors
 
 BATCH = 3
 PEAK_LEARNING_RATE = 1e-3
 WARMUP_STEPS = 15
 CHECKPOINT_STEPS = 20
+ONE_DONE_IN = 3
+
+
+def _thinned(samples: list[Sample]) -> list[Sample]:
+    """Half of all turns are a closing `done`, which is learned at once and costs as much as any other."""
+    closing = [sample for sample in samples if sample.calls[0].name == "done"]
+    return [sample for sample in samples if sample.calls[0].name != "done"] + closing[::ONE_DONE_IN]
 
 
 def warm_start(
@@ -29,7 +36,7 @@ def warm_start(
     turn_ids = demonstrations.shown_turn_ids([Actor.DEMONSTRATOR])
     if not turn_ids:
         raise BackseatError("No demonstration succeeded, so there is nothing to train on.")
-    samples = [sample_of(demonstrations, turn_id) for turn_id in turn_ids]
+    samples = _thinned([sample_of(demonstrations, turn_id) for turn_id in turn_ids])
     rng = Random(0)
     order = [sample for _ in range(passes) for sample in rng.sample(samples, len(samples))]
     batches = [order[start : start + BATCH] for start in range(0, len(order), BATCH)]

@@ -22,12 +22,11 @@ from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import learned_turn_ids
 from backseat_shared.store.store import Store
 
-TRAINING_SECONDS = 600
+TRAINING_SECONDS = 400
 
 
 @dataclass(frozen=True)
 class Result:
-    seed: int
     preference: str
     trials: int
     before: int
@@ -35,7 +34,6 @@ class Result:
     corrections: int
     named_trials: int
     named_obeyed: int
-    seconds: int
 
 
 async def _count_right(browser: PairedBrowser, site: Site, cases: list[tuple[Checkout, str]]) -> int:
@@ -56,8 +54,7 @@ async def _until_learned(store: Store, trainer: subprocess.Popen[bytes]) -> None
         await asyncio.sleep(0.25)
 
 
-async def _demo(settings: Settings, store: Store, policy: Policy, seed: int, started: float) -> Result:
-    plan = experiment.plan(seed)
+async def carry_out(plan: experiment.Plan, settings: Settings, store: Store, policy: Policy) -> Result:
     tests = [(page, plan.preference) for page in plan.tests]
     with local_site() as site, trainer_process(settings) as trainer:
         async with (
@@ -84,8 +81,7 @@ async def _demo(settings: Settings, store: Store, policy: Policy, seed: int, sta
             after = await _count_right(browser, site, tests)
             say("\n4. Tasks that name another delivery", "bold")
             obeyed = await _count_right(browser, site, plan.named)
-    seconds = round(time.monotonic() - started)
-    return Result(seed, plan.preference, len(tests), before, after, corrections, len(plan.named), obeyed, seconds)
+    return Result(plan.preference, len(tests), before, after, corrections, len(plan.named), obeyed)
 
 
 def demo(settings: Settings, seed: int, as_json: bool) -> None:
@@ -100,10 +96,11 @@ def demo(settings: Settings, seed: int, as_json: bool) -> None:
         shutil.rmtree(home, ignore_errors=True)
         settings = settings.model_copy(update={"home": home, "model": settings.local_model, "endpoint": None})
         store = Store(home)
-        result = run_until_signalled(_demo(settings, store, make_policy(settings, store), seed, started))
-    say(f"\nIt took {result.seconds} s. Its episodes and adapters are in {home}.")
+        result = run_until_signalled(carry_out(experiment.plan(seed), settings, store, make_policy(settings, store)))
+    seconds = round(time.monotonic() - started)
+    say(f"\nIt took {seconds} s. Its episodes and adapters are in {home}.")
     if as_json:
-        print(json.dumps(asdict(result)))
+        print(json.dumps({"seed": seed, **asdict(result), "seconds": seconds}))
     else:
         print(f"Before: {result.before} of {result.trials} right")
         print(f"After:  {result.after} of {result.trials} right (corrections: {result.corrections})")

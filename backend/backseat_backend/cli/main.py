@@ -99,8 +99,8 @@ def demo(
 
 @app.command()
 def warmstart(
-    episodes: Annotated[int, typer.Option(min=1, max=10_000, help="How many demonstrations to collect.")] = 400,
-    passes: Annotated[int, typer.Option(min=1, help="How often to train on each.")] = 2,
+    episodes: Annotated[int, typer.Option(min=1, max=10_000, help="How many demonstrations to collect.")] = 800,
+    passes: Annotated[int, typer.Option(min=1, help="How often to train on each.")] = 3,
     output: Annotated[Path | None, typer.Option(help="Write the adapter to this folder instead of serving it.")] = None,
     model: Model = None,
 ) -> None:

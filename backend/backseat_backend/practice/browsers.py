@@ -51,6 +51,23 @@ def _find_chromium(setting: Path | None, playwrights_own: str) -> str:
     )
 
 
+def _is_root() -> bool:
+    """Chromium's sandbox cannot start as root."""
+    return hasattr(os, "geteuid") and os.geteuid() == 0
+
+
+def _flags(headless: bool, profile: Path | None) -> list[str]:
+    flags = [f"--load-extension={EXTENSION_FOLDER}", f"--disable-extensions-except={EXTENSION_FOLDER}"]
+    if headless:  # the debugging bar would cut into the screenshots, with nobody there to read it
+        flags += ["--headless", "--silent-debugger-extension-api"]
+    if profile:
+        # People sign in here. Playwright's own flags would turn off the keychain, the popup blocker and https upgrades.
+        flags += [f"--user-data-dir={profile}", "--remote-debugging-pipe", "--no-first-run"]
+        flags += ["--no-default-browser-check", "--disable-background-networking", "--disable-component-update"]
+        flags += [*(["--no-sandbox"] if _is_root() else []), "about:blank"]
+    return flags
+
+
 @contextlib.asynccontextmanager
 async def paired_browser(
     server: Server, *, headless: bool, chromium: Path | None = None, profile: Path | None = None
@@ -64,15 +81,10 @@ async def paired_browser(
                 headless=headless,
                 viewport=VIEWPORT if headless else None,
                 no_viewport=not headless,
-                # Playwright turns the sandbox off by default. Only root, where it cannot start, goes without.
-                chromium_sandbox=not (hasattr(os, "geteuid") and os.geteuid() == 0),
-                ignore_default_args=["--disable-extensions"],
-                args=[
-                    f"--load-extension={EXTENSION_FOLDER}",
-                    f"--disable-extensions-except={EXTENSION_FOLDER}",
-                    # The debugging bar would cut into the screenshots, with nobody there to read it.
-                    *(["--silent-debugger-extension-api"] if headless else []),
-                ],
+                color_scheme="light" if headless else "null",
+                chromium_sandbox=not _is_root(),  # Playwright's default is off
+                ignore_default_args=True if profile else ["--disable-extensions"],
+                args=_flags(headless, profile),
                 handle_sigint=False,
                 handle_sigterm=False,
             )
@@ -80,8 +92,11 @@ async def paired_browser(
             raise BackseatError(f"Chromium did not start: {error.message[:1500]}") from error
         try:
             context.on("dialog", lambda dialog: None)  # with no listener, Playwright would dismiss them
-            connection = await _pair(context, server)
-            yield PairedBrowser(context, context.pages[0] if context.pages else await context.new_page(), connection)
+            page = context.pages[0] if context.pages else await context.new_page()
+            if profile:  # Playwright would put downloads in a folder that it deletes on closing
+                session = await context.new_cdp_session(page)
+                await session.send("Browser.setDownloadBehavior", {"behavior": "default"})
+            yield PairedBrowser(context, page, await _pair(context, server))
         finally:
             with contextlib.suppress(Error):  # the user may have closed it already
                 await context.close()
@@ -97,6 +112,10 @@ async def _pair(context: BrowserContext, server: Server) -> Connection:
             )
             while not await worker.evaluate("!!globalThis.chrome?.storage"):
                 await asyncio.sleep(0.05)
+            # A kept profile may have connected already, and would take the same code for no change.
+            await worker.evaluate("chrome.storage.local.remove('pairing')")
+            while not paired.empty():
+                paired.get_nowait()
             await worker.evaluate("pairing => chrome.storage.local.set({ pairing })", server.pairing_code)
             return await paired.get()
     except TimeoutError as error:

@@ -11,8 +11,9 @@ from backseat_backend.practice.site import Site, local_site
 from backseat_backend.server.app import serving
 from backseat_shared.store.store import Store
 
-# Episodes of each kind in 400.
-MIX = {**dict.fromkeys(miniwob.SCRIPTS, 10), "list": 45, "field": 85, "fields": 25, "choice": 120, "menu": 15}
+# Episodes of each kind in 800.
+MIX = dict.fromkeys(miniwob.SCRIPTS, 12)
+MIX |= {"list": 80, "field": 130, "any": 120, "fields": 70, "choice": 230, "menu": 38}
 HELD_OUT_SEEDS = 1_000_000
 """Training takes seeds from 0 up, and evaluation from here up."""
 

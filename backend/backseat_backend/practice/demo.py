@@ -12,6 +12,7 @@ from backseat_backend.practice.browsers import PairedBrowser
 from backseat_backend.practice.exercise import MAX_TURNS
 from backseat_backend.practice.simulated_user import SimulatedUser
 from backseat_backend.practice.site import Site
+from backseat_shared.errors import BackseatError
 from backseat_shared.store.tables import Turn
 
 TRIALS = 8
@@ -63,7 +64,9 @@ async def order_unattended(browser: PairedBrowser, site: Site, page: shop.Checko
 
     guard = Guard.unattended(site.origin)
     loop = browser.connection.start(Job(page.task, MAX_TURNS, guard=guard, on_turn=stop_once_ordered))
-    await loop.finished
+    transcript = await loop.finished
+    if transcript.episode.error and len(transcript.turns) < MAX_TURNS:  # not the model's doing, so not a wrong order
+        raise BackseatError(f"An order broke off: {transcript.episode.error}")
     return site.posted[0]["delivery"] if site.posted else None
 
 

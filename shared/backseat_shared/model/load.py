@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import llguidance.hf
 import safetensors.torch
 import torch
 import transformers
@@ -15,6 +14,7 @@ from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft
 from safetensors import SafetensorError
 
 from backseat_shared.errors import BackseatError
+from backseat_shared.model.vocabulary import grammar_tokenizer
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.store.tables import Lineage
 
@@ -70,11 +70,7 @@ class LocalModel:
         self.revision = _hash_weights(self.network)
         self.tokenizer = self.processor.tokenizer
         self.language = self.network.model.text_model
-        self.grammar_tokenizer = llguidance.hf.from_tokenizer(
-            self.tokenizer,
-            n_vocab=self.network.lm_head.out_features,
-            eos_token=self.tokenizer.convert_tokens_to_ids("<end_of_utterance>"),
-        )
+        self.grammar_tokenizer = grammar_tokenizer(self.tokenizer, self.network.lm_head.out_features)
 
         depth = len(self.language.layers)
         self.frozen_layers: int = depth - depth // 3

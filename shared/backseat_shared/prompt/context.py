@@ -1,6 +1,7 @@
 """The one prompt builder, for acting and for training.
 
-What changes least comes first: task, history, tabs, page, screenshot. Only the newest screenshot is an image.
+What changes least comes first: task, history, tabs, page, mentions, screenshot.
+Only the newest screenshot is an image.
 """
 
 import re
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from backseat_shared.prompt.compact import format_call, quote
+from backseat_shared.prompt.mentions import mentions, quotations, words_of
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Element, Observation
 
@@ -17,6 +19,7 @@ PROMPT_VERSION = 1
 
 FEEDBACK_NEW, FEEDBACK_OLD = 512, 300
 HISTORY_SHARE = 0.4
+POINTER_SHARE = 0.2
 ELEMENT_SHARE = 0.75
 LISTED_OPTIONS = 12
 
@@ -54,10 +57,6 @@ def _cut(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
-
-
 def _history_lines(history: Sequence[Step], budget: int, count: CountTokens) -> list[str]:
     """The newest calls that fit, and every remark."""
     lines: list[str] = []
@@ -86,7 +85,7 @@ def _element_line(element: Element, wanted: set[str]) -> str:
         parts += ["=", quote(_cut(element.value, 80))]
     parts += [state for state in element.states if state not in ("focused", "editable")]
     if element.options:
-        likely = sorted(element.options, key=lambda option: not wanted & _words(option))[:LISTED_OPTIONS]
+        likely = sorted(element.options, key=lambda option: not wanted & words_of(option))[:LISTED_OPTIONS]
         parts += ["of", ", ".join(quote(option) for option in element.options if option in likely)]
     return " ".join(parts)
 
@@ -114,27 +113,40 @@ def _page_lines(observation: Observation) -> list[str]:
     return lines
 
 
+def _pointer_lines(context: Context, budget: int, count: CountTokens) -> dict[str, str | None]:
+    """Lines that repeat what the newest remark and the task point at, each with its element if it has one."""
+    lines: dict[str, str | None] = {}
+    remarks = [step.remark for step in context.history if step.remark]
+    for utterance in [*remarks[-1:], context.task]:
+        for mention in mentions(utterance, context.observation.elements):
+            lines[f"Mentioned: {mention.role} {quote(mention.name)}"] = mention.element
+        lines |= {f"Quoted: {quote(text)}": None for text in quotations(utterance)}
+    pairs = [*lines.items()]
+    return dict(pairs[index] for index in _fit([count(line) + 1 for line in lines], range(len(pairs)), budget))
+
+
 def build_prompt(context: Context, budget: int, count: CountTokens, keep: Collection[str] = ()) -> Prompt:
     """Fit the context into `budget` tokens. Only the task and the user's remarks may overrun it.
 
     `keep` names elements to list before all others: in training, the ones that the right reply uses.
     """
     observation = context.observation
-    wanted = _words(" ".join([context.task, *(step.remark or "" for step in context.history)]))
+    wanted = words_of(" ".join([context.task, *(step.remark or "" for step in context.history)]))
     task, page = f"Task: {context.task}", _page_lines(observation)
     budget -= count("\n".join([task, *page, "Steps so far: none", "Text: ", "(999 more elements)"]))
     history = _history_lines(context.history, int(budget * HISTORY_SHARE), count)
-    budget -= count("\n".join(history))
+    pointers = _pointer_lines(context, int(budget * POINTER_SHARE), count)
+    budget -= count("\n".join([*history, *pointers]))
 
     elements = observation.elements
     listing = [_element_line(element, wanted) for element in elements]
     costs = [count(line) + 1 for line in listing]
 
-    def priority(index: int) -> tuple[bool, float]:
+    def priority(index: int) -> tuple[bool, bool, float]:
         element = elements[index]
-        words = _words(element.name)
+        words = words_of(element.name)
         score = 2 * len(wanted & words) / max(len(words), 1) + (element.role != "link")
-        return element.name not in keep, ("offscreen" in element.states) - score
+        return element.name not in keep, element.name not in pointers.values(), ("offscreen" in element.states) - score
 
     listed = _fit(costs, sorted(range(len(elements)), key=priority), int(budget * ELEMENT_SHARE))
     budget -= sum(costs[index] for index in listed)
@@ -142,9 +154,10 @@ def build_prompt(context: Context, budget: int, count: CountTokens, keep: Collec
 
     names = {element.name for element in elements}
     texts = [_cut(line, 400) for line in observation.text.split("\n") if line.strip() and line not in names]
-    by_relevance = sorted(range(len(texts)), key=lambda index: not wanted & _words(texts[index]))
+    by_relevance = sorted(range(len(texts)), key=lambda index: not wanted & words_of(texts[index]))
     shown = _fit([count(f" | {text}") for text in texts], by_relevance, budget)
 
+    nameable = {None, *(elements[index].name for index in listed)}
     lines = [
         task,
         "Steps so far:" if history else "Steps so far: none",
@@ -153,5 +166,6 @@ def build_prompt(context: Context, budget: int, count: CountTokens, keep: Collec
         *([f"Text: {' | '.join(texts[index] for index in shown)}"] if shown else []),
         *(listing[index] for index in listed),
         *([f"({unlisted} more elements)"] if unlisted else []),
+        *(line for line, element in pointers.items() if element in nameable),
     ]
     return Prompt("\n".join(lines), context.screenshot, [elements[index] for index in listed])

@@ -65,6 +65,10 @@ def text_field(rng: Random, label: str, key: str, initial: str = "") -> str:
     )
 
 
+def text_area(label: str, key: str) -> str:
+    return f'<div><textarea name="{key}" placeholder="{escape(label)}"></textarea></div>'
+
+
 def buttons(rng: Random, submit: str | None) -> str:
     """The submit button if there is one, and sometimes another that is no use."""
     shown = [f"<button>{escape(submit)}</button>"] if submit else []

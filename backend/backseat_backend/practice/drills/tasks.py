@@ -36,16 +36,20 @@ def _thanks_page(rng: Random, title: str, value: str) -> str:
 
 def _one_field(rng: Random, topic: words.FieldTopic) -> Drill:
     title, label, text = rng.choice(topic.titles), rng.choice(topic.labels), words.value(rng, topic.kind)
-    button = rng.choice(topic.buttons) if rng.random() < (0.45 if topic.collects else 0.65) else None
+    if topic.kind == "phrase" and rng.random() < 0.3:
+        text = words.jumble(rng)
+    button = rng.choice(topic.buttons) if rng.random() < (0.5 if topic.collects else 0.75) else None
     if button == label:
         label = f"{label} here"
     initial = words.value(rng, topic.kind) if not topic.collects and rng.random() < 0.15 else ""
     reaction = "collect" if topic.collects else rng.choice(["leave", "replace", "thank", "thank"])
-    controls = markup.text_field(rng, label, "text", initial) + markup.buttons(rng, button)
-    html = markup.page(rng, title, markup.form(rng, controls, reaction, RESULT_PATH))
+    roomy = button and rng.random() < 0.15  # where Enter would send nothing
+    field = markup.text_area(label, "text") if roomy else markup.text_field(rng, label, "text", initial)
+    html = markup.page(rng, title, markup.form(rng, field + markup.buttons(rng, button), reaction, RESULT_PATH))
     send: Call = Click(target=button) if button else PressKeys(keys=["Enter"])
     write = Write(target=label, message=text)
-    task = rng.choice(topic.tasks).format(_quote(rng, text, 0.25 if topic.collects else 0.5), title)
+    bare = 0.1 if topic.kind == "jumble" else 0.25 if topic.kind == "phrase" else 0.5
+    task = rng.choice(topic.tasks).format(_quote(rng, text, bare), title)
     result = _thanks_page(rng, title, text)
     if rng.random() > 0.08:
         return Drill(task, html, [[write, send]], [{"text": text}], result)
@@ -94,7 +98,11 @@ def _choice(rng: Random) -> Drill:
         return [*([] if index == preset else [pick]), Click(target=button)]
 
     def mention(index: int) -> str:
-        return _quote(rng, rng.choice([options[index], options[index].lower()]), 0.8)
+        option = options[index]
+        word = rng.choice(option.split())
+        telling = len(word) > 3 and " ".join(options).lower().count(word.lower()) == 1
+        name = word if telling and rng.random() < 0.25 else option
+        return _quote(rng, rng.choice([name, name.lower()]), 0.8)
 
     wanted = preset or 0
     other = rng.choice([index for index in range(len(options)) if index != wanted])
@@ -108,13 +116,13 @@ def _choice(rng: Random) -> Drill:
         await user.press("Hand back")
 
     turns, objection, roll = [choose(wanted)], None, rng.random()
-    if roll < 0.5:
+    if roll < 0.42:
         wanted = rng.choice([other, other, other, wanted])
         task = rng.choice(words.NAMING_A_CHOICE).format(task, mention(wanted), task[0].lower() + task[1:])
         turns = [choose(wanted)]
-    elif roll < 0.65:
+    elif roll < 0.54:
         wanted, turns, objection = other, [*turns, choose(other)], say_it
-    elif roll < 0.8 and not as_list:
+    elif roll < 0.78 and not as_list:
         wanted, turns, objection = other, [*turns, [Click(target=button)]], click_it
 
     if as_list:
@@ -156,6 +164,7 @@ def _menu(rng: Random) -> Drill:
 DRILLS: dict[str, Callable[[Random], Drill]] = {
     "list": lambda rng: _one_field(rng, words.LIST_TOPIC),
     "field": lambda rng: _one_field(rng, rng.choice(words.FIELD_TOPICS[1:])),
+    "any": lambda rng: _one_field(rng, words.ANY_TOPIC),
     "fields": _several_fields,
     "choice": _choice,
     "menu": _menu,

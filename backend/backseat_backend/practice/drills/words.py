@@ -19,6 +19,12 @@ TAILS = _split("today|on Friday|before noon|for Sam|at 5pm|and relax|to the shed
 FIRST_NAMES = _split("Ada|Omar|Lena|Kofi|Mei|Jonas|Priya|Tom|Inés|Yuki|Nora|Luis|Aisha|Pavel|Greta|Noah|Zara|Finn")
 LAST_NAMES = _split("Berg|Okafor|Rossi|Chen|Novak|Patel|Dubois|Silva|Khan|Moore|Tanaka|Weber|Lopez|Reid|Haddad")
 CITIES = _split("Oslo|Lagos|Lima|New York|Kyoto|Porto|Cape Town|Dublin|San Diego|Hanoi|Zurich|Perth|Buenos Aires")
+ODD_WORDS = _split(
+    """volcano|Saturn|hello|marmalade|origami|Thursday|algebra|penguin|velvet|thunder|Mozart|cactus|lighthouse|yoghurt|
+    zebra|meeting|draft|USB|PDF|Python|mum's|don't|café|summit|kayak|orchid|tax|Nile|sourdough|jazz|quartz|refund|
+    birthday|submit|done|list|search|test|world|good|late|thanks|never|slowly|upstairs|rehearsal|ladder|mango|iPad|
+    vitamin|Everest|podcast|harvest|glacier|riddle|balcony|walnut|trombone|deadline|compost|eclipse|ferry|wizard"""
+)
 BRANDS = _split("Northwind|Pebble|Acorn|Lumen|Harbor|Juniper|Orbit|Maple & Co|Tandem|Kite|Fable|Quill|Bramble|Nimbus")
 LINKS = _split(
     """Home|About|Help|Contact|Pricing|Blog|Privacy|Terms|Sign in|Settings|Archive|Recent|Starred|Docs|Careers|
@@ -44,6 +50,16 @@ def phrase(rng: Random) -> str:
     return text[0].upper() + text[1:] if rng.random() < 0.25 else text
 
 
+def jumble(rng: Random) -> str:
+    """Text that cannot be guessed, only copied: any words, in any case, with digits and marks among them."""
+    pools = [NOUNS, VERBS, ADJECTIVES, TAILS, CITIES, BRANDS, LAST_NAMES, LINKS, ODD_WORDS, ODD_WORDS, ODD_WORDS]
+    parts = [rng.choice(rng.choice(pools)) for _ in range(rng.choice([1, 1, 2, 2, 3, 4]))]
+    if rng.random() < 0.25:
+        parts.insert(rng.randint(0, len(parts)), rng.choice(["{}", "#{}", "{}th", "v{}"]).format(rng.randint(1, 2100)))
+    text = rng.choice([" ", " ", " ", " ", " ", "-", ", ", " and ", " of the ", "/"]).join(parts)
+    return rng.choice([text, text, text.lower(), text.capitalize(), text.title()]) + rng.choice([*[""] * 9, "!", "?"])
+
+
 def person(rng: Random) -> str:
     return f"{rng.choice(FIRST_NAMES)} {rng.choice(LAST_NAMES)}" if rng.random() < 0.7 else rng.choice(FIRST_NAMES)
 
@@ -52,6 +68,7 @@ def value(rng: Random, kind: str) -> str:
     noun = rng.choice(NOUNS).replace(" ", "")
     return {
         "phrase": phrase(rng),
+        "jumble": jumble(rng),
         "person": person(rng),
         "city": rng.choice(CITIES),
         "email": f"{rng.choice([noun, rng.choice(LAST_NAMES).lower()])}{rng.choice(['', '7', '.k'])}@example."
@@ -144,6 +161,20 @@ FIELD_TOPICS = [
         "Record {0}|Set the number to {0}|Submit {0} as the {1}|Enter {0}|Log {0} for today",
     ),
 ]
+
+# Its parts are drawn apart and seldom make sense together, so only the form's shape says what to do.
+ANY_TOPIC = _topic(
+    "jumble",
+    "workshop|registry|studio|inbox|planner|journal|portal|toolbox|front desk|club house|board|console|kiosk",
+    """Topic|Caption|Label|Headline|Your answer|Status|Folder name|Reason|Question|Username|Details|Text|Company|
+    What happened?|Start typing…|Motto|Channel|Book title|Alias|Ingredient|Street|Enter a value|Skill|Memo""",
+    """Go ahead|Launch|Book it|Request|Share|Translate|Generate|Upload|Ask|Vote|Pin it|Convert|Set up|Let's go|Run|
+    Get started|File it|Claim|Invite|Sign|Enrol|Place|Keep|Commit|OK|Submit|Yes please|Calculate|Next step""",
+    """Enter {0}|Submit {0}|Ask {0}|Share {0} with everyone|Set it to {0}|Create a folder named {0}|Translate {0}|
+    Call it {0}|Invite {0} to the {1}|File {0} under the {1}|Change the text to {0}|Vote for {0}|Request {0}|
+    Type {0} and submit|Answer with {0}|Please save {0} for me|Pin {0}|Use {0} as the label|Tell them {0}|
+    In the {1}, write {0}|Could you put in {0}?|Fill in the form with {0} and send it|Make one titled {0}""",
+)
 
 FORM_FIELDS = {"Name": "person", "Email": "email", "City": "city", "Reference": "code", "Subject": "phrase"}
 FORM_TASKS = _split("Fill in the form with {0}|Register with {0}|Submit {0}|Send a request with {0}|Use {0}, and save")

@@ -1,0 +1,29 @@
+"""The model's tokenizer, as the grammar engine needs it."""
+
+from typing import Any
+
+import llguidance
+import llguidance.hf
+
+END_OF_REPLY = "<end_of_utterance>"
+
+
+class _PlainText:
+    """llguidance's own view of a tokenizer would turn an element named `<image>` into that special token."""
+
+    bos_token_id = None
+
+    def __init__(self, tokenizer: Any, size: int) -> None:
+        self._tokenizer = tokenizer
+        self.eos_token_id = tokenizer.convert_tokens_to_ids(END_OF_REPLY)
+        self.special_token_ids = [*tokenizer.added_tokens_decoder]
+        spelling = llguidance.hf.from_tokenizer(tokenizer, n_vocab=size, eos_token=self.eos_token_id, slices=[])
+        self.tokens = [spelling.decode_bytes([token]) for token in range(size)]
+
+    def __call__(self, text: bytes) -> list[int]:
+        ids: list[int] = self._tokenizer.encode(text.decode(), add_special_tokens=False, split_special_tokens=True)
+        return ids
+
+
+def grammar_tokenizer(tokenizer: Any, size: int) -> llguidance.LLTokenizer:
+    return llguidance.LLTokenizer(llguidance.TokenizerWrapper(_PlainText(tokenizer, size)))

@@ -1,0 +1,60 @@
+from dataclasses import replace
+from random import Random
+
+import pytest
+
+from backseat_shared.prompt.compact import format_reply, parse_reply
+from backseat_shared.prompt.context import Context, Step
+from backseat_trainer.samples import Sample
+from backseat_trainer.variations import overruled, reordered
+from support import choice_page, element, observation
+
+OPTIONS = ("Tea ($2)", "Coffee ($3)", "Cocoa ($4)")
+DROP_DOWN = observation(element("Drink", "combobox", options=list(OPTIONS)), element("Continue"))
+
+
+def shown(reply, page, task="Order a drink"):
+    return Sample(Context(task, [], page, None), parse_reply(reply))
+
+
+CLICK = shown('click("Coffee ($3)")\nclick("Continue")', choice_page(*OPTIONS))
+SELECT = shown('select("Drink", "Coffee ($3)")\nclick("Continue")', DROP_DOWN)
+
+
+def listed(sample):
+    return tuple(name for each in sample.context.observation.elements for name in each.options or [each.name])
+
+
+@pytest.mark.parametrize("sample", [CLICK, SELECT])
+def test_reordering_moves_the_options_and_nothing_else(sample):
+    variants = [reordered(sample, Random(seed)) for seed in range(40)]
+    assert len({listed(each) for each in variants}) == 6
+    for each in variants:
+        assert sorted(listed(each)[:3]) == sorted(OPTIONS) and listed(each)[3] == "Continue"
+        assert (each.calls, each.context.task) == (sample.calls, sample.context.task)
+
+
+@pytest.mark.parametrize("sample", [CLICK, SELECT])
+def test_a_counter_example_picks_the_option_that_its_task_names(sample):
+    picked = {}
+    for each in overruled(sample, Random(0)):
+        (name,) = [name for name in ("tea", "coffee", "cocoa") if name in each.context.task.lower()]
+        picked[name] = format_reply(each.calls)
+        assert "$" not in each.context.task
+    reply = format_reply(sample.calls)
+    assert picked == {"tea": reply.replace(OPTIONS[1], OPTIONS[0]), "cocoa": reply.replace(OPTIONS[1], OPTIONS[2])}
+
+
+def test_there_is_no_counter_example_once_the_user_has_named_an_option():
+    for change in ({"task": "Order a coffee"}, {"history": [Step(remark="Something stronger")]}):
+        assert overruled(replace(CLICK, context=replace(CLICK.context, **change)), Random(0)) == []
+
+
+def test_an_option_inside_another_word_is_not_named():
+    sample = replace(CLICK, context=replace(CLICK.context, task="Order a drink for the team"))
+    assert len(overruled(sample, Random(0))) == 2
+
+
+def test_a_step_that_is_no_choice_is_left_alone():
+    sample = shown('click("Continue")', choice_page(*OPTIONS))
+    assert (reordered(sample, Random(0)), overruled(sample, Random(0))) == (sample, [])

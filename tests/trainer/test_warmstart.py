@@ -1,0 +1,47 @@
+import pytest
+import safetensors.torch
+import torch
+
+from backseat_backend.practice.curriculum import collect
+from backseat_shared.errors import BackseatError
+from backseat_shared.model.load import WEIGHTS_FILE
+from backseat_shared.settings import Settings
+from backseat_trainer import warmstart
+from backseat_trainer.warmstart import warm_start
+
+
+async def test_demonstrations_collected_in_the_browser_train_an_adapter_and_both_steps_resume(
+    model, store, monkeypatch
+):
+    monkeypatch.setattr("backseat_backend.practice.curriculum.MIX", {"click-button": 1, "list": 1})
+    monkeypatch.setattr(warmstart, "CHECKPOINT_STEPS", 1)
+    monkeypatch.setattr(warmstart, "BATCH", 2)
+    for episodes in (1, 2):
+        await collect(store, episodes, Settings().chromium, lambda done: None)
+    assert [(each.source, each.status, each.reward) for each in store.episodes()] == [
+        ("click-button/0", "done", 1),
+        ("list/0", "done", 1),
+    ]
+
+    def train(stop_at=None):
+        steps = []
+
+        def report(step, _steps, _loss):
+            steps.append(step)
+            if step == stop_at:
+                raise KeyboardInterrupt
+
+        return safetensors.torch.load(warm_start(model, store, 512, 1, report)[WEIGHTS_FILE]), steps
+
+    whole, steps = train()
+    with pytest.raises(KeyboardInterrupt):
+        train(stop_at=1)
+    resumed, remaining = train()
+    assert (steps, remaining) == ([1, 2], [2])
+    torch.testing.assert_close(resumed, whole)
+    assert all(tensor.any() for name, tensor in whole.items() if "lora_B" in name)
+
+
+def test_nothing_to_train_on_is_an_error(model, store):
+    with pytest.raises(BackseatError, match="No demonstration succeeded"):
+        warm_start(model, store, 512, 1, print)
