@@ -8,6 +8,7 @@ import typer
 
 
 class Name(StrEnum):
+    DEMO = "demo"
     STARTER = "starter"
 
 
