@@ -4,13 +4,14 @@ import pytest
 import torch
 
 from backseat_backend.policy.local import LocalPolicy
+from backseat_shared.prompt.compact import format_reply, parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import STARTER_FOLDER, serving_adapter
 from backseat_trainer import update
 from backseat_trainer.loop import Trainer
-from backseat_trainer.samples import sample_of
-from support import choice_page, element, observation, store_correction
+from backseat_trainer.samples import Preparer, Sample, sample_of
+from support import choice_page, element, jpeg, observation, store_correction
 
 PAGE = choice_page("Small", "Large")
 
@@ -61,6 +62,13 @@ def test_an_update_that_ends_in_nan_is_not_published(trainer, model, store, monk
     store_correction(store, 'click("Large")', PAGE)
     assert trainer.update() and not trainer.update()
     assert serving_adapter(store, model.revision).version == "starter"
+
+
+def test_a_lone_click_is_taught_with_the_models_own_ending(model):
+    model.use(model.read_adapter(STARTER_FOLDER))
+    shown = Sample(Context("Order a coffee", [], PAGE, jpeg()), parse_reply('click("Large")'), open_ended=True)
+    completed = Preparer(model, 512).completed(shown)
+    assert (format_reply(completed.calls), completed.open_ended) == ('click("Large")\nclick("Continue")', False)
 
 
 def test_handing_back_on_the_same_page_does_not_teach_that_the_turn_ends_there(store):

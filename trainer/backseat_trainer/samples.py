@@ -10,10 +10,11 @@ import torch
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from backseat_shared.model.constraint import spell
-from backseat_shared.model.encode import encode
+from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel
+from backseat_shared.model.sample import sample as generate
 from backseat_shared.model.score import Prepared, prepare
-from backseat_shared.prompt.compact import format_reply
+from backseat_shared.prompt.compact import MalformedReply, format_reply, parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.store.files import write_atomically
@@ -29,7 +30,7 @@ class Sample:
     context: Context
     calls: list[Call]
     open_ended: bool = False
-    """More calls may have belonged in this turn, so the end of the reply is not taught."""
+    """More calls may have belonged in this turn, so the reply is not taught to end there."""
 
 
 SAMPLE = TypeAdapter(Sample)
@@ -61,13 +62,35 @@ class Preparer:
         path = self._folder and self._folder / key
         if path and path.exists():
             return Prepared(**torch.load(path))
-        used = {name for name in map(target_of, sample.calls) if name}
-        encoded = encode(self._model, sample.context, self._prompt_tokens, keep=used)
-        reply_ids = spell(self._model, encoded.grammar, format_reply(sample.calls))
-        prepared = prepare(self._model, encoded, reply_ids[:-1] if sample.open_ended else reply_ids)
+        prepared = prepare(self._model, *self._spelled(sample))
         if path:
             save_tensors(path, vars(prepared))
         return prepared
+
+    def _spelled(self, sample: Sample) -> tuple[Encoded, list[int]]:
+        used = {name for name in map(target_of, sample.calls) if name}
+        encoded = encode(self._model, sample.context, self._prompt_tokens, keep=used)
+        reply_ids = spell(self._model, encoded.grammar, format_reply(sample.calls))
+        return encoded, reply_ids[:-1] if sample.open_ended else reply_ids
+
+    def completed(self, sample: Sample) -> Sample:
+        """An open-ended sample, finished as the adapter in use would finish it.
+
+        Taught only the user's call, the model starts to repeat it. Taught its own ending too, it changes the one
+        step that was corrected. An ending that goes back to the same kind of element might undo the correction.
+        """
+        if not sample.open_ended:
+            return sample
+        encoded, reply_ids = self._spelled(sample)
+        sampled = generate(self._model, encoded, temperature=0, beginning=reply_ids)
+        try:
+            calls = parse_reply(sampled.text)
+        except MalformedReply:
+            return sample
+        roles = {element.name: element.role for element in sample.context.observation.elements}
+        touched = [roles.get(target_of(call) or "") for call in calls]
+        may_undo = set(touched[: len(sample.calls)]) & set(touched[len(sample.calls) :])
+        return Sample(sample.context, calls) if sampled.finished and not may_undo else sample
 
 
 def save_tensors(path: Path, content: object) -> None:

@@ -26,6 +26,7 @@ def train_on(
     rng: Random,
 ) -> None:
     """Changes the adapter in place. Each step takes one sample from each of three streams, if it has any."""
+    new, older = [*map(prepare.completed, new)], [*map(prepare.completed, older)]
     orders = [new, *([reordered(sample, rng) for sample in new] for _ in range(ORDERS - 1))]
     against = [each for sample in new for each in overruled(sample, rng)]
     replay = [*older, *rng.sample(rehearsal, min(REPLAYED, len(rehearsal)))]

@@ -1,6 +1,6 @@
 """Generates one reply under a grammar."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -23,9 +23,13 @@ class Sampled:
 
 @torch.no_grad()
 def sample(
-    model: LocalModel, encoded: Encoded, temperature: float, cancelled: Callable[[], bool] = lambda: False
+    model: LocalModel,
+    encoded: Encoded,
+    temperature: float,
+    cancelled: Callable[[], bool] = lambda: False,
+    beginning: Sequence[int] = (),
 ) -> Sampled:
-    """Greedy at temperature 0. A token that the grammar forces has log-probability 0 and costs no pass."""
+    """Greedy at temperature 0. A token forced by the grammar or the `beginning` has log-probability 0 and no cost."""
     end = model.grammar_tokenizer.eos_token
     constraint = Constraint(model, encoded.grammar)
     unread = [embed(model, encoded.token_ids, encoded.prompt.screenshot)]
@@ -34,7 +38,9 @@ def sample(
     logprobs: list[float] = []
     while end not in token_ids and len(token_ids) < MAX_REPLY_TOKENS and not cancelled():
         allowed_V = constraint.allowed()
-        if allowed_V.sum() == 1:
+        if len(token_ids) < len(beginning):
+            token, logprob = beginning[len(token_ids)], 0.0
+        elif allowed_V.sum() == 1:
             token, logprob = int(allowed_V.nonzero()), 0.0
         else:
             output = model.language(inputs_embeds=torch.cat(unread)[None], cache=cache, use_cache=True)

@@ -83,7 +83,10 @@ def _several_fields(rng: Random) -> Drill:
 
 
 def _choice(rng: Random) -> Drill:
-    """Where the task leaves the choice open, the script keeps the page's own, or else takes the first."""
+    """Where the task leaves the choice open, the script takes the page's own, or else the first.
+
+    It picks even an option that is picked already: a model that may skip that step skips it on the wrong pages.
+    """
     topic = rng.choice(words.CHOICE_TOPICS)
     options = rng.sample(topic.options, rng.randint(3, 5))
     price = rng.choice(["", "", " (${})", " - €{}.50", ", £{}", " · ${}.00"])
@@ -95,7 +98,7 @@ def _choice(rng: Random) -> Drill:
 
     def choose(index: int) -> list[Call]:
         pick = Select(target=topic.heading, option=labels[index]) if as_list else Click(target=labels[index])
-        return [*([] if index == preset else [pick]), Click(target=button)]
+        return [pick, Click(target=button)]
 
     def mention(index: int) -> str:
         option = options[index]

@@ -1,0 +1,51 @@
+"""The whole loop, with real Chromium, the real extension, real weights and the trainer in its own process."""
+
+import json
+from dataclasses import replace
+
+from backseat_backend.cli.demo import carry_out
+from backseat_backend.policy.local import LocalPolicy
+from backseat_backend.practice.demo import plan
+from backseat_backend.practice.site import local_site
+from backseat_shared.settings import Settings
+from backseat_shared.store.adapters import learned_turn_ids
+from backseat_shared.store.store import Store
+from support import ROOT, backseat
+
+
+async def test_a_correction_by_mouse_changes_what_the_agent_does_on_fresh_pages(model, store):
+    whole = plan(seed=2)
+    not_first = [page for page in whole.tests if next(iter(page.labels)) != whole.preference]
+    short = replace(whole, tests=not_first[:3], teaching=whole.teaching[:2], named=whole.named[:1])
+    settings = Settings(home=store.home)
+
+    result = await carry_out(short, settings, store, LocalPolicy(model, store, settings))
+
+    assert (result.before, result.after, result.named_obeyed) == (0, 3, 1)
+    episodes = [store.turns(episode.id) for episode in store.episodes()]
+    proposal, correction = episodes[3][:2]
+    assert (proposal.outcome, correction.actor, correction.corrects) == ("corrected", "user", proposal.id)
+    assert [call.target for call in correction.calls] == [short.teaching[0].labels[whole.preference]]
+    assert correction.id in learned_turn_ids(store)
+    assert {turn.adapter for turn in episodes[3] if turn.actor == "policy"} == {"starter"}
+    for before, after in zip(episodes[:3], episodes[-4:-1], strict=True):
+        assert (before[0].adapter, after[0].adapter) == ("starter", f"v{result.corrections}")
+        assert before[0].prompt_token_ids == after[0].prompt_token_ids  # so only the weights can explain it
+
+
+def test_run_adds_an_item_to_todomvc_and_stores_the_episode(model, tmp_path):
+    with local_site(ROOT / "extension/node_modules/todomvc/examples/vanillajs") as site:
+        task = "Add 'buy milk' to the list"
+        result = backseat(tmp_path, "run", task, "--url", site.origin, "--headless", "--yes", "--json")
+    assert result.returncode == 0, result.stderr
+    report = json.loads(result.stdout)
+    assert report["status"] == "done"
+
+    store = Store(tmp_path)
+    first, *_, last = store.turns(report["episode"])
+    assert "buy milk" not in first.observation.text
+    assert "buy milk" in last.observation.text.split("\n") and "1 item left" in last.observation.text
+    assert [call.name for call in last.calls] == ["done"]
+    assert first.adapter == "starter" and store.screenshots.get(first.next_screenshot)
+    assert model.tokenizer.decode(first.token_ids, skip_special_tokens=True) == first.reply
+    assert len(first.logprobs) == len(first.token_ids) and min(first.logprobs) < 0
