@@ -6,7 +6,7 @@ import pytest
 from backseat_shared.prompt.compact import format_reply, parse_reply
 from backseat_shared.prompt.context import Context, Step
 from backseat_trainer.samples import Sample
-from backseat_trainer.variations import overruled, reordered
+from backseat_trainer.variations import overruled, relabelled, reordered
 from support import choice_page, element, observation
 
 OPTIONS = ("Tea ($2)", "Coffee ($3)", "Cocoa ($4)")
@@ -55,6 +55,14 @@ def test_an_option_inside_another_word_is_not_named():
     assert len(overruled(sample, Random(0))) == 2
 
 
+def test_relabelling_renames_a_button_in_the_page_and_in_the_reply_alike():
+    variants = [relabelled(CLICK, Random(seed)) for seed in range(20)]
+    assert {listed(each)[3] for each in variants} == {"Continue", "Order", "Order continue", "Continue order"}
+    for each in variants:
+        assert listed(each)[:3] == OPTIONS
+        assert [call.target for call in each.calls] == [OPTIONS[1], listed(each)[3]]
+
+
 def test_a_step_that_is_no_choice_is_left_alone():
     sample = shown('click("Continue")', choice_page(*OPTIONS))
-    assert (reordered(sample, Random(0)), overruled(sample, Random(0))) == (sample, [])
+    assert [vary(sample, Random(0)) for vary in (reordered, relabelled, overruled)] == [sample, sample, []]

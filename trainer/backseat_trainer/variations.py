@@ -1,14 +1,15 @@
 """More samples from one shown choice, so that a lone correction teaches the right thing.
 
-One sample of "click this option" fits three rules equally well: click what has this name, click what is in
-this place, and click it whatever the task says. The user means the first, so the other two get examples against them.
+One sample of "click this option" fits several rules equally well: click what has this name, click what is in this
+place, click whatever sounds most like the task, and click it whatever the task says. The user means the first, so
+the others get examples against them.
 """
 
 import re
 from dataclasses import replace
 from random import Random
 
-from backseat_shared.protocol.calls import Call, Click, Select
+from backseat_shared.protocol.calls import Call, Click, Select, target_of
 from backseat_shared.protocol.observation import Element
 from backseat_trainer.samples import Sample
 
@@ -28,6 +29,11 @@ def _choice(sample: Sample) -> tuple[int, str, list[str]] | None:
     return None
 
 
+def _with_elements(sample: Sample, elements: list[Element]) -> Sample:
+    observation = sample.context.observation.model_copy(update={"elements": elements})
+    return replace(sample, context=replace(sample.context, observation=observation))
+
+
 def reordered(sample: Sample, rng: Random) -> Sample:
     """The same choice, with the options listed in another order. Any other sample comes back as it is."""
     if (choice := _choice(sample)) is None:
@@ -41,10 +47,26 @@ def reordered(sample: Sample, rng: Random) -> Sample:
             return element.model_copy(update={"options": [moved.get(each, each) for each in element.options]})
         return by_name.get(moved.get(element.name, ""), element) if element.role in CHOICE_ROLES else element
 
-    elements = [*map(rearrange, observation.elements)]
-    return replace(
-        sample, context=replace(sample.context, observation=observation.model_copy(update={"elements": elements}))
-    )
+    return _with_elements(sample, [*map(rearrange, observation.elements)])
+
+
+def relabelled(sample: Sample, rng: Random) -> Sample:
+    """The same choice, among buttons that echo the task's first word. Any other sample comes back as it is."""
+    if _choice(sample) is None:
+        return sample
+    observation, verb = sample.context.observation, sample.context.task.split()[0].capitalize()[:20]
+    taken, names = {element.name for element in observation.elements}, {}
+    for name in [element.name for element in observation.elements if element.role == "button"]:
+        other = rng.choice([name, verb, f"{verb} {name.lower()}", f"{name} {verb.lower()}"])
+        if other not in taken:
+            names[name] = other
+            taken.add(other)
+    elements = [each.model_copy(update={"name": names.get(each.name, each.name)}) for each in observation.elements]
+    calls = [
+        call.model_copy(update={"target": names[target]}) if (target := target_of(call) or "") in names else call
+        for call in sample.calls
+    ]
+    return replace(_with_elements(sample, elements), calls=calls)
 
 
 def overruled(sample: Sample, rng: Random) -> list[Sample]:
@@ -63,5 +85,5 @@ def overruled(sample: Sample, rng: Random) -> list[Sample]:
             name = rng.choice([spoken[option], spoken[option].lower()])
             context = replace(sample.context, task=rng.choice(NAMING).format(task=task, name=name))
             calls = [*sample.calls[:index], call, *sample.calls[index + 1 :]]
-            samples.append(reordered(replace(sample, context=context, calls=calls), rng))
+            samples.append(replace(sample, context=context, calls=calls))
     return samples

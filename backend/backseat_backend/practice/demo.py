@@ -17,7 +17,7 @@ from backseat_shared.store.tables import Turn
 
 TRIALS = 8
 MAX_CORRECTIONS = 4
-SATISFIED_AFTER = 2
+SATISFIED_AFTER = 3
 """Right orders in a row, after which the simulated user stops watching."""
 
 

@@ -10,7 +10,7 @@ DELIVERIES = ("Standard post", "Express courier", "Parcel locker", "Store pickup
 PRODUCTS = (
     *("desk fan", "yoga mat", "chess set", "rain jacket", "teapot", "wool blanket", "headphones", "frying pan"),
     *("alarm clock", "water bottle", "sketchbook", "umbrella", "bird feeder", "jigsaw puzzle", "hammock", "backpack"),
-    *("cheese grater", "bath robe", "door mat", "flower vase"),
+    *("cheese grater", "bath robe", "door mat", "flower vase", "tool box", "picture frame", "salad bowl", "torch"),
 )
 ORDERS = ("Order the {}", "Buy the {} for me", "Complete checkout for the {}", "Purchase this {}", "Get the {} ordered")
 NAMED_ORDERS = (

@@ -87,8 +87,8 @@ class LocalModel:
             self._peft = get_peft_model(self.network, LoraConfig(**self._config)).to(self.device).eval()
         self._untrained = self.weights()
 
-    def trainable(self) -> list[torch.nn.Parameter]:
-        return [parameter for parameter in self.network.parameters() if parameter.requires_grad]
+    def trainable(self, part: str = "") -> list[torch.nn.Parameter]:
+        return [weight for name, weight in self.network.named_parameters() if weight.requires_grad and part in name]
 
     def weights(self) -> Weights:
         state = get_peft_model_state_dict(self._peft, save_embedding_layers=False)
