@@ -13,7 +13,7 @@ from backseat_shared.store.store import Store
 
 # Episodes of each kind in 800.
 MIX = dict.fromkeys(miniwob.SCRIPTS, 12)
-MIX |= {"list": 80, "field": 130, "any": 120, "fields": 70, "choice": 230, "menu": 38}
+MIX |= {"list": 80, "field": 130, "any": 120, "fields": 70, "choice": 180, "lure": 60, "menu": 28}
 HELD_OUT_SEEDS = 1_000_000
 """Training takes seeds from 0 up, and evaluation from here up."""
 

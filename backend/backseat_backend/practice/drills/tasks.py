@@ -82,10 +82,11 @@ def _several_fields(rng: Random) -> Drill:
     return Drill(task, markup.page(rng, title, body), turns, [values], _thanks_page(rng, title, "your form"))
 
 
-def _choice(rng: Random) -> Drill:
+def _choice(rng: Random, lure: bool = False) -> Drill:
     """Where the task leaves the choice open, the script takes the page's own, or else the first.
 
     It picks even an option that is picked already: a model that may skip that step skips it on the wrong pages.
+    With `lure` the button sounds like the task, which is no reason to skip the choice either.
     """
     topic = rng.choice(words.CHOICE_TOPICS)
     options = rng.sample(topic.options, rng.randint(3, 5))
@@ -95,6 +96,9 @@ def _choice(rng: Random) -> Drill:
     preset = 0 if as_list else rng.randrange(len(options)) if rng.random() < 0.25 else None
     thing, button = rng.choice(words.NOUNS), rng.choice([*words.GO_BUTTONS, "Place order", "Book now", "Buy"])
     task = rng.choice(topic.tasks).format(thing)
+    if lure:
+        verb = task.split()[0]
+        button = rng.choice([verb, f"{verb} now", f"Confirm and {verb.lower()}", f"{verb} order", "Submit order"])
 
     def choose(index: int) -> list[Call]:
         pick = Select(target=topic.heading, option=labels[index]) if as_list else Click(target=labels[index])
@@ -118,7 +122,7 @@ def _choice(rng: Random) -> Drill:
         await user.page.click(f"[value='{other}']")
         await user.press("Hand back")
 
-    turns, objection, roll = [choose(wanted)], None, rng.random()
+    turns, objection, roll = [choose(wanted)], None, rng.random() * (2.5 if lure else 1)
     if roll < 0.42:
         wanted = rng.choice([other, other, other, wanted])
         task = rng.choice(words.NAMING_A_CHOICE).format(task, mention(wanted), task[0].lower() + task[1:])
@@ -170,6 +174,7 @@ DRILLS: dict[str, Callable[[Random], Drill]] = {
     "any": lambda rng: _one_field(rng, words.ANY_TOPIC),
     "fields": _several_fields,
     "choice": _choice,
+    "lure": lambda rng: _choice(rng, lure=True),
     "menu": _menu,
 }
 
