@@ -19,4 +19,5 @@ def run(seed: int) -> list[Figure]:
         figures = asyncio.run(measure(model, store, seed, "starter"))
         model.use(model.read_adapter(None))
         publish(store, model.adapter_files(), model.lineage())
-        return figures + asyncio.run(measure(model, store, seed, "no adapter"))
+        # Two suites only: with no adapter, an episode can take half a minute.
+        return figures + asyncio.run(measure(model, store, seed, "no adapter", ["TodoMVC", "unseen forms"]))
