@@ -7,6 +7,11 @@ revision = "1"
 down_revision = None
 
 
+def _episode_id() -> sa.Column[str]:
+    episode = sa.ForeignKey("episode.id", ondelete="CASCADE")
+    return sa.Column("episode_id", sa.String, episode, nullable=False, index=True)
+
+
 def upgrade() -> None:
     op.create_table(
         "episode",
@@ -26,13 +31,7 @@ def upgrade() -> None:
     op.create_table(
         "turn",
         sa.Column("id", sa.String, primary_key=True),
-        sa.Column(
-            "episode_id",
-            sa.String,
-            sa.ForeignKey("episode.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
+        _episode_id(),
         sa.Column("position", sa.Integer, nullable=False),
         sa.Column("actor", sa.String(32), nullable=False),
         sa.Column("outcome", sa.String(32), nullable=False, index=True),
@@ -58,13 +57,7 @@ def upgrade() -> None:
     op.create_table(
         "event",
         sa.Column("id", sa.String, primary_key=True),
-        sa.Column(
-            "episode_id",
-            sa.String,
-            sa.ForeignKey("episode.id", ondelete="CASCADE"),
-            nullable=False,
-            index=True,
-        ),
+        _episode_id(),
         sa.Column("payload", sa.JSON, nullable=False),
         sa.Column("created_at", sa.DateTime, nullable=False),
     )
