@@ -19,6 +19,9 @@ export interface Protocol {
     | SwitchTab
     | CloseTab
     | AnswerDialog
+    | Read
+    | AskUser
+    | Upload
     | Done;
 }
 export interface Hello {
@@ -68,6 +71,23 @@ export interface Observation {
    */
   text: string;
   dialog: Dialog | null;
+  /**
+   * The origins of the frames that were read
+   */
+  frames: string[];
+  /**
+   * How far the page can scroll up, in viewports
+   */
+  screens_above: number;
+  screens_below: number;
+  /**
+   * Why the agent cannot go on here by itself
+   */
+  obstacle: ("captcha" | "login" | "pdf" | "browser_page" | "blocked") | null;
+  /**
+   * Something unusual about how the page is seen or driven
+   */
+  notice: string;
 }
 export interface Tab {
   url: string;
@@ -150,6 +170,9 @@ export interface Acted {
     | SwitchTab
     | CloseTab
     | AnswerDialog
+    | Read
+    | AskUser
+    | Upload
     | Done;
   before: Observation;
   /**
@@ -176,36 +199,27 @@ export interface Hover {
   name: "hover";
 }
 /**
- * Press the mouse at one point and release it at another.
+ * Press the mouse at one point or element, and release it at another.
  */
 export interface Drag {
   name: "drag";
-  /**
-   * [x, y] on a 0-1000 grid over the screenshot
-   *
-   * @minItems 2
-   * @maxItems 2
-   */
-  start_point_2d: [number, number];
-  /**
-   * [x, y] on a 0-1000 grid over the screenshot
-   *
-   * @minItems 2
-   * @maxItems 2
-   */
-  end_point_2d: [number, number];
+  start_point_2d: [number, number] | null;
+  end_point_2d: [number, number] | null;
   steps: number;
+  start_target: string | null;
+  end_target: string | null;
 }
 /**
- * Replace the text of a field: the named one, or else the focused one.
+ * Replace the text of a field: the named one, the one at a point, or else the focused one.
  */
 export interface Write {
   name: "write";
   target: string | null;
   message: string;
+  point_2d: [number, number] | null;
 }
 /**
- * Choose an option of a drop-down list.
+ * Choose an option of a drop-down list or a combobox.
  */
 export interface Select {
   name: "select";
@@ -286,6 +300,33 @@ export interface AnswerDialog {
   text: string | null;
 }
 /**
+ * Read the page's text, also what is out of view.
+ */
+export interface Read {
+  name: "read";
+}
+/**
+ * Ask the user a question, or to do what only they can, such as signing in. Waits for them.
+ */
+export interface AskUser {
+  name: "ask_user";
+  question: string;
+}
+/**
+ * Give a file that the user attached to a file field, or to the button that asks for a file.
+ */
+export interface Upload {
+  name: "upload";
+  /**
+   * An element's name, exactly as it is listed
+   */
+  target: string;
+  /**
+   * The file's name, as it is listed
+   */
+  file: string;
+}
+/**
  * End the task, with the answer if it asked for one.
  */
 export interface Done {
@@ -354,6 +395,9 @@ export interface Perform {
     | SwitchTab
     | CloseTab
     | AnswerDialog
+    | Read
+    | AskUser
+    | Upload
     | Done;
 }
 /**
@@ -388,6 +432,9 @@ export interface Proposal {
     | SwitchTab
     | CloseTab
     | AnswerDialog
+    | Read
+    | AskUser
+    | Upload
     | Done
   )[];
   /**

@@ -26,6 +26,7 @@ class Settings(BaseSettings):
     prompt_tokens: int = Field(default=512, ge=128)
     endpoint_prompt_tokens: int = Field(default=8192, ge=128)
     endpoint_timeout: float = Field(default=120.0, gt=0)
+    screenshots: int = Field(default=1, ge=1, le=8)
 
     @field_validator("home")
     @classmethod

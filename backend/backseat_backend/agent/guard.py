@@ -1,26 +1,12 @@
 """Which calls may run. This is code outside the model, so no page text can talk it round."""
 
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from backseat_shared.protocol.calls import Call, Click
 from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.sites import site_of as site_of
 
-DEFAULT_PORTS = {"http": 80, "https": 443}
 WAYS_OUT = ("go_back", "goto_url", "switch_tab", "close_tab", "new_tab", "wait", "done")
-
-
-def site_of(url: str) -> str | None:
-    """The host without `www.`, with its port if that is not the default. None unless it is http or https."""
-    try:
-        parts = urlsplit(url.strip().replace("\\", "/"))  # as browsers read a backslash
-        host, port = parts.hostname, parts.port
-    except ValueError:
-        return None
-    if parts.scheme not in DEFAULT_PORTS or not host:
-        return None
-    host = f"[{host}]" if ":" in host else host.removeprefix("www.")
-    return host if port in (None, DEFAULT_PORTS[parts.scheme]) else f"{host}:{port}"
 
 
 def _is_hit(call: Click, element: Element, observation: Observation) -> bool:

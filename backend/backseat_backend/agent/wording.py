@@ -19,9 +19,10 @@ def describe(call: Call) -> str:
         case "hover":
             return f"Hover over {_place(call.target, call.point_2d)}"
         case "drag":
-            return f"Drag from {_place(None, call.start_point_2d)} to {_place(None, call.end_point_2d)}"
+            start = _place(call.start_target, call.start_point_2d)
+            return f"Drag from {start} to {_place(call.end_target, call.end_point_2d)}"
         case "write":
-            field = "the focused field" if call.target is None else f"“{call.target}”"
+            field = _place(call.target, call.point_2d) if call.target or call.point_2d else "the focused field"
             return f"Type “{call.message}” into {field}" if call.message else f"Clear {field}"
         case "select":
             return f"Choose “{call.option}” in “{call.target}”"
@@ -45,6 +46,12 @@ def describe(call: Call) -> str:
         case "dialog":
             answer = f" with “{call.text}”" if call.text else ""
             return f"Accept the dialog{answer}" if call.accept else "Dismiss the dialog"
+        case "read":
+            return "Read the page"
+        case "ask_user":
+            return f"Ask you “{call.question}”"
+        case "upload":
+            return f"Upload “{call.file}” to “{call.target}”"
         case "done":
             return f"Finish, and answer “{call.response}”" if call.response else "Finish the task"
         case _:

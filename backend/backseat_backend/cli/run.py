@@ -1,14 +1,11 @@
 """`backseat run`."""
 
 import asyncio
-import ipaddress
 import json
-import re
 from itertools import zip_longest
 from typing import Any
-from urllib.parse import urlsplit
 
-from backseat_backend.agent.guard import Guard, site_of
+from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.cli.console import printable, say
@@ -21,21 +18,13 @@ from backseat_shared.prompt.compact import format_call
 from backseat_shared.protocol.calls import arguments_of
 from backseat_shared.protocol.messages import MAX_SENTENCE
 from backseat_shared.settings import Settings
+from backseat_shared.sites import site_of, with_scheme
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import EpisodeStatus, Turn
 
 
 def web_address(typed: str) -> str:
-    """Supplies a missing scheme as people mean it: http for this machine and bare addresses, else https."""
-    url = typed.strip()
-    if not re.match(r"[a-zA-Z][\w+.-]*:(?!\d+(/|$))", url) and site_of(f"http://{url}"):
-        host = urlsplit(f"//{url}").hostname or ""
-        try:
-            plain = host == "localhost" or bool(ipaddress.ip_address(host))
-        except ValueError:
-            plain = False
-        url = f"{'http' if plain else 'https'}://{url}"
-    if site_of(url) is None:
+    if site_of(url := with_scheme(typed)) is None:
         raise BackseatError(f"--url must be an http or https address, not {typed!r}.")
     return url
 

@@ -33,6 +33,8 @@ class Step:
     calls: Sequence[Call] = ()
     feedback: Sequence[str] = ()
     remark: str | None = None
+    observation: Observation | None = None
+    """The page on which the calls were made."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,10 @@ class Context:
     history: Sequence[Step]
     observation: Observation
     screenshot: bytes | None
+    earlier_screenshots: Sequence[bytes] = ()
+    """Those of the last few steps, oldest first, if more than one screenshot is to be shown."""
+    files: Sequence[str] = ()
+    """The names of the files that the user attached to the task."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,7 @@ class Prompt:
     screenshot: bytes | None
     elements: Sequence[Element]
     """Those that the text lists, which are the ones that a constrained reply may name."""
+    earlier_screenshots: Sequence[bytes] = ()
 
 
 def _cut(text: str, length: int) -> str:
@@ -168,4 +175,5 @@ def build_prompt(context: Context, budget: int, count: CountTokens, keep: Collec
         *([f"({unlisted} more elements)"] if unlisted else []),
         *(line for line, element in pointers.items() if element in nameable),
     ]
-    return Prompt("\n".join(lines), context.screenshot, [elements[index] for index in listed])
+    chosen = [elements[index] for index in listed]
+    return Prompt("\n".join(lines), context.screenshot, chosen, context.earlier_screenshots)

@@ -50,24 +50,33 @@ class Hover(_Aimed):
 
 
 class Drag(_Call):
-    """Press the mouse at one point and release it at another."""
+    """Press the mouse at one point or element, and release it at another."""
 
     name: Literal["drag"] = "drag"
-    start_point_2d: Point
-    end_point_2d: Point
+    start_point_2d: Point | None = None
+    end_point_2d: Point | None = None
     steps: int = Field(default=10, ge=1, le=100)
+    start_target: Target | None = None
+    end_target: Target | None = None
+
+    @model_validator(mode="after")
+    def _has_both_ends(self) -> Self:
+        if not (self.start_point_2d or self.start_target) or not (self.end_point_2d or self.end_target):
+            raise ValueError("needs a start_point_2d or a start_target, and an end_point_2d or an end_target")
+        return self
 
 
 class Write(_Call):
-    """Replace the text of a field: the named one, or else the focused one."""
+    """Replace the text of a field: the named one, the one at a point, or else the focused one."""
 
     name: Literal["write"] = "write"
     target: Target | None = None
     message: Text
+    point_2d: Point | None = None
 
 
 class Select(_Call):
-    """Choose an option of a drop-down list."""
+    """Choose an option of a drop-down list or a combobox."""
 
     name: Literal["select"] = "select"
     target: Target
@@ -147,6 +156,27 @@ class AnswerDialog(_Call):
     text: Text | None = None
 
 
+class Read(_Call):
+    """Read the page's text, also what is out of view."""
+
+    name: Literal["read"] = "read"
+
+
+class AskUser(_Call):
+    """Ask the user a question, or to do what only they can, such as signing in. Waits for them."""
+
+    name: Literal["ask_user"] = "ask_user"
+    question: Annotated[str, Field(min_length=1, max_length=2000)]
+
+
+class Upload(_Call):
+    """Give a file that the user attached to a file field, or to the button that asks for a file."""
+
+    name: Literal["upload"] = "upload"
+    target: Target
+    file: Annotated[str, Field(min_length=1, max_length=255, description="The file's name, as it is listed")]
+
+
 class Done(_Call):
     """End the task, with the answer if it asked for one."""
 
@@ -169,6 +199,9 @@ AnyCall = (
     | SwitchTab
     | CloseTab
     | AnswerDialog
+    | Read
+    | AskUser
+    | Upload
     | Done
 )
 Call = Annotated[AnyCall, Field(discriminator="name")]

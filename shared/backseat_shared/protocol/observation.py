@@ -8,6 +8,8 @@ from backseat_shared.protocol.base import Wire
 
 MAX_ELEMENTS = 500
 
+Obstacle = Literal["captcha", "login", "pdf", "browser_page", "blocked"]
+
 
 class Box(Wire):
     """In CSS pixels from the viewport's top left corner."""
@@ -50,6 +52,11 @@ class Observation(Wire):
     omitted_elements: int = 0
     text: str = Field(default="", description="The text inside the viewport, a line for each block")
     dialog: Dialog | None = None
+    frames: list[str] = Field(default_factory=list, description="The origins of the frames that were read")
+    screens_above: float = Field(default=0, description="How far the page can scroll up, in viewports")
+    screens_below: float = 0
+    obstacle: Obstacle | None = Field(default=None, description="Why the agent cannot go on here by itself")
+    notice: str = Field(default="", description="Something unusual about how the page is seen or driven")
 
     def same_layout(self, other: "Observation") -> bool:
         """Whether both offer the same elements at the same address, whatever their values."""

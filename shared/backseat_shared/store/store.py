@@ -10,12 +10,21 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.store.database import open_database
 from backseat_shared.store.screenshots import Screenshots
+from backseat_shared.store.sites import Sites
 from backseat_shared.store.tables import BROWSER_AGENT, Actor, Episode, EpisodeStatus, Event, Outcome, Turn
 
 
 def history_of(turns: Sequence[Turn]) -> list[Step]:
     """A proposal that never ran and drew no remark leaves no trace, so a correction is learned on its prompt."""
-    return [Step(turn.calls, turn.feedback, turn.remark) for turn in turns if turn.feedback or turn.remark]
+    return [
+        Step(turn.calls, turn.feedback, turn.remark, turn.observation) for turn in turns if turn.feedback or turn.remark
+    ]
+
+
+def earlier_screenshots(turns: Sequence[Turn], screenshots: int) -> list[str]:
+    """The names of those that are still shown as images, when a prompt holds so many in all."""
+    names = [turn.screenshot for turn in turns if turn.feedback and turn.screenshot]
+    return names[max(len(names) - screenshots + 1, 0) :]
 
 
 class Store:
@@ -30,6 +39,7 @@ class Store:
         self.home = home
         self.screenshots = Screenshots(home / "screenshots")
         self.engine = open_database(home / "backseat.db")
+        self.sites = Sites(self.engine)
 
     def session(self) -> Session:
         return Session(self.engine, expire_on_commit=False)
@@ -59,7 +69,10 @@ class Store:
             return session.exec(query).all()
 
     def shown_turn_ids(self, actors: Sequence[Actor] = (Actor.USER, Actor.DEMONSTRATOR)) -> list[str]:
-        """Corrections, and the turns of demonstrations that succeeded and ended in `done`. Oldest first."""
+        """Corrections, and the turns of demonstrations that succeeded and ended in `done`. Oldest first.
+
+        None is from an episode that saw a site on which training is switched off.
+        """
         demonstrated = and_(
             Turn.actor == Actor.DEMONSTRATOR,
             col(Turn.outcome).in_([Outcome.ALLOWED, Outcome.UNATTENDED]),
@@ -67,21 +80,24 @@ class Store:
             Episode.reward == 1,
         )
         query = (
-            select(Turn.id)
+            select(Turn.id, Episode.sites)
             .join(Episode)
             .where(Episode.agent == BROWSER_AGENT, col(Turn.actor).in_(actors))
             .where(or_(Turn.outcome == Outcome.SHOWN, demonstrated))
             .order_by(col(Turn.created_at))
         )
+        rules = self.sites.rules()
         with self.session() as session:
-            return list(session.exec(query))
+            return [turn_id for turn_id, sites in session.exec(query) if rules.allow("train", sites)]
 
-    def turn_in_context(self, turn_id: str) -> tuple[Turn, Context]:
+    def turn_in_context(self, turn_id: str, screenshots: int = 1) -> tuple[Turn, Context]:
         """A turn on a page, with all that was known when it began."""
         with self.session() as session:
             turn = session.get_one(Turn, turn_id)
             episode = session.get_one(Episode, turn.episode_id)
         if turn.observation is None:
             raise ValueError(f"turn {turn_id} has no page")
-        history = history_of(self.turns(episode.id)[: turn.position])
-        return turn, Context(episode.task, history, turn.observation, self.screenshots.get(turn.screenshot))
+        before = self.turns(episode.id)[: turn.position]
+        earlier = [*filter(None, map(self.screenshots.get, earlier_screenshots(before, screenshots)))]
+        newest = self.screenshots.get(turn.screenshot)
+        return turn, Context(episode.task, history_of(before), turn.observation, newest, earlier, episode.files)

@@ -89,6 +89,8 @@ class Episode(SQLModel, table=True):
     reward: float | None = None  # from the page's own checker, where there is one
     started_at: datetime = Field(default_factory=now)
     ended_at: datetime | None = None
+    files: list[str] = Field(default_factory=list, sa_type=JSON)  # the names of its attachments, never their content
+    sites: list[str] = Field(default_factory=list, sa_type=JSON)  # of the pages and frames that it saw
 
 
 class Turn(SQLModel, table=True):
@@ -103,6 +105,7 @@ class Turn(SQLModel, table=True):
     calls: list[Call] = Field(default_factory=list, sa_type=_json(list[Call]))
     feedback: list[str] = Field(default_factory=list, sa_type=JSON)
     remark: str | None = None
+    events: list[str] = Field(default_factory=list, sa_type=JSON)  # the ids of those that it was derived from
     seconds: float = 0.0  # spent thinking and acting, not waiting for the user
     created_at: datetime = Field(default_factory=now)
 
@@ -130,6 +133,23 @@ class Event(SQLModel, table=True):
     episode_id: str = Field(foreign_key="episode.id", index=True, ondelete="CASCADE")
     payload: dict[str, Any] = Field(sa_type=JSON)
     created_at: datetime = Field(default_factory=now)
+
+
+class SiteRule(SQLModel, table=True):
+    """The user's switches for a site and its subdomains. They hold in every browser."""
+
+    site: str = Field(primary_key=True)
+    blocked: bool = False
+    store: bool = True
+    train: bool = True
+    send: bool = True  # to an endpoint, as the policy or as a judge
+
+
+class Grant(SQLModel, table=True):
+    """Autopilot, on exactly this site, in one browser profile."""
+
+    profile: str = Field(primary_key=True)
+    site: str = Field(primary_key=True)
 
 
 class Lineage(SQLModel):
