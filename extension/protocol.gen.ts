@@ -2,8 +2,20 @@
 
 export interface Protocol {
   from_extension:
-    Hello | Ping | StartTask | Attached | Observed | Performed | Unable | Allowed | Acted | Remarked | Control;
-  from_backend: Welcome | Refused | Stored | Attach | Observe | Perform | Status;
+    | Hello
+    | Ping
+    | StartTask
+    | SetSite
+    | Attached
+    | Observed
+    | Performed
+    | Inspected
+    | Unable
+    | Allowed
+    | Acted
+    | Remarked
+    | Control;
+  from_backend: Welcome | Refused | Stored | Sites | Attach | Observe | Inspect | Perform | Status;
   call:
     | Click
     | Hover
@@ -28,6 +40,18 @@ export interface Hello {
   type: "hello";
   protocol: number;
   profile: string;
+  /**
+   * inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes.
+   */
+  features: string[];
+  /**
+   * The task that it was in when the last socket closed
+   */
+  running: Running | null;
+}
+export interface Running {
+  episode_id: string;
+  phase: "thinking" | "proposing" | "acting" | "user" | "paused" | "done" | "failed" | "stopped";
 }
 /**
  * Keeps the service worker alive.
@@ -39,10 +63,45 @@ export interface StartTask {
   type: "start_task";
   task: string;
   tab_id: number;
+  /**
+   * @maxItems 20
+   */
+  files: Attachment[];
+}
+/**
+ * A file that the user gave to a task.
+ */
+export interface Attachment {
+  name: string;
+  media_type: string;
+  /**
+   * In base64
+   */
+  data: string;
+}
+/**
+ * Sets the switches that are not null, and is answered with `sites`. With no site it only asks for that.
+ */
+export interface SetSite {
+  type: "set_site";
+  site: string | null;
+  autopilot: boolean | null;
+  blocked: boolean | null;
+  store: boolean | null;
+  train: boolean | null;
+  send: boolean | null;
 }
 export interface Attached {
   request_id: string;
   type: "attached";
+  /**
+   * Where the tab is
+   */
+  url: string;
+  /**
+   * Why the address that it was to open did not load
+   */
+  load_error: string | null;
 }
 export interface Observed {
   request_id: string;
@@ -133,6 +192,65 @@ export interface Performed {
    * moved: another page or a dialog came up
    */
   result: "ok" | "moved" | "failed";
+  /**
+   * Where the task is now
+   */
+  url: string;
+  /**
+   * The page asked for a file; its chooser was kept shut
+   */
+  wants_file: boolean;
+}
+export interface Inspected {
+  request_id: string;
+  type: "inspected";
+  /**
+   * One, or for a drag two, or none for a call that aims at nothing
+   */
+  hits: Hit[];
+  /**
+   * Why the call would fail
+   */
+  failure: string | null;
+}
+/**
+ * The element that a call would reach, with all that hints at what it does.
+ */
+export interface Hit {
+  role: string;
+  name: string;
+  /**
+   * Its title, id and class, and those of its icons
+   */
+  hints: string;
+  /**
+   * The text of the dialog that it is in
+   */
+  context: string;
+  /**
+   * Of its frame
+   */
+  url: string;
+  language: string;
+  href: string | null;
+  field: ("search" | "line" | "text") | null;
+  /**
+   * The one that a click on it, or Enter in it, would send
+   */
+  form: Form | null;
+  /**
+   * The same for elements in the same place of like rows
+   */
+  likeness: string;
+}
+export interface Form {
+  method: string;
+  action: string;
+  /**
+   * The name and hints of the button that sends it
+   */
+  submit: string;
+  takes_card: boolean;
 }
 /**
  * The request cannot be served at all, for example because the tab is gone.
@@ -147,6 +265,10 @@ export interface Allowed {
   episode_id: string;
   type: "allowed";
   proposal_id: string;
+  /**
+   * Also allows the steps like these, for the rest of the task
+   */
+  alike: boolean;
 }
 /**
  * The user did this in the page.
@@ -344,11 +466,19 @@ export interface Control {
   episode_id: string;
   type: "control";
   action: "take_over" | "hand_back" | "pause" | "resume" | "stop";
+  /**
+   * For a pause or stop that no button of ours caused
+   */
+  reason: string;
 }
 export interface Welcome {
   type: "welcome";
   protocol: number;
   model: string;
+  /**
+   * The task named in `hello`, if it goes on
+   */
+  episode_id: string | null;
 }
 export interface Refused {
   type: "refused";
@@ -361,6 +491,21 @@ export interface Stored {
   type: "stored";
   event_id: string;
 }
+/**
+ * Every site with a switch away from its default.
+ */
+export interface Sites {
+  type: "sites";
+  sites: SiteSwitches[];
+}
+export interface SiteSwitches {
+  site: string;
+  autopilot: boolean;
+  blocked: boolean;
+  store: boolean;
+  train: boolean;
+  send: boolean;
+}
 export interface Attach {
   type: "attach";
   id: string;
@@ -372,10 +517,52 @@ export interface Attach {
    * If set, the tab may not be taken to any other site
    */
   sites: string[] | null;
+  /**
+   * Sites that are neither opened nor read
+   */
+  blocked: string[];
+  /**
+   * To open first. The site where it lands joins `sites`.
+   */
+  url: string | null;
 }
 export interface Observe {
   type: "observe";
   id: string;
+  /**
+   * Replaces the list given before
+   */
+  blocked: string[];
+  /**
+   * Words that make an element worth listing
+   */
+  wanted: string[];
+}
+/**
+ * Asks what a call would set off, without performing it.
+ */
+export interface Inspect {
+  type: "inspect";
+  id: string;
+  call:
+    | Click
+    | Hover
+    | Drag
+    | Write
+    | Select
+    | PressKeys
+    | Scroll
+    | Wait
+    | GotoUrl
+    | GoBack
+    | NewTab
+    | SwitchTab
+    | CloseTab
+    | AnswerDialog
+    | Read
+    | AskUser
+    | Upload
+    | Done;
 }
 export interface Perform {
   type: "perform";
@@ -399,6 +586,14 @@ export interface Perform {
     | AskUser
     | Upload
     | Done;
+  /**
+   * If set, this call may not lead to any other site
+   */
+  sites: string[] | null;
+  /**
+   * For `upload`
+   */
+  file: Attachment | null;
 }
 /**
  * All that the panel and the page show. A final phase also lets go of the task's tabs.
@@ -411,9 +606,13 @@ export interface Status {
   proposal: Proposal | null;
   log: LogLine[];
   /**
-   * The answer, or why the task ended
+   * The answer, or why the task ended or waits
    */
   note: string;
+  /**
+   * The note is the agent's question, and a remark answers it
+   */
+  asking: boolean;
 }
 export interface Proposal {
   id: string;
@@ -441,6 +640,10 @@ export interface Proposal {
    * Each call in plain words
    */
   lines: string[];
+  /**
+   * Why it is asked, where steps otherwise run without asking
+   */
+  warning: string;
 }
 export interface LogLine {
   actor: "agent" | "user";
@@ -450,5 +653,7 @@ export interface LogLine {
 
 export const PROTOCOL_VERSION = 1;
 export const MAX_SENTENCE = 4000;
+export const MAX_FILES = 20;
+export const MAX_FILE_BYTES = 10485760;
 export const MAX_ELEMENTS = 500;
 export const MAX_TEXT = 20000;

@@ -24,6 +24,8 @@ class Untitled(GenerateJsonSchema):
 constants = {
     "PROTOCOL_VERSION": messages.PROTOCOL_VERSION,
     "MAX_SENTENCE": messages.MAX_SENTENCE,
+    "MAX_FILES": messages.MAX_FILES,
+    "MAX_FILE_BYTES": messages.MAX_FILE_BYTES,
     "MAX_ELEMENTS": observation.MAX_ELEMENTS,
     "MAX_TEXT": calls.MAX_TEXT,
 }

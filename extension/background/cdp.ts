@@ -4,15 +4,18 @@ import type { ProtocolMapping } from "devtools-protocol/types/protocol-mapping";
 type Commands = ProtocolMapping.Commands;
 type Events = ProtocolMapping.Events;
 
+/** A tab, or with `sessionId` one of its frames that runs in another process. */
+export type Session = { tabId: number; sessionId?: string };
+
 export type CdpEvent = {
   [Method in keyof Events]: { method: Method; params: Events[Method][0] };
 }[keyof Events];
 
 export async function cdp<Method extends keyof Commands>(
-  tabId: number,
+  session: Session,
   method: Method,
   ...params: Commands[Method]["paramsType"]
 ): Promise<Commands[Method]["returnType"]> {
-  const result = await chrome.debugger.sendCommand({ tabId }, method, params[0] as Record<string, unknown>);
+  const result = await chrome.debugger.sendCommand(session, method, params[0] as Record<string, unknown>);
   return result as Commands[Method]["returnType"];
 }

@@ -1,111 +1,137 @@
-/** Mouse and keyboard input that pages cannot tell from a person's. */
+/** Mouse and keyboard input: through the debugger, where pages cannot tell it from a person's, or else as DOM events. */
 import type { Protocol } from "devtools-protocol";
-import { CallFailed, type Point } from "../internal";
+import { CallFailed, type Point, sleep } from "../internal";
+import { type Aim, locate } from "./aim";
 import { cdp } from "./cdp";
+import { keyNamed, SHORTCUT_KEY } from "./keys";
 import type { TaskTab } from "./tab";
 
 /** Longer text is inserted at once, like a paste. */
 const MAX_TYPED = 80;
-
-const KEY_CODES: Record<string, number> = {
-  Backspace: 8,
-  Tab: 9,
-  Enter: 13,
-  Shift: 16,
-  Control: 17,
-  Alt: 18,
-  Escape: 27,
-  Space: 32,
-  PageUp: 33,
-  PageDown: 34,
-  End: 35,
-  Home: 36,
-  ArrowLeft: 37,
-  ArrowUp: 38,
-  ArrowRight: 39,
-  ArrowDown: 40,
-  Delete: 46,
-  Meta: 91,
-};
-const ALIASES: Record<string, string> = {
-  " ": "Space",
-  return: "Enter",
-  esc: "Escape",
-  ctrl: "Control",
-  cmd: "Meta",
-  command: "Meta",
-  del: "Delete",
-};
+/** An editor takes in a change of focus or selection a moment after it happens. */
+const EDITOR_MS = 40;
+const DRAG_STEP_MS = 12;
 const MODIFIER_BITS: Record<string, number> = { Alt: 1, Control: 2, Meta: 4, Shift: 8 };
 
-type Key = { key: string; code: string; windowsVirtualKeyCode: number; text?: string };
+type Button = "left" | "middle" | "right";
 
-function keyNamed(name: string): Key {
-  const wanted = (ALIASES[name.toLowerCase()] ?? name).toLowerCase();
-  const entry = Object.entries(KEY_CODES).find(([code]) => [wanted, `arrow${wanted}`].includes(code.toLowerCase()));
-  if (entry) {
-    const [code, windowsVirtualKeyCode] = entry;
-    const text = { Enter: "\r", Space: " " }[code];
-    return { key: code === "Space" ? " " : code, code, windowsVirtualKeyCode, text };
+export type Hands = {
+  move(to: Aim): Promise<void>;
+  click(at: Aim, button: Button, clicks: number): Promise<void>;
+  drag(from: Aim, to: Aim, steps: number): Promise<void>;
+  wheel(at: Aim, deltaX: number, deltaY: number): Promise<void>;
+  /** Holds the keys down in order, then lets go of them in reverse. */
+  press(names: string[]): Promise<void>;
+  /** Of the focused field. A line break is never sent as Enter, which could submit. */
+  replaceText(frameId: number, text: string, isEditor: boolean): Promise<void>;
+};
+
+function checkNotHalted({ halted }: TaskTab): void {
+  if (halted) throw new CallFailed(halted);
+}
+
+function trustedHands(tab: TaskTab): Hands {
+  const { session } = tab.debugger;
+  const mouse = (event: Protocol.Input.DispatchMouseEventRequest) => {
+    if (event.type !== "mouseReleased") checkNotHalted(tab);
+    if (event.type === "mousePressed") tab.expected.push(null);
+    return tab.debugger.unlessFrozen(() => cdp(session, "Input.dispatchMouseEvent", event));
+  };
+  const key = (event: Protocol.Input.DispatchKeyEventRequest) =>
+    tab.debugger.unlessFrozen(() => cdp(session, "Input.dispatchKeyEvent", event));
+
+  async function press(names: string[]): Promise<void> {
+    checkNotHalted(tab);
+    const keys = names.map(keyNamed);
+    let modifiers = 0;
+    for (const each of keys) {
+      modifiers |= MODIFIER_BITS[each.key] ?? 0;
+      const text = modifiers & 7 ? undefined : each.text;
+      // On macOS the shortcut is the system's, and does not reach the page unless it is named.
+      const commands = modifiers === MODIFIER_BITS[SHORTCUT_KEY] && each.code === "KeyA" ? ["selectAll"] : [];
+      tab.expected.push(each.key);
+      await key({ ...each, type: text ? "keyDown" : "rawKeyDown", text, modifiers, commands });
+    }
+    for (const each of keys.toReversed()) {
+      modifiers &= ~(MODIFIER_BITS[each.key] ?? 0);
+      await key({ ...each, type: "keyUp", text: undefined, modifiers });
+    }
   }
-  if ([...name].length !== 1) throw new CallFailed(`there is no key called "${name}"`);
-  const upper = name.toUpperCase();
-  const code = /^[A-Z]$/.test(upper) ? `Key${upper}` : /^\d$/.test(name) ? `Digit${name}` : "";
-  return { key: name, code, windowsVirtualKeyCode: code ? upper.charCodeAt(0) : 0, text: name };
-}
 
-/** Holds the keys down in order, then lets go of them in reverse. */
-export async function pressTogether(tab: TaskTab, names: string[]): Promise<void> {
-  const keys = names.map(keyNamed);
-  const dispatch = (event: Protocol.Input.DispatchKeyEventRequest) =>
-    tab.unlessFrozen(() => cdp(tab.id, "Input.dispatchKeyEvent", event));
-  let modifiers = 0;
-  for (const key of keys) {
-    modifiers |= MODIFIER_BITS[key.key] ?? 0;
-    const text = modifiers & 7 ? undefined : key.text;
-    await dispatch({ ...key, type: text ? "keyDown" : "rawKeyDown", text, modifiers });
+  /** Once a page starts an HTML5 drag, the system would take over the mouse. So that drag is intercepted and played out. */
+  async function dragAlong(path: Point[]): Promise<void> {
+    const over = async (type: "dragEnter" | "dragOver" | "drop", point: Point, data: Protocol.Input.DragData) =>
+      tab.debugger.unlessFrozen(() => cdp(session, "Input.dispatchDragEvent", { type, ...point, data }));
+    let entered = false;
+    for (const point of path) {
+      const data = tab.debugger.dragged;
+      if (data) await over(entered ? "dragOver" : "dragEnter", point, data);
+      else await mouse({ type: "mouseMoved", ...point, button: "left", buttons: 1 });
+      entered = !!data;
+      await sleep(DRAG_STEP_MS);
+    }
+    const [data, end] = [tab.debugger.dragged, path.at(-1) as Point];
+    if (data)
+      for (const type of [entered ? "dragOver" : "dragEnter", "dragOver", "drop"] as const) await over(type, end, data);
   }
-  for (const key of keys.toReversed()) {
-    modifiers &= ~(MODIFIER_BITS[key.key] ?? 0);
-    await dispatch({ ...key, type: "keyUp", text: undefined, modifiers });
-  }
+
+  return {
+    press,
+    move: ({ point }) => mouse({ type: "mouseMoved", ...point }),
+    wheel: ({ point }, deltaX, deltaY) => mouse({ type: "mouseWheel", ...point, deltaX, deltaY }),
+    async click({ point }, button, clicks) {
+      for (let clickCount = 1; clickCount <= clicks; clickCount++) {
+        await mouse({ type: "mousePressed", ...point, button, clickCount });
+        await mouse({ type: "mouseReleased", ...point, button, clickCount });
+      }
+    },
+    async drag({ point: from }, { point: to }, steps) {
+      const along = (share: number) => ({ x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share });
+      tab.debugger.dragged = null;
+      await cdp(session, "Input.setInterceptDrags", { enabled: true });
+      try {
+        await mouse({ type: "mouseMoved", ...from });
+        await mouse({ type: "mousePressed", ...from, button: "left", clickCount: 1 });
+        await dragAlong([...Array.from({ length: steps }, (_, step) => along((step + 1) / steps)), to]);
+      } finally {
+        await cdp(session, "Input.setInterceptDrags", { enabled: false });
+        await mouse({ type: "mouseReleased", ...to, button: "left", clickCount: 1 });
+      }
+    },
+    async replaceText(_frameId, text, isEditor) {
+      // By the shortcut, since an editor may keep a selection of its own, or show only part of its text.
+      await sleep(isEditor ? EDITOR_MS : EDITOR_MS / 2);
+      await press([SHORTCUT_KEY, "a"]);
+      if (isEditor) await sleep(EDITOR_MS);
+      if (text === "") return press(["Backspace"]);
+      // Typed key by key, an editor would add its closing brackets and expand its shortcuts.
+      if (isEditor || text.length > MAX_TYPED || !/^[ -~]+$/.test(text)) {
+        checkNotHalted(tab);
+        return tab.debugger.unlessFrozen(() => cdp(session, "Input.insertText", { text }));
+      }
+      for (const character of text) await press([character]);
+    },
+  };
 }
 
-/** Replaces the selection with the text. A line break is never sent as Enter, which could submit. */
-export async function type(tab: TaskTab, text: string): Promise<void> {
-  if (text === "") return pressTogether(tab, ["Delete"]);
-  if (text.length > MAX_TYPED || !/^[ -~]+$/.test(text)) {
-    return tab.unlessFrozen(() => cdp(tab.id, "Input.insertText", { text }));
-  }
-  for (const character of text) await pressTogether(tab, [character]);
+function syntheticHands(tab: TaskTab): Hands {
+  return {
+    move: ({ frameId, local }) => tab.ask(frameId, "fakeMove", local),
+    click: ({ frameId, local }, button, clicks) =>
+      tab.ask(frameId, "fakeClick", local, ["left", "middle", "right"].indexOf(button), clicks),
+    drag: () => Promise.reject(new CallFailed("dragging needs Chrome's debugger, which cannot attach here")),
+    wheel: ({ frameId, local }, deltaX, deltaY) => tab.ask(frameId, "fakeWheel", local, deltaX, deltaY),
+    replaceText: (frameId, text) => tab.ask(frameId, "fakeText", text),
+    async press(names) {
+      checkNotHalted(tab);
+      const keys = names.map((name) => keyNamed(name).key);
+      await tab.ask((await locate(tab, null, null)).part.frameId, "fakePress", keys.at(-1) ?? "", keys);
+    },
+  };
 }
 
-function mouse(tab: TaskTab, event: Protocol.Input.DispatchMouseEventRequest): Promise<void> {
-  return tab.unlessFrozen(() => cdp(tab.id, "Input.dispatchMouseEvent", event));
-}
-
-export function moveTo(tab: TaskTab, point: Point): Promise<void> {
-  return mouse(tab, { type: "mouseMoved", ...point });
-}
-
-export async function click(tab: TaskTab, point: Point, button: Protocol.Input.MouseButton, clicks: number) {
-  await moveTo(tab, point);
-  for (let clickCount = 1; clickCount <= clicks; clickCount++) {
-    await mouse(tab, { type: "mousePressed", ...point, button, clickCount });
-    await mouse(tab, { type: "mouseReleased", ...point, button, clickCount });
-  }
-}
-
-export async function drag(tab: TaskTab, from: Point, to: Point, steps: number): Promise<void> {
-  await moveTo(tab, from);
-  await mouse(tab, { type: "mousePressed", ...from, button: "left", clickCount: 1 });
-  for (let step = 1; step <= steps; step++) {
-    const [x, y] = [from.x + ((to.x - from.x) * step) / steps, from.y + ((to.y - from.y) * step) / steps];
-    await mouse(tab, { type: "mouseMoved", x, y, button: "left", buttons: 1 });
-  }
-  await mouse(tab, { type: "mouseReleased", ...to, button: "left", clickCount: 1 });
-}
-
-export function wheel(tab: TaskTab, point: Point, deltaX: number, deltaY: number): Promise<void> {
-  return mouse(tab, { type: "mouseWheel", ...point, deltaX, deltaY });
+/** Chosen for each gesture: a password manager may put its frame in the page as soon as a field is clicked. */
+export function handsFor(tab: TaskTab): Hands {
+  checkNotHalted(tab);
+  return tab.debugger.attached ? trustedHands(tab) : syntheticHands(tab);
 }

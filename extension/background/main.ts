@@ -1,114 +1,243 @@
 /** The service worker. Carries messages between the backend, the task's tabs and the side panel. */
-import { isLive, messageOf, type PanelMessage, type PanelState, type UserInput } from "../internal";
-import type { Attach, Observe, Perform, Protocol, Status } from "../protocol.gen";
+import type { PageMessage } from "../content/main";
+import { control, isLive, messageOf, type PanelMessage, type PanelState, type UserInput } from "../internal";
+import type { Attach, Inspect, Observe, Perform, Protocol, SiteSwitches, Status } from "../protocol.gen";
 import type { CdpEvent } from "./cdp";
+import { clearRules } from "./fence";
 import { observe } from "./observe";
-import { perform } from "./perform";
+import { inspect, perform } from "./perform";
+import { translate } from "./scene";
 import { Socket } from "./socket";
-import { TaskTabs } from "./task";
+import type { TaskTab } from "./tab";
+import { CLOSED, type Saved, Task } from "./task";
+
+const MODIFIERS = ["Alt", "Control", "Meta", "Shift"];
 
 const panels = new Set<chrome.runtime.Port>();
-const socket = new Socket(fromBackend, connectionChanged);
-let tabs: TaskTabs | null = null;
+let task: Task | null = null;
 let status: Status | null = null;
+let sites: SiteSwitches[] = [];
 let model = "";
 let problem = "";
 /** Requests wait for this, so that the recorder is off before the agent's input arrives. */
 let shown: Promise<unknown> = Promise.resolve();
+/** Requests run one at a time, even those of two sockets. */
+let served: Promise<unknown> = Promise.resolve();
+
+/** Chrome may stop the worker at any time. Session storage is in memory, and out of the pages' reach. */
+const restored = chrome.storage.session
+  .get<{ task?: Saved | null; status?: Status | null }>(["task", "status"])
+  .then((saved) => {
+    status = saved.status ?? null;
+    task = saved.task ? Task.restore(saved.task) : null;
+    shown = clearRules();
+    connectionChanged();
+  });
+const socket = new Socket(restored, () => status, fromBackend, connectionChanged);
+
+/** Listeners must be added as the worker starts, and so before it knows its task again. */
+function later<Values extends unknown[]>(listener: (...values: Values) => unknown): (...values: Values) => undefined {
+  return (...values) => void restored.then(() => listener(...values));
+}
+
+function save(): void {
+  void chrome.storage.session.set({ task: task?.saved ?? null, status });
+}
 
 function updatePanels(): void {
-  const state: PanelState = { connection: socket.connection, model, status, problem };
+  const state: PanelState = { connection: socket.connection, model, status, problem, sites };
   for (const panel of panels) panel.postMessage(state);
 }
 
 function show(next: Status): void {
   status = next;
-  shown = Promise.all([shown, isLive(next) ? tabs?.show(next) : tabs?.release()]);
-  if (!isLive(next)) tabs = null;
+  const { phase, proposal, note, asking } = next;
+  const connected = socket.connection === "connected";
+  shown = Promise.all([
+    shown,
+    isLive(next) ? task?.show({ phase, proposal, note, asking, connected }) : task?.release(),
+  ]);
+  if (!isLive(next)) task = null;
+  save();
   updatePanels();
+}
+
+function end(phase: "failed" | "stopped", note: string): void {
+  if (status && isLive(status)) show({ ...status, phase, proposal: null, note });
 }
 
 function connectionChanged(): void {
-  if (status && isLive(status)) show({ ...status, phase: "failed", proposal: null, note: "The backend went away." });
+  if (socket.connection === "unpaired") end("failed", "This browser is no longer paired.");
+  else if (status?.phase === "acting") show({ ...status, phase: "thinking", proposal: null });
+  else if (status && isLive(status)) show(status);
   updatePanels();
 }
 
-async function serve(request: Attach | Observe | Perform): Promise<Protocol["from_extension"]> {
+async function serve(request: Attach | Observe | Inspect | Perform): Promise<Protocol["from_extension"]> {
   const request_id = request.id;
   try {
     await shown;
     if (request.type === "attach") {
-      await tabs?.release();
-      tabs = new TaskTabs(request.sites);
-      await tabs.begin(request.tab_id);
-      return { type: "attached", request_id };
+      await task?.release();
+      task = new Task({ sites: request.sites, blocked: request.blocked ?? [] });
+      return { type: "attached", request_id, ...(await task.begin(request)) };
     }
-    if (!tabs) throw new Error("No task is running in this browser.");
-    return request.type === "observe"
-      ? { type: "observed", request_id, ...(await observe(tabs)) }
-      : { type: "performed", request_id, ...(await perform(tabs, request.call)) };
+    if (!task) throw new Error("No task is running in this browser.");
+    if (request.type === "inspect") return { type: "inspected", request_id, ...(await inspect(task, request.call)) };
+    if (request.type === "perform") return { type: "performed", request_id, ...(await perform(task, request)) };
+    [task.fence.limits.blocked, task.wanted] = [request.blocked ?? [], request.wanted ?? []];
+    return { type: "observed", request_id, ...(await observe(task)) };
   } catch (error) {
     return { type: "unable", request_id, reason: messageOf(error) };
   }
 }
 
 function fromBackend(message: Protocol["from_backend"]): void {
-  if (message.type === "welcome") [model, problem] = [message.model, ""];
-  else if (message.type === "refused") problem = message.reason;
+  if (message.type === "welcome") {
+    [model, problem] = [message.model, ""];
+    if (message.episode_id !== status?.episode_id)
+      end("failed", "The backend went away, and could not take the task up again.");
+    connectionChanged();
+  } else if (message.type === "refused") problem = message.reason;
+  else if (message.type === "sites") sites = message.sites;
   else if (message.type === "status") show(message);
-  else if (message.type !== "stored") void serve(message).then((answer) => socket.send(answer));
+  else if (["attach", "observe", "inspect", "perform"].includes(message.type)) {
+    served = served
+      .then(() => serve(message as Attach | Observe | Inspect | Perform))
+      .then((answer) => socket.send(answer));
+  }
   updatePanels();
 }
 
 function fromUser(input: UserInput): void {
-  if (status) socket.send({ ...input, id: crypto.randomUUID(), episode_id: status.episode_id });
+  if (!status || !isLive(status)) return;
+  socket.send({ ...input, id: crypto.randomUUID(), episode_id: status.episode_id });
+  const action = input.type === "control" ? input.action : null;
+  if (input.type === "allowed" || action === "hand_back" || action === "resume") return;
+  // The agent's hands are lifted here and now, without waiting to hear from the backend.
+  task?.halt(action === "stop" ? "the user stopped the task" : "the user stepped in");
+  if (task && (input.type === "acted" || action === "take_over")) task.fence.up = false;
+  if (socket.connection === "connected") return;
+  if (input.type === "control" && action === "stop") end("stopped", input.reason);
+  else if (input.type !== "remarked")
+    show({ ...status, phase: action === "pause" ? "paused" : "user", proposal: null });
+}
+
+/** A press in the page while the agent acts. If the agent did not send it, the user did. */
+function pressed(tab: TaskTab, key: string | null): void {
+  const index = tab.expected.indexOf(key);
+  if (index >= 0) {
+    tab.expected.splice(index, 1);
+    tab.reported++;
+  } else if (!MODIFIERS.includes(key ?? "") && !tab.halted) {
+    fromUser(control(key === "Escape" ? "stop" : "take_over"));
+  }
+}
+
+function fromPage(
+  message: PageMessage,
+  { tab: source, frameId = 0, documentId = "", url = "" }: chrome.runtime.MessageSender,
+): void {
+  const tab = task?.find(source?.id);
+  if (!task || !tab || message.type === "alive") return;
+  if (message.type === "secrets") {
+    task.noteSecrets(message.values);
+    save();
+  } else if (message.type === "pressed") {
+    pressed(tab, message.key);
+  } else if (message.type !== "recorded") {
+    fromUser(message);
+  } else if (![url, source?.url ?? ""].some((each) => tab.fence.isBlocked(each))) {
+    task.noteSecrets(message.before.secrets);
+    const fresh = { frameId, documentId, reading: message.before };
+    fromUser({
+      type: "acted",
+      secret: message.secret,
+      ...translate(tab.scene, fresh, message.call, task.secretPattern),
+    });
+  }
 }
 
 async function fromPanel(message: PanelMessage): Promise<void> {
   problem = "";
   if (message.type === "pair") return socket.pair(message.code);
-  if (message.type === "start") return socket.send({ type: "start_task", task: message.task, tab_id: message.tabId });
+  if (message.type === "set_site") return socket.send(message);
+  if (message.type === "start")
+    return socket.send({ type: "start_task", task: message.task, tab_id: message.tabId, files: message.files });
   // Text that the user is still typing in the page belongs before this message.
-  if (status?.phase === "user") await tabs?.current.ask("flush").catch(() => {});
+  const tab = status?.phase === "user" && task && !task.isEmpty ? task.current : null;
+  await Promise.allSettled(
+    tab
+      ? [0, ...tab.scene.parts.slice(1).map(({ frameId }) => frameId)].map((frameId) => tab.ask(frameId, "flush"))
+      : [],
+  );
   fromUser(message);
+}
+
+function lose(tabId: number, because: string): void {
+  const tab = task?.find(tabId);
+  task?.drop(tabId, because);
+  if (tab && task?.isEmpty) fromUser(control("stop", because));
+  if (because !== CLOSED) void tab?.release();
 }
 
 chrome.runtime.onConnect.addListener((panel) => {
   if (panel.sender?.origin !== location.origin) return;
   panels.add(panel);
   panel.onDisconnect.addListener(() => panels.delete(panel));
-  panel.onMessage.addListener((message: PanelMessage) =>
-    fromPanel(message)
-      .catch((error) => {
-        problem = messageOf(error);
-      })
-      .finally(updatePanels),
+  panel.onMessage.addListener(
+    later((message: PanelMessage) =>
+      fromPanel(message)
+        .catch((error) => {
+          problem = messageOf(error);
+        })
+        .finally(updatePanels),
+    ),
   );
-  updatePanels();
+  void restored.then(updatePanels);
 });
 
-chrome.runtime.onMessage.addListener((input: UserInput, sender) => {
-  if (tabs?.find(sender.tab?.id)) fromUser(input);
-});
+chrome.runtime.onMessage.addListener(later(fromPage));
+chrome.commands.onCommand.addListener(later(() => fromUser(control("stop"))));
+chrome.tabs.onRemoved.addListener(later((tabId) => lose(tabId, CLOSED)));
 
-chrome.debugger.onEvent.addListener(({ tabId }, method, params) =>
-  tabs?.find(tabId)?.onEvent({ method, params } as CdpEvent),
+chrome.debugger.onEvent.addListener(
+  later(({ tabId = -1, sessionId }, method, params) => {
+    const tab = task?.find(tabId);
+    if (method === "Inspector.targetCrashed" && !sessionId) return lose(tabId, "The task's tab crashed.");
+    const answeredByUser = method === "Page.javascriptDialogClosed" && tab?.debugger.dialog;
+    tab?.debugger.onEvent({ tabId, sessionId }, { method, params } as CdpEvent);
+    if (!tab || !answeredByUser) return;
+    void task?.showAgain(tab);
+    if (status?.phase === "proposing") fromUser(control("take_over"));
+  }),
 );
 
-chrome.debugger.onDetach.addListener(({ tabId }, reason) => {
-  const tab = tabs?.find(tabId);
-  if (!tab) return;
-  void tab.show(null);
-  const dismissed = reason === "canceled_by_user";
-  tabs?.drop(tab.id, dismissed ? "Chrome's debugging bar was dismissed." : undefined);
-  // With no tab left, a proposal would wait for ever.
-  if (tabs?.isEmpty && status?.phase !== "acting") fromUser({ type: "control", action: "stop" });
-});
+chrome.debugger.onDetach.addListener(
+  later(({ tabId }, reason) => {
+    const tab = task?.find(tabId);
+    tab?.debugger.detached();
+    if (!tab || reason !== "canceled_by_user") return;
+    task?.dismiss();
+    fromUser(control("pause", "Chrome's debugging bar was dismissed. Resuming brings it back."));
+  }),
+);
 
+const navigation = chrome.webNavigation;
+function setNavigating(tabId: number, frameId: number, navigating: boolean): void {
+  const tab = task?.find(tabId);
+  if (tab && frameId === 0) tab.navigating = navigating;
+  if (navigating) tab?.debugger.traffic.touch();
+}
+navigation.onBeforeNavigate.addListener(later(({ tabId, frameId }) => setNavigating(tabId, frameId, true)));
+navigation.onErrorOccurred.addListener(later(({ tabId, frameId }) => setNavigating(tabId, frameId, false)));
+navigation.onCommitted.addListener(later(({ tabId, frameId }) => task?.find(tabId)?.committed(frameId)));
 // Unlike `openerTabId`, this never takes a tab that the user opened with Ctrl+T for one of the task's.
-chrome.webNavigation.onCreatedNavigationTarget.addListener(({ sourceTabId, tabId }) => {
-  if (tabs?.find(sourceTabId)) tabs.follow(tabId);
-});
+navigation.onCreatedNavigationTarget.addListener(
+  later(({ sourceTabId, tabId, url }) => {
+    if (task?.find(sourceTabId) && status?.phase !== "paused") task.follow(tabId, url);
+  }),
+);
 
 // Waking the worker is all that these are for: it reconnects as it starts.
 chrome.runtime.onStartup.addListener(() => {});

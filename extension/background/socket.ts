@@ -1,6 +1,6 @@
 /** The connection to the backend: pairing, reconnecting, and resending what it has not stored yet. */
-import type { Connection } from "../internal";
-import { PROTOCOL_VERSION, type Protocol } from "../protocol.gen";
+import { type Connection, isLive } from "../internal";
+import { PROTOCOL_VERSION, type Protocol, type Status } from "../protocol.gen";
 
 type Outgoing = Protocol["from_extension"];
 type Incoming = Protocol["from_backend"];
@@ -15,12 +15,21 @@ export class Socket {
   private socket: WebSocket | null = null;
   private attempt = 0;
   private retry: ReturnType<typeof setTimeout> | undefined;
-  private readonly unstored = new Map<string, Outgoing>();
+  /** The user's events, kept until the backend has them, and across a stop of the service worker. */
+  private unstored: Extract<Outgoing, { episode_id: string }>[] = [];
+  private readonly ready: Promise<unknown>;
 
   constructor(
+    restored: Promise<void>,
+    private readonly status: () => Status | null,
     private readonly onMessage: (message: Incoming) => void,
     private readonly onChange: () => void,
   ) {
+    const recalled = chrome.storage.session.get<{ unstored?: Socket["unstored"] }>("unstored");
+    this.ready = Promise.all([
+      restored,
+      recalled.then(({ unstored = [] }) => this.keep([...unstored, ...this.unstored])),
+    ]);
     chrome.storage.local.onChanged.addListener((changes) => void ("pairing" in changes && this.connect()));
     setInterval(() => this.send({ type: "ping" }), PING_MS);
     void this.connect();
@@ -34,7 +43,25 @@ export class Socket {
   }
 
   send(message: Outgoing): void {
-    if ("episode_id" in message) this.unstored.set(message.id, message);
+    if ("episode_id" in message) this.keep([...this.unstored, message]);
+    if (this.connection === "connected") this.write(message);
+  }
+
+  private keep(unstored: Socket["unstored"]): void {
+    this.unstored = unstored;
+    void chrome.storage.session.set({ unstored });
+  }
+
+  private hello(profile: string): void {
+    const status = this.status();
+    // A task that was stopped while the socket was closed may still have corrections to deliver.
+    const unfinished =
+      status && (isLive(status) || this.unstored.some(({ episode_id }) => episode_id === status.episode_id));
+    const running = unfinished ? { episode_id: status.episode_id, phase: status.phase } : null;
+    this.write({ type: "hello", protocol: PROTOCOL_VERSION, profile, features: ["inspect", "rejoin"], running });
+  }
+
+  private write(message: Outgoing): void {
     if (this.socket?.readyState !== WebSocket.OPEN) return;
     // Pages can hold half of a surrogate pair, which is not valid in JSON's UTF-8.
     this.socket.send(JSON.stringify(message, (_, value) => (typeof value === "string" ? value.toWellFormed() : value)));
@@ -47,6 +74,7 @@ export class Socket {
 
   private async connect(): Promise<void> {
     const attempt = ++this.attempt;
+    await this.ready;
     const stored = await chrome.storage.local.get<{ pairing?: string; profile?: string }>(["pairing", "profile"]);
     if (attempt !== this.attempt) return;
     clearTimeout(this.retry);
@@ -62,7 +90,7 @@ export class Socket {
 
     // A browser's socket takes no headers. As a subprotocol, the token stays out of URLs and so out of logs.
     this.socket = new WebSocket(`ws://127.0.0.1:${port}/ws`, ["backseat", `token.${token}`]);
-    this.socket.onopen = () => this.send({ type: "hello", protocol: PROTOCOL_VERSION, profile });
+    this.socket.onopen = () => this.hello(profile);
     this.socket.onmessage = ({ data }) => this.receive(JSON.parse(data));
     this.socket.onclose = () => {
       this.socket = null;
@@ -72,10 +100,10 @@ export class Socket {
   }
 
   private receive(message: Incoming): void {
-    if (message.type === "stored") this.unstored.delete(message.event_id);
+    if (message.type === "stored") this.keep(this.unstored.filter(({ id }) => id !== message.event_id));
     if (message.type === "welcome") {
       this.connection = "connected";
-      for (const event of this.unstored.values()) this.send(event);
+      for (const event of this.unstored) this.write(event);
     }
     this.onMessage(message);
   }

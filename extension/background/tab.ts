@@ -1,140 +1,114 @@
 /** One tab that a task may see and act in. */
 import type { PageAnswer, PageApi, PageQuestion } from "../content/main";
-import { CallFailed, clip, sleep } from "../internal";
-import type { Dialog, Status } from "../protocol.gen";
-import { type CdpEvent, cdp } from "./cdp";
+import { CallFailed, type Shown, within } from "../internal";
+import { Debugger } from "./debugger";
+import type { Fence } from "./fence";
+import { EMPTY_SCENE, marksIn, type Scene } from "./scene";
 
-const POLL_MS = 40;
-const QUIET_MS = 120;
-const RESTLESS_MS = 2000;
-const LOAD_MS = 15_000;
+const PAGE_MS = 20_000;
+const FRAME_MS = 4000;
 
 type Answer<Method extends keyof PageApi> = Awaited<ReturnType<PageApi[Method]>>;
-
-/** A dialog is open. It freezes the page, so nothing sent there returns until it is answered. */
-export class DialogOpen extends CallFailed {}
-
-export function isWeb(url: string): boolean {
-  return /^https?:\/\//i.test(url);
-}
-
-/** The same rule as `site_of` in the backend's guard. */
-function siteOf(url: string): string {
-  return new URL(url).host.replace(/^www\./, "");
-}
+export type Showing = Omit<Shown, "marks">;
 
 export class TaskTab {
-  dialog: Dialog | null = null;
+  readonly debugger: Debugger;
+  /** The last observation, frame by frame. */
+  scene: Scene = EMPTY_SCENE;
   /** Counts the documents loaded here. */
   documents = 0;
-  /** The site of the last navigation that the fence stopped. */
-  fencedOff: string | null = null;
-  private status: Status | null = null;
-  private mainFrame = "";
-  private readonly requests = new Set<string>();
-  private readonly frozen = new Set<(error: DialogOpen) => void>();
+  /** Another document is on its way. */
+  navigating = false;
+  /** The reasons to wait that have outlasted a whole wait in this document. */
+  readonly endless = new Set<string>();
+  /** Why no more input may be sent in this turn. */
+  halted: string | null = null;
+  /** The presses that the agent has sent and the page has not reported yet: a key, or null for the mouse. */
+  expected: (string | null)[] = [];
+  /** How many of the running call's presses the page has reported. */
+  reported = 0;
+  private showing: Showing | null = null;
 
   constructor(
     readonly id: number,
-    private readonly sites: string[] | null,
-  ) {}
-
-  async attach(): Promise<void> {
-    await chrome.debugger.attach({ tabId: this.id }, "1.3");
-    this.mainFrame = (await cdp(this.id, "Page.getFrameTree")).frameTree.frame.id;
-    await cdp(this.id, "Page.enable");
-    await cdp(this.id, "Network.enable");
-    // The user's focus is often in the side panel, and a page that has none ignores some input.
-    await cdp(this.id, "Emulation.setFocusEmulationEnabled", { enabled: true });
-    if (this.sites) await cdp(this.id, "Fetch.enable", { patterns: [{ resourceType: "Document" }] });
+    readonly fence: Fence,
+  ) {
+    this.debugger = new Debugger(id, fence);
   }
 
   async release(): Promise<void> {
-    await Promise.allSettled([this.show(null), chrome.debugger.detach({ tabId: this.id })]);
+    this.halted = "the task has ended";
+    await Promise.allSettled([this.show(null), this.debugger.detach()]);
   }
 
-  onEvent({ method, params }: CdpEvent): void {
-    if (method === "Page.javascriptDialogOpening") {
-      this.dialog = { kind: params.type, message: clip(params.message, 1000) };
-      for (const wake of this.frozen) wake(new DialogOpen("a dialog is open"));
-    } else if (method === "Page.javascriptDialogClosed") {
-      this.dialog = null;
-    } else if (method === "Page.frameNavigated" && !params.frame.parentId) {
+  committed(frameId: number): void {
+    if (frameId === 0) {
       this.documents++;
-      this.requests.clear();
-      void this.show(this.status);
-    } else if (method === "Network.requestWillBeSent" && (params.type === "XHR" || params.type === "Fetch")) {
-      this.requests.add(params.requestId);
-    } else if (method === "Network.responseReceived" || method === "Network.loadingFailed") {
-      // Not `loadingFinished`, which never comes for a response that the page does not read.
-      this.requests.delete(params.requestId);
-    } else if (method === "Fetch.requestPaused") {
-      void this.fence(params.requestId, params.frameId, params.request.url);
+      this.navigating = false;
+      this.endless.clear();
+      this.debugger.traffic.clear();
     }
+    this.debugger.traffic.touch();
+    if (this.showing) void this.showIn(frameId);
   }
 
-  /** Stops the tab leaving its sites by any means, redirects included. Its frames may load from anywhere. */
-  private async fence(requestId: string, frameId: string, url: string): Promise<void> {
-    if (frameId !== this.mainFrame || !isWeb(url) || this.sites?.includes(siteOf(url))) {
-      return cdp(this.id, "Fetch.continueRequest", { requestId });
-    }
-    this.fencedOff = siteOf(url);
-    return cdp(this.id, "Fetch.failRequest", { requestId, errorReason: "Aborted" });
-  }
-
-  /** Resolves with `work`, or rejects as soon as a dialog freezes the page. */
-  unlessFrozen<Result>(work: () => Promise<Result>): Promise<Result> {
-    if (this.dialog) return Promise.reject(new DialogOpen("a dialog is open; answer it first"));
-    return new Promise((resolve, reject) => {
-      this.frozen.add(reject);
-      work()
-        .then(resolve, reject)
-        .finally(() => this.frozen.delete(reject));
-    });
-  }
-
-  /** Calls the content script, injecting it first if this document has none yet. */
-  ask<Method extends keyof PageApi>(method: Method, ...args: Parameters<PageApi[Method]>): Promise<Answer<Method>> {
-    return this.unlessFrozen(async (): Promise<Answer<Method>> => {
-      const put = (question: PageQuestion) =>
-        chrome.tabs.sendMessage<PageQuestion, PageAnswer>(this.id, question, { frameId: 0 });
+  /** Calls a frame's content script, injecting it first if that document has none yet. */
+  ask<Method extends keyof PageApi>(
+    frameId: number,
+    method: Method,
+    ...args: Parameters<PageApi[Method]>
+  ): Promise<Answer<Method>> {
+    const put = (question: PageQuestion) =>
+      chrome.tabs.sendMessage<PageQuestion, PageAnswer>(this.id, question, { frameId });
+    const exchange = async (): Promise<Answer<Method>> => {
       const answer = await put({ method, args }).catch(async (error: Error) => {
         // Any other failure may have come after the question was acted on, so it is not asked twice.
-        if (!error.message.includes("Receiving end does not exist")) throw error;
-        const target = { tabId: this.id };
+        if (!error.message.includes("Receiving end does not exist") || !this.showing) throw error;
+        if (await this.isWithinBlocked(frameId)) throw new CallFailed("that is on a blocked site");
+        const target = { tabId: this.id, frameIds: [frameId] };
         await chrome.scripting.executeScript({ target, files: ["content.js"], injectImmediately: true });
-        await put({ method: "show", args: [this.status] });
+        await put({ method: "show", args: [this.shownIn(frameId)] });
         return put({ method, args });
       });
       if ("error" in answer) throw answer.callFailed ? new CallFailed(answer.error) : new Error(answer.error);
       return answer.value as Answer<Method>;
-    });
+    };
+    const silence = "The page is not responding. If it shows a dialog, answer that and start again.";
+    return this.debugger.unlessFrozen(() => within(frameId === 0 ? PAGE_MS : FRAME_MS, exchange(), silence));
   }
 
   /** A page that cannot show the overlay (blank, frozen, in mid-load) goes without; the panel still shows it. */
-  async show(status: Status | null): Promise<void> {
-    this.status = status;
-    await this.ask("show", status).catch(() => {});
+  async show(showing: Showing | null): Promise<void> {
+    if (showing?.phase === "acting" && this.showing?.phase !== "acting") this.halted = null;
+    this.showing = showing;
+    const frames = await chrome.webNavigation.getAllFrames({ tabId: this.id }).catch(() => null);
+    const seen = new Set([0, ...this.scene.parts.map(({ frameId }) => frameId)]);
+    const shown = (frames ?? []).map(({ frameId }) => [frameId, this.showIn(frameId, !seen.has(frameId))] as const);
+    await Promise.all(shown.filter(([frameId]) => seen.has(frameId)).map(([, done]) => done));
   }
 
-  /** Null where there is no page to read just now. */
-  fingerprint(): Promise<number | null> {
-    return this.ask("fingerprint").catch(() => null);
+  /** Changes whenever the text of the page, or of a frame that was seen in it, does. */
+  async fingerprint(): Promise<string> {
+    const prints = this.scene.parts.map(({ frameId }) => this.ask(frameId, "fingerprint").catch(() => null));
+    return (await Promise.all(prints)).join();
   }
 
-  /** Waits until the page has loaded and stopped changing. A page that never does gets a bounded wait. */
-  async settle(): Promise<void> {
-    const started = Date.now();
-    let [loaded, changed] = [started, started];
-    let last = await this.fingerprint();
-    while (!this.dialog && Date.now() - changed < QUIET_MS) {
-      if (Date.now() - loaded > RESTLESS_MS || Date.now() - started > LOAD_MS) break;
-      await sleep(POLL_MS);
-      if ((await chrome.tabs.get(this.id)).status === "loading") loaded = changed = Date.now();
-      const current = await this.fingerprint();
-      if (current !== last || this.requests.size > 0) changed = Date.now();
-      last = current;
-    }
-    this.requests.clear(); // what is still open is a long poll, and must not slow every later step
+  private async showIn(frameId: number, onlyIfInjected = false): Promise<void> {
+    const shown = this.shownIn(frameId);
+    const told = onlyIfInjected
+      ? chrome.tabs.sendMessage(this.id, { method: "show", args: [shown] }, { frameId })
+      : this.ask(frameId, "show", shown);
+    await within(FRAME_MS, told, "slow").catch(() => {});
+  }
+
+  private shownIn(frameId: number): Shown | null {
+    if (!this.showing) return null;
+    return { ...this.showing, marks: marksIn(this.scene, frameId, this.showing.proposal?.calls ?? []) };
+  }
+
+  private async isWithinBlocked(frameId: number): Promise<boolean> {
+    if (this.fence.limits.blocked.length === 0 || frameId < 0) return false;
+    const frame = await chrome.webNavigation.getFrame({ tabId: this.id, frameId });
+    return !!frame && (this.fence.isBlocked(frame.url) || this.isWithinBlocked(frame.parentFrameId));
   }
 }

@@ -1,28 +1,88 @@
-/** The tabs of the running task: the one it was given, and those opened from it. */
-import { CallFailed } from "../internal";
-import type { Status, Tab } from "../protocol.gen";
-import { isWeb, TaskTab } from "./tab";
+/** The running task: the tab that it was given, those opened from there, and the secrets seen in them. */
+import { CallFailed, clip } from "../internal";
+import type { Attach, Attached, Tab } from "../protocol.gen";
+import { scrub, secretPattern } from "../secrets";
+import { isWeb, siteOf } from "../sites";
+import { cdp } from "./cdp";
+import { DialogOpen } from "./debugger";
+import { Fence, type Limits } from "./fence";
+import type { Scene } from "./scene";
+import { settle } from "./settle";
+import { type Showing, TaskTab } from "./tab";
 
-export class TaskTabs {
+export const CLOSED = "The task's tab was closed.";
+const STARTING: Showing = { phase: "thinking", proposal: null, note: "", asking: false, connected: true };
+
+/** What a task needs to go on after Chrome has stopped the service worker. */
+export type Saved = { limits: Limits; tabs: { id: number; scene: Scene }[]; recent: number[]; secrets: string[] };
+
+export class Task {
+  readonly fence: Fence;
+  readonly secrets = new Set<string>();
+  secretPattern = secretPattern([]);
+  /** Words that make an element worth listing. */
+  wanted: string[] = [];
   /** In the order in which they were opened. */
   private tabs: TaskTab[] = [];
   /** In the order in which they were last used. */
   private recent: TaskTab[] = [];
   private arrivals: Promise<unknown> = Promise.resolve();
-  private status: Status | null = null;
-  private lostBecause = "The task's tab was closed.";
+  private showing = STARTING;
+  private lostBecause = CLOSED;
+  private dismissed = false;
 
-  constructor(private readonly sites: string[] | null) {}
+  constructor(limits: Limits) {
+    this.fence = new Fence(limits);
+  }
 
-  async begin(tabId: number | null): Promise<void> {
-    const [tab] =
-      tabId === null
+  static restore({ limits, tabs, recent, secrets }: Saved): Task {
+    const task = new Task(limits);
+    task.noteSecrets(secrets);
+    task.tabs = tabs.map(({ id, scene }) => Object.assign(new TaskTab(id, task.fence), { scene }));
+    task.recent = recent.flatMap((id) => task.find(id) ?? []);
+    task.arrivals = Promise.allSettled(task.tabs.map((tab) => tab.debugger.attach()));
+    return task;
+  }
+
+  get saved(): Saved {
+    const tabs = this.tabs.map(({ id, scene }) => ({ id, scene }));
+    return { limits: this.fence.limits, tabs, recent: this.recent.map(({ id }) => id), secrets: [...this.secrets] };
+  }
+
+  async begin({ tab_id, url }: Attach): Promise<Pick<Attached, "url" | "load_error">> {
+    const [first] =
+      tab_id === null
         ? await chrome.tabs.query({ active: true, lastFocusedWindow: true })
-        : [await chrome.tabs.get(tabId)];
-    if (tab?.id === undefined || !(isWeb(tab.url ?? "") || tab.url === "about:blank")) {
-      throw new Error("Backseat cannot work on this page. Open a web page in this tab, then start again.");
+        : [await chrome.tabs.get(tab_id)];
+    if (first?.id === undefined || !(isWeb(first.url ?? "") || first.url === "about:blank")) {
+      throw new Error(
+        "Backseat cannot work on this page, which is the browser's own. Open a web page in this tab, then start again.",
+      );
     }
-    await this.add(tab.id);
+    const tab = await this.add(first.id);
+    if (!url) return { url: (await this.describe(tab)).url, load_error: null };
+    // The address may redirect, and the user means the site where it lands.
+    const { limits } = this.fence;
+    const sites = limits.sites;
+    limits.sites = null;
+    const load_error = await this.open(tab, url);
+    await this.settle();
+    const landed = (await this.describe(this.current)).url;
+    limits.sites = sites && [...sites, ...[siteOf(landed)].filter((site) => site !== null)];
+    return { url: landed, load_error: this.fence.stopped ?? load_error };
+  }
+
+  /** Null if the address loaded, and otherwise why not. */
+  async open(tab: TaskTab, url: string): Promise<string | null> {
+    tab.debugger.traffic.touch();
+    if (!tab.debugger.attached)
+      return this.fence.stops(url) ? "stopped" : chrome.tabs.update(tab.id, { url }).then(() => null);
+    const navigation = tab.debugger.unlessFrozen(() => cdp(tab.debugger.session, "Page.navigate", { url }));
+    const { errorText, isDownload } = await navigation.catch((error) => {
+      if (error instanceof DialogOpen && tab.debugger.dialog?.kind === "beforeunload") throw error;
+      return { errorText: undefined, isDownload: false }; // the debugger is detached from some pages, such as a PDF
+    });
+    return isDownload ? null : errorText || null;
   }
 
   get current(): TaskTab {
@@ -39,66 +99,115 @@ export class TaskTabs {
     return this.tabs.find((tab) => tab.id === tabId);
   }
 
-  async add(tabId: number): Promise<void> {
-    const tab = new TaskTab(tabId, this.sites);
+  noteSecrets(values: string[]): void {
+    if (values.every((value) => this.secrets.has(value))) return;
+    for (const value of values) this.secrets.add(value);
+    this.secretPattern = secretPattern(this.secrets);
+  }
+
+  scrub<Value>(value: Value): Value {
+    return scrub(value, this.secretPattern);
+  }
+
+  async add(tabId: number): Promise<TaskTab> {
+    const tab = new TaskTab(tabId, this.fence);
     this.tabs.push(tab);
     try {
-      await tab.attach();
+      await tab.debugger.attach();
     } catch (error) {
       this.drop(tabId);
       throw error;
     }
-    this.recent.push(tab);
-    await tab.show(this.status);
+    if (this.find(tabId)) this.recent.push(tab);
+    await tab.show(this.find(tabId) ? this.showing : null);
+    return tab;
   }
 
   /** Follows a tab that one of ours opened. One that closes at once, such as a download's, is let go. */
-  follow(tabId: number): void {
-    this.arrivals = Promise.allSettled([this.arrivals, this.add(tabId)]);
+  follow(tabId: number, url: string): void {
+    this.arrivals = Promise.allSettled([
+      this.arrivals,
+      this.fence.stops(url) ? chrome.tabs.remove(tabId) : this.add(tabId),
+    ]);
   }
 
-  drop(tabId: number, because?: string): void {
+  drop(tabId: number, because = CLOSED): void {
+    if (!this.find(tabId)) return;
     this.tabs = this.tabs.filter((tab) => tab.id !== tabId);
     this.recent = this.recent.filter((tab) => tab.id !== tabId);
-    this.lostBecause = because ?? this.lostBecause;
+    this.lostBecause = because;
+  }
+
+  /** Ends the input of the running turn. */
+  halt(because: string): void {
+    for (const tab of this.tabs) tab.halted = because;
+  }
+
+  /** The user has dismissed Chrome's debugging bar. It does not come back until they resume. */
+  dismiss(): void {
+    this.dismissed = true;
+    this.halt("the user dismissed Chrome's debugging bar");
+  }
+
+  async reattach(tab: TaskTab): Promise<void> {
+    await this.arrivals;
+    if (!this.dismissed) await tab.debugger.attach();
+  }
+
+  /** False while the user works in a tab of their own, which the agent must not take the front from. */
+  async isWatched(): Promise<boolean> {
+    return (await chrome.tabs.get(this.current.id)).active;
   }
 
   async switchTo(index: number): Promise<void> {
     const tab = this.tabs[index];
     if (!tab) throw new CallFailed(`there is no tab ${index}`);
+    if (await this.isWatched()) await chrome.tabs.update(tab.id, { active: true });
     this.recent = [...this.recent.filter((each) => each !== tab), tab];
-    await chrome.tabs.update(tab.id, { active: true });
   }
 
   async closeCurrent(): Promise<void> {
     if (this.tabs.length === 1) throw new CallFailed("the task's last tab cannot be closed");
-    const { id } = this.current;
-    this.drop(id);
-    await chrome.tabs.remove(id);
+    const tab = this.current;
+    await tab.debugger.unlessFrozen(() => chrome.tabs.remove(tab.id));
+    this.drop(tab.id);
   }
 
   /** Settles the current tab, and then the next one if a tab opened or closed meanwhile. */
   async settle(): Promise<void> {
-    const tab = this.current;
-    await tab.settle().catch((error) => {
-      if (this.find(tab.id)) throw error;
-    });
     await this.arrivals;
-    if (this.current !== tab) await this.current.settle();
+    for (let tab: TaskTab | null = null; tab !== this.current; ) {
+      const settling: TaskTab = this.current;
+      await settle(settling, () => !this.find(settling.id)).catch(() => this.drop(settling.id));
+      await this.arrivals;
+      tab = settling;
+    }
   }
 
-  describe(): Promise<Tab[]> {
-    return Promise.all(
-      this.tabs.map(async (tab) => {
-        const { url = "", title = "" } = await chrome.tabs.get(tab.id);
-        return { url, title, current: tab === this.current };
-      }),
-    );
+  /** Of a page that is blocked, or the browser's own, no more is told than which it is. */
+  async describe(tab: TaskTab): Promise<Pick<Tab, "url" | "title">> {
+    const { url = "", title = "" } = await chrome.tabs.get(tab.id);
+    if (this.fence.isBlocked(url)) return { url: `${new URL(url).origin}/`, title: "" };
+    if (!isWeb(url)) return { url: /^[\w-]+:(\/\/[\w.-]*|blank)?/.exec(url)?.[0] ?? "", title: "" };
+    return this.scrub({ url, title: clip(title, 300) });
   }
 
-  async show(status: Status): Promise<void> {
-    this.status = status;
-    await Promise.all(this.tabs.map((tab) => tab.show(status)));
+  async describeAll(): Promise<Tab[]> {
+    const described = this.tabs.map(async (tab) => ({ ...(await this.describe(tab)), current: tab === this.current }));
+    return (await Promise.allSettled(described)).flatMap((each) => (each.status === "fulfilled" ? each.value : []));
+  }
+
+  async show(showing: Showing): Promise<void> {
+    if (this.showing.phase === "paused" && showing.phase !== "paused") this.dismissed = false;
+    this.showing = showing;
+    this.fence.up = showing.phase === "thinking" || showing.phase === "acting";
+    if (!this.fence.up) this.fence.callSites = null;
+    await Promise.all(this.tabs.map((tab) => tab.show(showing)));
+  }
+
+  /** For a page that was frozen, or blocked, when the others were told. */
+  showAgain(tab: TaskTab): Promise<void> {
+    return tab.show(this.showing);
   }
 
   async release(): Promise<void> {

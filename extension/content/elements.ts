@@ -1,87 +1,120 @@
-/** Finds what can be acted on, and describes it. */
-import { getRole } from "dom-accessibility-api";
-import { clip } from "../internal";
+/** Chooses the elements to list, and describes them. */
+import { clip, type Point, tidy } from "../internal";
 import { type Element as Described, MAX_ELEMENTS } from "../protocol.gen";
-import { boxOf, clickPoint, focused, inViewport, isShown, labelsOf, lineage, parentOf, tidy, walk } from "./dom";
-import { isField, isSecret, secretFields, textIn } from "./fields";
-import { nameAll } from "./names";
+import { boxOf, elementAt, faceOf, focused, inViewport, isOffscreen, lineage, reach } from "./dom";
+import { isField, textIn } from "./fields";
+import { type Named, nameAll } from "./names";
+import { findControls } from "./roles";
+import { isSecret } from "./secrets";
 
-const NATIVE = "a[href], button, input:not([type=hidden]), select, textarea, summary";
-const WIDGET_ROLES = /^(button|link|checkbox|radio|switch|tab|menuitem.*|treeitem|option|combobox|slider)$/;
-
-/** The element's role if it can be acted on, or else null. */
-export function roleOf(element: Element): string | null {
-  if (isField(element)) return "textbox";
-  if (element instanceof HTMLSelectElement) return "select";
-  if (element.matches(NATIVE)) return getRole(element) ?? "button";
-  const declared = element.getAttribute("role") ?? "";
-  if (WIDGET_ROLES.test(declared)) return declared;
-  if (element instanceof HTMLLabelElement && element.control) return null;
-  // Script can make anything clickable. The hand cursor is how a page tells its users so.
-  const hand = (each: Element | null) => each !== null && getComputedStyle(each).cursor === "pointer";
-  const clickable = element.hasAttribute("onclick") || (hand(element) && !hand(parentOf(element)));
-  return clickable && element !== document.body && !element.closest(NATIVE) ? "button" : null;
-}
-
-/** Out of the viewport, or scrolled out of a list inside it. Scrolling can bring it back. */
-function isOffscreen(element: Element): boolean {
-  const rect = element.getBoundingClientRect();
-  if (!inViewport(rect)) return true;
-  return [...lineage(parentOf(element))].some((holder) => {
-    if (holder === document.documentElement || holder === document.body) return false;
-    if (!/auto|scroll/.test(getComputedStyle(holder).overflowY)) return false;
-    const frame = holder.getBoundingClientRect();
-    return rect.top >= frame.bottom || rect.bottom <= frame.top;
-  });
-}
+/** `point` is where it can be clicked, or null if it is off screen. A lower `rank` has the better claim to be listed. */
+type Found = { element: Element; role: string; point: Point | null; rank: number };
+export type Listed = Found & Named & { described: Described };
+export type Listing = { listed: Map<string, Listed>; covered: Map<Element, string>; omitted: number };
 
 export function isChecked(element: Element): boolean {
-  return element.matches("input:checked, [aria-checked=true]");
+  return element.matches("input:checked, [aria-checked=true], [aria-pressed=true]");
 }
 
-function describe(name: string, element: Element, role: string, offscreen: boolean): Described {
+export function currentValue(element: Element): string | null {
+  if (element instanceof HTMLSelectElement)
+    return [...element.selectedOptions].map(({ label }) => tidy(label)).join(", ");
+  if (isField(element)) return isSecret(element) ? null : clip(textIn(element), 500);
+  if (element instanceof HTMLInputElement) {
+    if (element.files) return [...element.files].map(({ name }) => name).join(", ");
+    return ["range", "color"].includes(element.type) ? element.value : null;
+  }
+  if (element.role === "combobox" && element instanceof HTMLElement) return clip(tidy(element.innerText), 100);
+  return element.ariaValueText ?? element.ariaValueNow;
+}
+
+function describe(name: string, { element, role, point }: Found, focus: Element | null): Described {
   const tests: [Described["states"][number], boolean][] = [
     ["checked", isChecked(element)],
     ["selected", element.matches("[aria-selected=true]")],
     ["expanded", element.matches("[aria-expanded=true], details[open] > summary")],
     ["disabled", element.matches(":disabled, [aria-disabled=true]")],
-    ["focused", element === focused()],
+    ["focused", element === focus],
     ["editable", isField(element) && !element.hasAttribute("readonly")],
     ["secret", isSecret(element)],
-    ["offscreen", offscreen],
+    ["offscreen", point === null],
   ];
-  const list = element instanceof HTMLSelectElement ? element : null;
-  const text = isField(element) && !isSecret(element) ? clip(textIn(element), 500) : null;
+  const options = element instanceof HTMLSelectElement ? [...element.options] : [];
   return {
     name,
     role,
-    box: boxOf([element, ...labelsOf(element)].find(isShown) ?? element),
+    box: boxOf(faceOf(element) ?? element),
     states: tests.filter(([, holds]) => holds).map(([state]) => state),
-    value: list ? tidy(list.selectedOptions[0]?.label) : text,
-    options: [...(list?.options ?? [])].slice(0, 300).map((option) => clip(tidy(option.label), 200)),
+    value: currentValue(element),
+    options: options.slice(0, 300).map((option) => clip(tidy(option.label), 200)),
     href: element instanceof HTMLAnchorElement && element.href ? clip(element.href, 2000) : null,
   };
 }
 
-export type Listing = { named: Map<string, Element>; elements: Described[]; omitted: number };
+function fixedAround(element: Element | null): Element | undefined {
+  return lineage(element).find((holder) => getComputedStyle(holder).position === "fixed");
+}
+
+/** Whether a modal's backdrop lies over the whole page, so that scrolling would uncover nothing. */
+function isBlanketed(covered: Element[]): boolean {
+  if (document.querySelector("dialog:modal")) return true;
+  const backdrop = fixedAround(elementAt({ x: 2, y: innerHeight / 2 }));
+  const { width = 0, height = 0 } = backdrop?.getBoundingClientRect() ?? {};
+  return width * height > 0.9 * innerWidth * innerHeight && covered.some((each) => !fixedAround(each));
+}
+
+/** Moves up the off-screen elements whose text, or whose row's, has wanted words. A rare word counts for more. */
+function rankByWords(offscreen: Found[], wanted: string[]): void {
+  const unspaced = wanted.filter((word) => /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u.test(word));
+  const spaced = new Set(wanted);
+  const matches = offscreen.map(({ element }) => {
+    const row = element.closest("tr, li, [role=row]") ?? element.parentElement;
+    const around =
+      row && row.childNodes.length <= 12 ? [...row.childNodes].map((node) => node.textContent?.slice(0, 200)) : [];
+    const own = [element.ariaLabel, element.getAttribute("placeholder"), element.textContent?.slice(0, 200)];
+    const text = [...own, ...around].join(" ").toLowerCase();
+    const words = (text.match(/[\p{L}\p{N}_]+/gu) ?? []).filter((word) => spaced.has(word));
+    return new Set([...words, ...unspaced.filter((word) => text.includes(word))]);
+  });
+  const counts = new Map<string, number>();
+  for (const word of matches.flatMap((words) => [...words])) counts.set(word, (counts.get(word) ?? 0) + 1);
+  for (const [index, found] of offscreen.entries()) {
+    for (const word of matches[index] ?? []) found.rank -= 1e7 / (counts.get(word) ?? 1);
+  }
+}
 
 /** What is on screen and not covered, then as much of the rest as the limit allows, in document order. */
-export function listElements(): Listing {
-  const found: { element: Element; role: string; offscreen: boolean }[] = [];
-  for (const element of walk(document)) {
-    if (!(element instanceof Element) || ![element, ...labelsOf(element)].some(isShown)) continue;
-    const role = roleOf(element);
-    if (!role) continue;
-    if (clickPoint(element)) found.push({ element, role, offscreen: false });
-    else if (isOffscreen(element)) found.push({ element, role, offscreen: true });
+export function listElements(all: Element[], secrets: HTMLInputElement[], wanted: string[]): Listing {
+  let found: Found[] = [];
+  const covered = new Map<Element, string>();
+  for (const [element, role] of findControls(all)) {
+    const face = faceOf(element) ?? element;
+    const rect = face.getBoundingClientRect();
+    const point = inViewport(rect) ? reach(element).next().value?.point : undefined;
+    if (point) found.push({ element, role, point, rank: -1e12 });
+    else if (isOffscreen(face, rect))
+      found.push({ element, role, point: null, rank: Math.abs(rect.top - innerHeight / 2) });
+    else covered.set(element, role);
   }
-  const kept = new Set(found.toSorted((a, b) => +a.offscreen - +b.offscreen).slice(0, MAX_ELEMENTS));
-  const listed = found.filter((each) => kept.has(each));
-  const named = nameAll(new Map(listed.map(({ element, role }) => [element, role])), secretFields());
-  const names = [...named.keys()];
-  return {
-    named,
-    elements: listed.map((each, index) => describe(names[index] ?? "", each.element, each.role, each.offscreen)),
-    omitted: found.length - listed.length,
-  };
+  if (isBlanketed([...covered.keys()])) {
+    const isBehind = ({ element, point }: Found) =>
+      point === null && !element.closest("dialog:modal") && !fixedAround(element);
+    for (const { element, role } of found.filter(isBehind)) covered.set(element, role);
+    found = found.filter(({ element }) => !covered.has(element));
+  }
+  if (found.length > MAX_ELEMENTS)
+    rankByWords(
+      found.filter(({ point }) => point === null),
+      wanted,
+    );
+  const best = new Set(found.toSorted((a, b) => a.rank - b.rank).slice(0, MAX_ELEMENTS));
+  const kept = found.filter((each) => best.has(each));
+
+  const focus = focused();
+  const named = [...nameAll(new Map(kept.map(({ element, role }) => [element, role])), secrets)];
+  const listed = named.map(([name, each], index): [string, Listed] => {
+    const place = kept[index] as Found;
+    return [name, { ...place, ...each, described: describe(name, place, focus) }];
+  });
+  return { listed: new Map(listed), covered, omitted: found.length - kept.length };
 }

@@ -1,6 +1,6 @@
-/** Text fields: which elements take text, what they hold, and which of them are secret. */
-import { SECRET_FIELDS } from "../internal";
-import { walk } from "./dom";
+/** Text fields: which elements take text, and what they hold. */
+import { tidy } from "../internal";
+import { labelsOf } from "./dom";
 
 const NOT_TEXT = ["button", "checkbox", "color", "file", "hidden", "image", "radio", "range", "reset", "submit"];
 
@@ -11,19 +11,18 @@ export function isField(element: Element | null): element is HTMLElement {
 }
 
 export function textIn(field: HTMLElement): string {
-  return field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement
-    ? field.value
-    : field.innerText.replace(/\n$/, "");
+  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) return field.value;
+  // An editor keeps a line in a block of its own, and `innerText` would put a blank line between paragraphs.
+  const blocks = [...field.childNodes].filter((node) => node instanceof HTMLParagraphElement);
+  const lines = blocks.length > 0 && blocks.length === field.childNodes.length ? blocks : [field];
+  return lines.map((line) => line.innerText.replace(/\n$/, "")).join("\n");
 }
 
-// A password stays secret after "show" has turned it into a plain text field.
-const seenSecret = new WeakSet<Element>();
-
-export function isSecret(element: Element): boolean {
-  if (element instanceof HTMLInputElement && element.matches(SECRET_FIELDS)) seenSecret.add(element);
-  return seenSecret.has(element);
-}
-
-export function secretFields(): HTMLInputElement[] {
-  return [...walk(document)].filter((node) => node instanceof HTMLInputElement).filter(isSecret);
+/** All that the page says about what a field is for. */
+export function purposeOf(field: Element): string {
+  const attributes = ["type", "autocomplete", "name", "id", "aria-label", "placeholder", "title"];
+  const labels = [...labelsOf(field), ...(field.ariaLabelledByElements ?? [])];
+  return [...attributes.map((name) => field.getAttribute(name)), ...labels.map((label) => label.textContent)]
+    .map(tidy)
+    .join(" | ");
 }

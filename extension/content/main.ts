@@ -1,53 +1,103 @@
-/** Injected into a task's tabs, and only those. Answers the service worker's questions about the page. */
-import { CallFailed, messageOf, SECRET_FIELDS, sleep, type UserInput } from "../internal";
-import type { Box, Observation, Status } from "../protocol.gen";
-import { boxOf, walk } from "./dom";
-import { isSecret, secretFields } from "./fields";
+/** Injected into the frames of a task's tabs, and only those. Answers the service worker's questions. */
+import { CallFailed, messageOf, type Shown, sleep, type UserInput } from "../internal";
+import { calls } from "./calls";
+import { fingerprint, listenForActivity, pulse, stopWatching, watch } from "./changes";
+import { elementsIn } from "./dom";
+import { identity, shownFrames, slotOf } from "./frames";
+import { Keys } from "./keys";
 import { Overlay } from "./overlay";
-import { fingerprint, readPage } from "./page";
-import { Recorder } from "./recorder";
-import * as targets from "./targets";
+import { type Reading, readPage, want } from "./page";
+import { type Recorded, Recorder } from "./recorder";
+import { hearProbe } from "./roles";
+import { wheelPoint } from "./scrolling";
+import { forgetSecrets, learnSecrets, noteSecretsQuickly, secretBoxes } from "./secrets";
+import * as synthetic from "./synthetic";
+import { descend, lookUp, passOut, remember, touch, whyUnlisted } from "./targets";
+import { wholeText } from "./text";
+
+/** Wakes a service worker that Chrome has stopped in mid-task. */
+const HEARTBEAT_MS = 2000;
+
+export type PageMessage =
+  | UserInput
+  | Recorded
+  | { type: "pressed"; key: string | null }
+  | { type: "secrets"; values: string[] }
+  | { type: "alive" };
 
 function start() {
-  const send = (input: UserInput) => void chrome.runtime.sendMessage(input);
-  // The overlay's key listener comes first, so that an Enter meant for it is never recorded.
+  let shown: Shown | null = null;
+  // It fails once the extension has been reloaded, and then there is nobody to tell.
+  const send = (message: PageMessage) =>
+    void (chrome.runtime?.id && chrome.runtime.sendMessage(message).catch(() => {}));
   const overlay = new Overlay((input) => {
     recorder.flush();
     send(input);
   });
+  // The key listener comes first, so that an Enter meant for the overlay is never recorded.
+  const keys = new Keys(overlay, send);
   const recorder = new Recorder(send);
-  // Notes a password field before the press that may reveal it.
-  addEventListener("pointerdown", () => document.querySelectorAll(SECRET_FIELDS).forEach(isSecret), true);
+  hearProbe();
+  listenForActivity();
+
+  // Before the press that may reveal a secret, and before the form goes.
+  for (const type of ["pointerdown", "change", "submit", "pagehide"]) {
+    addEventListener(
+      type,
+      () => {
+        const values = shown ? noteSecretsQuickly() : [];
+        if (values.length > 0) send({ type: "secrets", values });
+      },
+      true,
+    );
+  }
+  addEventListener("pagehide", () => remember(null)); // the page may come back from the browser's cache
+  if (window === top) setInterval(() => shown && send({ type: "alive" }), HEARTBEAT_MS);
 
   const api = {
-    aim: targets.aim,
-    checkState: targets.checkState,
-    checkWritable: targets.checkWritable,
-    choose: targets.choose,
-    fromGrid: targets.fromGrid,
-    prepareToType: targets.prepareToType,
-    scrollState: targets.scrollState,
-    viewportSize: targets.viewportSize,
-    writtenValue: targets.writtenValue,
+    ...calls,
+    descend,
     fingerprint,
+    identity,
+    knows: (name: string) => lookUp(name) !== undefined,
+    passOut,
+    pulse,
+    touch,
+    wheelPoint,
+    wholeText,
+    whyUnlisted,
+    fakeMove: synthetic.move,
+    fakeClick: synthetic.click,
+    fakeWheel: synthetic.wheel,
+    fakeText: synthetic.replaceText,
+    fakePress: synthetic.press,
     flush: () => recorder.flush(),
-    show(status: Status | null): void {
-      recorder.enable(["thinking", "proposing", "user"].includes(status?.phase ?? ""));
-      overlay.show(status);
+    show(next: Shown | null): void {
+      shown = next;
+      recorder.enable(["thinking", "proposing", "user"].includes(next?.phase ?? ""));
+      overlay.show(next);
+      keys.show(next);
+      if (next) watch(document);
+      else {
+        stopWatching();
+        forgetSecrets();
+        remember(null);
+      }
     },
-    read(): Observation {
-      const { observation, named } = readPage();
-      targets.remember(named);
-      return observation;
+    read(wanted: string[], secrets: string[]): Reading {
+      want(wanted);
+      learnSecrets(secrets);
+      const { reading, listing } = readPage();
+      remember(listing);
+      return reading;
     },
-    async conceal(unseen: boolean): Promise<void> {
-      overlay.conceal(unseen);
+    /** Hides or shows the overlay around a screenshot, and says where the secrets and the frames are just then. */
+    async conceal(unseen: boolean, secrets: string[]) {
+      learnSecrets(secrets);
       // A tab in the background gets no frames, and needs none: its screenshot is drawn afresh.
-      if (unseen && !document.hidden) await Promise.race([new Promise(requestAnimationFrame), sleep(100)]);
-    },
-    secretBoxes(withFrames: boolean): Box[] {
-      const frames = withFrames ? [...walk(document)].filter((node) => node instanceof HTMLIFrameElement) : [];
-      return [...secretFields().filter((field) => field.value), ...frames].map(boxOf);
+      if (overlay.conceal(unseen) && unseen && !document.hidden)
+        await Promise.race([new Promise(requestAnimationFrame), sleep(100)]);
+      return { boxes: secretBoxes(), slots: shownFrames(elementsIn(document)).map(slotOf) };
     },
   };
 

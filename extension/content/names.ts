@@ -1,15 +1,27 @@
 /** Gives each element a name that a person would use, unique on its page. */
 import { computeAccessibleName } from "dom-accessibility-api";
-import { clip } from "../internal";
-import { labelsOf, lineage, parentOf, tidy } from "./dom";
+import { clip, tidy } from "../internal";
+import { labelsOf, lineage, parentOf } from "./dom";
 import { isField } from "./fields";
+import { markedRow, type Row, tellApart } from "./rows";
 
 const MAX_NAME = 100;
 const CONTROLS = "input, select, textarea, button, a[href]";
+const ICON =
+  /(?:^|[\s#])(?:fa|bi|mdi|icon|glyphicon|octicon|lucide|ti|ri)-(?!solid|regular|light|fw|lg|sm|\dx|btn|button|only)([a-z][a-z-]*)|([a-z-]+?)(?:-icon\b|\.(?:svg|png))/i;
+
+export type Named = {
+  element: Element;
+  role: string;
+  /** Its name before it was told from its twins. */
+  plain: string;
+  isTwin: boolean;
+  row: Row | null;
+};
 
 /** Text that stands just before a field and reads as its label, though the page never tied the two. */
-function looseLabel(field: Element): string {
-  for (const holder of [...lineage(field)].slice(0, 3)) {
+export function looseLabel(field: Element): string {
+  for (const holder of lineage(field).take(3)) {
     for (let node = holder.previousSibling; node; node = node.previousSibling) {
       if (node instanceof Element && (node.matches(CONTROLS) || node.querySelector(CONTROLS))) return "";
       const shown = node instanceof HTMLElement && node.checkVisibility() ? node.innerText : "";
@@ -20,51 +32,93 @@ function looseLabel(field: Element): string {
   return "";
 }
 
-/** The text of the nearest ancestor that says more than the name does: usually the element's row. */
-function rowText(element: Element, name: string): string {
-  for (const holder of [...lineage(parentOf(element))].slice(0, 4)) {
+/** The text of the nearest ancestor that has any. */
+function nearbyText(element: Element): string {
+  for (const holder of lineage(parentOf(element)).take(4)) {
     if (!(holder instanceof HTMLElement) || holder === document.body) break;
-    const text = tidy(holder.innerText.replaceAll(name, " "));
+    const text = tidy(holder.innerText);
     if (text) return clip(text, 40);
   }
   return "";
 }
 
-function plainName(element: Element, role: string, secrets: HTMLInputElement[]): string {
-  let name = tidy(computeAccessibleName(element));
+/** The attributes by which a page's own authors tell what an element, or an icon inside it, is for. */
+export function hintsOf(element: Element): string {
+  const attributes = ["title", "alt", "id", "name", "class", "data-icon", "data-testid", "data-action", "data-method"];
+  const icons = [...element.querySelectorAll("i, svg, use, img, span:empty")].slice(0, 6);
+  const files = icons.map((icon) =>
+    (icon.getAttribute("src") ?? icon.getAttribute("href") ?? icon.getAttribute("xlink:href"))
+      ?.split("/")
+      .at(-1)
+      ?.slice(0, 60),
+  );
+  return tidy(
+    [...[element, ...icons].flatMap((each) => attributes.map((name) => each.getAttribute(name))), ...files].join(" "),
+  );
+}
+
+function iconName(element: Element): string {
+  const title = tidy(
+    element.querySelector("[title]")?.getAttribute("title") ?? element.querySelector("svg title")?.textContent,
+  );
+  const [, prefixed, suffixed] = ICON.exec(hintsOf(element)) ?? [];
+  const icon = prefixed ?? suffixed;
+  return title || (icon ? `${icon.replaceAll("-", " ")} icon` : "");
+}
+
+/** Icon fonts draw with private code points, which mean nothing as text. */
+function legible(text: string | null): string {
+  return tidy(text?.replace(/[\p{Co}\p{Cn}\u200b]/gu, "").replace(/\p{Cc}/gu, " "));
+}
+
+function accessibleName(element: Element, secrets: HTMLInputElement[]): string {
+  // Most links and buttons hold just their text, and the full computation is slow.
+  const labelled =
+    element.hasAttribute("aria-label") || element.hasAttribute("aria-labelledby") || labelsOf(element).length > 0;
+  const text =
+    !labelled && element.childElementCount === 0 && element.matches("a, button") && legible(element.textContent);
+  if (text) return text;
+  let name = legible(computeAccessibleName(element));
   // An accessible name takes in the values of the fields inside the element or its label.
   const sources = [element, ...labelsOf(element), ...(element.ariaLabelledByElements ?? [])];
   for (const secret of secrets) {
     const inside = secret !== element && sources.some((source) => source.contains(secret));
     if (inside && secret.value) name = tidy(name.replaceAll(tidy(secret.value), ""));
   }
-  if (isField(element) || element instanceof HTMLSelectElement) {
-    name ||= tidy(element.getAttribute("placeholder")) || looseLabel(element) || tidy(element.getAttribute("name"));
+  return name;
+}
+
+export function plainName(element: Element, role: string, secrets: HTMLInputElement[]): string {
+  let name = accessibleName(element, secrets);
+  if (isField(element) || ["select", "file", "slider"].includes(role)) {
+    const placeholder = ["placeholder", "aria-placeholder", "data-placeholder"]
+      .map((each) => element.getAttribute(each))
+      .find(Boolean);
+    name ||= tidy(placeholder) || looseLabel(element) || tidy(element.getAttribute("name"));
   } else if (element instanceof HTMLInputElement) {
-    name ||= rowText(element, "\n");
-  } else {
-    name ||= tidy(element instanceof HTMLElement ? element.innerText : element.textContent);
+    name ||= nearbyText(element);
+  } else if (role !== "list") {
+    name ||= legible(element instanceof HTMLElement ? element.innerText : element.textContent) || iconName(element);
   }
   return clip(name || role, MAX_NAME);
 }
 
-export function nameAll(roles: Map<Element, string>, secrets: HTMLInputElement[]): Map<string, Element> {
-  const plain = [...roles].map(([element, role]) => ({ element, name: plainName(element, role, secrets) }));
-  const twins = Map.groupBy(plain, ({ name }) => name);
-  const named = new Map<string, Element>();
-  for (const { element, name } of plain) {
-    const group = twins.get(name) ?? [];
-    let unique = name;
-    if (group.length > 1) {
-      const ownRow = !group.some((twin) => twin.element !== element && parentOf(twin.element) === parentOf(element));
-      const row = ownRow ? rowText(element, name) : "";
-      const stem = row ? `${name} (${row})` : name;
-      unique = stem;
-      for (let count = 2; named.has(unique) || (unique !== name && twins.has(unique)); count++) {
-        unique = `${stem} (${count})`;
-      }
-    }
-    named.set(unique, element);
+export function nameAll(roles: Map<Element, string>, secrets: HTMLInputElement[]): Map<string, Named> {
+  const all = [...roles].map(([element, role]) => ({ element, role, plain: plainName(element, role, secrets) }));
+  const groups = Map.groupBy(all, ({ plain }) => plain);
+  const rows = new Map<Element, { row: Row; label: string }>();
+  for (const twins of groups.values().filter((group) => group.length > 1)) {
+    const elements = twins.map(({ element }) => element);
+    for (const [index, told] of tellApart(elements).entries()) rows.set(elements[index] as Element, told);
+  }
+  const named = new Map<string, Named>();
+  for (const each of all) {
+    const told = rows.get(each.element);
+    const stem = told?.label ? `${each.plain} (${told.label})` : each.plain;
+    let name = stem;
+    for (let count = 2; named.has(name) || (name !== each.plain && groups.has(name)); count++)
+      name = `${stem} (${count})`;
+    named.set(name, { ...each, isTwin: told !== undefined, row: told?.row ?? markedRow(each.element) });
   }
   return named;
 }

@@ -4,6 +4,7 @@ export const OVERLAY_STYLE = `
   all: initial !important; display: block !important; position: fixed !important; inset: 0 !important;
   z-index: 2147483647 !important; pointer-events: none !important;
 }
+:host::backdrop, :host::before, :host::after { display: none !important; }
 .layer { font: 14px/1.4 system-ui, sans-serif; color: #f5f5fa; }
 .layer.unseen { opacity: 0; }
 .mark {
@@ -16,13 +17,17 @@ export const OVERLAY_STYLE = `
 }
 .bar {
   position: fixed; left: 50%; bottom: 16px; translate: -50% 0; box-sizing: border-box;
-  width: min(620px, 100vw - 24px); padding: 12px 14px; border-radius: 12px; background: #1c1b29;
+  width: min(680px, 100vw - 24px); padding: 12px 14px; border-radius: 12px; background: #1c1b29;
   box-shadow: 0 6px 28px #0006; pointer-events: auto;
 }
 .bar.top { top: 16px; bottom: auto; }
 .bar.acting { pointer-events: none; opacity: 0.85; }
 .heading { font-weight: 600; }
 .hint { color: #b9b7d0; font-size: 12px; }
+.note {
+  margin-top: 6px; padding: 6px 10px; border-left: 3px solid #fbbf24; background: #fbbf2422;
+  max-height: 30vh; overflow: auto; overflow-wrap: anywhere; white-space: pre-wrap;
+}
 ol { margin: 4px 0; padding-left: 22px; max-height: 30vh; overflow: auto; overflow-wrap: anywhere; }
 .row { display: flex; gap: 8px; margin-top: 8px; }
 button, input { font: inherit; border: 1px solid #55527a; border-radius: 8px; padding: 6px 12px; color: inherit; }

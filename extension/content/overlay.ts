@@ -1,38 +1,54 @@
-/** Shows the proposed action in the page, and takes the user's answer. */
-import { type Call, goOn, isLive, PHASES, type UserInput } from "../internal";
-import { type Box, MAX_SENTENCE, type Status } from "../protocol.gen";
-import { boxOf, focused, isShown, labelsOf, overlayHost } from "./dom";
-import { isField } from "./fields";
+/** Shows the proposed action in the page, and takes the user's answer. In a frame it draws only the marks. */
+import { control, goOn, offersAlike, PHASES, type Shown, type Spot, STOP_KEY, type UserInput } from "../internal";
+import { type Box, MAX_SENTENCE } from "../protocol.gen";
+import { boxOf, elementAt, isShown, labelsOf, lineage, overlayHost } from "./dom";
 import { OVERLAY_STYLE } from "./overlay-style";
-import { fromGrid, lookUp } from "./targets";
+import { lookUp } from "./targets";
+
+const RESEAT_MS = 250;
 
 function make<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, className = "", text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
 }
 
-function boxFor(call: Call): Box | null {
-  const element = "target" in call && call.target ? lookUp(call.target) : undefined;
-  if (element) {
-    const shown = [...labelsOf(element).filter((label) => label.contains(element)), element].find(isShown);
-    return boxOf(shown ?? labelsOf(element)[0] ?? element);
-  }
-  if (!("point_2d" in call) || !call.point_2d) return null;
-  const { x, y } = fromGrid(call.point_2d);
-  return { x: x - 8, y: y - 8, width: 16, height: 16 };
+function boxFor(spot: Spot): Box | null {
+  if ("point" in spot) return { x: spot.point.x - 8, y: spot.point.y - 8, width: 16, height: 16 };
+  const element = "name" in spot ? lookUp(spot.name) : undefined;
+  if (!element) return null;
+  const shown = [...labelsOf(element).filter((label) => label.contains(element)), element].find(isShown);
+  return boxOf(shown ?? labelsOf(element)[0] ?? element);
+}
+
+/** A modal dialog makes all outside it inert, so the overlay must sit inside the topmost one. */
+function seat(): Element {
+  const middle = elementAt({ x: innerWidth / 2, y: innerHeight / 2 });
+  const modal = lineage(middle).find((each) => each.matches("dialog:modal"));
+  return modal ?? [...document.querySelectorAll("dialog:modal")].at(-1) ?? document.documentElement;
+}
+
+function hintFor({ phase, asking, connected }: Shown): string {
+  const { hint, primary } = PHASES[phase];
+  if (!connected) return "The connection is lost. What you do is kept until it is back.";
+  if (asking) return "Type your answer and press Enter, or Resume without one.";
+  if (phase === "paused") return `${hint} ${primary} with Alt+Enter.`;
+  return primary
+    ? `${hint} ${primary} with Enter, or with Alt+Enter while in a field.`
+    : `Esc or ${STOP_KEY} stops it.`;
 }
 
 export class Overlay {
-  private status: Status | null = null;
-  /** The user moved the focus with Tab, so their Enter is meant for the page. */
-  private tabbed = false;
+  private shown: Shown | null = null;
+  private reseating: ReturnType<typeof setInterval> | undefined;
   private readonly layer = make("div", "layer");
   private readonly marks = make("div");
   private readonly bar = make("section", "bar");
   private readonly heading = make("div", "heading");
   private readonly steps = make("ol");
   private readonly hint = make("div", "hint");
+  private readonly note = make("div", "note");
   private readonly row = make("div", "row");
   private readonly primary = make("button", "primary");
+  private readonly alike = make("button", "", "Allow all like this");
   private readonly remark = make("input");
   private readonly root = overlayHost.attachShadow({ mode: "closed" });
 
@@ -40,80 +56,112 @@ export class Overlay {
     const sheet = new CSSStyleSheet();
     sheet.replaceSync(OVERLAY_STYLE);
     this.root.adoptedStyleSheets = [sheet];
-    overlayHost.popover = "manual";
     const stop = make("button", "", "Stop");
-    Object.assign(this.remark, { placeholder: "Tell it what to do differently", maxLength: MAX_SENTENCE });
+    this.remark.maxLength = MAX_SENTENCE;
     this.remark.ariaLabel = "Remark";
+    this.alike.title = "For the rest of this task, steps like these run without asking";
     this.bar.ariaLabel = "Backseat";
     this.heading.role = "status";
-    this.row.append(this.primary, this.remark, stop);
-    this.bar.append(this.heading, this.steps, this.hint, this.row);
-    this.layer.append(this.marks, this.bar);
+    this.row.append(this.primary, this.alike, this.remark, stop);
+    this.bar.append(this.heading, this.steps, this.hint, this.note, this.row);
+    this.layer.append(this.marks, ...(window === top ? [this.bar] : []));
     this.root.append(this.layer);
 
     this.onPress(this.primary, () => this.goOn());
-    this.onPress(stop, () => this.send({ type: "control", action: "stop" }));
-    for (const type of ["keydown", "keyup", "keypress", "input", "click", "mousedown", "pointerdown"]) {
+    this.onPress(this.alike, () => this.goOn(true));
+    this.onPress(stop, () => this.answer(control("stop")));
+    for (const type of ["keydown", "keyup", "keypress", "input", "click", "mousedown", "pointerdown", "focusin"]) {
       this.root.addEventListener(type, (event) => event.stopPropagation());
     }
-    addEventListener("keydown", (event) => this.keyDown(event), true);
     addEventListener("scroll", () => this.drawMarks(), true);
     addEventListener("resize", () => this.drawMarks());
   }
 
-  show(status: Status | null): void {
-    if (status?.phase !== this.status?.phase) this.tabbed = false;
-    this.status = isLive(status) ? status : null;
-    const wording = this.status && PHASES[this.status.phase];
-    if (!wording) {
+  get hasFocus(): boolean {
+    return this.root.activeElement === this.remark;
+  }
+
+  show(shown: Shown | null): void {
+    this.shown = shown;
+    clearInterval(this.reseating);
+    if (!shown || (window !== top && shown.marks.length === 0)) {
       overlayHost.remove();
       return;
     }
-    this.heading.textContent = wording.heading;
-    this.hint.textContent = wording.primary
-      ? `${wording.hint} ${wording.primary} with Enter, or with Alt+Enter while in a field.`
-      : "";
-    this.primary.textContent = wording.primary ?? "";
-    this.primary.hidden = !wording.primary;
-    this.steps.replaceChildren(...(this.status?.proposal?.lines ?? []).map((line) => make("li", "", line)));
+    const { heading, primary } = PHASES[shown.phase];
+    this.heading.textContent = shown.asking ? "Backseat asks" : heading;
+    this.hint.textContent = hintFor(shown);
+    this.note.textContent = shown.proposal?.warning || shown.note;
+    this.note.hidden = !this.note.textContent;
+    this.primary.textContent = primary ?? "";
+    this.primary.hidden = !primary;
+    this.alike.hidden = !offersAlike(shown);
+    this.remark.placeholder = shown.asking ? "Your answer" : "Tell it what to do differently";
+    this.steps.replaceChildren(...(shown.proposal?.lines ?? []).map((line) => make("li", "", line)));
     // While the agent acts, its clicks pass through the bar and its keys cannot reach the remark field.
-    const acting = this.status?.phase === "acting";
+    const acting = shown.phase === "acting";
     this.bar.classList.toggle("acting", acting);
     this.row.hidden = acting;
     if (acting) this.remark.blur();
-    if (!overlayHost.isConnected) {
-      document.documentElement.append(overlayHost);
-      overlayHost.showPopover();
-    }
+    this.takeSeat();
+    this.reseating = setInterval(() => this.takeSeat(), RESEAT_MS);
     this.drawMarks();
   }
 
-  /** For screenshots. It stays clickable meanwhile. */
-  conceal(unseen: boolean): void {
+  /** For screenshots. It stays clickable meanwhile. Says whether there was anything to hide. */
+  conceal(unseen: boolean): boolean {
     this.layer.classList.toggle("unseen", unseen);
+    return overlayHost.isConnected;
+  }
+
+  /** An answered proposal goes at once, without waiting for the backend, so it cannot be answered twice. */
+  answer(input: UserInput): void {
+    this.send(input);
+    if (this.shown?.phase === "proposing") this.show({ ...this.shown, phase: "thinking", proposal: null, marks: [] });
+  }
+
+  /** What Enter does: sends the remark being typed, or else lets the agent go on. */
+  submit(): void {
+    const text = this.hasFocus ? this.remark.value.trim() : "";
+    if (!text) {
+      this.goOn();
+      return;
+    }
+    this.answer({ type: "remarked", text });
+    this.remark.value = "";
+    this.remark.blur();
+  }
+
+  private takeSeat(): void {
+    const holder = seat();
+    if (overlayHost.parentNode !== holder) holder.append(overlayHost);
+    if (overlayHost.matches(":popover-open")) return;
+    overlayHost.popover = "manual";
+    overlayHost.showPopover();
   }
 
   private drawMarks(): void {
-    const boxes = (this.status?.proposal?.calls ?? []).map(boxFor);
-    const marks = boxes.flatMap((box, index) => {
-      if (!box) return [];
+    const boxes = (this.shown?.marks ?? []).flatMap(({ number, spot }) => {
+      const box = boxFor(spot);
+      return box ? [{ number, ...box }] : [];
+    });
+    const marks = boxes.map(({ number, x, y, width, height }) => {
       const mark = make("div", "mark");
-      mark.append(make("span", "", String(index + 1)));
-      const [left, top, width, height] = [box.x - 4, box.y - 4, box.width + 8, box.height + 8];
+      mark.append(make("span", "", String(number)));
       Object.assign(mark.style, {
-        left: `${left}px`,
-        top: `${top}px`,
-        width: `${width}px`,
-        height: `${height}px`,
+        left: `${x - 4}px`,
+        top: `${y - 4}px`,
+        width: `${width + 8}px`,
+        height: `${height + 8}px`,
       });
-      return [mark];
+      return mark;
     });
     this.marks.replaceChildren(...marks);
-    if (this.status?.phase !== "proposing") return;
+    if (this.shown?.phase !== "proposing") return;
     const barTop = innerHeight - this.bar.offsetHeight - 24;
     this.bar.classList.toggle(
       "top",
-      boxes.some((box) => box && box.y + box.height > barTop && box.y < innerHeight),
+      boxes.some((box) => box.y + box.height > barTop && box.y < innerHeight),
     );
   }
 
@@ -124,35 +172,8 @@ export class Overlay {
     button.addEventListener("click", (event) => event.isTrusted && event.detail < 2 && act());
   }
 
-  /** An answered proposal goes at once, without waiting for the backend, so it cannot be answered twice. */
-  private answer(input: UserInput): void {
-    this.send(input);
-    if (this.status?.phase === "proposing") this.show({ ...this.status, phase: "thinking", proposal: null });
-  }
-
-  private goOn(): void {
-    const answer = this.status && goOn(this.status);
+  private goOn(alike = false): void {
+    const answer = this.shown && goOn(this.shown, alike);
     if (answer) this.answer(answer);
-  }
-
-  private keyDown(event: KeyboardEvent): void {
-    if (!event.isTrusted || !this.status || this.status.phase === "acting" || event.isComposing) return;
-    if (event.key === "Tab") this.tabbed = true;
-    if (event.key !== "Enter") return;
-    const inRemark = this.root.activeElement === this.remark;
-    const element = focused();
-    const meantForPage = isField(element) || element instanceof HTMLSelectElement || this.tabbed;
-    if (!inRemark && !event.altKey && meantForPage) return;
-    event.preventDefault();
-    event.stopImmediatePropagation();
-    if (event.repeat) return;
-    const text = inRemark ? this.remark.value.trim() : "";
-    if (!text) {
-      this.goOn();
-      return;
-    }
-    this.answer({ type: "remarked", text });
-    this.remark.value = "";
-    this.remark.blur();
   }
 }

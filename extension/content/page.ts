@@ -1,49 +1,62 @@
-/** Reads the page: everything in an observation that is not the browser's to know. */
-import { clip } from "../internal";
-import { MAX_TEXT, type Observation } from "../protocol.gen";
-import { inViewport, lineage, parentOf, tidy, walk } from "./dom";
-import { listElements } from "./elements";
+/** Reads one document. The service worker joins the readings of a tab's frames into an observation. */
+import { clip, type Point } from "../internal";
+import type { Observation } from "../protocol.gen";
+import { watch } from "./changes";
+import { elementsIn, shadowOf } from "./dom";
+import { type Listing, listElements } from "./elements";
+import { type Slot, shownFrames, slotOf } from "./frames";
+import { obstacleIn } from "./obstacles";
+import { screensAround } from "./scrolling";
+import { noteSecrets, secretFields } from "./secrets";
+import { visibleText } from "./text";
 
-function visibleText(): string {
-  const lines: string[] = [];
-  const range = document.createRange();
-  let lastBlock: Element | undefined;
-  for (const node of walk(document.body ?? document)) {
-    if (node instanceof HTMLBRElement) lastBlock = undefined;
-    if (!(node instanceof Text)) continue;
-    const holder = parentOf(node);
-    range.selectNodeContents(node);
-    const rect = range.getBoundingClientRect();
-    if (!rect.width || !inViewport(rect)) continue;
-    if (!holder?.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true })) continue;
-    const block = [...lineage(holder)].find((element) => getComputedStyle(element).display !== "inline");
-    lines.push((block === lastBlock ? (lines.pop() ?? "") : "") + node.data);
-    lastBlock = block;
-  }
-  return clip(lines.map(tidy).filter(Boolean).join("\n"), MAX_TEXT);
+export type Reading = {
+  observation: Observation;
+  /** For each element: where it can be clicked, and its claim to a place in the list. */
+  places: { point: Point | null; rank: number }[];
+  /** Each with the number of elements that come before it. */
+  slots: (Slot & { position: number })[];
+  secrets: string[];
+  pixelRatio: number;
+};
+export type Page = { reading: Reading; listing: Listing };
+
+let wanted: string[] = [];
+
+export function want(words: string[]): void {
+  wanted = words;
 }
 
-export type Reading = { observation: Observation; named: Map<string, Element> };
-
-export function readPage(): Reading {
-  const { named, elements, omitted } = listElements();
+export function readPage(): Page {
+  const all = [...elementsIn(document)];
+  for (const shadow of all.map(shadowOf)) if (shadow) watch(shadow);
+  const secrets = secretFields(all);
+  const listing = listElements(all, secrets, wanted);
+  const listed = [...listing.listed.values()];
+  const [frames, text] = [shownFrames(all), visibleText()];
   const observation: Observation = {
     url: location.href,
     title: clip(document.title, 300),
     tabs: [],
     viewport: { x: 0, y: 0, width: innerWidth, height: innerHeight },
-    elements,
-    omitted_elements: omitted,
-    text: visibleText(),
+    elements: listed.map(({ described }) => described),
+    omitted_elements: listing.omitted,
+    text,
     dialog: null,
+    frames: [],
+    ...screensAround(),
+    obstacle: obstacleIn(listed, frames, text),
+    notice: "",
   };
-  return { observation, named };
-}
-
-/** Changes whenever the page's address or text does. */
-export function fingerprint(): number {
-  const text = location.href + [...walk(document)].length + (document.body?.innerText ?? "");
-  let hash = 0;
-  for (let index = 0; index < text.length; index++) hash = (Math.imul(hash, 31) + text.charCodeAt(index)) | 0;
-  return hash;
+  const order = new Map(frames.length > 0 ? all.map((element, index) => [element, index]) : []);
+  const before = (frame: Element) =>
+    listed.filter(({ element }) => (order.get(element) ?? 0) < (order.get(frame) ?? 0)).length;
+  const reading = {
+    observation,
+    places: listed.map(({ point, rank }) => ({ point, rank })),
+    slots: frames.map((frame) => ({ ...slotOf(frame), position: before(frame) })),
+    secrets: noteSecrets(secrets),
+    pixelRatio: devicePixelRatio,
+  };
+  return { reading, listing };
 }

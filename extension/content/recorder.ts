@@ -1,30 +1,35 @@
 /**
  * Turns what the user does in the page into calls.
  *
- * The agent's input is `isTrusted` too, so the two are told apart by time: the recorder is off whenever the
- * agent acts. The page is read as each gesture begins, before it has reacted, so a call always names an
+ * The agent's input is `isTrusted` too, so the recorder is off whenever the agent acts. The page is read as each gesture begins, before it has reacted, so a call always names an
  * element of the observation that it is sent with.
  */
-import type { Call, Point, UserInput } from "../internal";
+import { type Call, control, type Point, tidy } from "../internal";
 import { MAX_TEXT } from "../protocol.gen";
-import { elementAt, focused, lineage, overlayHost, tidy } from "./dom";
-import { isField, isSecret, textIn } from "./fields";
-import { fingerprint, type Reading, readPage } from "./page";
+import { fingerprint } from "./changes";
+import { elementAt, focused, overlayHost } from "./dom";
+import { isField, textIn } from "./fields";
+import type { PageMessage } from "./main";
+import { type Page, type Reading, readPage } from "./page";
+import { isSecret } from "./secrets";
+import { listedAround } from "./targets";
 
 const DRAG_PIXELS = 6;
 const REACTION_MS = 300;
 
-type Gesture = { before: Reading; element: Element | null };
+type Gesture = { before: Page; element: Element | null };
+/** A call in the terms of one frame. The service worker puts it into those of the whole page. */
+export type Recorded = { type: "recorded"; call: Call; before: Reading; secret: boolean };
 
 export class Recorder {
   private on = false;
   private press: (Gesture & { point: Point; page: number }) | null = null;
-  private key: Reading | null = null;
+  private key: Page | null = null;
   /** `text` is null until the field has really changed: Enter, too, announces an edit. */
   private typing: (Gesture & { text: string | null }) | null = null;
   private list: Gesture | null = null;
 
-  constructor(private readonly send: (input: UserInput) => void) {
+  constructor(private readonly send: (message: PageMessage) => void) {
     this.listen("pointerdown", (event) => this.pointerDown(event));
     this.listen("pointerup", (event) => this.pointerUp(event));
     this.listen("keydown", (event) => this.keyDown(event));
@@ -48,7 +53,11 @@ export class Recorder {
     if (text === null) return;
     const secret = element !== null && isSecret(element);
     const message = secret ? "" : text.slice(0, MAX_TEXT);
-    this.record(before, { name: "write", target: listed(before, element)?.[0] ?? null, message }, secret);
+    this.record(
+      before,
+      { name: "write", target: listed(before, element)?.[0] ?? null, message, point_2d: null },
+      secret,
+    );
   }
 
   private listen<Type extends keyof WindowEventMap>(type: Type, handle: (event: WindowEventMap[Type]) => void) {
@@ -61,8 +70,8 @@ export class Recorder {
     );
   }
 
-  private record(before: Reading, call: Call, secret = false): void {
-    this.send({ type: "acted", call, before: before.observation, secret });
+  private record(before: Page, call: Call, secret = false): void {
+    this.send({ type: "recorded", call, before: before.reading, secret });
   }
 
   private pointerDown(event: PointerEvent): void {
@@ -79,10 +88,10 @@ export class Recorder {
     if (!this.press) return;
     const { before, element, point, page } = this.press;
     this.press = null;
-    const [name, control] = listed(before, element) ?? [null, null];
+    const [name, pressed] = listed(before, element) ?? [null, null];
     const dragged = Math.hypot(event.clientX - point.x, event.clientY - point.y) > DRAG_PIXELS;
     if (dragged && (name === null || !getSelection()?.isCollapsed)) return; // selecting text, or a scroll bar
-    if (isField(control) || control instanceof HTMLSelectElement) return; // the edit is what counts
+    if (isField(pressed) || pressed instanceof HTMLSelectElement) return; // the edit is what counts
     if (name !== null) {
       this.record(before, click(name, null));
       return;
@@ -130,7 +139,7 @@ export class Recorder {
     const element = focused();
     if (isField(element)) {
       this.beginTyping();
-      if (this.typing?.text === null) this.send({ type: "control", action: "take_over" });
+      if (this.typing?.text === null) this.send(control("take_over"));
       if (this.typing) this.typing.text = textIn(element);
     } else if (element instanceof HTMLSelectElement && this.list) {
       const target = listed(this.list.before, element)?.[0];
@@ -144,12 +153,8 @@ function click(target: string | null, point_2d: [number, number] | null): Call {
   return { name: "click", target, point_2d, clicks: 1, button: "left" };
 }
 
-/** The listed element that input on `element` goes to, with its name. */
-function listed({ named }: Reading, element: Element | null): [string, Element] | undefined {
-  for (const holder of lineage(element)) {
-    const control = holder instanceof HTMLLabelElement ? (holder.control ?? holder) : holder;
-    const entry = [...named].find(([, each]) => each === control);
-    if (entry) return entry;
-  }
-  return undefined;
+/** The listed control that input on `element` goes to, with its name. A click inside a container says too little. */
+function listed({ listing }: Page, element: Element | null): [string, Element] | undefined {
+  const [name, entry] = listedAround(listing, element) ?? [];
+  return name && entry && !["list", "canvas"].includes(entry.role) ? [name, entry.element] : undefined;
 }

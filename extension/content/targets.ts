@@ -1,125 +1,227 @@
-/** The page's half of performing a call: find the element, and say afterwards what became of it. */
-import { CallFailed, clip, type Point } from "../internal";
-import { clickPoint, elementAt, focused, lineage, tidy } from "./dom";
-import { isChecked, roleOf } from "./elements";
-import { isField, isSecret, textIn } from "./fields";
+/** Finds the element that a call means: the one that the model was shown, or none. */
+import { CallFailed, clip, type Point, type Spot, tidy } from "../internal";
+import { documentVersion } from "./changes";
+import { elementAt, elementsIn, faceOf, focused, holds, isShown, lineage, reach } from "./dom";
+import type { Listed, Listing } from "./elements";
+import { intoFrame, isFrame, outOfFrame, slotOf } from "./frames";
+import { plainName } from "./names";
+import { CONTAINERS, declaredRole, findControls } from "./roles";
+import { piecesOf } from "./rows";
+import { secretFields } from "./secrets";
 
-/** From the last observation. A call means the very element that the model was shown under that name. */
-let named = new Map<string, Element>();
-let aimedAt: Element | null = null;
+const OPTIONS = "[role=option], [role^=menuitem], [role=treeitem]";
 
-export function remember(listing: Map<string, Element>): void {
-  named = listing;
+/** The last observation. `untouched` until a call has acted on the page. */
+let seen: (Listing & { version: number; rows: Map<Listed, string>; untouched: boolean }) | null = null;
+let shownBeforeOpening = new WeakSet<Element>();
+
+function rowText(element: Element, { row }: Listed): string {
+  return row ? piecesOf(element, row).join("\n") : "";
+}
+
+export function remember(listing: Listing | null): void {
+  const rows = new Map([...(listing?.listed.values() ?? [])].map((each) => [each, rowText(each.element, each)]));
+  seen = listing && { ...listing, version: documentVersion(), rows, untouched: true };
+}
+
+export function touch(): void {
+  if (seen) seen.untouched = false;
+}
+
+function lastSeen(): NonNullable<typeof seen> {
+  if (!seen) throw new CallFailed("the page has changed since it was seen");
+  return seen;
 }
 
 export function lookUp(name: string): Element | undefined {
-  return named.get(name);
+  return seen?.listed.get(name)?.element;
 }
 
-function mention(element: Element | null): string {
+/** The listed element that input on `element` goes to, with its name. */
+export function listedAround({ listed }: Listing, element: Element | null): [string, Listed] | undefined {
+  const entries = new Map(listed.entries().map((entry) => [entry[1].element, entry]));
   for (const holder of lineage(element)) {
-    const entry = [...named].find(([, each]) => each === holder);
-    if (entry) return `${roleOf(holder) ?? "element"} "${entry[0]}"`;
+    const entry = entries.get(holder instanceof HTMLLabelElement ? (holder.control ?? holder) : holder);
+    if (entry && (holder === element || entry[1].role !== "list")) return entry;
+    if (declaredRole(holder)) break; // a control that came later
   }
-  const text = element instanceof HTMLElement ? clip(tidy(element.innerText), 40) : "";
-  return `${element?.localName ?? "nothing"}${text ? ` "${text}"` : ""}`;
+  return undefined;
 }
 
-function find(name: string): Element {
-  const element = named.get(name);
-  if (!element) throw new CallFailed(`no element is named "${name}"`);
-  if (!element.isConnected) throw new CallFailed(`"${name}" is no longer on the page`);
+/** The control that input on `element` goes to, listed or not, or else the element itself. */
+export function controlAround(element: Element): { element: Element; role: string; name: string } {
+  const [name, entry] = (seen && listedAround(seen, element)) ?? [];
+  if (name && entry) return { element: entry.element, role: entry.role, name };
+  const control = lineage(element).find(declaredRole);
+  const role = control && declaredRole(control);
+  if (control && role) return { element: control, role, name: plainName(control, role, secretFields()) };
+  return {
+    element,
+    role: element.localName,
+    name: element instanceof HTMLElement ? clip(tidy(element.innerText), 40) : "",
+  };
+}
+
+export function mention(element: Element | null): string {
+  if (!element) return "nothing";
+  const { role, name } = controlAround(element);
+  return name ? `${role} "${name}"` : role;
+}
+
+function coverOf(element: Element): string | null {
+  const { x, y, width, height } = (faceOf(element) ?? element).getBoundingClientRect();
+  const clamp = (value: number, size: number) => Math.min(Math.max(value, 1), size - 20);
+  const cover = width > 0 && elementAt({ x: clamp(x + width / 2, innerWidth), y: clamp(y + height / 2, innerHeight) });
+  if (!cover || (cover.contains(element) && !document.querySelector("dialog:modal"))) return null;
+  // A bare backdrop says nothing, so the dialog that it belongs to is named instead.
+  const dialog = [...document.querySelectorAll("dialog[open], [role=dialog], [role=alertdialog]")].findLast(isShown);
+  return mention(dialog && (cover.contains(element) || !cover.textContent?.trim()) ? dialog : cover);
+}
+
+/** Why nothing in this document has that name, if it is because something covers it. */
+export function whyUnlisted(name: string): string | null {
+  const secrets = secretFields();
+  const names = (plain: string) => name === plain || name.startsWith(`${plain} (`);
+  const [element] =
+    seen?.covered
+      .entries()
+      .take(1000)
+      .find(([each, role]) => names(plainName(each, role, secrets))) ?? [];
+  const cover = element && coverOf(element);
+  return cover ? `"${name}" is covered by ${cover}` : null;
+}
+
+/** The listed element, or the one that has taken its place with the same name and row. */
+function stillThere(entry: Listed): Element | null {
+  const { version, rows, untouched, listed } = lastSeen();
+  if (version === documentVersion()) return entry.element;
+  const secrets = secretFields();
+  const sameName = (element: Element) => plainName(element, entry.role, secrets) === entry.plain;
+  const sameRow = (element: Element) => rowText(element, entry) === rows.get(entry);
+  // Frameworks reuse a node for another row. But a field may be renamed by its own error message, and a lone
+  // element's row by the turn's earlier calls.
+  const nameHolds = () => (entry.role === "textbox" && !entry.isTwin) || sameName(entry.element);
+  if (entry.element.isConnected && nameHolds() && (sameRow(entry.element) || !(entry.isTwin || untouched)))
+    return entry.element;
+  if (
+    listed.values().some((each) => each !== entry && each.plain === entry.plain && rows.get(each) === rows.get(entry))
+  )
+    return null;
+  const controls = findControls([...elementsIn(document)]);
+  const [found, rival] = controls
+    .keys()
+    .filter((each) => controls.get(each) === entry.role && sameName(each) && sameRow(each));
+  return found && !rival ? found : null;
+}
+
+function byName(name: string): Element {
+  const entry = lastSeen().listed.get(name);
+  if (!entry) throw new CallFailed(`no element is named "${name}"`);
+  const element = stillThere(entry);
+  if (!element) throw new CallFailed(`"${name}" is no longer on the page`);
+  entry.element = element;
   if (element.matches(":disabled")) throw new CallFailed(`"${name}" is disabled`);
   return element;
 }
 
-export function fromGrid([x, y]: [number, number]): Point {
-  return {
-    x: Math.min((x / 1000) * innerWidth, innerWidth - 1),
-    y: Math.min((y / 1000) * innerHeight, innerHeight - 1),
+/** A point was read off the screenshot, so it must not hit a control that has come there since. */
+function byPoint(point: Point): Element | null {
+  const { listed, untouched } = lastSeen();
+  const hit = elementAt(point);
+  if (!hit || !untouched) return hit;
+  const wereThere = [...listed.values()].filter(
+    (each) => each.point && each.role !== "list" && holds(each.described.box, point),
+  );
+  const stayed = wereThere.map(stillThere);
+  const control = controlAround(hit).element;
+  const isControl =
+    declaredRole(control) !== null || listed.values().some((each) => each.element === control && each.role !== "list");
+  const byLabel = !holds(control.getBoundingClientRect(), point);
+  if (isControl ? !byLabel && !stayed.includes(control) : stayed.includes(null)) {
+    throw new CallFailed(`the page has changed, and ${mention(hit)} is now at that point`);
+  }
+  return hit;
+}
+
+/** Notes what shows before a custom list is opened, so that text elsewhere is not taken for an option. */
+export function beforeOpening(): void {
+  shownBeforeOpening = new WeakSet(elementsIn(document).filter(isShown));
+}
+
+function offeredOptions(): Element[] {
+  const shown = [
+    ...elementsIn(document).filter((each) => (each.matches(OPTIONS) || !shownBeforeOpening.has(each)) && isShown(each)),
+  ];
+  const declared = shown.filter((each) => each.matches(OPTIONS));
+  return declared.length > 0 ? declared : shown.reverse(); // innermost first
+}
+
+export function findOption(label: string): Element | null {
+  const text = (each: Element) => tidy(each.ariaLabel ?? each.textContent).toLowerCase();
+  const [options, wanted] = [offeredOptions(), tidy(label).toLowerCase()];
+  const [begins, rival] = options.filter(
+    (each) => each.matches(`${OPTIONS}, li`) && text(each).startsWith(`${wanted} `),
+  );
+  return options.find((each) => text(each) === wanted) ?? (rival ? null : (begins ?? null));
+}
+
+export function resolve(spot: Spot): Element | null {
+  if ("name" in spot) return byName(spot.name);
+  if ("point" in spot) return byPoint(spot.point);
+  if ("option" in spot) return findOption(spot.option);
+  return lastSeen() && focused();
+}
+
+/** If the point or the focus lies in one of this document's frames: which, and the spot there. */
+export function descend(spot: Spot): { slot: number; spot: Spot } | null {
+  lastSeen();
+  const element = "point" in spot ? elementAt(spot.point) : focused();
+  if (!isFrame(element)) return null;
+  return { slot: slotOf(element).id, spot: "point" in spot ? { point: intoFrame(element, spot.point) } : spot };
+}
+
+/** The points at which a click means this element, and no other control inside it. */
+function ownPoints(element: Element, { role }: { role: string }): Point[] {
+  const isOwn = (hit: Element) => {
+    const inner = controlAround(hit).element;
+    return (
+      inner === element ||
+      !element.contains(inner) ||
+      (inner === hit && !declaredRole(hit)) ||
+      tidy(inner.textContent) === tidy(element.textContent)
+    );
   };
+  const own = [
+    ...reach(element)
+      .filter(({ hit }) => isOwn(hit))
+      .take(window === top ? 1 : 25),
+  ];
+  return (own.length === 0 && CONTAINERS.includes(role) ? [...reach(element)] : own).map(({ point }) => point);
 }
 
-/** The point to send input to, scrolling a named element into view first. With no aim, the centre. */
-export function aim(name: string | null, grid: [number, number] | null): { point: Point; what: string } {
-  if (name === null) {
-    const point = fromGrid(grid ?? [500, 500]);
-    aimedAt = elementAt(point);
-    return { point, what: mention(aimedAt) };
+export type Aimed = { points: Point[]; what: string; scrolled: boolean };
+
+/** Where to send input. A named element is scrolled into view if it cannot be reached, or if `centre` is set. */
+export function aimAt(element: Element | null, spot: Spot, centre: boolean): Aimed {
+  if ("point" in spot) return { points: [spot.point], what: mention(element), scrolled: false };
+  if (!element) throw new CallFailed("it is no longer on the page");
+  const control = controlAround(element);
+  let points = centre ? [] : ownPoints(element, control);
+  const scrolled = points.length === 0;
+  if (scrolled) {
+    (faceOf(element) ?? element).scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+    points = ownPoints(element, control);
   }
-  aimedAt = find(name);
-  if (!clickPoint(aimedAt)) aimedAt.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
-  const point = clickPoint(aimedAt);
-  if (point) return { point, what: mention(aimedAt) };
-  const { x, y, width, height } = aimedAt.getBoundingClientRect();
-  const cover = width > 0 ? elementAt({ x: x + width / 2, y: y + height / 2 }) : null;
-  throw new CallFailed(cover ? `"${name}" is covered by ${mention(cover)}` : `"${name}" is hidden`);
+  if (points.length > 0) return { points, what: mention(element), scrolled };
+  const cover = coverOf(element);
+  throw new CallFailed(cover ? `"${control.name}" is covered by ${cover}` : `"${control.name}" is hidden`);
 }
 
-/** "checked" or "unchecked", if what was last aimed at can be either. */
-export function checkState(): string | null {
-  if (!aimedAt?.matches("[type=checkbox], [type=radio], [aria-checked]")) return null;
-  return isChecked(aimedAt) ? "checked" : "unchecked";
-}
-
-function writable(name: string | null): HTMLElement {
-  const field = name === null ? focused() : find(name);
-  if (!isField(field)) throw new CallFailed(name ? `"${name}" takes no text` : "no text field has the focus");
-  if (field.hasAttribute("readonly")) throw new CallFailed(`${mention(field)} is read-only`);
-  return field;
-}
-
-export function checkWritable(name: string | null): void {
-  writable(name);
-}
-
-function announce(element: Element): void {
-  for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true }));
-}
-
-/**
- * Selects the focused field's text, so that typing replaces it. Returns false for a date or time field,
- * which is set here instead: the keys that it expects depend on the browser's locale.
- */
-export function prepareToType(message: string): boolean {
-  const field = writable(null);
-  aimedAt = field;
-  if (field instanceof HTMLInputElement && /^(date|time|month|week)/.test(field.type)) {
-    field.value = message;
-    announce(field);
-    return false;
-  }
-  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
-  else getSelection()?.selectAllChildren(field);
-  return true;
-}
-
-export function writtenValue(): string {
-  if (!isField(aimedAt)) return "the field is gone";
-  return isSecret(aimedAt) ? "filled a secret field" : `field holds "${clip(textIn(aimedAt), 200)}"`;
-}
-
-/** A native list's popup is outside the page, where the debugger's input does not reach. */
-export function choose(name: string, label: string): string {
-  const list = find(name);
-  if (!(list instanceof HTMLSelectElement)) throw new CallFailed(`"${name}" is not a drop-down list; click it`);
-  const options = [...list.options].filter((option) => !option.disabled);
-  const option =
-    options.find((each) => tidy(each.label) === label) ??
-    options.find((each) => tidy(each.label).toLowerCase() === tidy(label).toLowerCase() || each.value === label);
-  if (!option) throw new CallFailed(`"${name}" has no option "${label}"`);
-  list.focus();
-  option.selected = true;
-  announce(list);
-  return `selected "${tidy(option.label)}"`;
-}
-
-/** How far everything around the last aim is scrolled, as one comparable value. */
-export function scrollState(): string {
-  const offsets = [...lineage(aimedAt)].map((element) => element.scrollTop + element.scrollLeft);
-  return [scrollX, scrollY, ...offsets].join();
-}
-
-export function viewportSize(): Point {
-  return { x: innerWidth, y: innerHeight };
+/** `outOfFrame`, as a message. */
+export function passOut(slot: number, points: Point[]) {
+  return outOfFrame(slot, points).map(({ point, cover, offscreen }) => ({
+    point,
+    offscreen,
+    cover: cover && mention(cover),
+  }));
 }

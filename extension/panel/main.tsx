@@ -2,6 +2,8 @@
 import { render } from "preact";
 import { isLive, type PanelMessage, type PanelState } from "../internal";
 import { Entry } from "./entry";
+import { Site } from "./site";
+import { Start } from "./start";
 import { Task } from "./task";
 
 let port = connect();
@@ -18,11 +20,6 @@ function connect(): chrome.runtime.Port {
 
 function send(message: PanelMessage): void {
   port.postMessage(message);
-}
-
-async function start(task: string): Promise<void> {
-  const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
-  if (tab?.id !== undefined) send({ type: "start", task, tabId: tab.id });
 }
 
 function Pairing({ connection }: Pick<PanelState, "connection">) {
@@ -44,7 +41,7 @@ function Pairing({ connection }: Pick<PanelState, "connection">) {
   );
 }
 
-function Panel({ connection, model, status, problem }: PanelState) {
+function Panel({ connection, model, status, problem, sites }: PanelState) {
   const connected = connection === "connected";
   const live = isLive(status);
   const absent = connection === "connecting" ? "Connecting…" : "Not connected";
@@ -60,16 +57,8 @@ function Panel({ connection, model, status, problem }: PanelState) {
         </p>
       )}
       {(connection === "unpaired" || connection === "unreachable") && <Pairing connection={connection} />}
-      {connected && !live && (
-        <Entry
-          main
-          label="What should it do in this tab?"
-          placeholder="Add 'water the plants' to the list"
-          button="Start"
-          initial={status?.phase === "failed" ? status.task : ""}
-          onSubmit={start}
-        />
-      )}
+      {connected && !live && <Start initial={status?.phase === "failed" ? status.task : ""} send={send} />}
+      {connected && <Site sites={sites} send={send} />}
       {status && <Task status={status} send={send} />}
     </>
   );

@@ -1,6 +1,6 @@
 import { useEffect, useRef } from "preact/hooks";
-import { goOn, isLive, PHASES, type UserInput } from "../internal";
-import type { Control, Status } from "../protocol.gen";
+import { control, goOn, isLive, offersAlike, PHASES, STOP_KEY, type UserInput } from "../internal";
+import type { Status } from "../protocol.gen";
 import { Entry } from "./entry";
 
 type Props = { status: Status; send: (input: UserInput) => void };
@@ -13,7 +13,7 @@ function Controls({ status, send }: Props) {
   useEffect(() => {
     if (document.hasFocus() && document.activeElement === document.body) button.current?.focus();
   }, [primary, status.proposal?.id]);
-  const control = (action: Control["action"]) => () => send({ type: "control", action });
+  const alike = offersAlike(status) && goOn(status, true);
   return (
     <div class="row">
       {next && (
@@ -27,12 +27,17 @@ function Controls({ status, send }: Props) {
           {primary}
         </button>
       )}
+      {alike && (
+        <button type="button" onClick={(event) => event.detail < 2 && send(alike)}>
+          Allow all like this
+        </button>
+      )}
       {status.phase !== "paused" && (
-        <button type="button" onClick={control("pause")}>
+        <button type="button" onClick={() => send(control("pause"))}>
           Pause
         </button>
       )}
-      <button type="button" onClick={control("stop")}>
+      <button type="button" title={STOP_KEY} onClick={() => send(control("stop"))}>
         Stop
       </button>
     </div>
@@ -42,13 +47,13 @@ function Controls({ status, send }: Props) {
 /** The running task, or the last one. */
 export function Task({ status, send }: Props) {
   const { heading, hint } = PHASES[status.phase];
-  const { note, proposal, log } = status;
+  const { note, proposal, log, asking } = status;
   const live = isLive(status);
   return (
     <>
       <section class="card">
         <p class="quiet">{status.task}</p>
-        <h2 aria-live="polite">{heading}</h2>
+        <h2 aria-live="polite">{asking ? "Backseat asks" : heading}</h2>
         {proposal && (
           <ol>
             {proposal.lines.map((line, index) => (
@@ -56,14 +61,15 @@ export function Task({ status, send }: Props) {
             ))}
           </ol>
         )}
-        {note && <p>{note}</p>}
+        {proposal?.warning && <p class="note">{proposal.warning}</p>}
+        {note && <p class={live ? "note" : ""}>{note}</p>}
         {hint && <p class="quiet">{hint}</p>}
         {live && <Controls status={status} send={send} />}
       </section>
       {live && (
         <Entry
-          label="Remark"
-          placeholder="Tell it what to do differently"
+          label={asking ? "Your answer" : "Remark"}
+          placeholder={asking ? "Never a password: type those into the page" : "Tell it what to do differently"}
           button="Send"
           onSubmit={(text) => send({ type: "remarked", text })}
         />

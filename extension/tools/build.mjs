@@ -7,7 +7,7 @@ const outdir = "../backend/backseat_backend/extension_bundle";
 await build({
   entryPoints: { background: "background/main.ts", content: "content/main.ts", panel: "panel/main.tsx" },
   bundle: true,
-  target: "chrome120",
+  target: "chrome125",
   outdir,
 });
 copyFileSync("panel/panel.html", `${outdir}/panel.html`);

@@ -1,4 +1,4 @@
-"""What counts as a site. The extension has the same two rules in `background/sites.ts`."""
+"""What counts as a site. The extension has the same two rules in `sites.ts`."""
 
 import ipaddress
 import re

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import TypeVar
 
-from backseat_shared.errors import BackseatError
+from backseat_backend.agent.job import Failed
 from backseat_shared.protocol import messages
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
@@ -15,12 +15,17 @@ from backseat_shared.store.tables import new_id
 
 ANSWER_SECONDS = 60
 DISCONNECTED = "The browser disconnected."
+UNKNOWN_FEEDBACK = "unknown: the connection was lost during this call; check the page before repeating it"
 
 Expected = TypeVar("Expected", bound=messages.Answer)
+Send = Callable[[messages.BackendMessage], Awaitable[None]]
 
 
-class BrowserLost(BackseatError):
+class BrowserLost(Failed):
     """The task cannot go on in this browser. It is not the policy's failure."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("browser", message)
 
 
 @dataclass(frozen=True)
@@ -30,26 +35,42 @@ class View:
 
 
 class Browser:
-    def __init__(self, profile: str, send: Callable[[messages.BackendMessage], Awaitable[None]]) -> None:
-        self.profile = profile
+    """It outlasts its socket: between `dropped` and `rejoined`, questions wait."""
+
+    def __init__(self, profile: str, send: Send, features: Collection[str] = ()) -> None:
+        self.profile, self.features = profile, features
         self.send = send
-        self._waiting: dict[str, asyncio.Future[messages.Answer]] = {}
+        self._waiting: dict[str, asyncio.Future[messages.Answer | None]] = {}
+        self._reachable = asyncio.Event()
+        self._reachable.set()
         self._closed = False
 
-    async def attach(self, tab_id: int | None, sites: Collection[str] | None) -> None:
-        request = messages.Attach(id=new_id(), tab_id=tab_id, sites=None if sites is None else sorted(sites))
-        await self._ask(request, messages.Attached)
+    async def attach(
+        self, tab_id: int | None, sites: Collection[str] | None, blocked: Collection[str] = (), url: str | None = None
+    ) -> messages.Attached:
+        fence = None if sites is None else sorted(sites)
+        request = messages.Attach(id=new_id(), tab_id=tab_id, sites=fence, blocked=[*blocked], url=url)
+        return await self._insist(request, messages.Attached)
 
-    async def observe(self) -> View:
-        answer = await self._ask(messages.Observe(id=new_id()), messages.Observed)
+    async def observe(self, blocked: Collection[str] = (), wanted: Collection[str] = ()) -> View:
+        request = messages.Observe(id=new_id(), blocked=[*blocked], wanted=sorted(wanted))
+        answer = await self._insist(request, messages.Observed)
         try:
             jpeg = base64.b64decode(answer.screenshot, validate=True) if answer.screenshot else None
         except binascii.Error as error:
             raise BrowserLost("The extension sent a broken screenshot.") from error
         return View(answer.observation, jpeg)
 
-    async def perform(self, call: Call) -> messages.Performed:
-        return await self._ask(messages.Perform(id=new_id(), call=call), messages.Performed)
+    async def inspect(self, call: Call) -> messages.Inspected:
+        return await self._insist(messages.Inspect(id=new_id(), call=call), messages.Inspected)
+
+    async def perform(
+        self, call: Call, sites: Collection[str] | None = None, file: messages.Attachment | None = None
+    ) -> messages.Performed:
+        """Never sent twice: without an answer, nobody knows whether it happened."""
+        request = messages.Perform(id=new_id(), call=call, sites=None if sites is None else sorted(sites), file=file)
+        answer = await self._ask(request, messages.Performed)
+        return answer or messages.Performed(request_id=request.id, feedback=UNKNOWN_FEEDBACK, result="failed")
 
     def receive(self, answer: messages.Answer) -> None:
         """An answer that nobody waits for any more, after a stop or a timeout, is dropped."""
@@ -57,22 +78,41 @@ class Browser:
         if future is not None and not future.done():
             future.set_result(answer)
 
-    def close(self) -> None:
-        self._closed = True
-        for request_id in self._waiting:
-            self.receive(messages.Unable(request_id=request_id, reason=DISCONNECTED))
+    def dropped(self) -> None:
+        self._reachable.clear()
+        for future in self._waiting.values():
+            if not future.done():
+                future.set_result(None)
 
-    async def _ask(self, request: messages.Request, expected: type[Expected]) -> Expected:
+    def rejoined(self, send: Send) -> None:
+        self.send = send
+        self._reachable.set()
+
+    def close(self) -> None:
+        self.dropped()
+        self._closed = True
+        self._reachable.set()
+
+    async def _insist(self, request: messages.Request, expected: type[Expected]) -> Expected:
+        while (answer := await self._ask(request.model_copy(update={"id": new_id()}), expected)) is None:
+            await self._reachable.wait()
+        return answer
+
+    async def _ask(self, request: messages.Request, expected: type[Expected]) -> Expected | None:
+        """None if the socket is closed, or closes before the answer."""
         if self._closed:
             raise BrowserLost(DISCONNECTED)
+        if not self._reachable.is_set():
+            return None
         future = self._waiting[request.id] = asyncio.get_running_loop().create_future()
         try:
             await self.send(request)
-            answer = await asyncio.wait_for(future, ANSWER_SECONDS)
+            async with asyncio.timeout(ANSWER_SECONDS):
+                answer = await future
         except TimeoutError as error:
             raise BrowserLost(f"The page did not respond for {ANSWER_SECONDS} seconds.") from error
         finally:
             del self._waiting[request.id]
-        if isinstance(answer, expected):
+        if answer is None or isinstance(answer, expected):
             return answer
         raise BrowserLost(answer.reason if isinstance(answer, messages.Unable) else f"Unexpected {answer.type}.")

@@ -42,9 +42,8 @@ class Correction:
         turn = self._turn
         kept = -1 if turn.calls and _revises(event.call, turn.calls[-1]) else None
         feedback = SECRET_FEEDBACK if event.secret else USER_FEEDBACK
-        self._transcript.update(
-            turn, calls=[*turn.calls[:kept], event.call], feedback=[*turn.feedback[:kept], feedback]
-        )
+        calls, lines = [*turn.calls[:kept], event.call], [*turn.feedback[:kept], feedback]
+        self._transcript.update(turn, calls=calls, feedback=lines, events=[*turn.events, event.id])
 
     def saw(self, view: View) -> None:
         """The page as it settled after the user's last call."""
@@ -56,10 +55,14 @@ class Correction:
         """Ends the open turn. From here on the trainer may pick it up."""
         turn, proposal = self._turn, self._proposal
         self._turn = self._proposal = None
+        self.conclude(self._transcript, turn, proposal)
+
+    @staticmethod
+    def conclude(transcript: Transcript, turn: Turn | None, proposal: Turn | None) -> None:
         agreed = bool(turn and proposal and turn.calls == proposal.calls[: len(turn.calls)])
         if proposal:
             outcome = Outcome.ALLOWED if agreed else Outcome.CORRECTED if turn else Outcome.WITHDRAWN
-            self._transcript.update(proposal, outcome=outcome)
+            transcript.update(proposal, outcome=outcome)
         if turn:
             teaches = not agreed and SECRET_FEEDBACK not in turn.feedback
-            self._transcript.update(turn, outcome=Outcome.SHOWN if teaches else Outcome.NOTED)
+            transcript.update(turn, outcome=Outcome.SHOWN if teaches else Outcome.NOTED)

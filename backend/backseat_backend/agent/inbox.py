@@ -30,6 +30,10 @@ class Inbox:
         self._closed_by = error
         self._arrived.set()
 
+    def drain(self) -> list[UserEvent]:
+        events, self._events = [*self._events], deque()
+        return events
+
     @property
     def interrupted(self) -> bool:
         return any(map(interrupts, self._events))

@@ -3,22 +3,28 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
+from backseat_backend.agent import repeats
 from backseat_backend.agent.browser import DISCONNECTED, Browser, BrowserLost, View
-from backseat_backend.agent.correction import Correction
-from backseat_backend.agent.guard import Guard
-from backseat_backend.agent.inbox import Inbox, interrupts, is_control
+from backseat_backend.agent.dialogue import Dialogue
+from backseat_backend.agent.job import Failed
+from backseat_backend.agent.job import Job as Job
+from backseat_backend.agent.job import Stopped as Stopped
+from backseat_backend.agent.masking import masked
+from backseat_backend.agent.obstacles import UNREADABLE, Obstacles, cause_of
+from backseat_backend.agent.performer import Effect, Performer
+from backseat_backend.agent.recovery import Recovered
 from backseat_backend.agent.transcript import Transcript
-from backseat_backend.agent.wording import describe
 from backseat_backend.policy.base import Policy, Reply, Respond
 from backseat_shared.errors import BackseatError
+from backseat_shared.prompt.mentions import FILLERS, words_of
 from backseat_shared.protocol.calls import Call
-from backseat_shared.protocol.messages import Acted, Allowed, Phase, Proposal, Remarked, Status, UserEvent
+from backseat_shared.protocol.messages import Control, Phase, UserEvent
+from backseat_shared.protocol.observation import Observation
+from backseat_shared.sites import covers, site_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome, Turn
+from backseat_shared.store.tables import Episode, EpisodeStatus, Outcome, Turn
 
 log = logging.getLogger(__name__)
 
@@ -29,35 +35,31 @@ FINAL_PHASES: dict[EpisodeStatus, Phase] = {
 }
 
 
-@dataclass(frozen=True)
-class Job:
-    task: str
-    max_turns: int
-    tab_id: int | None = None
-    """None for the browser's active tab."""
-    guard: Guard = field(default_factory=Guard)
-    on_turn: Callable[[Turn], None] = lambda turn: None
-    """Called after each turn that the agent has performed."""
-
-
-class Stopped(Exception):
-    """The user stopped the task."""
-
-
 class AgentLoop:
     """Runs one episode."""
 
-    def __init__(self, browser: Browser, store: Store, policy: Policy, job: Job) -> None:
-        self._browser, self._policy, self._job = browser, policy, job
-        self._inbox = Inbox()
-        self._phase: Phase = "thinking"
-        self.transcript = Transcript(store, Episode(task=job.task, model=policy.name, profile=browser.profile))
-        self._work = asyncio.create_task(self._run())
+    def __init__(
+        self, browser: Browser, store: Store, policy: Policy, job: Job, recovered: Recovered | None = None
+    ) -> None:
+        self._browser, self._store, self._policy, self._job = browser, store, policy, job
+        files = [file.name for file in job.files]
+        episode = Episode(task=job.task, model=policy.name, profile=browser.profile, files=files)
+        self.transcript = recovered.transcript if recovered else Transcript(store, episode)
+        self._dialogue = Dialogue(browser, self.transcript, self._look)
+        self._performer = Performer(browser, self.transcript, self._dialogue, job)
+        self._inbox = self._dialogue.inbox
+        self._repeats, self._obstacles = repeats.Repeats(), Obstacles()
+        self._stop_reason = ""
+        for event in recovered.events if recovered else ():
+            self._inbox.put(event)
+        self._work = asyncio.create_task(self._run(recovered))
         self.finished: asyncio.Task[Transcript] = asyncio.create_task(self._conclude())
 
     def deliver(self, event: UserEvent) -> None:
         # While the user drives, a stop waits its turn, so that what they did just before it is kept.
-        if is_control(event, "stop") and self._phase != "user" and not self._inbox.interrupted:
+        in_line = self._dialogue.status.phase == "user" or self._inbox.interrupted
+        if isinstance(event, Control) and event.action == "stop" and not in_line:
+            self._stop_reason = event.reason
             self.stop()
         else:
             self._inbox.put(event)
@@ -68,69 +70,107 @@ class AgentLoop:
     def disconnected(self) -> None:
         self._inbox.close(BrowserLost(DISCONNECTED))
 
+    async def show_again(self) -> None:
+        await self._browser.send(self._dialogue.status)
+
     async def _conclude(self) -> Transcript:
-        episode = self.transcript.episode
+        status, answer, note = EpisodeStatus.FAILED, None, None
         try:
-            self.transcript.end(EpisodeStatus.DONE, answer=await self._work)
-        except (Stopped, asyncio.CancelledError):
-            self.transcript.end(EpisodeStatus.STOPPED)
+            status, answer = EpisodeStatus.DONE, await self._work
+        except (Stopped, asyncio.CancelledError) as stop:
+            status, note = EpisodeStatus.STOPPED, str(stop) or self._stop_reason or None
         except BackseatError as error:
-            self.transcript.end(EpisodeStatus.FAILED, error=str(error))
+            self.transcript.cause, note = error.cause if isinstance(error, Failed) else "policy", str(error)
         except Exception as error:
             log.exception("The task hit a bug.")  # and must still end, or the tab would stay attached
-            self.transcript.end(EpisodeStatus.FAILED, error=f"Internal error: {error!r}")
-        await self._show(FINAL_PHASES[episode.status], note=episode.answer or episode.error or "")
+            note = f"Internal error: {error!r}"
+        if (late_stop := self._dialogue.salvage()) and self.transcript.cause == "browser":
+            status, note, self.transcript.cause = EpisodeStatus.STOPPED, late_stop.reason or None, None
+        self.transcript.end(status, answer, note)
+        await self._dialogue.show(FINAL_PHASES[status], note=answer or note or "")
         return self.transcript
 
-    async def _run(self) -> str:
+    async def _run(self, recovered: Recovered | None) -> str:
         """Returns the answer given to `done`."""
         respond = await self._policy.begin()
-        await self._browser.attach(self._job.tab_id, self._job.guard.unattended_on)
-        await self._show("thinking")
-        view = await self._browser.observe()
-        turns_left = self._job.max_turns
-        while turns_left:
-            turn = await self._think(respond, view)
-            turns_left -= turn is not None
-            if turn and turn.outcome == Outcome.MALFORMED:
-                self._job.on_turn(turn)
+        view = await (self._take_up(recovered) if recovered else self._begin())
+        turns = 0
+        while True:
+            if turns == self._job.max_turns:
+                limit = Failed("turns", f"The task was not finished in {turns} turns.")
+                view, turns = await self._give_up_or_ask(limit, view), 0
+            view = await self._get_past_obstacles(view)
+            turn, calls = await self._think(respond, view)
+            turns += turn is not None
+            effect = await self._act(turn, calls, view) if turn else None
+            if turn is None or effect is None:
+                view = await self._dialogue.follow(turn, view)
+                self._repeats.forget()
                 continue
-            if turn is None or not await self._approved(turn):
-                view = await self._yield_to_user(turn, view)
-                continue
-            started = time.monotonic()
-            answer = await self._perform(turn, view)
-            if answer is None or len(turn.feedback) > 1:
-                view = await self._browser.observe()
-            turn.seconds += time.monotonic() - started
-            self.transcript.set_next_state(turn, view)
-            self._job.on_turn(turn)
-            if answer is not None:
-                return answer
-        raise BackseatError(f"The task was not finished in {self._job.max_turns} turns.")
+            view = await self._after(turn, effect, view)
+            if effect.answer is not None:
+                return effect.answer
 
-    async def _show(self, phase: Phase, turn: Turn | None = None, note: str = "") -> None:
-        self._phase = phase
-        episode = self.transcript.episode
-        proposal = Proposal(id=turn.id, calls=turn.calls, lines=[*map(describe, turn.calls)]) if turn else None
-        await self._browser.send(
-            Status(
-                episode_id=episode.id,
-                task=episode.task,
-                phase=phase,
-                proposal=proposal,
-                log=self.transcript.log(),
-                note=note,
-            )
-        )
+    async def _begin(self) -> View:
+        job = self._job
+        attached = await self._browser.attach(job.tab_id, job.guard.unattended_on, self._unseen_sites(), job.url)
+        self.transcript.visit(job.url or "", attached.url)
+        if attached.load_error is not None:
+            raise Failed("site", f"Cannot open {job.url}: {attached.load_error}")
+        if job.url:
+            self._performer.guard = job.guard.landed_on(attached.url)
+        await self._dialogue.show("thinking")
+        return await self._look()
 
-    async def _think(self, respond: Respond, view: View) -> Turn | None:
-        """None if the user stepped in first, which makes the reply stale."""
-        await self._show("thinking")
+    async def _take_up(self, recovered: Recovered) -> View:
+        """The extension still has its tabs. Events that it kept meanwhile arrive before its first answer."""
+        view = View(Observation.blank(), None) if self._inbox.interrupted else await self._look()
+        if not self._inbox.interrupted:
+            return view
+        proposal, before = recovered.proposal or (None, View(view.observation, None))
+        return await self._dialogue.follow(proposal, before)
+
+    def _unseen_sites(self) -> list[str]:
+        """What may not be sent to an endpoint is not seen while one drives, so no later prompt can tell of it."""
+        return self._store.sites.rules().against("send" if getattr(self._policy, "remote", False) else "see")
+
+    async def _look(self) -> View:
+        self._performer.blocked = unseen = self._unseen_sites()
+        view = await self._browser.observe(unseen, words_of(" ".join(self.transcript.utterances)) - FILLERS)
+        page, site = view.observation, site_of(view.observation.url) or ""
+        if page.obstacle != "blocked" and any(covers(rule, site) for rule in unseen):  # by an older extension
+            page = Observation.blank(url=f"https://{site}/", obstacle="blocked")
+        self._dialogue.notice = page.notice
+        if page.obstacle in UNREADABLE:
+            withheld = self._store.sites.rules().allow("see", [site])
+            view = View(page.model_copy(update={"notice": cause_of(page, withheld)}), None)
+        self.transcript.saw(view.observation)
+        return view
+
+    async def _get_past_obstacles(self, view: View) -> View:
+        if self._job.guard.unattended_on is not None:
+            if view.observation.obstacle in UNREADABLE:
+                raise Failed("obstacle", view.observation.notice)
+            return view
+        while request := self._obstacles.request(page := view.observation, self.transcript.utterances):
+            cause = page.notice if page.obstacle in UNREADABLE else cause_of(page)
+            view = await self._dialogue.hand_over(f"{cause} {request}", view)
+        return view
+
+    async def _give_up_or_ask(self, failure: Failed, view: View) -> View:
+        if not self._job.may_go_on:
+            raise failure
+        self._repeats.forget()
+        return await self._dialogue.hand_over(f"{failure} Resume to let it go on.", view)
+
+    async def _think(self, respond: Respond, view: View) -> tuple[Turn | None, list[Call]]:
+        """The turn as it is stored, and its calls unmasked. None if the user stepped in, which makes it stale."""
+        await self._dialogue.show("thinking")
         if self._inbox.interrupted:
-            return None
+            return None, []
         started = time.monotonic()
-        thinking: asyncio.Future[Reply] = asyncio.ensure_future(respond(self.transcript.context(view)))
+        context = self.transcript.context(view, self._job.screenshots)
+        thinking: asyncio.Future[Reply] = asyncio.ensure_future(respond(context))
         interruption = asyncio.create_task(self._inbox.interruption())
         try:
             racing: list[asyncio.Future[Any]] = [thinking, interruption]
@@ -139,89 +179,38 @@ class AgentLoop:
             thinking.cancel()
             interruption.cancel()
         if interruption.done():
-            return interruption.result()
-        reply = thinking.result()
+            interruption.result()
+            return None, []
+        reply = masked(thinking.result(), view.observation, self.transcript.utterances)
         columns = {**reply.record, "calls": reply.calls, "seconds": time.monotonic() - started}
         if reply.malformed:
             columns |= {"outcome": Outcome.MALFORMED, "feedback": [f"failed: {reply.malformed}"]}
-        return self.transcript.add(self._policy.actor, view, **columns)
+        self.transcript.visit(*(call.url for call in reply.calls if call.name == "goto_url"))
+        return self.transcript.add(self._policy.actor, view, **columns), thinking.result().calls
 
-    async def _approved(self, turn: Turn) -> bool:
-        """An approval covers this one proposal, once. Any other answer is left in the inbox."""
-        if self._job.guard.unattended_on is not None:
-            self.transcript.update(turn, outcome=Outcome.UNATTENDED)
-            return True
-        await self._show("proposing", turn)
-        while not interrupts(await self._inbox.peek()):
-            event = await self._inbox.get()
-            if isinstance(event, Allowed) and event.proposal_id == turn.id:
-                self.transcript.update(turn, outcome=Outcome.ALLOWED)
-                return True
-        return False
+    async def _act(self, turn: Turn, calls: list[Call], view: View) -> Effect | None:
+        if turn.outcome == Outcome.MALFORMED:
+            return Effect(turn.feedback[0])
+        return await self._performer.run(turn, calls, view.observation)
 
-    async def _perform(self, turn: Turn, view: View) -> str | None:
-        """Runs the calls in order, until one fails or leaves the page. Returns the answer if `done` ran."""
-        await self._show("acting", turn)
-        answer = dropped = None
-        for call in turn.calls:
-            if self._inbox.interrupted:
-                dropped = dropped or "the user stepped in"
-            if dropped:
-                feedback = f"not done: {dropped}"
-            elif call.name == "done":
-                answer, feedback, dropped = call.response, "task ended", "the task had ended"
-            else:
-                feedback, dropped = await self._call(call, view)
-            self.transcript.update(turn, feedback=[*turn.feedback, feedback])
-        return answer
-
-    async def _call(self, call: Call, view: View) -> tuple[str, str | None]:
-        """The feedback, and a reason to drop the turn's remaining calls if there is one."""
-        if refusal := self._job.guard.refusal(call, view.observation):
-            return f"refused: {refusal}", "an earlier call was refused"
-        if call.name == "wait":
-            await asyncio.sleep(call.seconds)
-            return f"waited {call.seconds:g} s", None
-        performed = await self._browser.perform(call)
-        reasons = {"failed": "an earlier call failed", "moved": "the page had changed"}
-        return performed.feedback, reasons.get(performed.result)
-
-    async def _yield_to_user(self, proposal: Turn | None, view: View) -> View:
-        """Follows the user until they let the agent go on. Returns the page as they left it."""
-        correction = Correction(self.transcript, proposal, view)
-        try:
-            while await self._follow(await self._inbox.get(), correction, proposal):
-                pass
-            await self._show("thinking")
-            view = await self._browser.observe()
-            correction.saw(view)
-        finally:
-            correction.close()
-        if proposal and proposal.next_observation is None:
-            self.transcript.set_next_state(proposal, view)
+    async def _after(self, turn: Turn, effect: Effect, view: View) -> View:
+        """Returns the page for the next turn."""
+        count = 0 if effect.answer is not None else self._repeats.count(turn)
+        if count >= repeats.WARN_AT:
+            warned = f"{turn.feedback[-1]}; {repeats.WARNING.format(count=count)}"
+            self.transcript.update(turn, feedback=[*turn.feedback[:-1], warned])
+        if effect.request is not None:
+            view = await self._dialogue.hand_over(effect.request, view, asking=effect.is_question)
+        elif turn.outcome != Outcome.MALFORMED and (effect.answer is None or len(turn.feedback) > 1):
+            started = time.monotonic()
+            await self._dialogue.show("thinking")
+            view = await self._look()
+            turn.seconds += time.monotonic() - started
+        self.transcript.set_next_state(turn, view)
+        self._job.on_turn(turn)
+        # A user who allows each repeat wants it.
+        if count >= repeats.STOP_AT and turn.outcome != Outcome.ALLOWED:
+            return await self._give_up_or_ask(
+                Failed("loop", f"The agent did the same {count} times: it is in a loop."), view
+            )
         return view
-
-    async def _follow(self, event: UserEvent, correction: Correction, proposal: Turn | None) -> bool:
-        """Takes in one event, and says whether the agent must still wait."""
-        if is_control(event, "stop"):
-            raise Stopped
-        if isinstance(event, Acted):
-            correction.add(event)
-            await self._show("user")
-            if not self._inbox.interrupted:
-                correction.saw(await self._browser.observe())
-        elif is_control(event, "take_over"):
-            await self._show("user")
-        elif is_control(event, "pause"):
-            correction.close()
-            await self._show("paused")
-        elif isinstance(event, Remarked):
-            correction.close()
-            if proposal and self._phase == "proposing":
-                rejected = ["not done: the user objected"] * len(proposal.calls)
-                self.transcript.update(proposal, outcome=Outcome.REJECTED, feedback=rejected)
-            self.transcript.add(Actor.USER, None, remark=event.text, outcome=Outcome.NOTED)
-            if self._phase != "paused":
-                return False
-            await self._show("paused")
-        return not is_control(event, "resume" if self._phase == "paused" else "hand_back")

@@ -2,12 +2,15 @@
 
 import asyncio
 import json
+from collections.abc import Sequence
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
+from backseat_backend.agent.attachments import read_attachments
 from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
-from backseat_backend.agent.transcript import Transcript
+from backseat_backend.agent.transcript import LOG_DETAIL, Transcript
 from backseat_backend.cli.console import printable, say
 from backseat_backend.cli.parts import make_policy, run_until_signalled
 from backseat_backend.policy.base import Policy
@@ -31,7 +34,7 @@ def web_address(typed: str) -> str:
 
 def _print_turn(turn: Turn) -> None:
     for call, feedback in zip_longest(turn.calls, turn.feedback):
-        say(f"  {format_call(call) if call else '(no call)'} -> {feedback}")
+        say(f"  {format_call(call) if call else '(no call)'} -> {feedback[:LOG_DETAIL]}")
 
 
 def _report(transcript: Transcript) -> dict[str, Any]:
@@ -56,17 +59,12 @@ def _report(transcript: Transcript) -> dict[str, Any]:
     }
 
 
-async def _run(
-    settings: Settings, store: Store, policy: Policy, task: str, url: str, headless: bool, yes: bool
-) -> Transcript:
+async def _run(settings: Settings, store: Store, policy: Policy, job: Job, headless: bool) -> Transcript:
     async with (
         serving(store, policy, settings.max_turns) as server,
         paired_browser(server, headless=headless, chromium=settings.chromium) as browser,
     ):
-        await browser.open(url)
-        # The address may have redirected, and the user means the site that they would have landed on.
-        guard = Guard.unattended(url, browser.page.url) if yes else Guard()
-        loop = browser.connection.start(Job(task, settings.max_turns, guard=guard, on_turn=_print_turn))
+        loop = browser.connection.start(job)
         try:
             return await asyncio.shield(loop.finished)
         except asyncio.CancelledError:  # Ctrl-C is the user's Stop
@@ -74,7 +72,9 @@ async def _run(
             return await loop.finished
 
 
-def run(settings: Settings, task: str, url: str, *, headless: bool, yes: bool, as_json: bool) -> bool:
+def run(
+    settings: Settings, task: str, url: str, *, headless: bool, yes: bool, as_json: bool, files: Sequence[Path] = ()
+) -> bool:
     """True if the task ended with `done`."""
     task, url = task.strip().encode(errors="replace").decode(), web_address(url)
     if not 0 < len(task) <= MAX_SENTENCE:
@@ -83,8 +83,19 @@ def run(settings: Settings, task: str, url: str, *, headless: bool, yes: bool, a
         raise BackseatError("With --headless nobody can allow the steps. Add --yes, or leave --headless out.")
     if not headless and not has_display():
         raise BackseatError("There is no display for a browser window. Add --headless --yes.")
+    job = Job(
+        task,
+        settings.max_turns,
+        guard=Guard.unattended(url) if yes else Guard(),
+        on_turn=_print_turn,
+        url=url,
+        files=read_attachments(files),
+        screenshots=settings.screenshots,
+    )
     store = Store(settings.home)
-    transcript = run_until_signalled(_run(settings, store, make_policy(settings, store), task, url, headless, yes))
+    if not store.sites.rules().allow("send" if settings.endpoint else "see", [site := site_of(url) or ""]):
+        raise BackseatError(f"{site} is blocked, or may not be sent to an endpoint. See `backseat sites`.")
+    transcript = run_until_signalled(_run(settings, store, make_policy(settings, store), job, headless))
     episode = transcript.episode
     say(f"{episode.status.capitalize()}. {episode.error or ''}".strip(), style="bold")
     if as_json:

@@ -39,7 +39,8 @@ async def _show_browser(server: Server, settings: Settings) -> None:
 
 
 async def _serve(settings: Settings, store: Store, policy: Policy, listener: socket.socket, with_browser: bool) -> None:
-    async with serving(store, policy, settings.max_turns, listener, lasting_token(store.home)) as server:
+    token = lasting_token(store.home)
+    async with serving(store, policy, settings.max_turns, listener, token, settings.screenshots) as server:
         server.on_paired = lambda connection: say("A browser connected.")
         say(f"Serving on 127.0.0.1:{server.port}, with data in {store.home}. Ctrl-C stops.")
         if with_browser:

@@ -40,7 +40,7 @@ def has_display() -> bool:
     return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
-def _find_chromium(setting: Path | None, playwrights_own: str) -> str:
+def find_chromium(setting: Path | None, playwrights_own: str) -> str:
     for name in [str(setting)] if setting else [*CHROMIUM_NAMES, playwrights_own]:
         if path := shutil.which(name):
             return path
@@ -77,7 +77,7 @@ async def paired_browser(
         try:
             context = await playwright.chromium.launch_persistent_context(
                 profile or "",
-                executable_path=_find_chromium(chromium, playwright.chromium.executable_path),
+                executable_path=find_chromium(chromium, playwright.chromium.executable_path),
                 headless=headless,
                 viewport=VIEWPORT if headless else None,
                 no_viewport=not headless,
@@ -96,7 +96,9 @@ async def paired_browser(
             if profile:  # Playwright would put downloads in a folder that it deletes on closing
                 session = await context.new_cdp_session(page)
                 await session.send("Browser.setDownloadBehavior", {"behavior": "default"})
-            yield PairedBrowser(context, page, await _pair(context, server))
+            connection = await _pair(context, server)
+            context.on("close", lambda _: connection.abandon())
+            yield PairedBrowser(context, page, connection)
         finally:
             with contextlib.suppress(Error):  # the user may have closed it already
                 await context.close()

@@ -13,6 +13,7 @@ from fastapi import FastAPI, WebSocket
 from backseat_backend.policy.base import Policy
 from backseat_backend.server.access import AccessCheck, extension_origin, new_token
 from backseat_backend.server.connection import Connection
+from backseat_backend.server.seats import Seats
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.messages import MAX_MESSAGE_BYTES, PROTOCOL_VERSION
 from backseat_shared.store.store import Store
@@ -53,11 +54,12 @@ async def serving(
     max_turns: int = 30,
     listener: socket.socket | None = None,
     token: str | None = None,
+    screenshots: int = 1,
 ) -> AsyncIterator[Server]:
     """By default on a free port, with a token that is never written down."""
     listener = listener or listen(0)
     server = Server(listener.getsockname()[1], token or new_token())
-    app = FastAPI(openapi_url=None)
+    app, seats = FastAPI(openapi_url=None), Seats()
 
     @app.get("/health")
     async def health() -> dict[str, str | int]:
@@ -65,7 +67,8 @@ async def serving(
 
     @app.websocket("/ws")
     async def extension(socket: WebSocket) -> None:
-        await Connection(socket, store, policy, max_turns).serve(lambda paired: server.on_paired(paired))
+        connection = Connection(socket, store, policy, max_turns, seats, screenshots)
+        await connection.serve(lambda paired: server.on_paired(paired))
 
     config = uvicorn.Config(
         AccessCheck(app, server.token, server.port, extension_origin()),
@@ -83,3 +86,4 @@ async def serving(
     finally:
         running.should_exit = True
         await task
+        await seats.vacate_all()

@@ -1,17 +1,21 @@
 """One extension's socket: checks each message, and hands it to whoever waits for it."""
 
-import asyncio
 import contextlib
 from collections.abc import Callable
 
 from pydantic import ValidationError
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from backseat_backend.agent.browser import Browser
-from backseat_backend.agent.loop import AgentLoop, Job
+from backseat_backend.agent.attachments import checked
+from backseat_backend.agent.job import Job
+from backseat_backend.agent.loop import AgentLoop
+from backseat_backend.agent.recovery import recover
 from backseat_backend.policy.base import Policy
+from backseat_backend.server.seats import Seat, Seats
+from backseat_backend.server.switches import list_switches, set_switches
 from backseat_shared.errors import BackseatError, summarise
 from backseat_shared.protocol import messages
+from backseat_shared.sites import site_of
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Event
 
@@ -19,18 +23,39 @@ POLICY_VIOLATION = 1008
 
 
 class Connection:
-    def __init__(self, socket: WebSocket, store: Store, policy: Policy, max_turns: int) -> None:
+    def __init__(
+        self,
+        socket: WebSocket,
+        store: Store,
+        policy: Policy,
+        max_turns: int,
+        seats: Seats | None = None,
+        screenshots: int = 1,
+    ) -> None:
         self._socket, self._store, self._policy, self._max_turns = socket, store, policy, max_turns
-        self._browser: Browser | None = None
-        self._loop: AgentLoop | None = None
+        self._seats, self._screenshots = seats or Seats(), screenshots
+        self._taken: Seat | None = None
+
+    @property
+    def _seat(self) -> Seat:
+        if self._taken is None:
+            raise BackseatError("Say hello first.")
+        return self._taken
+
+    @property
+    def profile(self) -> str:
+        return self._seat.browser.profile
 
     def start(self, job: Job, policy: Policy | None = None) -> AgentLoop:
-        if self._browser is None:
-            raise BackseatError("Say hello first.")
-        if self._loop and not self._loop.finished.done():
+        """This goes on working after the browser has come back on another socket."""
+        if self._seat.running:
             raise BackseatError("A task is already running in this browser. Stop it first.")
-        self._loop = AgentLoop(self._browser, self._store, policy or self._policy, job)
-        return self._loop
+        self._seat.loop = loop = AgentLoop(self._seat.browser, self._store, policy or self._policy, job)
+        return loop
+
+    def abandon(self) -> None:
+        """For whoever knows that the browser is gone for good, and need not be waited for."""
+        self._seat.close()
 
     async def serve(self, on_paired: Callable[["Connection"], None]) -> None:
         offered = self._socket.scope["subprotocols"]
@@ -50,14 +75,15 @@ class Connection:
                 except BackseatError as error:
                     await self._send(messages.Refused(reason=str(error)))
         finally:
-            if self._browser:
-                self._browser.close()
-            if self._loop:
-                self._loop.disconnected()
-                await asyncio.wait([self._loop.finished])
+            if self._taken:
+                await self._seats.leave(self._taken, self._send)
+
+    def _users_job(self, task: str, tab_id: int | None = None, files: list[messages.Attachment] | None = None) -> Job:
+        attached = checked(files or [])
+        return Job(task, self._max_turns, tab_id, files=attached, screenshots=self._screenshots, may_go_on=True)
 
     async def _greet(self, hello: messages.Hello) -> bool:
-        if self._browser is not None:
+        if self._taken is not None:
             raise BackseatError("Say hello only once.")
         if hello.protocol != messages.PROTOCOL_VERSION:
             reason = (
@@ -66,25 +92,44 @@ class Connection:
             )
             await self._send(messages.Refused(reason=reason))
             return False
-        self._browser = Browser(hello.profile, self._send)
-        await self._send(messages.Welcome(model=self._policy.name))
+        self._taken = seat = await self._seats.take(hello, self._send)
+        loop = seat.running
+        recovered = recover(self._store, hello.running, hello.profile) if hello.running and not loop else None
+        goes_on = hello.running.episode_id if hello.running and (loop or recovered) else None
+        await self._send(messages.Welcome(model=self._policy.name, episode_id=goes_on))
+        if loop:
+            await loop.show_again()
+        elif recovered:
+            job = self._users_job(recovered.transcript.episode.task)
+            seat.loop = AgentLoop(seat.browser, self._store, self._policy, job, recovered)
         return True
 
     async def _handle(self, message: messages.ExtensionMessage) -> None:
-        if self._browser is None:
-            raise BackseatError("Say hello first.")
+        browser = self._seat.browser
         if isinstance(message, messages.StartTask):
-            self.start(Job(message.task, self._max_turns, message.tab_id))
+            self.start(self._users_job(message.task, message.tab_id, message.files))
+        elif isinstance(message, messages.SetSite):
+            set_switches(self._store.sites, message, browser.profile)
+            await self._send(messages.Sites(sites=list_switches(self._store.sites, browser.profile)))
         elif isinstance(message, messages.Answer):
-            self._browser.receive(message)
+            browser.receive(message)
         elif isinstance(message, messages.UserEvent):
-            event = Event(id=message.id, episode_id=message.episode_id, payload=message.model_dump(mode="json"))
-            is_new = self._store.add_event(event)
-            if is_new and self._loop and self._loop.transcript.episode.id == message.episode_id:
-                self._loop.deliver(message)
+            self._keep(message)
             await self._send(messages.Stored(event_id=message.id))
 
+    def _keep(self, event: messages.UserEvent) -> None:
+        loop = self._seat.loop
+        if loop and loop.transcript.episode.id == event.episode_id:
+            if loop.transcript.receive(event):
+                loop.deliver(event)
+            return
+        urls = [event.before.url, *event.before.frames] if isinstance(event, messages.Acted) else []
+        if self._store.sites.rules().allow("store", filter(None, map(site_of, urls))):
+            self._store.add_event(
+                Event(id=event.id, episode_id=event.episode_id, payload=event.model_dump(mode="json"))
+            )
+
     async def _send(self, message: messages.BackendMessage) -> None:
-        # Starlette raises RuntimeError on a closed socket. `serve` notices the closing, and ends the task.
+        # Starlette raises RuntimeError on a closed socket. `serve` notices the closing.
         with contextlib.suppress(WebSocketDisconnect, RuntimeError):
             await self._socket.send_text(message.model_dump_json())

@@ -6,24 +6,54 @@ from pydantic import Field, StringConstraints, TypeAdapter
 
 from backseat_shared.protocol.base import Wire
 from backseat_shared.protocol.calls import Call
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Hit, Observation
 
 PROTOCOL_VERSION = 1
 MAX_MESSAGE_BYTES = 16 * 2**20
 MAX_SENTENCE = 4000
+MAX_FILES = 20
+MAX_FILE_BYTES = 10 * 2**20
+"""Of all of a task's attachments together, so that they fit one message."""
 
 Id = Annotated[str, Field(min_length=1, max_length=64)]
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_SENTENCE)]
 Phase = Literal["thinking", "proposing", "acting", "user", "paused", "done", "failed", "stopped"]
 
 
+class Attachment(Wire):
+    """A file that the user gave to a task."""
+
+    name: str = Field(min_length=1, max_length=255)
+    media_type: str = Field(max_length=255)
+    data: str = Field(max_length=MAX_FILE_BYTES * 4 // 3 + 4, description="In base64", repr=False)
+
+
+class SiteSwitches(Wire):
+    site: str
+    autopilot: bool = False
+    blocked: bool = False
+    store: bool = True
+    train: bool = True
+    send: bool = True
+
+
 # From the extension.
+
+
+class Running(Wire):
+    episode_id: Id
+    phase: Phase
 
 
 class Hello(Wire):
     type: Literal["hello"] = "hello"
     protocol: int
     profile: Id
+    features: list[str] = Field(
+        default_factory=list,
+        description="inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes.",
+    )
+    running: Running | None = Field(default=None, description="The task that it was in when the last socket closed")
 
 
 class Ping(Wire):
@@ -36,6 +66,19 @@ class StartTask(Wire):
     type: Literal["start_task"] = "start_task"
     task: Sentence
     tab_id: int
+    files: list[Attachment] = Field(default_factory=list, max_length=MAX_FILES)
+
+
+class SetSite(Wire):
+    """Sets the switches that are not null, and is answered with `sites`. With no site it only asks for that."""
+
+    type: Literal["set_site"] = "set_site"
+    site: str | None = Field(default=None, max_length=2000)
+    autopilot: bool | None = None
+    blocked: bool | None = None
+    store: bool | None = None
+    train: bool | None = None
+    send: bool | None = None
 
 
 class _Answer(Wire):
@@ -44,6 +87,8 @@ class _Answer(Wire):
 
 class Attached(_Answer):
     type: Literal["attached"] = "attached"
+    url: str = Field(default="", description="Where the tab is")
+    load_error: str | None = Field(default=None, description="Why the address that it was to open did not load")
 
 
 class Observed(_Answer):
@@ -56,6 +101,14 @@ class Performed(_Answer):
     type: Literal["performed"] = "performed"
     feedback: str
     result: Literal["ok", "moved", "failed"] = Field(description="moved: another page or a dialog came up")
+    url: str = Field(default="", description="Where the task is now")
+    wants_file: bool = Field(default=False, description="The page asked for a file; its chooser was kept shut")
+
+
+class Inspected(_Answer):
+    type: Literal["inspected"] = "inspected"
+    hits: list[Hit] = Field(description="One, or for a drag two, or none for a call that aims at nothing")
+    failure: str | None = Field(default=None, description="Why the call would fail")
 
 
 class Unable(_Answer):
@@ -73,6 +126,7 @@ class _UserEvent(Wire):
 class Allowed(_UserEvent):
     type: Literal["allowed"] = "allowed"
     proposal_id: Id
+    alike: bool = Field(default=False, description="Also allows the steps like these, for the rest of the task")
 
 
 class Acted(_UserEvent):
@@ -92,11 +146,12 @@ class Remarked(_UserEvent):
 class Control(_UserEvent):
     type: Literal["control"] = "control"
     action: Literal["take_over", "hand_back", "pause", "resume", "stop"]
+    reason: str = Field(default="", max_length=500, description="For a pause or stop that no button of ours caused")
 
 
-Answer = Attached | Observed | Performed | Unable
+Answer = Attached | Observed | Performed | Inspected | Unable
 UserEvent = Allowed | Acted | Remarked | Control
-ExtensionMessage = Annotated[Hello | Ping | StartTask | Answer | UserEvent, Field(discriminator="type")]
+ExtensionMessage = Annotated[Hello | Ping | StartTask | SetSite | Answer | UserEvent, Field(discriminator="type")]
 EXTENSION_MESSAGE: TypeAdapter[ExtensionMessage] = TypeAdapter(ExtensionMessage)
 
 
@@ -107,6 +162,14 @@ class Welcome(Wire):
     type: Literal["welcome"] = "welcome"
     protocol: int = PROTOCOL_VERSION
     model: str
+    episode_id: Id | None = Field(default=None, description="The task named in `hello`, if it goes on")
+
+
+class Sites(Wire):
+    """Every site with a switch away from its default."""
+
+    type: Literal["sites"] = "sites"
+    sites: list[SiteSwitches]
 
 
 class Refused(Wire):
@@ -126,23 +189,38 @@ class Attach(Wire):
     id: Id
     tab_id: int | None = Field(description="null for the active tab")
     sites: list[str] | None = Field(description="If set, the tab may not be taken to any other site")
+    blocked: list[str] = Field(default_factory=list, description="Sites that are neither opened nor read")
+    url: str | None = Field(default=None, description="To open first. The site where it lands joins `sites`.")
 
 
 class Observe(Wire):
     type: Literal["observe"] = "observe"
     id: Id
+    blocked: list[str] = Field(default_factory=list, description="Replaces the list given before")
+    wanted: list[str] = Field(default_factory=list, description="Words that make an element worth listing")
+
+
+class Inspect(Wire):
+    """Asks what a call would set off, without performing it."""
+
+    type: Literal["inspect"] = "inspect"
+    id: Id
+    call: Call
 
 
 class Perform(Wire):
     type: Literal["perform"] = "perform"
     id: Id
     call: Call
+    sites: list[str] | None = Field(default=None, description="If set, this call may not lead to any other site")
+    file: Attachment | None = Field(default=None, description="For `upload`")
 
 
 class Proposal(Wire):
     id: Id
     calls: list[Call]
     lines: list[str] = Field(description="Each call in plain words")
+    warning: str = Field(default="", description="Why it is asked, where steps otherwise run without asking")
 
 
 class LogLine(Wire):
@@ -160,8 +238,9 @@ class Status(Wire):
     phase: Phase
     proposal: Proposal | None = None
     log: list[LogLine] = Field(default_factory=list)
-    note: str = Field(default="", description="The answer, or why the task ended")
+    note: str = Field(default="", description="The answer, or why the task ended or waits")
+    asking: bool = Field(default=False, description="The note is the agent's question, and a remark answers it")
 
 
-Request = Attach | Observe | Perform
-BackendMessage = Annotated[Welcome | Refused | Stored | Request | Status, Field(discriminator="type")]
+Request = Attach | Observe | Inspect | Perform
+BackendMessage = Annotated[Welcome | Refused | Stored | Sites | Request | Status, Field(discriminator="type")]

@@ -43,6 +43,28 @@ class Dialog(Wire):
     message: str
 
 
+class Form(Wire):
+    method: str
+    action: str
+    submit: str = Field(description="The name and hints of the button that sends it")
+    takes_card: bool
+
+
+class Hit(Wire):
+    """The element that a call would reach, with all that hints at what it does."""
+
+    role: str
+    name: str
+    hints: str = Field(description="Its title, id and class, and those of its icons")
+    context: str = Field(description="The text of the dialog that it is in")
+    url: str = Field(description="Of its frame")
+    language: str
+    href: str | None
+    field: Literal["search", "line", "text"] | None
+    form: Form | None = Field(description="The one that a click on it, or Enter in it, would send")
+    likeness: str = Field(description="The same for elements in the same place of like rows")
+
+
 class Observation(Wire):
     url: str
     title: str
@@ -57,6 +79,10 @@ class Observation(Wire):
     screens_below: float = 0
     obstacle: Obstacle | None = Field(default=None, description="Why the agent cannot go on here by itself")
     notice: str = Field(default="", description="Something unusual about how the page is seen or driven")
+
+    @classmethod
+    def blank(cls, url: str = "about:blank", obstacle: Obstacle | None = None) -> "Observation":
+        return cls(url=url, title="", viewport=Box(x=0, y=0, width=0, height=0), obstacle=obstacle)
 
     def same_layout(self, other: "Observation") -> bool:
         """Whether both offer the same elements at the same address, whatever their values."""

@@ -68,6 +68,11 @@ class Store:
             query = select(Turn).where(Turn.episode_id == episode_id).order_by(col(Turn.position))
             return session.exec(query).all()
 
+    def events(self, episode_id: str) -> Sequence[Event]:
+        with self.session() as session:
+            query = select(Event).where(Event.episode_id == episode_id).order_by(col(Event.created_at))
+            return session.exec(query).all()
+
     def shown_turn_ids(self, actors: Sequence[Actor] = (Actor.USER, Actor.DEMONSTRATOR)) -> list[str]:
         """Corrections, and the turns of demonstrations that succeeded and ended in `done`. Oldest first.
 

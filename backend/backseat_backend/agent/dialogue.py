@@ -1,0 +1,97 @@
+"""The agent's side of working with the user: showing, asking, and following while they drive."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from backseat_backend.agent.browser import Browser, View
+from backseat_backend.agent.correction import Correction
+from backseat_backend.agent.inbox import Inbox, interrupts, is_control
+from backseat_backend.agent.job import Stopped
+from backseat_backend.agent.transcript import Transcript
+from backseat_backend.agent.wording import describe
+from backseat_shared.protocol.calls import Call
+from backseat_shared.protocol.messages import Acted, Allowed, Control, Phase, Proposal, Remarked, Status, UserEvent
+from backseat_shared.store.tables import Actor, Outcome, Turn
+
+
+def proposal_of(proposal_id: str, calls: Sequence[Call], warning: str = "") -> Proposal:
+    return Proposal(id=proposal_id, calls=[*calls], lines=[*map(describe, calls)], warning=warning)
+
+
+class Dialogue:
+    def __init__(self, browser: Browser, transcript: Transcript, look: Callable[[], Awaitable[View]]) -> None:
+        self._browser, self._transcript, self._look = browser, transcript, look
+        self.inbox = Inbox()
+        self.status = Status(episode_id=transcript.episode.id, task=transcript.episode.task, phase="thinking")
+        self.notice = ""
+        """Shown while there is nothing else to say."""
+
+    async def show(self, phase: Phase, proposal: Proposal | None = None, note: str | None = None) -> None:
+        changes = {"phase": phase, "proposal": proposal, "note": self.notice if note is None else note}
+        asking = self.status.asking and phase == "paused"
+        self.status = self.status.model_copy(update={**changes, "asking": asking, "log": self._transcript.log()})
+        await self._browser.send(self.status)
+
+    async def propose(self, proposal: Proposal) -> Allowed | None:
+        """An approval covers this one proposal, once. Any other answer is left in the inbox."""
+        await self.show("proposing", proposal)
+        while not interrupts(await self.inbox.peek()):
+            event = await self.inbox.get()
+            if isinstance(event, Allowed) and event.proposal_id == proposal.id:
+                return event
+        return None
+
+    async def hand_over(self, note: str, view: View, *, asking: bool = False) -> View:
+        """Pauses until the user resumes, or answers. What they do meanwhile is not watched, and teaches nothing."""
+        self.status = self.status.model_copy(update={"asking": asking})
+        await self.show("paused", note=note)
+        return await self.follow(None, view)
+
+    async def follow(self, proposal: Turn | None, view: View) -> View:
+        """Follows the user until they let the agent go on. Returns the page as they left it."""
+        correction = Correction(self._transcript, proposal, view)
+        try:
+            while await self._take(await self.inbox.get(), correction, proposal):
+                pass
+            await self.show("thinking")
+            view = await self._look()
+            correction.saw(view)
+        finally:
+            correction.close()
+        if proposal and proposal.next_observation is None:
+            self._transcript.set_next_state(proposal, view)
+        return view
+
+    def salvage(self) -> Control | None:
+        """Records what the user did that the episode ended too soon to take in. Returns their stop, if there is one."""
+        events = self.inbox.drain()
+        if acts := [event for event in events if isinstance(event, Acted)]:
+            correction = Correction(self._transcript, None, View(acts[0].before, None))
+            for event in acts:
+                correction.add(event)
+            correction.close()
+        return next((event for event in events if isinstance(event, Control) and event.action == "stop"), None)
+
+    async def _take(self, event: UserEvent, correction: Correction, proposal: Turn | None) -> bool:
+        """Takes in one event, and says whether the agent must still wait."""
+        if isinstance(event, Control) and event.action == "stop":
+            raise Stopped(event.reason)
+        if isinstance(event, Acted):
+            correction.add(event)
+            await self.show("user")
+            if not self.inbox.interrupted:
+                correction.saw(await self._look())
+        elif is_control(event, "take_over") and self.status.phase != "paused":
+            await self.show("user")
+        elif isinstance(event, Control) and event.action == "pause":
+            correction.close()
+            await self.show("paused", note=event.reason)
+        elif isinstance(event, Remarked):
+            correction.close()
+            if proposal and self.status.phase == "proposing":
+                rejected = ["not done: the user objected"] * len(proposal.calls)
+                self._transcript.update(proposal, outcome=Outcome.REJECTED, feedback=rejected)
+            self._transcript.add(Actor.USER, None, remark=event.text, outcome=Outcome.NOTED, events=[event.id])
+            if self.status.phase != "paused" or self.status.asking:
+                return False
+            await self.show("paused", note=self.status.note)
+        return not is_control(event, "resume" if self.status.phase == "paused" else "hand_back")

@@ -1,0 +1,251 @@
+/** What each call does. */
+import { CallFailed, clip, sleep } from "../internal";
+import {
+  type Attachment,
+  type Drag,
+  MAX_TEXT,
+  type Perform,
+  type PressKeys,
+  type Scroll,
+  type Select,
+  type Upload,
+  type Write,
+} from "../protocol.gen";
+import { isWeb } from "../sites";
+import { type Aim, aim, descend, type Located, locate, topOf } from "./aim";
+import { cdp } from "./cdp";
+import { handsFor } from "./input";
+import type { TaskTab } from "./tab";
+import type { Task } from "./task";
+
+const OPTION_MS = 3000;
+
+/** What was done, and optionally how to read its effect off the page once that has settled. */
+export type Deed = { did: string; effect?: () => Promise<string | null> };
+
+/** The pointer's arrival may move things, so the aim is checked again before the button goes down. */
+async function click(
+  tab: TaskTab,
+  located: Located,
+  button: "left" | "middle" | "right" = "left",
+  clicks = 1,
+): Promise<Aim> {
+  let at = await aim(tab, located);
+  for (let attempt = 1; ; attempt++) {
+    await handsFor(tab).move(at);
+    if ("point" in located.spot) {
+      await tab.ask(at.frameId, "checkStillAt", at.local);
+      break;
+    }
+    const again = await aim(tab, located);
+    const stayed = Math.hypot(again.point.x - at.point.x, again.point.y - at.point.y) < 2;
+    at = again;
+    if (stayed || attempt === 3) break;
+  }
+  await handsFor(tab).click(at, button, clicks);
+  return at;
+}
+
+async function typeInto(tab: TaskTab, { part }: Located, text: string): Promise<void> {
+  const type = async () => handsFor(tab).replaceText(part.frameId, text, await tab.ask(part.frameId, "focusField"));
+  const wasAttached = tab.debugger.attached;
+  await type().catch(async (error) => {
+    await sleep(100);
+    if (error instanceof CallFailed || !wasAttached || tab.debugger.attached) throw error;
+    await type(); // the debugger was detached meanwhile; replacing text twice does no harm
+  });
+}
+
+async function write(tab: TaskTab, { target, point_2d, message }: Write): Promise<Deed> {
+  const field = await locate(tab, target, point_2d ?? null);
+  const { frameId } = field.part;
+  if (!(await tab.ask(frameId, "pick", field.spot, message))) {
+    if (!("focus" in field.spot)) await click(tab, field);
+    await typeInto(tab, field, message);
+  }
+  return { did: "typed", effect: () => tab.ask(frameId, "writtenValue") };
+}
+
+async function select(task: Task, tab: TaskTab, { target, option }: Select): Promise<Deed> {
+  const list = await locate(tab, target, null);
+  const { frameId } = list.part;
+  const how = await tab.ask(frameId, "choose", list.spot, option);
+  if ("chosen" in how) return { did: `selected "${how.chosen}"` };
+  const appears = async (patience: number) => {
+    await task.settle();
+    const deadline = Date.now() + patience;
+    while (!(await tab.ask(frameId, "hasOption", option))) {
+      if (Date.now() > deadline) return false;
+      await sleep(100);
+    }
+    return true;
+  };
+  if (!how.isOpen) await click(tab, list);
+  let found = await appears(0);
+  if (!found && (await tab.ask(frameId, "isTyping"))) await typeInto(tab, list, option);
+  found ||= await appears(OPTION_MS);
+  if (!found) throw new CallFailed(`"${target}" was opened, and shows no option "${option}"`);
+  await click(tab, { part: list.part, spot: { option } });
+  return { did: `selected "${option}"` };
+}
+
+async function pressKeys(tab: TaskTab, { keys, is_hotkey, presses }: PressKeys): Promise<Deed> {
+  await locate(tab, null, null); // fails if this is no longer the page that was seen
+  const chords = is_hotkey
+    ? [keys.flatMap((key) => key.split(/(?<=.)\+(?=.)/))]
+    : keys.map((key) => key.split(/(?<=.)\+(?=.)/));
+  for (let press = 0; press < presses; press++) {
+    for (const chord of chords) await handsFor(tab).press(chord);
+  }
+  return { did: `pressed ${keys.join(is_hotkey ? "+" : ", ")}` };
+}
+
+async function scroll(tab: TaskTab, { direction, amount, target, point_2d }: Scroll): Promise<Deed> {
+  const top = topOf(tab);
+  const located =
+    target || point_2d
+      ? await locate(tab, target, point_2d)
+      : await descend(tab, top, { point: await tab.ask(0, "wheelPoint") });
+  const at = await aim(tab, located);
+  const frames = [...new Set([0, at.frameId])];
+  const state = async (aiming: boolean) => {
+    const states = frames.map((frameId) =>
+      tab.ask(frameId, "scrollState", aiming ? (frameId ? at.local : at.point) : null),
+    );
+    return (await Promise.all(states)).join();
+  };
+  const before = await state(true);
+  // Of the list rather than of the viewport where that is smaller, or rows would go by unseen.
+  const size = await tab.ask(at.frameId, "scrollerSize");
+  const [across, down] = { up: [0, -1], down: [0, 1], left: [-1, 0], right: [1, 0] }[direction] as [number, number];
+  await handsFor(tab).wheel(at, across * amount * size.x, down * amount * size.y);
+  await sleep(50);
+  return {
+    did: `scrolled ${direction}`,
+    effect: async () => ((await state(false)) === before ? "nothing moved" : "the view moved"),
+  };
+}
+
+async function drag(tab: TaskTab, call: Drag): Promise<Deed> {
+  const [start, end] = [
+    await locate(tab, call.start_target ?? null, call.start_point_2d),
+    await locate(tab, call.end_target ?? null, call.end_point_2d),
+  ];
+  await aim(tab, start);
+  const to = await aim(tab, end);
+  const from = await aim(tab, start);
+  if (from.scrolled) throw new CallFailed("both ends of a drag must be in view at once");
+  await handsFor(tab).drag(from, to, call.steps);
+  return {
+    did: `dragged ${from.what}${call.end_target ? ` to ${to.what}` : ""}`,
+    effect: () => tab.ask(from.frameId, "state"),
+  };
+}
+
+async function upload(task: Task, tab: TaskTab, { target }: Upload, file: Attachment | null): Promise<Deed> {
+  if (!file) throw new CallFailed("no such file is attached to the task");
+  const field = await locate(tab, target, null);
+  if (!(await tab.ask(field.part.frameId, "giveFile", field.spot, file))) {
+    await click(tab, field);
+    await task.settle();
+    if (!(await tab.debugger.answerChooser(file)))
+      throw new CallFailed(`"${target}" was clicked, and asked for no file`);
+  }
+  return { did: `gave "${file.name}" to "${target}"` };
+}
+
+async function read(tab: TaskTab): Promise<Deed> {
+  const texts = [
+    tab.ask(topOf(tab).frameId, "wholeText"),
+    ...tab.scene.parts.slice(1).map(({ frameId }) => tab.ask(frameId, "wholeText").catch(() => "")),
+  ];
+  const text = (await Promise.all(texts)).filter(Boolean).join("\n");
+  return { did: `read: ${clip(text, MAX_TEXT + 200) || "the page has no text"}` };
+}
+
+async function goBack(tab: TaskTab): Promise<Deed> {
+  const nowhere = new CallFailed("there is no page to go back to");
+  if (!tab.debugger.attached) {
+    await chrome.tabs.goBack(tab.id).catch(() => Promise.reject(nowhere));
+    return { did: "went back" };
+  }
+  const { currentIndex, entries } = await cdp(tab.debugger.session, "Page.getNavigationHistory");
+  const entry = entries[currentIndex - 1];
+  if (!entry || !isWeb(entry.url)) throw nowhere;
+  // A page from the browser's cache makes no request for the fence to stop.
+  if (!tab.fence.stops(entry.url))
+    await tab.debugger.unlessFrozen(() =>
+      cdp(tab.debugger.session, "Page.navigateToHistoryEntry", { entryId: entry.id }),
+    );
+  return { did: "went back" };
+}
+
+export async function act(task: Task, { call, file }: Perform): Promise<Deed> {
+  const tab = task.current;
+  if (tab.debugger.dialog && !["dialog", "switch_tab", "new_tab"].includes(call.name))
+    throw new CallFailed("a dialog is open; answer it first");
+  switch (call.name) {
+    case "click": {
+      const { what, frameId } = await click(
+        tab,
+        await locate(tab, call.target, call.point_2d),
+        call.button,
+        call.clicks,
+      );
+      return { did: `clicked ${what}`, effect: () => tab.ask(frameId, "state") };
+    }
+    case "hover": {
+      const at = await aim(tab, await locate(tab, call.target, call.point_2d));
+      await handsFor(tab).move(at);
+      return { did: `hovered over ${at.what}` };
+    }
+    case "drag":
+      return drag(tab, call);
+    case "write":
+      return write(tab, call);
+    case "select":
+      return select(task, tab, call);
+    case "press_keys":
+      return pressKeys(tab, call);
+    case "scroll":
+      return scroll(tab, call);
+    case "read":
+      return read(tab);
+    case "upload":
+      return upload(task, tab, call, file ?? null);
+    case "goto_url": {
+      if (!isWeb(call.url)) throw new CallFailed("only http and https addresses can be opened");
+      const error = await task.open(tab, call.url);
+      if (error && !tab.fence.stopped) throw new CallFailed(`the page did not load (${error})`);
+      return { did: "opened the address" };
+    }
+    case "go_back":
+      return goBack(tab);
+    case "new_tab": {
+      const { windowId } = await chrome.tabs.get(tab.id);
+      const { id } = await chrome.tabs.create({ url: "about:blank", windowId, active: await task.isWatched() });
+      if (id === undefined) throw new CallFailed("the browser opened no tab");
+      await task.add(id);
+      return { did: "opened a tab" };
+    }
+    case "switch_tab":
+      await task.switchTo(call.tab_index);
+      return { did: `switched to tab ${call.tab_index}` };
+    case "close_tab":
+      await task.closeCurrent();
+      return { did: "closed the tab" };
+    case "dialog":
+      if (!tab.debugger.dialog) throw new CallFailed("no dialog is open");
+      tab.debugger.dialog = null;
+      await cdp(tab.debugger.session, "Page.handleJavaScriptDialog", {
+        accept: call.accept,
+        promptText: call.text ?? undefined,
+      });
+      await task.showAgain(tab);
+      return { did: call.accept ? "accepted the dialog" : "dismissed the dialog" };
+    case "wait":
+    case "ask_user":
+    case "done":
+      throw new Error(`${call.name} is the backend's to perform.`);
+  }
+}

@@ -1,0 +1,49 @@
+/** The requests that a page is waiting for. */
+import type { CdpEvent } from "./cdp";
+
+/** An address that is asked for this often between two calls, each time after the last answer, is being polled. */
+const POLLED = 3;
+
+export class Traffic {
+  lastActivity = 0;
+  private readonly open = new Map<string, string>();
+  private readonly counts = new Map<string, number>();
+
+  get busy(): boolean {
+    return this.open.size > 0;
+  }
+
+  onEvent({ method, params }: CdpEvent): void {
+    if (method === "Network.requestWillBeSent" && ["XHR", "Fetch", "Script"].includes(params.type ?? "")) {
+      const address = params.request.url.replace(/[?#].*/, "");
+      const count = (this.counts.get(address) ?? 0) + +![...this.open.values()].includes(address);
+      this.counts.set(address, count);
+      if (count <= POLLED) this.open.set(params.requestId, address);
+    } else if (method === "Network.responseReceived" || method === "Network.loadingFailed") {
+      // Not `loadingFinished`, which never comes for a response that the page does not read.
+      if (this.open.delete(params.requestId)) this.touch();
+    } else if (method === "Page.frameRequestedNavigation") {
+      this.touch();
+    }
+  }
+
+  touch(): void {
+    this.lastActivity = Date.now();
+  }
+
+  /** What is asked for from here on is the call's doing, unless it is known to be polled. */
+  beforeCall(): void {
+    for (const [address, count] of this.counts) if (count <= POLLED) this.counts.delete(address);
+  }
+
+  /** What is still open when the wait ends is a long poll, and must not slow every later step. */
+  giveUp(): void {
+    for (const address of this.open.values()) this.counts.set(address, POLLED);
+    this.open.clear();
+  }
+
+  clear(): void {
+    this.open.clear();
+    this.counts.clear();
+  }
+}

@@ -1,0 +1,90 @@
+/** The page's half of performing a call: aim, do what input cannot, and say afterwards what became of the element. */
+import { giveFile } from "../files";
+import { CallFailed, clip, type Point, type Spot } from "../internal";
+import type { Attachment } from "../protocol.gen";
+import { elementAt, focused } from "./dom";
+import { choose, fieldInFocus, pick } from "./editing";
+import { currentValue, isChecked } from "./elements";
+import { isField, textIn } from "./fields";
+import { describeHit } from "./hit";
+import { scrollerSize, scrollState } from "./scrolling";
+import { isSecret } from "./secrets";
+import { type Aimed, aimAt, beforeOpening, controlAround, findOption, mention, resolve } from "./targets";
+
+let aimedAt: Element | null = null;
+
+function take(spot: Spot): Element | null {
+  const element = resolve(spot);
+  aimedAt = element && "point" in spot ? controlAround(element).element : element;
+  return aimedAt;
+}
+
+export const calls = {
+  aim: (spot: Spot, centre: boolean): Aimed => aimAt(take(spot), spot, centre),
+  inspect: (spot: Spot) => describeHit(resolve(spot)),
+
+  /** The pointer's arrival can bring up a control, such as a row's delete icon, right under it. */
+  checkStillAt(point: Point): void {
+    const hit = elementAt(point);
+    const control = hit && controlAround(hit);
+    const isOther = control && control.element !== aimedAt && !control.element.contains(aimedAt);
+    if (isOther && (control.role !== control.element.localName || control.element.matches("button, select"))) {
+      throw new CallFailed(`${mention(hit)} came up under the pointer; nothing was clicked`);
+    }
+  },
+
+  /** The state of what was last aimed at, if it has one. */
+  state(): string | null {
+    if (aimedAt?.matches("[type=checkbox], [type=radio], [aria-checked], [aria-pressed]"))
+      return isChecked(aimedAt) ? "checked" : "unchecked";
+    if (aimedAt?.matches("[type=range], [role=slider]")) return `slider at ${currentValue(aimedAt)}`;
+    return null;
+  },
+
+  /** True if it was a picker, which is now set. */
+  pick(spot: Spot, text: string): boolean {
+    const element = take(spot);
+    return pick(element, text, "name" in spot ? `"${spot.name}"` : "point" in spot ? mention(element) : null);
+  },
+
+  /** Makes sure that a field has the focus, and says whether it is an editor. */
+  focusField(): boolean {
+    const field = fieldInFocus(aimedAt);
+    aimedAt = field;
+    return field.isContentEditable;
+  },
+
+  writtenValue(): string {
+    if (!aimedAt?.isConnected && isField(focused())) aimedAt = focused();
+    if (!(aimedAt instanceof HTMLElement) || !aimedAt.isConnected) return "the field is gone";
+    return isSecret(aimedAt) ? "filled a secret field" : `field holds "${clip(textIn(aimedAt), 200)}"`;
+  },
+
+  /** Chooses in a native list. For a custom one, says how to go on. */
+  choose(spot: Spot, label: string): { chosen: string } | { isOpen: boolean } {
+    const list = take(spot);
+    if (list instanceof HTMLSelectElement) return { chosen: choose(list, label) };
+    beforeOpening();
+    return { isOpen: list?.ariaExpanded === "true" };
+  },
+
+  /** Whether a list that was just opened can be narrowed by typing. */
+  isTyping: (): boolean => isField(focused()) && !focused()?.hasAttribute("readonly"),
+
+  hasOption: (label: string): boolean => findOption(label) !== null,
+
+  /** False if the element is no file field. */
+  giveFile(spot: Spot, file: Attachment): boolean {
+    const field = take(spot);
+    if (!(field instanceof HTMLInputElement && field.type === "file")) return false;
+    giveFile.call(field, file);
+    return true;
+  },
+
+  scrollerSize: (): Point => scrollerSize(aimedAt),
+
+  scrollState: (point: Point | null): string => {
+    if (point) aimedAt = elementAt(point);
+    return scrollState(aimedAt);
+  },
+};

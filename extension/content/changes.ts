@@ -1,0 +1,117 @@
+/** Watches the page change, and tells what the agent should wait for from what never stops, such as a clock. */
+import { elementsIn, inViewport, isShown, overlayHost, shadowOf } from "./dom";
+
+/** An element that changes this often, for this long, with no input in between, changes by itself. */
+const RESTLESS = { changes: 3, milliseconds: 1000 };
+/** After so long a rest, it is an ordinary element again. */
+const REST_MS = 3000;
+const SPINNERS =
+  "[aria-busy=true], [role=progressbar]:not([aria-valuenow]), progress:indeterminate, .spinner, .loader, .loading, .skeleton";
+const MOVEMENT = /transform|translate|scale|opacity|height|width|^(top|left|right|bottom)$|margin/i;
+
+type Streak = { since: number; last: number; changes: number };
+
+const streaks = new WeakMap<Node, Streak>();
+const restless = new Map<Node, Streak>();
+const observer = new MutationObserver(noteChanges);
+let lastInput = 0;
+let lastChange = performance.now();
+let version = 0;
+
+function noteChanges(records: MutationRecord[]): void {
+  const now = performance.now();
+  const ours = (record: MutationRecord) =>
+    record.target === overlayHost || record.addedNodes[0] === overlayHost || record.removedNodes[0] === overlayHost;
+  const changed = records
+    .filter((record) => !ours(record))
+    .map(({ target }) => (target instanceof Text ? (target.parentNode ?? target) : target));
+  for (const node of new Set(changed)) {
+    const earlier = streaks.get(node);
+    const goesOn = earlier && now - earlier.last < REST_MS && (restless.has(node) || earlier.since > lastInput);
+    const streak = goesOn
+      ? { ...earlier, last: now, changes: earlier.changes + 1 }
+      : { since: now, last: now, changes: 1 };
+    streaks.set(node, streak);
+    version++;
+    if (streak.changes >= RESTLESS.changes && now - streak.since >= RESTLESS.milliseconds) restless.set(node, streak);
+    else {
+      restless.delete(node);
+      lastChange = now;
+    }
+  }
+}
+
+/** Changes inside a shadow root are not reported to the document's observer, so each root is given to this. */
+export function watch(root: Node): void {
+  observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
+}
+
+export function stopWatching(): void {
+  observer.disconnect();
+  restless.clear();
+  version++;
+}
+
+export function listenForActivity(): void {
+  for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => (lastInput = performance.now()), true);
+  for (const type of ["scroll", "beforeunload"]) addEventListener(type, () => (lastChange = performance.now()), true);
+}
+
+/** Differs whenever anything in the document has changed. */
+export function documentVersion(): number {
+  noteChanges(observer.takeRecords());
+  return version;
+}
+
+/** Whether this is the short text of a clock, a countdown or the like. */
+export function isTicking(node: Node | null): boolean {
+  const streak = node && restless.get(node);
+  return !!streak && performance.now() - streak.last < REST_MS && (node.textContent ?? "").length <= 80;
+}
+
+/** Changes whenever the page's address or text does, clocks aside. */
+export function fingerprint(): number {
+  let [text, elements] = [location.href + (document.body?.innerText ?? ""), 0];
+  for (const element of elementsIn(document)) {
+    elements++;
+    text += shadowOf(element)?.textContent ?? "";
+  }
+  for (const node of restless.keys()) {
+    if (isTicking(node)) text = text.replace(node.textContent ?? "", "");
+    else if (!node.isConnected) restless.delete(node);
+  }
+  let hash = elements;
+  for (let index = 0; index < text.length; index++) hash = (Math.imul(hash, 31) + text.charCodeAt(index)) | 0;
+  return hash;
+}
+
+/** The page shows that more is to come: it is an empty shell, says so, or spins. */
+function looksUnfinished(): boolean {
+  const { body } = document;
+  if (!body || document.scripts.length === 0) return false;
+  const few = [...elementsIn(body).take(60)];
+  const text = few.length < 60 ? body.innerText.trim() : "…";
+  if ((!text && !few.some(isShown)) || /^(loading|please wait)\W*$/im.test(text)) return true;
+  return [...document.querySelectorAll(SPINNERS)].some(
+    (each) => isShown(each) && inViewport(each.getBoundingClientRect()),
+  );
+}
+
+/** Something is sliding or fading into place. A change of colour is not waited for. */
+function isMoving(): boolean {
+  return document.getAnimations().some(({ playState, effect }) => {
+    if (playState !== "running" || !(effect instanceof KeyframeEffect)) return false;
+    if (Number(effect.getComputedTiming().endTime) > 1000) return false;
+    return effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => MOVEMENT.test(property)));
+  });
+}
+
+export function pulse(): { quietFor: number; parsing: boolean; unfinished: boolean } {
+  documentVersion();
+  if (isMoving()) lastChange = performance.now();
+  return {
+    quietFor: performance.now() - lastChange,
+    parsing: document.readyState === "loading",
+    unfinished: looksUnfinished(),
+  };
+}

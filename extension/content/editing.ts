@@ -1,0 +1,81 @@
+/** The parts of a call that trusted input cannot do: native pickers and lists, and files. */
+import { CallFailed, tidy } from "../internal";
+import { focused } from "./dom";
+import { isField } from "./fields";
+import { mention } from "./targets";
+
+/** Inputs whose value is picked rather than typed. The keys that a date field expects depend on the locale. */
+const PICKED: Record<string, string> = {
+  date: "2025-03-14",
+  time: "13:45",
+  "datetime-local": "2025-03-14T13:45",
+  month: "2025-03",
+  week: "2025-W11",
+  color: "#aa3300",
+  range: "a number",
+};
+
+export function announce(element: Element): void {
+  for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
+}
+
+/** The value that a picker takes for a date or time as people write it. Day and month must be beyond doubt. */
+function pickerValue(type: string, text: string): string {
+  const two = (number: number) => String(number).padStart(2, "0");
+  if (type === "time") {
+    const [, hour, minute = "00", half] = /^(\d{1,2})(?::(\d\d))?\s*([ap])?\.?m?\.?$/i.exec(text) ?? [];
+    return hour ? `${two(half ? (+hour % 12) + (/p/i.test(half) ? 12 : 0) : +hour)}:${minute}` : text;
+  }
+  if (type !== "date") return type === "datetime-local" ? text.replace(" ", "T") : text;
+  const [, first = "", mark, second = "", year] = /^(\d{1,2})([/.-])(\d{1,2})\2(\d{4})$/.exec(text) ?? [];
+  if (year) {
+    const dayFirst = mark === "." || +first > 12 || (+second <= 12 && navigator.language !== "en-US");
+    return `${year}-${two(+(dayFirst ? second : first))}-${two(+(dayFirst ? first : second))}`;
+  }
+  const date = new Date(
+    /[a-z]{3}/i.test(text) && /\d{4}/.test(text) ? text.replace(/(?<=\d)(st|nd|rd|th)\b/, "") : Number.NaN,
+  );
+  return Number.isNaN(+date) ? text : `${date.getFullYear()}-${two(date.getMonth() + 1)}-${two(date.getDate())}`;
+}
+
+/** Sets a picker and returns true, or checks that the element can be typed into and returns false. */
+export function pick(element: Element | null, text: string, name: string | null): boolean {
+  const picker = element instanceof HTMLInputElement && element.type in PICKED ? element : null;
+  if (!picker && !isField(element))
+    throw new CallFailed(name ? `${name} takes no text` : "no text field has the focus");
+  if (element?.hasAttribute("readonly")) throw new CallFailed(`${mention(element)} is read-only`);
+  if (!picker) return false;
+  const trial = Object.assign(document.createElement("input"), { type: picker.type });
+  const value = pickerValue(picker.type, text.trim());
+  trial.value = value;
+  const valid =
+    picker.type === "range"
+      ? value !== "" && Number.isFinite(+value)
+      : trial.value.toLowerCase() === value.toLowerCase();
+  if (!valid) throw new CallFailed(`${mention(picker)} takes a value like ${PICKED[picker.type]}`);
+  picker.focus();
+  picker.value = value;
+  announce(picker);
+  return true;
+}
+
+/** The field that typing will go to. A click on one may have passed the focus to another, such as a search overlay's. */
+export function fieldInFocus(aimedAt: Element | null): HTMLElement {
+  if (!isField(focused()) && isField(aimedAt)) aimedAt.focus();
+  const field = focused();
+  if (!isField(field)) throw new CallFailed("the field does not take the focus");
+  return field;
+}
+
+/** A native list's popup is outside the page, where the debugger's input does not reach. */
+export function choose(list: HTMLSelectElement, label: string): string {
+  const options = [...list.options].filter((option) => !option.matches(":disabled"));
+  const option =
+    options.find((each) => tidy(each.label) === label) ??
+    options.find((each) => tidy(each.label).toLowerCase() === tidy(label).toLowerCase() || each.value === label);
+  if (!option) throw new CallFailed(`${mention(list).replace("select ", "")} has no option "${label}"`);
+  list.focus();
+  option.selected = true;
+  announce(list);
+  return tidy(option.label);
+}

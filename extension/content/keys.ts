@@ -1,0 +1,63 @@
+/** The keys that are meant for Backseat, and word of any input that arrives while the agent acts. */
+import { control, type Shown } from "../internal";
+import { focused } from "./dom";
+import { isField } from "./fields";
+import type { PageMessage } from "./main";
+import type { Overlay } from "./overlay";
+
+function swallow(event: Event): void {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+export class Keys {
+  private shown: Shown | null = null;
+  /** The user moved the focus with Tab, so their Enter is meant for the page. */
+  private tabbed = false;
+
+  constructor(
+    private readonly overlay: Overlay,
+    private readonly send: (message: PageMessage) => void,
+  ) {
+    addEventListener("keydown", (event) => event.isTrusted && !event.isComposing && this.keyDown(event), true);
+    addEventListener("pointerdown", (event) => event.isTrusted && this.report(null), true);
+  }
+
+  show(shown: Shown | null): void {
+    if (shown?.phase !== this.shown?.phase) this.tabbed = false;
+    this.shown = shown;
+  }
+
+  /** The agent's input is trusted too. Only the service worker, which sent it, can tell it from the user's. */
+  private report(key: string | null): void {
+    if (this.shown?.phase === "acting") this.send({ type: "pressed", key });
+  }
+
+  private keyDown(event: KeyboardEvent): void {
+    if (!this.shown) return;
+    const { phase, proposal } = this.shown;
+    if ((event.code === "KeyS" && event.altKey && event.shiftKey) || (event.key === "Escape" && phase === "thinking")) {
+      swallow(event);
+      this.overlay.answer(control("stop"));
+    } else if (event.key === "Enter" && event.repeat && phase !== "user" && phase !== "paused") {
+      swallow(event); // still held from allowing a step, it would send whatever the agent has focused since
+    } else if (phase === "acting") {
+      const mayBeTheAgents = proposal?.calls.some((call) => call.name === "press_keys");
+      if (event.key === "Enter" && !mayBeTheAgents)
+        swallow(event); // a second tap of the Enter that allowed this
+      else if (!event.repeat) this.report(event.key);
+    } else if (event.key === "Tab") {
+      this.tabbed = true;
+    } else if (event.key === "Enter") {
+      this.enter(event, phase === "paused");
+    }
+  }
+
+  private enter(event: KeyboardEvent, paused: boolean): void {
+    const element = focused();
+    const meantForPage = paused || isField(element) || element instanceof HTMLSelectElement || this.tabbed;
+    if (!this.overlay.hasFocus && !event.altKey && meantForPage) return;
+    swallow(event);
+    if (!event.repeat) this.overlay.submit();
+  }
+}

@@ -1,0 +1,111 @@
+/** The row that tells one of several like-named elements from the others. */
+import { clip, tidy } from "../internal";
+import { isTicking } from "./changes";
+import { lineage, nodesIn, parentOf } from "./dom";
+
+const MAX_DEPTH = 8;
+const MAX_ROW_TEXT = 600;
+const MAX_PIECES = 30;
+const MAX_LABEL = 40;
+
+/** So many ancestors up, then these of its siblings. Being relative, it fits a re-rendered copy too. */
+export type Row = { depth: number; from: number; to: number };
+
+function holderOf(element: Element, depth: number): Element | undefined {
+  return lineage(element).drop(depth).next().value;
+}
+
+function siblings(node: Node, step: -1 | 1, goOn: (sibling: Node, count: number) => boolean): Node[] {
+  const found: Node[] = [];
+  const next = (from: Node) => (step < 0 ? from.previousSibling : from.nextSibling);
+  for (let sibling = next(node); sibling && goOn(sibling, found.length); sibling = next(sibling)) found.push(sibling);
+  return found;
+}
+
+/** The row's texts, one for each text node, picture or plain field, without the element's own. */
+export function piecesOf(element: Element, { depth, from, to }: Row): string[] {
+  const holder = holderOf(element, depth);
+  if (!holder) return [];
+  const before = siblings(holder, -1, (_, count) => count < -from).reverse();
+  const nodes = [...before, holder, ...siblings(holder, 1, (_, count) => count < to)].values();
+  const texts = nodes
+    .flatMap((node) => [node, ...nodesIn(node).take(10 * MAX_PIECES)])
+    .filter((node) => !element.contains(node) && !isTicking(node.parentNode))
+    .map((node) => {
+      if (node instanceof HTMLImageElement) return node.alt;
+      // The attribute, which typing does not change.
+      if (node instanceof HTMLInputElement) return node.type === "text" && !node.autocomplete ? node.defaultValue : "";
+      const parent = node instanceof Text ? parentOf(node) : null;
+      return parent && (parent.localName === "slot" || parent.checkVisibility()) ? node.textContent : "";
+    });
+  return [...new Set(texts.map(tidy).filter(Boolean).take(MAX_PIECES))];
+}
+
+function rectOf(node: Node): DOMRect {
+  const range = document.createRange();
+  range.selectNode(node);
+  return range.getBoundingClientRect();
+}
+
+/** With no wrapper around a row, it is the siblings on the element's line, or else those since the last twin. */
+function flatRow(holder: Element, depth: number, taken: (node: Node) => boolean): Row {
+  const { top, bottom } = holder.getBoundingClientRect();
+  const isFree = (node: Node, count: number) =>
+    count < 12 && !taken(node) && !(node instanceof HTMLButtonElement && holder.localName === node.localName);
+  const [before, after] = [siblings(holder, -1, isFree), siblings(holder, 1, isFree)];
+  const onLine = (node: Node) =>
+    !!node.textContent?.trim() && rectOf(node).top < bottom - 2 && rectOf(node).bottom > top + 2;
+  const [from, to] = [-1 - before.findLastIndex(onLine), 1 + after.findLastIndex(onLine)];
+  if (from < 0) return { depth, from, to: 0 };
+  return to > 0 ? { depth, from: 0, to } : { depth, from: -before.length, to: 0 };
+}
+
+/** Where two labels would be cut to the same text, drops the words with which both begin. */
+function shorten(texts: string[]): string[] {
+  let labels = texts;
+  for (let round = 0; round < 3; round++) {
+    const groups = Map.groupBy(new Set(labels), (label) => clip(label, MAX_LABEL));
+    labels = labels.map((label) => {
+      const rivals = (groups.get(clip(label, MAX_LABEL)) ?? []).map((each) => each.split(" "));
+      const words = label.split(" ");
+      const differs = words.findIndex((word, index) => rivals.some((rival) => rival[index] !== word));
+      return differs > 1 ? `…${words.slice(differs - 1).join(" ")}` : label;
+    });
+  }
+  return labels.map((label) => clip(label, MAX_LABEL));
+}
+
+/** For each twin its row, and a short label from what that row says and the others do not. */
+export function tellApart(twins: Element[]): { row: Row; label: string }[] {
+  const inside = new Map<Node, number>();
+  for (const holder of twins.flatMap((twin) => [...lineage(twin)])) inside.set(holder, (inside.get(holder) ?? 0) + 1);
+  const distinct = (rows: Row[]) => {
+    const all = twins.map((twin, index) => piecesOf(twin, rows[index] as Row));
+    const common = new Set(all[0]?.filter((piece) => all.every((pieces) => pieces.includes(piece))));
+    return all.map((pieces) => pieces.filter((piece) => !common.has(piece)).join(" "));
+  };
+  const isOwn = (holder: Element) => inside.get(holder) === 1 && (holder.textContent ?? "").length <= MAX_ROW_TEXT;
+  const depths = twins.map((twin) => Math.max([...lineage(twin).take(MAX_DEPTH)].findLastIndex(isOwn), 0));
+  const wrapped = depths.map((depth, index) => {
+    // A row with a long text is still the row.
+    const next = holderOf(twins[index] as Element, depth + 1);
+    return { depth: next && inside.get(next) === 1 ? depth + 1 : depth, from: 0, to: 0 };
+  });
+  let rows = wrapped;
+  let texts = distinct(rows);
+  if (!texts.some(Boolean)) {
+    rows = wrapped.map(({ depth }, index) =>
+      flatRow(holderOf(twins[index] as Element, depth) as Element, depth, (node) => inside.has(node)),
+    );
+    texts = distinct(rows);
+  }
+  return shorten(texts).map((label, index) => ({ row: rows[index] as Row, label }));
+}
+
+/** The row of an element that has no twin, if the markup gives it one. */
+export function markedRow(element: Element): Row | null {
+  const depth = [...lineage(element).take(MAX_DEPTH)].findIndex((holder) =>
+    holder.matches("tr, li, [role=row], [role=listitem]"),
+  );
+  return depth > 0 ? { depth, from: 0, to: 0 } : null;
+}

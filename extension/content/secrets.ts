@@ -1,0 +1,110 @@
+/** Which fields hold a password, a card or a one-time code, and where their values show. */
+import type { Box } from "../protocol.gen";
+import { secretPattern } from "../secrets";
+import { boxOf, elementsIn, focused, inViewport, lineage, nodesIn, rounded } from "./dom";
+import { isField, purposeOf } from "./fields";
+import { looseLabel } from "./names";
+
+export const CARD =
+  /cc-?(num|csc|exp)|card[ _-]?(num|no\b|code|verif)|credit[ _-]?card|\bcv[cv]2?\b|_cv[cv]|security[ _-]?code|karten(nummer|prüf)|numéro de carte|número de (la )?tarjeta/i;
+const PASSWORD = /passw|passphrase|passcode|\bpwd\b|kennwort|mot de passe|contraseña|\bsenha\b|пароль|密码|パスワード/i;
+const ONE_TIME =
+  /one[ _-]?time|\b(t?otp|2fa|mfa)\b|_otp|otp_|(verification|authenticat\w+|sms|digit|recovery)[ _-]?code|bestätigungscode|einmalcode|验证码/i;
+
+// A password stays secret after "show" has turned it into a plain text field.
+const seenSecret = new Set<Element>();
+/** The values seen in this task, in any of its pages. They never leave the extension. */
+const known = new Set<string>();
+
+/** Passes the Luhn check, and begins as the cards of the large networks do. */
+function isCardNumber(value: string): boolean {
+  const digits = value.replace(/[ -]/g, "");
+  if (!/^(3[47]\d{13}|[2-6]\d{15})$/.test(digits)) return false;
+  const weighed = [...digits]
+    .reverse()
+    .map((digit, place) => (place % 2 ? ((2 * +digit) % 10) + +(+digit > 4) : +digit));
+  return weighed.reduce((sum, each) => sum + each) % 10 === 0;
+}
+
+/** The row of one-character boxes that the field belongs to, if it is one of them. */
+function codeBoxes(field: HTMLInputElement): HTMLInputElement[] {
+  if (field.maxLength !== 1) return [];
+  const rows = lineage(field)
+    .take(4)
+    .map((holder) => holder.querySelectorAll<HTMLInputElement>("input[maxlength='1']"));
+  const boxes = [...(rows.find((row) => row.length >= 4) ?? [])];
+  return boxes.length <= 10 ? boxes : []; // more are a puzzle's grid
+}
+
+function looksSecret(field: HTMLInputElement): boolean {
+  const purpose = `${purposeOf(field)} | ${field.labels?.length || field.ariaLabel ? "" : looseLabel(field)}`;
+  return (
+    (!/^(email|search|url)$/.test(field.type) && [PASSWORD, CARD, ONE_TIME].some((kind) => kind.test(purpose))) ||
+    getComputedStyle(field).getPropertyValue("-webkit-text-security").replace("none", "") !== "" ||
+    codeBoxes(field).length > 0 ||
+    isCardNumber(field.value) ||
+    (field.value.length >= 6 && known.has(field.value))
+  );
+}
+
+export function isSecret(element: Element): boolean {
+  if (seenSecret.has(element)) return true;
+  if (!(element instanceof HTMLInputElement && isField(element) && looksSecret(element))) return false;
+  seenSecret.add(element);
+  return true;
+}
+
+export function secretFields(among: Iterable<Element> = elementsIn(document)): HTMLInputElement[] {
+  return [
+    ...Iterator.from(among)
+      .filter((each) => each instanceof HTMLInputElement)
+      .filter(isSecret),
+  ];
+}
+
+/** Remembers the fields' values, and returns them for the service worker to look out for. */
+export function noteSecrets(fields: HTMLInputElement[]): string[] {
+  const whole = (field: HTMLInputElement) =>
+    codeBoxes(field)
+      .map((box) => box.value)
+      .join("") || field.value;
+  const values = [...new Set(fields.map(whole).filter(Boolean))];
+  learnSecrets(values);
+  return values;
+}
+
+/** The same without a walk through every shadow root, for the user's every click. */
+export function noteSecretsQuickly(): string[] {
+  return noteSecrets(
+    secretFields([...seenSecret, ...document.querySelectorAll("input"), focused() ?? document.documentElement]),
+  );
+}
+
+export function learnSecrets(values: string[]): void {
+  for (const value of values) known.add(value);
+}
+
+export function forgetSecrets(): void {
+  known.clear();
+  for (const field of seenSecret) if (!field.isConnected) seenSecret.delete(field);
+}
+
+/** What to paint over: filled secret fields, and any text that repeats a secret. */
+export function secretBoxes(): Box[] {
+  const pattern = secretPattern(known);
+  const range = document.createRange();
+  const boxes: Box[] = [];
+  for (const node of known.size > 0 ? nodesIn(document) : elementsIn(document)) {
+    if (node instanceof HTMLInputElement || node instanceof HTMLTextAreaElement) {
+      const onScreen = node.value && inViewport(node.getBoundingClientRect());
+      if (onScreen && (isSecret(node) || node.value.search(pattern) >= 0)) boxes.push(boxOf(node));
+    } else if (node instanceof Text) {
+      for (const { index, 0: found } of node.data.matchAll(pattern)) {
+        range.setStart(node, index);
+        range.setEnd(node, index + found.length);
+        boxes.push(...[...range.getClientRects()].map(rounded));
+      }
+    }
+  }
+  return boxes;
+}

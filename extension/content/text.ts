@@ -1,0 +1,48 @@
+/** The page's text, a line for each block. */
+import { clip, tidy } from "../internal";
+import { MAX_TEXT } from "../protocol.gen";
+import { inViewport, isOffscreen, lineage, nodesIn, parentOf } from "./dom";
+
+function linesWhere(wanted: (rect: DOMRect, holder: Element) => boolean): string {
+  const lines: string[] = [];
+  const range = document.createRange();
+  let lastBlock: Element | undefined;
+  let length = 0;
+  for (const node of nodesIn(document.body ?? document)) {
+    if (node instanceof HTMLBRElement) lastBlock = undefined;
+    if (!(node instanceof Text)) continue;
+    range.selectNodeContents(node);
+    const rect = range.getBoundingClientRect();
+    // An element with `display: contents`, such as a slot, has no box of its own to be visible.
+    const holder = rect.width ? parentOf(node) : null;
+    if (!holder || !wanted(rect, holder)) continue;
+    const boxed = [
+      ...lineage(holder)
+        .filter((each) => getComputedStyle(each).display !== "contents")
+        .take(1),
+    ];
+    if (!boxed[0]?.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true })) continue;
+    const block = lineage(holder).find((each) => !/^(inline|contents)$/.test(getComputedStyle(each).display));
+    lines.push((block === lastBlock ? (lines.pop() ?? "") : "") + node.data);
+    lastBlock = block;
+    length += tidy(node.data).length + 1;
+    if (length > 2 * MAX_TEXT) break;
+  }
+  return lines.map(tidy).filter(Boolean).join("\n");
+}
+
+export function visibleText(): string {
+  return clip(
+    linesWhere((rect, holder) => inViewport(rect) && !isOffscreen(holder, rect)),
+    MAX_TEXT,
+  );
+}
+
+/** All of it, or on a very long page as much as fits from the top of the view on. */
+export function wholeText(): string {
+  const all = linesWhere(() => true);
+  if (all.length <= MAX_TEXT) return all;
+  const rest = linesWhere((rect) => rect.bottom > 0);
+  const more = rest.length > MAX_TEXT ? "\n(The page goes on. Scroll down and read again.)" : "";
+  return `(From the top of the view on.)\n${clip(rest, MAX_TEXT)}${more}`;
+}

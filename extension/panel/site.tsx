@@ -1,0 +1,84 @@
+import { useEffect, useState } from "preact/hooks";
+import type { SetSite, SiteSwitches } from "../protocol.gen";
+import { covers, siteOf } from "../sites";
+
+type Switch = Exclude<keyof SiteSwitches, "site">;
+type Props = { sites: SiteSwitches[]; send: (change: SetSite) => void };
+
+const NO_CHANGE: SetSite = {
+  type: "set_site",
+  site: null,
+  autopilot: null,
+  blocked: null,
+  store: null,
+  train: null,
+  send: null,
+};
+const DEFAULTS: Record<Switch, boolean> = { autopilot: false, store: true, train: true, send: true, blocked: false };
+const LABELS: Record<Switch, [label: string, hint: string]> = {
+  autopilot: [
+    "Autopilot",
+    "Runs steps without asking. It still asks before it pays, sends, deletes or leaves the site.",
+  ],
+  store: ["Store tasks", "Keeps pages, screenshots and corrections on this computer."],
+  train: ["Learn from tasks", "Trains on what was stored."],
+  send: ["Send to an endpoint", "Lets a model that you run elsewhere see this site."],
+  blocked: ["Block", "Backseat neither opens nor looks at this site."],
+};
+
+function useActiveSite(): string | null {
+  const [site, setSite] = useState<string | null>(null);
+  useEffect(() => {
+    const look = () =>
+      void chrome.tabs.query({ active: true, currentWindow: true }).then(([tab]) => setSite(siteOf(tab?.url ?? "")));
+    chrome.tabs.onActivated.addListener(look);
+    chrome.tabs.onUpdated.addListener(look);
+    look();
+    return () => {
+      chrome.tabs.onActivated.removeListener(look);
+      chrome.tabs.onUpdated.removeListener(look);
+    };
+  }, []);
+  return site;
+}
+
+/** The switches for the site in the active tab. */
+export function Site({ sites, send }: Props) {
+  const site = useActiveSite();
+  useEffect(() => send(NO_CHANGE), [site]); // the command line may have changed them
+  if (!site) return null;
+  const own = sites.find((each) => each.site === site) ?? DEFAULTS;
+  const rows = (Object.keys(DEFAULTS) as Switch[]).map((name) => {
+    // A rule for a parent domain holds here too, and is changed there.
+    const parent = sites.find(
+      (each) => name !== "autopilot" && each.site !== site && covers(each.site, site) && each[name] !== DEFAULTS[name],
+    );
+    return { name, parent, on: (parent ?? own)[name] };
+  });
+  const changed = rows.filter(({ name, on }) => on !== DEFAULTS[name]);
+  const blocked = changed.some(({ name }) => name === "blocked");
+  const summary = blocked
+    ? ["blocked"]
+    : changed.map(({ name, on }) => `${LABELS[name][0].toLowerCase()}: ${on ? "on" : "off"}`);
+  return (
+    <details>
+      <summary>
+        {site} <span class="quiet">{summary.join(", ") || "asks at every step"}</span>
+      </summary>
+      {rows.map(({ name, parent, on }) => (
+        <label class="switch" key={name}>
+          <input
+            type="checkbox"
+            checked={on}
+            disabled={!!parent || (blocked && name !== "blocked")}
+            onChange={(event) => send({ ...NO_CHANGE, site, [name]: event.currentTarget.checked })}
+          />
+          <span>
+            {LABELS[name][0]}
+            <span class="quiet">{parent ? `Set for all of ${parent.site}.` : LABELS[name][1]}</span>
+          </span>
+        </label>
+      ))}
+    </details>
+  );
+}

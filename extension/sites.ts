@@ -1,0 +1,16 @@
+/** What counts as a site: the same two rules as in the backend's `sites.py`. */
+
+export function isWeb(url: string): boolean {
+  return /^https?:\/\//i.test(url);
+}
+
+/** The host without `www.`, with its port if that is not the default. Null unless it is http or https. */
+export function siteOf(url: string): string | null {
+  const address = url.replace(/^blob:/, "");
+  return isWeb(address) && URL.canParse(address) ? new URL(address).host.replace(/^www\.|\.(?=:|$)/g, "") : null;
+}
+
+/** A rule for a site holds for its subdomains too, and for every port unless it names one. */
+export function covers(rule: string, site: string): boolean {
+  return [site, site.replace(/:\d+$/, "")].some((each) => each === rule || each.endsWith(`.${rule}`));
+}
