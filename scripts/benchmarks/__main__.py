@@ -8,6 +8,8 @@ import typer
 
 
 class Name(StrEnum):
+    BROWSER = "browser"
+    CONTEXT = "context"
     DEMO = "demo"
     STARTER = "starter"
 

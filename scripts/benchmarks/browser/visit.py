@@ -1,0 +1,77 @@
+"""One tool's visit to one page. The matching, the clicking and the checking here are the same for both."""
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from scripts.benchmarks.browser.pages import NAVIGATION, Needed, Page, receipt
+from scripts.benchmarks.browser.site import SlowSite
+
+REPORT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What a tool would show its model."""
+
+    elements: dict[str, list[str]]
+    """In document order: the handle by which each is clicked, and every name that the tool has for it."""
+    text: str
+    has_screenshot: bool
+    seconds: float
+    """Since the tool was told to click."""
+
+
+class Tool(Protocol):
+    async def open(self, url: str) -> Sight: ...
+
+    async def click(self, handle: str) -> Sight: ...
+
+    async def leave(self, url: str) -> None: ...
+
+
+@dataclass
+class Visit:
+    needed: int
+    found: int
+    seconds: dict[str, float] = field(default_factory=dict)
+    """By key, for the clicks whose element was listed."""
+    landed: int = 0
+    settled: int = 0
+    """The clicks whose effect was in the very next observation, and that came with a screenshot."""
+
+
+def handles(sight: Sight, label: str) -> list[str]:
+    return [
+        handle
+        for handle, names in sight.elements.items()
+        if any(" ".join(name.split()).casefold().startswith(label.casefold()) for name in names)
+    ]
+
+
+def count_found(sight: Sight, needed: list[Needed]) -> int:
+    """Listing one element twice, or more twins than are needed, earns nothing."""
+    wanted = Counter(each.label for each in needed)
+    return sum(min(count, len(handles(sight, label))) for label, count in wanted.items())
+
+
+def _handle_of(sight: Sight, page: Page, target: Needed) -> str | None:
+    rank = [each for each in page.needed if each.label == target.label].index(target)
+    listed = handles(sight, target.label)
+    return listed[rank] if rank < len(listed) else None
+
+
+async def visit(tool: Tool, site: SlowSite, page: Page, clicks: list[Needed]) -> Visit:
+    site.serve(page)
+    sight, needed = await tool.open(f"{site.origin}/"), [*NAVIGATION, *page.needed]
+    result = Visit(len(needed), count_found(sight, needed))
+    for target in clicks:
+        if target.key and (handle := _handle_of(sight, page, target)):
+            sight = await tool.click(handle)
+            result.seconds[target.key] = sight.seconds
+            result.settled += sight.has_screenshot and receipt(target.key) in sight.text
+    await tool.leave(f"{site.origin}/report")
+    noted = await asyncio.to_thread(site.reports.get, timeout=REPORT_SECONDS)
+    result.landed = sum(noted.count(key) == 1 for key in result.seconds)
+    return result
