@@ -8,7 +8,7 @@ from random import Random
 from playwright.async_api import async_playwright
 
 from backseat_backend.cli.console import say
-from backseat_backend.practice.browsers import _find_chromium, paired_browser
+from backseat_backend.practice.browsers import find_chromium, paired_browser
 from backseat_backend.server.app import serving
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
@@ -35,7 +35,7 @@ async def _compare(ours: Tool, theirs: Tool, site: SlowSite, kind: str, rng: Ran
 
 async def _measure(python: Path, folder: Path, rng: Random) -> list[Pair]:
     async with async_playwright() as playwright:
-        chromium = _find_chromium(Settings().chromium, playwright.chromium.executable_path)
+        chromium = find_chromium(Settings().chromium, playwright.chromium.executable_path)
     async with (
         serving(Store(folder / "home"), RelayPolicy()) as server,
         paired_browser(server, headless=True, chromium=Path(chromium)) as browser,
