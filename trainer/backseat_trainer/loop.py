@@ -24,8 +24,8 @@ LEARNED_LOSS = 0.05
 class Trainer:
     """Keeps no state that matters: what is new is whatever the serving adapter's lineage does not list."""
 
-    def __init__(self, model: LocalModel, store: Store, prompt_tokens: int) -> None:
-        self._model, self._store = model, store
+    def __init__(self, model: LocalModel, store: Store, prompt_tokens: int, screenshots: int = 1) -> None:
+        self._model, self._store, self._screenshots = model, store, screenshots
         self._prepare = Preparer(model, prompt_tokens)
         self._rehearsal = shipped_rehearsal()
         self._set_aside: set[str] = set()
@@ -46,7 +46,7 @@ class Trainer:
     def _samples(self, turn_ids: list[str]) -> dict[str, Sample]:
         samples = {}
         for turn_id in turn_ids:
-            sample = sample_of(self._store, turn_id)
+            sample = sample_of(self._store, turn_id, self._screenshots)
             try:
                 self._prepare(sample)
                 samples[turn_id] = sample

@@ -15,13 +15,20 @@ REHEARSAL_FILE = "rehearsal.jsonl.gz"
 REHEARSAL_SIZE = 96
 
 
-def _shrunk(sample: Sample) -> Sample:
-    if sample.context.screenshot is None:
-        return sample
-    image, buffer = Image.open(io.BytesIO(sample.context.screenshot)), io.BytesIO()
+def _thumbnail(screenshot: bytes) -> bytes:
+    image, buffer = Image.open(io.BytesIO(screenshot)), io.BytesIO()
     image.thumbnail((IMAGE_PIXELS, IMAGE_PIXELS), Image.Resampling.LANCZOS)
     image.save(buffer, "JPEG", quality=90)
-    return replace(sample, context=replace(sample.context, screenshot=buffer.getvalue()))
+    return buffer.getvalue()
+
+
+def _shrunk(sample: Sample) -> Sample:
+    context = sample.context
+    newest, earlier = (
+        context.screenshot and _thumbnail(context.screenshot),
+        map(_thumbnail, context.earlier_screenshots),
+    )
+    return replace(sample, context=replace(context, screenshot=newest, earlier_screenshots=[*earlier]))
 
 
 def pack_rehearsal(samples: Sequence[Sample]) -> bytes:

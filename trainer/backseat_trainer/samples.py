@@ -36,8 +36,8 @@ class Sample:
 SAMPLE = TypeAdapter(Sample)
 
 
-def sample_of(store: Store, turn_id: str) -> Sample:
-    turn, context = store.turn_in_context(turn_id)
+def sample_of(store: Store, turn_id: str, screenshots: int = 1) -> Sample:
+    turn, context = store.turn_in_context(turn_id, screenshots)
     # A user who fixes one step and hands back has not said that the turn should end there.
     moved_on = turn.next_observation is not None and not context.observation.same_layout(turn.next_observation)
     return Sample(context, turn.calls, open_ended=turn.actor == Actor.USER and not moved_on)

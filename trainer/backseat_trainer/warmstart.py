@@ -30,13 +30,18 @@ def _thinned(samples: list[Sample]) -> list[Sample]:
 
 
 def warm_start(
-    model: LocalModel, demonstrations: Store, prompt_tokens: int, passes: int, report: Callable[[int, int, float], None]
+    model: LocalModel,
+    demonstrations: Store,
+    prompt_tokens: int,
+    passes: int,
+    report: Callable[[int, int, float], None],
+    screenshots: int = 1,
 ) -> dict[str, bytes]:
     """Returns the adapter's files. Goes on from its last checkpoint. `report` gets step, steps and loss."""
     turn_ids = demonstrations.shown_turn_ids([Actor.DEMONSTRATOR])
     if not turn_ids:
         raise BackseatError("No demonstration succeeded, so there is nothing to train on.")
-    samples = _thinned([sample_of(demonstrations, turn_id) for turn_id in turn_ids])
+    samples = _thinned([sample_of(demonstrations, turn_id, screenshots) for turn_id in turn_ids])
     rng = Random(0)
     order = [sample for _ in range(passes) for sample in rng.sample(samples, len(samples))]
     batches = [order[start : start + BATCH] for start in range(0, len(order), BATCH)]

@@ -42,7 +42,8 @@ def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:
         from backseat_shared.model.load import LocalModel
         from backseat_trainer.loop import Trainer
 
-        trainer = Trainer(LocalModel(settings.local_model, settings.device), store, settings.prompt_tokens)
+        model = LocalModel(settings.local_model, settings.device)
+        trainer = Trainer(model, store, settings.prompt_tokens, settings.screenshots)
         while (busy := trainer.update()) or not once:
             time.sleep(0 if busy else POLL_SECONDS)
     return None

@@ -35,6 +35,7 @@ def warmstart(settings: Settings, episodes: int, passes: int, output: Path | Non
             settings.prompt_tokens,
             passes,
             lambda step, steps, loss: report(step, steps, f"(loss {loss:.3f})"),
+            settings.screenshots,
         )
     if output:
         write_adapter(output, files, model.lineage())

@@ -31,8 +31,9 @@ class Policy(Protocol):
 
 
 def stored_message(prompt: Prompt) -> dict[str, Any]:
-    """The prompt as a chat message, with its screenshot by name."""
+    """The prompt as a chat message, with its screenshots by name, oldest first."""
     content = [{"type": "text", "text": prompt.text}]
-    if prompt.screenshot is not None:
-        content.append({"type": "image", "screenshot": name_of(prompt.screenshot)})
+    for screenshot in (*prompt.earlier_screenshots, prompt.screenshot):
+        if screenshot is not None:
+            content.append({"type": "image", "screenshot": name_of(screenshot)})
     return {"role": "user", "content": content}

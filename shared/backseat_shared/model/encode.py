@@ -1,9 +1,9 @@
 """From a context to the tokens and embeddings that the model reads."""
 
 import io
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 import torch
 from PIL import Image
@@ -14,6 +14,8 @@ from backseat_shared.prompt.grammar import reply_grammar
 
 # One small tile. The processor's default of 13 tiles of 512 px takes minutes on a laptop's CPU.
 IMAGE_PIXELS = 256
+MOST_FOR_IMAGES = 0.4
+"""Of the budget. Beyond it the oldest screenshots are left out; the newest always stays."""
 _TEXT_SLOT = "\0"
 
 
@@ -30,9 +32,15 @@ def encode_text(model: LocalModel, text: str) -> list[int]:
     return ids
 
 
-def _frame(model: LocalModel, with_image: bool) -> tuple[list[int], list[int]]:
+@lru_cache(maxsize=16384)
+def _count(model: LocalModel, text: str) -> int:
+    """Cached, because most lines of a prompt were in the last one too."""
+    return len(encode_text(model, text))
+
+
+def _frame(model: LocalModel, images: int) -> tuple[list[int], list[int]]:
     """The chat template's tokens before and after the prompt's text."""
-    content = [{"type": "text", "text": _TEXT_SLOT}, *([{"type": "image"}] if with_image else [])]
+    content = [{"type": "text", "text": _TEXT_SLOT}, *[{"type": "image"}] * images]
     chat = model.processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
     config = model.network.config
     side = IMAGE_PIXELS // config.vision_config.patch_size // config.scale_factor
@@ -45,8 +53,15 @@ def _frame(model: LocalModel, with_image: bool) -> tuple[list[int], list[int]]:
 
 
 def encode(model: LocalModel, context: Context, budget: int, keep: Collection[str] = ()) -> Encoded:
-    head, tail = _frame(model, context.screenshot is not None)
-    prompt = build_prompt(context, budget - len(head + tail), lambda text: len(encode_text(model, text)), keep)
+    # Without the newest screenshot, an older one would pass for it.
+    earlier = [*context.earlier_screenshots] if context.screenshot is not None else []
+    while True:
+        head, tail = _frame(model, len(earlier) + (context.screenshot is not None))
+        if not earlier or len(head + tail) <= budget * MOST_FOR_IMAGES:
+            break
+        del earlier[0]
+    context = replace(context, earlier_screenshots=earlier)
+    prompt = build_prompt(context, budget - len(head + tail), partial(_count, model), keep)
     grammar = reply_grammar(prompt.elements, context.observation.dialog is not None)
     return Encoded(prompt, head + encode_text(model, f" {prompt.text}") + tail, grammar)
 
@@ -67,9 +82,13 @@ def _see(model: LocalModel, screenshot: bytes) -> torch.Tensor:
 
 
 @torch.no_grad()
-def embed(model: LocalModel, token_ids: list[int], screenshot: bytes | None = None) -> torch.Tensor:
+def embed(
+    model: LocalModel, token_ids: list[int], screenshot: bytes | None = None, earlier: Sequence[bytes] = ()
+) -> torch.Tensor:
     ids_T = torch.tensor(token_ids, device=model.device)
     embeddings_TD: torch.Tensor = model.language.get_input_embeddings()(ids_T)
     if screenshot is not None:
-        embeddings_TD[ids_T == model.network.config.image_token_id] = _see(model, screenshot)
+        embeddings_TD[ids_T == model.network.config.image_token_id] = torch.cat(
+            [_see(model, each) for each in (*earlier, screenshot)]
+        )
     return embeddings_TD

@@ -32,7 +32,7 @@ def sample(
     """Greedy at temperature 0. A token forced by the grammar or the `beginning` has log-probability 0 and no cost."""
     end = model.grammar_tokenizer.eos_token
     constraint = Constraint(model, encoded.grammar)
-    unread = [embed(model, encoded.token_ids, encoded.prompt.screenshot)]
+    unread = [embed(model, encoded.token_ids, encoded.prompt.screenshot, encoded.prompt.earlier_screenshots)]
     cache = None
     token_ids: list[int] = []
     logprobs: list[float] = []

@@ -46,7 +46,8 @@ def prepare(model: LocalModel, encoded: Encoded, reply_ids: list[int]) -> Prepar
     positions, allowed, chosen = zip(*choices, strict=True)
     token_ids = (encoded.token_ids + reply_ids)[: positions[-1] + 1]
     lower = _part(model, slice(model.frozen_layers))
-    output = lower(inputs_embeds=embed(model, token_ids, encoded.prompt.screenshot)[None], use_cache=False)
+    embeddings_TD = embed(model, token_ids, encoded.prompt.screenshot, encoded.prompt.earlier_screenshots)
+    output = lower(inputs_embeds=embeddings_TD[None], use_cache=False)
     return Prepared(output.last_hidden_state[0], torch.tensor(positions), torch.stack(allowed), torch.tensor(chosen))
 
 

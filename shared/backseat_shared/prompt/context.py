@@ -1,40 +1,39 @@
 """The one prompt builder, for acting and for training.
 
-What changes least comes first: task, history, tabs, page, mentions, screenshot.
-Only the newest screenshot is an image.
+In order: task, notes of what is out of view, history, tabs, page, mentions, screenshots.
 """
 
-import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from functools import cache
 
-from backseat_shared.prompt.compact import format_call, quote
+from backseat_shared.prompt.budget import CountTokens, Section, cost, fit, share_out
+from backseat_shared.prompt.compact import quote
+from backseat_shared.prompt.history import FEEDBACK_NEW, FEEDBACK_OLD, History, remark_lines
 from backseat_shared.prompt.mentions import mentions, quotations, words_of
-from backseat_shared.protocol.calls import Call
+from backseat_shared.prompt.page import Listing, header_lines, role_of
+from backseat_shared.prompt.ranking import scores_of
+from backseat_shared.prompt.reading import Reading
+from backseat_shared.prompt.steps import Step
+from backseat_shared.prompt.terms import terms_of
 from backseat_shared.protocol.observation import Element, Observation
 
-# Raise it with any change to what a model reads or may answer. Adapters of another version are not served.
+__all__ = ["FEEDBACK_NEW", "FEEDBACK_OLD", "PROMPT_VERSION", "Context", "CountTokens", "Prompt", "Step", "build_prompt"]
+
+# Adapters of another version are not served. Raise it if the prompt of a short episode on one small page changes by a
+# byte, or if a reply that was valid no longer is. A line that appears only when there is more to say (a page was left,
+# text went out of view, something did not fit) needs no new version, provided the starter answers no worse with it.
 PROMPT_VERSION = 1
 
-FEEDBACK_NEW, FEEDBACK_OLD = 512, 300
-HISTORY_SHARE = 0.4
-POINTER_SHARE = 0.2
-ELEMENT_SHARE = 0.75
-LISTED_OPTIONS = 12
+SHARES = {"header": 3.0, "pointers": 1.5, "elements": 4.0, "read": 14.0, "history": 3.0, "text": 1.5, "notes": 3.5}
+"""Of the budget, relative to one another, for when they all want more."""
+MOST_FOR_NOTES = 0.5
+FIELD_LABELS, FIELD_NEED = 12, 0.6
+"""The labels of the first few empty fields say what the page will ask for, perhaps in an earlier page's words."""
+NOTES_THAT_POINT, NOTE_NEED = 3, 0.5
 
-CountTokens = Callable[[str], int]
-
-
-@dataclass(frozen=True)
-class Step:
-    """What is left of an earlier turn."""
-
-    calls: Sequence[Call] = ()
-    feedback: Sequence[str] = ()
-    remark: str | None = None
-    observation: Observation | None = None
-    """The page on which the calls were made."""
+# JSON leaves these as they are, and some readers take them for the end of a line.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 @dataclass(frozen=True)
@@ -58,78 +57,77 @@ class Prompt:
     earlier_screenshots: Sequence[bytes] = ()
 
 
-def _cut(text: str, length: int) -> str:
-    """One line, so that a page cannot forge a line of the prompt. Keeps head and tail."""
-    text = " ".join(text.split())
-    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
-
-
-def _history_lines(history: Sequence[Step], budget: int, count: CountTokens) -> list[str]:
-    """The newest calls that fit, and every remark."""
-    lines: list[str] = []
-    left_out = 0
-    for age, step in enumerate(reversed(history)):
-        if step.remark:
-            lines.append(f"User: {step.remark}")
-        for call, feedback in reversed(list(zip_longest(step.calls, step.feedback))):
-            if feedback is None:
-                continue  # only proposed
-            did = _cut(format_call(call), FEEDBACK_OLD) if call else "(no call)"
-            line = f"{did} -> {_cut(feedback, FEEDBACK_OLD if age else FEEDBACK_NEW)}"
-            if left_out or count(line) + 1 > budget:
-                left_out += 1
-            else:
-                budget -= count(line) + 1
-                lines.append(line)
-    if left_out:
-        lines.append(f"({left_out} earlier steps left out)")
-    return lines[::-1]
-
-
-def _element_line(element: Element, wanted: set[str]) -> str:
-    parts = [element.role, quote(element.name)]
-    if element.value:
-        parts += ["=", quote(_cut(element.value, 80))]
-    parts += [state for state in element.states if state not in ("focused", "editable")]
-    if element.options:
-        likely = sorted(element.options, key=lambda option: not wanted & words_of(option))[:LISTED_OPTIONS]
-        parts += ["of", ", ".join(quote(option) for option in element.options if option in likely)]
-    return " ".join(parts)
-
-
-def _fit(costs: Sequence[int], ranking: Iterable[int], budget: int) -> list[int]:
-    """The best-ranked indexes that fit, in their own order."""
-    kept = []
-    for index in ranking:
-        if costs[index] <= budget:
-            budget -= costs[index]
-            kept.append(index)
-    return sorted(kept)
-
-
-def _page_lines(observation: Observation) -> list[str]:
-    lines = []
-    if len(observation.tabs) > 1:
-        for index, tab in enumerate(observation.tabs):
-            lines.append(f"Tab {index}{' (current)' if tab.current else ''}: {_cut(tab.title or tab.url, 60)}")
-    # Ports and queries vary from visit to visit, and would only give a small model something to overfit.
-    address = re.sub(r"^\w+://|:\d+(?=/)|[?#].*", "", observation.url)
-    lines.append(f"Page: {_cut(observation.title, 80)} ({_cut(address, 60)})")
-    if observation.dialog:
-        lines.append(f"Open {observation.dialog.kind} dialog: {quote(_cut(observation.dialog.message, 200))}")
-    return lines
-
-
-def _pointer_lines(context: Context, budget: int, count: CountTokens) -> dict[str, str | None]:
+def _pointers(context: Context) -> dict[str, str | None]:
     """Lines that repeat what the newest remark and the task point at, each with its element if it has one."""
     lines: dict[str, str | None] = {}
     remarks = [step.remark for step in context.history if step.remark]
     for utterance in [*remarks[-1:], context.task]:
         for mention in mentions(utterance, context.observation.elements):
-            lines[f"Mentioned: {mention.role} {quote(mention.name)}"] = mention.element
+            lines[f"Mentioned: {role_of(mention.role)} {quote(mention.name)}"] = mention.element
         lines |= {f"Quoted: {quote(text)}": None for text in quotations(utterance)}
-    pairs = [*lines.items()]
-    return dict(pairs[index] for index in _fit([count(line) + 1 for line in lines], range(len(pairs)), budget))
+    return lines
+
+
+def _in_order(lines: Sequence[str], budget: int, count: CountTokens) -> list[str]:
+    return [lines[index] for index in fit([count(line) + 1 for line in lines], range(len(lines)), budget)]
+
+
+class _Builder:
+    """Ranks everything once, and can then write the prompt for any amount of room."""
+
+    def __init__(self, context: Context, count: CountTokens, keep: Collection[str]) -> None:
+        self._context, self._count = context, count
+        page, history = context.observation, context.history
+        request = " ".join([context.task, *(step.remark or "" for step in history)])
+        asked, said = dict.fromkeys(terms_of(request), 1.0), words_of(request)
+        fields = [each.name for each in page.elements if "editable" in each.states and not each.value][:FIELD_LABELS]
+        sought = dict.fromkeys(terms_of(" ".join(fields)), FIELD_NEED) | asked
+        self._reading = Reading(history, page, " ".join([request, *fields]), sought, count)
+        self._history = History(history, page, count)
+        self._pointers = _pointers(context)
+
+        wanted = dict.fromkeys(self._reading.noted_terms(NOTES_THAT_POINT), NOTE_NEED) | asked
+        scores, names = scores_of(page, history, wanted, said), [element.name for element in page.elements]
+        ranking = sorted(
+            range(len(names)),
+            key=lambda index: (names[index] not in keep, names[index] not in self._pointers.values(), -scores[index]),
+        )
+        self._listing = Listing(page, ranking, wanted, said, count)
+        self._kept_cost = self._listing.cost_of(keep)
+
+    def _sections(self, room: int, reserved: int) -> dict[str, Section]:
+        context, count, reading = self._context, self._count, self._reading
+        return {
+            "header": lambda budget: header_lines(context.observation, context.files, budget, count),
+            "pointers": lambda budget: _in_order([*self._pointers], budget, count),
+            "elements": lambda budget: self._listing.lines(max(budget, reserved)),
+            **({"read": reading.read} if reading.has_read else {}),
+            "history": self._history.lines,
+            "text": reading.text,
+            "notes": lambda budget: reading.notes(min(budget, int(room * MOST_FOR_NOTES))),
+        }
+
+    def write(self, room: int) -> Prompt:
+        """`room` is for all but the task, the remarks and the heading of the steps."""
+        context = self._context
+        reserved = min(self._kept_cost and self._kept_cost + self._count("(999 more elements)") + 1, room * 3 // 4)
+        parts = share_out(self._sections(room, reserved), SHARES, room, self._count)
+        elements = self._listing.elements_in(parts["elements"])
+        nameable = {None, *(element.name for element in elements)}
+        steps = self._history.with_remarks(parts["history"])
+        lines = [
+            f"Task: {context.task}",
+            *parts["notes"],
+            "Steps so far:" if steps or any(step.feedback for step in context.history) else "Steps so far: none",
+            *steps,
+            *parts.get("read", ()),
+            *parts["header"],
+            *parts["text"],
+            *parts["elements"],
+            *(line for line in parts["pointers"] if self._pointers[line] in nameable),
+        ]
+        text = "\n".join(lines).translate(_LINE_BREAKS)
+        return Prompt(text, context.screenshot, elements, context.earlier_screenshots)
 
 
 def build_prompt(context: Context, budget: int, count: CountTokens, keep: Collection[str] = ()) -> Prompt:
@@ -137,43 +135,13 @@ def build_prompt(context: Context, budget: int, count: CountTokens, keep: Collec
 
     `keep` names elements to list before all others: in training, the ones that the right reply uses.
     """
-    observation = context.observation
-    wanted = words_of(" ".join([context.task, *(step.remark or "" for step in context.history)]))
-    task, page = f"Task: {context.task}", _page_lines(observation)
-    budget -= count("\n".join([task, *page, "Steps so far: none", "Text: ", "(999 more elements)"]))
-    history = _history_lines(context.history, int(budget * HISTORY_SHARE), count)
-    pointers = _pointer_lines(context, int(budget * POINTER_SHARE), count)
-    budget -= count("\n".join([*history, *pointers]))
-
-    elements = observation.elements
-    listing = [_element_line(element, wanted) for element in elements]
-    costs = [count(line) + 1 for line in listing]
-
-    def priority(index: int) -> tuple[bool, bool, float]:
-        element = elements[index]
-        words = words_of(element.name)
-        score = 2 * len(wanted & words) / max(len(words), 1) + (element.role != "link")
-        return element.name not in keep, element.name not in pointers.values(), ("offscreen" in element.states) - score
-
-    listed = _fit(costs, sorted(range(len(elements)), key=priority), int(budget * ELEMENT_SHARE))
-    budget -= sum(costs[index] for index in listed)
-    unlisted = len(elements) - len(listed) + observation.omitted_elements
-
-    names = {element.name for element in elements}
-    texts = [_cut(line, 400) for line in observation.text.split("\n") if line.strip() and line not in names]
-    by_relevance = sorted(range(len(texts)), key=lambda index: not wanted & words_of(texts[index]))
-    shown = _fit([count(f" | {text}") for text in texts], by_relevance, budget)
-
-    nameable = {None, *(elements[index].name for index in listed)}
-    lines = [
-        task,
-        "Steps so far:" if history else "Steps so far: none",
-        *history,
-        *page,
-        *([f"Text: {' | '.join(texts[index] for index in shown)}"] if shown else []),
-        *(listing[index] for index in listed),
-        *([f"({unlisted} more elements)"] if unlisted else []),
-        *(line for line, element in pointers.items() if element in nameable),
-    ]
-    chosen = [elements[index] for index in listed]
-    return Prompt("\n".join(lines), context.screenshot, chosen, context.earlier_screenshots)
+    count = cache(count)
+    builder = _Builder(context, count, keep)
+    room = budget - cost([f"Task: {context.task}", "Steps so far: none", *remark_lines(context.history)], count)
+    while True:
+        prompt = builder.write(max(room, 0))
+        # Lines are counted one by one, and a tokenizer may make more of them together.
+        excess = count(prompt.text) - budget
+        if excess <= 0 or room <= 0:
+            return prompt
+        room -= min(max(excess, room // 20), max(room // 2, 1))

@@ -1,0 +1,55 @@
+"""Fitting text into a number of tokens."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+CountTokens = Callable[[str], int]
+Section = Callable[[int], list[str]]
+"""A part of the prompt: gives its best lines for a number of tokens, and costs no more."""
+
+
+def cut(text: str, length: int) -> str:
+    """One line, so that a page cannot forge a line of the prompt. Keeps head and tail."""
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[len(text) + 1 - length // 2 :]}"
+
+
+def cost(lines: Iterable[str], count: CountTokens) -> int:
+    return sum(count(line) + 1 for line in lines)
+
+
+def largest(sizes: range, render: Callable[[int], list[str]], budget: int, count: CountTokens) -> list[str]:
+    """The lines at the largest size that fits, or none."""
+    if sizes and cost(lines := render(sizes[-1]), count) <= budget:
+        return lines
+    fitting = bisect_right(sizes, budget, key=lambda size: cost(render(size), count))
+    return render(sizes[fitting - 1]) if fitting else []
+
+
+def fit(costs: Sequence[int], ranking: Iterable[int], budget: int) -> list[int]:
+    """The best-ranked indexes that fit, in their own order."""
+    kept = []
+    for index in ranking:
+        if costs[index] <= budget:
+            budget -= costs[index]
+            kept.append(index)
+    return sorted(kept)
+
+
+def share_out(
+    sections: Mapping[str, Section], shares: Mapping[str, float], budget: int, count: CountTokens
+) -> dict[str, list[str]]:
+    """Offers each section its share, then its share of what the others left, and last all that is still left.
+
+    So nothing is shortened when all of it fits. The last offer is made in the order of `sections`.
+    """
+    lines: dict[str, list[str]] = {name: [] for name in sections}
+    for proportional in (True, True, False):
+        waiting = sum(shares[name] for name in sections)
+        for name, section in sections.items():
+            held = cost(lines[name], count)
+            offer = round(budget * shares[name] / waiting) if proportional else budget
+            lines[name] = section(held + max(offer, 0))
+            budget -= cost(lines[name], count) - held
+            waiting -= shares[name]
+    return lines

@@ -1,0 +1,199 @@
+"""The steps so far, folded to fit: the newest in full, older ones brief, and the oldest in one summary."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
+
+from backseat_shared.prompt.budget import CountTokens, cost, cut, largest
+from backseat_shared.prompt.compact import format_call, quote
+from backseat_shared.prompt.steps import READ_PREFIX, Step, heading_of, place_of, short_names, text_read
+from backseat_shared.prompt.summary import Tally, phrases, tallies
+from backseat_shared.protocol.calls import Call
+from backseat_shared.protocol.observation import Observation
+
+FEEDBACK_NEW, FEEDBACK_OLD, BRIEF = 512, 300, 80
+NEWEST_SHARE = 0.6
+MESSAGE_LINES = 3
+"""More new lines than this are a new view, not a message."""
+_NO_EFFECT = ("failed", "refused", "not done")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A call with what came of it."""
+
+    step: int
+    call: Call | None
+    did: str
+    feedback: str
+    page: Observation | None
+
+    @property
+    def worked(self) -> bool:
+        return self.call is not None and not self.feedback.startswith(_NO_EFFECT)
+
+    @property
+    def full(self) -> str:
+        return f"{self.did} -> {self.feedback}"
+
+    @property
+    def brief(self) -> str:
+        return cut(self.did, BRIEF) + ("" if self.worked else f" -> {cut(self.feedback, BRIEF // 2)}")
+
+
+def _passing_message(before: Observation | None, after: Observation | None, now: Observation) -> str:
+    """What a step brought onto its page, if that is gone again."""
+    if before is None or after is None or after is now or place_of(before) != place_of(after):
+        return ""
+    old = set(before.text.split("\n"))
+    new = [line for line in after.text.split("\n") if line.strip() and line not in old]
+    gone = [line for line in new if line not in now.text] if len(new) <= MESSAGE_LINES else []
+    return f"; then it showed {quote(cut(' | '.join(gone), 120))}" if gone else ""
+
+
+def _entries(history: Sequence[Step], now: Observation) -> Iterator[_Entry]:
+    pages = [step.observation for step in history]
+    for number, step in enumerate(history):
+        length = FEEDBACK_NEW if number == len(history) - 1 else FEEDBACK_OLD
+        after = next(filter(None, pages[number + 1 :]), now)
+        for position, (call, feedback) in enumerate(step.results(), start=1):
+            if (text := text_read(call, feedback)) is not None:
+                feedback = f"{READ_PREFIX}{len(text.splitlines())} lines"
+            feedback = cut(feedback, length)
+            if position == len(step.feedback):
+                feedback += _passing_message(step.observation, after, now)
+            did = cut(format_call(call), FEEDBACK_OLD) if call else "(no call)"
+            yield _Entry(number, call, did, feedback, step.observation)
+
+
+def remark_lines(history: Sequence[Step]) -> list[str]:
+    return [f"User: {step.remark}" for step in history if step.remark]
+
+
+class History:
+    """Its lines leave out the remarks, which are not its to shorten. `with_remarks` puts them in their places."""
+
+    def __init__(self, history: Sequence[Step], now: Observation, count: CountTokens) -> None:
+        self._steps, self._count = history, count
+        self._entries = list(_entries(history, now))
+        pages = [entry.page for entry in self._entries if entry.page]
+        self._names = short_names([*pages, now])
+        self._travelled = len(self._names) > 1
+        self._steps_of: dict[tuple[str, ...], list[int]] = {}
+
+    def _told(self, entries: Sequence[_Entry], brief: int = 0) -> list[tuple[int, str]]:
+        """Lines with the number of their step. The first `brief` entries are brief."""
+        lines, last = [], None
+        for number, entry in enumerate(entries):
+            if self._travelled and entry.page and (place := place_of(entry.page)) != last:
+                lines.append((entry.step, f"On {self._names[place] if number < brief else heading_of(entry.page)}:"))
+                last = place
+            lines.append((entry.step, entry.brief if number < brief else entry.full))
+        return lines
+
+    def _cost(self, lines: Sequence[tuple[int, str]]) -> int:
+        return cost((line for _, line in lines), self._count)
+
+    def _tail(self, entries: Sequence[_Entry], budget: int, brief: bool) -> int:
+        """How many of the last entries fit."""
+        costs, later = [], None
+        for entry in reversed(entries):
+            place = entry.page and place_of(entry.page)
+            lines = self._told([entry], brief)
+            costs.append(self._cost(lines[-1:] if costs and place == later else lines))
+            later = place
+        return sum(total <= budget for total in accumulate(costs))
+
+    def _summary(self, entries: Sequence[_Entry], budget: int) -> list[str]:
+        if not entries:
+            return []
+        worked = [entry for entry in entries if entry.worked]
+        groups = tallies([entry.call for entry in worked if entry.call])
+        visits = [name for name, _ in groupby(self._names[place_of(entry.page)] for entry in worked if entry.page)]
+        if self._travelled and visits:
+            groups.append(Tally("pages", 1, [*dict.fromkeys(visits)]))
+        parts = phrases(groups)
+        failures = f", {len(entries) - len(worked)} without effect" if len(worked) < len(entries) else ""
+
+        def render(items: int, kinds: int = len(parts)) -> list[str]:
+            kept = sorted(sorted(range(len(parts)), key=lambda each: (groups[each].times, each))[len(parts) - kinds :])
+            texts = ["…"] * (kinds < len(parts))
+            for heading, named in (parts[each] for each in kept):
+                shown = ["…"] * (len(named) > items) + named[-items:]
+                texts.append(f"{heading}: {', '.join(shown)}" if named else heading)
+            ending = f": {'; '.join(texts)}" if kinds else "" if failures else " left out"
+            return [f"({len(entries)} earlier steps{failures}{ending})"]
+
+        longest = max((len(named) for _, named in parts), default=0)
+        return largest(range(1, longest + 2), render, budget, self._count) or largest(
+            range(len(parts) + 1), lambda kinds: render(1, kinds), budget, self._count
+        )
+
+    def _newest(self, entries: Sequence[_Entry], budget: int) -> tuple[int, list[tuple[int, str]]]:
+        """How many calls of the newest step fit in full, and their lines. The last is shortened if it must be."""
+        last = entries[-1]
+        if kept := self._tail([entry for entry in entries if entry.step == last.step], budget, brief=False):
+            return kept, self._told(entries[-kept:])
+
+        def render(length: int) -> list[str]:
+            return [replace(last, did=cut(last.did, length), feedback=cut(last.feedback, length)).full]
+
+        lines = largest(range(16, FEEDBACK_NEW + 1, 16), render, budget, self._count)
+        return len(lines), [(last.step, line) for line in lines]
+
+    def _questions(self, entries: Sequence[_Entry], budget: int) -> list[tuple[int, str]]:
+        """An answer of the user's stays, and means little without its question."""
+        asked = [entry for entry in entries if entry.call and entry.call.name == "ask_user" and entry.worked]
+        lines = [(entry.step, entry.brief) for entry in asked]
+        while lines and self._cost(lines) > budget:
+            del lines[0]
+        return lines
+
+    def _folded(self, budget: int) -> list[tuple[int, str]]:
+        # Calls dropped after another one failed would only push that failure out of sight.
+        entries = [each for each in self._entries if not each.feedback.startswith("not done: an earlier")]
+        if not entries:
+            return []
+        kept, newest = self._newest(entries, int(budget * NEWEST_SHARE))
+        older = entries[: len(entries) - kept]
+        budget -= self._cost(newest)
+        spare = budget - self._cost(self._told(older, len(older)))
+        if spare < 0:  # how many and which were done matters more than the detail of any
+            spare = (
+                budget
+                - cost(self._summary(older, budget), self._count)
+                - self._cost(self._questions(older, budget // 3))
+            )
+            full = self._tail(older, spare // 2, brief=False)
+            spare -= self._cost(self._told(older[len(older) - full :]))
+            brief = self._tail(older[: len(older) - full], spare, brief=True)
+        else:
+            full = self._tail(older, spare, brief=False)
+            brief = len(older) - full
+        oldest, middle = older[: len(older) - full - brief], older[len(older) - full - brief :]
+        told = self._told(middle, brief)
+        budget -= self._cost(told)
+        questions = self._questions(oldest, budget if middle else budget // 3)
+        summary = self._summary(oldest, budget - self._cost(questions))
+        if (
+            middle
+            and len(newest) > kept
+            and middle[-1].page
+            and newest[0][1] in dict.fromkeys(line for _, line in self._told(middle[-1:]))
+        ):
+            del newest[0]  # still on the same page
+        return [*questions, *((oldest[-1].step, line) for line in summary), *told, *newest]
+
+    def lines(self, budget: int) -> list[str]:
+        told = self._told(self._entries)
+        if self._cost(told) > budget:
+            told = self._folded(budget)
+        lines = [line for _, line in told]
+        self._steps_of[tuple(lines)] = [step for step, _ in told]
+        return lines
+
+    def with_remarks(self, lines: Sequence[str]) -> list[str]:
+        """Takes what `lines` gave."""
+        remarks = [(number, line) for number, step in enumerate(self._steps) for line in remark_lines([step])]
+        told = zip(self._steps_of[tuple(lines)], lines, strict=True)
+        return [line for _, line in sorted([*remarks, *told], key=lambda pair: pair[0])]

@@ -1,0 +1,106 @@
+"""Which of a page's elements a task is likeliest to need."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from backseat_shared.prompt.mentions import words_of
+from backseat_shared.prompt.steps import Step, place_of
+from backseat_shared.prompt.terms import Wanted, rarities, terms_of
+from backseat_shared.protocol.calls import target_of
+from backseat_shared.protocol.observation import Element, Observation
+
+MATCH, CONTENT, EXACT = 4.0, 0.6, 0.25
+STATES = {"offscreen": -1.0, "disabled": -0.75, "focused": 2.0, "editable": 0.3, "expanded": 0.5}
+CONTROL, UNLIKE_THE_REST, USED_BEFORE = 0.8, 0.5, 1.0
+APPEARED, FEW_APPEARED = 2.5, 30
+"""A dialog or a menu is known by the few elements that came with it."""
+NEIGHBOURS = {-2: 0.15, -1: 0.3, 1: 0.4, 2: 0.3, 3: 0.2, 4: 0.1}
+SUBMIT, FORM_LENGTH = 0.8, 30
+FIELD_ROLES = ("checkbox", "radio", "select", "combobox", "slider", "file")
+
+_terms = lru_cache(maxsize=8192)(terms_of)
+
+
+def _content(element: Element) -> frozenset[str]:
+    path = (element.href or "").split("//", 1)[-1].partition("/")[2]
+    return _terms(" ".join([(element.value or "")[:200], path[:200], *element.options]))
+
+
+def _matches(elements: Sequence[Element], wanted: Wanted, said: set[str]) -> list[float]:
+    names, contents = [_terms(element.name) for element in elements], [*map(_content, elements)]
+    rarity = rarities(map(frozenset.union, names, contents))
+    scores = []
+    for element, name, content in zip(elements, names, contents, strict=True):
+        shared = [term for term in name if term in wanted]
+        score = sum(wanted[term] * rarity[term] for term in shared) * (1 + len(shared) / max(len(name), 1)) / 2
+        if shared:
+            words = words_of(element.name)
+            score *= 1 + EXACT * len(words & said) / max(len(words), 1)
+        score += CONTENT * max((wanted[term] * rarity[term] for term in content - name if term in wanted), default=0)
+        scores.append(MATCH * score)
+    return scores
+
+
+def _is_field(element: Element) -> bool:
+    return "editable" in element.states or element.role in FIELD_ROLES or bool(element.options)
+
+
+def _nearness(elements: Sequence[Element], pulls: Sequence[float]) -> list[float]:
+    """What stands by a wanted element is wanted too, and so is the rest of a wanted field's form, up to its button."""
+    near = [0.0] * len(elements)
+    for index, pull in enumerate(pulls):
+        if not pull:
+            continue
+        shares = dict(NEIGHBOURS)
+        if _is_field(elements[index]):
+            buttons = 0
+            for offset, other in enumerate(elements[index + 1 : index + FORM_LENGTH], start=1):
+                buttons += other.role == "button"
+                if buttons > 2:
+                    break
+                if other.role == "button" or (_is_field(other) and not buttons):
+                    shares[offset] = SUBMIT if buttons else NEIGHBOURS[1]
+        for offset, share in shares.items():
+            # In a list of links, one has nothing to do with the next.
+            if 0 <= index + offset < len(near) and {elements[index].role, elements[index + offset].role} != {"link"}:
+                near[index + offset] = max(near[index + offset], share * min(pull, MATCH))
+    return near
+
+
+def _appeared(history: Sequence[Step], page: Observation) -> set[str]:
+    """The names that the page's latest change brought, if they are few."""
+    names = {element.name for element in page.elements}
+    for earlier in filter(None, (step.observation for step in reversed(history[-5:]))):
+        if place_of(earlier) != place_of(page):
+            break
+        if new := names - {element.name for element in earlier.elements}:
+            return new if len(new) <= FEW_APPEARED else set()
+    return set()
+
+
+def scores_of(page: Observation, history: Sequence[Step], wanted: Wanted, said: set[str]) -> list[float]:
+    """For each element; higher is better. `said` is the user's exact words."""
+    elements = page.elements
+    matches = _matches(elements, wanted, said)
+    latest = {target_of(call) for step in history[-1:] for call in step.calls}
+    used = {
+        target_of(call)
+        for step in history
+        if step.observation and place_of(step.observation) != place_of(page)
+        for call in step.calls
+    }
+    in_use = ["focused" in element.states or element.name in latest for element in elements]
+    near = _nearness(elements, [max(match, MATCH / 2 * active) for match, active in zip(matches, in_use, strict=True)])
+    appeared = _appeared(history, page)
+    rarity = rarities(_terms(element.name) for element in elements)
+
+    def own(element: Element) -> float:
+        return (
+            sum(STATES.get(state, 0) for state in element.states)
+            + CONTROL * (element.role != "link")
+            + APPEARED * (element.name in appeared or element.role in ("dialog", "alertdialog"))
+            + USED_BEFORE * (element.name in used)
+            + UNLIKE_THE_REST * min((rarity[term] for term in _terms(element.name)), default=0)
+        )
+
+    return [match + nearness + own(each) for each, match, nearness in zip(elements, matches, near, strict=True)]

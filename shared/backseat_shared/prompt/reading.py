@@ -1,0 +1,132 @@
+"""The prompt's lines of page text: what is in view, what `read` has just given, and notes of what is gone."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby, islice, tee
+
+from backseat_shared.prompt.budget import CountTokens, cost
+from backseat_shared.prompt.notes import Sheet, earlier_sheets, note_weights
+from backseat_shared.prompt.passages import Passage, joined, passages_of
+from backseat_shared.prompt.salience import Find, Salience
+from backseat_shared.prompt.steps import Step, place_of, short_names, text_read
+from backseat_shared.prompt.terms import Wanted
+from backseat_shared.protocol.observation import Observation
+
+MISSES = 25
+"""The search ends once so many passages have not fitted, which bounds how much is tokenised."""
+JUST_APPEARED = 8.0
+TOP_OF_PAGE = 4.0
+
+Chosen = dict[int, set[int]]
+"""The numbers of passages, by sheet."""
+
+
+class _Picker:
+    """Picks the best passages of some sheets for any budget, and ranks them only as far as it must."""
+
+    def __init__(self, sheets: Sequence[Sequence[Passage]], finds: Iterator[Find], count: CountTokens) -> None:
+        self._sheets, self._finds, self._count = sheets, finds, count
+
+    def best(self) -> Iterator[Find]:
+        self._finds, finds = tee(self._finds)
+        return finds
+
+    def pick(
+        self, budget: int, render: Callable[[Chosen], list[str]], heading: Callable[[int], str], gap: str
+    ) -> list[str]:
+        taken: list[tuple[int, set[int]]] = []
+        chosen: Chosen = {}
+        left, misses = budget, 0
+        for find in self.best():
+            new = set(find.needs) - chosen.get(find.sheet, set())
+            price = sum(self._count(gap + self._sheets[find.sheet][index].text.strip()) for index in new)
+            price += 0 if find.sheet in chosen else self._count(heading(find.sheet))
+            if price <= left:
+                left -= price
+                chosen.setdefault(find.sheet, set()).update(new)
+                taken.append((find.sheet, new))
+            elif (misses := misses + 1) == MISSES:
+                break
+        while cost(lines := render({k: v for k, v in chosen.items() if v}), self._count) > budget:
+            sheet, new = taken.pop()
+            chosen[sheet] -= new
+        return lines
+
+
+def _just_read(history: Sequence[Step]) -> str:
+    newest = next((step for step in reversed(history) if step.feedback), Step())
+    return "\n".join(dict.fromkeys(filter(None, (text_read(*result) for result in newest.results()))))
+
+
+def _once_per_page(sheets: Iterable[Sheet]) -> Iterable[Passage]:
+    return {(sheet.place, passage.text): passage for sheet in sheets for passage in sheet.passages}.values()
+
+
+class Reading:
+    def __init__(
+        self, history: Sequence[Step], page: Observation, request: str, wanted: Wanted, count: CountTokens
+    ) -> None:
+        self._count = count
+        pages = [step.observation for step in history if step.observation]
+        here, names = place_of(page), {element.name for element in page.elements}
+        self._names = {**short_names([*pages, page]), here: "this page", None: "an earlier page"}
+        self._text = passages_of("\n".join(line for line in page.text.split("\n") if line not in names))
+        self._read = passages_of(_just_read(history))
+        self._earlier = earlier_sheets(history, page)
+        now = [Sheet(here, self._text), Sheet(here, self._read)]
+        salience = Salience(wanted, request, _once_per_page([*self._earlier, *now]))
+
+        before = {each.text for each in passages_of(pages[-1].text)} if pages and place_of(pages[-1]) == here else None
+        appeared = set() if before is None else {each.text for each in self._text} - before
+        boost = 1 + JUST_APPEARED / max(len(appeared), 1)
+
+        def in_view(_: int, index: int) -> float:
+            return (boost if self._text[index].text in appeared else 1) * (1 + TOP_OF_PAGE / (index + 1) ** 2)
+
+        weights = note_weights(self._earlier, passages_of(page.text))
+        sheets = [sheet.passages for sheet in self._earlier]
+        self._text_picker = _Picker([self._text], salience.ranked([self._text], in_view), count)
+        self._read_picker = _Picker([self._read], salience.ranked([self._read], lambda *_: 1), count)
+        self._note_picker = _Picker(sheets, salience.ranked(sheets, lambda sheet, index: weights[sheet][index]), count)
+
+    @property
+    def has_read(self) -> bool:
+        return bool(self._read)
+
+    def noted_terms(self, notes: int) -> set[str]:
+        """Those of the best few notes, which may name the element to use now."""
+        finds = [find for find in islice(self._note_picker.best(), notes) if find.matches]
+        return {term for find in finds for term in self._earlier[find.sheet].passages[find.index].terms}
+
+    def _whole(self, label: str, passages: Sequence[Passage], budget: int) -> list[str]:
+        lines = [f"{label}: {joined(passages, range(len(passages)))}"] if passages else []
+        return lines if cost(lines, self._count) <= budget else []
+
+    def text(self, budget: int) -> list[str]:
+        def render(chosen: Chosen) -> list[str]:
+            return [f"Text: {joined(self._text, chosen[0])}"] if chosen else []
+
+        return self._whole("Text", self._text, budget) or self._text_picker.pick(
+            budget, render, lambda _: "Text:", " | "
+        )
+
+    def read(self, budget: int) -> list[str]:
+        def ending(shown: int) -> str:
+            return f"({len(self._read) - shown} of {len(self._read)} passages left out)"
+
+        def render(chosen: Chosen) -> list[str]:
+            return [f"Read: {joined(self._read, chosen[0], ' … ')} {ending(len(chosen[0]))}"] if chosen else []
+
+        whole = self._whole("Read", self._read, budget)
+        return whole or self._read_picker.pick(budget, render, lambda _: f"Read: {ending(0)}", " … ")
+
+    def notes(self, budget: int) -> list[str]:
+        def heading(sheet: int) -> str:
+            return f"Seen on {self._names[self._earlier[sheet].place]}:"
+
+        def render(chosen: Chosen) -> list[str]:
+            return [
+                f"{name} {' | '.join(joined(self._earlier[sheet].passages, chosen[sheet]) for sheet in sheets)}"
+                for name, sheets in groupby(sorted(chosen), heading)
+            ]
+
+        return self._note_picker.pick(budget, render, heading, " | ")

@@ -1,0 +1,64 @@
+"""What is left of an earlier turn, and how a page is named in the prompt."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from backseat_shared.prompt.budget import cut
+from backseat_shared.protocol.calls import Call
+from backseat_shared.protocol.observation import Observation
+
+READ_PREFIX = "read: "
+
+Place = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Step:
+    """What is left of an earlier turn."""
+
+    calls: Sequence[Call] = ()
+    feedback: Sequence[str] = ()
+    remark: str | None = None
+    observation: Observation | None = None
+    """The page on which the calls were made."""
+
+    def results(self) -> Iterator[tuple[Call | None, str]]:
+        """Each feedback with its call. A malformed reply has none, and a call that was only proposed is left out."""
+        return zip_longest(self.calls[: len(self.feedback)], self.feedback)
+
+
+def text_read(call: Call | None, feedback: str) -> str | None:
+    """The page's text, if this was a `read` that worked."""
+    is_read = call is not None and call.name == "read" and feedback.startswith(READ_PREFIX)
+    return feedback.removeprefix(READ_PREFIX) if is_read else None
+
+
+def place_of(page: Observation) -> Place:
+    """Equal for two views of one page. A fragment counts only where it is an application's route."""
+    return re.sub(r"#(?![/!]).*", "", page.url), page.title
+
+
+def address_of(page: Observation) -> str:
+    # Ports and queries vary from visit to visit, and would only give a small model something to overfit.
+    return re.sub(r"^\w+://|:\d+(?=/)|[?#].*", "", page.url)
+
+
+def heading_of(page: Observation, length: int = 80) -> str:
+    return f"{cut(page.title, length)} ({cut(address_of(page), length * 3 // 4)})"
+
+
+def short_names(pages: Sequence[Observation]) -> dict[Place, str]:
+    """A page's title, or its path where the title does not tell it from the others."""
+    distinct = {place_of(page): page for page in pages}
+    addresses: dict[str, set[str]] = {}
+    for page in distinct.values():
+        addresses.setdefault(page.title, set()).add(address_of(page))
+
+    def name(page: Observation) -> str:
+        if page.title.strip() and len(addresses[page.title]) == 1:
+            return page.title
+        return re.sub(r"^[^/]*(?=/.)", "", address_of(page))
+
+    return {place: cut(name(page), 40) for place, page in distinct.items()}
