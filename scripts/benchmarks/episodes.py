@@ -10,14 +10,58 @@ from backseat_shared.protocol.calls import Click, Write
 from backseat_shared.protocol.observation import Box, Element, Observation
 
 BOX, VIEWPORT = Box(x=0, y=0, width=100, height=20), Box(x=0, y=0, width=1280, height=1000)
-THINGS = (
-    "kettle lantern ladder cushion saddle compass basket mirror blanket stove helmet easel hammock barrel shovel "
-    "candle drum kite anchor telescope"
-).split()
-QUALITIES = "copper folding woven sturdy quiet painted compact antique striped heavy northern handmade".split()
-FIRST_NAMES = "Marta Kofi Ingrid Tomas Leila Arjun Noemi Pavel Sofia Hugo Amara Jonas".split()
-LAST_NAMES = "Okafor Lindqvist Haddad Moreau Tanaka Novak Brennan Castillo Weber Rossi".split()
-MONTHS = "January March April June August October November".split()
+THINGS = [
+    "kettle",
+    "lantern",
+    "ladder",
+    "cushion",
+    "saddle",
+    "compass",
+    "basket",
+    "mirror",
+    "blanket",
+    "stove",
+    "helmet",
+    "easel",
+    "hammock",
+    "barrel",
+    "shovel",
+    "candle",
+    "drum",
+    "kite",
+    "anchor",
+    "telescope",
+]
+QUALITIES = [
+    "copper",
+    "folding",
+    "woven",
+    "sturdy",
+    "quiet",
+    "painted",
+    "compact",
+    "antique",
+    "striped",
+    "heavy",
+    "northern",
+    "handmade",
+]
+FIRST_NAMES = [
+    "Marta",
+    "Kofi",
+    "Ingrid",
+    "Tomas",
+    "Leila",
+    "Arjun",
+    "Noemi",
+    "Pavel",
+    "Sofia",
+    "Hugo",
+    "Amara",
+    "Jonas",
+]
+LAST_NAMES = ["Okafor", "Lindqvist", "Haddad", "Moreau", "Tanaka", "Novak", "Brennan", "Castillo", "Weber", "Rossi"]
+MONTHS = ["January", "March", "April", "June", "August", "October", "November"]
 SENTENCES = (
     "Our {quality} {thing} is back in stock and ships with a {other} at no charge.",
     "Customers who liked the {thing} also looked at the {quality} {other}.",
@@ -102,6 +146,12 @@ def _reworded(rng: Random) -> Fact:
     return Fact("Go to the last page and claim my discount", ["Coupon", code], code)
 
 
+def _lookalike(rng: Random) -> Fact:
+    """Nothing but its meaning sets it apart from the filler."""
+    price = f"${_amount(rng)}"
+    return Fact("Report what the thing for boiling water sells for", [f"The copper kettle now costs {price}."], price)
+
+
 FACTS: dict[str, Callable[[Random], Fact]] = {
     "in a sentence": _beside,
     "under a label": _under,
@@ -109,6 +159,7 @@ FACTS: dict[str, Callable[[Random], Fact]] = {
     "in another inflection": _inflected,
     "in Japanese": _japanese,
     "with no shared word": _reworded,
+    "with no shared word, among its like": _lookalike,
 }
 
 

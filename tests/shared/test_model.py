@@ -5,6 +5,7 @@ import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from backseat_backend.policy.base import stored_message
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.constraint import OutsideGrammar, masked_log_probs, spell
 from backseat_shared.model.encode import embed, encode
@@ -12,10 +13,12 @@ from backseat_shared.model.load import WEIGHTS_FILE, LocalModel
 from backseat_shared.model.sample import sample
 from backseat_shared.model.score import prepare, score
 from backseat_shared.prompt.compact import format_reply, parse_reply
-from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.context import Context, Step
 from backseat_shared.prompt.grammar import reply_grammar
-from backseat_shared.protocol.calls import Click, Write
+from backseat_shared.protocol.calls import Click, Read, Write
+from backseat_shared.protocol.observation import Dialog, Tab
 from backseat_shared.store.adapters import STARTER_FOLDER, serving_adapter
+from backseat_shared.store.screenshots import name_of
 from support import choice_page, element, jpeg, observation
 
 
@@ -53,6 +56,55 @@ def test_running_the_layers_in_two_parts_equals_the_plain_model(model, encoded):
 
 def test_the_screenshot_reaches_the_model(model, encoded):
     assert not torch.allclose(*(embed(model, encoded.token_ids, jpeg(colour)) for colour in ("white", "red")))
+
+
+def test_earlier_screenshots_reach_sampling_and_training_in_their_order(model, encoded):
+    def with_earlier(*colours):
+        return encode(model, Context("Choose", [], choice_page("Tea", "Coffee"), jpeg(), [*map(jpeg, colours)]), 512)
+
+    three = with_earlier("red", "blue")
+    assert stored_message(three.prompt)["content"][1:] == [
+        {"type": "image", "screenshot": name_of(jpeg(colour))} for colour in ("red", "blue", "white")
+    ]
+    sampled = sample(model, three, 0)
+    scores = [
+        score(model, prepare(model, each, sampled.token_ids)).sum().item()
+        for each in (three, with_earlier("blue", "red"))
+    ]
+    assert scores[0] == pytest.approx(sum(sampled.logprobs), abs=1e-3) and scores[0] != scores[1]
+
+
+def test_the_oldest_screenshots_give_way_to_a_small_budget(model):
+    earlier = [jpeg((shade, 0, 0)) for shade in range(0, 210, 30)]
+    encoded = encode(model, Context("Choose", [], choice_page("Tea"), jpeg(), earlier), 200)
+    kept = encoded.prompt.earlier_screenshots
+    assert 0 < len(kept) < 7 and kept == earlier[-len(kept) :]
+    assert len(encoded.token_ids) <= 200 and encoded.prompt.elements
+
+
+@settings(max_examples=40)
+@given(
+    st.integers(128, 700), st.text('a1 語🙂.\n"\u2028', min_size=1, max_size=8), st.integers(1, 300), st.integers(0, 30)
+)
+def test_the_budget_holds_whatever_the_page(model, budget, piece, times, many):
+    long = piece * times
+    pages = [
+        observation(
+            *(
+                element(f"{n}{long[: n * 20]}", value=long, options=[f"{m}{long}" for m in range(3)])
+                for n in range(many)
+            ),
+            **dict.fromkeys(["title", "notice", "url", "text"], f"{number}{long}"),
+            tabs=[Tab(url=long, title=long, current=False)] * many,
+            dialog=Dialog(kind="alert", message=long),
+        )
+        for number in range(3)
+    ]
+    calls = [Write(target=long, message=long), Read()]
+    history = [Step(remark="Never pay"), *(Step(calls, [long, f"read: {long}"], None, page) for page in pages * many)]
+    encoded = encode(model, Context("Buy 'tea'", history, pages[0], jpeg(), [jpeg()] * 2, [long] * many), budget)
+    assert len(encoded.token_ids) <= budget
+    assert "Task: Buy 'tea'" in encoded.prompt.text and "User: Never pay" in encoded.prompt.text
 
 
 def test_a_page_cannot_inject_special_tokens(model):

@@ -8,6 +8,7 @@ from backseat_shared.prompt.compact import format_reply, parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import STARTER_FOLDER, serving_adapter
+from backseat_shared.store.tables import Actor, Outcome, Turn
 from backseat_trainer import update
 from backseat_trainer.loop import Trainer
 from backseat_trainer.samples import Preparer, Sample, sample_of
@@ -75,3 +76,20 @@ def test_handing_back_on_the_same_page_does_not_teach_that_the_turn_ends_there(s
     stayed = store_correction(store, 'click("Large")', PAGE, next_observation=PAGE)
     left = store_correction(store, 'click("Continue")', PAGE, next_observation=observation(element("Home")))
     assert [sample_of(store, turn.id).open_ended for turn in (stayed, left)] == [True, False]
+
+
+def test_the_trainer_sees_as_many_screenshots_as_the_agent_did(model, store, monkeypatch):
+    first = store_correction(
+        store,
+        'click("Small")',
+        PAGE,
+        outcome=Outcome.NOTED,
+        feedback=["ok"],
+        screenshot=store.screenshots.put(jpeg("red")),
+    )
+    shown = {"actor": Actor.USER, "outcome": Outcome.SHOWN, "calls": parse_reply('click("Large")'), "observation": PAGE}
+    store.save(Turn(episode_id=first.episode_id, position=1, screenshot=store.screenshots.put(jpeg()), **shown))
+    taught = []
+    monkeypatch.setattr("backseat_trainer.loop.train_on", lambda model, prepare, new, *rest: taught.extend(new))
+    assert Trainer(model, store, 512, screenshots=2).update()
+    assert [sample.context.earlier_screenshots for sample in taught] == [[jpeg("red")]]

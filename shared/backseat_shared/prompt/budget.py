@@ -44,12 +44,16 @@ def share_out(
     So nothing is shortened when all of it fits. The last offer is made in the order of `sections`.
     """
     lines: dict[str, list[str]] = {name: [] for name in sections}
+    hungry = [*sections]
     for proportional in (True, True, False):
-        waiting = sum(shares[name] for name in sections)
-        for name, section in sections.items():
+        waiting = sum(shares[name] for name in hungry)
+        for name in [*hungry] if proportional else sections:
             held = cost(lines[name], count)
-            offer = round(budget * shares[name] / waiting) if proportional else budget
-            lines[name] = section(held + max(offer, 0))
-            budget -= cost(lines[name], count) - held
+            offer = held + max(round(budget * shares[name] / waiting) if proportional else budget, 0)
+            lines[name] = sections[name](offer)
+            used = cost(lines[name], count)
+            budget -= used - held
             waiting -= shares[name]
+            if proportional and used < offer / 2:
+                hungry.remove(name)
     return lines

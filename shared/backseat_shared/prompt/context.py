@@ -25,7 +25,7 @@ __all__ = ["FEEDBACK_NEW", "FEEDBACK_OLD", "PROMPT_VERSION", "Context", "CountTo
 # text went out of view, something did not fit) needs no new version, provided the starter answers no worse with it.
 PROMPT_VERSION = 1
 
-SHARES = {"header": 3.0, "pointers": 1.5, "elements": 4.0, "read": 14.0, "history": 3.0, "text": 1.5, "notes": 3.5}
+SHARES = {"header": 3.0, "pointers": 1.5, "elements": 4.0, "read": 14.0, "history": 4.0, "text": 1.5, "notes": 4.0}
 """Of the budget, relative to one another, for when they all want more."""
 MOST_FOR_NOTES = 0.5
 FIELD_LABELS, FIELD_NEED = 12, 0.6

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from backseat_shared.prompt.budget import cut
 from backseat_shared.prompt.compact import format_call
 from backseat_shared.prompt.passages import SHORT, Passage, passages_of
-from backseat_shared.prompt.steps import Place, Step, place_of, text_read
+from backseat_shared.prompt.steps import Place, Step, last_performed, place_of, text_read
 from backseat_shared.protocol.calls import target_of
 from backseat_shared.protocol.observation import Element, Observation
 
@@ -17,6 +18,8 @@ FIRST_PAGE = 1.5
 CONTROL = 0.5
 """For a line that is only an element's name."""
 VALUE_LENGTH = 2000
+NAMES = 20
+"""Of a page's elements whose names hold a figure that its text does not, so many are noted."""
 FEW_STEPS = 4
 """Feedback is worth noting only where the history is long enough to be folded."""
 
@@ -49,7 +52,7 @@ def _texts_on(page: Observation, own: set[str], left: bool) -> Iterator[str]:
         yield page.dialog.message
     if left:
         names = [page.title, *(each.name for each in page.elements if "offscreen" not in each.states)]
-        yield "\n".join(name for name in names if _DIGIT.search(name) and name not in page.text)
+        yield "\n".join(islice((name for name in names if _DIGIT.search(name) and name not in page.text), NAMES))
 
 
 def _own_texts(history: Sequence[Step]) -> set[str]:
@@ -71,15 +74,15 @@ def earlier_sheets(history: Sequence[Step], page: Observation) -> list[Sheet]:
     """Oldest first, and none twice."""
     own, here = _own_texts(history), place_of(page)
     in_view = {"", *(line for text in _texts_on(page, own, left=False) for line in text.split("\n"))}
-    acted = [step for step in history if step.feedback]
+    newest = last_performed(history)
     controls: dict[tuple[Place | None, str], frozenset[str]] = {}
     for step in history:
         place, names, texts = None, frozenset[str](), list[str]()
         if seen := step.observation:
             place, names = place_of(seen), frozenset(element.name for element in seen.elements)
             texts += _texts_on(seen, own, left=place != here)
-        if acted and step is not acted[-1]:  # the newest step shows its own
-            texts += _texts_told(step, quotes=len(acted) > FEW_STEPS)
+        if step is not newest:  # which shows its own
+            texts += _texts_told(step, quotes=len(history) > FEW_STEPS)
         controls |= {(place, text): names for text in texts}
     return [
         Sheet(place, passages_of(text), names)

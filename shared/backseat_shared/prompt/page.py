@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from math import fsum
 
 from backseat_shared.prompt.budget import CountTokens, cost, cut, fit, largest
 from backseat_shared.prompt.compact import quote
@@ -71,7 +72,7 @@ def element_line(element: Element, wanted: Wanted, said: set[str], terse: bool =
     parts += [state for state in element.states if state not in ("focused", "editable")]
 
     def rank(option: str) -> tuple[float, bool]:
-        return -sum(wanted.get(term, 0) for term in terms_of(option)), not said & words_of(option)
+        return -fsum(wanted.get(term, 0) for term in terms_of(option)), not said & words_of(option)
 
     if options := element.options:
         likely = sorted(options, key=rank)[: FEWER_OPTIONS if terse else LISTED_OPTIONS]

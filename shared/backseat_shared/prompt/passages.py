@@ -28,6 +28,7 @@ _VALUE = re.compile(
     re.ASCII,
 )
 _PAIR = re.compile(r"^[^:=]{2,40}(?::| =) ?[^:]{1,40}$")
+_PAIRED = ("pair", ":")
 _SENTENCE_END = re.compile(r"(?<=[^\W\d]{2}[^\WA-Z][.!?] )|(?<=\d[.!?] )(?=[A-Z])|(?<=[。\uff01\uff1f])")
 _PAUSE = re.compile(r"(?<=[,;] )|(?<=[、\uff0c])")
 _WORD_END = re.compile(r"(?<= )")
@@ -45,6 +46,10 @@ class Passage:
     is_label: bool
     """It reads like a heading, a cell or a question, so what follows may belong to it."""
 
+    @property
+    def has_own_label(self) -> bool:
+        return _PAIRED in self.values
+
 
 def _form(value: str) -> str:
     return re.sub(r"\d+", "9", re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", value)))
@@ -55,7 +60,7 @@ def _passage(text: str, starts_line: bool) -> Passage:
     plain, size = unicodedata.normalize("NFKC", text).strip(), _size(text)
     values = [(match.lastgroup or "", _form(match[0])) for match in _VALUE.finditer(plain)]
     if _PAIR.match(plain):
-        values.append(("pair", ":"))
+        values.append(_PAIRED)
     is_label = plain.endswith((":", "?")) or (size <= SHORT and not plain.endswith((".", "!", "。")))
     return Passage(text, starts_line, terms_of(text), tuple(dict.fromkeys(values)), size, is_label)
 

@@ -1,7 +1,8 @@
 """Which of a page's elements a task is likeliest to need."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from math import fsum
 
 from backseat_shared.prompt.mentions import words_of
 from backseat_shared.prompt.steps import Step, place_of
@@ -11,7 +12,9 @@ from backseat_shared.protocol.observation import Element, Observation
 
 MATCH, CONTENT, EXACT = 4.0, 0.6, 0.25
 STATES = {"offscreen": -1.0, "disabled": -0.75, "focused": 2.0, "editable": 0.3, "expanded": 0.5}
-CONTROL, UNLIKE_THE_REST, USED_BEFORE = 0.8, 0.5, 1.0
+CONTROL, UNLIKE_THE_REST = 0.8, 0.5
+USED_ELSEWHERE, DEALT_WITH, RECENT_STEPS = 1.0, -0.5, 4
+"""What served on other pages, such as "Next", may serve again. On a list, the items still to do come first."""
 APPEARED, FEW_APPEARED = 2.5, 30
 """A dialog or a menu is known by the few elements that came with it."""
 NEIGHBOURS = {-2: 0.15, -1: 0.3, 1: 0.4, 2: 0.3, 3: 0.2, 4: 0.1}
@@ -32,7 +35,7 @@ def _matches(elements: Sequence[Element], wanted: Wanted, said: set[str]) -> lis
     scores = []
     for element, name, content in zip(elements, names, contents, strict=True):
         shared = [term for term in name if term in wanted]
-        score = sum(wanted[term] * rarity[term] for term in shared) * (1 + len(shared) / max(len(name), 1)) / 2
+        score = fsum(wanted[term] * rarity[term] for term in shared) * (1 + len(shared) / max(len(name), 1)) / 2
         if shared:
             words = words_of(element.name)
             score *= 1 + EXACT * len(words & said) / max(len(words), 1)
@@ -70,7 +73,7 @@ def _nearness(elements: Sequence[Element], pulls: Sequence[float]) -> list[float
 def _appeared(history: Sequence[Step], page: Observation) -> set[str]:
     """The names that the page's latest change brought, if they are few."""
     names = {element.name for element in page.elements}
-    for earlier in filter(None, (step.observation for step in reversed(history[-5:]))):
+    for earlier in filter(None, (step.observation for step in reversed(history[-RECENT_STEPS:]))):
         if place_of(earlier) != place_of(page):
             break
         if new := names - {element.name for element in earlier.elements}:
@@ -78,17 +81,17 @@ def _appeared(history: Sequence[Step], page: Observation) -> set[str]:
     return set()
 
 
+def _targets(steps: Iterable[Step]) -> set[str | None]:
+    return {target_of(call) for step in steps for call in step.calls}
+
+
 def scores_of(page: Observation, history: Sequence[Step], wanted: Wanted, said: set[str]) -> list[float]:
     """For each element; higher is better. `said` is the user's exact words."""
     elements = page.elements
     matches = _matches(elements, wanted, said)
-    latest = {target_of(call) for step in history[-1:] for call in step.calls}
-    used = {
-        target_of(call)
-        for step in history
-        if step.observation and place_of(step.observation) != place_of(page)
-        for call in step.calls
-    }
+    latest = _targets(history[-RECENT_STEPS:])
+    used_elsewhere = _targets(step for step in history if step.observation and step.observation.url != page.url)
+    dealt_with = _targets(history) - latest - used_elsewhere
     in_use = ["focused" in element.states or element.name in latest for element in elements]
     near = _nearness(elements, [max(match, MATCH / 2 * active) for match, active in zip(matches, in_use, strict=True)])
     appeared = _appeared(history, page)
@@ -99,7 +102,8 @@ def scores_of(page: Observation, history: Sequence[Step], wanted: Wanted, said: 
             sum(STATES.get(state, 0) for state in element.states)
             + CONTROL * (element.role != "link")
             + APPEARED * (element.name in appeared or element.role in ("dialog", "alertdialog"))
-            + USED_BEFORE * (element.name in used)
+            + USED_ELSEWHERE * (element.name in used_elsewhere)
+            + DEALT_WITH * (element.name in dealt_with)
             + UNLIKE_THE_REST * min((rarity[term] for term in _terms(element.name)), default=0)
         )
 

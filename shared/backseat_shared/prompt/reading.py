@@ -7,14 +7,13 @@ from backseat_shared.prompt.budget import CountTokens, cost
 from backseat_shared.prompt.notes import Sheet, earlier_sheets, note_weights
 from backseat_shared.prompt.passages import Passage, joined, passages_of
 from backseat_shared.prompt.salience import Find, Salience
-from backseat_shared.prompt.steps import Step, place_of, short_names, text_read
+from backseat_shared.prompt.steps import Step, last_performed, place_of, short_names, text_read
 from backseat_shared.prompt.terms import Wanted
 from backseat_shared.protocol.observation import Observation
 
 MISSES = 25
 """The search ends once so many passages have not fitted, which bounds how much is tokenised."""
-JUST_APPEARED = 8.0
-TOP_OF_PAGE = 4.0
+JUST_APPEARED, HEADING, PLAIN_WORDS = 16.0, 4.0, 1.5
 
 Chosen = dict[int, set[int]]
 """The numbers of passages, by sheet."""
@@ -53,12 +52,25 @@ class _Picker:
 
 
 def _just_read(history: Sequence[Step]) -> str:
-    newest = next((step for step in reversed(history) if step.feedback), Step())
-    return "\n".join(dict.fromkeys(filter(None, (text_read(*result) for result in newest.results()))))
+    results = last_performed(history).results()
+    return "\n".join(dict.fromkeys(filter(None, (text_read(*result) for result in results))))
 
 
 def _once_per_page(sheets: Iterable[Sheet]) -> Iterable[Passage]:
     return {(sheet.place, passage.text): passage for sheet in sheets for passage in sheet.passages}.values()
+
+
+def _weights_in_view(text: Sequence[Passage], page: Observation, last: Observation | None) -> list[float]:
+    """Here it matters most what state the page is in: its heading, and what the last step brought."""
+    appeared: set[str] = set()
+    if last and place_of(last) == place_of(page):
+        appeared = {each.text for each in text} - {each.text for each in passages_of(last.text)}
+    return [
+        (1 + JUST_APPEARED / len(appeared) if passage.text in appeared else 1)
+        * (HEADING if passage.text in page.title else 1 + HEADING / (index + 1) ** 2)
+        * (1 if passage.values else PLAIN_WORDS)
+        for index, passage in enumerate(text)
+    ]
 
 
 class Reading:
@@ -75,16 +87,10 @@ class Reading:
         now = [Sheet(here, self._text), Sheet(here, self._read)]
         salience = Salience(wanted, request, _once_per_page([*self._earlier, *now]))
 
-        before = {each.text for each in passages_of(pages[-1].text)} if pages and place_of(pages[-1]) == here else None
-        appeared = set() if before is None else {each.text for each in self._text} - before
-        boost = 1 + JUST_APPEARED / max(len(appeared), 1)
-
-        def in_view(_: int, index: int) -> float:
-            return (boost if self._text[index].text in appeared else 1) * (1 + TOP_OF_PAGE / (index + 1) ** 2)
-
+        in_view = _weights_in_view(self._text, page, pages[-1] if pages else None)
         weights = note_weights(self._earlier, passages_of(page.text))
         sheets = [sheet.passages for sheet in self._earlier]
-        self._text_picker = _Picker([self._text], salience.ranked([self._text], in_view), count)
+        self._text_picker = _Picker([self._text], salience.ranked([self._text], lambda _, index: in_view[index]), count)
         self._read_picker = _Picker([self._read], salience.ranked([self._read], lambda *_: 1), count)
         self._note_picker = _Picker(sheets, salience.ranked(sheets, lambda sheet, index: weights[sheet][index]), count)
 

@@ -9,6 +9,8 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from math import fsum
 
 from backseat_shared.prompt.mentions import words_of
 from backseat_shared.prompt.passages import SHORT, Passage
@@ -26,6 +28,7 @@ ASKED_FOR_BY = {
 NO_VALUE, LABELLED, NO_MATCH = 0.15, 0.45, 0.3
 REACH = (1.0, 0.8, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35)
 """How much of a label's match passes to each of the cells after it."""
+NEXT_DOOR, PAST_A_HEADING = 0.5, 0.7
 ROW = 4
 """So many cells after a label are taken for its row, and are kept along with it."""
 WORD_DECAY, PAGE_DECAY = 0.6, 0.85
@@ -41,12 +44,49 @@ class Find:
     worth: float
 
 
+def _is_heading(passage: Passage) -> bool:
+    """A label that is no value itself, such as the first cell of a row."""
+    return passage.is_label and all(kind == "name" for kind, _ in passage.values)
+
+
+def _labels(passages: Sequence[Passage], index: int) -> Iterator[tuple[int, float]]:
+    """The passages that may say what this one is, and how surely."""
+    passage = passages[index]
+    is_cell, nearer = passage.size <= SHORT, 1.0
+    for before, reach in zip(range(index - 1, -1, -1), REACH, strict=False):
+        if not passages[before].is_label or not (passage.values or is_cell):
+            if before == index - 1 and (passage.values or passages[before].is_label):
+                yield before, NEXT_DOOR
+            break
+        yield before, reach * nearer
+        nearer *= PAST_A_HEADING if _is_heading(passages[before]) else 1
+    if is_cell and passage.values and index + 1 < len(passages) and passages[index + 1].is_label:
+        yield index + 1, NEXT_DOOR  # a figure above its caption
+
+
+def _needs(passages: Sequence[Passage], index: int, label: int | None) -> tuple[int, ...]:
+    """A cell makes sense only with the start of its row."""
+    passage, start = passages[index], index
+    if passage.values and len(passage.terms) <= 3 and not passage.has_own_label:
+        for before in range(index - 1, max(index - ROW, 0) - 1, -1):
+            if not passages[before].is_label:
+                break
+            if _is_heading(passages[before]):
+                start = before
+                break
+    if label is not None and 0 < index - label <= ROW:
+        start = min(start, label)
+    return tuple(dict.fromkeys([start if label is None else label, *range(start, index + 1)]))
+
+
 class Salience:
     def __init__(self, wanted: Wanted, request: str, seen: Iterable[Passage]) -> None:
         """`request` is the user's own words. What is rare is learned from `seen`."""
         seen = list(seen)
+        self._wanted, self._sought = wanted, frozenset(wanted)
         self._rarity = rarities(passage.terms for passage in seen)
-        self._weights = {term: need * self._rarity[term] for term, need in wanted.items() if term in self._rarity}
+        self._together = Counter(passage.terms & self._sought for passage in seen)
+        self._matches_of = cache(self._matches)
         said = words_of(request)
         asked = {kind for kind, words in ASKED_FOR_BY.items() if said & words_of(words)}
         forms = Counter(value for passage in seen for value in passage.values)
@@ -55,45 +95,34 @@ class Salience:
             for (kind, form), count in forms.items()
         }
 
-    def _labels(self, passages: Sequence[Passage], index: int) -> Iterator[tuple[int, float]]:
-        """The passages that may say what this one is, and how surely."""
-        passage = passages[index]
-        is_cell = passage.size <= SHORT
-        for before, reach in zip(range(index - 1, -1, -1), REACH, strict=False):
-            if not passages[before].is_label:
-                if passage.values and before == index - 1:
-                    yield before, 0.6 if is_cell else 0.4
-                break
-            if passage.values or is_cell:
-                yield before, reach
-            elif before == index - 1:
-                yield before, 0.6
-        if is_cell and passage.values and index + 1 < len(passages) and passages[index + 1].is_label:
-            yield index + 1, 0.6  # a figure above its caption
+    def _matches(self, terms: frozenset[str]) -> dict[str, float]:
+        """Words count for more where little else is said, and common words count where they rarely stand together."""
+        shared = terms & self._sought
+        ordered, coverage = sorted(shared), len(shared) / max(len(terms), 1)
+        matches = {term: self._wanted[term] * self._rarity.get(term, 1) * (1 + coverage) / 1.5 for term in ordered}
+        if len(shared) > 1:
+            matches[" ".join(ordered)] = (0.5 + coverage) / max(self._together[shared], 1)
+        return matches
 
     def _find(self, sheet: int, passages: Sequence[Passage], index: int, weight: float) -> Find:
-        passage, weights = passages[index], self._weights
-        matches = {term: weights[term] for term in passage.terms if term in weights}
+        passage = passages[index]
+        matches = own = self._matches_of(passage.terms)
         label, best = None, 0.0
-        for other, reach in self._labels(passages, index):
-            if passages[other].terms.isdisjoint(weights):
-                continue
-            if len(passage.terms) > 2 and passages[other].values:
-                reach /= 2  # two lines that each make sense alone
-            lent = {term: reach * weights[term] for term in passages[other].terms if term in weights}
-            if (gain := sum(lent[term] for term in lent if term not in passage.terms)) > best:
-                label, best = other, gain
-            matches |= {term: share for term, share in lent.items() if share > matches.get(term, 0)}
+        for other, reach in _labels(passages, index):
+            if lent := self._matches_of(passages[other].terms):
+                if len(passage.terms) > 2 and not _is_heading(passages[other]) and passages[other].values:
+                    reach /= 2  # two lines that each make sense alone
+                if (gain := reach * sum(share for term, share in lent.items() if term not in own)) > best:
+                    label, best = other, gain
+                matches = matches | {
+                    term: reach * share for term, share in lent.items() if reach * share > matches.get(term, 0)
+                }
         value = max((self._worth.get(each, 0) for each in passage.values), default=0)
-        if label == index - 1 and passages[label].is_label and not passages[label].values and passage.size <= SHORT:
+        if label == index - 1 and _is_heading(passages[label]) and passage.size <= SHORT:
             value = max(value, LABELLED)
-        if label is None and index and passage.values and len(passage.terms) <= 3 and passages[index - 1].is_label:
-            label = index - 1
-        needs: tuple[int, ...] = (index,)
-        if label is not None:
-            needs = tuple(range(label, index + 1)) if 0 < index - label <= ROW else (label, index)
+        needs = _needs(passages, index, label)
         words = [self._rarity.get(term, 1) for each in needs for term in passages[each].terms if term.isalpha()]
-        novelty = sum(words) / len(words) if words else 0.5
+        novelty = fsum(words) / len(words) if words else 0.5
         size = sum(passages[each].size for each in needs)
         return Find(sheet, index, needs, matches, weight * (NO_VALUE + value) * novelty / (size + SHORT) ** 0.5)
 

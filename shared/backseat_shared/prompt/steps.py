@@ -29,6 +29,11 @@ class Step:
         return zip_longest(self.calls[: len(self.feedback)], self.feedback)
 
 
+def last_performed(history: Sequence[Step]) -> Step:
+    """Neither a remark nor a malformed reply counts. An empty step if there is none."""
+    return next((step for step in reversed(history) if step.calls and step.feedback), Step())
+
+
 def text_read(call: Call | None, feedback: str) -> str | None:
     """The page's text, if this was a `read` that worked."""
     is_read = call is not None and call.name == "read" and feedback.startswith(READ_PREFIX)
