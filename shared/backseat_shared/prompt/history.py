@@ -6,7 +6,7 @@ from itertools import accumulate, groupby
 
 from backseat_shared.prompt.budget import CountTokens, cost, cut, largest
 from backseat_shared.prompt.compact import format_call, quote
-from backseat_shared.prompt.steps import READ_PREFIX, Step, heading_of, place_of, short_names, text_read
+from backseat_shared.prompt.steps import READ_PREFIX, Place, Step, heading_of, place_of, short_names, text_read
 from backseat_shared.prompt.summary import Tally, phrases, tallies
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
@@ -27,6 +27,10 @@ class _Entry:
     did: str
     feedback: str
     page: Observation | None
+
+    @property
+    def place(self) -> Place | None:
+        return place_of(self.page) if self.page else None
 
     @property
     def worked(self) -> bool:
@@ -96,12 +100,12 @@ class History:
 
     def _tail(self, entries: Sequence[_Entry], budget: int, brief: bool) -> int:
         """How many of the last entries fit."""
-        costs, later = [], None
+        costs: list[int] = []
+        later = None
         for entry in reversed(entries):
-            place = entry.page and place_of(entry.page)
             lines = self._told([entry], brief)
-            costs.append(self._cost(lines[-1:] if costs and place == later else lines))
-            later = place
+            costs.append(self._cost(lines[-1:] if costs and entry.place == later else lines))
+            later = entry.place
         return sum(total <= budget for total in accumulate(costs))
 
     def _summary(self, entries: Sequence[_Entry], budget: int) -> list[str]:
@@ -149,40 +153,35 @@ class History:
             del lines[0]
         return lines
 
+    def _oldest(self, entries: Sequence[_Entry], budget: int) -> list[tuple[int, str]]:
+        questions = self._questions(entries, budget // 2)
+        summary = self._summary(entries, budget - self._cost(questions))
+        return [*questions, *((entries[-1].step, line) for line in summary)]
+
+    def _stages(self, entries: Sequence[_Entry], budget: int) -> tuple[int, int]:
+        """Where the brief entries begin, and where the full ones do. Those before both are summarised."""
+        spare = budget - self._cost(self._told(entries, len(entries)))
+        if spare >= 0:
+            return 0, len(entries) - self._tail(entries, spare, brief=False)
+        # How many and which were done matters more than the detail of any, so the summary is paid for first.
+        spare = budget - self._cost(self._oldest(entries, budget))
+        full = len(entries) - self._tail(entries, spare // 2, brief=False)
+        spare -= self._cost(self._told(entries[full:]))
+        return full - self._tail(entries[:full], spare, brief=True), full
+
     def _folded(self, budget: int) -> list[tuple[int, str]]:
         # Calls dropped after another one failed would only push that failure out of sight.
         entries = [each for each in self._entries if not each.feedback.startswith("not done: an earlier")]
         if not entries:
             return []
-        kept, newest = self._newest(entries, int(budget * NEWEST_SHARE))
+        kept, newest = self._newest(entries, int(budget * NEWEST_SHARE) if len(entries) > 1 else budget)
         older = entries[: len(entries) - kept]
         budget -= self._cost(newest)
-        spare = budget - self._cost(self._told(older, len(older)))
-        if spare < 0:  # how many and which were done matters more than the detail of any
-            spare = (
-                budget
-                - cost(self._summary(older, budget), self._count)
-                - self._cost(self._questions(older, budget // 3))
-            )
-            full = self._tail(older, spare // 2, brief=False)
-            spare -= self._cost(self._told(older[len(older) - full :]))
-            brief = self._tail(older[: len(older) - full], spare, brief=True)
-        else:
-            full = self._tail(older, spare, brief=False)
-            brief = len(older) - full
-        oldest, middle = older[: len(older) - full - brief], older[len(older) - full - brief :]
-        told = self._told(middle, brief)
-        budget -= self._cost(told)
-        questions = self._questions(oldest, budget if middle else budget // 3)
-        summary = self._summary(oldest, budget - self._cost(questions))
-        if (
-            middle
-            and len(newest) > kept
-            and middle[-1].page
-            and newest[0][1] in dict.fromkeys(line for _, line in self._told(middle[-1:]))
-        ):
-            del newest[0]  # still on the same page
-        return [*questions, *((oldest[-1].step, line) for line in summary), *told, *newest]
+        brief, full = self._stages(older, budget)
+        middle = self._told(older[brief:], full - brief)
+        if middle and len(newest) > kept and older[-1].place == entries[-kept].place:
+            del newest[0]  # its heading: it is still on the same page
+        return [*self._oldest(older[:brief], budget - self._cost(middle)), *middle, *newest]
 
     def lines(self, budget: int) -> list[str]:
         told = self._told(self._entries)

@@ -80,7 +80,7 @@ class Reading:
         self._count = count
         pages = [step.observation for step in history if step.observation]
         here, names = place_of(page), {element.name for element in page.elements}
-        self._names = {**short_names([*pages, page]), here: "this page", None: "an earlier page"}
+        self._names = short_names([*pages, page]) | {here: "this page"}
         self._text = passages_of("\n".join(line for line in page.text.split("\n") if line not in names))
         self._read = passages_of(_just_read(history))
         self._earlier = earlier_sheets(history, page)
@@ -127,7 +127,8 @@ class Reading:
 
     def notes(self, budget: int) -> list[str]:
         def heading(sheet: int) -> str:
-            return f"Seen on {self._names[self._earlier[sheet].place]}:"
+            place = self._earlier[sheet].place
+            return f"Seen on {self._names[place] if place else 'an earlier page'}:"
 
         def render(chosen: Chosen) -> list[str]:
             return [
