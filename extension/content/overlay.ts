@@ -48,7 +48,7 @@ export class Overlay {
   private readonly note = make("div", "note");
   private readonly row = make("div", "row");
   private readonly primary = make("button", "primary");
-  private readonly alike = make("button", "", "Allow all like this");
+  private readonly alike = make("button", "", "Do all like this");
   private readonly remark = make("input");
   private readonly root = overlayHost.attachShadow({ mode: "closed" });
 

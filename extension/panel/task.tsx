@@ -29,7 +29,7 @@ function Controls({ status, send }: Props) {
       )}
       {alike && (
         <button type="button" onClick={(event) => event.detail < 2 && send(alike)}>
-          Allow all like this
+          Do all like this
         </button>
       )}
       {status.phase !== "paused" && (

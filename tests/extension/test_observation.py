@@ -66,7 +66,7 @@ async def test_only_the_tasks_own_tab_is_listed(rig):
 
 
 async def test_secrets_are_masked_in_text_and_pixels(rig):
-    rig.site.put("/frame", '<input autocomplete="cc-csc" value="987">')
+    rig.site.put("/frame", '<input autocomplete="cc-csc" aria-label=Framed value="987">')
     page, picture = await look(
         rig,
         """<input type=password aria-label=Password value=hunter2>
@@ -82,8 +82,7 @@ async def test_secrets_are_masked_in_text_and_pixels(rig):
         return picture.convert("L").crop((x + 2, y + 2, x + width - 2, y + height - 2)).getextrema()[1]
 
     dark = {e.name for e in page.elements if brightest(**e.box.model_dump()) < 40}
-    assert dark == {"Password", "Number", "Code"}
-    assert brightest(600, 600, 300, 150) < 40
+    assert dark == {"Password", "Number", "Code", "Framed"}
 
 
 async def test_half_a_surrogate_pair_does_not_break_the_message(rig):
