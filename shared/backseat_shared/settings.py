@@ -1,5 +1,6 @@
 """Every setting. Each can be given in the environment as `BACKSEAT_<NAME>`."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from backseat_shared.errors import BackseatError, summarise
+from backseat_shared.sites import site_of
 
 CPU_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
@@ -18,7 +20,7 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("backseat", appauthor=False))
     port: int = Field(default=8437, ge=0, le=65535)
     model: str = Field(default=CPU_MODEL, min_length=1)
-    endpoint: str | None = None
+    endpoint: str | None = Field(default=None, repr=False)  # it may hold a password
     device: Literal["cpu", "cuda", "mps"] = "cpu"
     chromium: Path | None = None
     max_turns: int = Field(default=30, ge=1)
@@ -26,6 +28,15 @@ class Settings(BaseSettings):
     prompt_tokens: int = Field(default=512, ge=128)
     endpoint_prompt_tokens: int = Field(default=8192, ge=128)
     endpoint_timeout: float = Field(default=120.0, gt=0)
+    endpoint_retries: int = Field(default=4, ge=0, le=100)
+    endpoint_max_wait: float = Field(default=120.0, ge=0)
+    endpoint_reply_tokens: int | None = Field(default=None, ge=1)
+    # Each of these three is also turned off by a server's refusal.
+    endpoint_images: bool = True
+    endpoint_tools: bool = True
+    endpoint_stream: bool = True
+    judge_endpoint: str | None = Field(default=None, repr=False)
+    judge_model: str | None = Field(default=None, min_length=1)
     screenshots: int = Field(default=1, ge=1, le=8)
 
     @field_validator("home")
@@ -33,11 +44,13 @@ class Settings(BaseSettings):
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
 
-    @field_validator("endpoint")
+    @field_validator("endpoint", "judge_endpoint")
     @classmethod
     def _web_address(cls, endpoint: str | None) -> str | None:
         if endpoint is not None and not endpoint.lower().startswith(("http://", "https://")):
             raise ValueError("must start with http:// or https://")
+        if endpoint is not None and (site_of(endpoint) is None or re.search(r"[\s\\]", endpoint.strip())):
+            raise ValueError("is not a valid address. In a password, write characters such as / and # as %2F and %23")
         return endpoint
 
     @property

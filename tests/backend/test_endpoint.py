@@ -1,48 +1,24 @@
 """`backseat run` against a scripted OpenAI-compatible server."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from backseat_backend.practice.site import local_site
+from scripted_endpoint import KEY, completion, error, native, plain, scripted_endpoint
 from support import backseat
-
-KEY = "sk-test-0123456789"
 
 
 @pytest.fixture
 def endpoint():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.requests.append({**request, "key": self.headers["Authorization"]})
-            code, body = server.answers.pop(0)
-            self.send_response(code)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.answers = [], []
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with scripted_endpoint() as server:
         yield server
-        server.shutdown()
-
-
-def completion(**message):
-    return 200, {"choices": [{"index": 0, "message": {"role": "assistant", **message}}]}
-
-
-def native(name, **arguments):
-    return {"id": name, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
 
 
 def run(store, endpoint):
     with local_site() as site:
         url = site.put("/", "<form method=post><input name=q aria-label=Query></form>")
-        flags = ["--endpoint", f"http://127.0.0.1:{endpoint.server_port}/v1", "--model", "big", "--json"]
+        flags = ["--endpoint", endpoint.url, "--model", "big", "--json"]
         result = backseat(
             store.home, "run", "Find tea", "--url", url, "--headless", "--yes", *flags, OPENAI_API_KEY=KEY
         )
@@ -70,9 +46,7 @@ def test_an_endpoint_drives_the_browser_in_either_reply_form(store, endpoint):
     assert image["image_url"]["url"].startswith("data:image/jpeg;base64,/9j/")
 
 
-@pytest.mark.parametrize(
-    ("answer", "cause"), [((401, {"error": {"message": f"Bad key {KEY}"}}), "OPENAI_API_KEY"), ((200, {}), "/v1")]
-)
+@pytest.mark.parametrize(("answer", "cause"), [(error(401, f"Bad key {KEY}"), "OPENAI_API_KEY"), (plain({}), "/v1")])
 def test_an_endpoints_failure_ends_the_task_with_its_cause(store, endpoint, answer, cause):
     endpoint.answers = [answer]
     code, report, _ = run(store, endpoint)

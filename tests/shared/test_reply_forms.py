@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backseat_shared.prompt.compact import MalformedReply, format_reply, parse_reply
-from backseat_shared.prompt.tools import parse_tool_blocks, parse_tool_call, tool_definitions
+from backseat_shared.prompt.tools import parse_tool_blocks, parse_tool_call, system_prompt, tool_definitions
 from backseat_shared.protocol import calls as c
 
 names, texts = st.text(min_size=1, max_size=20), st.text(max_size=20)
@@ -75,3 +75,34 @@ def test_the_tools_include_openwebrls_thirteen():
     thirteen = "click hover drag write press_keys scroll wait goto_url go_back new_tab switch_tab close_tab done"
     assert set(thirteen.split()) <= set(tools)
     assert set(tools["click"]["properties"]) == {"target", "point_2d", "clicks", "button"}
+
+
+@pytest.mark.parametrize(
+    ("text", "feedback"),
+    [
+        ("It costs 4 euros.", "no tool call; to answer, call `done`"),
+        (f"<think>{block(c.Done())}</think>", "inside your thinking"),
+        ('<tool_call>{"name": "type"}</tool_call>', 'no tool "type"; the tools are click, hover'),
+        ('<tool_call>{"name": "done", "response": "4"}</tool_call>', '"arguments"'),
+        (block(c.GoBack()) + '<tool_call>{"name": "click"}</tool_call>', "call 2 of 2: click: needs a target"),
+    ],
+)
+def test_feedback_says_what_was_wrong(text, feedback):
+    with pytest.raises(MalformedReply, match=feedback):
+        parse_tool_blocks(text)
+
+
+def test_null_stands_for_an_argument_that_is_left_out():
+    assert parse_tool_call("click", '{"target": "Go", "point_2d": null, "clicks": null}') == c.Click(target="Go")
+
+
+def test_a_model_without_screenshots_reads_nothing_of_points():
+    seeing, blind = (system_prompt(points, describe_tools=True).lower() for points in (True, False))
+    assert "point_2d" in seeing and "screenshot" in seeing
+    assert "point" not in blind and "screenshot" not in blind
+    assert all(f'"name": "{name}"' in blind for name in c.CALL_TYPES)
+
+
+def test_a_simplified_schema_keeps_types_and_limits():
+    click = tool_definitions()[0]["function"]["parameters"]["properties"]
+    assert (click["target"]["type"], click["point_2d"]["maxItems"], click["clicks"]["maximum"]) == ("string", 2, 3)

@@ -1,0 +1,210 @@
+"""Puts a chat completion together from a response's bytes: a stream of deltas, or one JSON object."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+MAX_RESPONSE_BYTES = 32 * 2**20
+
+
+@dataclass(frozen=True)
+class Completion:
+    content: str = ""
+    reasoning: str = ""
+    calls: list[tuple[str, str]] = field(default_factory=list)
+    """Native tool calls: each a name, and its arguments as JSON text."""
+    finish_reason: str | None = None
+
+
+class NoCompletion(Exception):
+    """The response is something else altogether, and would be so again."""
+
+
+class BrokenCompletion(Exception):
+    """The response broke off or is garbled."""
+
+
+class ReportedError(Exception):
+    """The server began with status 200, and then reported an error."""
+
+    def __init__(self, body: object) -> None:
+        super().__init__()
+        self.body = body
+
+
+# Servers differ in what they leave out or set to null, so every field is optional.
+class _Function(BaseModel):
+    name: str | None = None
+    arguments: Any = None
+
+
+class _CallDelta(BaseModel):
+    index: int | None = None
+    id: str | int | None = None
+    function: _Function | None = None
+
+
+class _Delta(BaseModel):
+    content: Any = None
+    refusal: Any = None
+    reasoning: Any = None
+    reasoning_content: Any = None
+    tool_calls: list[_CallDelta] | None = None
+
+
+class _Choice(BaseModel):
+    delta: _Delta | None = None
+    message: _Delta | None = None
+    finish_reason: str | None = None
+
+
+class _Chunk(BaseModel):
+    choices: list[_Choice] | None = None
+
+
+@dataclass
+class _Call:
+    index: int | None
+    id: str | int | None
+    name: str = ""
+    arguments: str = ""
+
+
+def _decode(text: str | bytes | bytearray) -> Any:
+    """None unless it is JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _text(content: object) -> str:
+    if isinstance(content, list):
+        parts = [part.get("text") for part in content if isinstance(part, dict) and part.get("type") == "text"]
+        return "".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""
+
+
+def _whole(text: str) -> str:
+    """Joins the halves of a character that two deltas split, and replaces a half that stayed alone."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _begins_another(call: _Call, delta: _CallDelta, name: str, arguments: str) -> bool:
+    """Some servers give every call the index 0, or none; others repeat the name in every delta."""
+    if not (name and call.name):
+        return False
+    if delta.id and call.id:
+        return delta.id != call.id or (name != call.name and bool(call.arguments))
+    return _decode(call.arguments) is not None and bool(arguments or name != call.name or delta.index is None)
+
+
+class Assembler:
+    """Tells a stream from plain JSON by its lines, since servers that ignore `stream` mislabel it both ways."""
+
+    def __init__(self) -> None:
+        self.ended = False
+        """The stream has said that it is over."""
+        self._body = bytearray()
+        self._read = 0
+        self._event = b""
+        self._streamed = self._answered = False
+        self._content: list[str] = []
+        self._reasoning: list[str] = []
+        self._calls: list[_Call] = []
+        self._finish_reason: str | None = None
+
+    def feed(self, data: bytes) -> None:
+        searched = len(self._body)
+        self._body += data
+        if len(self._body) > MAX_RESPONSE_BYTES:
+            raise NoCompletion(f"sent more than {MAX_RESPONSE_BYTES // 2**20} MB for one reply")
+        while not self.ended and (end := self._body.find(b"\n", max(self._read, searched))) >= 0:
+            line, self._read = bytes(self._body[self._read : end]), end + 1
+            self._take_line(line.removeprefix(b"\xef\xbb\xbf").strip())
+
+    def finish(self, hide: Callable[[str], str]) -> Completion:
+        """`hide` runs on whole texts, because a secret may come in several deltas."""
+        self.feed(b"\n")
+        if not self._streamed:
+            self._take_plain()
+        elif not (self.ended or self._finish_reason):
+            raise BrokenCompletion("the stream ended before the reply did")
+        if not self._answered:
+            raise NoCompletion("sent no chat completion. Its URL usually ends in /v1")
+        calls = [(hide(_whole(call.name)), hide(_whole(call.arguments))) for call in self._calls]
+        content, reasoning = (hide(_whole("".join(parts))) for parts in (self._content, self._reasoning))
+        return Completion(content, reasoning, calls, self._finish_reason and hide(_whole(self._finish_reason)))
+
+    def _take_plain(self) -> None:
+        if (whole := _decode(self._body)) is not None:
+            self._take_chunk(whole)
+        elif self._body.lstrip()[:1] in (b"{", b":", b""):  # a colon begins a stream's keep-alive comment
+            raise BrokenCompletion("the response ended before the reply did")
+
+    def _take_line(self, line: bytes) -> None:
+        name, _, value = line.partition(b":")
+        if name == b"error":  # llama.cpp's own field
+            raise ReportedError(_decode(value) or value.decode(errors="replace"))
+        if name == b"data" and value.strip():
+            self._streamed = True
+            self._take_data(value.strip())
+        elif self._event and not line:
+            raise BrokenCompletion("the stream holds an event that is not JSON")
+
+    def _take_data(self, data: bytes) -> None:
+        """An event may span lines, and is taken as soon as it is whole: not every server puts a blank line after it."""
+        self._event += data
+        if self._event == b"[DONE]":
+            self.ended, self._event = True, b""
+        elif (chunk := _decode(self._event)) is not None:
+            self._event = b""
+            self._take_chunk(chunk)
+
+    def _take_chunk(self, decoded: object) -> None:
+        if not isinstance(decoded, dict):
+            return
+        if decoded.get("error") or decoded.get("object") == "error":
+            raise ReportedError(decoded)
+        try:
+            choices = _Chunk.model_validate(decoded).choices
+        except ValidationError:
+            raise BrokenCompletion("the response does not have the form of a chat completion") from None
+        if not choices:  # token counts, or a content filter's report
+            return
+        choice = choices[0]
+        if choice.finish_reason in ("error", "abort"):
+            raise BrokenCompletion("the server gave up in the middle of the reply")
+        self._finish_reason = choice.finish_reason or self._finish_reason
+        if self._streamed and choice.delta:
+            self._take_delta(choice.delta, whole=False)
+        elif choice.message:
+            self._content, self._reasoning, self._calls = [], [], []
+            self._take_delta(choice.message, whole=True)
+
+    def _take_delta(self, delta: _Delta, whole: bool) -> None:
+        self._answered = True
+        self._content.append(_text(delta.content) or _text(delta.refusal))
+        self._reasoning.append(_text(delta.reasoning_content) or _text(delta.reasoning))
+        for part in delta.tool_calls or ():
+            function = part.function or _Function()
+            name, given = function.name or "", function.arguments
+            arguments = given if isinstance(given, str) else "" if given is None else json.dumps(given)
+            if whole:
+                self._calls.append(_Call(None, None, name, arguments))
+            elif name or arguments or part.id:
+                self._extend_call(part, name, arguments)
+
+    def _extend_call(self, delta: _CallDelta, name: str, arguments: str) -> None:
+        candidates = [call for call in self._calls if delta.index in (None, call.index)]
+        candidates = [call for call in candidates if delta.id and call.id == delta.id] or candidates
+        if not candidates or _begins_another(candidates[-1], delta, name, arguments):
+            self._calls.append(_Call(delta.index, delta.id, name, arguments))
+            return
+        call = candidates[-1]
+        if name != call.name:
+            call.name += name
+        call.arguments += arguments

@@ -1,0 +1,109 @@
+"""Reads a server's error: what it says, whether to try again and when, and which part of a request it refuses."""
+
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from email.utils import mktime_tz, parsedate_tz
+
+RETRIED_STATUSES = (408, 409, 425, 429)
+NOT_IMPLEMENTED = 501
+# llama.cpp and Ollama refuse with 500, and OpenRouter with 404.
+REFUSING_STATUSES = (400, 404, 415, 422, 500, NOT_IMPLEMENTED)
+
+# No standard names these refusals, so they are told by their words.
+_REFUSES = re.compile(
+    r"support|not (allowed|permitted|implemented|enabled|available|accept|a multi)|unknown|unexpected|unrecogni[sz]ed"
+    r"|requires|cannot|can't|must be|at most|too many|only|invalid (content )?type|missing data|disabled"
+)
+_OTHER_TROUBLE = re.compile(r"context (length|window|size)|too (large|long)")
+_STREAM = re.compile(r"\bstream(ing)?\b")
+_TOOLS = re.compile(r"\btools?\b|\btool_(choice|calls?)\b|function.call")
+_IMAGES = re.compile(r"\bimage(s|_url)?\b|multi-?modal|\bvision\b|content\W.*\bstring\b")
+_UNREADABLE_CALL = re.compile(r"tool_use_failed|pars(e|ing) tool call")
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What a server is taken to accept."""
+
+    images: int
+    """How many in one request."""
+    tools: bool
+    stream: bool
+    limit_name: str = "max_tokens"
+
+
+class Failure(Exception):
+    """One request failed. The text holds no secret."""
+
+    def __init__(self, cause: str, status: int | None = None, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.status = status
+        self.wait = wait
+        """The seconds that the server asked for."""
+
+    @property
+    def may_pass(self) -> bool:
+        if self.status is None:
+            return True
+        if "insufficient_quota" in str(self):  # a 429 that only money cures
+            return False
+        return self.status in RETRIED_STATUSES or (self.status >= 500 and self.status != NOT_IMPLEMENTED)
+
+    @property
+    def is_unreadable_call(self) -> bool:
+        """Some servers parse the model's calls, and report a bad one as an error."""
+        return bool(_UNREADABLE_CALL.search(str(self).lower()))
+
+
+class TimedOut(Failure):
+    pass
+
+
+def error_text(body: object, depth: int = 3) -> str:
+    """The message in an error's body, without the copy of our request that FastAPI's validation errors hold."""
+    if isinstance(body, dict) and depth:
+        inner = body.get("error") if isinstance(body.get("error"), dict) else None
+        message = inner or body.get("message") or body.get("detail") or body.get("msg") or body.get("error")
+        place = ".".join(map(str, body["loc"])) if isinstance(body.get("loc"), list) else body.get("param")
+        notes = [note for note in (place, body.get("code")) if note and isinstance(note, str)]
+        return error_text(message, depth - 1) + (f" ({', '.join(notes)})" if notes else "")
+    if isinstance(body, list) and depth:
+        return "; ".join(error_text(each, depth - 1) for each in body[:3])
+    return body if isinstance(body, str) else ""
+
+
+def error_status(body: object) -> int | None:
+    """The status that an error inside a 200 response gives itself, if it does."""
+    error = body.get("error", body) if isinstance(body, dict) else None
+    code = error.get("code") if isinstance(error, dict) else None
+    return code if isinstance(code, int) and 400 <= code < 600 else None
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """In seconds. A date is counted from the server's own Date, so that a wrong clock here does no harm."""
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value := headers.get(name, "").strip()):
+            return float(value) / per_second
+    try:
+        then, now = (parsedate_tz(headers.get(name, "")) for name in ("retry-after", "date"))
+        return max(0.0, mktime_tz(then) - (mktime_tz(now) if now else time.time())) if then else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def lowered(abilities: Abilities, failure: Failure, images_sent: int, tools_sent: bool) -> Abilities | None:
+    """What to try next, if the failure refuses a part of the request that we can do without."""
+    text = str(failure).lower()
+    if failure.status not in REFUSING_STATUSES or not _REFUSES.search(text) or _OTHER_TROUBLE.search(text):
+        return None
+    if abilities.limit_name == "max_tokens" and "max_completion_tokens" in text:
+        return replace(abilities, limit_name="max_completion_tokens")
+    if abilities.stream and _STREAM.search(text):  # before tools: some servers only refuse the two together
+        return replace(abilities, stream=False)
+    if images_sent and _IMAGES.search(text):
+        return replace(abilities, images=1 if images_sent > 1 else 0)
+    if tools_sent and _TOOLS.search(text):
+        return replace(abilities, tools=False)
+    return None
