@@ -111,6 +111,34 @@ def warmstart(
     warmstart(settings, episodes, passes, output)
 
 
+@app.command("eval")
+def evaluate(
+    source: Annotated[str, typer.Argument(metavar="FILE", help="JSON, JSON Lines, CSV or TSV; or miniwob[:PAGE,...].")],
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many tasks.")] = None,
+    only: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this task. May be repeated.")] = None,
+    max_turns: Annotated[int | None, typer.Option(help="The turns that one task may take.", show_default="30")] = None,
+    time_limit: Annotated[float, typer.Option(help="The seconds that one task may take.")] = 900,
+    checker: Annotated[str, typer.Option(help="JavaScript that is true on the last page of a solved task.")] = "",
+    judge_endpoint: Annotated[str | None, typer.Option(help="The judge's server.", show_default="--endpoint")] = None,
+    judge_model: Annotated[str | None, typer.Option(help="The judge's name there.", show_default="--model")] = None,
+    episodes: Annotated[int, typer.Option(min=1, max=1000, help="For miniwob: how many of each page.")] = 5,
+    seed: Annotated[int, typer.Option(min=0, max=10**9, help="For miniwob: changes the pages' content.")] = 0,
+    output: Annotated[Path | None, typer.Option(help="Keep each task's result in this JSON Lines file.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Set earlier results aside, and run every task.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the tasks and how each is scored.")] = False,
+    as_json: Json = False,
+    model: Model = None,
+    endpoint: Endpoint = None,
+) -> None:
+    """Measure success on a file of tasks, unattended, each in a throwaway browser. Run it again to resume."""
+    judge = {"judge_endpoint": judge_endpoint, "judge_model": judge_model}
+    settings = _settings(max_turns=max_turns, model=model, endpoint=endpoint, **judge)
+    from backseat_backend.cli.evaluate import Options, evaluate
+
+    options = Options(source, limit, only or (), checker, time_limit, episodes, seed, output, fresh, dry_run, as_json)
+    raise typer.Exit(evaluate(settings, options))
+
+
 def main() -> None:
     show_logs()
     try:

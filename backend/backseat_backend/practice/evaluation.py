@@ -1,0 +1,172 @@
+"""Runs and scores tasks with one fixed policy, in a store of their own."""
+
+import contextlib
+import hashlib
+import json
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+from backseat_backend.agent.transcript import Transcript
+from backseat_backend.policy.base import Policy, Respond
+from backseat_backend.practice import miniwob
+from backseat_backend.practice.browsers import paired_browser
+from backseat_backend.practice.results import POLICYS_OWN, Cause, Result
+from backseat_backend.practice.site import Site, local_site
+from backseat_backend.practice.task_files import Task
+from backseat_backend.practice.trial import Missed, Trial
+from backseat_backend.server.app import serving
+from backseat_backend.signals.answers import is_right
+from backseat_backend.signals.judge import Judge, JudgeSilent
+from backseat_shared.errors import BackseatError
+from backseat_shared.prompt.context import PROMPT_VERSION
+from backseat_shared.settings import Settings
+from backseat_shared.store.sites import Rules, Use
+from backseat_shared.store.store import Store
+
+FOLDER = "evaluation"
+NOT_STORED = "Storing is off for this site."
+# Those that change what the policy reads, may write, or may do.
+SHARED_SETTINGS = {"max_turns", "screenshots"}
+LOCAL_SETTINGS = {"temperature", "prompt_tokens"}
+ENDPOINT_SETTINGS = {"endpoint_prompt_tokens", "endpoint_reply_tokens", "endpoint_images", "endpoint_tools"}
+
+
+class Pinned:
+    """A policy as it was at one moment. A trainer may publish while an evaluation runs, and must not change it."""
+
+    def __init__(self, policy: Policy, respond: Respond, identity: str, adapter: str | None = None) -> None:
+        self.name, self.actor, self.remote = policy.name, policy.actor, getattr(policy, "remote", False)
+        self.identity, self.adapter = identity, adapter
+        self._respond = respond
+
+    async def begin(self) -> Respond:
+        return self._respond
+
+
+def scorer_of(task: Task, has_judge: bool) -> str | None:
+    """Facts before opinions: the judge is asked only where there is no checker and no answer."""
+    facts = [*(["checker"] if task.checker or task.miniwob else []), *(["answer"] if task.answers else [])]
+    return "+".join(facts) or ("judge" if has_judge else None)
+
+
+def _copy_rules(source: Store, target: Store) -> Rules:
+    rules = source.sites.rules()
+    for row in rules.rows:
+        target.sites.switch(row.site, blocked=row.blocked, store=row.store, train=row.train, send=row.send)
+    for site in {row.site for row in target.sites.rules().rows} - {row.site for row in rules.rows}:
+        target.sites.switch(site, blocked=False, store=True, train=True, send=True)
+    return rules
+
+
+@dataclass
+class Evaluation:
+    settings: Settings
+    users_store: Store
+    policy: Pinned
+    judge: Judge | None
+    seconds: float
+    """The time limit of one task."""
+    store: Store = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.store = Store(self.users_store.home / FOLDER)
+
+    def key(self, task: Task) -> str:
+        """Not of its id or its place, so that adding or sorting rows keeps the results of the others."""
+        names = SHARED_SETTINGS | (ENDPOINT_SETTINGS if self.policy.remote else LOCAL_SETTINGS)
+        judge = self.judge if self._scorer(task) == "judge" else None
+        parts = [
+            [task.sentence, task.url, task.answers, task.checker, task.miniwob, task.repeat],
+            [self.policy.name, self.policy.identity, PROMPT_VERSION, float(self.seconds)],
+            self.settings.model_dump(include=names),
+            judge and [judge.model, judge.url],
+        ]
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+    async def attempt(self, task: Task) -> Result:
+        started = time.monotonic()
+        trial = Trial(task, _copy_rules(self.users_store, self.store), self.settings.max_turns, self.seconds)
+        try:
+            self._refuse_early(trial)
+            cause, detail = None, await self._score(trial, await self._play(trial))
+        except Missed as missed:
+            blamed = (missed.cause in POLICYS_OWN and trial.hindrance()) or missed
+            cause, detail = blamed.cause, str(blamed)
+        return self._result(trial, cause, detail, time.monotonic() - started)
+
+    def _scorer(self, task: Task) -> str | None:
+        return scorer_of(task, self.judge is not None)
+
+    def _allowed(self, use: Use, trial: Trial) -> bool:
+        """By the rules as they are now, which the user may have changed during the task."""
+        return self.users_store.sites.rules().allow(use, trial.sites)
+
+    def _refuse_early(self, trial: Trial) -> None:
+        scorer = self._scorer(trial.task)
+        if scorer is None:
+            raise Missed(Cause.UNSCORABLE, "It has no answer and no checker, and there is no judge.")
+        if not self._allowed("see", trial):
+            raise Missed(Cause.SITE_RULE, "Its site is blocked.")
+        if (self.policy.remote or scorer == "judge") and not self._allowed("send", trial):
+            raise Missed(Cause.SITE_RULE, "Sending to an endpoint is off for its site.")
+
+    async def _play(self, trial: Trial) -> Transcript:
+        try:
+            async with (
+                _miniwob_site(trial.task) as site,
+                serving(self.store, self.policy, self.settings.max_turns) as server,
+                paired_browser(server, headless=True, chromium=self.settings.chromium) as browser,
+            ):
+                return await trial.run(browser, site)
+        except BackseatError as error:
+            raise Missed(Cause.BROWSER, str(error)) from error
+
+    async def _score(self, trial: Trial, transcript: Transcript) -> str:
+        """Returns the judge's reasons for a success."""
+        task = trial.task
+        if task.answers and not is_right(transcript.episode.answer or "", task.answers):
+            raise Missed(Cause.WRONG, "Its answer is not the expected one.")
+        if self.judge is None or self._scorer(task) != "judge":
+            return ""
+        if not self._allowed("send", trial):
+            raise Missed(Cause.SITE_RULE, "It saw a site for which sending is off, so no judge was asked.")
+        try:
+            verdict = await self.judge.judge(transcript.episode, transcript.turns, transcript.store.screenshots)
+        except JudgeSilent as error:
+            raise Missed(Cause.JUDGE, str(error)) from error
+        if not verdict.success:
+            raise Missed(Cause.WRONG, verdict.reason)
+        return verdict.reason
+
+    def _result(self, trial: Trial, cause: Cause | None, detail: str, seconds: float) -> Result:
+        task, transcript = trial.task, trial.transcript
+        result = Result(
+            key=self.key(task),
+            id=task.id,
+            task=task.sentence,
+            url=task.url,
+            group=task.group,
+            model=self.policy.name,
+            adapter=self.policy.adapter,
+            success=cause is None or (False if cause in POLICYS_OWN else None),
+            cause=cause,
+            detail=detail,
+            scored_by=self._scorer(task) if cause in (None, Cause.WRONG) else None,
+            turns=len(transcript.turns) if transcript else 0,
+            seconds=round(seconds, 1),
+        )
+        if transcript is None:
+            return result
+        if not self._allowed("store", trial):  # a judge's reasons and an error may quote the page too
+            return result.model_copy(update={"detail": NOT_STORED})
+        episode = transcript.episode
+        episode.source, episode.reward = task.id, None if result.success is None else float(result.success)
+        transcript.store.save(episode)
+        return result.model_copy(update={"task": episode.task, "answer": episode.answer, "episode": episode.id})
+
+
+@contextlib.asynccontextmanager
+async def _miniwob_site(task: Task) -> AsyncIterator[Site]:
+    with local_site(miniwob.pages_folder()) if task.miniwob else contextlib.nullcontext(Site()) as site:
+        yield site

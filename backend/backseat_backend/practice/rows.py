@@ -1,0 +1,128 @@
+"""The rows of a JSON, JSON Lines, CSV or TSV file, each with its line number. The content decides, not the name."""
+
+import csv
+import io
+import json
+import logging
+import re
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice
+from pathlib import Path
+
+from backseat_shared.errors import BackseatError
+
+log = logging.getLogger(__name__)
+
+MAX_FILE_BYTES = 64 * 2**20
+DELIMITERS = ",;\t|"
+HEADER_WITHIN = 20
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b")
+
+Row = tuple[int, dict[str, object]]
+IsHeader = Callable[[Collection[str]], bool]
+
+_BETWEEN_OBJECTS = re.compile(r"[\s,\ufeff]*")  # files that were joined have a byte-order mark inside
+
+
+class BadLine(Exception):
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(f"line {line}: {problem}")
+
+
+def _name(header: str) -> str:
+    return re.sub(r"[\s_-]+", "_", header.strip().casefold())
+
+
+def _text_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise BackseatError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > MAX_FILE_BYTES:
+        raise BackseatError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MB. Split it.")
+    if data.startswith(WORKBOOKS):
+        raise BackseatError(f"{path} is a workbook, a Parquet file or an archive. Save it as CSV or JSON Lines.")
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        log.warning("%s is not UTF-8, so it is read as Windows-1252.", path)
+        text = data.decode("cp1252", errors="replace")
+    return re.sub(r"\r+\n?", "\n", text)
+
+
+def _json_rows(text: str) -> Iterator[Row]:
+    """Objects one after another, in an array or not."""
+    # Numbers stay as they are written: an id of 1.10 is not 1.1.
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _nan: None)
+    at, end, line, counted = 0, len(text.rstrip()), 1, 0
+    if text.lstrip().startswith("["):
+        if text[end - 1] != "]":
+            raise BadLine(text.count("\n", 0, end) + 1, "the JSON array is not closed; is the file cut short?")
+        at, end = text.index("[") + 1, end - 1
+    while (gap := _BETWEEN_OBJECTS.match(text, at)) and (at := gap.end()) < end:
+        line, counted = line + text.count("\n", counted, at), at
+        try:
+            row, at = decoder.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            further = f" on line {error.lineno}" if error.lineno != line else ""
+            raise BadLine(line, f"not valid JSON ({error.msg}{further})") from error
+        except RecursionError as error:
+            raise BadLine(line, "the JSON is nested too deeply") from error
+        if not isinstance(row, dict):
+            raise BadLine(line, "a task must be a JSON object")
+        yield line, {_name(key): value for key, value in row.items()}
+
+
+def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    # Spreadsheets quote cells in a TSV file, but programs that write one do not, and a task may begin with a quote.
+    quoted = delimiter != "\t" or not re.search(r'(?m)(?:^|\t)"(?:[^"]|"")*+"[^\t\n]', text)
+    reader = csv.reader(
+        io.StringIO(re.sub(r'(?m)" +$', '"', text)),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=True,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+    line = 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise BadLine(line, f'{error}. Quote the whole cell, and write a quote inside it as ""') from error
+
+
+def _find_header(text: str, is_header: IsHeader) -> tuple[int, str] | None:
+    """Its line and its delimiter. A title may stand above it."""
+    for number, line in enumerate(islice(io.StringIO(text), HEADER_WITHIN), start=1):
+        for delimiter in DELIMITERS:
+            if is_header([_name(cell.strip().strip('"')) for cell in line.split(delimiter)]):
+                return number, delimiter
+    return None
+
+
+def _table_rows(text: str, first: int, delimiter: str) -> Iterator[Row]:
+    records = _records("\n" * (first - 1) + text.split("\n", first - 1)[-1], delimiter)
+    names = [*map(_name, next(records)[1])]
+    if len(set(filter(None, names))) < len([*filter(None, names)]):
+        raise BadLine(first, "two columns have the same name")
+    for line, cells in records:
+        if any(map(str.strip, cells[len(names) :])):
+            raise BadLine(line, f"it has more cells than the header. Put a cell that holds {delimiter!r} in quotes")
+        if [*map(_name, cells)] != names:  # tables that were joined repeat the header
+            yield line, dict(zip(names, cells, strict=False))
+
+
+def read_rows(path: Path, is_header: IsHeader) -> list[Row]:
+    """Field names come in lower case, with underscores for spaces."""
+    text = _text_of(path)
+    try:
+        if not text.strip() or text.lstrip().startswith(("{", "[")):
+            return [*_json_rows(text)]
+        if header := _find_header(text, is_header):
+            return [*_table_rows(text, *header)]
+    except BadLine as error:
+        raise BackseatError(f"{path}, {error}.") from error
+    raise BackseatError(f"{path} is not JSON, and has no header that names its columns. Begin it with: task,url")

@@ -1,0 +1,166 @@
+"""One task of an evaluation, in a browser of its own, up to what the page says of it."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass, field
+
+from playwright.async_api import Dialog, Error, Page, Response
+
+from backseat_backend.agent.guard import Guard
+from backseat_backend.agent.loop import AgentLoop, Job
+from backseat_backend.agent.transcript import Transcript
+from backseat_backend.practice import miniwob
+from backseat_backend.practice.browsers import PairedBrowser
+from backseat_backend.practice.results import Cause
+from backseat_backend.practice.site import Site
+from backseat_backend.practice.task_files import Task
+from backseat_backend.signals.judge import pages_of
+from backseat_shared.errors import BackseatError
+from backseat_shared.sites import site_of
+from backseat_shared.store.sites import Rules
+from backseat_shared.store.tables import EpisodeStatus, Outcome
+
+CHECKER_SECONDS = 15
+MINIWOB_CHECKER = "WOB_RAW_REWARD_GLOBAL"
+TURNED_AWAY = (401, 403, 407, 429, 451)
+TOO_MANY_REQUESTS = 429
+LOOPS_CAUSES = {
+    "turns": Cause.TURNS,
+    "loop": Cause.LOOP,
+    "obstacle": Cause.OBSTACLE,
+    "browser": Cause.BROWSER,
+    "policy": Cause.ENDPOINT,
+    "site": Cause.SITE,
+}
+
+
+class Missed(Exception):
+    """The task is no success."""
+
+    def __init__(self, cause: Cause, detail: str) -> None:
+        super().__init__(detail)
+        self.cause = cause
+
+
+def _first_line(error: Error) -> str:
+    return error.message.partition("\n")[0].removeprefix("Page.evaluate: ")[:300]
+
+
+def _cause_of(transcript: Transcript, max_turns: int) -> Cause:
+    """Why an episode ended without `done`."""
+    named = getattr(transcript, "cause", None)
+    if named is None and (transcript.episode.error or "").startswith("The endpoint"):
+        named = "policy"
+    elif named is None:
+        named = "turns" if len(transcript.turns) >= max_turns else "browser"
+    cause = LOOPS_CAUSES[named]
+    ended_malformed = transcript.turns and transcript.turns[-1].outcome == Outcome.MALFORMED
+    return Cause.MALFORMED if ended_malformed and cause in (Cause.TURNS, Cause.LOOP) else cause
+
+
+@dataclass
+class Trial:
+    task: Task
+    rules: Rules
+    max_turns: int
+    seconds: float
+    transcript: Transcript | None = None
+    _statuses: list[int] = field(default_factory=list)
+    """Of the pages that its tabs loaded."""
+    _dialogs: list[Dialog] = field(default_factory=list)
+
+    @property
+    def sites(self) -> set[str]:
+        """All that the episode may hold something of."""
+        urls, named = [self.task.url], []
+        if self.transcript:
+            named = self.transcript.episode.sites
+            for page in pages_of(self.transcript.turns):
+                urls += [page.url, *page.frames, *(tab.url for tab in page.tabs)]
+        return {*named, *filter(None, map(site_of, urls))}
+
+    async def run(self, browser: PairedBrowser, miniwob_site: Site) -> Transcript:
+        """Returns if the episode ended with `done`, and the checker is content if there is one."""
+        browser.context.on("response", self._note_status)
+        browser.context.on("dialog", lambda dialog: self._dialogs.append(dialog))
+        try:
+            loop = await self._start(browser, miniwob_site)
+        except BackseatError as error:
+            raise Missed(Cause.SITE, str(error)) from error
+        except Error as error:
+            raise Missed(Cause.BROWSER, _first_line(error)) from error
+        self.transcript = transcript = loop.transcript
+        try:
+            in_time, _ = await asyncio.wait([loop.finished], timeout=self.seconds)
+        finally:
+            loop.stop()
+            await asyncio.wait([loop.finished])
+        if transcript.episode.status != EpisodeStatus.DONE:
+            if not in_time:
+                raise Missed(Cause.TIME, f"The task was not finished in {self.seconds:g} s.")
+            raise Missed(_cause_of(transcript, self.max_turns), transcript.episode.error or "")
+        if checker := MINIWOB_CHECKER if self.task.miniwob else self.task.checker:
+            await self._check(self._last_page(browser, transcript), checker)
+        return transcript
+
+    async def _start(self, browser: PairedBrowser, miniwob_site: Site) -> AgentLoop:
+        """Opens the first page, and starts the agent on it."""
+        if self.task.miniwob:
+            sentence = (await miniwob.open_miniwob(browser, miniwob_site, *self.task.miniwob)).task
+        else:
+            sentence = self.task.sentence
+            await browser.open(self.task.url)
+        landed = site_of(browser.page.url)
+        if landed and not self.rules.allow("see", [landed]):
+            raise Missed(Cause.SITE_RULE, "Its first page leads to a blocked site.")
+        guard = Guard.unattended(self.task.url, browser.page.url)
+        return browser.connection.start(Job(sentence, self.max_turns, guard=guard))
+
+    def hindrance(self) -> Missed | None:
+        """What stood in the way, if a failure is the site's doing and not the policy's."""
+        if self.task.miniwob:  # there, a login form is the task itself
+            return None
+        pages = pages_of(self.transcript.turns) if self.transcript else []
+        if pages and pages[-1].obstacle in ("captcha", "login"):
+            return Missed(Cause.OBSTACLE, f"It ended on a {pages[-1].obstacle} page.")
+        # Any other error page after a good one may be the agent's own doing, such as an address that it made up.
+        if self._statuses and (min(self._statuses) >= 400 or self._statuses[-1] == TOO_MANY_REQUESTS):
+            status = self._statuses[-1]
+            return Missed(Cause.OBSTACLE if status in TURNED_AWAY else Cause.SITE, f"The site answered HTTP {status}.")
+        return None
+
+    def _note_status(self, response: Response) -> None:
+        if response.request.is_navigation_request() and not 300 <= response.status < 400:
+            with contextlib.suppress(Error):  # a new tab's first request has no frame yet
+                if response.frame.parent_frame is None:
+                    self._statuses.append(response.status)
+
+    @staticmethod
+    def _last_page(browser: PairedBrowser, transcript: Transcript) -> Page:
+        """The tab that the agent was on, which need not be the one that it began in."""
+        seen = pages_of(transcript.turns)
+        tabs = [page for page in browser.context.pages if seen and page.url == seen[-1].url]
+        if len(tabs) > 1:  # at one address, only their order tells them apart
+            flags = [tab.current for tab in seen[-1].tabs if tab.url == seen[-1].url]
+            tabs = [page for page, current in zip(tabs, flags, strict=False) if current]
+        return tabs[0] if tabs else browser.page
+
+    async def _check(self, page: Page, checker: str) -> None:
+        try:
+            async with asyncio.timeout(CHECKER_SECONDS):
+                for dialog in self._dialogs:  # no script runs while one is open
+                    with contextlib.suppress(Error):  # the agent has answered it
+                        await dialog.dismiss()
+                verdict = await page.evaluate(checker)
+        except TimeoutError as error:
+            raise Missed(Cause.CHECKER, f"The checker gave no answer in {CHECKER_SECONDS} s.") from error
+        except Error as error:
+            # A checker that misses an element or a variable has found the agent on the wrong page.
+            problem = _first_line(error)
+            broken = problem.startswith("SyntaxError") and "JSON" not in problem
+            cause = Cause.BROWSER if page.is_closed() else Cause.CHECKER if broken else Cause.WRONG
+            raise Missed(cause, f"The checker failed: {problem}") from error
+        if not isinstance(verdict, int | float | None):
+            raise Missed(Cause.CHECKER, "A checker must give true, false or a reward, not text or an object.")
+        if not (verdict or 0) >= 1:
+            raise Missed(Cause.WRONG, f"The checker gave {str(verdict).lower()}.")

@@ -1,0 +1,1 @@
+"""What says whether the agent did well."""
