@@ -134,6 +134,7 @@ async def test_retry_after_is_honoured(endpoint, headers, least, most):
     [
         (error(429, "Slow down", Retry_After="3600"), "Slow down. It asks for a wait of 3600 s.*MAX_WAIT is 120"),
         (plain({"error": {"message": "No credit", "code": "insufficient_quota"}}, 429), "No credit"),
+        (error(400, "Cannot decode the image"), "Cannot decode"),
         (error(401, "Who?"), "Check OPENAI_API_KEY"),
         (plain({"detail": "Not Found"}, 404), "Not Found.*/v1"),
         (error(400, "The maximum context length is 4096, and cannot hold the image and tools"), "context length"),
@@ -184,6 +185,7 @@ async def two_turns(endpoint, context=CONTEXT, **settings):
         plain({"object": "error", "message": "big is not a multimodal model"}, 400),
         error(404, "No endpoints found that support image input"),
         error(400, "messages[1].content must be a string"),
+        error(400, "This model does not take images"),
     ],
 )
 async def test_a_refusal_of_images_is_remembered(endpoint, refusal):
@@ -230,9 +232,9 @@ async def test_the_reply_limit_goes_by_the_name_that_the_server_wants(endpoint):
 
 
 async def test_nothing_is_given_up_unless_going_without_it_helped(endpoint):
-    endpoint.answers = [error(400, "Cannot decode the image")] * 2 + [done()]
+    endpoint.answers = [error(400, "Cannot fetch the image")] * 2 + [done()]
     respond = await responder(endpoint)
-    with pytest.raises(BackseatError, match="Cannot decode"):
+    with pytest.raises(BackseatError, match="Cannot fetch"):
         await respond(CONTEXT)
     await respond(CONTEXT)
     assert [len(images_of(request)) for request in endpoint.requests] == [1, 0, 1]

@@ -231,13 +231,12 @@ async def test_results_are_kept_apart_by_all_that_they_depend_on(store, endpoint
     assert evaluations[0].key(answered) == evaluations[-1].key(replace(answered, id="renamed", line=9))
 
 
-async def test_the_users_adapter_serves_and_stays_while_a_newer_one_is_published(store, model, monkeypatch):
-    monkeypatch.setattr("backseat_backend.cli.evaluate.load_model", lambda settings: model)
-    starter = await pin_policy(load_settings(), store)
+async def test_the_users_adapter_serves_and_stays_while_a_newer_one_is_published(store, model):
+    starter = await pin_policy(load_settings(), store, model)
     files = {path.name: path.read_bytes() for path in STARTER_FOLDER.glob("adapter_*")}
     files["adapter_model.safetensors"] = files["adapter_model.safetensors"][:-4] + bytes(4)
     publish(store, files, serving_adapter(store, model.revision).lineage)
-    newer = await pin_policy(load_settings(), store)
+    newer = await pin_policy(load_settings(), store, model)
     assert (starter.adapter, newer.adapter) == ("starter", "v1") and starter.identity != newer.identity
     reply = await (await starter.begin())(Context("Press Go", [], observation(element("Go")), None))
     assert reply.record["adapter"] == "starter"

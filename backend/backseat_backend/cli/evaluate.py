@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
@@ -24,6 +25,9 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import serving_adapter
 from backseat_shared.store.store import Store
+
+if TYPE_CHECKING:
+    from backseat_shared.model.load import LocalModel
 
 # A wrong key or a missing browser would fail every task alike.
 FAULTS = (Cause.ENDPOINT, Cause.JUDGE, Cause.BROWSER, Cause.CHECKER)
@@ -102,13 +106,12 @@ def _results_file(options: Options, folder: Path) -> Iterator[ResultsFile]:
         yield results
 
 
-async def pin_policy(settings: Settings, store: Store) -> Pinned:
-    """The policy that the user's next task would get."""
-    if settings.endpoint:
+async def pin_policy(settings: Settings, store: Store, model: "LocalModel | None" = None) -> Pinned:
+    """The policy that the user's next task would get: the local `model` if one is given, else the endpoint's."""
+    if model is None:
         remote = make_policy(settings, store)
-        return Pinned(remote, await remote.begin(), read_credentials(settings.endpoint).url)
+        return Pinned(remote, await remote.begin(), read_credentials(settings.endpoint or "").url)
 
-    model = load_model(settings)
     from backseat_backend.policy.local import LocalPolicy
 
     policy = LocalPolicy(model, store, settings)
@@ -206,10 +209,7 @@ def _print_json(results: Sequence[Result], tasks: int, evaluation: Evaluation, o
     print(json.dumps(report))
 
 
-async def _evaluate(
-    settings: Settings, store: Store, tasks: Sequence[Task], judge: Judge | None, file: ResultsFile, options: Options
-) -> int:
-    evaluation = Evaluation(settings, store, await pin_policy(settings, store), judge, options.time_limit)
+async def _evaluate(evaluation: Evaluation, tasks: Sequence[Task], file: ResultsFile, as_json: bool) -> int:
     try:
         code = 0 if await _work_through(evaluation, tasks, file) else 1
     except asyncio.CancelledError:  # Ctrl-C
@@ -217,7 +217,7 @@ async def _evaluate(
         code = INTERRUPTED
     results = _known(evaluation, tasks, file)
     say(f"Each task's result is in {file.path}")
-    if options.as_json:
+    if as_json:
         _print_json(results, len(tasks), evaluation, file.path)
     else:
         _print_words(results, len(tasks))
@@ -235,4 +235,12 @@ def evaluate(settings: Settings, options: Options) -> int:
     _say_how_scored(tasks, judge, settings)
     store = Store(settings.home)
     with _results_file(options, store.home / FOLDER) as file:
-        return run_until_signalled(_evaluate(settings, store, tasks, judge, file, options))
+        model = None if settings.endpoint else load_model(settings)  # outside the event loop, where Ctrl-C is at once
+
+        async def work() -> int:
+            evaluation = Evaluation(
+                settings, store, await pin_policy(settings, store, model), judge, options.time_limit
+            )
+            return await _evaluate(evaluation, tasks, file, options.as_json)
+
+        return run_until_signalled(work())

@@ -142,7 +142,7 @@ class Assembler:
     def _take_plain(self) -> None:
         if (whole := _decode(self._body)) is not None:
             self._take_chunk(whole)
-        elif self._body.lstrip()[:1] in (b"{", b":", b""):  # a colon begins a stream's keep-alive comment
+        elif bytes(self._body.lstrip()[:1]) in (b"{", b":", b""):  # a colon begins a stream's keep-alive comment
             raise BrokenCompletion("the response ended before the reply did")
 
     def _take_line(self, line: bytes) -> None:

@@ -15,11 +15,12 @@ REFUSING_STATUSES = (400, 404, 415, 422, 500, NOT_IMPLEMENTED)
 _REFUSES = re.compile(
     r"support|not (allowed|permitted|implemented|enabled|available|accept|a multi)|unknown|unexpected|unrecogni[sz]ed"
     r"|requires|cannot|can't|must be|at most|too many|only|invalid (content )?type|missing data|disabled"
+    r"|does ?n.t|does not|\bno\b|refuse|reject"
 )
-_OTHER_TROUBLE = re.compile(r"context (length|window|size)|too (large|long)")
+_OTHER_TROUBLE = re.compile(r"context (length|window|size)|too (large|long)|decod|corrupt")
 _STREAM = re.compile(r"\bstream(ing)?\b")
 _TOOLS = re.compile(r"\btools?\b|\btool_(choice|calls?)\b|function.call")
-_IMAGES = re.compile(r"\bimage(s|_url)?\b|multi-?modal|\bvision\b|content\W.*\bstring\b")
+_IMAGES = re.compile(r"\bimage(s|_url)?\b|multi-?modal|text.only|\bvision\b|content\W.*\bstring\b")
 _UNREADABLE_CALL = re.compile(r"tool_use_failed|pars(e|ing) tool call")
 
 

@@ -4,8 +4,9 @@ import contextlib
 import hashlib
 import json
 import time
-from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
+
+import playwright.async_api
 
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.policy.base import Policy, Respond
@@ -14,7 +15,7 @@ from backseat_backend.practice.browsers import paired_browser
 from backseat_backend.practice.results import POLICYS_OWN, Cause, Result
 from backseat_backend.practice.site import Site, local_site
 from backseat_backend.practice.task_files import Task
-from backseat_backend.practice.trial import Missed, Trial
+from backseat_backend.practice.trial import Missed, Trial, first_line
 from backseat_backend.server.app import serving
 from backseat_backend.signals.answers import is_right
 from backseat_backend.signals.judge import Judge, JudgeSilent
@@ -112,15 +113,18 @@ class Evaluation:
             raise Missed(Cause.SITE_RULE, "Sending to an endpoint is off for its site.")
 
     async def _play(self, trial: Trial) -> Transcript:
+        pages = local_site(miniwob.pages_folder()) if trial.task.miniwob else contextlib.nullcontext(Site())
         try:
-            async with (
-                _miniwob_site(trial.task) as site,
-                serving(self.store, self.policy, self.settings.max_turns) as server,
-                paired_browser(server, headless=True, chromium=self.settings.chromium) as browser,
-            ):
-                return await trial.run(browser, site)
+            with pages as site:
+                async with (
+                    serving(self.store, self.policy, self.settings.max_turns) as server,
+                    paired_browser(server, headless=True, chromium=self.settings.chromium) as browser,
+                ):
+                    return await trial.run(browser, site)
         except BackseatError as error:
             raise Missed(Cause.BROWSER, str(error)) from error
+        except playwright.async_api.Error as error:
+            raise Missed(Cause.BROWSER, first_line(error)) from error
 
     async def _score(self, trial: Trial, transcript: Transcript) -> str:
         """Returns the judge's reasons for a success."""
@@ -164,9 +168,3 @@ class Evaluation:
         episode.source, episode.reward = task.id, None if result.success is None else float(result.success)
         transcript.store.save(episode)
         return result.model_copy(update={"task": episode.task, "answer": episode.answer, "episode": episode.id})
-
-
-@contextlib.asynccontextmanager
-async def _miniwob_site(task: Task) -> AsyncIterator[Site]:
-    with local_site(miniwob.pages_folder()) if task.miniwob else contextlib.nullcontext(Site()) as site:
-        yield site

@@ -22,6 +22,7 @@ Row = tuple[int, dict[str, object]]
 IsHeader = Callable[[Collection[str]], bool]
 
 _BETWEEN_OBJECTS = re.compile(r"[\s,\ufeff]*")  # files that were joined have a byte-order mark inside
+_SPACE_AFTER_QUOTE = re.compile(r'(?<!")" +$', re.MULTILINE)
 
 
 class BadLine(Exception):
@@ -74,24 +75,26 @@ def _json_rows(text: str) -> Iterator[Row]:
         yield line, {_name(key): value for key, value in row.items()}
 
 
-def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    # Spreadsheets quote cells in a TSV file, but programs that write one do not, and a task may begin with a quote.
-    quoted = delimiter != "\t" or not re.search(r'(?m)(?:^|\t)"(?:[^"]|"")*+"[^\t\n]', text)
+def _records(text: str, delimiter: str, quoted: bool = True) -> list[tuple[int, list[str]]]:
     reader = csv.reader(
-        io.StringIO(re.sub(r'(?m)" +$', '"', text)),
+        io.StringIO(_SPACE_AFTER_QUOTE.sub('"', text)),
         delimiter=delimiter,
         skipinitialspace=True,
         strict=True,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
     )
-    line = 1
+    records, line = [], 1
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
-                yield line, cells
+                records.append((line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
+        # Spreadsheets quote cells in a TSV file, but programs do not, and a task may begin with a quote.
+        if quoted and delimiter == "\t":
+            return _records(text, delimiter, quoted=False)
         raise BadLine(line, f'{error}. Quote the whole cell, and write a quote inside it as ""') from error
+    return records
 
 
 def _find_header(text: str, is_header: IsHeader) -> tuple[int, str] | None:
@@ -104,8 +107,8 @@ def _find_header(text: str, is_header: IsHeader) -> tuple[int, str] | None:
 
 
 def _table_rows(text: str, first: int, delimiter: str) -> Iterator[Row]:
-    records = _records("\n" * (first - 1) + text.split("\n", first - 1)[-1], delimiter)
-    names = [*map(_name, next(records)[1])]
+    (_, header), *records = _records("\n" * (first - 1) + text.split("\n", first - 1)[-1], delimiter)
+    names = [*map(_name, header)]
     if len(set(filter(None, names))) < len([*filter(None, names)]):
         raise BadLine(first, "two columns have the same name")
     for line, cells in records:
@@ -125,4 +128,7 @@ def read_rows(path: Path, is_header: IsHeader) -> list[Row]:
             return [*_table_rows(text, *header)]
     except BadLine as error:
         raise BackseatError(f"{path}, {error}.") from error
-    raise BackseatError(f"{path} is not JSON, and has no header that names its columns. Begin it with: task,url")
+    raise BackseatError(
+        f"{path} does not begin as JSON does, and has no header with a column for the task and one for the URL. "
+        "A table begins with a line such as: task,url"
+    )

@@ -42,8 +42,15 @@ class Missed(Exception):
         self.cause = cause
 
 
-def _first_line(error: Error) -> str:
+def first_line(error: Error) -> str:
     return error.message.partition("\n")[0].removeprefix("Page.evaluate: ")[:300]
+
+
+def _blame_for(problem: str) -> Cause:
+    """A checker that misses an element or a variable has found the agent on the wrong page."""
+    if problem.startswith(("Target ", "Execution context was destroyed")):
+        return Cause.BROWSER
+    return Cause.CHECKER if problem.startswith("SyntaxError") and "JSON" not in problem else Cause.WRONG
 
 
 def _cause_of(transcript: Transcript, max_turns: int) -> Cause:
@@ -53,7 +60,7 @@ def _cause_of(transcript: Transcript, max_turns: int) -> Cause:
         named = "policy"
     elif named is None:
         named = "turns" if len(transcript.turns) >= max_turns else "browser"
-    cause = LOOPS_CAUSES[named]
+    cause = LOOPS_CAUSES.get(named, Cause.BROWSER)
     ended_malformed = transcript.turns and transcript.turns[-1].outcome == Outcome.MALFORMED
     return Cause.MALFORMED if ended_malformed and cause in (Cause.TURNS, Cause.LOOP) else cause
 
@@ -87,8 +94,6 @@ class Trial:
             loop = await self._start(browser, miniwob_site)
         except BackseatError as error:
             raise Missed(Cause.SITE, str(error)) from error
-        except Error as error:
-            raise Missed(Cause.BROWSER, _first_line(error)) from error
         self.transcript = transcript = loop.transcript
         try:
             in_time, _ = await asyncio.wait([loop.finished], timeout=self.seconds)
@@ -106,7 +111,8 @@ class Trial:
     async def _start(self, browser: PairedBrowser, miniwob_site: Site) -> AgentLoop:
         """Opens the first page, and starts the agent on it."""
         if self.task.miniwob:
-            sentence = (await miniwob.open_miniwob(browser, miniwob_site, *self.task.miniwob)).task
+            said: str | dict[str, str] = (await miniwob.open_miniwob(browser, miniwob_site, *self.task.miniwob)).task
+            sentence = said if isinstance(said, str) else said["utterance"]  # a few pages add their solution to it
         else:
             sentence = self.task.sentence
             await browser.open(self.task.url)
@@ -155,11 +161,8 @@ class Trial:
         except TimeoutError as error:
             raise Missed(Cause.CHECKER, f"The checker gave no answer in {CHECKER_SECONDS} s.") from error
         except Error as error:
-            # A checker that misses an element or a variable has found the agent on the wrong page.
-            problem = _first_line(error)
-            broken = problem.startswith("SyntaxError") and "JSON" not in problem
-            cause = Cause.BROWSER if page.is_closed() else Cause.CHECKER if broken else Cause.WRONG
-            raise Missed(cause, f"The checker failed: {problem}") from error
+            problem = first_line(error)
+            raise Missed(_blame_for(problem), f"The checker failed: {problem}") from error
         if not isinstance(verdict, int | float | None):
             raise Missed(Cause.CHECKER, "A checker must give true, false or a reward, not text or an object.")
         if not (verdict or 0) >= 1:
