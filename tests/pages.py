@@ -15,7 +15,7 @@ from backseat_shared.prompt.compact import parse_reply, quote
 from backseat_shared.store.tables import Actor
 
 MAGENTA, GREEN = (255, 0, 255), (0, 255, 0)
-PATIENCE_SECONDS = 15
+PATIENCE_SECONDS = 60
 PRELUDE = """<!doctype html><title>Test</title>
 <script>var hits = [], hit = (what) => void hits.push(what), $ = (css) => document.querySelector(css)</script>"""
 

@@ -12,6 +12,7 @@ import time
 from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
 from backseat_backend.policy.base import Reply
+from backseat_backend.policy.endpoint import estimate_tokens
 from backseat_shared.prompt.context import build_prompt
 from backseat_shared.protocol.calls import Done, Wait, target_of
 from backseat_shared.store.tables import Actor
@@ -99,7 +100,7 @@ class SightedPolicy:
     async def _respond(self, context):
         self._eyes.observation = context.observation
         calls = next(self._turns, [Done()])
-        prompt = build_prompt(context, ENDPOINT_PROMPT_TOKENS, lambda text: len(text.encode()) // 3 + 1)
+        prompt = build_prompt(context, ENDPOINT_PROMPT_TOKENS, estimate_tokens)
         unlisted = {target_of(call) for call in calls} - {None, *(element.name for element in prompt.elements)}
         assert not unlisted, f"a model would not have been shown {unlisted}"
         return Reply(calls)

@@ -21,7 +21,7 @@ import type { Task } from "./task";
 const OPTION_MS = 3000;
 
 /** What was done, and optionally how to read its effect off the page once that has settled. */
-export type Deed = { did: string; effect?: () => Promise<string | null> };
+export type Deed = { did: string; effect?: (pageChanged: boolean) => Promise<string | null> };
 
 /** The pointer's arrival may move things, so the aim is checked again before the button goes down. */
 async function click(
@@ -90,14 +90,19 @@ async function select(task: Task, tab: TaskTab, { target, option }: Select): Pro
 }
 
 async function pressKeys(tab: TaskTab, { keys, is_hotkey, presses }: PressKeys): Promise<Deed> {
-  await locate(tab, null, null); // fails if this is no longer the page that was seen
+  const focus = async () => tab.ask((await locate(tab, null, null)).part.frameId, "focusState");
+  const before = await focus();
   const chords = is_hotkey
     ? [keys.flatMap((key) => key.split(/(?<=.)\+(?=.)/))]
     : keys.map((key) => key.split(/(?<=.)\+(?=.)/));
   for (let press = 0; press < presses; press++) {
     for (const chord of chords) await handsFor(tab).press(chord);
   }
-  return { did: `pressed ${keys.join(is_hotkey ? "+" : ", ")}` };
+  const effect = async (pageChanged: boolean) => {
+    const now = pageChanged ? before : await focus();
+    return now === before ? null : now;
+  };
+  return { did: `pressed ${keys.join(is_hotkey ? "+" : ", ")}`, effect };
 }
 
 async function scroll(tab: TaskTab, { direction, amount, target, point_2d }: Scroll): Promise<Deed> {
@@ -184,6 +189,8 @@ export async function act(task: Task, { call, file }: Perform): Promise<Deed> {
   const tab = task.current;
   if (tab.debugger.dialog && !["dialog", "switch_tab", "new_tab"].includes(call.name))
     throw new CallFailed("a dialog is open; answer it first");
+  const { hovered } = tab;
+  if (call.name !== "read") tab.hovered = [];
   switch (call.name) {
     case "click": {
       const { what, frameId } = await click(
@@ -197,6 +204,7 @@ export async function act(task: Task, { call, file }: Perform): Promise<Deed> {
     case "hover": {
       const at = await aim(tab, await locate(tab, call.target, call.point_2d));
       await handsFor(tab).move(at);
+      tab.hovered = [...hovered.slice(-3), at];
       return { did: `hovered over ${at.what}` };
     }
     case "drag":

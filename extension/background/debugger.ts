@@ -5,7 +5,8 @@ import { CallFailed, clip, messageOf, within } from "../internal";
 import type { Attachment, Dialog } from "../protocol.gen";
 import { type CdpEvent, cdp, type Session } from "./cdp";
 import type { Fence } from "./fence";
-import { REPORT_LISTENERS, STOP_TRACKING, TIMERS_PENDING, TRACK_TIMERS } from "./probes";
+import { reportListeners } from "./listeners";
+import { STOP_TRACKING, TIMERS_PENDING, TRACK_TIMERS } from "./probes";
 import { Traffic } from "./traffic";
 
 const PATIENCE_MS = 3000;
@@ -22,8 +23,9 @@ export class Debugger {
   dragged: Protocol.Input.DragData | null = null;
   readonly traffic = new Traffic();
   readonly session: Session;
+  /** The listening elements that the content scripts have heard of. */
+  readonly told = new Set<string>();
   private readonly frames = new Set<string>();
-  private contexts: { session: Session; id: number; origin: string }[] = [];
   private readonly frozen = new Set<(error: DialogOpen) => void>();
   private mainFrame = "";
 
@@ -87,8 +89,6 @@ export class Debugger {
       this.listenTo({ ...this.session, sessionId: params.sessionId }).catch(() => {});
     } else if (method === "Target.detachedFromTarget") {
       this.frames.delete(params.sessionId);
-    } else if (method === "Runtime.executionContextCreated") {
-      if (params.context.auxData?.isDefault) this.contexts.push({ session, ...params.context });
     } else if (method === "Fetch.requestPaused") {
       // A tab's frames may load from anywhere.
       const { requestId } = params;
@@ -118,19 +118,8 @@ export class Debugger {
     return answer?.result.value === true;
   }
 
-  async reportListeners(inFrames: boolean): Promise<void> {
-    const report = (session: Session, contextId?: number) =>
-      cdp(session, "Runtime.evaluate", { expression: REPORT_LISTENERS, includeCommandLineAPI: true, contextId });
-    await this.briefly(async () => {
-      if (!inFrames) return report(this.session);
-      // Enabling is the only way to learn the frames' contexts. Left on, it would slow the page's console.
-      this.contexts = [];
-      await this.inEverySession((session) =>
-        cdp(session, "Runtime.enable").then(() => cdp(session, "Runtime.disable")),
-      );
-      const allowed = this.contexts.filter(({ origin }) => !this.fence.isBlocked(origin));
-      return Promise.allSettled(allowed.map(({ session, id }) => report(session, id)));
-    });
+  async reportListeners(): Promise<void> {
+    await this.briefly(() => this.inEverySession((session) => reportListeners(session, this.told)));
   }
 
   /** While on, a file chooser is noted instead of opened: the agent could not close it. */

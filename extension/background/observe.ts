@@ -57,12 +57,16 @@ async function outline(task: Task, tab: TaskTab, known: Partial<Observation> = {
 async function see(task: Task): Promise<Seen> {
   for (let attempt = 1; ; attempt++) {
     const tab = task.current;
+    task.observed = tab;
+    tab.halted = null;
     try {
       const { url = "" } = await chrome.tabs.get(tab.id);
       if (tab.fence.isBlocked(url)) {
         await tab.show(null);
         return await outline(task, tab);
       }
+      // A page may write into a blank tab that it opened.
+      if (tab.isPopup && url === "about:blank") return await look(task, tab).catch(() => outline(task, tab));
       if (!isWeb(url))
         return await outline(task, tab, { obstacle: /^(about:blank|$)/.test(url) ? null : "browser_page" });
       await task.reattach(tab);

@@ -4,6 +4,7 @@ import type { Inspected, Perform, Performed } from "../protocol.gen";
 import { act, type Deed } from "./actions";
 import { locate } from "./aim";
 import { DialogOpen } from "./debugger";
+import { handsFor } from "./input";
 import { aimsOf } from "./scene";
 import type { TaskTab } from "./tab";
 import type { Task } from "./task";
@@ -19,11 +20,24 @@ function route(url: string): string {
   return url.replace(/\?[^#]*/, "").replace(/#(?![/!]).*/, "");
 }
 
+/** Checks that this is the tab that was seen, and reopens a hover menu that the user's mouse left to allow the step. */
+async function ready(task: Task): Promise<void> {
+  const tab = task.current;
+  if (tab !== task.observed) throw new CallFailed("the tab that was seen has closed, or another has opened over it");
+  for (const at of tab.pointerLeft && !tab.debugger.dialog ? tab.hovered : []) {
+    await handsFor(tab).move(at);
+    tab.debugger.traffic.touch();
+    await task.settle();
+  }
+  tab.pointerLeft = false;
+}
+
 async function attempt(task: Task, request: Perform): Promise<Deed | CallFailed> {
   const tab = task.current;
   const hadDialog = tab.debugger.dialog !== null;
   let deed: Deed | CallFailed;
   try {
+    await ready(task);
     deed = await act(task, request);
   } catch (error) {
     // A page that answers the input with a dialog, or by closing or leaving, never acknowledges it.
@@ -49,11 +63,15 @@ async function outcome(task: Task, { did, effect }: Deed, before: Before): Promi
   const { url } = await task.describe(now);
   if (now !== tab || tab.documents !== before.documents || route(url) !== route(before.url)) {
     const where = now === tab ? "at" : "in another tab, at";
-    const address = route(url).replace(`${new URL(before.url || "about:blank").origin}/`, "/");
+    // The query tells something only where nothing else differs, as after a search or a filter.
+    const address = (route(url) === route(before.url) ? url : route(url)).replace(
+      `${new URL(before.url || "about:blank").origin}/`,
+      "/",
+    );
     return { feedback: `${did}; now ${where} ${clip(address, 200)}`, result: "moved" };
   }
-  const seen = download === null ? await effect?.().catch(() => null) : `downloading "${clip(download, 200)}"`;
   const changed = (await tab.fingerprint()) !== before.fingerprint;
+  const seen = download === null ? await effect?.(changed).catch(() => null) : `downloading "${clip(download, 200)}"`;
   const effects = [seen, changed ? "page changed" : seen ? null : "page unchanged"];
   return { feedback: [did, ...effects].filter(Boolean).join("; "), result: "ok" };
 }
@@ -95,6 +113,7 @@ export async function inspect(task: Task, call: Call): Promise<Pick<Inspected, "
   const tab = task.current;
   const aims = call.name === "press_keys" ? [[null, null] as const] : aimsOf(call);
   try {
+    await ready(task);
     const located = await Promise.all(aims.map(([target, grid]) => locate(tab, target, grid)));
     const hits = await Promise.all(located.map(({ part, spot }) => tab.ask(part.frameId, "inspect", spot)));
     return { hits: task.scrub(hits), failure: null };

@@ -5,34 +5,20 @@
  * them, which only changes what is listed of that page, and how long it is waited for within the usual bound.
  */
 
-type Listeners = (element: Element) => Record<string, unknown[]>;
+/** Tells the content script what the element's listeners suggest that it is. */
+function announce(this: Node, detail: string): void {
+  this.dispatchEvent(new CustomEvent("backseat-listens", { detail, composed: true }));
+}
 
-/** Tells the content script of each element near the view that listens for the pointer. */
-function reportListeners(listenersOf: Listeners): void {
-  const kinds: [string, RegExp][] = [
-    ["button", /^(click|dblclick|mousedown|mouseup|pointerdown|pointerup)$/],
-    ["dropzone", /^(drop|dragover)$/],
-    ["menu", /^(mouseenter|mouseover|pointerenter)$/],
-  ];
-  const visit = (root: Document | ShadowRoot) => {
-    for (const element of root.querySelectorAll("*")) {
-      if (element.shadowRoot) visit(element.shadowRoot);
-      if (/^(a|button|input|select|textarea|option)$/.test(element.localName) && !element.matches("a:not([href])"))
-        continue;
-      const { top, bottom, width } = element.getBoundingClientRect();
-      if (width < 2 || bottom < -2 * innerHeight || top > 3 * innerHeight) continue;
-      const own = Object.keys(listenersOf(element));
-      if (own.length > 20) continue; // a framework's root, which listens for everything
-      // React listens at its root, and keeps an element's handlers on the element.
-      const props: object = Object.entries(element).find(([key]) => key.startsWith("__reactProps"))?.[1] ?? {};
-      const handlers = Object.entries(props).flatMap(([key, value]) =>
-        key.startsWith("on") && value ? key.slice(2).toLowerCase() : [],
-      );
-      const detail = kinds.find(([, types]) => [...own, ...handlers].some((type) => types.test(type)))?.[0];
-      if (detail) element.dispatchEvent(new CustomEvent("backseat-listens", { detail, composed: true }));
-    }
-  };
-  visit(document);
+/** React listens at its root, and keeps an element's handlers on the element. */
+function announceReactHandlers(tell: typeof announce): void {
+  for (const element of document.querySelectorAll("div, span, li, tr, td, section, img, svg")) {
+    const props = Object.entries(element).find(([key]) => key.startsWith("__reactProps"))?.[1];
+    if (!props) continue;
+    if (props.onClick || props.onDoubleClick || props.onMouseDown || props.onPointerDown) tell.call(element, "button");
+    else if (props.onDrop) tell.call(element, "dropzone");
+    else if (props.onMouseEnter || props.onMouseOver || props.onPointerEnter) tell.call(element, "menu");
+  }
 }
 
 /** Notes the short timers that the page sets, since content that comes late usually comes by one. */
@@ -80,7 +66,8 @@ function trackTimers(): void {
   Object.defineProperty(window, key, { value, configurable: true });
 }
 
-export const REPORT_LISTENERS = `(${reportListeners})(getEventListeners)`;
+export const ANNOUNCE = `${announce}`;
+export const ANNOUNCE_REACT = `(${announceReactHandlers})(${announce})`;
 export const TRACK_TIMERS = `(${trackTimers})()`;
 export const TIMERS_PENDING = `window[Symbol.for("backseat.timers")]?.pending() === true`;
 export const STOP_TRACKING = `window[Symbol.for("backseat.timers")]?.stop()`;

@@ -10,7 +10,8 @@ const RESTLESS_MS = 3000;
 const LOAD_MS = 15_000;
 
 async function look(tab: TaskTab): Promise<{ arriving: boolean; reasons: string[]; quietFor: number }> {
-  const loading = (await chrome.tabs.get(tab.id)).status === "loading";
+  const { status, url } = await chrome.tabs.get(tab.id);
+  const loading = status === "loading";
   if (loading && tab.navigating) return { arriving: true, reasons: [], quietFor: 0 };
   const frames = new Set([0, ...tab.scene.parts.map(({ frameId }) => frameId)]);
   const [timers, ...pulses] = await Promise.all([
@@ -22,6 +23,7 @@ async function look(tab: TaskTab): Promise<{ arriving: boolean; reasons: string[
   const tests = {
     loading,
     timers,
+    blank: tab.isPopup && (url || "about:blank") === "about:blank",
     requests: traffic.busy,
     unfinished: pulses.some((pulse) => pulse?.unfinished),
     changing: quietFor < QUIET_MS,

@@ -85,7 +85,7 @@ export async function survey(tab: TaskTab, wanted: string[], secrets: string[]):
       identities.set(frame, await tab.ask(frame.frameId, "identity").catch(unlessUnreadable)),
     ),
   ]);
-  await tab.debugger.reportListeners(inner.length > 0);
+  await tab.debugger.reportListeners();
 
   const parts: Part[] = [];
   const add = async (

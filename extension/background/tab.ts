@@ -1,6 +1,7 @@
 /** One tab that a task may see and act in. */
 import type { PageAnswer, PageApi, PageQuestion } from "../content/main";
 import { CallFailed, type Shown, within } from "../internal";
+import type { Aim } from "./aim";
 import { Debugger } from "./debugger";
 import type { Fence } from "./fence";
 import { EMPTY_SCENE, marksIn, type Scene } from "./scene";
@@ -21,12 +22,17 @@ export class TaskTab {
   navigating = false;
   /** The reasons to wait that have outlasted a whole wait in this document. */
   readonly endless = new Set<string>();
-  /** Why no more input may be sent in this turn. */
+  /** Why no more input may be sent until the page has been looked at again. */
   halted: string | null = null;
   /** The presses that the agent has sent and the page has not reported yet: a key, or null for the mouse. */
   expected: (string | null)[] = [];
   /** How many of the running call's presses the page has reported. */
   reported = 0;
+  /** Where the agent has hovered since its last other call, and whether the user has had the mouse since. */
+  hovered: Aim[] = [];
+  pointerLeft = false;
+  /** A page opened it, and may still be about to give it an address or a content. */
+  isPopup = false;
   private showing: Showing | null = null;
 
   constructor(
@@ -46,9 +52,11 @@ export class TaskTab {
       this.documents++;
       this.navigating = false;
       this.endless.clear();
+      this.hovered = [];
       this.debugger.traffic.clear();
     }
     this.debugger.traffic.touch();
+    this.debugger.told.clear();
     if (this.showing) void this.showIn(frameId);
   }
 
@@ -79,8 +87,8 @@ export class TaskTab {
 
   /** A page that cannot show the overlay (blank, frozen, in mid-load) goes without; the panel still shows it. */
   async show(showing: Showing | null): Promise<void> {
-    if (showing?.phase === "acting" && this.showing?.phase !== "acting") this.halted = null;
     this.showing = showing;
+    this.pointerLeft ||= showing?.phase === "proposing";
     const frames = await chrome.webNavigation.getAllFrames({ tabId: this.id }).catch(() => null);
     const seen = new Set([0, ...this.scene.parts.map(({ frameId }) => frameId)]);
     const shown = (frames ?? []).map(({ frameId }) => [frameId, this.showIn(frameId, !seen.has(frameId))] as const);

@@ -22,6 +22,8 @@ export class Task {
   secretPattern = secretPattern([]);
   /** Words that make an element worth listing. */
   wanted: string[] = [];
+  /** The tab that the model last saw. Its calls are meant for no other. */
+  observed: TaskTab | undefined;
   /** In the order in which they were opened. */
   private tabs: TaskTab[] = [];
   /** In the order in which they were last used. */
@@ -40,6 +42,7 @@ export class Task {
     task.noteSecrets(secrets);
     task.tabs = tabs.map(({ id, scene }) => Object.assign(new TaskTab(id, task.fence), { scene }));
     task.recent = recent.flatMap((id) => task.find(id) ?? []);
+    task.observed = task.recent.at(-1);
     task.arrivals = Promise.allSettled(task.tabs.map((tab) => tab.debugger.attach()));
     return task;
   }
@@ -109,8 +112,8 @@ export class Task {
     return scrub(value, this.secretPattern);
   }
 
-  async add(tabId: number): Promise<TaskTab> {
-    const tab = new TaskTab(tabId, this.fence);
+  async add(tabId: number, isPopup = false): Promise<TaskTab> {
+    const tab = Object.assign(new TaskTab(tabId, this.fence), { isPopup });
     this.tabs.push(tab);
     try {
       await tab.debugger.attach();
@@ -127,7 +130,7 @@ export class Task {
   follow(tabId: number, url: string): void {
     this.arrivals = Promise.allSettled([
       this.arrivals,
-      this.fence.stops(url) ? chrome.tabs.remove(tabId) : this.add(tabId),
+      this.fence.stops(url) ? chrome.tabs.remove(tabId) : this.add(tabId, true),
     ]);
   }
 

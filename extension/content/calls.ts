@@ -60,6 +60,13 @@ export const calls = {
     return isSecret(aimedAt) ? "filled a secret field" : `field holds "${clip(textIn(aimedAt), 200)}"`;
   },
 
+  /** Where the focus is, and what that element holds. */
+  focusState(): string {
+    const element = focused() === document.body ? null : focused();
+    const value = element && (currentValue(element) ?? (isChecked(element) ? "checked" : null));
+    return `focus on ${mention(element)}${value === null ? "" : `, which holds "${clip(value, 200)}"`}`;
+  },
+
   /** Chooses in a native list. For a custom one, says how to go on. */
   choose(spot: Spot, label: string): { chosen: string } | { isOpen: boolean } {
     const list = take(spot);

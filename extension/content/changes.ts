@@ -69,12 +69,14 @@ export function isTicking(node: Node | null): boolean {
   return !!streak && performance.now() - streak.last < REST_MS && (node.textContent ?? "").length <= 80;
 }
 
-/** Changes whenever the page's address or text does, clocks aside. */
+/** Changes whenever the page's address, text or open and enabled parts do, clocks aside. */
 export function fingerprint(): number {
   let [text, elements] = [location.href + (document.body?.innerText ?? ""), 0];
   for (const element of elementsIn(document)) {
     elements++;
     text += shadowOf(element)?.textContent ?? "";
+    if (element.ariaSelected === "true" || element.ariaExpanded === "true" || element.hasAttribute("disabled"))
+      text += elements;
   }
   for (const node of restless.keys()) {
     if (isTicking(node)) text = text.replace(node.textContent ?? "", "");

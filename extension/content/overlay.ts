@@ -19,11 +19,15 @@ function boxFor(spot: Spot): Box | null {
   return boxOf(shown ?? labelsOf(element)[0] ?? element);
 }
 
-/** A modal dialog makes all outside it inert, so the overlay must sit inside the topmost one. */
+/**
+ * A modal dialog makes all outside it inert, and a click outside a popover closes it. So the overlay sits inside
+ * the topmost of those.
+ */
 function seat(): Element {
   const middle = elementAt({ x: innerWidth / 2, y: innerHeight / 2 });
-  const modal = lineage(middle).find((each) => each.matches("dialog:modal"));
-  return modal ?? [...document.querySelectorAll("dialog:modal")].at(-1) ?? document.documentElement;
+  const last = (root: ParentNode, selector: string) => [...root.querySelectorAll(selector)].at(-1);
+  const modal = lineage(middle).find((each) => each.matches("dialog:modal")) ?? last(document, "dialog:modal");
+  return last(modal ?? document, ":popover-open:not([popover=manual])") ?? modal ?? document.documentElement;
 }
 
 function hintFor({ phase, asking, connected }: Shown): string {
@@ -67,10 +71,15 @@ export class Overlay {
     this.layer.append(this.marks, ...(window === top ? [this.bar] : []));
     this.root.append(this.layer);
 
-    this.onPress(this.primary, () => this.goOn());
-    this.onPress(this.alike, () => this.goOn(true));
-    this.onPress(stop, () => this.answer(control("stop")));
-    for (const type of ["keydown", "keyup", "keypress", "input", "click", "mousedown", "pointerdown", "focusin"]) {
+    const actions = new Map<Element | null, () => void>([
+      [this.primary, () => this.goOn()],
+      [this.alike, () => this.goOn(true)],
+      [stop, () => this.answer(control("stop"))],
+    ]);
+    for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"] as const) {
+      addEventListener(type, (event) => event.target === overlayHost && this.pointed(event, actions), true);
+    }
+    for (const type of ["keydown", "keyup", "keypress", "input", "focusin"]) {
       this.root.addEventListener(type, (event) => event.stopPropagation());
     }
     addEventListener("scroll", () => this.drawMarks(), true);
@@ -165,11 +174,15 @@ export class Overlay {
     );
   }
 
-  private onPress(button: HTMLButtonElement, act: () => void): void {
+  /** Taken on its way down, so that the page does not hear of a click outside its open menu. */
+  private pointed(event: MouseEvent, actions: Map<Element | null, () => void>): void {
+    event.stopImmediatePropagation();
+    const byKeyboard = event.type === "click" && event.detail === 0;
+    const target = byKeyboard ? this.root.activeElement : this.root.elementFromPoint(event.clientX, event.clientY);
     // Taking the focus would blur the page's field, which closes its menus and may submit it.
-    button.addEventListener("mousedown", (event) => event.preventDefault());
+    if (event.type === "mousedown" && target !== this.remark) event.preventDefault();
     // The second click of a double click must not allow a proposal that has only just appeared.
-    button.addEventListener("click", (event) => event.isTrusted && event.detail < 2 && act());
+    if (event.type === "click" && event.isTrusted && event.detail < 2) actions.get(target)?.();
   }
 
   private goOn(alike = false): void {

@@ -1,6 +1,6 @@
 /** Which elements can be acted on, and as what. */
 import { getRole } from "dom-accessibility-api";
-import { closest, faceOf, inViewport, isShown, lineage, NATIVE_CONTROLS, parentOf } from "./dom";
+import { closest, faceOf, inViewport, isShown, lineage, NATIVE_CONTROLS, parentOf, shadowOf } from "./dom";
 import { isField } from "./fields";
 import { canScroll } from "./scrolling";
 
@@ -8,21 +8,22 @@ const WIDGET_ROLES = /^(button|link|checkbox|radio|switch|tab|menuitem.*|treeite
 /** These hold other elements, and input anywhere inside them counts. */
 export const CONTAINERS = ["list", "dropzone", "draggable"];
 
-/** The role that an element's listeners suggest. Only the page's own world sees those: see `background/probes.ts`. */
+/** The role that an element's listeners suggest. Only the debugger sees those: see `background/listeners.ts`. */
 const listening = new WeakMap<Element, string>();
 const hoverSelectors = new WeakMap<CSSStyleSheet, { rules: number; selectors: string[] }>();
 
-export function hearProbe(): void {
-  addEventListener(
-    "backseat-listens",
-    (event) => {
-      const [element] = event.composedPath();
-      const role = ["button", "menu", "dropzone"].find((each) => each === (event as CustomEvent).detail);
-      if (element instanceof Element && role) listening.set(element, role);
-      event.stopImmediatePropagation();
-    },
-    true,
-  );
+export function hearProbe(root: EventTarget = window): void {
+  root.addEventListener("backseat-listens", noteListener, true);
+}
+
+function noteListener(event: Event): void {
+  const [element] = event.composedPath();
+  const role = ["button", "menu", "dropzone"].find((each) => each === (event as CustomEvent).detail);
+  if (!(element instanceof Element && role)) return;
+  listening.set(element, role);
+  // From outside a closed shadow root the event seems to be its host's. It is still on its way in.
+  const shadow = shadowOf(element);
+  if (shadow?.mode === "closed") hearProbe(shadow);
 }
 
 /** The role that the page's markup gives it. */
@@ -80,6 +81,13 @@ function hoverTriggers(): Set<Element> {
   return new Set(valid.length > 0 ? document.querySelectorAll(valid.join()) : []);
 }
 
+/** It opens a menu, is a short stop for the Tab key, or is an icon with a tooltip. */
+function looksMeantForUse(element: Element): boolean {
+  if (element.matches("[aria-haspopup]:not([aria-haspopup=false])")) return true;
+  if (element.matches("[tabindex='0']:not(iframe, pre)")) return (element.textContent ?? "").length <= 60;
+  return element.matches("[title]:has(> svg)") && !element.textContent?.trim();
+}
+
 /** Like items under one listener, which serves them all. */
 function delegatedItems(holder: Element): Element[] {
   const items = [...holder.children].filter(isShown);
@@ -102,7 +110,10 @@ export function findControls(all: Element[]): Map<Element, string> {
   for (const element of all) {
     if (!faceOf(element)) continue;
     const role = evidentRole(element);
-    const guess = listening.get(element) ?? (triggers.has(element) ? "menu" : element.ariaHasPopup && "button");
+    const guess = listening.get(element) ?? (triggers.has(element) ? "menu" : looksMeantForUse(element) && "button");
+    // A custom element that declares a role, and the native control inside it, are one thing.
+    const host = (element.getRootNode() as Partial<ShadowRoot>).host;
+    if (role && host && roles.get(host) === role && declaredRole(host)) continue;
     if (role) roles.set(element, role);
     else if (guess && !element.matches("html, body, label, form")) doubtful.set(element, guess);
   }

@@ -29,6 +29,7 @@ export function piecesOf(element: Element, { depth, from, to }: Row): string[] {
   const before = siblings(holder, -1, (_, count) => count < -from).reverse();
   const nodes = [...before, holder, ...siblings(holder, 1, (_, count) => count < to)].values();
   const texts = nodes
+    .filter((node) => !(node instanceof HTMLButtonElement))
     .flatMap((node) => [node, ...nodesIn(node).take(10 * MAX_PIECES)])
     .filter((node) => !element.contains(node) && !isTicking(node.parentNode))
     .map((node) => {
@@ -36,7 +37,9 @@ export function piecesOf(element: Element, { depth, from, to }: Row): string[] {
       // The attribute, which typing does not change.
       if (node instanceof HTMLInputElement) return node.type === "text" && !node.autocomplete ? node.defaultValue : "";
       const parent = node instanceof Text ? parentOf(node) : null;
-      return parent && (parent.localName === "slot" || parent.checkVisibility()) ? node.textContent : "";
+      return parent && parent.localName !== "option" && (parent.localName === "slot" || parent.checkVisibility())
+        ? node.textContent
+        : "";
     });
   return [...new Set(texts.map(tidy).filter(Boolean).take(MAX_PIECES))];
 }
@@ -50,8 +53,7 @@ function rectOf(node: Node): DOMRect {
 /** With no wrapper around a row, it is the siblings on the element's line, or else those since the last twin. */
 function flatRow(holder: Element, depth: number, taken: (node: Node) => boolean): Row {
   const { top, bottom } = holder.getBoundingClientRect();
-  const isFree = (node: Node, count: number) =>
-    count < 12 && !taken(node) && !(node instanceof HTMLButtonElement && holder.localName === node.localName);
+  const isFree = (node: Node, count: number) => count < 12 && !taken(node);
   const [before, after] = [siblings(holder, -1, isFree), siblings(holder, 1, isFree)];
   const onLine = (node: Node) =>
     !!node.textContent?.trim() && rectOf(node).top < bottom - 2 && rectOf(node).bottom > top + 2;

@@ -1,9 +1,10 @@
 /** Which fields hold a password, a card or a one-time code, and where their values show. */
+import { tidy } from "../internal";
 import type { Box } from "../protocol.gen";
 import { secretPattern } from "../secrets";
 import { boxOf, elementsIn, focused, inViewport, lineage, nodesIn, rounded } from "./dom";
 import { isField, purposeOf } from "./fields";
-import { looseLabel } from "./names";
+import { hintsOf, looseLabel } from "./names";
 
 export const CARD =
   /cc-?(num|csc|exp)|card[ _-]?(num|no\b|code|verif)|credit[ _-]?card|\bcv[cv]2?\b|_cv[cv]|security[ _-]?code|karten(nummer|prüf)|numéro de carte|número de (la )?tarjeta/i;
@@ -36,12 +37,27 @@ function codeBoxes(field: HTMLInputElement): HTMLInputElement[] {
   return boxes.length <= 10 ? boxes : []; // more are a puzzle's grid
 }
 
+/** All that is left to tell by, of a password that was revealed before the task began. */
+function hasRevealButton(field: HTMLInputElement): boolean {
+  const next = field.nextElementSibling ?? field.parentElement?.nextElementSibling;
+  if (
+    field.type !== "text" ||
+    !next?.matches("button, [role=button], i, svg, span") ||
+    (next instanceof HTMLButtonElement && next.form && next.type === "submit")
+  )
+    return false;
+  return (
+    /^(show|hide|reveal)( password)?$/i.test(tidy(next.ariaLabel ?? next.textContent)) || /\beye\b/.test(hintsOf(next))
+  );
+}
+
 function looksSecret(field: HTMLInputElement): boolean {
   const purpose = `${purposeOf(field)} | ${field.labels?.length || field.ariaLabel ? "" : looseLabel(field)}`;
   return (
     (!/^(email|search|url)$/.test(field.type) && [PASSWORD, CARD, ONE_TIME].some((kind) => kind.test(purpose))) ||
     getComputedStyle(field).getPropertyValue("-webkit-text-security").replace("none", "") !== "" ||
     codeBoxes(field).length > 0 ||
+    hasRevealButton(field) ||
     isCardNumber(field.value) ||
     (field.value.length >= 6 && known.has(field.value))
   );

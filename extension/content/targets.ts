@@ -1,7 +1,7 @@
 /** Finds the element that a call means: the one that the model was shown, or none. */
 import { CallFailed, clip, type Point, type Spot, tidy } from "../internal";
 import { documentVersion } from "./changes";
-import { elementAt, elementsIn, faceOf, focused, holds, isShown, lineage, reach } from "./dom";
+import { elementAt, elementsIn, faceOf, focused, holds, isShown, lineage, reach, shadowOf } from "./dom";
 import type { Listed, Listing } from "./elements";
 import { intoFrame, isFrame, outOfFrame, slotOf } from "./frames";
 import { plainName } from "./names";
@@ -184,12 +184,9 @@ export function descend(spot: Spot): { slot: number; spot: Spot } | null {
 function ownPoints(element: Element, { role }: { role: string }): Point[] {
   const isOwn = (hit: Element) => {
     const inner = controlAround(hit).element;
-    return (
-      inner === element ||
-      !element.contains(inner) ||
-      (inner === hit && !declaredRole(hit)) ||
-      tidy(inner.textContent) === tidy(element.textContent)
-    );
+    const isControl = declaredRole(inner) || seen?.listed.values().some((each) => each.element === inner);
+    if (!isControl || lineage(element).some((each) => each === inner)) return true;
+    return inner.getRootNode() === shadowOf(element) || tidy(inner.textContent) === tidy(element.textContent); // a mere wrapper
   };
   const own = [
     ...reach(element)

@@ -7,6 +7,7 @@ function linesWhere(wanted: (rect: DOMRect, holder: Element) => boolean): string
   const lines: string[] = [];
   const range = document.createRange();
   let lastBlock: Element | undefined;
+  let lastCell: Element | undefined;
   let length = 0;
   for (const node of nodesIn(document.body ?? document)) {
     if (node instanceof HTMLBRElement) lastBlock = undefined;
@@ -22,9 +23,13 @@ function linesWhere(wanted: (rect: DOMRect, holder: Element) => boolean): string
         .take(1),
     ];
     if (!boxed[0]?.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true })) continue;
-    const block = lineage(holder).find((each) => !/^(inline|contents)$/.test(getComputedStyle(each).display));
-    lines.push((block === lastBlock ? (lines.pop() ?? "") : "") + node.data);
-    lastBlock = block;
+    const own = lineage(holder).find((each) => !/^(inline|contents)$/.test(getComputedStyle(each).display));
+    // A table's row stays on one line, so that a value keeps its label and its neighbours.
+    const cell = own instanceof HTMLTableCellElement ? own : undefined;
+    const block = cell?.parentElement ?? own;
+    const joint = cell === lastCell ? "" : " ; ";
+    lines.push((block === lastBlock ? `${lines.pop()}${joint}` : "") + node.data);
+    [lastBlock, lastCell] = [block, cell];
     length += tidy(node.data).length + 1;
     if (length > 2 * MAX_TEXT) break;
   }

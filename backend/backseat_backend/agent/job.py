@@ -9,7 +9,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.messages import Attachment
 from backseat_shared.store.tables import Turn
 
-Cause = Literal["turns", "loop", "obstacle", "site", "browser", "policy"]
+Cause = Literal["turns", "loop", "obstacle", "blocked", "site", "browser", "policy"]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 from backseat_backend.agent import repeats
 from backseat_backend.agent.browser import DISCONNECTED, Browser, BrowserLost, View
 from backseat_backend.agent.dialogue import Dialogue
-from backseat_backend.agent.job import Failed
+from backseat_backend.agent.job import Cause, Failed
 from backseat_backend.agent.job import Job as Job
 from backseat_backend.agent.job import Stopped as Stopped
 from backseat_backend.agent.masking import masked
@@ -116,7 +116,8 @@ class AgentLoop:
         attached = await self._browser.attach(job.tab_id, job.guard.unattended_on, self._unseen_sites(), job.url)
         self.transcript.visit(job.url or "", attached.url)
         if attached.load_error is not None:
-            raise Failed("site", f"Cannot open {job.url}: {attached.load_error}")
+            cause: Cause = "blocked" if attached.load_error.startswith("that leads to a blocked") else "site"
+            raise Failed(cause, f"Cannot open {job.url}: {attached.load_error}")
         if job.url:
             self._performer.guard = job.guard.landed_on(attached.url)
         await self._dialogue.show("thinking")
@@ -150,7 +151,9 @@ class AgentLoop:
     async def _get_past_obstacles(self, view: View) -> View:
         if self._job.guard.unattended_on is not None:
             if view.observation.obstacle in UNREADABLE:
-                raise Failed("obstacle", view.observation.notice)
+                raise Failed(
+                    "blocked" if view.observation.obstacle == "blocked" else "obstacle", view.observation.notice
+                )
             return view
         while request := self._obstacles.request(page := view.observation, self.transcript.utterances):
             cause = page.notice if page.obstacle in UNREADABLE else cause_of(page)

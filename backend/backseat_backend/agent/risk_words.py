@@ -44,7 +44,8 @@ SENDS = _words(
 DELETES = _words(
     r"""
     delete|remove|erase|destroy|discard|trash\w*|bin|purge|wipe|revoke|deactivate|terminate|unsubscribe|drop|overwrite
-    empty|reset|clear (?:all|history|data)|(?:cancel|close|end) (?:\w+ )?(?:account|subscription|plan|booking|membership)
+    empty|reset|clear (?:all|history|data)
+    (?:cancel|close|end) (?:\w+ )?(?:account|subscription|plan|booking|membership)
     \w*löschen|lösche|entfern\w+|verwerfen|papierkorb|kündig\w+|stornier\w+|leeren|zurücksetzen|widerruf\w*
     supprim\w+|effacer|retirer|corbeille|résilier|vider
     elimin\w+|borrar|quitar|papelera|vaciar

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -76,12 +76,13 @@ def run(
     as_json: Json = False,
     model: Model = None,
     endpoint: Endpoint = None,
+    file: Annotated[list[Path] | None, typer.Option(help="A file that the agent may upload. May be repeated.")] = None,
 ) -> None:
     """Do one task in a throwaway browser. Exits with 1 unless it ends with `done`."""
     settings = _settings(max_turns=max_turns, model=model, endpoint=endpoint)
     from backseat_backend.cli.run import run
 
-    if not run(settings, task, url, headless=headless, yes=yes, as_json=as_json):
+    if not run(settings, task, url, headless=headless, yes=yes, as_json=as_json, files=file or ()):
         raise typer.Exit(1)
 
 
@@ -137,6 +138,28 @@ def evaluate(
 
     options = Options(source, limit, only or (), checker, time_limit, episodes, seed, output, fresh, dry_run, as_json)
     raise typer.Exit(evaluate(settings, options))
+
+
+def _switch(names: str, meaning: str) -> Any:
+    return typer.Option(names, help=meaning, show_default=False)
+
+
+@app.command()
+def sites(
+    site: Annotated[list[str] | None, typer.Argument(help="Such as example.com, which covers its subdomains.")] = None,
+    block: Annotated[bool | None, _switch("--block/--unblock", "Neither open nor look at it.")] = None,
+    store: Annotated[bool | None, _switch("--store/--no-store", "Keep its tasks on this computer.")] = None,
+    train: Annotated[bool | None, _switch("--train/--no-train", "Learn from its tasks.")] = None,
+    send: Annotated[bool | None, _switch("--send/--no-send", "Show it to an endpoint or a judge.")] = None,
+    no_autopilot: Annotated[bool, _switch("--no-autopilot", "Withdraw it. It is granted in the panel.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
+) -> None:
+    """List the block list, the privacy switches and the sites on autopilot, or change them for some sites."""
+    settings = load_settings()
+    from backseat_backend.cli.sites import sites
+
+    switches = {"blocked": block, "store": store, "train": train, "send": send}
+    sites(settings, site or [], {**switches, "autopilot": False if no_autopilot else None}, as_json)
 
 
 def main() -> None:

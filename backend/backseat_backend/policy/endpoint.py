@@ -28,7 +28,7 @@ UNFINISHED = {
 }
 
 
-def _estimate_tokens(text: str) -> int:
+def estimate_tokens(text: str) -> int:
     return len(text.encode()) // BYTES_PER_TOKEN + 1
 
 
@@ -80,7 +80,7 @@ class EndpointPolicy:
         return Request(system, prompt.text, newest(images, abilities), self._tools[points] if abilities.tools else ())
 
     async def _respond(self, context: Context) -> Reply:
-        prompt = build_prompt(context, self._settings.endpoint_prompt_tokens, _estimate_tokens)
+        prompt = build_prompt(context, self._settings.endpoint_prompt_tokens, estimate_tokens)
         try:
             request, completion = await self._chat.complete(partial(self._compose, prompt))
         except UnreadableCall as error:

@@ -22,7 +22,7 @@ from backseat_backend.signals.judge import Judge, JudgeSilent
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.settings import Settings
-from backseat_shared.store.sites import Rules, Use
+from backseat_shared.store.sites import Use
 from backseat_shared.store.store import Store
 
 FOLDER = "evaluation"
@@ -51,13 +51,12 @@ def scorer_of(task: Task, has_judge: bool) -> str | None:
     return "+".join(facts) or ("judge" if has_judge else None)
 
 
-def _copy_rules(source: Store, target: Store) -> Rules:
+def _copy_rules(source: Store, target: Store) -> None:
     rules = source.sites.rules()
     for row in rules.rows:
         target.sites.switch(row.site, blocked=row.blocked, store=row.store, train=row.train, send=row.send)
     for site in {row.site for row in target.sites.rules().rows} - {row.site for row in rules.rows}:
         target.sites.switch(site, blocked=False, store=True, train=True, send=True)
-    return rules
 
 
 @dataclass
@@ -87,7 +86,8 @@ class Evaluation:
 
     async def attempt(self, task: Task) -> Result:
         started = time.monotonic()
-        trial = Trial(task, _copy_rules(self.users_store, self.store), self.settings.max_turns, self.seconds)
+        _copy_rules(self.users_store, self.store)
+        trial = Trial(task, self.settings.max_turns, self.seconds, self.settings.screenshots)
         try:
             self._refuse_early(trial)
             cause, detail = None, await self._score(trial, await self._play(trial))

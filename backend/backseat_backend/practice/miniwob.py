@@ -19,7 +19,8 @@ START = """seed => {
     Math.seedrandom(String(seed));
     core.EPISODE_MAX_TIME = 3600000;
     core.startEpisodeReal();
-    return core.getUtterance();
+    const said = core.getUtterance();
+    return said.utterance ?? said; // a few pages add their solution to it
 }"""
 
 

@@ -17,7 +17,6 @@ from backseat_backend.practice.task_files import Task
 from backseat_backend.signals.judge import pages_of
 from backseat_shared.errors import BackseatError
 from backseat_shared.sites import site_of
-from backseat_shared.store.sites import Rules
 from backseat_shared.store.tables import EpisodeStatus, Outcome
 
 CHECKER_SECONDS = 15
@@ -31,6 +30,7 @@ LOOPS_CAUSES = {
     "browser": Cause.BROWSER,
     "policy": Cause.ENDPOINT,
     "site": Cause.SITE,
+    "blocked": Cause.SITE_RULE,
 }
 
 
@@ -53,14 +53,9 @@ def _blame_for(problem: str) -> Cause:
     return Cause.CHECKER if problem.startswith("SyntaxError") and "JSON" not in problem else Cause.WRONG
 
 
-def _cause_of(transcript: Transcript, max_turns: int) -> Cause:
+def _cause_of(transcript: Transcript) -> Cause:
     """Why an episode ended without `done`."""
-    named = getattr(transcript, "cause", None)
-    if named is None and (transcript.episode.error or "").startswith("The endpoint"):
-        named = "policy"
-    elif named is None:
-        named = "turns" if len(transcript.turns) >= max_turns else "browser"
-    cause = LOOPS_CAUSES.get(named, Cause.BROWSER)
+    cause = LOOPS_CAUSES[transcript.cause or "browser"]
     ended_malformed = transcript.turns and transcript.turns[-1].outcome == Outcome.MALFORMED
     return Cause.MALFORMED if ended_malformed and cause in (Cause.TURNS, Cause.LOOP) else cause
 
@@ -68,9 +63,9 @@ def _cause_of(transcript: Transcript, max_turns: int) -> Cause:
 @dataclass
 class Trial:
     task: Task
-    rules: Rules
     max_turns: int
     seconds: float
+    screenshots: int = 1
     transcript: Transcript | None = None
     _statuses: list[int] = field(default_factory=list)
     """Of the pages that its tabs loaded."""
@@ -79,12 +74,7 @@ class Trial:
     @property
     def sites(self) -> set[str]:
         """All that the episode may hold something of."""
-        urls, named = [self.task.url], []
-        if self.transcript:
-            named = self.transcript.episode.sites
-            for page in pages_of(self.transcript.turns):
-                urls += [page.url, *page.frames, *(tab.url for tab in page.tabs)]
-        return {*named, *filter(None, map(site_of, urls))}
+        return {*filter(None, [site_of(self.task.url)]), *(self.transcript.sites if self.transcript else ())}
 
     async def run(self, browser: PairedBrowser, miniwob_site: Site) -> Transcript:
         """Returns if the episode ended with `done`, and the checker is content if there is one."""
@@ -103,24 +93,18 @@ class Trial:
         if transcript.episode.status != EpisodeStatus.DONE:
             if not in_time:
                 raise Missed(Cause.TIME, f"The task was not finished in {self.seconds:g} s.")
-            raise Missed(_cause_of(transcript, self.max_turns), transcript.episode.error or "")
+            raise Missed(_cause_of(transcript), transcript.episode.error or "")
         if checker := MINIWOB_CHECKER if self.task.miniwob else self.task.checker:
             await self._check(self._last_page(browser, transcript), checker)
         return transcript
 
     async def _start(self, browser: PairedBrowser, miniwob_site: Site) -> AgentLoop:
-        """Opens the first page, and starts the agent on it."""
-        if self.task.miniwob:
-            said: str | dict[str, str] = (await miniwob.open_miniwob(browser, miniwob_site, *self.task.miniwob)).task
-            sentence = said if isinstance(said, str) else said["utterance"]  # a few pages add their solution to it
-        else:
-            sentence = self.task.sentence
-            await browser.open(self.task.url)
-        landed = site_of(browser.page.url)
-        if landed and not self.rules.allow("see", [landed]):
-            raise Missed(Cause.SITE_RULE, "Its first page leads to a blocked site.")
-        guard = Guard.unattended(self.task.url, browser.page.url)
-        return browser.connection.start(Job(sentence, self.max_turns, guard=guard))
+        sentence, url, guard = self.task.sentence, self.task.url, Guard.unattended(self.task.url)
+        if self.task.miniwob:  # its page is seeded first, and must stay as it is
+            sentence = (await miniwob.open_miniwob(browser, miniwob_site, *self.task.miniwob)).task
+            url, guard = "", Guard.unattended(browser.page.url)
+        job = Job(sentence, self.max_turns, guard=guard, url=url or None, screenshots=self.screenshots)
+        return browser.connection.start(job)
 
     def hindrance(self) -> Missed | None:
         """What stood in the way, if a failure is the site's doing and not the policy's."""

@@ -6,6 +6,7 @@ import time
 from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import AgentLoop, Job
 from backseat_backend.policy.base import Reply, Respond
+from backseat_backend.policy.endpoint import estimate_tokens
 from backseat_backend.practice.browsers import PairedBrowser
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context, build_prompt
@@ -16,10 +17,6 @@ from scripts.benchmarks.browser.visit import Sight
 
 TASK = "Try this out"  # it names nothing, so that the ranking gets no hint that the other tool lacks
 ENDPOINT_PROMPT_TOKENS = 8192
-
-
-def _estimate_tokens(text: str) -> int:
-    return len(text.encode()) // 3 + 1
 
 
 class RelayPolicy:
@@ -37,7 +34,7 @@ class RelayPolicy:
         return self._respond
 
     async def _respond(self, context: Context) -> Reply:
-        prompt = build_prompt(context, ENDPOINT_PROMPT_TOKENS, _estimate_tokens)
+        prompt = build_prompt(context, ENDPOINT_PROMPT_TOKENS, estimate_tokens)
         seconds = time.perf_counter() - self._replied
         elements = {element.name: [element.name] for element in prompt.elements}
         self.sights.put_nowait(Sight(elements, context.observation.text, bool(prompt.screenshot), seconds))

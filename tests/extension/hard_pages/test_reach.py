@@ -116,7 +116,7 @@ async def test_02_a_frame_that_a_click_adds_is_in_the_next_observation(rig):
 
 
 async def test_02_what_the_user_does_in_a_frame_is_a_correction(rig):
-    body = f"<button>Other</button><iframe {FRAME} src={cross_site(put(rig.site, '/form', FORM))}></iframe>"
+    body = f"<button>Other</button><iframe width=600 src={cross_site(put(rig.site, '/form', FORM))}></iframe>"
     async with attended(rig, body, 'click("Other")'):
         await rig.user.proposal()
         frame = rig.page.frame_locator("iframe")

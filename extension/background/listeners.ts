@@ -1,0 +1,62 @@
+/** Finds the elements that listen for the pointer, which a content script cannot see, and tells it of them. */
+import { cdp, type Session } from "./cdp";
+import { ANNOUNCE, ANNOUNCE_REACT } from "./probes";
+
+/** Each costs two round trips. What is left over is told at the next look. */
+const MAX_AT_ONCE = 150;
+/** An element with more kinds of listener than this is a framework's root. */
+const ROOT_LISTENERS = 20;
+const ROLES: [role: string, types: RegExp][] = [
+  ["button", /^(click|dblclick|mousedown|mouseup|pointerdown|pointerup)$/],
+  ["dropzone", /^(drop|dragover)$/],
+  ["menu", /^(mouseenter|mouseover|pointerenter)$/],
+];
+const objectGroup = "backseat";
+
+/** Of too many nodes, those nearest the view that are not controls by their tag. */
+async function nearest(session: Session, nodes: Map<number, string>): Promise<number[]> {
+  const { documents, strings } = await cdp(session, "DOMSnapshot.captureSnapshot", { computedStyles: [] });
+  const placed = documents.flatMap(({ nodes: all, layout, scrollOffsetY = 0 }) =>
+    layout.nodeIndex.flatMap((node, index) => {
+      const [id, tag] = [all.backendNodeId?.[node] ?? 0, strings[all.nodeName?.[node] ?? -1] ?? ""];
+      const distance = Math.abs((layout.bounds[index]?.[1] ?? 0) - scrollOffsetY - 400);
+      return nodes.has(id) && !/^(BUTTON|INPUT|SELECT|TEXTAREA)$/.test(tag) ? [{ id, distance }] : [];
+    }),
+  );
+  return placed
+    .sort((a, b) => a.distance - b.distance)
+    .slice(0, 2 * MAX_AT_ONCE)
+    .map(({ id }) => id);
+}
+
+/** Covers the session's document, its shadow roots and its frames in the same process. `told` is added to. */
+export async function reportListeners(session: Session, told: Set<string>): Promise<void> {
+  const { objectId = "" } = (await cdp(session, "Runtime.evaluate", { expression: "document" })).result;
+  const { listeners } = await cdp(session, "DOMDebugger.getEventListeners", { objectId, depth: -1, pierce: true });
+  const key = (id: number) => `${session.sessionId} ${id}`;
+  const fresh = new Map<number, string>();
+  let hasFrameworkRoot = false;
+  for (const [id = 0, own] of Map.groupBy(listeners, ({ backendNodeId }) => backendNodeId)) {
+    const role = ROLES.find(([, types]) => own.some(({ type }) => types.test(type)))?.[0];
+    if (new Set(own.map(({ type }) => type)).size > ROOT_LISTENERS) hasFrameworkRoot = true;
+    else if (role && !told.has(key(id))) fresh.set(id, role);
+  }
+  const announce = async (backendNodeId: number) => {
+    told.add(key(backendNodeId));
+    const { object } = await cdp(session, "DOM.resolveNode", { backendNodeId, objectGroup });
+    await cdp(session, "Runtime.callFunctionOn", {
+      objectId: object.objectId,
+      functionDeclaration: ANNOUNCE,
+      arguments: [{ value: fresh.get(backendNodeId) }],
+    });
+  };
+  const chosen = fresh.size > MAX_AT_ONCE ? await nearest(session, fresh) : [...fresh.keys()];
+  await Promise.allSettled([
+    ...chosen.map(announce),
+    hasFrameworkRoot && cdp(session, "Runtime.evaluate", { expression: ANNOUNCE_REACT }),
+  ]);
+  void Promise.allSettled([
+    cdp(session, "Runtime.releaseObject", { objectId }),
+    cdp(session, "Runtime.releaseObjectGroup", { objectGroup }),
+  ]);
+}
