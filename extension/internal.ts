@@ -107,7 +107,7 @@ export function within<Result>(milliseconds: number, work: Promise<Result>, fail
 }
 
 export function sleep(milliseconds: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+  return new Promise((resolve) => setTimeout(resolve, Math.max(milliseconds, 0)));
 }
 
 export function toBase64(bytes: Uint8Array): string {

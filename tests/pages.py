@@ -12,6 +12,7 @@ from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
 from backseat_backend.policy.base import Reply
 from backseat_shared.prompt.compact import parse_reply, quote
+from backseat_shared.sites import site_of
 from backseat_shared.store.tables import Actor
 
 MAGENTA, GREEN = (255, 0, 255), (0, 255, 0)
@@ -54,25 +55,35 @@ async def hits(rig):
     return await rig.page.evaluate("hits")
 
 
-async def _start(rig, body, replies, task, guard):
+async def start(rig, body, *replies, task="Test", **job):
     if body is not None:
         await rig.browser.open(put(rig.site, "/", body))
     rig.policy = ReactivePolicy(*replies)
-    rig.loop = rig.browser.connection.start(Job(task, len(replies) + 3, guard=guard), rig.policy)
+    rig.loop = rig.browser.connection.start(Job(task, **{"max_turns": len(replies) + 3, **job}), rig.policy)
 
 
-async def run(rig, body, *replies, task="Test", sites=()):
+def unattended(rig, *sites):
+    return Guard.unattended(rig.site.origin, cross_site(rig.site.origin), *sites)
+
+
+def grant_autopilot(rig):
+    rig.store.sites.grant(site_of(rig.site.origin), rig.browser.connection.profile)
+
+
+async def run(rig, body, *replies, task="Test", sites=(), **job):
     """Unattended, and it must reach its `done`, which is the last turn. With no body, on the page that is open."""
-    await _start(rig, body, replies, task, Guard.unattended(rig.site.origin, cross_site(rig.site.origin), *sites))
+    await start(rig, body, *replies, task=task, guard=unattended(rig, *sites), **job)
     turns = await rig.turns()
     assert rig.episode.status == "done", rig.episode.error
     return turns
 
 
 @contextlib.asynccontextmanager
-async def attended(rig, body, *replies):
-    """Each step waits for the simulated user."""
-    await _start(rig, body, replies, "Test", Guard())
+async def attended(rig, body, *replies, autopilot=False, **job):
+    """Each step waits for the simulated user, unless they have granted the site autopilot."""
+    if autopilot:
+        grant_autopilot(rig)
+    await start(rig, body, *replies, **job)
     async with asyncio.timeout(PATIENCE_SECONDS):
         yield
 

@@ -128,7 +128,6 @@ function pressed(tab: TaskTab, key: string | null): void {
   const index = tab.expected.indexOf(key);
   if (index >= 0) {
     tab.expected.splice(index, 1);
-    tab.reported++;
   } else if (!MODIFIERS.includes(key ?? "") && !tab.halted) {
     fromUser(control(key === "Escape" ? "stop" : "take_over"));
   }
@@ -230,12 +229,17 @@ function setNavigating(tabId: number, frameId: number, navigating: boolean): voi
   if (navigating) tab?.debugger.traffic.touch();
 }
 navigation.onBeforeNavigate.addListener(later(({ tabId, frameId }) => setNavigating(tabId, frameId, true)));
-navigation.onErrorOccurred.addListener(later(({ tabId, frameId }) => setNavigating(tabId, frameId, false)));
+navigation.onErrorOccurred.addListener(
+  later(({ tabId, frameId, url, error }) => {
+    setNavigating(tabId, frameId, false);
+    if (frameId === 0 && error === "net::ERR_BLOCKED_BY_CLIENT") task?.find(tabId)?.fence.stops(url);
+  }),
+);
 navigation.onCommitted.addListener(later(({ tabId, frameId }) => task?.find(tabId)?.committed(frameId)));
 // Unlike `openerTabId`, this never takes a tab that the user opened with Ctrl+T for one of the task's.
 navigation.onCreatedNavigationTarget.addListener(
-  later(({ sourceTabId, tabId, url }) => {
-    if (task?.find(sourceTabId) && status?.phase !== "paused") task.follow(tabId, url);
+  later(({ sourceTabId, tabId }) => {
+    if (task?.find(sourceTabId) && status?.phase !== "paused") task.follow(tabId);
   }),
 );
 

@@ -34,25 +34,31 @@ async function ready(task: Task): Promise<void> {
 
 async function attempt(task: Task, request: Perform): Promise<Deed | CallFailed> {
   const tab = task.current;
-  const hadDialog = tab.debugger.dialog !== null;
-  let deed: Deed | CallFailed;
-  try {
-    await ready(task);
-    deed = await act(task, request);
-  } catch (error) {
-    // A page that answers the input with a dialog, or by closing or leaving, never acknowledges it.
-    const cutShort =
-      error instanceof DialogOpen
-        ? !hadDialog
-        : !(error instanceof CallFailed) && tab.expected.length + tab.reported > 0;
-    deed = cutShort ? { did: `${request.call.name} was sent` } : new CallFailed(messageOf(error));
-  }
-  if (request.call.name !== "read") {
+  const [{ attached, dialog }, { documents }] = [tab.debugger, tab];
+  const { name } = request.call;
+  const result = await ready(task)
+    .then(() => act(task, request))
+    .then(
+      (deed) => ({ deed }),
+      (error: unknown) => ({ error }),
+    );
+  if (name !== "read") {
     tab.debugger.traffic.touch();
     for (const { frameId } of tab.scene.parts) tab.ask(frameId, "touch").catch(() => {});
   }
   await task.settle();
-  return deed;
+  if ("deed" in result) return result.deed;
+
+  const { error } = result;
+  // A page that answers the input with a dialog, or by closing or leaving, never acknowledges it.
+  const gone = task.current !== tab || tab.documents !== documents;
+  const answered = error instanceof DialogOpen ? !dialog : gone && !(error instanceof CallFailed);
+  if (answered) return { did: `${name} was sent` };
+  if (error instanceof CallFailed || !attached || tab.debugger.attached) return new CallFailed(messageOf(error));
+  // A password manager puts its frame in as soon as a field is clicked. Only replacing text is safe to do again.
+  return name === "write"
+    ? attempt(task, request)
+    : new CallFailed("the debugger was detached in mid-call; check the page");
 }
 
 async function outcome(task: Task, { did, effect }: Deed, before: Before): Promise<Result> {
@@ -82,7 +88,7 @@ export async function perform(task: Task, request: Perform): Promise<Omit<Perfor
   const isGesture = GESTURES.includes(request.call.name);
   Object.assign(fence, { stopped: null, callSites: request.sites ?? null });
   Object.assign(tab.debugger, { download: null, chooser: null });
-  Object.assign(tab, { expected: [], reported: 0 });
+  tab.expected = [];
   tab.debugger.traffic.beforeCall();
   const [{ url }, fingerprint, open] = await Promise.all([
     task.describe(tab),

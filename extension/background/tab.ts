@@ -26,8 +26,6 @@ export class TaskTab {
   halted: string | null = null;
   /** The presses that the agent has sent and the page has not reported yet: a key, or null for the mouse. */
   expected: (string | null)[] = [];
-  /** How many of the running call's presses the page has reported. */
-  reported = 0;
   /** Where the agent has hovered since its last other call, and whether the user has had the mouse since. */
   hovered: Aim[] = [];
   pointerLeft = false;

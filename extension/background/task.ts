@@ -29,6 +29,7 @@ export class Task {
   /** In the order in which they were last used. */
   private recent: TaskTab[] = [];
   private arrivals: Promise<unknown> = Promise.resolve();
+  private readonly unvetted = new Set<number>();
   private showing = STARTING;
   private lostBecause = CLOSED;
   private dismissed = false;
@@ -127,11 +128,22 @@ export class Task {
   }
 
   /** Follows a tab that one of ours opened. One that closes at once, such as a download's, is let go. */
-  follow(tabId: number, url: string): void {
-    this.arrivals = Promise.allSettled([
-      this.arrivals,
-      this.fence.stops(url) ? chrome.tabs.remove(tabId) : this.add(tabId, true),
-    ]);
+  follow(tabId: number): void {
+    if (this.fence.up) this.unvetted.add(tabId);
+    this.arrivals = Promise.allSettled([this.arrivals, this.add(tabId, true)]);
+  }
+
+  /** Closes a tab that the page has just opened for a site beyond the fence. */
+  private async vet({ id }: TaskTab): Promise<void> {
+    const { url = "" } = await chrome.tabs.get(id);
+    if (
+      this.unvetted.delete(id) &&
+      this.tabs.length > 1 &&
+      (this.fence.stops(url) || (this.fence.stopped && !isWeb(url)))
+    ) {
+      this.drop(id);
+      await chrome.tabs.remove(id);
+    }
   }
 
   drop(tabId: number, because = CLOSED): void {
@@ -181,7 +193,9 @@ export class Task {
     await this.arrivals;
     for (let tab: TaskTab | null = null; tab !== this.current; ) {
       const settling: TaskTab = this.current;
-      await settle(settling, () => !this.find(settling.id)).catch(() => this.drop(settling.id));
+      await settle(settling, () => !this.find(settling.id))
+        .then(() => this.vet(settling))
+        .catch(() => this.drop(settling.id));
       await this.arrivals;
       tab = settling;
     }

@@ -28,6 +28,8 @@ export class Recorder {
   /** `text` is null until the field has really changed: Enter, too, announces an edit. */
   private typing: (Gesture & { text: string | null }) | null = null;
   private list: Gesture | null = null;
+  /** Where the user last pressed the mouse or a key. */
+  private touched: Element | null = null;
 
   constructor(private readonly send: (message: PageMessage) => void) {
     this.listen("pointerdown", (event) => this.pointerDown(event));
@@ -42,7 +44,7 @@ export class Recorder {
 
   enable(on: boolean): void {
     this.on = on;
-    if (!on) this.press = this.key = this.typing = this.list = null;
+    if (!on) this.press = this.key = this.typing = this.list = this.touched = null;
   }
 
   /** Sends the text typed so far as one `write`. */
@@ -79,6 +81,7 @@ export class Recorder {
     this.flush();
     const point = { x: event.clientX, y: event.clientY };
     this.key = null;
+    this.touched = elementAt(point);
     this.press = { before: readPage(), element: elementAt(point), point, page: fingerprint() };
     if (this.press.element instanceof HTMLSelectElement) this.list = this.press;
   }
@@ -107,6 +110,7 @@ export class Recorder {
   private keyDown(event: KeyboardEvent): void {
     const element = focused();
     this.key = null;
+    this.touched = element;
     if (event.repeat || event.isComposing) return;
     if (element instanceof HTMLSelectElement) {
       this.list = { before: readPage(), element };
@@ -138,9 +142,11 @@ export class Recorder {
   private changed(): void {
     const element = focused();
     if (isField(element)) {
-      this.beginTyping();
-      if (this.typing?.text === null) this.send(control("take_over"));
-      if (this.typing) this.typing.text = textIn(element);
+      // A picker or autofill edits with no `beforeinput`. So does a script's `execCommand`, whose event is trusted.
+      if (element.contains(this.touched)) this.beginTyping();
+      if (this.typing?.element !== element) return;
+      if (this.typing.text === null) this.send(control("take_over"));
+      this.typing.text = textIn(element);
     } else if (element instanceof HTMLSelectElement && this.list) {
       const target = listed(this.list.before, element)?.[0];
       const option = tidy(element.selectedOptions[0]?.label);

@@ -3,6 +3,7 @@ import pytest
 from backseat_backend.practice.browsers import paired_browser
 from backseat_backend.practice.site import local_site
 from backseat_backend.server.app import serving
+from backseat_backend.server.switches import list_switches
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 from support import Rig, ScriptedPolicy
@@ -27,6 +28,9 @@ async def rig(launched):
         if rig.loop:
             rig.loop.stop()
             await rig.loop.finished
+        for site_switches in list_switches(store.sites):  # a later test's site may get the same port
+            store.sites.revoke(site_switches.site)
+            store.sites.switch(site_switches.site, blocked=False, store=True, train=True, send=True)
         for page in browser.context.pages:
             if page is not browser.page:
                 await page.close()

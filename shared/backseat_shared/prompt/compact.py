@@ -18,6 +18,8 @@ POSITIONAL = {
     "scroll": ("direction",),
     "goto_url": ("url",),
     "dialog": ("accept",),
+    "ask_user": ("question",),
+    "upload": ("target", "file"),
     "done": ("response",),
 }
 
