@@ -65,6 +65,26 @@ async def test_closing_the_tab_ends_its_task(rig, panel):
     await expect(panel.get_by_role("heading", name="Stopped")).to_be_visible()
 
 
+async def test_autopilot_is_granted_in_the_panel_and_a_file_is_attached_there(rig, panel):
+    rig.default_policy.replies = ['click("<i>Count")\nupload("Photo", "me.png")']
+    await rig.open(f"{PAGE}<input type=file aria-label=Photo>")
+    await rig.page.bring_to_front()
+    await panel.get_by_text("asks at every step").click()
+    await panel.get_by_label("Autopilot").click()
+    await panel.get_by_label("Learn from tasks").click()
+    await expect(panel.get_by_text("autopilot: on, learn from tasks: off")).to_be_visible()
+    picture = {"name": "me.png", "mimeType": "image/png", "buffer": bytes(range(256))}
+    await panel.get_by_label("Files that it may upload").set_input_files(picture)
+    await start(rig, panel, "Send my photo")
+    await expect(panel.get_by_text("it sends a file")).to_be_visible()
+    assert await rig.page.evaluate("count") == 1
+    await press(panel, "Allow")
+    await expect(panel.get_by_role("heading", name="Done")).to_be_visible()
+    content = "document.querySelector('input').files[0].bytes().then((bytes) => [...bytes])"
+    assert await rig.page.evaluate(content) == [*range(256)]
+    assert rig.store.episodes()[-1].files == ["me.png"]
+
+
 async def test_pairing_takes_the_printed_code_and_no_other(rig, panel):
     code = (await panel.evaluate("chrome.storage.local.get('pairing')"))["pairing"]
     await panel.evaluate("chrome.storage.local.remove('pairing')")

@@ -1,5 +1,7 @@
 import sqlite3
 import stat
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -7,6 +9,7 @@ from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
 from backseat_shared.errors import BackseatError
+from backseat_shared.prompt.compact import format_reply
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.store import adapters
 from backseat_shared.store.store import Store
@@ -92,3 +95,17 @@ def test_a_publication_that_dies_halfway_changes_nothing(store):
     with pytest.raises(TypeError):
         adapters.publish(store, {"weights": b"half", "config": None}, lineage())
     assert (adapters.serving_adapter(store, "r").folder / "weights").read_bytes() == b"good"
+
+
+def test_a_store_of_format_1_opens_whole(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "backseat.db")) as database:
+        database.executescript((Path(__file__).parent / "format_1.sql").read_text())
+    store = Store(tmp_path)
+    (episode,) = store.episodes()
+    (turn_id,) = store.shown_turn_ids()
+    turn, context = store.turn_in_context(turn_id)
+    assert format_reply(turn.calls[:2]) == 'click("Tea")\nwrite("Note", "é")' and turn.calls[2].end_point_2d == [3, 4]
+    assert (context.task, len(context.observation.elements)) == ("Order a coffee", 3)
+    assert [event.id for event in store.events(episode.id)] == ["e1"]
+    store.sites.switch("shop.test", train=False)
+    assert store.shown_turn_ids() == []

@@ -80,7 +80,7 @@ def _enter_risk(hit: Hit) -> str | None:
     if hit.form and (hit.field != "search" or hit.form.method != "get"):
         return _form_risk(hit.form) or (_press_risk(hit) if hit.field is None else None)
     if hit.field is None:
-        return "Enter may set off anything here" if hit.role in ("html", "body", "list") else _press_risk(hit)
+        return "Enter may set off anything here" if hit.role in INERT_ROLES else _press_risk(hit)
     return None if hit.field == "search" else "Enter may send what was typed"
 
 

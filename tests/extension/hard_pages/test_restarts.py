@@ -71,7 +71,7 @@ async def test_23_a_call_whose_answer_was_lost_is_not_sent_again(rig):
     body = f"""<button onclick="hit('pay'); console.log('paid'); this.ariaBusy = true">Pay</button>{PAGE}"""
 
     async def stop_once_paid():
-        await rig.page.wait_for_event("console")
+        await rig.page.wait_for_event("console", lambda message: message.text == "paid")
         await stop_worker(rig)
         await rig.page.evaluate("$('button').ariaBusy = false")
 
