@@ -19,6 +19,7 @@ import type { TaskTab } from "./tab";
 import type { Task } from "./task";
 
 const OPTION_MS = 3000;
+const MAX_SLIDER_PRESSES = 500;
 
 /** What was done, and optionally how to read its effect off the page once that has settled. */
 export type Deed = { did: string; effect?: (pageChanged: boolean) => Promise<string | null> };
@@ -56,9 +57,27 @@ async function typeInto(tab: TaskTab, { part }: Located, text: string): Promise<
   });
 }
 
+/** A drawn slider's steps and track are unknown, so it is moved by arrow keys for as long as that brings it nearer. */
+async function slide(tab: TaskTab, { part }: Located, from: number, to: number): Promise<void> {
+  const [forth, back] = from < to ? ["ArrowRight", "ArrowLeft"] : ["ArrowLeft", "ArrowRight"];
+  let value = from;
+  for (let presses = 0; presses < MAX_SLIDER_PRESSES && value !== to; presses++) {
+    const before = value;
+    await handsFor(tab).press([forth]);
+    value = (await tab.ask(part.frameId, "slider", { focus: true })) ?? before;
+    if (value === before) return;
+    if (Math.abs(value - to) >= Math.abs(before - to)) return handsFor(tab).press([back]);
+  }
+}
+
 async function write(tab: TaskTab, { target, point_2d, message }: Write): Promise<Deed> {
   const field = await locate(tab, target, point_2d ?? null);
   const { frameId } = field.part;
+  const slider = /^\s*-?\d+(\.\d+)?\s*$/.test(message) ? await tab.ask(frameId, "slider", field.spot) : null;
+  if (slider !== null) {
+    await slide(tab, field, slider, Number(message));
+    return { did: "moved the slider", effect: () => tab.ask(frameId, "state") };
+  }
   if (!(await tab.ask(frameId, "pick", field.spot, message))) {
     if (!("focus" in field.spot)) await click(tab, field);
     await typeInto(tab, field, message);

@@ -13,14 +13,17 @@ const ROLES: [role: string, types: RegExp][] = [
 ];
 const objectGroup = "backseat";
 
-/** Of too many nodes, those nearest the view that are not controls by their tag. */
-async function nearest(session: Session, nodes: Map<number, string>): Promise<number[]> {
+/** Of too many nodes, those nearest the view that are not controls by their tag. Controls are given to `skip`. */
+async function nearest(session: Session, nodes: Map<number, string>, skip: (id: number) => void): Promise<number[]> {
   const { documents, strings } = await cdp(session, "DOMSnapshot.captureSnapshot", { computedStyles: [] });
   const placed = documents.flatMap(({ nodes: all, layout, scrollOffsetY = 0 }) =>
     layout.nodeIndex.flatMap((node, index) => {
       const [id, tag] = [all.backendNodeId?.[node] ?? 0, strings[all.nodeName?.[node] ?? -1] ?? ""];
       const distance = Math.abs((layout.bounds[index]?.[1] ?? 0) - scrollOffsetY - 400);
-      return nodes.has(id) && !/^(BUTTON|INPUT|SELECT|TEXTAREA)$/.test(tag) ? [{ id, distance }] : [];
+      if (!nodes.has(id)) return [];
+      if (!/^(BUTTON|INPUT|SELECT|TEXTAREA)$/.test(tag)) return [{ id, distance }];
+      skip(id);
+      return [];
     }),
   );
   return placed
@@ -50,7 +53,8 @@ export async function reportListeners(session: Session, told: Set<string>): Prom
       arguments: [{ value: fresh.get(backendNodeId) }],
     });
   };
-  const chosen = fresh.size > MAX_AT_ONCE ? await nearest(session, fresh) : [...fresh.keys()];
+  const chosen =
+    fresh.size > MAX_AT_ONCE ? await nearest(session, fresh, (id) => told.add(key(id))) : [...fresh.keys()];
   await Promise.allSettled([
     ...chosen.map(announce),
     hasFrameworkRoot && cdp(session, "Runtime.evaluate", { expression: ANNOUNCE_REACT }),

@@ -25,43 +25,67 @@ function announceReactHandlers(tell: typeof announce): void {
 function trackTimers(): void {
   const key = Symbol.for("backseat.timers");
   if (window !== top || key in window) return;
-  const originals = { setTimeout, clearTimeout };
+  const [shortest, longest, frame] = [40, 1200, 16];
+  const originals = { setTimeout, clearTimeout, setInterval, clearInterval, requestAnimationFrame };
   const dues = new Map<unknown, number>();
-  /** By delay. One that is set again and again with no input in between is a clock or a poll. */
-  const rhythms = new Map<number, { set: number; rounds: number }>();
-  let lastInput = 0;
+  /** By delay. One that is set again and again, for a second with no input in between, is a clock or a poll. */
+  const rhythms = new Map<number, { since: number; set: number; rounds: number; endless: boolean }>();
+  let lastInput = Number.NEGATIVE_INFINITY;
   const noteInput = () => (lastInput = performance.now());
-  const note = (id: unknown, delay: number) => {
+  const sinceInput = () => performance.now() - lastInput;
+  const isEndless = (delay: number) => {
     const now = performance.now();
-    let { set, rounds } = rhythms.get(delay) ?? { set: now, rounds: 0 };
-    if (rounds < 2 && set < lastInput) rounds = 0;
-    else if (now > set + delay - 5) rounds++;
-    rhythms.set(delay, { set: now, rounds });
-    for (const [earlier, due] of dues) if (due < now) dues.delete(earlier);
-    if (rounds < 2) dues.set(id, now + delay + 30);
+    let rhythm = rhythms.get(delay);
+    if (!rhythm || now - rhythm.set > delay + 3000 || (!rhythm.endless && rhythm.set < lastInput))
+      rhythm = { since: now, set: now, rounds: 0, endless: false };
+    else if (now > rhythm.set + delay - 5) rhythm.rounds++;
+    const endless = rhythm.rounds >= 2 && now - rhythm.since >= 1000;
+    rhythms.set(delay, { ...rhythm, set: now, endless });
+    return endless;
   };
-  const proxies = {
-    setTimeout: new Proxy(setTimeout, {
+  const expect = (id: unknown, wait: number) => {
+    const now = performance.now();
+    for (const [earlier, due] of dues) if (due < now) dues.delete(earlier);
+    dues.set(id, now + wait + 30);
+  };
+  const watch = <Native extends (...values: never[]) => unknown>(
+    native: Native,
+    note: (id: unknown, values: unknown[]) => void,
+  ) =>
+    new Proxy(native, {
       apply(target, self, values) {
         const id = Reflect.apply(target, self, values);
-        if (values[1] >= 40 && values[1] <= 1200) note(id, Math.round(values[1]));
+        note(id, values);
         return id;
       },
+    });
+  const delayIn = ([, delay]: unknown[]) => (typeof delay === "number" && delay <= longest ? Math.round(delay) : 0);
+  const proxies = {
+    setTimeout: watch(setTimeout, (id, values) => {
+      const delay = delayIn(values);
+      if (delay >= shortest && !isEndless(delay)) expect(id, delay);
     }),
-    clearTimeout: new Proxy(clearTimeout, {
-      apply: (target, self, values) => [dues.delete(values[0]), Reflect.apply(target, self, values)][1],
+    // One that input starts may be counting up to something. Of any other, the first round is waited for.
+    setInterval: watch(setInterval, (id, values) => {
+      if (delayIn(values) > 0) expect(id, sinceInput() < 200 ? longest : delayIn(values));
     }),
+    requestAnimationFrame: watch(requestAnimationFrame, () => {
+      if (!isEndless(frame) && sinceInput() < longest) expect("frame", frame);
+    }),
+    clearTimeout: watch(clearTimeout, (_, [id]) => dues.delete(id)),
+    clearInterval: watch(clearInterval, (_, [id]) => dues.delete(id)),
   };
-  const inputs = ["pointerdown", "keydown"];
+  const inputs = ["pointerdown", "keydown", "wheel"];
   const value = {
     pending: () => [...dues.values()].some((due) => due > performance.now()),
     stop() {
-      if (setTimeout === proxies.setTimeout) Object.assign(window, originals);
+      for (const name of Object.keys(originals) as (keyof typeof originals)[])
+        if (window[name] === proxies[name]) Object.assign(window, { [name]: originals[name] });
       for (const type of inputs) removeEventListener(type, noteInput, true);
       Reflect.deleteProperty(window, key);
     },
   };
-  for (const type of inputs) addEventListener(type, noteInput, true);
+  for (const type of inputs) addEventListener(type, noteInput, { capture: true, passive: true });
   Object.assign(window, proxies);
   Object.defineProperty(window, key, { value, configurable: true });
 }

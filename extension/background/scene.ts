@@ -74,14 +74,19 @@ export function compose(parts: Part[], secrets: RegExp): { scene: Scene; observa
     names.set(entry, { name, frameId: entry.frameId, local });
   }
 
-  const seen = onScreen(parts, top);
+  const [seen, view] = [onScreen(parts, top), top.reading.observation.viewport];
   const omitted = parts.reduce(
     (sum, { reading }) => sum + reading.observation.omitted_elements,
     all.length - entries.length,
   );
   const urls = parts.slice(1).map(({ reading }) => reading.observation.url);
+  // A page that does not scroll may be a shell around a frame that does.
+  const fills = ({ viewport }: Observation) => 3 * viewport.width * viewport.height > view.width * view.height;
+  const scrolled = seen.find((each) => each.screens_above + each.screens_below > 0 && fills(each));
   const observation = {
     ...top.reading.observation,
+    screens_above: scrolled?.screens_above ?? 0,
+    screens_below: scrolled?.screens_below ?? 0,
     elements: entries.map((entry) => ({ ...entry.element, name: names.get(entry)?.name ?? "" })),
     omitted_elements: omitted,
     text: clip(

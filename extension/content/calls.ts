@@ -41,6 +41,14 @@ export const calls = {
     return null;
   },
 
+  /** Focuses a slider that the page draws itself and gives its value, or null for anything else. */
+  slider(spot: Spot): number | null {
+    const element = take(spot);
+    if (!(element instanceof HTMLElement) || !element.matches("[role=slider][aria-valuenow]:not(input)")) return null;
+    element.focus();
+    return Number(element.ariaValueNow);
+  },
+
   /** True if it was a picker, which is now set. */
   pick(spot: Spot, text: string): boolean {
     const element = take(spot);
@@ -70,7 +78,8 @@ export const calls = {
   /** Chooses in a native list. For a custom one, says how to go on. */
   choose(spot: Spot, label: string): { chosen: string } | { isOpen: boolean } {
     const list = take(spot);
-    if (list instanceof HTMLSelectElement) return { chosen: choose(list, label) };
+    if (list instanceof HTMLSelectElement || (list instanceof HTMLInputElement && list.list))
+      return { chosen: choose(list, label) };
     beforeOpening();
     return { isOpen: list?.ariaExpanded === "true" };
   },

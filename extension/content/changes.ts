@@ -14,6 +14,7 @@ type Streak = { since: number; last: number; changes: number };
 const streaks = new WeakMap<Node, Streak>();
 const restless = new Map<Node, Streak>();
 const observer = new MutationObserver(noteChanges);
+const roots = new Set<Document | ShadowRoot>();
 let lastInput = 0;
 let lastChange = performance.now();
 let version = 0;
@@ -42,12 +43,14 @@ function noteChanges(records: MutationRecord[]): void {
 }
 
 /** Changes inside a shadow root are not reported to the document's observer, so each root is given to this. */
-export function watch(root: Node): void {
+export function watch(root: Document | ShadowRoot): void {
+  roots.add(root);
   observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
 }
 
 export function stopWatching(): void {
   observer.disconnect();
+  roots.clear();
   restless.clear();
   version++;
 }
@@ -101,7 +104,9 @@ function looksUnfinished(): boolean {
 
 /** Something is sliding or fading into place. A change of colour is not waited for. */
 function isMoving(): boolean {
-  return document.getAnimations().some(({ playState, effect }) => {
+  for (const root of roots) if (!root.isConnected) roots.delete(root);
+  const animations = roots.values().flatMap((root) => root.getAnimations());
+  return animations.some(({ playState, effect }) => {
     if (playState !== "running" || !(effect instanceof KeyframeEffect)) return false;
     if (Number(effect.getComputedTiming().endTime) > 1000) return false;
     return effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => MOVEMENT.test(property)));

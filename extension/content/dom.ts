@@ -3,13 +3,27 @@ import type { Point } from "../internal";
 import type { Box } from "../protocol.gen";
 
 export const overlayHost = document.createElement("backseat-overlay");
-export const NATIVE_CONTROLS = "a[href], button, input:not([type=hidden]), select, textarea, summary";
+export const NATIVE_CONTROLS = "a[href], area[href], button, input:not([type=hidden]), select, textarea, summary";
 
 /** `assignedSlot` does not tell of a closed shadow root. */
 const slots = new WeakMap<Node, HTMLSlotElement>();
 
+const HOSTS = /-|^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
+/** Asking for a closed root is slow, so the answer for a built-in element stands until the next reading. */
+let closedRoots = new WeakMap<Element, ShadowRoot | null>();
+
+export function forgetShadows(): void {
+  closedRoots = new WeakMap();
+}
+
 export function shadowOf(element: Element): ShadowRoot | null {
-  return element instanceof HTMLElement && element !== overlayHost ? chrome.dom.openOrClosedShadowRoot(element) : null;
+  const { localName } = element;
+  if (!HOSTS.test(localName) || element === overlayHost || !(element instanceof HTMLElement)) return null;
+  const known = element.shadowRoot ?? closedRoots.get(element);
+  if (known !== undefined) return known;
+  const root = chrome.dom.openOrClosedShadowRoot(element);
+  if (root || !localName.includes("-")) closedRoots.set(element, root);
+  return root;
 }
 
 /** As the page is drawn: a slot stands between a shadow host and its children. */
@@ -96,45 +110,4 @@ export function labelsOf(element: Element): HTMLLabelElement[] {
   return "labels" in element && element.labels instanceof NodeList
     ? [...(element.labels as NodeListOf<HTMLLabelElement>)]
     : [];
-}
-
-/** What a person sees of a control: itself, or else the label that stands in for it. */
-export function faceOf(element: Element): Element | undefined {
-  const reachable = (each: Element) => isShown(each) && each.getBoundingClientRect().right + scrollX > 0;
-  if (!("labels" in element)) return isShown(element) ? element : undefined;
-  return reachable(element) ? element : (labelsOf(element).find(isShown) ?? [element].find(isShown));
-}
-
-const SHARES = [0.5, 0.15, 0.85, 0.03, 0.97];
-
-/** The points at which input would reach the element, itself or through a label, each with what is hit there. */
-export function* reach(element: Element): Generator<{ point: Point; hit: Element }> {
-  const surfaces = [element, ...labelsOf(element)];
-  for (const rect of surfaces.flatMap((surface) => [...surface.getClientRects()])) {
-    const [left, top] = [Math.max(rect.left, 0), Math.max(rect.top, 0)];
-    const [right, bottom] = [Math.min(rect.right, innerWidth), Math.min(rect.bottom, innerHeight)];
-    if (right - left < 1 || bottom - top < 1) continue;
-    const covers: DOMRect[] = [];
-    for (const across of SHARES) {
-      for (const down of SHARES) {
-        const point = { x: left + (right - left) * across, y: top + (bottom - top) * down };
-        if (covers.some((cover) => holds(cover, point))) continue; // a hit test is slow on a large page
-        const hit = elementAt(point);
-        if (!hit) continue;
-        if (lineage(hit).some((each) => surfaces.includes(each))) yield { point, hit };
-        else if (!hit.contains(element) && hit instanceof HTMLElement) covers.push(...hit.getClientRects());
-      }
-    }
-  }
-}
-
-/** Out of the viewport, or scrolled out of a list inside it. Scrolling can bring it back. */
-export function isOffscreen(element: Element, rect = element.getBoundingClientRect()): boolean {
-  if (!inViewport(rect)) return true;
-  return lineage(parentOf(element)).some((holder) => {
-    if (holder === document.documentElement || holder === document.body) return false;
-    if (!/auto|scroll/.test(getComputedStyle(holder).overflow)) return false;
-    const { top, bottom, left, right } = holder.getBoundingClientRect();
-    return rect.top >= bottom - 2 || rect.bottom <= top + 2 || rect.left >= right - 2 || rect.right <= left + 2;
-  });
 }

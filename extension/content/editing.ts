@@ -1,7 +1,7 @@
 /** The parts of a call that trusted input cannot do: native pickers and lists, and files. */
 import { CallFailed, tidy } from "../internal";
 import { focused } from "./dom";
-import { isField } from "./fields";
+import { isField, labelOf, optionsOf } from "./fields";
 import { mention } from "./targets";
 
 /** Inputs whose value is picked rather than typed. The keys that a date field expects depend on the locale. */
@@ -68,14 +68,15 @@ export function fieldInFocus(aimedAt: Element | null): HTMLElement {
 }
 
 /** A native list's popup is outside the page, where the debugger's input does not reach. */
-export function choose(list: HTMLSelectElement, label: string): string {
-  const options = [...list.options].filter((option) => !option.matches(":disabled"));
+export function choose(list: HTMLSelectElement | HTMLInputElement, label: string): string {
+  const options = optionsOf(list).filter((option) => !option.matches(":disabled"));
   const option =
-    options.find((each) => tidy(each.label) === label) ??
-    options.find((each) => tidy(each.label).toLowerCase() === tidy(label).toLowerCase() || each.value === label);
+    options.find((each) => labelOf(each) === label) ??
+    options.find((each) => labelOf(each).toLowerCase() === tidy(label).toLowerCase() || each.value === label);
   if (!option) throw new CallFailed(`${mention(list).replace("select ", "")} has no option "${label}"`);
   list.focus();
-  option.selected = true;
+  if (list instanceof HTMLSelectElement) option.selected = true;
+  else list.value = option.value;
   announce(list);
-  return tidy(option.label);
+  return labelOf(option);
 }

@@ -1,11 +1,12 @@
 /** Chooses the elements to list, and describes them. */
 import { clip, type Point, tidy } from "../internal";
 import { type Element as Described, MAX_ELEMENTS } from "../protocol.gen";
-import { boxOf, elementAt, faceOf, focused, inViewport, isOffscreen, lineage, reach } from "./dom";
-import { isField, textIn } from "./fields";
-import { type Named, nameAll } from "./names";
+import { elementAt, focused, inViewport, lineage, rounded } from "./dom";
+import { isField, labelOf, optionsOf, textIn } from "./fields";
+import { legible, type Named, nameAll } from "./names";
 import { findControls } from "./roles";
 import { isSecret } from "./secrets";
+import { faceOf, isFarOut, isOffscreen, reach, rectOf, shellOf } from "./surfaces";
 
 /** `point` is where it can be clicked, or null if it is off screen. A lower `rank` has the better claim to be listed. */
 type Found = { element: Element; role: string; point: Point | null; rank: number };
@@ -19,12 +20,16 @@ export function isChecked(element: Element): boolean {
 export function currentValue(element: Element): string | null {
   if (element instanceof HTMLSelectElement)
     return [...element.selectedOptions].map(({ label }) => tidy(label)).join(", ");
-  if (isField(element)) return isSecret(element) ? null : clip(textIn(element), 500);
+  if (isField(element)) {
+    // A searchable list empties its input after a choice, and shows the choice beside it.
+    const chosen = () => (element.role === "combobox" ? tidy(shellOf(element)?.innerText) : "");
+    return isSecret(element) ? null : clip(textIn(element) || chosen(), 500);
+  }
   if (element instanceof HTMLInputElement) {
     if (element.files) return [...element.files].map(({ name }) => name).join(", ");
     return ["range", "color"].includes(element.type) ? element.value : null;
   }
-  if (element.role === "combobox" && element instanceof HTMLElement) return clip(tidy(element.innerText), 100);
+  if (element.role === "combobox" && element instanceof HTMLElement) return clip(legible(element.innerText), 100);
   return element.ariaValueText ?? element.ariaValueNow;
 }
 
@@ -39,15 +44,18 @@ function describe(name: string, { element, role, point }: Found, focus: Element 
     ["secret", isSecret(element)],
     ["offscreen", point === null],
   ];
-  const options = element instanceof HTMLSelectElement ? [...element.options] : [];
+  const options = optionsOf(element);
   return {
     name,
     role,
-    box: boxOf(faceOf(element) ?? element),
+    box: rounded(rectOf(faceOf(element) ?? element)),
     states: tests.filter(([, holds]) => holds).map(([state]) => state),
     value: currentValue(element),
-    options: options.slice(0, 300).map((option) => clip(tidy(option.label), 200)),
-    href: element instanceof HTMLAnchorElement && element.href ? clip(element.href, 2000) : null,
+    options: options.slice(0, 300).map((option) => clip(labelOf(option), 200)),
+    href:
+      (element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement) && element.href
+        ? clip(element.href, 2000)
+        : null,
   };
 }
 
@@ -89,10 +97,10 @@ export function listElements(all: Element[], secrets: HTMLInputElement[], wanted
   const covered = new Map<Element, string>();
   for (const [element, role] of findControls(all)) {
     const face = faceOf(element) ?? element;
-    const rect = face.getBoundingClientRect();
+    const rect = rectOf(face);
     const point = inViewport(rect) ? reach(element).next().value?.point : undefined;
     if (point) found.push({ element, role, point, rank: -1e12 });
-    else if (isOffscreen(face, rect))
+    else if (isOffscreen(face, rect) && !isFarOut(face, rect) && !element.closest("[inert]"))
       found.push({ element, role, point: null, rank: Math.abs(rect.top - innerHeight / 2) });
     else covered.set(element, role);
   }

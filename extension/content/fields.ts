@@ -18,6 +18,16 @@ export function textIn(field: HTMLElement): string {
   return lines.map((line) => line.innerText.replace(/\n$/, "")).join("\n");
 }
 
+/** Those of a native list, or the suggestions of a field. */
+export function optionsOf(element: Element | null): HTMLOptionElement[] {
+  if (element instanceof HTMLSelectElement) return [...element.options];
+  return element instanceof HTMLInputElement ? [...(element.list?.options ?? [])] : [];
+}
+
+export function labelOf(option: HTMLOptionElement): string {
+  return tidy(option.label || (option.closest("datalist") ? option.value : ""));
+}
+
 /** All that the page says about what a field is for. */
 export function purposeOf(field: Element): string {
   const attributes = ["type", "autocomplete", "name", "id", "aria-label", "placeholder", "title"];

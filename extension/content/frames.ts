@@ -1,7 +1,8 @@
 /** A document's half of working with frames: where its own frames are, and which of them it is to its parent. */
 import type { Point } from "../internal";
 import type { Box } from "../protocol.gen";
-import { elementAt, inViewport, isOffscreen, isShown } from "./dom";
+import { elementAt, inViewport, isShown } from "./dom";
+import { isOffscreen } from "./surfaces";
 
 /** Smaller frames are trackers. */
 const MIN_SIZE = 8;

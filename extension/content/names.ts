@@ -4,11 +4,15 @@ import { clip, tidy } from "../internal";
 import { labelsOf, lineage, parentOf } from "./dom";
 import { isField } from "./fields";
 import { markedRow, type Row, tellApart } from "./rows";
+import { shellOf } from "./surfaces";
+import { textBesideButtons } from "./wording";
 
 const MAX_NAME = 100;
 const CONTROLS = "input, select, textarea, button, a[href]";
 const ICON =
   /(?:^|[\s#])(?:fa|bi|mdi|icon|glyphicon|octicon|lucide|ti|ri)-(?!solid|regular|light|fw|lg|sm|\dx|btn|button|only)([a-z][a-z-]*)|([a-z-]+?)(?:-icon\b|\.(?:svg|png))/i;
+const PURPOSE =
+  /\b(close|cancel|clear|delete|remove|trash|edit|add|search|menu|prev(ious)?|next|back|play|pause|settings|expand|collapse|up|down)\b/i;
 
 export type Named = {
   element: Element;
@@ -19,12 +23,17 @@ export type Named = {
   row: Row | null;
 };
 
+/** Line numbers, announcements and the like. */
+function isAside(element: Element): boolean {
+  return element.matches("[aria-live]") || (element.ariaHidden === "true" && element.childElementCount > 0);
+}
+
 /** Text that stands just before a field and reads as its label, though the page never tied the two. */
 export function looseLabel(field: Element): string {
-  for (const holder of lineage(field).take(3)) {
+  for (const holder of lineage((field.role === "combobox" && shellOf(field)) || field).take(3)) {
     for (let node = holder.previousSibling; node; node = node.previousSibling) {
       if (node instanceof Element && (node.matches(CONTROLS) || node.querySelector(CONTROLS))) return "";
-      const shown = node instanceof HTMLElement && node.checkVisibility() ? node.innerText : "";
+      const shown = node instanceof HTMLElement && node.checkVisibility() && !isAside(node) ? node.innerText : "";
       const text = tidy(node instanceof Text ? node.data : shown);
       if (text) return text.length <= 40 ? text.replace(/\s*:$/, "") : "";
     }
@@ -36,7 +45,7 @@ export function looseLabel(field: Element): string {
 function nearbyText(element: Element): string {
   for (const holder of lineage(parentOf(element)).take(4)) {
     if (!(holder instanceof HTMLElement) || holder === document.body) break;
-    const text = tidy(holder.innerText);
+    const text = tidy(textBesideButtons(holder));
     if (text) return clip(text, 40);
   }
   return "";
@@ -62,16 +71,18 @@ function iconName(element: Element): string {
     element.querySelector("[title]")?.getAttribute("title") ?? element.querySelector("svg title")?.textContent,
   );
   const [, prefixed, suffixed] = ICON.exec(hintsOf(element)) ?? [];
-  const icon = prefixed ?? suffixed;
+  const words = hintsOf(element).replace(/(?<=[a-z])(?=[A-Z])|_/g, " ");
+  const icon = prefixed ?? suffixed ?? PURPOSE.exec(words)?.[0].toLowerCase();
   return title || (icon ? `${icon.replaceAll("-", " ")} icon` : "");
 }
 
 /** Icon fonts draw with private code points, which mean nothing as text. */
-function legible(text: string | null): string {
+export function legible(text: string | null): string {
   return tidy(text?.replace(/[\p{Co}\p{Cn}\u200b]/gu, "").replace(/\p{Cc}/gu, " "));
 }
 
 function accessibleName(element: Element, secrets: HTMLInputElement[]): string {
+  if (element instanceof HTMLAreaElement) return legible(element.ariaLabel || element.alt || element.title);
   // Most links and buttons hold just their text, and the full computation is slow.
   const labelled =
     element.hasAttribute("aria-label") || element.hasAttribute("aria-labelledby") || labelsOf(element).length > 0;
@@ -98,7 +109,8 @@ export function plainName(element: Element, role: string, secrets: HTMLInputElem
   } else if (element instanceof HTMLInputElement) {
     name ||= nearbyText(element);
   } else if (role !== "list") {
-    name ||= legible(element instanceof HTMLElement ? element.innerText : element.textContent) || iconName(element);
+    name ||=
+      legible(element instanceof HTMLElement ? textBesideButtons(element) : element.textContent) || iconName(element);
   }
   return clip(name || role, MAX_NAME);
 }

@@ -6,11 +6,12 @@ import { purposeOf } from "./fields";
 
 const WIDGETS = /captcha|challenges\.cloudflare|turnstile|arkoselabs/i;
 const CHALLENGE =
-  /^(i['’]m not a robot|i am (not a robot|human)|(please )?(verify|confirm|prove) (that )?you(['’]re| are) (a human|human|not a robot))\b/im;
+  /^((i['’]m not a robot|i am (not a robot|human))(?=\W*$)|(please )?(verify|confirm|prove) (that )?you(['’]re| are) (a human|human|not a robot))\b/im;
 const SIGN_IN =
   /\b(log|sign)[ _-]?(in|on)\b|anmeld|einloggen|connexion|se connecter|iniciar sesión|accedi\b|登录|ログイン/i;
 /** A page with more to offer than this has a sign-in box, and is no wall. */
 const WALL_CONTROLS = 25;
+const WALL_TEXT = 300;
 
 function hasCaptcha(listed: Listed[], frames: HTMLIFrameElement[], text: string): boolean {
   const answers = document.querySelectorAll<HTMLInputElement>("[name$=captcha-response], [name=cf-turnstile-response]");
@@ -28,18 +29,20 @@ function hasCaptcha(listed: Listed[], frames: HTMLIFrameElement[], text: string)
   );
 }
 
-function isLoginWall(listed: Listed[]): boolean {
+function isLoginWall(listed: Listed[], text: string): boolean {
   const [password, another] = listed.filter(({ element, point }) => point && element.matches("input[type=password]"));
   if (!password || another || (password.element as HTMLInputElement).value) return false;
   if (password.element.matches("[autocomplete=new-password]")) return false;
   const headings = [...document.querySelectorAll("h1")].map(({ textContent }) => textContent);
   if (SIGN_IN.test([document.title, location.pathname, ...headings].join(" "))) return true;
-  const alone = listed.length <= WALL_CONTROLS || closest(password.element, "dialog, [role=dialog]") !== null;
+  const isSideBox = closest(password.element, "header, nav, aside, footer") !== null && text.length > WALL_TEXT;
+  const alone =
+    (listed.length <= WALL_CONTROLS && !isSideBox) || closest(password.element, "dialog, [role=dialog]") !== null;
   return alone && listed.some(({ role, plain }) => role === "button" && SIGN_IN.test(plain));
 }
 
 export function obstacleIn(listed: Listed[], frames: HTMLIFrameElement[], text: string): Observation["obstacle"] {
   if (document.contentType === "application/pdf") return window === top ? "pdf" : null;
   if (hasCaptcha(listed, frames, text)) return "captcha";
-  return isLoginWall(listed) ? "login" : null;
+  return isLoginWall(listed, text) ? "login" : null;
 }

@@ -2,7 +2,7 @@
 import { clip, type Point } from "../internal";
 import type { Observation } from "../protocol.gen";
 import { watch } from "./changes";
-import { elementsIn, shadowOf } from "./dom";
+import { elementsIn, forgetShadows, shadowOf } from "./dom";
 import { type Listing, listElements } from "./elements";
 import { type Slot, shownFrames, slotOf } from "./frames";
 import { obstacleIn } from "./obstacles";
@@ -28,6 +28,7 @@ export function want(words: string[]): void {
 }
 
 export function readPage(): Page {
+  forgetShadows();
   const all = [...elementsIn(document)];
   for (const shadow of all.map(shadowOf)) if (shadow) watch(shadow);
   const secrets = secretFields(all);

@@ -1,12 +1,16 @@
 /** Which elements can be acted on, and as what. */
 import { getRole } from "dom-accessibility-api";
-import { closest, faceOf, inViewport, isShown, lineage, NATIVE_CONTROLS, parentOf, shadowOf } from "./dom";
+import { closest, inViewport, isShown, lineage, NATIVE_CONTROLS, parentOf, shadowOf } from "./dom";
 import { isField } from "./fields";
 import { canScroll } from "./scrolling";
+import { faceOf } from "./surfaces";
+import { ownContent } from "./wording";
 
 const WIDGET_ROLES = /^(button|link|checkbox|radio|switch|tab|menuitem.*|treeitem|option|combobox|slider|spinbutton)$/;
 /** These hold other elements, and input anywhere inside them counts. */
 export const CONTAINERS = ["list", "dropzone", "draggable"];
+/** An element that holds more controls than this is a part of the page, and no card. */
+const CARD_CONTROLS = 5;
 
 /** The role that an element's listeners suggest. Only the debugger sees those: see `background/listeners.ts`. */
 const listening = new WeakMap<Element, string>();
@@ -31,8 +35,9 @@ export function declaredRole(element: Element): string | null {
   if (isField(element)) return "textbox";
   if (element instanceof HTMLSelectElement) return "select";
   if (element.matches("input[type=file]")) return "file";
+  if (element instanceof HTMLAreaElement) return element.href ? "link" : null;
   if (element.matches(NATIVE_CONTROLS)) return getRole(element) ?? "button";
-  const declared = element.getAttribute("role") ?? "";
+  const declared = element.getAttribute("role")?.split(" ")[0] ?? "";
   return WIDGET_ROLES.test(declared) ? declared : null;
 }
 
@@ -83,51 +88,102 @@ function hoverTriggers(): Set<Element> {
 
 /** It opens a menu, is a short stop for the Tab key, or is an icon with a tooltip. */
 function looksMeantForUse(element: Element): boolean {
-  if (element.matches("[aria-haspopup]:not([aria-haspopup=false])")) return true;
+  if (element.matches("[aria-haspopup]:not([aria-haspopup=false]), [role=gridcell][tabindex]")) return true;
   if (element.matches("[tabindex='0']:not(iframe, pre)")) return (element.textContent ?? "").length <= 60;
   return element.matches("[title]:has(> svg)") && !element.textContent?.trim();
 }
 
 /** Like items under one listener, which serves them all. */
 function delegatedItems(holder: Element): Element[] {
-  const items = [...holder.children].filter(isShown);
-  const alike = items.every((item) => item.localName === items[0]?.localName && item.textContent?.trim());
-  return items.length > 1 && alike && holder.matches("ul, ol, tbody, menu, nav, [role=list], [role=listbox]")
-    ? items
-    : [];
+  const items = [...(holder instanceof HTMLTableElement ? holder.rows : holder.children)].filter(isShown);
+  const [first] = items;
+  if (
+    !first ||
+    items.length < 2 ||
+    items.some((item) => item.localName !== first.localName || !item.textContent?.trim())
+  )
+    return [];
+  if (holder.matches("ul, ol, table, tbody, menu, nav, [role=list], [role=listbox]")) return items;
+  // Otherwise they may be the lines of one card among others.
+  const hasPeers = [holder.previousElementSibling, holder.nextElementSibling].some(
+    (each) =>
+      each?.firstElementChild?.localName === first.localName &&
+      each.className === holder.className &&
+      listening.has(each),
+  );
+  const isItem = (item: Element) =>
+    item.classList[0] === first.classList[0] && getComputedStyle(item).display !== "inline" && !item.matches("p, td");
+  return !hasPeers && items.every(isItem) ? items : [];
+}
+
+/** For each element, the controls inside it, as far as it matters how many there are. */
+function controlsInside(controls: Iterable<Element>): Map<Element, Element[]> {
+  const inside = new Map<Element, Element[]>();
+  for (const control of controls) {
+    for (let holder = parentOf(control); holder; holder = parentOf(holder)) {
+      const found = inside.get(holder) ?? [];
+      if (found.length > CARD_CONTROLS) break;
+      inside.set(holder, [...found, control]);
+    }
+  }
+  return inside;
+}
+
+/** Whether it shows something besides its controls. A mere wrapper does not. */
+function hasOwnContent(holder: Element, controls: Element[]): boolean {
+  const isControl = (each: Element) => controls.includes(each) || (each instanceof HTMLLabelElement && !!each.control);
+  return !ownContent(holder, isControl).next().done;
+}
+
+/** A row or card that is clicked as a whole, although it has a few controls of its own. */
+function isCard(holder: Element, controls: Element[]): boolean {
+  if (holder.matches("tr, li, article, [role=row]")) return true;
+  if (
+    controls.length > CARD_CONTROLS ||
+    controls.some((each) => isField(each) || (listening.has(each) && !declaredRole(each)))
+  )
+    return false;
+  const dialog = "dialog, [role$=dialog]";
+  return !holder.matches(dialog) && !holder.querySelector(dialog) && hasOwnContent(holder, controls);
 }
 
 /**
  * The role of every shown element that can be acted on, in document order.
  *
  * A listener is weak evidence: most are on containers, for the sake of what is inside. So an element that has
- * nothing else to go by counts only if no other control is around it or, unless it is a row, inside it.
+ * nothing else to go by counts only if no other control is around it or, unless it is a card, inside it.
  */
 export function findControls(all: Element[]): Map<Element, string> {
   const triggers = hoverTriggers();
   const roles = new Map<Element, string>();
   const doubtful = new Map<Element, string>();
+  const undeclared: Element[] = [];
   for (const element of all) {
-    if (!faceOf(element)) continue;
     const role = evidentRole(element);
-    const guess = listening.get(element) ?? (triggers.has(element) ? "menu" : looksMeantForUse(element) && "button");
-    // A custom element that declares a role, and the native control inside it, are one thing.
+    const guess =
+      role ?? listening.get(element) ?? (triggers.has(element) ? "menu" : looksMeantForUse(element) && "button");
+    if (!guess || !faceOf(element)) continue;
+    const isUndeclared = role === "button" && !declaredRole(element);
+    // A custom element that declares a role, and the control inside it, are one thing.
     const host = (element.getRootNode() as Partial<ShadowRoot>).host;
-    if (role && host && roles.get(host) === role && declaredRole(host)) continue;
+    if (role && host && (roles.get(host) === role || isUndeclared) && declaredRole(host)) continue;
+    if (isUndeclared && (shadowOf(element) || !element.hasAttribute("onclick"))) undeclared.push(element);
     if (role) roles.set(element, role);
-    else if (guess && !element.matches("html, body, label, form")) doubtful.set(element, guess);
+    else if (!element.matches("html, body, label, form")) doubtful.set(element, guess);
   }
-  if (doubtful.size === 0) return roles;
+  if (doubtful.size + undeclared.length === 0) return roles;
 
-  const holders = new Set<Element>();
-  for (const control of [...roles.keys(), ...doubtful.keys()]) {
-    for (let holder = parentOf(control); holder && !holders.has(holder); holder = parentOf(holder)) holders.add(holder);
+  const inside = controlsInside([...roles.keys(), ...doubtful.keys()]);
+  for (const element of undeclared) {
+    const declared = inside.get(element)?.filter(declaredRole) ?? [];
+    if (declared.length > 0 && !hasOwnContent(element, declared)) roles.delete(element);
   }
   const controls = new Set(roles.keys().filter((each) => !CONTAINERS.includes(roles.get(each) ?? "")));
   for (const [element, role] of doubtful) {
     if (lineage(element).some((holder) => controls.has(holder))) continue;
-    if (holders.has(element) && !(role === "button" && element.matches("tr, li, article, [role=row]"))) continue;
-    const items = delegatedItems(element);
+    const inner = inside.get(element);
+    if (inner && !(role === "button" && isCard(element, inner))) continue;
+    const items = inner ? [] : delegatedItems(element);
     for (const each of items.length > 0 || fillsTheView(element) ? items : [element]) roles.set(each, role);
   }
   return new Map(all.filter((element) => roles.has(element)).map((element) => [element, roles.get(element) ?? ""]));

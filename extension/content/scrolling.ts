@@ -1,6 +1,7 @@
 /** What scrolls, and how far. */
 import type { Point } from "../internal";
-import { elementsIn, inViewport, isShown, lineage, reach } from "./dom";
+import { elementsIn, inViewport, isShown, lineage } from "./dom";
+import { reach } from "./surfaces";
 
 /** Less than this is a rounding or a margin, not content. */
 const SLACK = 16;

@@ -10,7 +10,10 @@ export const CARD =
   /cc-?(num|csc|exp)|card[ _-]?(num|no\b|code|verif)|credit[ _-]?card|\bcv[cv]2?\b|_cv[cv]|security[ _-]?code|karten(nummer|prüf)|numéro de carte|número de (la )?tarjeta/i;
 const PASSWORD = /passw|passphrase|passcode|\bpwd\b|kennwort|mot de passe|contraseña|\bsenha\b|пароль|密码|パスワード/i;
 const ONE_TIME =
-  /one[ _-]?time|\b(t?otp|2fa|mfa)\b|_otp|otp_|(verification|authenticat\w+|sms|digit|recovery)[ _-]?code|bestätigungscode|einmalcode|验证码/i;
+  /one[ _-]?time|\bpin\b|\bcode (we |you |that (we |was )?)?(sent|texted|received)|\b(t?otp|2fa|mfa)\b|_otp|otp_|(verification|authenticat\w+|sms|digit|recovery|backup)[ _-]?code|bestätigungscode|einmalcode|验证码/i;
+/** Phrases that sound like one of those, and are not. */
+const HARMLESS =
+  /password[ _-]?hint|search( \w+)? passwords|(credit[ _-]?)?card[ _-]?holder|name on (the )?credit card|one[ _-]?time[ _-]?(donation|gift|amount|payment|fee)|(zip|post(al)?) ?code \(\d.digit code/gi;
 
 // A password stays secret after "show" has turned it into a plain text field.
 const seenSecret = new Set<Element>();
@@ -53,8 +56,9 @@ function hasRevealButton(field: HTMLInputElement): boolean {
 
 function looksSecret(field: HTMLInputElement): boolean {
   const purpose = `${purposeOf(field)} | ${field.labels?.length || field.ariaLabel ? "" : looseLabel(field)}`;
+  const telling = /^(email|search|url)$/.test(field.type) ? "" : purpose.replace(HARMLESS, "");
   return (
-    (!/^(email|search|url)$/.test(field.type) && [PASSWORD, CARD, ONE_TIME].some((kind) => kind.test(purpose))) ||
+    [PASSWORD, CARD, ONE_TIME].some((kind) => kind.test(telling)) ||
     getComputedStyle(field).getPropertyValue("-webkit-text-security").replace("none", "") !== "" ||
     codeBoxes(field).length > 0 ||
     hasRevealButton(field) ||

@@ -1,22 +1,30 @@
 /** Finds the element that a call means: the one that the model was shown, or none. */
 import { CallFailed, clip, type Point, type Spot, tidy } from "../internal";
 import { documentVersion } from "./changes";
-import { elementAt, elementsIn, faceOf, focused, holds, isShown, lineage, reach, shadowOf } from "./dom";
+import { elementAt, elementsIn, focused, holds, isShown, lineage, shadowOf } from "./dom";
 import type { Listed, Listing } from "./elements";
 import { intoFrame, isFrame, outOfFrame, slotOf } from "./frames";
 import { plainName } from "./names";
 import { CONTAINERS, declaredRole, findControls } from "./roles";
 import { piecesOf } from "./rows";
 import { secretFields } from "./secrets";
+import { faceOf, imageOf, reach, rectOf } from "./surfaces";
 
+const POPUPS = "dialog[open], [role=dialog], [role=alertdialog], [role=menu], [role=listbox]";
 const OPTIONS = "[role=option], [role^=menuitem], [role=treeitem]";
+/** A row is the same row when it has grown older. */
+const AGE = /\b(\d+ ?|an? |a few )(s|m|h|sec|second|min|minute|hour)s? ago\b|\bjust now\b/gi;
 
 /** The last observation. `untouched` until a call has acted on the page. */
 let seen: (Listing & { version: number; rows: Map<Listed, string>; untouched: boolean }) | null = null;
 let shownBeforeOpening = new WeakSet<Element>();
 
 function rowText(element: Element, { row }: Listed): string {
-  return row ? piecesOf(element, row).join("\n") : "";
+  return row
+    ? piecesOf(element, row)
+        .map((piece) => piece.replace(AGE, ""))
+        .join("\n")
+    : "";
 }
 
 export function remember(listing: Listing | null): void {
@@ -69,13 +77,19 @@ export function mention(element: Element | null): string {
 }
 
 function coverOf(element: Element): string | null {
-  const { x, y, width, height } = (faceOf(element) ?? element).getBoundingClientRect();
+  const { x, y, width, height } = rectOf(faceOf(element) ?? element);
   const clamp = (value: number, size: number) => Math.min(Math.max(value, 1), size - 20);
   const cover = width > 0 && elementAt({ x: clamp(x + width / 2, innerWidth), y: clamp(y + height / 2, innerHeight) });
-  if (!cover || (cover.contains(element) && !document.querySelector("dialog:modal"))) return null;
-  // A bare backdrop says nothing, so the dialog that it belongs to is named instead.
-  const dialog = [...document.querySelectorAll("dialog[open], [role=dialog], [role=alertdialog]")].findLast(isShown);
-  return mention(dialog && (cover.contains(element) || !cover.textContent?.trim()) ? dialog : cover);
+  if (!cover) return null;
+  // A backdrop says nothing, and a page that ignores the pointer even less, so what they are there for is named.
+  const popup = [...elementsIn(document).filter((each) => each.matches(POPUPS))].findLast(
+    (each) => isShown(each) && !lineage(element).some((holder) => holder === each),
+  );
+  const isBackdrop = cover.contains(element)
+    ? cover.matches("html, body")
+    : !cover.textContent?.trim() || cover.contains(popup ?? null);
+  if (!(popup instanceof HTMLElement && isBackdrop)) return cover.contains(element) ? null : mention(cover);
+  return `${popup.role ?? "dialog"} "${clip(tidy(popup.ariaLabel || popup.innerText), 40)}"`;
 }
 
 /** Why nothing in this document has that name, if it is because something covers it. */
@@ -119,6 +133,8 @@ function byName(name: string): Element {
   if (!entry) throw new CallFailed(`no element is named "${name}"`);
   const element = stillThere(entry);
   if (!element) throw new CallFailed(`"${name}" is no longer on the page`);
+  // After rows were reordered in place, it may be the node that another name stood for.
+  for (const other of lastSeen().listed.values()) if (other.element === element) other.element = entry.element;
   entry.element = element;
   if (element.matches(":disabled")) throw new CallFailed(`"${name}" is disabled`);
   return element;
@@ -206,8 +222,14 @@ export function aimAt(element: Element | null, spot: Spot, centre: boolean): Aim
   let points = centre ? [] : ownPoints(element, control);
   const scrolled = points.length === 0;
   if (scrolled) {
-    (faceOf(element) ?? element).scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
-    points = ownPoints(element, control);
+    // A bar that sticks to one edge may reach over the middle.
+    for (const block of ["center", "end", "start", "center"] as const) {
+      const face = faceOf(element) ?? element;
+      const drawn = face instanceof HTMLAreaElement ? imageOf(face) : face;
+      drawn?.scrollIntoView({ block, inline: "center", behavior: "instant" });
+      points = ownPoints(element, control);
+      if (points.length > 0) break;
+    }
   }
   if (points.length > 0) return { points, what: mention(element), scrolled };
   const cover = coverOf(element);

@@ -1,7 +1,8 @@
 /** The page's text, a line for each block. */
 import { clip, tidy } from "../internal";
 import { MAX_TEXT } from "../protocol.gen";
-import { inViewport, isOffscreen, lineage, nodesIn, parentOf } from "./dom";
+import { lineage, nodesIn, parentOf } from "./dom";
+import { isOutOfSight } from "./surfaces";
 
 function linesWhere(wanted: (rect: DOMRect, holder: Element) => boolean): string {
   const lines: string[] = [];
@@ -16,7 +17,7 @@ function linesWhere(wanted: (rect: DOMRect, holder: Element) => boolean): string
     const rect = range.getBoundingClientRect();
     // An element with `display: contents`, such as a slot, has no box of its own to be visible.
     const holder = rect.width ? parentOf(node) : null;
-    if (!holder || !wanted(rect, holder)) continue;
+    if (!holder || (holder instanceof HTMLDetailsElement && !holder.open) || !wanted(rect, holder)) continue;
     const boxed = [
       ...lineage(holder)
         .filter((each) => getComputedStyle(each).display !== "contents")
@@ -38,7 +39,7 @@ function linesWhere(wanted: (rect: DOMRect, holder: Element) => boolean): string
 
 export function visibleText(): string {
   return clip(
-    linesWhere((rect, holder) => inViewport(rect) && !isOffscreen(holder, rect)),
+    linesWhere((rect, holder) => !isOutOfSight(holder, rect)),
     MAX_TEXT,
   );
 }

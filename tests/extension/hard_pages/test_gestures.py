@@ -93,3 +93,15 @@ async def test_17_a_canvas_is_listed_clicked_and_drawn_on(rig):
     )
     assert await hits(rig) == ["mousedown end", "mouseup end", "mousedown start", "mouseup end"]
     assert await rig.page.evaluate("moves") > 3
+
+
+async def test_17_a_drawn_slider_takes_a_written_number_and_a_field_its_suggestion(rig):
+    turn, _ = await run(
+        rig,
+        """<div role=slider aria-label=Price aria-valuenow=50 tabindex=0 style="width:20px;height:20px"
+        onkeydown="this.ariaValueNow -= {ArrowLeft: 5, ArrowRight: -5}[event.key]"></div>
+        <input aria-label=Town list=towns><datalist id=towns><option value=Oslo></datalist>""",
+        'write("Price", "31")\nselect("Town", "Oslo")',
+    )
+    assert await rig.page.evaluate("[$('div').ariaValueNow, $('input').value]") == ["30", "Oslo"]
+    assert "slider at 30" in turn.feedback[0]

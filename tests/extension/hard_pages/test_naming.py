@@ -2,7 +2,7 @@
 
 import pytest
 
-from pages import click_on, find, hits, names, run
+from pages import click_on, find, hits, meanwhile, names, run
 
 ICON = "<svg width=20 height=20>{}<rect width=20 height=20 /></svg>"
 PEOPLE = ["Ann", "Bob", "Cyd", "Dov", "Eve", "Fay", "Gus", "Hal", "Ivy", "Jon"]
@@ -90,3 +90,43 @@ async def test_09_each_delete_button_is_named_for_its_row(rig, layout):
     assert rows == [[person] for person in PEOPLE]
     assert len(set(listed)) == len(listed)
     assert await hits(rig) == ["Gus"]
+
+
+async def test_08_cards_and_delegated_items_are_listed_and_mere_wrappers_are_not(rig):
+    turn, _ = await run(
+        rig,
+        """<div id=card>Kettle <button>Delete</button></div><table id=rows><tr><td>Ann<tr><td>Bob</table>
+        <div id=tiles><div>Red</div><div>Blue</div></div><div style="cursor:pointer"><button>Only</button></div>
+        <div id=shut class=closeBtn style="width:20px;height:20px"></div><script>
+        for (const each of [card, rows, tiles, shut])
+          each.addEventListener('click', ({target}) => hit(target.firstChild.data.trim()))</script>""",
+        'click("Kettle")\nclick("Bob")\nclick("Blue")',
+    )
+    assert names(turn.observation) == ["Kettle", "Delete", "Ann", "Bob", "Red", "Blue", "Only", "close icon"]
+    assert await hits(rig) == ["Kettle", "Bob", "Blue"]
+
+
+async def test_08_controls_with_no_box_of_their_own_are_used_and_what_is_put_away_is_left_out(rig):
+    turn, _ = await run(
+        rig,
+        """<a href=# style="display:contents" onclick="hit('link')"><b>Boxless</b></a>
+        <img usemap=#m width=200 height=99 src="data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>">
+        <map name=m><area shape=circle coords=150,50,20 href=# alt=South onclick="hit('area')"></map>
+        <p>Flavour</p><div style="border:1px solid" onclick="hit('shell')"><div>Vanilla<input role=combobox readonly
+        style="border:0;scale:.01"></div></div><button disabled style="pointer-events:none">Off</button>
+        <nav style="position:fixed;left:-300px"><a href=#>Drawer</a></nav><details>Folded</details>
+        <div style="height:0;overflow:hidden">Collapsed</div>""",
+        'click("Boxless")\nclick("South")\nclick("Flavour")',
+    )
+    page = turn.observation
+    assert await hits(rig) == ["link", "area", "shell"]
+    assert find(page, "Flavour").value == "Vanilla" and "disabled" in find(page, "Off").states
+    assert "Drawer" not in names(page) and "Folded" not in page.text and "Collapsed" not in page.text
+
+
+async def test_09_rows_that_swap_texts_and_grow_older_keep_their_names(rig):
+    row = '<li><b>{}</b> <i>2 min ago</i> <button onclick="hit(parentNode.firstChild.innerText)">Delete</button>'
+    swap = """const [a, b] = document.querySelectorAll('b'); a.innerText = 'Bob'; b.innerText = 'Ann';
+        for (const age of document.querySelectorAll('i')) age.innerText = '3 min ago'"""
+    turn, _ = await run(rig, row.format("Ann") + row.format("Bob"), meanwhile(rig, swap, 'click("Delete (Ann)")'))
+    assert await hits(rig) == ["Ann"] and turn.feedback[0].startswith('clicked button "Delete (Ann)"')

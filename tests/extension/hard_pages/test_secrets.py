@@ -168,3 +168,15 @@ async def test_21_feedback_does_not_quote_what_the_agent_wrote_into_a_secret_fie
     turn, done = await run(rig, "<input type=password aria-label=Key>", 'write("Key", "lemur-given")')
     assert await rig.page.evaluate("$('input').value") == "lemur-given"
     assert "lemur" not in turn.feedback[0] + done.observation.model_dump_json()
+
+
+async def test_21_what_only_sounds_like_a_secret_or_an_obstacle_is_neither(rig):
+    plain, secret = ["One-time donation", "Password hint", "Credit card holder"], ["PIN", "The code we sent"]
+    fields = "".join(f"<input aria-label='{name}' value=12>" for name in plain + secret)
+    (turn,) = await run(
+        rig,
+        f"""<header><input type=password aria-label=Key><button>Log in</button></header>{fields}
+        <p>I'm not a robot, said the actor.<p>{"A long review. " * 30}""",
+    )
+    assert [each.name for each in turn.observation.elements if "secret" in each.states] == ["Key", *secret]
+    assert turn.observation.obstacle is None

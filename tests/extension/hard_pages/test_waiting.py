@@ -49,3 +49,23 @@ async def test_15_what_renders_800_ms_late_is_in_the_very_next_observation(rig, 
         call.format(url=url),
     )
     assert "Late" in names(done.observation) and "Three results" in done.observation.text
+
+
+DELAYS = {
+    "interval": "let n = 0, id = setInterval(() => ++n == 6 && (clearInterval(id), show()), 100)",
+    "frames": "const end = Date.now() + 600; (function f() { Date.now() > end ? show() : requestAnimationFrame(f) })()",
+    "chain": "(async () => { for (let n = 0; n < 4; n++) await new Promise((go) => setTimeout(go, 150)); show() })()",
+    "shadow animation": "host.shadowRoot.firstChild.animate({opacity: [1, 0]}, 600).onfinish = show",
+}
+
+
+@pytest.mark.parametrize("delay", DELAYS)
+async def test_15_content_is_waited_for_however_it_is_delayed(rig, delay):
+    ready = "host.attachShadow({mode: 'open'}).innerHTML = '<p>Going'"
+    _, done = await run(
+        rig,
+        f"""<button onclick="{DELAYS[delay]}">Go</button><div id=host></div><main></main><script>{ready}
+        const show = () => $('main').textContent = 'Arrived'</script>""",
+        'click("Go")',
+    )
+    assert "Arrived" in done.observation.text
