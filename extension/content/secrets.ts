@@ -9,8 +9,10 @@ import { hintsOf, looseLabel } from "./names";
 export const CARD =
   /cc-?(num|csc|exp)|card[ _-]?(num|no\b|code|verif)|credit[ _-]?card|\bcv[cv]2?\b|_cv[cv]|security[ _-]?code|karten(nummer|prüf)|numéro de carte|número de (la )?tarjeta/i;
 const PASSWORD = /passw|passphrase|passcode|\bpwd\b|kennwort|mot de passe|contraseña|\bsenha\b|пароль|密码|パスワード/i;
+/** In capitals only: a pin is also a mark on a map or a board. */
+const PIN = /\bPIN\b/;
 const ONE_TIME =
-  /one[ _-]?time|\bpin\b|\bcode (we |you |that (we |was )?)?(sent|texted|received)|\b(t?otp|2fa|mfa)\b|_otp|otp_|(verification|authenticat\w+|sms|digit|recovery|backup)[ _-]?code|bestätigungscode|einmalcode|验证码/i;
+  /one[ _-]?time|\bcode (we |you |that (we |was )?)?(sent|texted|received)|\b(t?otp|2fa|mfa)\b|_otp|otp_|(verification|authenticat\w+|sms|digit|recovery|backup)[ _-]?code|bestätigungscode|einmalcode|验证码/i;
 /** Phrases that sound like one of those, and are not. */
 const HARMLESS =
   /password[ _-]?hint|search( \w+)? passwords|(credit[ _-]?)?card[ _-]?holder|name on (the )?credit card|one[ _-]?time[ _-]?(donation|gift|amount|payment|fee)|(zip|post(al)?) ?code \(\d.digit code/gi;
@@ -58,7 +60,7 @@ function looksSecret(field: HTMLInputElement): boolean {
   const purpose = `${purposeOf(field)} | ${field.labels?.length || field.ariaLabel ? "" : looseLabel(field)}`;
   const telling = /^(email|search|url)$/.test(field.type) ? "" : purpose.replace(HARMLESS, "");
   return (
-    [PASSWORD, CARD, ONE_TIME].some((kind) => kind.test(telling)) ||
+    [PASSWORD, PIN, CARD, ONE_TIME].some((kind) => kind.test(telling)) ||
     getComputedStyle(field).getPropertyValue("-webkit-text-security").replace("none", "") !== "" ||
     codeBoxes(field).length > 0 ||
     hasRevealButton(field) ||
