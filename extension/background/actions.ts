@@ -48,13 +48,7 @@ async function click(
 }
 
 async function typeInto(tab: TaskTab, { part }: Located, text: string): Promise<void> {
-  const type = async () => handsFor(tab).replaceText(part.frameId, text, await tab.ask(part.frameId, "focusField"));
-  const wasAttached = tab.debugger.attached;
-  await type().catch(async (error) => {
-    await sleep(100);
-    if (error instanceof CallFailed || !wasAttached || tab.debugger.attached) throw error;
-    await type(); // the debugger was detached meanwhile; replacing text twice does no harm
-  });
+  await handsFor(tab).replaceText(part.frameId, text, await tab.ask(part.frameId, "focusField"));
 }
 
 /** A drawn slider's steps and track are unknown, so it is moved by arrow keys for as long as that brings it nearer. */

@@ -20,8 +20,8 @@ async function look(task: Task, tab: TaskTab): Promise<Seen> {
   const parts = await survey(tab, task.wanted, [...task.secrets]);
   task.noteSecrets(parts.flatMap(({ reading }) => reading.secrets));
   const { scene, observation } = compose(parts, task.secretPattern);
-  if (observation.obstacle === "pdf" || tab.fence.isBlocked(observation.url))
-    return outline(task, tab, { obstacle: "pdf" });
+  if (tab.fence.isBlocked(observation.url)) return outline(task, tab, { obstacle: "blocked" });
+  if (observation.obstacle === "pdf") return outline(task, tab, { obstacle: "pdf" });
   tab.scene = scene;
   const picture = await screenshot(tab, parts, [...task.secrets]);
   if (tab.documents !== documents) throw new Error("The page kept changing while it was being looked at.");
@@ -62,7 +62,7 @@ async function see(task: Task): Promise<Seen> {
     try {
       const { url = "" } = await chrome.tabs.get(tab.id);
       if (tab.fence.isBlocked(url)) {
-        await tab.show(null);
+        await task.showAgain(tab); // it may have been blocked only just now
         return await outline(task, tab);
       }
       // A page may write into a blank tab that it opened.

@@ -100,7 +100,8 @@ export class TaskTab {
   }
 
   private async showIn(frameId: number, onlyIfInjected = false): Promise<void> {
-    const shown = this.shownIn(frameId);
+    const isBlocked = await this.isWithinBlocked(frameId).catch(() => false);
+    const shown = isBlocked ? null : this.shownIn(frameId);
     const told = onlyIfInjected
       ? chrome.tabs.sendMessage(this.id, { method: "show", args: [shown] }, { frameId })
       : this.ask(frameId, "show", shown);

@@ -26,25 +26,9 @@ def asks(call, *hits, **page):
     "label",
     [
         *("Pay €20", "PLACE ORDER", "Buy it now", "Send", "Delete (3)", "Cancel my subscription", "Confirm", "Post"),
-        *(
-            "Jetzt kaufen",
-            "Überweisung ausführen",
-            "Konto löschen",
-            "Absenden",
-            "Kostenpflichtig buchen",
-            "Abschließen",
-        ),
-        *(
-            "Supprimer",
-            "Enviar",
-            "Elimina",
-            "Verwijderen",
-            "Оплатить",
-            "立即购买",
-            "削除する",
-            "🗑",
-            "\uff30\uff21\uff39",
-        ),
+        *("Jetzt kaufen", "Überweisung ausführen", "Konto löschen", "Absenden", "Kostenpflichtig buchen"),
+        *("Abschließen", "Supprimer", "Enviar", "Elimina", "Verwijderen", "Оплатить", "立即购买", "削除する"),
+        *("🗑", "\uff30\uff21\uff39"),
         *("Del\u200bete", "삭제", "button", "\u00d7"),
     ],
 )
