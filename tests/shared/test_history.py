@@ -72,7 +72,7 @@ def test_numbered_items_fold_into_ranges_and_a_failure_is_not_counted_as_done():
 def test_an_old_answer_keeps_its_question():
     asked = [Step([AskUser(question="Which size?")], ["the user answered"]), Step(remark="Large")]
     history = [*asked, *(Step([Write(target="N", message=str(n))], ["typed"]) for n in range(100))]
-    assert steps_of(history, 120)[:2] == ['ask_user(question="Which size?")', "User: Large"]
+    assert steps_of(history, 120)[:2] == ['ask_user("Which size?")', "User: Large"]
 
 
 def test_the_newest_failure_is_shown_however_many_calls_it_dropped():
