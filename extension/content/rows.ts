@@ -11,7 +11,7 @@ const MAX_LABEL = 40;
 /** So many ancestors up, then these of its siblings. Being relative, it fits a re-rendered copy too. */
 export type Row = { depth: number; from: number; to: number };
 
-function holderOf(element: Element, depth: number): Element | undefined {
+export function holderOf(element: Element, depth: number): Element | undefined {
   return lineage(element).drop(depth).next().value;
 }
 
@@ -102,6 +102,14 @@ export function tellApart(twins: Element[]): { row: Row; label: string }[] {
     texts = distinct(rows);
   }
   return shorten(texts).map((label, index) => ({ row: rows[index] as Row, label }));
+}
+
+/** Of a row's texts, those that say which row it is. A count, a price or a status that others share does not. */
+export function anchorsOf(pieces: string[], otherRows: string[][]): string[] {
+  const shared = new Set(otherRows.flat());
+  const own = pieces.filter((piece) => !shared.has(piece));
+  const first = own.find((piece) => /\p{L}/u.test(piece)) ?? own[0];
+  return own.filter((piece) => piece === first || !/\d/.test(piece));
 }
 
 /** The row of an element that has no twin, if the markup gives it one. */

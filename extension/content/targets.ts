@@ -6,7 +6,7 @@ import type { Listed, Listing } from "./elements";
 import { intoFrame, isFrame, outOfFrame, slotOf } from "./frames";
 import { plainName } from "./names";
 import { CONTAINERS, declaredRole, findControls } from "./roles";
-import { piecesOf } from "./rows";
+import { anchorsOf, holderOf, piecesOf } from "./rows";
 import { secretFields } from "./secrets";
 import { faceOf, imageOf, reach, rectOf } from "./surfaces";
 
@@ -15,8 +15,17 @@ const OPTIONS = "[role=option], [role^=menuitem], [role=treeitem]";
 /** A row is the same row when it has grown older. */
 const AGE = /\b(\d+ ?|an? |a few )(s|m|h|sec|second|min|minute|hour)s? ago\b|\bjust now\b/gi;
 
-/** The last observation. `untouched` until a call has acted on the page. */
-let seen: (Listing & { version: number; rows: Map<Listed, string>; untouched: boolean }) | null = null;
+type Seen = Listing & {
+  version: number;
+  rows: Map<Listed, string>;
+  /** Until a call has acted on the page. */
+  untouched: boolean;
+  /** The elements in whose row a call has been aimed. */
+  inUsedRow: Set<Listed>;
+};
+
+/** The last observation. */
+let seen: Seen | null = null;
 let shownBeforeOpening = new WeakSet<Element>();
 
 function rowText(element: Element, { row }: Listed): string {
@@ -29,14 +38,14 @@ function rowText(element: Element, { row }: Listed): string {
 
 export function remember(listing: Listing | null): void {
   const rows = new Map([...(listing?.listed.values() ?? [])].map((each) => [each, rowText(each.element, each)]));
-  seen = listing && { ...listing, version: documentVersion(), rows, untouched: true };
+  seen = listing && { ...listing, version: documentVersion(), rows, untouched: true, inUsedRow: new Set() };
 }
 
 export function touch(): void {
   if (seen) seen.untouched = false;
 }
 
-function lastSeen(): NonNullable<typeof seen> {
+function lastSeen(): Seen {
   if (!seen) throw new CallFailed("the page has changed since it was seen");
   return seen;
 }
@@ -105,13 +114,26 @@ export function whyUnlisted(name: string): string | null {
   return cover ? `"${name}" is covered by ${cover}` : null;
 }
 
+/** A row that the turn's own calls worked in may have another count or status. Any other must read as it did. */
+function rowTest(entry: Listed): (element: Element) => boolean {
+  const { rows, untouched, inUsedRow } = lastSeen();
+  const piecesSeen = (each: Listed) => rows.get(each)?.split("\n") ?? [];
+  const twins = [...rows.keys()].filter((each) => each !== entry && each.plain === entry.plain);
+  const mayDiffer = entry.isTwin && !untouched && inUsedRow.has(entry);
+  const anchors = mayDiffer ? anchorsOf(piecesSeen(entry), twins.map(piecesSeen)) : [];
+  return (element) => {
+    const text = rowText(element, entry);
+    return text === rows.get(entry) || (anchors.length > 0 && anchors.every((each) => text.split("\n").includes(each)));
+  };
+}
+
 /** The listed element, or the one that has taken its place with the same name and row. */
 function stillThere(entry: Listed): Element | null {
   const { version, rows, untouched, listed } = lastSeen();
   if (version === documentVersion()) return entry.element;
   const secrets = secretFields();
   const sameName = (element: Element) => plainName(element, entry.role, secrets) === entry.plain;
-  const sameRow = (element: Element) => rowText(element, entry) === rows.get(entry);
+  const sameRow = rowTest(entry);
   // Frameworks reuse a node for another row. But a field may be renamed by its own error message, and a lone
   // element's row by the turn's earlier calls.
   const nameHolds = () => (entry.role === "textbox" && !entry.isTwin) || sameName(entry.element);
@@ -136,6 +158,8 @@ function byName(name: string): Element {
   // After rows were reordered in place, it may be the node that another name stood for.
   for (const other of lastSeen().listed.values()) if (other.element === element) other.element = entry.element;
   entry.element = element;
+  for (const other of lastSeen().listed.values())
+    if (other.row && holderOf(other.element, other.row.depth)?.contains(element)) lastSeen().inUsedRow.add(other);
   if (element.matches(":disabled")) throw new CallFailed(`"${name}" is disabled`);
   return element;
 }

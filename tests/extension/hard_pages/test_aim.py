@@ -110,6 +110,30 @@ async def test_11_a_click_never_lands_on_another_row(rig, change, reply):
     assert await hits(rig) == ([] if turn.feedback[0].startswith("failed") else ["Bob"])
 
 
+CART = """<ul id=list></ul><script>
+let cart = [['Tea', 1], ['Jam', 1], ['Rye', 2]];
+const add = (n) => { cart[n][1]++; draw() }, drop = (n) => { hit(cart[n][0]); cart.splice(n, 1); draw() };
+const draw = () => { %s };
+const row = ([name, count], n) => `<b>${n + 1}.</b> <b>${name}</b> <b>${count}</b> <b>$${3 * count}.00</b>
+  <button onclick=add(${n})>More</button> <button onclick=drop(${n})>Drop</button>`;
+const render = () => list.innerHTML = cart.map((each, n) => `<li>${row(each, n)}</li>`).join('');
+render();
+</script>"""
+IN_PLACE = """[...list.children].forEach((item, n) => cart[n] ? [...cart[n], `$${3 * cart[n][1]}.00`].forEach(
+  (text, place) => item.children[place + 1].textContent = text) : item.remove())"""
+
+
+@pytest.mark.parametrize("draw", ["render()", IN_PLACE], ids=["re-rendered", "in place"])
+async def test_11_a_row_that_the_turn_itself_changed_is_still_that_row_until_it_is_gone(rig, draw):
+    def reply(context):
+        more, drop = click_on("More", "Tea")(context), click_on("Drop", "Tea")(context)
+        return "\n".join([more, more, more, drop, drop])
+
+    turn, _ = await run(rig, CART % draw, reply)
+    assert [line.startswith("failed") for line in turn.feedback] == [False, False, False, False, True]
+    assert await rig.page.evaluate("[hits, cart]") == [["Tea"], [["Jam", 1], ["Rye", 2]]]
+
+
 async def test_11_a_route_change_drops_the_turns_remaining_calls(rig):
     turn, done = await run(
         rig,
