@@ -8,6 +8,7 @@ import type { TaskTab } from "./tab";
 
 const QUALITY = 80;
 const CAPTURE_MS = 10_000;
+const UNDRAWN_MS = 200;
 /** Chrome allows `captureVisibleTab` twice a second. */
 const VISIBLE_TAB_MS = 550;
 
@@ -64,7 +65,19 @@ async function captureIfInFront(tabId: number): Promise<string | null> {
 async function capture(tab: TaskTab): Promise<string | null> {
   if (!tab.debugger.attached) return captureIfInFront(tab.id);
   const options = { format: "jpeg", quality: QUALITY, optimizeForSpeed: true } as const;
-  return (await tab.debugger.unlessFrozen(() => cdp(tab.debugger.session, "Page.captureScreenshot", options))).data;
+  const { session } = tab.debugger;
+  // Chrome draws nothing for a tab in the background or a minimised window, unless it is being filmed.
+  let filming = false;
+  const film = setTimeout(() => {
+    filming = true;
+    cdp(session, "Page.startScreencast", { quality: 0, maxWidth: 16, maxHeight: 16 }).catch(() => {});
+  }, UNDRAWN_MS);
+  try {
+    return (await tab.debugger.unlessFrozen(() => cdp(session, "Page.captureScreenshot", options))).data;
+  } finally {
+    clearTimeout(film);
+    if (filming) cdp(session, "Page.stopScreencast").catch(() => {});
+  }
 }
 
 /** Scales a JPEG to CSS pixels and paints over the boxes. */
@@ -79,7 +92,7 @@ async function redraw(jpeg: string, viewport: Box, boxes: Box[]): Promise<string
   return toBase64(new Uint8Array(await blob.arrayBuffer()));
 }
 
-/** Null if there is no picture to be had, for example of a minimised window. The task goes on by the text. */
+/** Null if there is no picture to be had, for example of a page that hangs. The task goes on by the text. */
 export async function screenshot(tab: TaskTab, parts: Part[], secrets: string[]): Promise<string | null> {
   const [{ reading }] = parts as [Part];
   if (!tab.debugger.attached) await sleep(lastVisibleCapture + VISIBLE_TAB_MS - Date.now());

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from backseat_backend.practice.browsers import paired_browser
@@ -12,9 +14,14 @@ from support import Rig, ScriptedPolicy
 @pytest.fixture(scope="module")
 async def launched(tmp_path_factory):
     store, policy = Store(tmp_path_factory.mktemp("home")), ScriptedPolicy()
+    # With a profile, Chromium keeps its popup blocker, page cache and throttling of hidden tabs, as a user's does.
+    profile = tmp_path_factory.mktemp("profile")
+    (profile / "Default").mkdir()
+    downloads = {"download": {"default_directory": str(profile / "downloads")}}
+    (profile / "Default/Preferences").write_text(json.dumps(downloads))
     async with (
         serving(store, policy) as server,
-        paired_browser(server, headless=True, chromium=Settings().chromium) as browser,
+        paired_browser(server, headless=True, chromium=Settings().chromium, profile=profile) as browser,
     ):
         yield browser, store, policy
 

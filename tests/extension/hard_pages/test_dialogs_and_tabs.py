@@ -5,6 +5,7 @@ import pytest
 from pages import GREEN, MAGENTA, cross_site, hits, painted, put, run
 
 ACTIVE_TITLE = "chrome.tabs.query({active: true, lastFocusedWindow: true}).then(([tab]) => tab.title)"
+SET_WINDOW = "async state => chrome.windows.update((await chrome.windows.getLastFocused()).id, { state })"
 
 
 def dialogs(turns):
@@ -165,3 +166,15 @@ async def test_14_the_agent_goes_on_in_its_own_tab_and_never_sees_the_users(rig,
     for seen in rig.policy.contexts:
         assert "Diary" not in seen.observation.model_dump_json() and len(seen.observation.tabs) == 1
         assert painted(seen.screenshot, GREEN).mean() > 0.9 and not painted(seen.screenshot, MAGENTA).any()
+
+
+async def test_14_a_minimised_window_still_gives_screenshots(rig, worker):
+    async def minimise(_):
+        await worker.evaluate(SET_WINDOW, "minimized")
+        return 'click("Paint")'
+
+    try:
+        await run(rig, "<button onclick=\"document.body.bgColor = '#00ff00'\">Paint</button>", minimise)
+    finally:
+        await worker.evaluate(SET_WINDOW, "normal")
+    assert painted(rig.policy.contexts[-1].screenshot, GREEN).mean() > 0.9
