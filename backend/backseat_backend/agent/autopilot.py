@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from backseat_backend.agent.risk import risk_of
-from backseat_shared.protocol.calls import Call
+from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Hit, Observation
 from backseat_shared.sites import site_of
 from backseat_shared.store.sites import Sites
@@ -83,6 +83,6 @@ class Autopilot:
         if call in self._fenced:
             return Concern("This leads to a site that has no autopilot.")
         if not is_alike and (risk := risk_of(call, hits, observation)):
-            named = f" It reaches “{hits[-1].name}”." if hits and hits[-1].name else ""
+            named = f" It reaches “{hits[-1].name}”." if hits and hits[-1].name and not target_of(call) else ""
             return Concern(f"This may be impossible to undo: {risk}.{named}")
         return None
