@@ -30,6 +30,7 @@ async function click(
   located: Located,
   button: "left" | "middle" | "right" = "left",
   clicks = 1,
+  beforePress?: (at: Aim) => void,
 ): Promise<Aim> {
   let at = await aim(tab, located);
   for (let attempt = 1; ; attempt++) {
@@ -43,6 +44,7 @@ async function click(
     at = again;
     if (stayed || attempt === 3) break;
   }
+  beforePress?.(at);
   await handsFor(tab).click(at, button, clicks);
   return at;
 }
@@ -198,7 +200,8 @@ async function goBack(tab: TaskTab): Promise<Deed> {
   return { did: "went back" };
 }
 
-export async function act(task: Task, { call, file }: Perform): Promise<Deed> {
+/** `sending` is told what a click is about to do, for the case that the page never acknowledges it. */
+export async function act(task: Task, { call, file }: Perform, sending: (did: string) => void): Promise<Deed> {
   const tab = task.current;
   if (tab.debugger.dialog && !["dialog", "switch_tab", "new_tab"].includes(call.name))
     throw new CallFailed("a dialog is open; answer it first");
@@ -211,6 +214,7 @@ export async function act(task: Task, { call, file }: Perform): Promise<Deed> {
         await locate(tab, call.target, call.point_2d),
         call.button,
         call.clicks,
+        (at) => sending(`clicked ${at.what}`),
       );
       return { did: `clicked ${what}`, effect: () => tab.ask(frameId, "state") };
     }

@@ -36,8 +36,9 @@ async function attempt(task: Task, request: Perform): Promise<Deed | CallFailed>
   const tab = task.current;
   const [{ attached, dialog }, { documents }] = [tab.debugger, tab];
   const { name } = request.call;
+  const sent: Deed = { did: `${name} was sent` };
   const result = await ready(task)
-    .then(() => act(task, request))
+    .then(() => act(task, request, (did) => Object.assign(sent, { did })))
     .then(
       (deed) => ({ deed }),
       (error: unknown) => ({ error }),
@@ -53,7 +54,7 @@ async function attempt(task: Task, request: Perform): Promise<Deed | CallFailed>
   // A page that answers the input with a dialog, or by closing or leaving, never acknowledges it.
   const gone = task.current !== tab || tab.documents !== documents;
   const answered = error instanceof DialogOpen ? !dialog : gone && !(error instanceof CallFailed);
-  if (answered) return { did: `${name} was sent` };
+  if (answered) return sent;
   if (error instanceof CallFailed || !attached || tab.debugger.attached) return new CallFailed(messageOf(error));
   // A password manager puts its frame in as soon as a field is clicked. Only replacing text is safe to do again.
   return name === "write"

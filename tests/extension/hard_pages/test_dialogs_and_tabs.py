@@ -22,6 +22,7 @@ async def test_12_each_dialog_of_a_chain_is_shown_and_answered_as_asked(rig):
     )
     asked = [("alert", "Hello"), ("confirm", "Sure?"), ("confirm", "Again?"), ("prompt", "Name?"), ("prompt", "Age?")]
     assert dialogs(turns) == [None, *asked, None]
+    assert turns[0].feedback == ['clicked button "Start"; alert dialog: "Hello"']
     assert await hits(rig) == [False, True, "Zoë", None]
 
 
