@@ -12,7 +12,7 @@ export const OVERLAY_STYLE = `
   box-shadow: 0 0 0 2px #fff;
 }
 .mark span {
-  position: absolute; top: -12px; left: -16px; min-width: 20px; border-radius: 10px;
+  position: absolute; min-width: 20px; border-radius: 10px;
   background: #4f46e5; font-size: 12px; font-weight: 700; line-height: 20px; text-align: center;
 }
 .bar {

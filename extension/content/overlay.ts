@@ -156,7 +156,11 @@ export class Overlay {
     });
     const marks = boxes.map(({ number, x, y, width, height }) => {
       const mark = make("div", "mark");
-      mark.append(make("span", "", String(number)));
+      const badge = make("span", "", String(number));
+      // It sits on the corner, and moves in where that is at the window's edge.
+      const [left, top] = [Math.min(Math.max(-16, 3 - x), width), Math.min(Math.max(-12, 3 - y), height)];
+      Object.assign(badge.style, { left: `${left}px`, top: `${top}px` });
+      mark.append(badge);
       Object.assign(mark.style, {
         left: `${x - 4}px`,
         top: `${y - 4}px`,

@@ -7,6 +7,7 @@ from pages import attended, hits, names, pixels
 
 BUTTON = "<button id=count>Count</button><script nonce=ours>count.addEventListener('click', () => hit(1))</script>"
 POLICY = "default-src 'none'; script-src 'nonce-ours'; require-trusted-types-for 'script'; trusted-types 'none'"
+BADGE = (0x4F, 0x46, 0xE5)
 LIGHT = "<style>::backdrop { background: #fff }</style>"
 PAGES = {
     "trusted types": f'<meta http-equiv=Content-Security-Policy content="{POLICY}">{BUTTON}',
@@ -60,3 +61,14 @@ async def test_20_allowing_a_step_does_not_dismiss_the_pages_popover(rig):
         _, turn, _ = await rig.finish()
     assert await hits(rig) == [1]
     assert "Count" in turn.feedback[1] and "Backseat" not in turn.feedback[1]
+
+
+@pytest.mark.parametrize("corner", [0, 200])
+async def test_20_a_steps_number_is_whole_even_in_the_windows_corner(rig, corner):
+    body = f"<button style='position: fixed; left: {corner}px; top: {corner}px; width: 90px; height: 60px'>It</button>"
+    async with attended(rig, body, 'click("It")'):
+        await rig.user.sees("Click “It”")
+        shown = pixels(await rig.page.screenshot())[:300, :300]
+        await rig.user.press("Allow")
+        await rig.finish()
+    assert (np.abs(shown - BADGE).max(axis=2) < 8).sum() > 230  # of about 280
