@@ -3,6 +3,8 @@
 const MASK = "•••";
 /** A shorter value would match by chance, and is only looked for as a whole value in an address. */
 const MIN_LENGTH = 6;
+/** A pasted key file may be longer than a regular expression can be, so it is looked for in pieces. */
+const PIECE = /.{1,1000}/gs;
 
 export function literally(text: string): string {
   return text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
@@ -15,12 +17,14 @@ function spellings(secret: string): string[] {
   // Pages group a number's digits as they please.
   const digits = /^[\d -]+$/.test(secret) ? secret.replace(/\D/g, "") : "";
   if (digits.length >= MIN_LENGTH) return [[...digits].join("(?:[ +-]|%20)?")];
-  return [secret, inForm, encodeURIComponent(secret.toWellFormed())].map(literally);
+  // A page's text has its white space tidied, and a key or a phrase may run over several lines.
+  const words = secret.trim().length < MIN_LENGTH ? [secret] : secret.trim().split(/\s+/);
+  return [words.map(literally).join("\\s+"), ...[inForm, encodeURIComponent(secret.toWellFormed())].map(literally)];
 }
 
 /** Matches any of the secrets, or nothing if there are none. */
 export function secretPattern(secrets: Iterable<string>): RegExp {
-  const longestFirst = [...secrets].sort((a, b) => b.length - a.length);
+  const longestFirst = [...secrets].flatMap((secret) => secret.match(PIECE) ?? []).sort((a, b) => b.length - a.length);
   return new RegExp(longestFirst.flatMap(spellings).join("|") || "(?!)", "g");
 }
 

@@ -5,7 +5,7 @@ import { elementAt, focused, inViewport, lineage, rounded } from "./dom";
 import { isField, labelOf, optionsOf, textIn } from "./fields";
 import { legible, type Named, nameAll } from "./names";
 import { findControls } from "./roles";
-import { isSecret } from "./secrets";
+import { isSecret, type TextBox } from "./secrets";
 import { faceOf, isFarOut, isOffscreen, reach, rectOf, shellOf } from "./surfaces";
 
 /** `point` is where it can be clicked, or null if it is off screen. A lower `rank` has the better claim to be listed. */
@@ -92,7 +92,7 @@ function rankByWords(offscreen: Found[], wanted: string[]): void {
 }
 
 /** What is on screen and not covered, then as much of the rest as the limit allows, in document order. */
-export function listElements(all: Element[], secrets: HTMLInputElement[], wanted: string[]): Listing {
+export function listElements(all: Element[], secrets: TextBox[], wanted: string[]): Listing {
   let found: Found[] = [];
   const covered = new Map<Element, string>();
   for (const [element, role] of findControls(all)) {

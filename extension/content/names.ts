@@ -4,6 +4,7 @@ import { clip, tidy } from "../internal";
 import { labelsOf, lineage, parentOf } from "./dom";
 import { isField } from "./fields";
 import { markedRow, type Row, tellApart } from "./rows";
+import type { TextBox } from "./secrets";
 import { shellOf } from "./surfaces";
 import { textBesideButtons } from "./wording";
 
@@ -81,7 +82,7 @@ export function legible(text: string | null): string {
   return tidy(text?.replace(/[\p{Co}\p{Cn}\u200b]/gu, "").replace(/\p{Cc}/gu, " "));
 }
 
-function accessibleName(element: Element, secrets: HTMLInputElement[]): string {
+function accessibleName(element: Element, secrets: TextBox[]): string {
   if (element instanceof HTMLAreaElement) return legible(element.ariaLabel || element.alt || element.title);
   // Most links and buttons hold just their text, and the full computation is slow.
   const labelled =
@@ -99,7 +100,7 @@ function accessibleName(element: Element, secrets: HTMLInputElement[]): string {
   return name;
 }
 
-export function plainName(element: Element, role: string, secrets: HTMLInputElement[]): string {
+export function plainName(element: Element, role: string, secrets: TextBox[]): string {
   let name = accessibleName(element, secrets);
   if (isField(element) || ["select", "file", "slider"].includes(role)) {
     const placeholder = ["placeholder", "aria-placeholder", "data-placeholder"]
@@ -115,7 +116,7 @@ export function plainName(element: Element, role: string, secrets: HTMLInputElem
   return clip(name || role, MAX_NAME);
 }
 
-export function nameAll(roles: Map<Element, string>, secrets: HTMLInputElement[]): Map<string, Named> {
+export function nameAll(roles: Map<Element, string>, secrets: TextBox[]): Map<string, Named> {
   const all = [...roles].map(([element, role]) => ({ element, role, plain: plainName(element, role, secrets) }));
   const groups = Map.groupBy(all, ({ plain }) => plain);
   const rows = new Map<Element, { row: Row; label: string }>();

@@ -1,4 +1,4 @@
-/** Which fields hold a password, a card or a one-time code, and where their values show. */
+/** Which fields hold a password, a card, a one-time code or a key, and where their values show. */
 import { tidy } from "../internal";
 import type { Box } from "../protocol.gen";
 import { secretPattern } from "../secrets";
@@ -13,9 +13,18 @@ const PASSWORD = /passw|passphrase|passcode|\bpwd\b|kennwort|mot de passe|contra
 const PIN = /\bPIN\b/;
 const ONE_TIME =
   /one[ _-]?time|\bcode (we |you |that (we |was )?)?(sent|texted|received)|\b(t?otp|2fa|mfa)\b|_otp|otp_|(verification|authenticat\w+|sms|digit|recovery|backup)[ _-]?code|bestätigungscode|einmalcode|验证码/i;
+const KEY =
+  /(api|secret|private|access)[ _-]?key(?!word|board)|client[ _-]?secret|(api|access|auth)[ _-]?token|(seed|recovery|mnemonic)[ _-]?phrase|(recovery|backup)[ _-]?codes/i;
+const PEM_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY/;
 /** Phrases that sound like one of those, and are not. */
 const HARMLESS =
-  /password[ _-]?hint|search( \w+)? passwords|(credit[ _-]?)?card[ _-]?holder|name on (the )?credit card|one[ _-]?time[ _-]?(donation|gift|amount|payment|fee)|(zip|post(al)?) ?code \(\d.digit code/gi;
+  /password[ _-]?hint|search( \w+)? passwords|(credit[ _-]?)?card[ _-]?holder|name on (the )?credit card|one[ _-]?time[ _-]?(donation|gift|amount|payment|fee)|(zip|post(al)?) ?code \(\d.digit code|(api|secret|private|access)[ _-]?(key|token)[ _-]?(name|label|description)|(name|label) (of|for) (the |this |your )?(api|access) (key|token)/gi;
+
+export type TextBox = HTMLInputElement | HTMLTextAreaElement;
+
+function isTextBox(node: Node): node is TextBox {
+  return node instanceof HTMLInputElement || node instanceof HTMLTextAreaElement;
+}
 
 // A password stays secret after "show" has turned it into a plain text field.
 const seenSecret = new Set<Element>();
@@ -33,7 +42,7 @@ function isCardNumber(value: string): boolean {
 }
 
 /** The row of one-character boxes that the field belongs to, if it is one of them. */
-function codeBoxes(field: HTMLInputElement): HTMLInputElement[] {
+function codeBoxes(field: TextBox): HTMLInputElement[] {
   if (field.maxLength !== 1) return [];
   const rows = lineage(field)
     .take(4)
@@ -43,7 +52,7 @@ function codeBoxes(field: HTMLInputElement): HTMLInputElement[] {
 }
 
 /** All that is left to tell by, of a password that was revealed before the task began. */
-function hasRevealButton(field: HTMLInputElement): boolean {
+function hasRevealButton(field: TextBox): boolean {
   const next = field.nextElementSibling ?? field.parentElement?.nextElementSibling;
   if (
     field.type !== "text" ||
@@ -56,11 +65,14 @@ function hasRevealButton(field: HTMLInputElement): boolean {
   );
 }
 
-function looksSecret(field: HTMLInputElement): boolean {
+function looksSecret(field: TextBox): boolean {
   const purpose = `${purposeOf(field)} | ${field.labels?.length || field.ariaLabel ? "" : looseLabel(field)}`;
   const telling = /^(email|search|url)$/.test(field.type) ? "" : purpose.replace(HARMLESS, "");
+  // Nobody types a password into a text area, whose label may well ask what is wrong with theirs.
+  const kinds = field instanceof HTMLInputElement ? [PASSWORD, PIN, CARD, ONE_TIME, KEY] : [KEY];
   return (
-    [PASSWORD, PIN, CARD, ONE_TIME].some((kind) => kind.test(telling)) ||
+    kinds.some((kind) => kind.test(telling)) ||
+    PEM_KEY.test(field.value) ||
     getComputedStyle(field).getPropertyValue("-webkit-text-security").replace("none", "") !== "" ||
     codeBoxes(field).length > 0 ||
     hasRevealButton(field) ||
@@ -71,22 +83,18 @@ function looksSecret(field: HTMLInputElement): boolean {
 
 export function isSecret(element: Element): boolean {
   if (seenSecret.has(element)) return true;
-  if (!(element instanceof HTMLInputElement && isField(element) && looksSecret(element))) return false;
+  if (!(isTextBox(element) && isField(element) && looksSecret(element))) return false;
   seenSecret.add(element);
   return true;
 }
 
-export function secretFields(among: Iterable<Element> = elementsIn(document)): HTMLInputElement[] {
-  return [
-    ...Iterator.from(among)
-      .filter((each) => each instanceof HTMLInputElement)
-      .filter(isSecret),
-  ];
+export function secretFields(among: Iterable<Element> = elementsIn(document)): TextBox[] {
+  return [...Iterator.from(among).filter(isTextBox).filter(isSecret)];
 }
 
 /** Remembers the fields' values, and returns them for the service worker to look out for. */
-export function noteSecrets(fields: HTMLInputElement[]): string[] {
-  const whole = (field: HTMLInputElement) =>
+export function noteSecrets(fields: TextBox[]): string[] {
+  const whole = (field: TextBox) =>
     codeBoxes(field)
       .map((box) => box.value)
       .join("") || field.value;
@@ -98,7 +106,11 @@ export function noteSecrets(fields: HTMLInputElement[]): string[] {
 /** The same without a walk through every shadow root, for the user's every click. */
 export function noteSecretsQuickly(): string[] {
   return noteSecrets(
-    secretFields([...seenSecret, ...document.querySelectorAll("input"), focused() ?? document.documentElement]),
+    secretFields([
+      ...seenSecret,
+      ...document.querySelectorAll("input, textarea"),
+      focused() ?? document.documentElement,
+    ]),
   );
 }
 
@@ -117,7 +129,7 @@ export function secretBoxes(): Box[] {
   const range = document.createRange();
   const boxes: Box[] = [];
   for (const node of known.size > 0 ? nodesIn(document) : elementsIn(document)) {
-    if (node instanceof HTMLInputElement || node instanceof HTMLTextAreaElement) {
+    if (isTextBox(node)) {
       const onScreen = node.value && inViewport(node.getBoundingClientRect());
       if (onScreen && (isSecret(node) || node.value.search(pattern) >= 0)) boxes.push(boxOf(node));
     } else if (node instanceof Text) {

@@ -164,6 +164,22 @@ async def test_21_secrets_that_a_get_form_puts_in_the_address_are_kept(rig, asse
     await assert_kept("marmot", "zebra", "4000008260000000")
 
 
+async def test_21_keys_are_kept_also_in_a_text_area(rig, assert_kept):
+    phrase = "acorn\nbramble  cinder"
+    turn, _ = await run(
+        rig,
+        f"""{PLAIN}<p><label>Recovery phrase <textarea class=secret>{phrase}</textarea></label>
+        <textarea class=secret aria-label=Deploy>-----BEGIN EC PRIVATE KEY-----\nplover{"0aF" * 30_000}</textarea>
+        <input class=secret aria-label="API key" value=sandpiper><p class=secret>{phrase}</p>
+        <textarea aria-label="What is wrong with your password?">Expired</textarea>
+        <input aria-label="API key name" value=Staging>""",
+        "read()",
+    )
+    assert await shows_a_secret(rig)
+    await assert_kept("bramble", "plover", "sandpiper")
+    assert [each.value for each in turn.observation.elements if each.value] == ["Springfield", "Expired", "Staging"]
+
+
 async def test_21_feedback_does_not_quote_what_the_agent_wrote_into_a_secret_field(rig):
     turn, done = await run(rig, "<input type=password aria-label=Key>", 'write("Key", "lemur-given")')
     assert await rig.page.evaluate("$('input').value") == "lemur-given"
