@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import inspect
 import io
 
 import numpy as np
@@ -10,35 +9,14 @@ from PIL import Image
 
 from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
-from backseat_backend.policy.base import Reply
-from backseat_shared.prompt.compact import parse_reply, quote
+from backseat_shared.prompt.compact import quote
 from backseat_shared.sites import site_of
-from backseat_shared.store.tables import Actor
+from support import ScriptedPolicy
 
 MAGENTA, GREEN = (255, 0, 255), (0, 255, 0)
 PATIENCE_SECONDS = 60
 PRELUDE = """<!doctype html><title>Test</title>
 <script>var hits = [], hit = (what) => void hits.push(what), $ = (css) => document.querySelector(css)</script>"""
-
-
-class ReactivePolicy:
-    """Gives these replies in order, then `done()`. A reply may be a function of the context, async or not."""
-
-    name = "scripted"
-    actor = Actor.POLICY
-
-    def __init__(self, *replies):
-        self.replies = list(replies)
-        self.contexts = []
-
-    async def begin(self):
-        return self._respond
-
-    async def _respond(self, context):
-        self.contexts.append(context)
-        reply = self.replies.pop(0) if self.replies else "done()"
-        reply = reply(context) if callable(reply) else reply
-        return Reply(parse_reply(await reply if inspect.isawaitable(reply) else reply))
 
 
 def put(site, path, body):
@@ -58,7 +36,7 @@ async def hits(rig):
 async def start(rig, body, *replies, task="Test", **job):
     if body is not None:
         await rig.browser.open(put(rig.site, "/", body))
-    rig.policy = ReactivePolicy(*replies)
+    rig.policy = ScriptedPolicy(*replies)
     rig.loop = rig.browser.connection.start(Job(task, **{"max_turns": len(replies) + 3, **job}), rig.policy)
 
 

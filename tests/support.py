@@ -1,6 +1,7 @@
 """Builders and harnesses that several test files use."""
 
 import asyncio
+import inspect
 import io
 import os
 import subprocess
@@ -24,6 +25,37 @@ from backseat_shared.store.tables import Actor, Episode, Outcome, Turn
 ROOT = Path(__file__).parents[1]
 BOX = Box(x=0, y=0, width=100, height=20)
 BACKSEAT = [sys.executable, "-m", "backseat_backend.cli"]
+
+WORDS = [
+    "garden",
+    "window",
+    "river",
+    "market",
+    "winter",
+    "engine",
+    "letter",
+    "silver",
+    "forest",
+    "bridge",
+    "island",
+    "summer",
+    "teacher",
+    "station",
+    "harbour",
+    "picture",
+    "valley",
+    "kitchen",
+    "journey",
+    "morning",
+    "village",
+    "festival",
+    "museum",
+    "library",
+    "concert",
+    "weather",
+    "recipe",
+    "mountain",
+]
 
 
 def element(name, role="button", **fields):
@@ -75,7 +107,10 @@ async def until(condition, seconds=60):
 
 
 class ScriptedPolicy:
-    """Gives these replies in order, then `done()`. A reply of None never comes."""
+    """Gives these replies in order, then `done()`. A reply of None never comes.
+
+    A reply may be a function of the context, async or not.
+    """
 
     name = "scripted"
     actor = Actor.POLICY
@@ -92,7 +127,8 @@ class ScriptedPolicy:
         reply = self.replies.pop(0) if self.replies else "done()"
         if reply is None:
             await asyncio.Event().wait()
-        return Reply(parse_reply(reply))
+        reply = reply(context) if callable(reply) else reply
+        return Reply(parse_reply(await reply if inspect.isawaitable(reply) else reply))
 
 
 @dataclass

@@ -7,24 +7,7 @@ import pytest
 from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
 from backseat_shared.model.encode import encode
-from support import ScriptedPolicy
-
-WORDS = [
-    "river",
-    "market",
-    "winter",
-    "engine",
-    "letter",
-    "silver",
-    "forest",
-    "bridge",
-    "island",
-    "summer",
-    "station",
-    "harbour",
-    "valley",
-    "museum",
-]
+from support import WORDS, ScriptedPolicy
 
 
 def article(number):

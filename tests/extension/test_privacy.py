@@ -4,8 +4,8 @@ import pytest
 
 from backseat_backend.practice.site import local_site
 from backseat_shared.sites import site_of
-from pages import GREEN, MAGENTA, ReactivePolicy, attended, hits, painted, put, run, start, unattended
-from support import until
+from pages import GREEN, MAGENTA, attended, hits, painted, put, run, start, unattended
+from support import ScriptedPolicy, until
 
 PRIVATE = "<body style='background:#f0f'><title>Overdraft</title><p>Balance 4711</p><button>Statement</button>"
 
@@ -50,7 +50,7 @@ async def test_a_blocked_sites_frame_is_neither_read_nor_pictured(rig, bank):
 
 @pytest.mark.parametrize(("switches", "cause"), [({"blocked": True}, "block list"), ({"send": False}, "endpoint")])
 async def test_the_user_may_go_to_a_site_that_the_model_may_not_see(rig, bank, monkeypatch, switches, cause):
-    monkeypatch.setattr(ReactivePolicy, "remote", True, raising=False)
+    monkeypatch.setattr(ScriptedPolicy, "remote", True, raising=False)
     switch(rig, bank, **switches)
     async with attended(rig, f"<a href={bank}>Bank</a>", "read()"):
         await rig.user.proposal()

@@ -8,38 +8,7 @@ from backseat_shared.model.encode import encode
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.protocol.calls import Click, Read, Scroll, Write
 from backseat_shared.protocol.observation import Dialog
-from support import element, jpeg, observation
-
-WORDS = [
-    "garden",
-    "window",
-    "river",
-    "market",
-    "winter",
-    "engine",
-    "letter",
-    "silver",
-    "forest",
-    "bridge",
-    "island",
-    "summer",
-    "teacher",
-    "station",
-    "harbour",
-    "picture",
-    "valley",
-    "kitchen",
-    "journey",
-    "morning",
-    "village",
-    "festival",
-    "museum",
-    "library",
-    "concert",
-    "weather",
-    "recipe",
-    "mountain",
-]
+from support import WORDS, element, jpeg, observation
 
 
 def prose(rng, sentences=1):
