@@ -6,7 +6,7 @@ import pytest
 from backseat_shared.prompt.compact import format_reply, parse_reply
 from backseat_shared.prompt.context import Context, Step
 from backseat_trainer.samples import Sample
-from backseat_trainer.variations import overruled, relabelled, reordered
+from backseat_trainer.variations import overruled, relabelled, reordered, reworded
 from support import choice_page, element, observation
 
 OPTIONS = ("Tea ($2)", "Coffee ($3)", "Cocoa ($4)")
@@ -61,6 +61,27 @@ def test_relabelling_renames_a_button_in_the_page_and_in_the_reply_alike():
     for each in variants:
         assert listed(each)[:3] == OPTIONS
         assert [call.target for call in each.calls] == [OPTIONS[1], listed(each)[3]]
+
+
+def test_rewording_changes_the_tasks_opening_and_never_names_an_option():
+    variants = [reworded(CLICK, ["Look up tea prices"], Random(seed)) for seed in range(20)]
+    assert {each.context.task for each in variants} == {"Look a drink", "Look up a drink", "Order a drink"}
+    assert all((each.calls, listed(each)) == (CLICK.calls, listed(CLICK)) for each in variants)
+
+
+@pytest.mark.parametrize(
+    ("task", "reply"),
+    [
+        ("Coffee for two", 'click("Coffee ($3)")'),
+        ("飲み物を注文して", 'click("Coffee ($3)")'),
+        ("Ann wants a drink", 'click("Coffee ($3)")\nwrite("Name", "Ann")'),
+        ("Order a drink", 'click("Continue")'),
+    ],
+    ids=["names the option", "is the whole task", "is typed", "no choice"],
+)
+def test_a_first_word_that_may_matter_is_not_reworded(task, reply):
+    sample = shown(reply, choice_page(*OPTIONS), task)
+    assert reworded(sample, ["Look up the news"], Random(0)) == sample
 
 
 def test_a_step_that_is_no_choice_is_left_alone():

@@ -1,13 +1,14 @@
 """One online update: the new samples, set among counter-examples and older data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import cycle, islice
 from random import Random
 
 from backseat_shared.model.load import LocalModel
+from backseat_shared.prompt.compact import format_reply
 from backseat_trainer.optimiser import Optimiser
 from backseat_trainer.samples import Preparer, Sample
-from backseat_trainer.variations import overruled, relabelled, reordered
+from backseat_trainer.variations import overruled, relabelled, reordered, reworded
 
 LEARNING_RATE = 2e-3
 UPDATED = "mlp"
@@ -15,11 +16,13 @@ UPDATED = "mlp"
 STEPS = 20
 STEPS_PER_EXTRA_SAMPLE = 4
 REPLAYED = 4
+REWORDED_SHARE = 0.6
 
 
-def _counter_examples(sample: Sample, rng: Random) -> Iterator[Sample]:
-    while examples := overruled(sample, rng):
-        yield from examples
+def _counter_example(sample: Sample, turn: int, rng: Random) -> list[Sample]:
+    """One or none. The other options are named by turns."""
+    examples = sorted(overruled(sample, rng), key=lambda each: format_reply(each.calls))
+    return [examples[turn % len(examples)]] if examples else []
 
 
 def train_on(
@@ -33,11 +36,13 @@ def train_on(
     """Changes the adapter in place. A step takes a new sample, a counter-example and, by turns, an old one."""
     new, older = [*map(prepare.completed, new)], [*map(prepare.completed, older)]
     replay = cycle([*older, *rng.sample(rehearsal, min(REPLAYED, len(rehearsal)))])
-    against = [_counter_examples(sample, rng) for sample in new]
+    tasks, first_turn = [sample.context.task for sample in rehearsal], rng.randrange(1000)
     optimiser, steps = Optimiser(model, UPDATED), STEPS + STEPS_PER_EXTRA_SAMPLE * (len(new) - 1)
     for step in range(steps):
-        batch = [new[step % len(new)], *islice(against[step % len(new)], 1)]
-        if step >= len(new):  # the first time round, each is seen as it was
+        lap, index = divmod(step, len(new))  # on the first lap, each is seen as it was
+        shown = reworded(new[index], tasks, rng) if lap and rng.random() < REWORDED_SHARE else new[index]
+        batch = [shown, *_counter_example(shown, first_turn + lap, rng)]
+        if lap:
             batch = [relabelled(reordered(sample, rng), rng) for sample in batch]
         batch += islice(replay, step % 2)
         optimiser.step([*map(prepare, batch)], LEARNING_RATE * min(1, 2 * (1 - step / steps)))

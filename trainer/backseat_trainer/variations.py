@@ -1,11 +1,12 @@
 """More samples from one shown choice, so that a lone correction teaches the right thing.
 
 One sample of "click this option" fits several rules equally well: click what has this name, click what is in this
-place, click whatever sounds most like the task, and click it whatever the task says. The user means the first, so
-the others get examples against them.
+place, click whatever sounds most like the task, click it only when the task is worded just so, and click it whatever
+the task says. The user means the first, so the others get examples against them.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
@@ -69,20 +70,45 @@ def relabelled(sample: Sample, rng: Random) -> Sample:
     return replace(_with_elements(sample, elements), calls=calls)
 
 
+def _spoken(option: str) -> str:
+    """Without its price."""
+    return re.split(r"\s*[(,·$€£]|\s-\s", option)[0] or option
+
+
+def _open_choice(sample: Sample) -> tuple[int, str, list[str]] | None:
+    """The sample's choice, unless the task or a remark has had its say."""
+    if (choice := _choice(sample)) is None or any(step.remark for step in sample.context.history):
+        return None
+    patterns = (rf"(?<!\w){re.escape(_spoken(option))}(?!\w)" for option in choice[2])
+    return None if any(re.search(each, sample.context.task, re.IGNORECASE) for each in patterns) else choice
+
+
+def reworded(sample: Sample, tasks: Sequence[str], rng: Random) -> Sample:
+    """The same open choice, with the opening of one of `tasks` for its first word. Any other comes back as it is.
+
+    Every counter-example has a task of its own, so without this, any new wording can seem to ask for another option.
+    """
+    words = sample.context.task.split()
+    if not tasks or len(words) < 2 or _open_choice(sample) is None:
+        return sample
+    if any(call.name == "write" and words[0] in call.message for call in sample.calls):
+        return sample
+    task = " ".join([*rng.choice(tasks).split()[: rng.randint(1, 3)], *words[1:]])
+    varied = replace(sample, context=replace(sample.context, task=task))
+    return varied if _open_choice(varied) else sample
+
+
 def overruled(sample: Sample, rng: Random) -> list[Sample]:
     """The same page with tasks that ask for other options by name: what the task says outranks a habit."""
-    if (choice := _choice(sample)) is None or any(step.remark for step in sample.context.history):
+    if (choice := _open_choice(sample)) is None:
         return []
     index, picked, options = choice
     task, shown = sample.context.task.rstrip(". "), sample.calls[index]
-    spoken = {option: re.split(r"\s*[(,·$€£]|\s-\s", option)[0] or option for option in options}  # no price
-    if any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", task, re.IGNORECASE) for name in spoken.values()):
-        return []  # the task has its say already
     samples = []
     for option in rng.sample(options, len(options)):
         if option != picked:
             call: Call = Select(target=shown.target, option=option) if shown.name == "select" else Click(target=option)
-            name = rng.choice([spoken[option], spoken[option].lower()])
+            name = rng.choice([_spoken(option), _spoken(option).lower()])
             context = replace(sample.context, task=rng.choice(NAMING).format(task=task, name=name))
             calls = [*sample.calls[:index], call, *sample.calls[index + 1 :]]
             samples.append(replace(sample, context=context, calls=calls))
