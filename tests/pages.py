@@ -96,9 +96,9 @@ def pixels(image):
     return np.asarray(Image.open(io.BytesIO(image)).convert("RGB"), dtype=int)
 
 
-def painted(image, colour):
+def painted(image, colour, tolerance=90):
     """Which pixels have this colour, as far as JPEG keeps it."""
-    return np.abs(pixels(image) - colour).max(axis=2) < 90
+    return np.abs(pixels(image) - colour).max(axis=2) < tolerance
 
 
 def patch(image, colour):

@@ -2,10 +2,10 @@
 import { clip, type Point, tidy } from "../internal";
 import { type Element as Described, MAX_ELEMENTS } from "../protocol.gen";
 import { elementAt, focused, inViewport, lineage, rounded } from "./dom";
-import { isField, labelOf, optionsOf, textIn } from "./fields";
+import { isField, labelOf, optionsOf, type TextBox, textIn } from "./fields";
 import { legible, type Named, nameAll } from "./names";
 import { findControls } from "./roles";
-import { isSecret, type TextBox } from "./secrets";
+import { isSecret } from "./secrets";
 import { faceOf, isFarOut, isOffscreen, reach, rectOf, shellOf } from "./surfaces";
 
 /** `point` is where it can be clicked, or null if it is off screen. A lower `rank` has the better claim to be listed. */

@@ -4,6 +4,12 @@ import { labelsOf } from "./dom";
 
 const NOT_TEXT = ["button", "checkbox", "color", "file", "hidden", "image", "radio", "range", "reset", "submit"];
 
+export type TextBox = HTMLInputElement | HTMLTextAreaElement;
+
+export function isTextBox(node: Node): node is TextBox {
+  return node instanceof HTMLInputElement || node instanceof HTMLTextAreaElement;
+}
+
 export function isField(element: Element | null): element is HTMLElement {
   if (element instanceof HTMLInputElement) return !NOT_TEXT.includes(element.type);
   if (element instanceof HTMLTextAreaElement) return true;
@@ -11,7 +17,7 @@ export function isField(element: Element | null): element is HTMLElement {
 }
 
 export function textIn(field: HTMLElement): string {
-  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) return field.value;
+  if (isTextBox(field)) return field.value;
   // An editor keeps a line in a block of its own, and `innerText` would put a blank line between paragraphs.
   const blocks = [...field.childNodes].filter((node) => node instanceof HTMLParagraphElement);
   const lines = blocks.length > 0 && blocks.length === field.childNodes.length ? blocks : [field];

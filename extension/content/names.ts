@@ -2,9 +2,8 @@
 import { computeAccessibleName } from "dom-accessibility-api";
 import { clip, tidy } from "../internal";
 import { labelsOf, lineage, parentOf } from "./dom";
-import { isField } from "./fields";
+import { isField, type TextBox } from "./fields";
 import { markedRow, type Row, tellApart } from "./rows";
-import type { TextBox } from "./secrets";
 import { shellOf } from "./surfaces";
 import { textBesideButtons } from "./wording";
 

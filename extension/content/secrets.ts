@@ -3,7 +3,7 @@ import { tidy } from "../internal";
 import type { Box } from "../protocol.gen";
 import { secretPattern } from "../secrets";
 import { boxOf, elementsIn, focused, inViewport, lineage, nodesIn, rounded } from "./dom";
-import { isField, purposeOf } from "./fields";
+import { isField, isTextBox, purposeOf, type TextBox } from "./fields";
 import { hintsOf, looseLabel } from "./names";
 
 export const CARD =
@@ -19,12 +19,6 @@ const PEM_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY/;
 /** Phrases that sound like one of those, and are not. */
 const HARMLESS =
   /password[ _-]?hint|search( \w+)? passwords|(credit[ _-]?)?card[ _-]?holder|name on (the )?credit card|one[ _-]?time[ _-]?(donation|gift|amount|payment|fee)|(zip|post(al)?) ?code \(\d.digit code|(api|secret|private|access)[ _-]?(key|token)[ _-]?(name|label|description)|(name|label) (of|for) (the |this |your )?(api|access) (key|token)/gi;
-
-export type TextBox = HTMLInputElement | HTMLTextAreaElement;
-
-function isTextBox(node: Node): node is TextBox {
-  return node instanceof HTMLInputElement || node instanceof HTMLTextAreaElement;
-}
 
 // A password stays secret after "show" has turned it into a plain text field.
 const seenSecret = new Set<Element>();

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pages import attended, hits, names, pixels
+from pages import attended, hits, names, painted, pixels
 
 BUTTON = "<button id=count>Count</button><script nonce=ours>count.addEventListener('click', () => hit(1))</script>"
 POLICY = "default-src 'none'; script-src 'nonce-ours'; require-trusted-types-for 'script'; trusted-types 'none'"
@@ -68,7 +68,7 @@ async def test_20_a_steps_number_is_whole_even_in_the_windows_corner(rig, corner
     body = f"<button style='position: fixed; left: {corner}px; top: {corner}px; width: 90px; height: 60px'>It</button>"
     async with attended(rig, body, 'click("It")'):
         await rig.user.sees("Click “It”")
-        shown = pixels(await rig.page.screenshot())[:300, :300]
+        shown = await rig.page.screenshot()
         await rig.user.press("Allow")
         await rig.finish()
-    assert (np.abs(shown - BADGE).max(axis=2) < 8).sum() > 230  # of about 280
+    assert painted(shown, BADGE, tolerance=8)[:300, :300].sum() > 230  # of about 280
