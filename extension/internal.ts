@@ -4,7 +4,9 @@ import type {
   Allowed,
   Attachment,
   Control,
+  Kept,
   Protocol,
+  Rated,
   Remarked,
   SetSite,
   SiteSwitches,
@@ -17,12 +19,14 @@ export type Point = { x: number; y: number };
 type Unstamped<Event> = Event extends unknown ? Omit<Event, "id" | "episode_id"> : never;
 /** What the user did, before the service worker gives it an id. */
 export type UserInput = Unstamped<Allowed | Acted | Remarked | Control>;
+/** What the user thinks of the last task or of one of its lessons, which they may say after it has ended. */
+export type Review = Unstamped<Rated | Kept>;
 
 /** Where a call aims within one frame: a listed name, a point, an option of an open list, or the focus. */
 export type Spot = { name: string } | { point: Point } | { option: string } | { focus: true };
 
 /** What a frame is told of the task. `marks` are those of the proposal's targets that lie in it. */
-export type Shown = Pick<Status, "phase" | "proposal" | "note" | "asking"> & {
+export type Shown = Pick<Status, "phase" | "proposal" | "note" | "asking" | "teaching"> & {
   marks: { number: number; spot: Spot }[];
   connected: boolean;
 };
@@ -39,8 +43,9 @@ export type PanelState = {
 };
 export type PanelMessage =
   | UserInput
+  | Review
   | SetSite
-  | { type: "start"; task: string; tabId: number; files: Attachment[] }
+  | { type: "start"; task: string; tabId: number; files: Attachment[]; teach: boolean }
   | { type: "pair"; code: string };
 
 /** A call could not be performed. The message is its feedback, and the task goes on. */
@@ -50,8 +55,10 @@ export function isLive(status: Pick<Status, "phase"> | null): boolean {
   return status !== null && !["done", "failed", "stopped"].includes(status.phase);
 }
 
-/** How the panel and the overlay word each phase. `primary` labels the button that sends `goOn`. */
-export const PHASES: Record<Status["phase"], { heading: string; hint?: string; primary?: string }> = {
+/** `primary` labels the button that sends `goOn`. */
+type Wording = { heading: string; hint?: string; primary?: string };
+
+const PHASES: Record<Status["phase"], Wording> = {
   thinking: { heading: "Backseat is thinking…" },
   proposing: {
     heading: "Backseat wants to",
@@ -70,6 +77,17 @@ export const PHASES: Record<Status["phase"], { heading: string; hint?: string; p
   stopped: { heading: "Stopped" },
 };
 
+const TEACHING: Partial<typeof PHASES> = {
+  user: { heading: "You are teaching", hint: "Do the task in the page, from start to end.", primary: "Finish" },
+  done: { heading: "Recorded", hint: "Backseat will learn from what you did." },
+  stopped: { heading: "Stopped", hint: "Nothing is learned from this recording." },
+};
+
+/** How the panel and the overlay word the phase. */
+export function wordingOf({ phase, teaching }: Pick<Status, "phase" | "teaching">): Wording {
+  return (teaching && TEACHING[phase]) || PHASES[phase];
+}
+
 /** The answer that lets the agent go on, if it is waiting for one. */
 export function goOn({ phase, proposal }: Pick<Status, "phase" | "proposal">, alike = false): UserInput | null {
   if (phase === "proposing" && proposal) return { type: "allowed", proposal_id: proposal.id, alike };
@@ -82,8 +100,8 @@ export function offersAlike({ phase, proposal }: Pick<Status, "phase" | "proposa
   return phase === "proposing" && !!proposal?.calls.some(({ name }) => name !== "done");
 }
 
-export function control(action: Control["action"], reason = ""): UserInput {
-  return { type: "control", action, reason };
+export function control(action: Control["action"], reason = "", undo: Control["undo"] = null): UserInput {
+  return { type: "control", action, reason, undo };
 }
 
 export function messageOf(error: unknown): string {

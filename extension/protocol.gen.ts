@@ -14,7 +14,9 @@ export interface Protocol {
     | Allowed
     | Acted
     | Remarked
-    | Control;
+    | Control
+    | Rated
+    | Kept;
   from_backend: Welcome | Refused | Stored | Sites | Attach | Observe | Inspect | Perform | Status;
   call:
     | Click
@@ -67,6 +69,10 @@ export interface StartTask {
    * @maxItems 20
    */
   files: Attachment[];
+  /**
+   * The user does the task, and the recording is a demonstration
+   */
+  teach: boolean;
 }
 /**
  * A file that the user gave to a task.
@@ -179,6 +185,10 @@ export interface Element {
    */
   options: string[];
   href: string | null;
+  /**
+   * The same for the options of one choice
+   */
+  group: number | null;
 }
 export interface Dialog {
   kind: string;
@@ -470,6 +480,29 @@ export interface Control {
    * For a pause or stop that no button of ours caused
    */
   reason: string;
+  /**
+   * They took over by going back, or by Ctrl+Z
+   */
+  undo: ("back" | "keys") | null;
+}
+/**
+ * Thumbs up or down on the episode, also once it has ended.
+ */
+export interface Rated {
+  id: string;
+  episode_id: string;
+  type: "rated";
+  good: boolean;
+}
+/**
+ * What is to become of one of the episode's lessons.
+ */
+export interface Kept {
+  id: string;
+  episode_id: string;
+  type: "kept";
+  lesson_id: string;
+  keep: "always" | "once" | "discard";
 }
 export interface Welcome {
   type: "welcome";
@@ -613,6 +646,18 @@ export interface Status {
    * The note is the agent's question, and a remark answers it
    */
   asking: boolean;
+  /**
+   * The user does the whole task, and `hand_back` finishes it
+   */
+  teaching: boolean;
+  /**
+   * Those that this episode has made
+   */
+  lessons: LessonCard[];
+  /**
+   * The user's thumb, up or down
+   */
+  rating: boolean | null;
 }
 export interface Proposal {
   id: string;
@@ -649,6 +694,16 @@ export interface LogLine {
   actor: "agent" | "user";
   text: string;
   detail: string;
+}
+export interface LessonCard {
+  id: string;
+  text: string;
+  site: string;
+  keep: "always" | "once" | "discard";
+  /**
+   * The older lessons that it contradicts, in words
+   */
+  replaces: string[];
 }
 
 export const PROTOCOL_VERSION = 1;

@@ -1,13 +1,7 @@
 """Serves an application that we did not write, and drives it by a script that sees only what a model would."""
 
 import asyncio
-import contextlib
-import os
 import re
-import socket
-import subprocess
-import sys
-import time
 
 from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
@@ -20,41 +14,6 @@ from backseat_shared.store.tables import Actor
 ENDPOINT_PROMPT_TOKENS = 8192
 MAX_TURNS = 80
 MAX_WAITS = 30
-START_SECONDS = 120
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def _is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@contextlib.contextmanager
-def served(port, folder, *module_and_arguments, **variables):
-    """Runs a Python module in `folder`, and gives its address once it listens on `port`."""
-    log = folder / "server.log"
-    command = [sys.executable, "-m", *module_and_arguments]
-    with (
-        log.open("w") as output,
-        subprocess.Popen(
-            command, cwd=folder, env=os.environ | variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-        ) as process,
-    ):
-        try:
-            deadline = time.monotonic() + START_SECONDS
-            while not _is_listening(port):
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.05)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(15)
-            process.kill()
 
 
 class Eyes:

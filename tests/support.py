@@ -18,9 +18,10 @@ from backseat_backend.practice.browsers import PairedBrowser
 from backseat_backend.practice.simulated_user import SimulatedUser
 from backseat_backend.practice.site import Site
 from backseat_shared.prompt.compact import parse_reply
+from backseat_shared.prompt.steps import OBJECTED
 from backseat_shared.protocol.observation import Box, Element, Observation
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, Outcome, Turn
+from backseat_shared.store.tables import Actor, Episode, Outcome, Turn, now
 
 ROOT = Path(__file__).parents[1]
 BOX = Box(x=0, y=0, width=100, height=20)
@@ -86,6 +87,24 @@ def store_correction(store, reply, page, task="Order a coffee", **columns):
     turn = Turn(episode_id=episode.id, position=0, calls=parse_reply(reply), observation=page, **columns)
     store.save(turn)
     return turn
+
+
+def store_episode(store, task, page, *story):
+    """A finished episode on one page. Each of the story is an outcome and a reply, or `remark` and its text."""
+    episode, turns = Episode(task=task, model="test", status="done", ended_at=now(), sites=["shop.test"]), []
+    for position, (outcome, text) in enumerate(story):
+        columns = {"actor": Actor.USER, "outcome": Outcome.NOTED, "remark": text}
+        if outcome != "remark":
+            calls = parse_reply(text)
+            feedback = {"rejected": [OBJECTED], "corrected": [], "withdrawn": []}.get(outcome, ["ok"]) * len(calls)
+            columns = {"actor": Actor.POLICY, "outcome": Outcome(outcome), "calls": calls, "feedback": feedback}
+            columns |= {"observation": page, "next_observation": page}
+        if outcome == "shown":
+            columns |= {"actor": Actor.USER, "corrects": turns[-1].id if turns else None}
+        turns.append(Turn(episode_id=episode.id, position=position, **columns))
+    store.save(episode)
+    store.save(*turns)
+    return episode, turns
 
 
 def environment(home, **variables):

@@ -1,6 +1,14 @@
 /** The service worker. Carries messages between the backend, the task's tabs and the side panel. */
 import type { PageMessage } from "../content/main";
-import { control, isLive, messageOf, type PanelMessage, type PanelState, type UserInput } from "../internal";
+import {
+  control,
+  isLive,
+  messageOf,
+  type PanelMessage,
+  type PanelState,
+  type Review,
+  type UserInput,
+} from "../internal";
 import type { Attach, Inspect, Observe, Perform, Protocol, SiteSwitches, Status } from "../protocol.gen";
 import type { CdpEvent } from "./cdp";
 import { clearRules } from "./fence";
@@ -51,11 +59,11 @@ function updatePanels(): void {
 
 function show(next: Status): void {
   status = next;
-  const { phase, proposal, note, asking } = next;
+  const { phase, proposal, note, asking, teaching } = next;
   const connected = socket.connection === "connected";
   shown = Promise.all([
     shown,
-    isLive(next) ? task?.show({ phase, proposal, note, asking, connected }) : task?.release(),
+    isLive(next) ? task?.show({ phase, proposal, note, asking, teaching, connected }) : task?.release(),
   ]);
   if (!isLive(next)) task = null;
   save();
@@ -157,12 +165,33 @@ function fromPage(
   }
 }
 
+/** Shown at once: a backend that has restarted since the task ended sends no new status. */
+function review(message: Review): void {
+  if (!status) return;
+  socket.send({ ...message, id: crypto.randomUUID(), episode_id: status.episode_id });
+  if (message.type === "rated") status = { ...status, rating: message.good };
+  else {
+    const lessons = status.lessons.map((each) =>
+      each.id === message.lesson_id ? { ...each, keep: message.keep } : each,
+    );
+    status = { ...status, lessons };
+  }
+  save();
+}
+
 async function fromPanel(message: PanelMessage): Promise<void> {
   problem = "";
   if (message.type === "pair") return socket.pair(message.code);
   if (message.type === "set_site") return socket.send(message);
   if (message.type === "start")
-    return socket.send({ type: "start_task", task: message.task, tab_id: message.tabId, files: message.files });
+    return socket.send({
+      type: "start_task",
+      task: message.task,
+      tab_id: message.tabId,
+      files: message.files,
+      teach: message.teach,
+    });
+  if (message.type === "rated" || message.type === "kept") return review(message);
   // Text that the user is still typing in the page belongs before this message.
   const tab = status?.phase === "user" && task && !task.isEmpty ? task.current : null;
   await Promise.allSettled(
@@ -236,6 +265,14 @@ navigation.onErrorOccurred.addListener(
   }),
 );
 navigation.onCommitted.addListener(later(({ tabId, frameId }) => task?.find(tabId)?.committed(frameId)));
+for (const event of [navigation.onCommitted, navigation.onHistoryStateUpdated]) {
+  event.addListener(
+    later(({ tabId, frameId, transitionQualifiers }) => {
+      const byUser = status?.phase === "proposing" && transitionQualifiers.includes("forward_back");
+      if (byUser && frameId === 0 && task?.find(tabId)) fromUser(control("take_over", "", "back"));
+    }),
+  );
+}
 // Unlike `openerTabId`, this never takes a tab that the user opened with Ctrl+T for one of the task's.
 navigation.onCreatedNavigationTarget.addListener(
   later(({ sourceTabId, tabId }) => {

@@ -11,7 +11,14 @@ import { settle } from "./settle";
 import { type Showing, TaskTab } from "./tab";
 
 export const CLOSED = "The task's tab was closed.";
-const STARTING: Showing = { phase: "thinking", proposal: null, note: "", asking: false, connected: true };
+const STARTING: Showing = {
+  phase: "thinking",
+  proposal: null,
+  note: "",
+  asking: false,
+  teaching: false,
+  connected: true,
+};
 
 /** What a task needs to go on after Chrome has stopped the service worker. */
 export type Saved = { limits: Limits; tabs: { id: number; scene: Scene }[]; recent: number[]; secrets: string[] };

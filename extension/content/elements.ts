@@ -33,7 +33,26 @@ export function currentValue(element: Element): string | null {
   return element.ariaValueText ?? element.ariaValueNow;
 }
 
-function describe(name: string, { element, role, point }: Found, focus: Element | null): Described {
+/** Numbers the choices of a page as their options are met. */
+function grouper(): (found: Found) => number | null {
+  const groups: [holder: Element | null, name: string][] = [];
+  return ({ element, role }) => {
+    if (!["radio", "option", "menuitemradio"].includes(role)) return null;
+    const [holder, name] =
+      element instanceof HTMLInputElement
+        ? [element.form, element.name]
+        : [element.closest("[role=radiogroup], [role=listbox], [role=group], [role=menu]"), ""];
+    const index = groups.findIndex((each) => each[0] === holder && each[1] === name);
+    return index >= 0 ? index : groups.push([holder, name]) - 1;
+  };
+}
+
+function describe(
+  name: string,
+  { element, role, point }: Found,
+  focus: Element | null,
+  group: number | null,
+): Described {
   const tests: [Described["states"][number], boolean][] = [
     ["checked", isChecked(element)],
     ["selected", element.matches("[aria-selected=true]")],
@@ -56,6 +75,7 @@ function describe(name: string, { element, role, point }: Found, focus: Element 
       (element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement) && element.href
         ? clip(element.href, 2000)
         : null,
+    group,
   };
 }
 
@@ -118,11 +138,11 @@ export function listElements(all: Element[], secrets: TextBox[], wanted: string[
   const best = new Set(found.toSorted((a, b) => a.rank - b.rank).slice(0, MAX_ELEMENTS));
   const kept = found.filter((each) => best.has(each));
 
-  const focus = focused();
+  const [focus, groupOf] = [focused(), grouper()];
   const named = [...nameAll(new Map(kept.map(({ element, role }) => [element, role])), secrets)];
   const listed = named.map(([name, each], index): [string, Listed] => {
     const place = kept[index] as Found;
-    return [name, { ...place, ...each, described: describe(name, place, focus) }];
+    return [name, { ...place, ...each, described: describe(name, place, focus, groupOf(place)) }];
   });
   return { listed: new Map(listed), covered, omitted: found.length - kept.length };
 }

@@ -1,5 +1,5 @@
 /** Shows the proposed action in the page, and takes the user's answer. In a frame it draws only the marks. */
-import { control, goOn, offersAlike, PHASES, type Shown, type Spot, STOP_KEY, type UserInput } from "../internal";
+import { control, goOn, offersAlike, type Shown, type Spot, STOP_KEY, type UserInput, wordingOf } from "../internal";
 import { type Box, MAX_SENTENCE } from "../protocol.gen";
 import { boxOf, elementAt, isShown, labelsOf, lineage, overlayHost } from "./dom";
 import { OVERLAY_STYLE } from "./overlay-style";
@@ -30,8 +30,8 @@ function seat(): Element {
   return last(modal ?? document, ":popover-open:not([popover=manual])") ?? modal ?? document.documentElement;
 }
 
-function hintFor({ phase, asking, connected }: Shown): string {
-  const { hint, primary } = PHASES[phase];
+function hintFor(shown: Shown): string {
+  const [{ phase, asking, connected }, { hint, primary }] = [shown, wordingOf(shown)];
   if (!connected) return "The connection is lost. What you do is kept until it is back.";
   if (asking) return "Type your answer and press Enter, or Resume without one.";
   if (phase === "paused") return `${hint} ${primary} with Alt+Enter.`;
@@ -97,7 +97,7 @@ export class Overlay {
       overlayHost.remove();
       return;
     }
-    const { heading, primary } = PHASES[shown.phase];
+    const { heading, primary } = wordingOf(shown);
     this.heading.textContent = shown.asking ? "Backseat asks" : heading;
     this.hint.textContent = hintFor(shown);
     this.note.textContent = shown.proposal?.warning || shown.note;
@@ -105,6 +105,7 @@ export class Overlay {
     this.primary.textContent = primary ?? "";
     this.primary.hidden = !primary;
     this.alike.hidden = !offersAlike(shown);
+    this.remark.hidden = shown.teaching;
     this.remark.placeholder = shown.asking ? "Your answer" : "Tell it what to do differently";
     this.steps.replaceChildren(...(shown.proposal?.lines ?? []).map((line) => make("li", "", line)));
     // While the agent acts, its clicks pass through the bar and its keys cannot reach the remark field.

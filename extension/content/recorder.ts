@@ -112,7 +112,9 @@ export class Recorder {
     this.key = null;
     this.touched = element;
     if (event.repeat || event.isComposing) return;
-    if (element instanceof HTMLSelectElement) {
+    if (event.key === "z" && (event.ctrlKey || event.metaKey)) {
+      this.send(control("take_over", "", "keys"));
+    } else if (element instanceof HTMLSelectElement) {
       this.list = { before: readPage(), element };
     } else if (!isField(element)) {
       if (/^(Enter| |Arrow.*)$/.test(event.key)) this.key = readPage();

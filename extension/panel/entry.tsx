@@ -9,10 +9,12 @@ type Props = {
   main?: boolean;
   initial?: string;
   onSubmit: (text: string) => void;
+  /** A second thing that can be done with the text. */
+  other?: { button: string; title: string; onSubmit: (text: string) => void };
 };
 
 /** A labelled text box that is sent with Enter or with its button. */
-export function Entry({ label, placeholder, button, main, initial = "", onSubmit }: Props) {
+export function Entry({ label, placeholder, button, main, initial = "", onSubmit, other }: Props) {
   const id = useId();
   const [text, setText] = useState(initial);
   const submit = (event: Event) => {
@@ -37,6 +39,11 @@ export function Entry({ label, placeholder, button, main, initial = "", onSubmit
       <button type="submit" class={main ? "primary" : ""}>
         {button}
       </button>
+      {other && (
+        <button type="button" title={other.title} disabled={!text.trim()} onClick={() => other.onSubmit(text.trim())}>
+          {other.button}
+        </button>
+      )}
     </form>
   );
 }

@@ -9,7 +9,7 @@ type Props = { initial: string; send: (message: PanelMessage) => void };
 export function Start({ initial, send }: Props) {
   const [files, setFiles] = useState<File[]>([]);
   const [problem, setProblem] = useState("");
-  const start = async (task: string) => {
+  const start = async (task: string, teach = false) => {
     if (files.length > MAX_FILES || files.reduce((sum, { size }) => sum + size, 0) > MAX_FILE_BYTES) {
       return setProblem(`A task takes up to ${MAX_FILES} files, of ${MAX_FILE_BYTES / 2 ** 20} MB in all.`);
     }
@@ -21,7 +21,7 @@ export function Start({ initial, send }: Props) {
     const attached = await Promise.all(files.map(read)).catch(() => null);
     if (!attached) return setProblem("A file could not be read. Attach it again.");
     const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
-    if (tab?.id !== undefined) send({ type: "start", task, tabId: tab.id, files: attached });
+    if (tab?.id !== undefined) send({ type: "start", task, tabId: tab.id, files: attached, teach });
   };
   return (
     <section>
@@ -32,6 +32,11 @@ export function Start({ initial, send }: Props) {
         button="Start"
         initial={initial}
         onSubmit={start}
+        other={{
+          button: "Teach it: I do the task myself",
+          title: "Name the task above, then do it in the page. Backseat learns from the recording.",
+          onSubmit: (task) => start(task, true),
+        }}
       />
       <label class="quiet files">
         Files that it may upload

@@ -1,12 +1,13 @@
 import { useEffect, useRef } from "preact/hooks";
-import { control, goOn, isLive, offersAlike, PHASES, STOP_KEY, type UserInput } from "../internal";
+import { control, goOn, isLive, offersAlike, type Review, STOP_KEY, type UserInput, wordingOf } from "../internal";
 import type { Status } from "../protocol.gen";
 import { Entry } from "./entry";
+import { Lessons, Rating } from "./review";
 
-type Props = { status: Status; send: (input: UserInput) => void };
+type Props = { status: Status; send: (input: UserInput | Review) => void };
 
 function Controls({ status, send }: Props) {
-  const { primary } = PHASES[status.phase];
+  const { primary } = wordingOf(status);
   const next = goOn(status);
   const button = useRef<HTMLButtonElement>(null);
   // So that Enter allows. Never taken from the page, nor from a remark being typed.
@@ -46,7 +47,7 @@ function Controls({ status, send }: Props) {
 
 /** The running task, or the last one. */
 export function Task({ status, send }: Props) {
-  const { heading, hint } = PHASES[status.phase];
+  const { heading, hint } = wordingOf(status);
   const { note, proposal, log, asking } = status;
   const live = isLive(status);
   return (
@@ -65,8 +66,10 @@ export function Task({ status, send }: Props) {
         {note && <p class={live ? "note" : ""}>{note}</p>}
         {hint && <p class="quiet">{hint}</p>}
         {live && <Controls status={status} send={send} />}
+        {!live && !status.teaching && log.length > 0 && <Rating rating={status.rating} send={send} />}
       </section>
-      {live && (
+      <Lessons lessons={status.lessons} send={send} />
+      {live && !status.teaching && (
         <Entry
           label={asking ? "Your answer" : "Remark"}
           placeholder={asking ? "Never a password: type those into the page" : "Tell it what to do differently"}

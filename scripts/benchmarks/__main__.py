@@ -10,13 +10,22 @@ import typer
 class Name(StrEnum):
     BROWSER = "browser"
     CONTEXT = "context"
+    CORRECTIONS = "corrections"
     DEMO = "demo"
+    JUDGE = "judge"
     STARTER = "starter"
 
 
-def main(name: Name, seed: int = 0, as_json: Annotated[bool, typer.Option("--json")] = False) -> None:
+def main(
+    name: Name,
+    seed: int = 0,
+    as_json: Annotated[bool, typer.Option("--json")] = False,
+    part: Annotated[list[str] | None, typer.Option(help="For corrections: only this part. May be repeated.")] = None,
+) -> None:
     """Run one benchmark afresh. The seed changes its pages and wordings."""
-    figures = import_module(f"scripts.benchmarks.{name}").run(seed)
+    if part and name != Name.CORRECTIONS:
+        raise typer.BadParameter("only corrections has parts", param_hint="--part")
+    figures = import_module(f"scripts.benchmarks.{name}").run(seed, *[part] * bool(part))
     if as_json:
         print(json.dumps([asdict(figure) for figure in figures]))
         return

@@ -37,7 +37,12 @@ class Settings(BaseSettings):
     endpoint_stream: bool = True
     judge_endpoint: str | None = Field(default=None, repr=False)
     judge_model: str | None = Field(default=None, min_length=1)
+    judge: Literal["off", "local", "endpoint"] = "off"
     screenshots: int = Field(default=1, ge=1, le=8)
+    lessons: bool = True
+    weight_evaluative: float = Field(default=1.0, ge=0, le=100)
+    weight_directive: float = Field(default=1.0, ge=0, le=100)
+    weight_shown: float = Field(default=1.0, ge=0, le=100)
 
     @field_validator("home")
     @classmethod

@@ -1,13 +1,17 @@
 import json
 
 import pytest
+from playwright.async_api import expect
+from sqlmodel import delete
 
 from backseat_backend.practice.browsers import paired_browser
 from backseat_backend.practice.site import local_site
+from backseat_backend.server.access import extension_origin
 from backseat_backend.server.app import serving
 from backseat_backend.server.switches import list_switches
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Lesson
 from support import Rig, ScriptedPolicy
 
 
@@ -35,6 +39,9 @@ async def rig(launched):
         if rig.loop:
             rig.loop.stop()
             await rig.loop.finished
+        with store.session() as session:
+            session.exec(delete(Lesson))
+            session.commit()
         for site_switches in list_switches(store.sites):  # a later test's site may get the same port
             store.sites.revoke(site_switches.site)
             store.sites.switch(site_switches.site, blocked=False, store=True, train=True, send=True)
@@ -42,3 +49,11 @@ async def rig(launched):
             if page is not browser.page:
                 await page.close()
         await browser.page.bring_to_front()
+
+
+@pytest.fixture
+async def panel(rig):
+    panel = await rig.browser.context.new_page()
+    await panel.goto(f"{extension_origin()}/panel.html")
+    expect.set_options(timeout=30_000)
+    return panel

@@ -1,19 +1,8 @@
 """The side panel, opened as a page beside the task's tab."""
 
-import pytest
 from playwright.async_api import expect
 
-from backseat_backend.server.access import extension_origin
-
 PAGE = "<button onclick='window.count = (window.count ?? 0) + 1'>&lt;i&gt;Count</button>"
-
-
-@pytest.fixture
-async def panel(rig):
-    panel = await rig.browser.context.new_page()
-    await panel.goto(f"{extension_origin()}/panel.html")
-    expect.set_options(timeout=30_000)
-    return panel
 
 
 async def start(rig, panel, task):

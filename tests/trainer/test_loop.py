@@ -1,18 +1,25 @@
 """With the real weights, and updates cut short: what an update teaches is tested end to end."""
 
+from random import Random
+
 import pytest
 import torch
 
 from backseat_backend.policy.local import LocalPolicy
+from backseat_backend.signals.extractor import extract
+from backseat_shared.model.score import distribution, score
 from backseat_shared.prompt.compact import format_reply, parse_reply
 from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.hints import Hint
 from backseat_shared.settings import Settings
-from backseat_shared.store.adapters import STARTER_FOLDER, serving_adapter
-from backseat_shared.store.tables import Actor, Outcome, Turn
-from backseat_trainer import update
+from backseat_shared.store.adapters import STARTER_FOLDER, history, publish, serving_adapter
+from backseat_shared.store.tables import Actor, Keep, Outcome, Turn
+from backseat_trainer import planning, update
 from backseat_trainer.loop import Trainer
+from backseat_trainer.objectives.evaluative import ratios
+from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.samples import Preparer, Sample, sample_of
-from support import choice_page, element, jpeg, observation, store_correction
+from support import choice_page, element, jpeg, observation, store_correction, store_episode
 
 PAGE = choice_page("Small", "Large")
 
@@ -20,7 +27,9 @@ PAGE = choice_page("Small", "Large")
 @pytest.fixture
 def trainer(model, store, monkeypatch):
     monkeypatch.setattr(update, "STEPS", 1)
+    monkeypatch.setattr(update, "STEPS_PER_EXTRA_SAMPLE", 1)
     monkeypatch.setattr(update, "REPLAYED", 0)
+    monkeypatch.setattr(planning, "SHIPPED_IN_EXAM", 1)
     return Trainer(model, store, 512)
 
 
@@ -61,8 +70,102 @@ def test_a_step_that_the_model_cannot_make_does_not_hold_up_the_rest(trainer, mo
 def test_an_update_that_ends_in_nan_is_not_published(trainer, model, store, monkeypatch):
     monkeypatch.setattr(update, "LEARNING_RATE", torch.inf)
     store_correction(store, 'click("Large")', PAGE)
-    assert trainer.update() and not trainer.update()
+    assert [trainer.update() for _ in range(3)] == [True, True, False]
     assert serving_adapter(store, model.revision).version == "starter"
+    assert [(row.standing, row.verdict) for row in history(store)] == [("refused", "It ended in NaN.")] * 2
+
+
+def test_an_update_that_wrecks_old_skills_is_not_published(trainer, model, store, monkeypatch):
+    def wreck(*_):
+        model.use({name: torch.zeros_like(weight) for name, weight in model.weights().items()})
+
+    monkeypatch.setattr("backseat_trainer.loop.carry_out", wreck)
+    monkeypatch.setattr(planning, "SHIPPED_IN_EXAM", 3)
+    store_correction(store, 'click("Large")', PAGE)
+    assert trainer.update()
+    assert serving_adapter(store, model.revision).version == "starter"
+    assert history(store)[0].verdict.startswith("It forgot too much")
+
+
+def test_a_discarded_lesson_is_trained_out_and_the_others_stay(trainer, model, store):
+    turns = []
+    for reply, page in (('click("Large")', PAGE), ('click("Oat")', choice_page("Dairy", "Oat"))):
+        episode, (turn,) = store_episode(store, "Order a coffee", page, ("shown", reply))
+        extract(store, episode)
+        turns.append(turn.id)
+    trainer.update()
+    for lesson, left in zip(store.lessons.all(), (turns[1:], []), strict=True):
+        store.lessons.keep(lesson.id, Keep.DISCARD)
+        assert trainer.agenda().is_due() and trainer.update() and not trainer.update()
+        adapter = serving_adapter(store, model.revision)
+        assert (adapter.lineage.parent, adapter.lineage.trained_on) == ("starter", left)
+    torch.testing.assert_close(model.read_adapter(adapter.folder), model.read_adapter(STARTER_FOLDER))
+
+
+async def proposed(model, store, outcome, *after, hints=(), temperature=0.0):
+    """An episode whose first turn the real policy gave."""
+    context = Context("Order a coffee", [], PAGE, jpeg(), hints=hints)
+    reply = await (await LocalPolicy(model, store, Settings(temperature=temperature)).begin())(context)
+    episode, turns = store_episode(store, context.task, PAGE, (outcome, format_reply(reply.calls)), *after)
+    columns = {**reply.record, "hints": [*hints], "screenshot": store.screenshots.put(jpeg())}
+    store.save(episode.sqlmodel_update({"model": model.name}), turns[0].sqlmodel_update(columns))
+    extract(store, episode)
+    return turns
+
+
+def plan_of(trainer, model):
+    agenda = trainer.agenda()
+    planner = planning.Planner(model, 512, Method(), lambda: None)
+    return planner.plan(agenda.experience, agenda.new, agenda.older, agenda.ancestry.recent, Random(0))[0]
+
+
+@pytest.mark.parametrize("temperature", [0.0, 0.7])
+async def test_before_the_first_update_every_ratio_is_one(trainer, model, store, temperature):
+    torch.manual_seed(0)
+    hints = [Hint("Small is fine")]
+    await proposed(model, store, "corrected", ("shown", 'click("Large")'), hints=hints, temperature=temperature)
+    ((graded, directed),) = plan_of(trainer, model).own
+    evaluative = ratios(score(model, graded.prepared, graded.temperature), graded.old_logprobs_C)
+    top = distribution(model, directed.prepared).gather(-1, directed.towards.tokens_CK)
+    directive = ratios(top, directed.towards.old_logprobs_CK)[top.isfinite()]
+    for found in (evaluative, directive):
+        torch.testing.assert_close(found, torch.ones_like(found), atol=1e-3, rtol=0)
+
+    # Blame begins at the option. The student's prompt has no lesson, and the teacher pushes it to the user's choice.
+    assert (graded.advantages_C[0], graded.advantages_C[-1]) == (0, -1)
+    assert len(directed.prepared.hidden_TD) < len(graded.prepared.hidden_TD)
+    favoured = directed.towards.tokens_CK.flatten()[directed.towards.advantages_CK.argmax()]
+    assert model.tokenizer.decode(favoured) == "Large"
+
+
+async def test_a_remark_alone_gives_a_target_by_the_hinted_teachers_own_reply(trainer, model, store):
+    await proposed(model, store, "rejected", ("remark", "I drink large ones"))
+    await proposed(model, store, "rejected", ("remark", "Nice weather"))
+    (example,) = plan_of(trainer, model).corrections
+    assert format_reply(example.target.calls) == 'click("Large")\nclick("Continue")'
+    assert not example.target.context.hints and not example.target.context.history
+
+
+async def test_a_stale_reply_is_not_trained_on_but_its_correction_is(trainer, model, store):
+    await proposed(model, store, "corrected", ("shown", 'click("Large")'))
+    for updates in range(1, 4):
+        parent = serving_adapter(store, model.revision)
+        lineage = model.lineage(parent.version).sqlmodel_update({"starter": parent.lineage.starter})
+        publish(store, model.adapter_files(), lineage)
+        if updates > 1:
+            plan = plan_of(trainer, model)
+            assert (len(plan.corrections), len(plan.own)) == (1, updates == 2)
+
+
+def test_a_turn_allowed_while_an_endpoint_drove_is_an_example_unless_it_was_overruled_since(
+    trainer, model, store, monkeypatch
+):
+    monkeypatch.setattr("backseat_trainer.agenda.is_held_out", lambda entry: False)
+    for story in ([("allowed", 'click("Large")')], [("unattended", 'click("Small")')]):
+        extract(store, store_episode(store, "Order a coffee", PAGE, *story)[0])
+    assert [format_reply(each.calls) for each in plan_of(trainer, model).allowed] == ['click("Large")']
+    extract(store, store_episode(store, "Order a tea", PAGE, ("shown", 'click("Small")'))[0])
+    assert plan_of(trainer, model).allowed == []
 
 
 def test_a_lone_click_is_taught_with_the_models_own_ending(model):
@@ -90,6 +193,9 @@ def test_the_trainer_sees_as_many_screenshots_as_the_agent_did(model, store, mon
     shown = {"actor": Actor.USER, "outcome": Outcome.SHOWN, "calls": parse_reply('click("Large")'), "observation": PAGE}
     store.save(Turn(episode_id=first.episode_id, position=1, screenshot=store.screenshots.put(jpeg()), **shown))
     taught = []
-    monkeypatch.setattr("backseat_trainer.loop.train_on", lambda model, prepare, new, *rest: taught.extend(new))
+    monkeypatch.setattr(planning, "SHIPPED_IN_EXAM", 0)
+    monkeypatch.setattr(
+        "backseat_trainer.loop.carry_out", lambda model, prepare, plan, *rest: taught.extend(plan.corrections)
+    )
     assert Trainer(model, store, 512, screenshots=2).update()
     assert [sample.context.earlier_screenshots for sample in taught] == [[jpeg("red")]]

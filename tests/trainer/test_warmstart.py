@@ -13,11 +13,10 @@ from backseat_trainer.warmstart import warm_start
 async def test_demonstrations_collected_in_the_browser_train_an_adapter_and_both_steps_resume(
     model, store, monkeypatch
 ):
-    monkeypatch.setattr("backseat_backend.practice.curriculum.MIX", {"click-button": 1, "list": 1})
     monkeypatch.setattr(warmstart, "CHECKPOINT_STEPS", 1)
     monkeypatch.setattr(warmstart, "BATCH", 2)
     for episodes in (1, 2):
-        await collect(store, episodes, Settings().chromium, lambda done: None)
+        await collect(store, episodes, Settings().chromium, lambda done: None, {"click-button": 1, "list": 1})
     assert [(each.source, each.status, each.reward) for each in store.episodes()] == [
         ("click-button/0", "done", 1),
         ("list/0", "done", 1),

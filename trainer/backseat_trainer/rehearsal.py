@@ -1,4 +1,4 @@
-"""Warm-start samples that ship with the starter. Every update replays some, so that old skills stay."""
+"""Warm-start samples that ship with the starter: some that updates replay, and some that only the gate sees."""
 
 import gzip
 import io
@@ -13,6 +13,8 @@ from backseat_trainer.samples import SAMPLE, Sample
 
 REHEARSAL_FILE = "rehearsal.jsonl.gz"
 REHEARSAL_SIZE = 96
+HELD_OUT_FILE = "held_out.jsonl.gz"
+HELD_OUT_SIZE = 16
 
 
 def _thumbnail(screenshot: bytes) -> bytes:
@@ -35,6 +37,6 @@ def pack_rehearsal(samples: Sequence[Sample]) -> bytes:
     return gzip.compress(b"\n".join(SAMPLE.dump_json(_shrunk(sample)) for sample in samples), mtime=0)
 
 
-def shipped_rehearsal() -> list[Sample]:
-    lines = gzip.decompress((STARTER_FOLDER / REHEARSAL_FILE).read_bytes()).splitlines()
+def shipped_rehearsal(file: str = REHEARSAL_FILE) -> list[Sample]:
+    lines = gzip.decompress((STARTER_FOLDER / file).read_bytes()).splitlines()
     return [SAMPLE.validate_json(line) for line in lines]

@@ -36,6 +36,10 @@ class Sample:
 SAMPLE = TypeAdapter(Sample)
 
 
+def key_of(sample: Sample) -> str:
+    return hashlib.sha256(SAMPLE.dump_json(sample)).hexdigest()
+
+
 def sample_of(store: Store, turn_id: str, screenshots: int = 1) -> Sample:
     turn, context = store.turn_in_context(turn_id, screenshots)
     # A user who fixes one step and hands back has not said that the turn should end there.
@@ -52,7 +56,7 @@ class Preparer:
 
     def __call__(self, sample: Sample) -> Prepared:
         """Raises `OutsideGrammar` for calls that the local model cannot make, such as a click on a point."""
-        key = hashlib.sha256(SAMPLE.dump_json(sample)).hexdigest()
+        key = key_of(sample)
         self._recent[key] = prepared = self._recent.pop(key, None) or self._load_or_compute(key, sample)
         if len(self._recent) > KEPT_IN_MEMORY:
             self._recent.popitem(last=False)

@@ -1,28 +1,96 @@
-"""One online update: the new samples, set among counter-examples and older data."""
+"""One online update: the corrections among their counter-examples, the model's own replies, and older data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from itertools import cycle, islice
+from math import ceil
 from random import Random
 
+from backseat_shared.lessons.grounding import peers_of
+from backseat_shared.model.constraint import OutsideGrammar
 from backseat_shared.model.load import LocalModel
-from backseat_shared.prompt.compact import format_reply
-from backseat_trainer.optimiser import Optimiser
+from backseat_shared.model.score import Prepared
+from backseat_trainer.contrasts import counter_examples, cue_words
+from backseat_trainer.experience import Example
+from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.optimiser import Optimiser, Own
 from backseat_trainer.samples import Preparer, Sample
-from backseat_trainer.variations import overruled, relabelled, reordered, reworded
+from backseat_trainer.variations import paraphrased, recopied, relabelled, reordered, reworded
 
 LEARNING_RATE = 2e-3
 UPDATED = "mlp"
 """The attention weights, which find and copy names, stay as the warm start left them. A preference holds better so."""
 STEPS = 20
 STEPS_PER_EXTRA_SAMPLE = 4
-REPLAYED = 4
+REPLAYED = 8
 REWORDED_SHARE = 0.6
+GENTLE = 0.25
+"""Of the learning rate, for an update with no correction in it."""
 
 
-def _counter_example(sample: Sample, turn: int, rng: Random) -> list[Sample]:
-    """One or none. The other options are named by turns."""
-    examples = sorted(overruled(sample, rng), key=lambda each: format_reply(each.calls))
-    return [examples[turn % len(examples)]] if examples else []
+@dataclass(frozen=True)
+class Plan:
+    corrections: Sequence[Example] = ()
+    """Each has a target, and is trained in many variations."""
+    allowed: Sequence[Sample] = ()
+    """Trained as they are."""
+    own: Sequence[Own] = ()
+    older: Sequence[Sample] = ()
+    rehearsal: Sequence[Sample] = ()
+    method: Method = field(default_factory=Method)
+    caution: float = 1.0
+    """Scales the learning rate."""
+
+
+def _varied(example: Example, lap: int, turn: int, tasks: Sequence[str], rng: Random) -> list[Sample]:
+    """The target and at most one counter-example. On the first lap the target is seen as it was."""
+    shown, taught = example.target, example.taught
+    assert shown is not None
+    shown = paraphrased(shown, rng) if lap else shown
+    if lap and rng.random() < REWORDED_SHARE:
+        shown = reworded(shown, tasks, rng, keep=cue_words(example.lessons))
+    against = counter_examples(shown, taught, example.wrong[0] if example.wrong else (), example.lessons, rng)
+    batch = [shown, *([against[turn % len(against)]] if against else [])]
+    if lap and any(peers_of(call, shown.context.observation) for call in taught):
+        batch = [relabelled(reordered(sample, rng), rng) for sample in batch]
+    return [recopied(sample, tasks, rng) for sample in batch] if lap else batch
+
+
+def _usable(prepare: Preparer, samples: Sequence[Sample]) -> list[Prepared]:
+    """A variation may name what the prompt has no room to list."""
+    prepared = []
+    for sample in samples:
+        try:
+            prepared.append(prepare(sample))
+        except OutsideGrammar:
+            continue
+    return prepared
+
+
+def carry_out(
+    model: LocalModel, prepare: Preparer, plan: Plan, rng: Random, pause: Callable[[], None] = lambda: None
+) -> None:
+    """Changes the adapter in place. A step takes a correction and, by turns, replayed data or the model's own."""
+    corrections = plan.corrections if plan.method.shown else ()
+    others: list[Prepared | Own] = [*plan.own, *_usable(prepare, plan.allowed if plan.method.shown else ())]
+    extra = len(plan.corrections) + len(plan.allowed) - 1
+    steps = STEPS + STEPS_PER_EXTRA_SAMPLE * extra if plan.corrections or plan.allowed else max(STEPS // 2, 1)
+    rate = LEARNING_RATE * plan.caution * (1 if plan.corrections or plan.allowed else GENTLE)
+    rehearsed = rng.sample(plan.rehearsal, min(REPLAYED, len(plan.rehearsal)))
+    replay, rest = cycle(rng.sample([*plan.older, *rehearsed], len(plan.older) + len(rehearsed))), cycle(others)
+    tasks, first_turn = [sample.context.task for sample in plan.rehearsal], rng.randrange(1000)
+    optimiser = Optimiser(model, UPDATED, plan.method, pause)
+    for step in range(steps):
+        pause()
+        batch: list[Prepared | Own] = []
+        if corrections:
+            lap, index = divmod(step, len(corrections))
+            batch += _usable(prepare, _varied(corrections[index], lap, first_turn + lap, tasks, rng))
+        if step % 2 == 0 or not corrections:
+            batch += islice(rest, ceil(2 * len(others) / steps))
+        replayed = _usable(prepare, [*islice(replay, step % 2 or not corrections)])
+        if batch:
+            optimiser.step(batch, rate * min(1, 2 * (1 - step / steps)), replayed)
 
 
 def train_on(
@@ -33,16 +101,6 @@ def train_on(
     rehearsal: Sequence[Sample],
     rng: Random,
 ) -> None:
-    """Changes the adapter in place. A step takes a new sample, a counter-example and, by turns, an old one."""
-    new, older = [*map(prepare.completed, new)], [*map(prepare.completed, older)]
-    replay = cycle([*older, *rng.sample(rehearsal, min(REPLAYED, len(rehearsal)))])
-    tasks, first_turn = [sample.context.task for sample in rehearsal], rng.randrange(1000)
-    optimiser, steps = Optimiser(model, UPDATED), STEPS + STEPS_PER_EXTRA_SAMPLE * (len(new) - 1)
-    for step in range(steps):
-        lap, index = divmod(step, len(new))  # on the first lap, each is seen as it was
-        shown = reworded(new[index], tasks, rng) if lap and rng.random() < REWORDED_SHARE else new[index]
-        batch = [shown, *_counter_example(shown, first_turn + lap, rng)]
-        if lap:
-            batch = [relabelled(reordered(sample, rng), rng) for sample in batch]
-        batch += islice(replay, step % 2)
-        optimiser.step([*map(prepare, batch)], LEARNING_RATE * min(1, 2 * (1 - step / steps)))
+    """An update from shown samples alone."""
+    corrections = [Example("", each.context, each) for each in map(prepare.completed, new)]
+    carry_out(model, prepare, Plan(corrections, older=[*map(prepare.completed, older)], rehearsal=rehearsal), rng)

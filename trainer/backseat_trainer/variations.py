@@ -6,31 +6,37 @@ the task says. The user means the first, so the others get examples against them
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from random import Random
+from string import ascii_uppercase, digits
+from typing import Any
 
+from backseat_shared.lessons.copying import copies_in, swapped
+from backseat_shared.lessons.grounding import CHOICE_ROLES, peers_of, picked_by, spoken
+from backseat_shared.lessons.kinds import FAMILIES
+from backseat_shared.prompt.mentions import quotations, words_of
 from backseat_shared.protocol.calls import Call, Click, Select, target_of
 from backseat_shared.protocol.observation import Element
-from backseat_trainer.samples import Sample
+from backseat_trainer.samples import SAMPLE, Sample
 
-CHOICE_ROLES = ("radio", "option", "menuitemradio")
+POLITELY = ("{}", "{}", "{}.", "please {}", "could you {}?", "{} for me", "I need you to {}", "now {}, thanks")
 NAMING = ("{task} and use {name}", "{task}, choosing {name}", "Select {name}. {task}", "{task} - {name} please")
 
 
 def _choice(sample: Sample) -> tuple[int, str, list[str]] | None:
     """The first call that picks one of several options: its index, the option picked, and all the options."""
-    elements = {element.name: element for element in sample.context.observation.elements}
     for index, call in enumerate(sample.calls):
-        if call.name == "select" and call.target in elements:
-            return index, call.option, elements[call.target].options
-        if call.name == "click" and call.target in elements and (role := elements[call.target].role) in CHOICE_ROLES:
-            peers = [e.name for e in elements.values() if e.role == role and "disabled" not in e.states]
-            return index, call.target, peers
+        if peers := peers_of(call, sample.context.observation):
+            return index, picked_by(call), peers.offered
     return None
 
 
-def _with_elements(sample: Sample, elements: list[Element]) -> Sample:
+def with_task(sample: Sample, task: str) -> Sample:
+    return replace(sample, context=replace(sample.context, task=task))
+
+
+def with_elements(sample: Sample, elements: list[Element]) -> Sample:
     observation = sample.context.observation.model_copy(update={"elements": elements})
     return replace(sample, context=replace(sample.context, observation=observation))
 
@@ -48,7 +54,7 @@ def reordered(sample: Sample, rng: Random) -> Sample:
             return element.model_copy(update={"options": [moved.get(each, each) for each in element.options]})
         return by_name.get(moved.get(element.name, ""), element) if element.role in CHOICE_ROLES else element
 
-    return _with_elements(sample, [*map(rearrange, observation.elements)])
+    return with_elements(sample, [*map(rearrange, observation.elements)])
 
 
 def relabelled(sample: Sample, rng: Random) -> Sample:
@@ -67,35 +73,75 @@ def relabelled(sample: Sample, rng: Random) -> Sample:
         call.model_copy(update={"target": names[target]}) if (target := target_of(call) or "") in names else call
         for call in sample.calls
     ]
-    return replace(_with_elements(sample, elements), calls=calls)
-
-
-def _spoken(option: str) -> str:
-    """Without its price."""
-    return re.split(r"\s*[(,·$€£]|\s-\s", option)[0] or option
+    return replace(with_elements(sample, elements), calls=calls)
 
 
 def _open_choice(sample: Sample) -> tuple[int, str, list[str]] | None:
     """The sample's choice, unless the task or a remark has had its say."""
     if (choice := _choice(sample)) is None or any(step.remark for step in sample.context.history):
         return None
-    patterns = (rf"(?<!\w){re.escape(_spoken(option))}(?!\w)" for option in choice[2])
+    patterns = (rf"(?<!\w){re.escape(spoken(option))}(?!\w)" for option in choice[2])
     return None if any(re.search(each, sample.context.task, re.IGNORECASE) for each in patterns) else choice
 
 
-def reworded(sample: Sample, tasks: Sequence[str], rng: Random) -> Sample:
-    """The same open choice, with the opening of one of `tasks` for its first word. Any other comes back as it is.
+def reworded(sample: Sample, tasks: Sequence[str], rng: Random, keep: Collection[str] = ()) -> Sample:
+    """The same open choice, with the opening of one of `tasks` for its first word, unless that is one to `keep`.
 
     Every counter-example has a task of its own, so without this, any new wording can seem to ask for another option.
     """
     words = sample.context.task.split()
-    if not tasks or len(words) < 2 or _open_choice(sample) is None:
+    if not tasks or len(words) < 2 or _open_choice(sample) is None or words_of(words[0]) & {*keep}:
         return sample
     if any(call.name == "write" and words[0] in call.message for call in sample.calls):
         return sample
-    task = " ".join([*rng.choice(tasks).split()[: rng.randint(1, 3)], *words[1:]])
-    varied = replace(sample, context=replace(sample.context, task=task))
+    varied = with_task(sample, " ".join([*rng.choice(tasks).split()[: rng.randint(1, 3)], *words[1:]]))
     return varied if _open_choice(varied) else sample
+
+
+def paraphrased(sample: Sample, rng: Random) -> Sample:
+    """The same request in other words. Which button to press may hang on the verb, so that keeps its sense."""
+    first, _, rest = sample.context.task.rstrip(". ").partition(" ")
+    if not (family := [each for each in FAMILIES if first.lower() in each.split()]):
+        return sample
+    task = rng.choice(POLITELY).format(f"{rng.choice(family[0].split())} {rest}")
+    return with_task(sample, task[0].upper() + task[1:])
+
+
+def _another(value: str, tasks: Sequence[str], rng: Random) -> str:
+    """A number or a code of the same shape, or other words."""
+    if not re.search(r"\d", value):
+        words = [word for task in tasks for word in re.findall(r"[^\W\d]{4,}", task)] or [value]
+        text = " ".join(rng.choices(words, k=len(value.split())))
+        return text.lower() if value.islower() else text.capitalize()
+    pools = {**dict.fromkeys(digits, digits[1:]), **dict.fromkeys(ascii_uppercase, ascii_uppercase)}
+    return "".join(rng.choice(pools.get(character, character)) for character in value)
+
+
+def recopied(sample: Sample, tasks: Sequence[str], rng: Random) -> Sample:
+    """With other values for those that were copied from the task or the page, so that none can be learned by heart."""
+    context = sample.context
+    typed = [call.message for call in sample.calls if call.name == "write"]
+    copied = [copy.text for text in typed for copy in copies_in(text, context.task, context.observation)]
+    controls = {each.name.casefold() for each in context.observation.elements if each.role != "link"}
+    values = [
+        *copied,
+        *(each for each in quotations(context.task) if not any(each.casefold() in name for name in controls)),
+    ]
+    fresh = {
+        each: _another(each, tasks, rng) for each in values if each in context.task or each in context.observation.text
+    }
+
+    def swap(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {key: each if key in ("role", "states") else swap(each) for key, each in part.items()}
+        if isinstance(part, list | tuple):
+            return [*map(swap, part)]
+        return swapped(part, fresh) if isinstance(part, str) else part
+
+    try:
+        return SAMPLE.validate_python(swap(SAMPLE.dump_python(sample))) if fresh else sample
+    except ValueError:  # the value was also a call's name, or a key's
+        return sample
 
 
 def overruled(sample: Sample, rng: Random) -> list[Sample]:
@@ -108,7 +154,7 @@ def overruled(sample: Sample, rng: Random) -> list[Sample]:
     for option in rng.sample(options, len(options)):
         if option != picked:
             call: Call = Select(target=shown.target, option=option) if shown.name == "select" else Click(target=option)
-            name = rng.choice([_spoken(option), _spoken(option).lower()])
+            name = rng.choice([spoken(option), spoken(option).lower()])
             context = replace(sample.context, task=rng.choice(NAMING).format(task=task, name=name))
             calls = [*sample.calls[:index], call, *sample.calls[index + 1 :]]
             samples.append(replace(sample, context=context, calls=calls))

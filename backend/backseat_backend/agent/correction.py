@@ -6,11 +6,11 @@ changes, so that each turn's calls all refer to the one observation before it, a
 
 from backseat_backend.agent.browser import View
 from backseat_backend.agent.transcript import SECRET_FEEDBACK, Transcript
+from backseat_shared.lessons.capture import is_hand_over
+from backseat_shared.prompt.steps import USER_FEEDBACK, is_masked
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call
 from backseat_shared.protocol.messages import Acted
 from backseat_shared.store.tables import Actor, Outcome, Turn
-
-USER_FEEDBACK = "done by the user"
 
 
 def _revises(call: Call, earlier: Call) -> bool:
@@ -18,6 +18,13 @@ def _revises(call: Call, earlier: Call) -> bool:
     if call.name == "write" and earlier.name == "write":
         return call.target == earlier.target
     return call.name == "select" and earlier.name == "select" and call.target == earlier.target
+
+
+def _is_private(turn: Turn) -> bool:
+    """Entering a secret, signing in, or going there. It says nothing about what the agent proposed."""
+    on_the_way = len(turn.calls) == 1 and turn.calls[0].name == "click" and is_hand_over(turn.next_observation)
+    secret = SECRET_FEEDBACK in turn.feedback or any(map(is_masked, turn.calls))
+    return secret or on_the_way or is_hand_over(turn.observation)
 
 
 class Correction:
@@ -60,9 +67,9 @@ class Correction:
     @staticmethod
     def conclude(transcript: Transcript, turn: Turn | None, proposal: Turn | None) -> None:
         agreed = bool(turn and proposal and turn.calls == proposal.calls[: len(turn.calls)])
+        private = bool(turn and _is_private(turn))
         if proposal:
-            outcome = Outcome.ALLOWED if agreed else Outcome.CORRECTED if turn else Outcome.WITHDRAWN
+            outcome = Outcome.ALLOWED if agreed else Outcome.CORRECTED if turn and not private else Outcome.WITHDRAWN
             transcript.update(proposal, outcome=outcome)
         if turn:
-            teaches = not agreed and SECRET_FEEDBACK not in turn.feedback
-            transcript.update(turn, outcome=Outcome.SHOWN if teaches else Outcome.NOTED)
+            transcript.update(turn, outcome=Outcome.NOTED if agreed or private else Outcome.SHOWN)

@@ -2,13 +2,15 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
+from backseat_backend.agent import lessons
 from backseat_backend.agent.browser import Browser, View
 from backseat_backend.agent.correction import Correction
 from backseat_backend.agent.inbox import Inbox, interrupts, is_control
 from backseat_backend.agent.job import Stopped
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.agent.wording import describe
-from backseat_shared.protocol.calls import Call
+from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK
+from backseat_shared.protocol.calls import Call, Done
 from backseat_shared.protocol.messages import Acted, Allowed, Control, Phase, Proposal, Remarked, Status, UserEvent
 from backseat_shared.store.tables import Actor, Outcome, Turn
 
@@ -21,14 +23,21 @@ class Dialogue:
     def __init__(self, browser: Browser, transcript: Transcript, look: Callable[[], Awaitable[View]]) -> None:
         self._browser, self._transcript, self._look = browser, transcript, look
         self.inbox = Inbox()
-        self.status = Status(episode_id=transcript.episode.id, task=transcript.episode.task, phase="thinking")
+        self.status = Status(
+            episode_id=transcript.episode.id,
+            task=transcript.episode.task,
+            phase="thinking",
+            teaching=transcript.episode.taught,
+        )
         self.notice = ""
         """Shown while there is nothing else to say."""
 
     async def show(self, phase: Phase, proposal: Proposal | None = None, note: str | None = None) -> None:
         changes = {"phase": phase, "proposal": proposal, "note": self.notice if note is None else note}
         asking = self.status.asking and phase == "paused"
-        self.status = self.status.model_copy(update={**changes, "asking": asking, "log": self._transcript.log()})
+        shown = {"asking": asking, "log": self._transcript.log(), "lessons": lessons.captured(self._transcript)}
+        self.status = self.status.model_copy(update=changes | shown)
+        self._transcript.store.activity.mark(self.status.episode_id, phase in ("thinking", "acting"))
         await self._browser.send(self.status)
 
     async def propose(self, proposal: Proposal) -> Allowed | None:
@@ -61,6 +70,22 @@ class Dialogue:
             self._transcript.set_next_state(proposal, view)
         return view
 
+    async def record(self, view: View) -> None:
+        """Teach mode: follows the user until they finish, and ends their demonstration with `done`."""
+        correction = Correction(self._transcript, None, view)
+        await self.show("user")
+        try:
+            while not is_control(event := await self.inbox.get(), "hand_back"):
+                if not await self._take(event, correction, None):
+                    correction.saw(await self._look())
+                    await self.show("user")
+            correction.saw(view := await self._look())
+        finally:
+            correction.close()
+        if not any(turn.outcome == Outcome.SHOWN for turn in self._transcript.turns):
+            raise Stopped("Nothing was recorded that Backseat could learn from.")
+        self._transcript.add(Actor.USER, view, calls=[Done()], feedback=[USER_FEEDBACK], outcome=Outcome.SHOWN)
+
     def salvage(self) -> Control | None:
         """Records what the user did that the episode ended too soon to take in. Returns their stop, if there is one."""
         events = self.inbox.drain()
@@ -88,7 +113,7 @@ class Dialogue:
         elif isinstance(event, Remarked):
             correction.close()
             if proposal and self.status.phase == "proposing":
-                rejected = ["not done: the user objected"] * len(proposal.calls)
+                rejected = [OBJECTED] * len(proposal.calls)
                 self._transcript.update(proposal, outcome=Outcome.REJECTED, feedback=rejected)
             self._transcript.add(Actor.USER, None, remark=event.text, outcome=Outcome.NOTED, events=[event.id])
             if self.status.phase != "paused" or self.status.asking:

@@ -28,6 +28,10 @@ class Job:
     """How many of the newest are shown to the model as images."""
     may_go_on: bool = False
     """At the turn limit or in a loop, pause and leave it to the user, instead of failing."""
+    lessons: bool = True
+    """Recall them into the prompt. They are captured and trained on either way."""
+    teach: bool = False
+    """The user does the task, and the agent only watches."""
 
 
 class Stopped(Exception):

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
+from dataclasses import replace
 from typing import Any
 
-from backseat_backend.agent import repeats
+from backseat_backend.agent import lessons, repeats
 from backseat_backend.agent.browser import DISCONNECTED, Browser, BrowserLost, View
 from backseat_backend.agent.dialogue import Dialogue
 from backseat_backend.agent.job import Cause, Failed
@@ -43,7 +44,7 @@ class AgentLoop:
     ) -> None:
         self._browser, self._store, self._policy, self._job = browser, store, policy, job
         files = [file.name for file in job.files]
-        episode = Episode(task=job.task, model=policy.name, profile=browser.profile, files=files)
+        episode = Episode(task=job.task, model=policy.name, profile=browser.profile, files=files, taught=job.teach)
         self.transcript = recovered.transcript if recovered else Transcript(store, episode)
         self._dialogue = Dialogue(browser, self.transcript, self._look)
         self._performer = Performer(browser, self.transcript, self._dialogue, job)
@@ -70,7 +71,9 @@ class AgentLoop:
     def disconnected(self) -> None:
         self._inbox.close(BrowserLost(DISCONNECTED))
 
-    async def show_again(self) -> None:
+    async def show_again(self, **changes: object) -> None:
+        changes["lessons"] = lessons.captured(self.transcript)
+        self._dialogue.status = self._dialogue.status.model_copy(update=changes)
         await self._browser.send(self._dialogue.status)
 
     async def _conclude(self) -> Transcript:
@@ -92,6 +95,9 @@ class AgentLoop:
 
     async def _run(self, recovered: Recovered | None) -> str:
         """Returns the answer given to `done`."""
+        if self.transcript.episode.taught:
+            await self._dialogue.record(await (self._look() if recovered else self._begin()))
+            return ""
         respond = await self._policy.begin()
         view = await (self._take_up(recovered) if recovered else self._begin())
         turns = 0
@@ -173,6 +179,8 @@ class AgentLoop:
             return None, []
         started = time.monotonic()
         context = self.transcript.context(view, self._job.screenshots)
+        if self._job.lessons:
+            context = replace(context, hints=lessons.recalled(self.transcript, context))
         thinking: asyncio.Future[Reply] = asyncio.ensure_future(respond(context))
         interruption = asyncio.create_task(self._inbox.interruption())
         try:
@@ -185,7 +193,7 @@ class AgentLoop:
             interruption.result()
             return None, []
         reply = masked(thinking.result(), view.observation, self.transcript.utterances)
-        columns = {**reply.record, "calls": reply.calls, "seconds": time.monotonic() - started}
+        columns = {**reply.record, "calls": reply.calls, "hints": [*context.hints], "seconds": time.monotonic() - started}
         if reply.malformed:
             columns |= {"outcome": Outcome.MALFORMED, "feedback": [f"failed: {reply.malformed}"]}
         self.transcript.visit(*(call.url for call in reply.calls if call.name == "goto_url"))

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from backseat_backend.agent.guard import aimed_at
 from backseat_backend.policy.base import Reply
+from backseat_shared.prompt.steps import MASK
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
-
-MASK = "•••"
 
 
 def _secret_writes(calls: Sequence[Call], observation: Observation) -> set[str]:

@@ -21,6 +21,7 @@ Model = Annotated[str | None, typer.Option(help="A hub id or a folder; with --en
 Endpoint = Annotated[str | None, typer.Option(help="An OpenAI-compatible server. Its key is OPENAI_API_KEY.")]
 Port = Annotated[int | None, typer.Option(help="The port on 127.0.0.1.", show_default="8437")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+JsonList = Annotated[bool, typer.Option("--json", help="Print the list as JSON.")]
 
 
 def _settings(**flags: object) -> Settings:
@@ -104,12 +105,13 @@ def warmstart(
     passes: Annotated[int, typer.Option(min=1, help="How often to train on each.")] = 3,
     output: Annotated[Path | None, typer.Option(help="Write the adapter to this folder instead of serving it.")] = None,
     model: Model = None,
+    onto: Annotated[Path | None, typer.Option(help="Only teach hints, to the adapter in this folder.")] = None,
 ) -> None:
-    """Train a fresh adapter on scripted demonstrations. Run it again to resume."""
+    """Train a fresh adapter on scripted demonstrations, then teach it to follow hints. Run it again to resume."""
     settings = load_settings(model=model)
     from backseat_backend.cli.warmstart import warmstart
 
-    warmstart(settings, episodes, passes, output)
+    warmstart(settings, episodes, passes, output, onto)
 
 
 @app.command("eval")
@@ -152,7 +154,7 @@ def sites(
     train: Annotated[bool | None, _switch("--train/--no-train", "Learn from its tasks.")] = None,
     send: Annotated[bool | None, _switch("--send/--no-send", "Show it to an endpoint or a judge.")] = None,
     no_autopilot: Annotated[bool, _switch("--no-autopilot", "Withdraw it. It is granted in the panel.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the list as JSON.")] = False,
+    as_json: JsonList = False,
 ) -> None:
     """List the block list, the privacy switches and the sites on autopilot, or change them for some sites."""
     settings = load_settings()
@@ -160,6 +162,77 @@ def sites(
 
     switches = {"blocked": block, "store": store, "train": train, "send": send}
     sites(settings, site or [], {**switches, "autopilot": False if no_autopilot else None}, as_json)
+
+
+adapters_app = typer.Typer(help="List the adapters with the gate's verdicts, pin one, or roll back.")
+app.add_typer(adapters_app, name="adapters")
+
+
+@adapters_app.callback(invoke_without_command=True)
+def adapters(context: typer.Context, as_json: JsonList = False) -> None:
+    if context.invoked_subcommand is None:
+        list_adapters(as_json)
+
+
+@adapters_app.command("list")
+def list_adapters(as_json: JsonList = False) -> None:
+    """List them, oldest first."""
+    from backseat_backend.cli import learned
+
+    learned.list_adapters(load_settings(), as_json)
+
+
+@adapters_app.command()
+def pin(version: Annotated[str, typer.Argument(help="Such as v3, or starter.")]) -> None:
+    """Serve this adapter, whatever is trained later."""
+    from backseat_backend.cli import learned
+
+    learned.pin(load_settings(), version)
+
+
+@adapters_app.command()
+def unpin() -> None:
+    """Serve the newest adapter again."""
+    from backseat_backend.cli import learned
+
+    learned.pin(load_settings(), None)
+
+
+@adapters_app.command()
+def rollback(version: Annotated[str | None, typer.Argument(help="The one to go back to.")] = None) -> None:
+    """Withdraw the newest adapter, or all that came after VERSION. What they learned is not trained on again."""
+    from backseat_backend.cli import learned
+
+    learned.roll_back(load_settings(), version)
+
+
+@app.command()
+def lessons(
+    site: Annotated[str | None, typer.Argument(help="Only those of this site.")] = None,
+    discard: Annotated[list[str] | None, typer.Option(metavar="ID", help="Drop it, and train it out.")] = None,
+    keep: Annotated[list[str] | None, typer.Option(metavar="ID", help="Use a discarded one again.")] = None,
+    as_json: JsonList = False,
+) -> None:
+    """List what your corrections and remarks have taught, or discard some of it."""
+    from backseat_backend.cli import learned
+    from backseat_shared.store.tables import Keep
+
+    learned.lessons(load_settings(), site, {Keep.DISCARD: discard or [], Keep.ALWAYS: keep or []}, as_json)
+
+
+@app.command()
+def judge(
+    episodes: Annotated[int, typer.Option(min=2, max=1000, help="How many it is asked about.")] = 40,
+    seed: Annotated[int, typer.Option(min=0, max=10**6, help="Changes the pages' content.")] = 0,
+    as_json: JsonList = False,
+    model: Model = None,
+    endpoint: Endpoint = None,
+) -> None:
+    """Measure the judge that BACKSEAT_JUDGE names on known outcomes. Only one that beats chance is trained on."""
+    settings = _settings(model=model, endpoint=endpoint)
+    from backseat_backend.cli.judge import judge
+
+    judge(settings, episodes, seed, as_json)
 
 
 def main() -> None:

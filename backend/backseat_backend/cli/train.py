@@ -21,6 +21,11 @@ def _exit_with_parent() -> None:
     os._exit(0)  # safe at any moment, because publishing is atomic
 
 
+def _has_anything(store: Store) -> bool:
+    merits, outcomes = store.signals.weighed()
+    return bool(merits or outcomes or store.shown_turn_ids())
+
+
 def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:
     if until_stdin_closes:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
@@ -34,16 +39,26 @@ def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:
 
     with lock, contextlib.suppress(KeyboardInterrupt):
         say("Trainer: looking for corrections.")
-        while not store.shown_turn_ids():  # the model's memory is not taken until there is work
+        while not _has_anything(store):  # the model's memory is not taken until there is work
             if once:
                 return say("Trainer: there is nothing to learn.")
             time.sleep(POLL_SECONDS)
 
         from backseat_shared.model.load import LocalModel
         from backseat_trainer.loop import Trainer
+        from backseat_trainer.objectives.hybrid import Method
 
         model = LocalModel(settings.local_model, settings.device)
-        trainer = Trainer(model, store, settings.prompt_tokens, settings.screenshots)
-        while (busy := trainer.update()) or not once:
-            time.sleep(0 if busy else POLL_SECONDS)
+        method = Method(settings.weight_evaluative, settings.weight_directive, settings.weight_shown)
+        trainer = Trainer(model, store, settings.prompt_tokens, settings.screenshots, method)
+        while once and trainer.update():
+            pass
+        while not once:
+            stamp, agenda = store.stamp(), trainer.agenda()
+            while store.stamp() == stamp and not agenda.is_due():
+                time.sleep(POLL_SECONDS)
+            if agenda.is_due():
+                trainer.update()
+            else:
+                time.sleep(POLL_SECONDS)
     return None

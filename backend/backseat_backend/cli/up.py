@@ -5,6 +5,7 @@ import contextlib
 import socket
 
 from backseat_backend.cli.console import say
+from backseat_backend.cli.judge import trusted_judge
 from backseat_backend.cli.parts import make_policy, run_until_signalled, trainer_process
 from backseat_backend.policy.base import Policy
 from backseat_backend.practice.browsers import has_display, paired_browser
@@ -12,6 +13,7 @@ from backseat_backend.practice.shop import welcome_page
 from backseat_backend.practice.site import local_site
 from backseat_backend.server.access import EXTENSION_FOLDER, lasting_token
 from backseat_backend.server.app import Server, listen, serving
+from backseat_backend.signals.extractor import extracting
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
@@ -40,7 +42,10 @@ async def _show_browser(server: Server, settings: Settings) -> None:
 
 async def _serve(settings: Settings, store: Store, policy: Policy, listener: socket.socket, with_browser: bool) -> None:
     token = lasting_token(store.home)
-    async with serving(store, policy, settings.max_turns, listener, token, settings.screenshots) as server:
+    async with (
+        extracting(store, trusted_judge(settings, store)),
+        serving(store, policy, settings.max_turns, listener, token, settings.screenshots, settings.lessons) as server,
+    ):
         server.on_paired = lambda connection: say("A browser connected.")
         say(f"Serving on 127.0.0.1:{server.port}, with data in {store.home}. Ctrl-C stops.")
         if with_browser:

@@ -63,7 +63,7 @@ async def order_unattended(browser: PairedBrowser, site: Site, page: shop.Checko
             loop.stop()
 
     guard = Guard.unattended(site.origin)
-    loop = browser.connection.start(Job(page.task, MAX_TURNS, guard=guard, on_turn=stop_once_ordered))
+    loop = browser.connection.start(Job(page.task, MAX_TURNS, guard=guard, on_turn=stop_once_ordered, lessons=False))
     transcript = await loop.finished
     if transcript.episode.error and len(transcript.turns) < MAX_TURNS:  # not the model's doing, so not a wrong order
         raise BackseatError(f"An order broke off: {transcript.episode.error}")
@@ -95,5 +95,5 @@ async def order_supervised(
             await user.press("Hand back")
         chosen = True
 
-    await user.supervise(browser.connection.start(Job(page.task, MAX_TURNS)), answer)
+    await user.supervise(browser.connection.start(Job(page.task, MAX_TURNS, lessons=False)), answer)
     return corrected

@@ -23,7 +23,7 @@ class Site:
 
 
 @contextlib.contextmanager
-def local_site(folder: Path | None = None) -> Iterator[Site]:
+def local_site(folder: Path | None = None, port: int = 0) -> Iterator[Site]:
     site = Site()
 
     class Handler(SimpleHTTPRequestHandler):
@@ -48,7 +48,7 @@ def local_site(folder: Path | None = None) -> Iterator[Site]:
         def log_message(self, format: str, *args: Any) -> None:
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
         site.origin = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:

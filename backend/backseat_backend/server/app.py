@@ -55,6 +55,7 @@ async def serving(
     listener: socket.socket | None = None,
     token: str | None = None,
     screenshots: int = 1,
+    lessons: bool = True,
 ) -> AsyncIterator[Server]:
     """By default on a free port, with a token that is never written down."""
     listener = listener or listen(0)
@@ -67,7 +68,7 @@ async def serving(
 
     @app.websocket("/ws")
     async def extension(socket: WebSocket) -> None:
-        connection = Connection(socket, store, policy, max_turns, seats, screenshots)
+        connection = Connection(socket, store, policy, max_turns, seats, screenshots, lessons)
         await connection.serve(lambda paired: server.on_paired(paired))
 
     config = uvicorn.Config(

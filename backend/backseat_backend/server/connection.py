@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import replace
 
 from pydantic import ValidationError
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -11,6 +12,7 @@ from backseat_backend.agent.job import Job
 from backseat_backend.agent.loop import AgentLoop
 from backseat_backend.agent.recovery import recover
 from backseat_backend.policy.base import Policy
+from backseat_backend.server.reviews import take_review
 from backseat_backend.server.seats import Seat, Seats
 from backseat_backend.server.switches import list_switches, set_switches
 from backseat_shared.errors import BackseatError, summarise
@@ -31,9 +33,10 @@ class Connection:
         max_turns: int,
         seats: Seats | None = None,
         screenshots: int = 1,
+        lessons: bool = True,
     ) -> None:
         self._socket, self._store, self._policy, self._max_turns = socket, store, policy, max_turns
-        self._seats, self._screenshots = seats or Seats(), screenshots
+        self._seats, self._screenshots, self._lessons = seats or Seats(), screenshots, lessons
         self._taken: Seat | None = None
 
     @property
@@ -80,7 +83,15 @@ class Connection:
 
     def _users_job(self, task: str, tab_id: int | None = None, files: list[messages.Attachment] | None = None) -> Job:
         attached = checked(files or [])
-        return Job(task, self._max_turns, tab_id, files=attached, screenshots=self._screenshots, may_go_on=True)
+        return Job(
+            task,
+            self._max_turns,
+            tab_id,
+            files=attached,
+            screenshots=self._screenshots,
+            may_go_on=True,
+            lessons=self._lessons,
+        )
 
     async def _greet(self, hello: messages.Hello) -> bool:
         if self._taken is not None:
@@ -107,7 +118,7 @@ class Connection:
     async def _handle(self, message: messages.ExtensionMessage) -> None:
         browser = self._seat.browser
         if isinstance(message, messages.StartTask):
-            self.start(self._users_job(message.task, message.tab_id, message.files))
+            self.start(replace(self._users_job(message.task, message.tab_id, message.files), teach=message.teach))
         elif isinstance(message, messages.SetSite):
             set_switches(self._store.sites, message, browser.profile)
             await self._send(messages.Sites(sites=list_switches(self._store.sites, browser.profile)))
@@ -116,6 +127,14 @@ class Connection:
         elif isinstance(message, messages.UserEvent):
             self._keep(message)
             await self._send(messages.Stored(event_id=message.id))
+        elif isinstance(message, messages.Review):
+            await self._review(message)
+            await self._send(messages.Stored(event_id=message.id))
+
+    async def _review(self, review: messages.Review) -> None:
+        changes = take_review(self._store, review, self.profile)
+        if (loop := self._seat.loop) and loop.transcript.episode.id == review.episode_id:
+            await loop.show_again(**changes)
 
     def _keep(self, event: messages.UserEvent) -> None:
         loop = self._seat.loop

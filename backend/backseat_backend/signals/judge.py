@@ -1,4 +1,4 @@
-"""A model at an endpoint that judges a whole episode."""
+"""A model that judges a whole episode."""
 
 import asyncio
 import json
@@ -8,6 +8,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Protocol
 from urllib.parse import urlsplit
 
 from backseat_backend.policy.chat import Chat, EndpointError, Request, Sleep, newest
@@ -87,26 +88,51 @@ def read_verdict(reply: str, code: str) -> Verdict | None:
     return Verdict(words == {"success"}, " ".join(line.sub("", text).split())[:MAX_REASON])
 
 
-class Judge:
+class Voice(Protocol):
+    """A model that a judge speaks through."""
+
+    model: str
+    url: str
+    """Empty for one on this machine."""
+
+    async def say(self, prompt: str, code: str, record: str, images: Sequence[bytes], words: Sequence[str]) -> str:
+        """`prompt` has a place for the code, which is to be followed by one of `words`, or by any text if none."""
+
+
+class EndpointVoice:
     def __init__(self, chat: Chat) -> None:
         self._chat = chat
         self.model, self.url = chat.model, chat.credentials.url
 
-    async def judge(self, episode: Episode, turns: Sequence[Turn], files: Screenshots) -> Verdict:
-        """The caller must have checked that the episode's sites may be sent."""
+    async def say(self, prompt: str, code: str, record: str, images: Sequence[bytes], words: Sequence[str]) -> str:
+        def compose(abilities: Abilities) -> Request:
+            return Request(prompt.format(code=code), record, newest(images, abilities))
+
+        try:
+            return (await self._chat.complete(compose))[1].content
+        except EndpointError as error:
+            raise JudgeSilent(str(error)) from error
+
+
+class Judge:
+    def __init__(self, chat: Chat | Voice) -> None:
+        self.voice = EndpointVoice(chat) if isinstance(chat, Chat) else chat
+        self.model, self.url = self.voice.model, self.voice.url
+        self.name = f"{self.model} at {urlsplit(self.url).hostname}" if self.url else self.model
+
+    async def verdict(self, episode: Episode, turns: Sequence[Turn], files: Screenshots) -> Verdict | None:
+        """None if it answers, but not in the form. The caller must have checked that the sites may be sent."""
         code = f"VERDICT-{secrets.token_hex(4)}"
         evidence, images = _evidence(episode, turns), _last_screenshots(turns, files)
-
-        def compose(abilities: Abilities) -> Request:
-            return Request(INSTRUCTIONS.format(code=code), evidence, newest(images, abilities))
-
         for _ in range(ASKS):
-            try:
-                _request, completion = await self._chat.complete(compose)
-            except EndpointError as error:
-                raise JudgeSilent(str(error)) from error
-            if verdict := read_verdict(completion.content, code):
+            reply = await self.voice.say(INSTRUCTIONS, code, evidence, images, ("SUCCESS", "FAILURE"))
+            if verdict := read_verdict(reply, code):
                 return verdict
+        return None
+
+    async def judge(self, episode: Episode, turns: Sequence[Turn], files: Screenshots) -> Verdict:
+        if verdict := await self.verdict(episode, turns, files):
+            return verdict
         raise JudgeSilent(
             f"{self.model} was asked {ASKS} times, and gave no verdict in the form that it was asked for."
         )

@@ -66,7 +66,13 @@ def encode(model: LocalModel, context: Context, budget: int, keep: Collection[st
     return Encoded(prompt, head + encode_text(model, f" {prompt.text}") + tail, grammar)
 
 
-@lru_cache(maxsize=16)
+def encode_plain(model: LocalModel, text: str, screenshot: bytes | None, grammar: str) -> Encoded:
+    """For a question that is no turn of the agent's."""
+    head, tail = _frame(model, screenshot is not None)
+    return Encoded(Prompt(text, screenshot, ()), head + encode_text(model, f" {text}") + tail, grammar)
+
+
+@lru_cache(maxsize=128)
 def _see(model: LocalModel, screenshot: bytes) -> torch.Tensor:
     size = {"longest_edge": IMAGE_PIXELS}
     tile = model.processor.image_processor(

@@ -51,10 +51,14 @@ def prepare(model: LocalModel, encoded: Encoded, reply_ids: list[int]) -> Prepar
     return Prepared(output.last_hidden_state[0], torch.tensor(positions), torch.stack(allowed), torch.tensor(chosen))
 
 
-def score(model: LocalModel, prepared: Prepared, temperature: float = 1.0) -> torch.Tensor:
-    """The log-probability of each chosen token, under the same mask and temperature as in sampling."""
+def distribution(model: LocalModel, prepared: Prepared, temperature: float = 1.0) -> torch.Tensor:
+    """The log-probability of every token at each choice, under the same mask and temperature as in sampling."""
     upper = _part(model, slice(model.frozen_layers, None))
     hidden_TD = upper(inputs_embeds=prepared.hidden_TD[None], use_cache=False).last_hidden_state[0]
     logits_CV = model.network.lm_head(hidden_TD[prepared.positions_C])
-    logprobs_CV = masked_log_probs(logits_CV, prepared.allowed_CV, temperature)
-    return logprobs_CV[torch.arange(len(prepared.chosen_C)), prepared.chosen_C]
+    return masked_log_probs(logits_CV, prepared.allowed_CV, temperature)
+
+
+def score(model: LocalModel, prepared: Prepared, temperature: float = 1.0) -> torch.Tensor:
+    """The log-probability of each chosen token."""
+    return distribution(model, prepared, temperature)[torch.arange(len(prepared.chosen_C)), prepared.chosen_C]

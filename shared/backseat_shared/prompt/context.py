@@ -1,14 +1,16 @@
 """The one prompt builder, for acting and for training.
 
-In order: task, notes of what is out of view, history, tabs, page, mentions, screenshots.
+In order: task, notes of what is out of view, history, tabs, page, mentions, lessons, screenshots.
+Lessons come last because they name this page's elements, and a small model copies best from the line above.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from backseat_shared.prompt.budget import CountTokens, Section, cost, fit, share_out
 from backseat_shared.prompt.compact import quote
+from backseat_shared.prompt.hints import Hint, hint_lines
 from backseat_shared.prompt.history import FEEDBACK_NEW, FEEDBACK_OLD, History, remark_lines
 from backseat_shared.prompt.mentions import mentions, quotations, words_of
 from backseat_shared.prompt.page import Listing, header_lines, role_of
@@ -16,6 +18,7 @@ from backseat_shared.prompt.ranking import scores_of
 from backseat_shared.prompt.reading import Reading
 from backseat_shared.prompt.steps import Step
 from backseat_shared.prompt.terms import terms_of
+from backseat_shared.protocol.calls import target_of
 from backseat_shared.protocol.observation import Element, Observation
 
 __all__ = ["FEEDBACK_NEW", "FEEDBACK_OLD", "PROMPT_VERSION", "Context", "CountTokens", "Prompt", "Step", "build_prompt"]
@@ -28,6 +31,7 @@ PROMPT_VERSION = 1
 SHARES = {"header": 3.0, "pointers": 1.5, "elements": 4.0, "read": 14.0, "history": 4.0, "text": 1.5, "notes": 4.0}
 """Of the budget, relative to one another, for when they all want more."""
 MOST_FOR_NOTES = 0.5
+MOST_FOR_HINTS = 0.25
 FIELD_LABELS, FIELD_NEED = 12, 0.6
 """The labels of the first few empty fields say what the page will ask for, perhaps in an earlier page's words."""
 NOTES_THAT_POINT, NOTE_NEED = 3, 0.5
@@ -46,6 +50,7 @@ class Context:
     """Those of the last few steps, oldest first, if more than one screenshot is to be shown."""
     files: Sequence[str] = ()
     """The names of the files that the user attached to the task."""
+    hints: Sequence[Hint] = ()
 
 
 @dataclass(frozen=True)
@@ -58,10 +63,10 @@ class Prompt:
 
 
 def _pointers(context: Context) -> dict[str, str | None]:
-    """Lines that repeat what the newest remark and the task point at, each with its element if it has one."""
+    """Lines that repeat what the newest remark, the hints and the task point at, each with its element if any."""
     lines: dict[str, str | None] = {}
     remarks = [step.remark for step in context.history if step.remark]
-    for utterance in [*remarks[-1:], context.task]:
+    for utterance in [*remarks[-1:], *(hint.words for hint in context.hints), context.task]:
         for mention in mentions(utterance, context.observation.elements):
             lines[f"Mentioned: {role_of(mention.role)} {quote(mention.name)}"] = mention.element
         lines |= {f"Quoted: {quote(text)}": None for text in quotations(utterance)}
@@ -79,6 +84,7 @@ class _Builder:
         self._context, self._count = context, count
         page, history = context.observation, context.history
         request = " ".join([context.task, *(step.remark or "" for step in history)])
+        request = " ".join([request, *(hint.words for hint in context.hints if hint.words)])
         asked, said = dict.fromkeys(terms_of(request), 1.0), words_of(request)
         fields = [each.name for each in page.elements if "editable" in each.states and not each.value][:FIELD_LABELS]
         sought = dict.fromkeys(terms_of(" ".join(fields)), FIELD_NEED) | asked
@@ -108,7 +114,7 @@ class _Builder:
         }
 
     def write(self, room: int) -> Prompt:
-        """`room` is for all but the task, the remarks and the heading of the steps."""
+        """`room` is for all but the task, the remarks, the hints and the heading of the steps."""
         context = self._context
         reserved = min(self._kept_cost and self._kept_cost + self._count("(999 more elements)") + 1, room * 3 // 4)
         parts = share_out(self._sections(room, reserved), SHARES, room, self._count)
@@ -125,6 +131,7 @@ class _Builder:
             *parts["text"],
             *parts["elements"],
             *(line for line in parts["pointers"] if self._pointers[line] in nameable),
+            *hint_lines(context.hints),
         ]
         text = "\n".join(lines).translate(_LINE_BREAKS)
         return Prompt(text, context.screenshot, elements, context.earlier_screenshots)
@@ -136,8 +143,12 @@ def build_prompt(context: Context, budget: int, count: CountTokens, keep: Collec
     `keep` names elements to list before all others: in training, the ones that the right reply uses.
     """
     count = cache(count)
-    builder = _Builder(context, count, keep)
-    room = budget - cost([f"Task: {context.task}", "Steps so far: none", *remark_lines(context.history)], count)
+    costs = [count(hint.line) + 1 for hint in context.hints]
+    hints = [context.hints[index] for index in fit(costs, range(len(costs)), int(budget * MOST_FOR_HINTS))]
+    hinted = {target for hint in hints if hint.call and (target := target_of(hint.call))}
+    builder = _Builder(replace(context, hints=hints), count, {*keep, *hinted})
+    fixed = [f"Task: {context.task}", "Steps so far: none", *remark_lines(context.history), *hint_lines(hints)]
+    room = budget - cost(fixed, count)
     while True:
         prompt = builder.write(max(room, 0))
         # Lines are counted one by one, and a tokenizer may make more of them together.

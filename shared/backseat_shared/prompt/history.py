@@ -6,7 +6,16 @@ from itertools import accumulate, groupby
 
 from backseat_shared.prompt.budget import CountTokens, cost, cut, largest
 from backseat_shared.prompt.compact import format_call, quote
-from backseat_shared.prompt.steps import READ_PREFIX, Place, Step, heading_of, place_of, short_names, text_read
+from backseat_shared.prompt.steps import (
+    NO_EFFECT,
+    READ_PREFIX,
+    Place,
+    Step,
+    heading_of,
+    place_of,
+    short_names,
+    text_read,
+)
 from backseat_shared.prompt.summary import Tally, phrases, tallies
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
@@ -15,7 +24,6 @@ FEEDBACK_NEW, FEEDBACK_OLD, BRIEF = 512, 300, 80
 NEWEST_SHARE = 0.6
 MESSAGE_LINES = 3
 """More new lines than this are a new view, not a message."""
-_NO_EFFECT = ("failed", "refused", "not done")
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,7 @@ class _Entry:
 
     @property
     def worked(self) -> bool:
-        return self.call is not None and not self.feedback.startswith(_NO_EFFECT)
+        return self.call is not None and not self.feedback.startswith(NO_EFFECT)
 
     @property
     def full(self) -> str:

@@ -10,6 +10,11 @@ from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
 
 READ_PREFIX = "read: "
+USER_FEEDBACK = "done by the user"
+NO_EFFECT = ("failed", "refused", "not done")
+"""How the feedback begins when a call has changed nothing."""
+MASK = "•••"
+OBJECTED = "not done: the user objected"
 
 Place = tuple[str, str]
 
@@ -27,6 +32,11 @@ class Step:
     def results(self) -> Iterator[tuple[Call | None, str]]:
         """Each feedback with its call. A malformed reply has none, and a call that was only proposed is left out."""
         return zip_longest(self.calls[: len(self.feedback)], self.feedback)
+
+
+def is_masked(call: Call) -> bool:
+    """Its text held a secret, and is not what was typed."""
+    return call.name == "write" and MASK in call.message
 
 
 def last_performed(history: Sequence[Step]) -> Step:

@@ -17,6 +17,7 @@ MAX_FILE_BYTES = 10 * 2**20
 
 Id = Annotated[str, Field(min_length=1, max_length=64)]
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_SENTENCE)]
+Keeping = Literal["always", "once", "discard"]
 Phase = Literal["thinking", "proposing", "acting", "user", "paused", "done", "failed", "stopped"]
 
 
@@ -67,6 +68,7 @@ class StartTask(Wire):
     task: Sentence
     tab_id: int
     files: list[Attachment] = Field(default_factory=list, max_length=MAX_FILES)
+    teach: bool = Field(default=False, description="The user does the task, and the recording is a demonstration")
 
 
 class SetSite(Wire):
@@ -147,11 +149,30 @@ class Control(_UserEvent):
     type: Literal["control"] = "control"
     action: Literal["take_over", "hand_back", "pause", "resume", "stop"]
     reason: str = Field(default="", max_length=500, description="For a pause or stop that no button of ours caused")
+    undo: Literal["back", "keys"] | None = Field(default=None, description="They took over by going back, or by Ctrl+Z")
+
+
+class Rated(_UserEvent):
+    """Thumbs up or down on the episode, also once it has ended."""
+
+    type: Literal["rated"] = "rated"
+    good: bool
+
+
+class Kept(_UserEvent):
+    """What is to become of one of the episode's lessons."""
+
+    type: Literal["kept"] = "kept"
+    lesson_id: Id
+    keep: Keeping
 
 
 Answer = Attached | Observed | Performed | Inspected | Unable
 UserEvent = Allowed | Acted | Remarked | Control
-ExtensionMessage = Annotated[Hello | Ping | StartTask | SetSite | Answer | UserEvent, Field(discriminator="type")]
+Review = Rated | Kept
+ExtensionMessage = Annotated[
+    Hello | Ping | StartTask | SetSite | Answer | UserEvent | Review, Field(discriminator="type")
+]
 EXTENSION_MESSAGE: TypeAdapter[ExtensionMessage] = TypeAdapter(ExtensionMessage)
 
 
@@ -229,6 +250,14 @@ class LogLine(Wire):
     detail: str
 
 
+class LessonCard(Wire):
+    id: Id
+    text: str
+    site: str
+    keep: Keeping
+    replaces: list[str] = Field(default_factory=list, description="The older lessons that it contradicts, in words")
+
+
 class Status(Wire):
     """All that the panel and the page show. A final phase also lets go of the task's tabs."""
 
@@ -240,6 +269,9 @@ class Status(Wire):
     log: list[LogLine] = Field(default_factory=list)
     note: str = Field(default="", description="The answer, or why the task ended or waits")
     asking: bool = Field(default=False, description="The note is the agent's question, and a remark answers it")
+    teaching: bool = Field(default=False, description="The user does the whole task, and `hand_back` finishes it")
+    lessons: list[LessonCard] = Field(default_factory=list, description="Those that this episode has made")
+    rating: bool | None = Field(default=None, description="The user's thumb, up or down")
 
 
 Request = Attach | Observe | Inspect | Perform

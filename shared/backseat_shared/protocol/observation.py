@@ -30,6 +30,7 @@ class Element(Wire):
     value: str | None = Field(default=None, description="Never set for a secret field")
     options: list[str] = Field(default_factory=list, description="Of a native drop-down list")
     href: str | None = None
+    group: int | None = Field(default=None, description="The same for the options of one choice")
 
 
 class Tab(Wire):

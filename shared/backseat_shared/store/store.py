@@ -1,5 +1,6 @@
 """The data folder: one database, and the files that its rows name."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,8 +9,11 @@ from sqlmodel import Session, SQLModel, and_, col, or_, select
 
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context, Step
+from backseat_shared.store.activity import Activity
 from backseat_shared.store.database import open_database
+from backseat_shared.store.lessons import Lessons
 from backseat_shared.store.screenshots import Screenshots
+from backseat_shared.store.signals import Signals
 from backseat_shared.store.sites import Sites
 from backseat_shared.store.tables import BROWSER_AGENT, Actor, Episode, EpisodeStatus, Event, Outcome, Turn
 
@@ -40,9 +44,21 @@ class Store:
         self.screenshots = Screenshots(home / "screenshots")
         self.engine = open_database(home / "backseat.db")
         self.sites = Sites(self.engine)
+        self.lessons = Lessons(self.engine)
+        self.signals = Signals(self.engine)
+        self.activity = Activity(home / "working")
 
     def session(self) -> Session:
         return Session(self.engine, expire_on_commit=False)
+
+    def stamp(self) -> list[tuple[int, int]]:
+        """Differs after any process has written to the database. It costs no query."""
+        found = []
+        for name in ("backseat.db", "backseat.db-wal"):
+            with contextlib.suppress(FileNotFoundError):
+                status = (self.home / name).stat()
+                found.append((status.st_mtime_ns, status.st_size))
+        return found
 
     def save(self, *rows: SQLModel) -> None:
         """Insert or update, all or nothing."""
@@ -59,9 +75,10 @@ class Store:
             session.commit()
             return result.rowcount == 1
 
-    def episodes(self) -> Sequence[Episode]:
+    def episodes(self, ids: Sequence[str] | None = None) -> Sequence[Episode]:
+        query = select(Episode) if ids is None else select(Episode).where(col(Episode.id).in_(ids))
         with self.session() as session:
-            return session.exec(select(Episode).order_by(col(Episode.started_at))).all()
+            return session.exec(query.order_by(col(Episode.started_at))).all()
 
     def turns(self, episode_id: str) -> Sequence[Turn]:
         with self.session() as session:
@@ -74,7 +91,7 @@ class Store:
             return session.exec(query).all()
 
     def shown_turn_ids(self, actors: Sequence[Actor] = (Actor.USER, Actor.DEMONSTRATOR)) -> list[str]:
-        """Corrections, and the turns of demonstrations that succeeded and ended in `done`. Oldest first.
+        """Corrections, and the turns of recordings and demonstrations that succeeded and ended in `done`. Oldest first.
 
         None is from an episode that saw a site on which training is switched off.
         """
@@ -89,6 +106,7 @@ class Store:
             .join(Episode)
             .where(Episode.agent == BROWSER_AGENT, col(Turn.actor).in_(actors))
             .where(or_(Turn.outcome == Outcome.SHOWN, demonstrated))
+            .where(or_(col(Episode.taught).is_(False), Episode.status == EpisodeStatus.DONE))
             .order_by(col(Turn.created_at))
         )
         rules = self.sites.rules()

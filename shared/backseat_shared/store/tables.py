@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import JSON, Dialect, Enum, TypeDecorator
 from sqlmodel import Field, SQLModel
 
+from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
 
@@ -38,6 +39,35 @@ class Outcome(StrEnum):
     MALFORMED = "malformed"  # the reply held no valid call
     SHOWN = "shown"  # the user's own calls: a correction, to be learned
     NOTED = "noted"  # the user's, but no example: a remark, a secret, or just what was proposed
+
+
+class Source(StrEnum):
+    """Of a signal. Each outranks those below it."""
+
+    USER = "user"
+    PAGE = "page"  # what the page did, read by rule
+    JUDGE = "judge"
+
+
+class Question(StrEnum):
+    """What a judge is asked about."""
+
+    TURN = "turn"
+    OUTCOME = "outcome"
+
+
+class Keep(StrEnum):
+    """What the user wants of a lesson."""
+
+    ALWAYS = "always"
+    ONCE = "once"  # for the rest of its episode, and never trained on
+    DISCARD = "discard"
+
+
+class Standing(StrEnum):
+    ACCEPTED = "accepted"
+    REFUSED = "refused"  # by the gate; its weights were not kept
+    ROLLED_BACK = "rolled back"
 
 
 class Typed(TypeDecorator[Any]):
@@ -91,6 +121,9 @@ class Episode(SQLModel, table=True):
     ended_at: datetime | None = None
     files: list[str] = Field(default_factory=list, sa_type=JSON)  # the names of its attachments, never their content
     sites: list[str] = Field(default_factory=list, sa_type=JSON)  # of the pages and frames that it saw
+    taught: bool = False  # the user did all of it, to show how
+    extracted: int = 0  # the version of the rules that its signals are from; 0 while they are still to be drawn
+    judged_by: str | None = None  # the judge that has been asked about it
 
 
 class Turn(SQLModel, table=True):
@@ -111,6 +144,7 @@ class Turn(SQLModel, table=True):
 
     # What the model read and wrote. The tokens are the sampled ones: encoding `reply` anew may give others.
     messages: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
+    hints: list[Hint] = Field(default_factory=list, sa_type=_json(list[Hint]))  # the lessons that were recalled
     reply: str | None = None
     adapter: str | None = None
     grammar: str | None = None
@@ -132,6 +166,53 @@ class Event(SQLModel, table=True):
     id: str = Field(primary_key=True)
     episode_id: str = Field(foreign_key="episode.id", index=True, ondelete="CASCADE")
     payload: dict[str, Any] = Field(sa_type=JSON)
+    created_at: datetime = Field(default_factory=now)
+
+
+class Signal(SQLModel, table=True):
+    """Something that speaks for or against a turn, or a whole episode. It can be drawn again from those."""
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    episode_id: str = Field(foreign_key="episode.id", index=True, ondelete="CASCADE")
+    turn_id: str | None = Field(default=None, index=True)  # None for the episode's outcome
+    source: Source = Field(sa_type=_word(Source))
+    kind: str
+    value: float | None = None  # for a turn -1, 0 or 1; for an outcome 0 or 1; None for a bare hint
+    hint: str | None = None  # what would have made the turn right
+    reason: str
+    judge: str | None = None
+    created_at: datetime = Field(default_factory=now)
+
+
+class JudgeCheck(SQLModel, table=True):
+    """How a judge did on episodes whose outcome is known. Only a trusted one's signals are trained on."""
+
+    judge: str = Field(primary_key=True)
+    question: Question = Field(primary_key=True, sa_type=_word(Question))
+    successes: int
+    successes_found: int
+    failures: int
+    failures_found: int
+    trusted: bool
+    created_at: datetime = Field(default_factory=now)
+
+
+class Lesson(SQLModel, table=True):
+    """One call that the user showed, or one remark, with the task and the page that it came up on."""
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    episode_id: str = Field(foreign_key="episode.id", index=True, ondelete="CASCADE")
+    turn_id: str = Field(index=True)  # the user's
+    profile: str | None = None
+    site: str = Field(index=True)
+    task: str
+    page: Observation = Field(sa_type=_json(Observation))
+    remark: str | None = None
+    call: Call | None = Field(default=None, sa_type=_json(Call))  # for a remark, the one that it led to, if allowed
+    proposed: list[Call] = Field(default_factory=list, sa_type=_json(list[Call]))  # the agent's, unless done
+    keep: Keep = Field(default=Keep.ALWAYS, sa_type=_word(Keep))
+    replaced_by: str | None = None  # a newer lesson that contradicts it
+    cues: list[str] = Field(default_factory=list, sa_type=JSON)  # if any, it holds only for tasks with one of them
     created_at: datetime = Field(default_factory=now)
 
 
@@ -160,14 +241,24 @@ class Lineage(SQLModel):
     prompt_version: int
     parent: str | None = None
     trained_on: list[str] = Field(default_factory=list, sa_type=JSON)  # turn ids, its ancestors' too
+    starter: str | None = None  # a hash of the shipped adapter that it descends from, if it does
 
 
 class Adapter(Lineage, table=True):
-    """A published adapter. The newest one that fits the model and the prompt is served."""
+    """A published adapter. Of those that fit the model and the prompt, the pinned or else the newest is served."""
 
     __table_args__ = {"sqlite_autoincrement": True}
 
     number: int | None = Field(default=None, primary_key=True)
     agent: str = BROWSER_AGENT
     folder: str
+    standing: Standing = Field(default=Standing.ACCEPTED, sa_type=_word(Standing))
+    verdict: str = ""  # the gate's, in words
     created_at: datetime = Field(default_factory=now)
+
+
+class Pin(SQLModel, table=True):
+    """The adapter that an agent is to be served, whatever is published later."""
+
+    agent: str = Field(default=BROWSER_AGENT, primary_key=True)
+    version: str

@@ -6,7 +6,8 @@ from random import Random
 import pytest
 
 from backseat_shared.protocol.calls import Click, Done, Select, Write
-from real_apps import carry_out, free_port, served
+from real_apps import carry_out
+from scripts.benchmarks.apps import free_port, served
 
 PORTS = ("Bergen", "Cadiz", "Gdansk", "Genoa", "Tallinn")
 CARGOES = ("coffee", "grain", "steel", "timber")

@@ -4,61 +4,15 @@ import sqlite3
 import pytest
 
 from backseat_shared.protocol.calls import Click, Select, Write
-from real_apps import carry_out, free_port, served
-
-PASSWORD = "tulip-harbour-41"
-PROJECT = f"""
-import sys
-
-import django
-from django.conf import settings
-from django.core.management import call_command
-
-contrib = "django.contrib."
-settings.configure(
-    DEBUG=True,
-    SECRET_KEY="test",
-    ROOT_URLCONF=__name__,
-    STATIC_URL="/static/",
-    DATABASES={{"default": {{"ENGINE": "django.db.backends.sqlite3", "NAME": "site.db"}}}},
-    INSTALLED_APPS=[contrib + app for app in ("admin", "auth", "contenttypes", "sessions", "messages", "staticfiles")],
-    MIDDLEWARE=[
-        contrib + "sessions.middleware.SessionMiddleware",
-        "django.middleware.csrf.CsrfViewMiddleware",
-        contrib + "auth.middleware.AuthenticationMiddleware",
-        contrib + "messages.middleware.MessageMiddleware",
-    ],
-    TEMPLATES=[{{
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "APP_DIRS": True,
-        "OPTIONS": {{"context_processors": [
-            "django.template.context_processors.request",
-            contrib + "auth.context_processors.auth",
-            contrib + "messages.context_processors.messages",
-        ]}},
-    }}],
-)
-django.setup()
-
-from django.contrib import admin
-from django.contrib.auth.models import User
-from django.urls import path
-
-urlpatterns = [path("admin/", admin.site.urls)]
-call_command("migrate")
-User.objects.create_superuser("root", password="{PASSWORD}")
-User.objects.bulk_create(User(username=f"clerk{{number}}") for number in range(150))
-User.objects.create(username="mokafor", first_name="Mina", last_name="Okafor")
-call_command("runserver", sys.argv[1], "--noreload")
-"""
+from real_apps import carry_out
+from scripts.benchmarks.apps import DJANGO_PASSWORD as PASSWORD
+from scripts.benchmarks.apps import django_admin
 
 
 @pytest.fixture
 def admin(tmp_path):
-    (tmp_path / "project.py").write_text(PROJECT)
-    port = free_port()
-    with served(port, tmp_path, "project", f"127.0.0.1:{port}") as origin:
-        yield f"{origin}/admin/"
+    with django_admin(tmp_path) as address:
+        yield address
 
 
 def script(eyes):

@@ -5,7 +5,8 @@ import secrets
 import pytest
 
 from backseat_shared.protocol.calls import Click, Done, Write
-from real_apps import carry_out, free_port, served
+from real_apps import carry_out
+from scripts.benchmarks.apps import free_port, served
 from support import until
 
 CODE = "sum(n * n for n in range(1, 101))"

@@ -69,6 +69,23 @@ def text_area(label: str, key: str) -> str:
     return f'<div><textarea name="{key}" placeholder="{escape(label)}"></textarea></div>'
 
 
+def tick_box(label: str, key: str) -> str:
+    return f'<div><label><input type="checkbox" name="{key}"> {escape(label)}</label></div>'
+
+
+def drop_down(heading: str, labels: Sequence[str]) -> str:
+    items = "".join(f'<option value="{index}">{escape(label)}</option>' for index, label in enumerate(labels))
+    return f'<label for="c">{heading}</label><select id="c" name="choice">{items}</select>'
+
+
+def radios(heading: str, labels: Sequence[str], checked: int | None = None, disabled: int | None = None) -> str:
+    return f"<p>{heading}</p>" + "".join(
+        f'<div><label><input type="radio" name="choice" value="{index}" '
+        f"{'checked' * (index == checked)} {'disabled' * (index == disabled)}> {escape(label)}</label></div>"
+        for index, label in enumerate(labels)
+    )
+
+
 def buttons(rng: Random, submit: str | None) -> str:
     """The submit button if there is one, and sometimes another that is no use."""
     shown = [f"<button>{escape(submit)}</button>"] if submit else []

@@ -72,7 +72,7 @@ def _several_fields(rng: Random) -> Drill:
     controls = "".join(markup.text_field(rng, label, label) for label in labels)
     calls: list[Call] = [Write(target=label, message=text) for label, text in values.items()]
     if rng.random() < 0.5:
-        controls += f'<div><label><input type="checkbox" name="box"> {box}</label></div>'
+        controls += markup.tick_box(box, "box")
         if rng.random() < 0.5:
             task, values = f"{task}, and tick {_quote(rng, box, 0.5)}", {**values, "box": "on"}
             calls.append(Click(target=box))
@@ -132,15 +132,7 @@ def _choice(rng: Random, lure: bool = False) -> Drill:
     elif roll < 0.78 and not as_list:
         wanted, turns, objection = other, [*turns, [Click(target=button)]], click_it
 
-    if as_list:
-        items = "".join(f'<option value="{index}">{escape(label)}</option>' for index, label in enumerate(labels))
-        controls = f'<label for="c">{topic.heading}</label><select id="c" name="choice">{items}</select>'
-    else:
-        controls = f"<p>{topic.heading}</p>" + "".join(
-            f'<div><label><input type="radio" name="choice" value="{index}" {"checked" * (index == preset)}> '
-            f"{escape(label)}</label></div>"
-            for index, label in enumerate(labels)
-        )
+    controls = markup.drop_down(topic.heading, labels) if as_list else markup.radios(topic.heading, labels, preset)
     title = rng.choice([thing, topic.heading, "your order", "almost there", "options"])
     reaction = rng.choice(["leave", "leave", "replace", "thank"])
     expected, result = [{"choice": str(wanted)}], _thanks_page(rng, "thank you", options[wanted])
@@ -152,6 +144,42 @@ def _choice(rng: Random, lure: bool = False) -> Drill:
         turns, expected = [*turns, [Click(target=confirm)]], [*expected, {"sure": "yes"}]
     body = markup.form(rng, controls + markup.buttons(rng, button), reaction, RESULT_PATH)
     return Drill(task, markup.page(rng, title, body), turns, expected, result, objection)
+
+
+def _options(rng: Random) -> Drill:
+    """More controls than the task needs. The script leaves them alone, which gives a hint something to change."""
+    topic, thing = rng.choice(words.CHOICE_TOPICS), rng.choice(words.NOUNS)
+    task, expected = rng.choice(topic.tasks).format(thing), {}
+    calls: list[Call] = []
+    parts = []
+    if rng.random() < 0.35:
+        field = rng.choice(words.FIELD_TOPICS)
+        label, text = rng.choice(field.labels), words.value(rng, field.kind)
+        task = rng.choice(field.tasks).format(_quote(rng, text, 0.3), rng.choice(field.titles))
+        parts.append(markup.text_field(rng, label, "text"))
+        calls, expected = [Write(target=label, message=text)], {"text": text}
+    if rng.random() < 0.6:
+        price = rng.choice(["", "", " (${})", " - €{}.50"])
+        labels = [option + price.format(rng.randint(1, 30)) for option in rng.sample(topic.options, rng.randint(3, 4))]
+        if rng.random() < 0.25:
+            parts.append(markup.drop_down(topic.heading, labels))
+            calls, wanted = [*calls, Select(target=topic.heading, option=labels[0])], 0
+        else:
+            gone = rng.randrange(len(labels)) if rng.random() < 0.4 else None
+            if gone is not None:
+                labels[gone] += rng.choice(["", " (unavailable)", " - none left", " (full)"])
+            parts.append(markup.radios(topic.heading, labels, disabled=gone))
+            calls.append(Click(target=labels[wanted := int(gone == 0)]))
+        expected["choice"] = str(wanted)
+    extras = [markup.tick_box(name, name) for name in rng.sample(words.EXTRAS, rng.choice([0, 1, 1, 2]))]
+    extras += [markup.text_field(rng, name, name) for name in rng.sample(words.SPARE_FIELDS, rng.choice([0, 1, 1]))]
+    facts = [f"<p>{escape(words.fact(rng))}</p>" for _ in range(rng.choice([0, 1, 2]))]
+    send, other = rng.choice(words.BUTTON_PAIRS)
+    second = f'<button name="other" value="yes">{escape(other)}</button>' if rng.random() < 0.6 else ""
+    controls = "".join([*facts, *parts, *rng.sample(extras, len(extras)), f"<button>{escape(send)}</button>{second}"])
+    body = markup.form(rng, controls, rng.choice(["leave", "replace"]), RESULT_PATH)
+    html = markup.page(rng, rng.choice([thing, "details", "your request", "summary"]), body)
+    return Drill(task, html, [[*calls, Click(target=send)]], [expected], _thanks_page(rng, "thank you", thing))
 
 
 def _menu(rng: Random) -> Drill:
@@ -176,6 +204,7 @@ DRILLS: dict[str, Callable[[Random], Drill]] = {
     "choice": _choice,
     "lure": lambda rng: _choice(rng, lure=True),
     "menu": _menu,
+    "options": _options,
 }
 
 

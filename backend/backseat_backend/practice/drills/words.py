@@ -179,6 +179,37 @@ ANY_TOPIC = _topic(
 FORM_FIELDS = {"Name": "person", "Email": "email", "City": "city", "Reference": "code", "Subject": "phrase"}
 FORM_TASKS = _split("Fill in the form with {0}|Register with {0}|Submit {0}|Send a request with {0}|Use {0}, and save")
 TICK_BOXES = _split("Remember me|Send me updates|I agree|Make it public|Urgent|Keep a copy")
+EXTRAS = TICK_BOXES + _split(
+    """Add insurance|Hide my name|Text me when it is ready|Include batteries|Repeat monthly|Large print|Call first|
+    Share with the team|Round up for charity|Skip the intro|Track changes|Offset carbon|Pin to top|Two copies"""
+)
+SPARE_FIELDS = _split(
+    """Comment|Nickname (optional)|Loyalty number|Department|Special requests|Tag|Coupon|Signature|Confirmation code|
+    Deposit|Floor|Referred by|Anything else?|Order number|Tip|Budget line"""
+)
+BUTTON_PAIRS = [
+    (send, other)
+    for send, others in {
+        "Submit": "Submit for review|Preview|Submit and print",
+        "Continue": "Continue as guest|Finish later|Continue without extras",
+        "Confirm": "Confirm by phone|Hold for a day|Confirm and share",
+        "Save": "Save a copy|Save and close|Save as template",
+        "Send": "Send later|Send quietly|Schedule",
+        "Buy now": "Buy with points|Add to basket|Buy as a set",
+        "Apply": "Apply to all|Apply once|Try it first",
+    }.items()
+    for other in _split(others)
+]
+
+
+def fact(rng: Random) -> str:
+    """A line of a page that gives a value, as `label: value`."""
+    if rng.random() < 0.5:
+        label = rng.choice(["Total", "Price", "Balance", "Fee", "Weight", "Points", "Estimate"])
+        return (
+            f"{label}: {rng.choice(['', '$', '€'])}{rng.randint(2, 900)}{rng.choice(['', f'.{rng.randint(10, 99)}'])}"
+        )
+    return f"{rng.choice(['Your code', 'Ticket', 'Member number', 'Case', 'Serial'])}: {value(rng, 'code')}"
 
 
 @dataclass(frozen=True)

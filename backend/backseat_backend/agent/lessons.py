@@ -1,0 +1,47 @@
+"""An episode's side of the lessons: capturing its own, showing them, and recalling those of its site."""
+
+from backseat_backend.agent.transcript import Transcript
+from backseat_backend.agent.wording import describe
+from backseat_shared.lessons.capture import lessons_in
+from backseat_shared.lessons.copying import copies_in
+from backseat_shared.lessons.recall import in_force, recall
+from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.hints import Hint
+from backseat_shared.protocol.messages import LessonCard
+from backseat_shared.sites import site_of
+from backseat_shared.store.tables import Lesson
+
+
+def in_words(lesson: Lesson) -> str:
+    call = lesson.call
+    if lesson.remark or call is None:
+        return f"“{lesson.remark}”"
+    if call in lesson.proposed:
+        return f"{describe(call)}, without the steps before it"
+    copies = copies_in(call.message, lesson.task, lesson.page) if call.name == "write" else []
+    source = "task" if any(copy.in_task for copy in copies) else "page"
+    return describe(call) + (f", copied afresh from the {source} each time" if copies else "")
+
+
+def captured(transcript: Transcript) -> list[LessonCard]:
+    """Stores the lessons that the episode has made so far, and returns them."""
+    store, episode = transcript.store, transcript.episode
+    lessons = lessons_in(episode, transcript.turns)
+    if not lessons or transcript.is_private or not store.sites.rules().allow("train", episode.sites):
+        return []
+    store.lessons.note(lessons)
+    cards = []
+    for site in dict.fromkeys(lesson.site for lesson in lessons):
+        known = store.lessons.on(site, episode.profile)
+        for lesson in (each for each in known if each.episode_id == episode.id and not each.replaced_by):
+            replaces = [*dict.fromkeys(in_words(each) for each in known if each.replaced_by == lesson.id)]
+            text, keep = in_words(lesson), lesson.keep.value
+            cards.append(LessonCard(id=lesson.id, text=text, site=site, keep=keep, replaces=replaces))
+    return cards
+
+
+def recalled(transcript: Transcript, context: Context) -> list[Hint]:
+    store, episode, site = transcript.store, transcript.episode, site_of(context.observation.url)
+    if site is None or not store.sites.rules().allow("train", [site]):
+        return []
+    return recall(in_force(store.lessons.on(site, episode.profile), episode.id), context)

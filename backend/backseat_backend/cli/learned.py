@@ -1,0 +1,92 @@
+"""`backseat adapters` and `backseat lessons`."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from rich.console import Console
+from rich.table import Table
+
+from backseat_backend.agent.lessons import in_words
+from backseat_backend.cli.console import printable, say
+from backseat_backend.server.switches import site_named
+from backseat_shared.errors import BackseatError
+from backseat_shared.settings import Settings
+from backseat_shared.store import adapters as history
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Keep, Lesson
+
+SHORT_ID = 8
+
+
+def _show(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(rows))
+        return
+    table = Table(*rows[0], box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(printable("" if value is None else str(value)) for value in row.values()))
+    Console(markup=False, highlight=False, emoji=False).print(table)
+
+
+def list_adapters(settings: Settings, as_json: bool) -> None:
+    store = Store(settings.home)
+    rows, pinned = history.history(store), history.pinned(store)
+    serving = history.serving_adapter(store, rows[-1].base_revision) if rows else history.starter()
+
+    def state(version: str, standing: str) -> str:
+        return "pinned" if version == pinned else "serving" if serving and version == serving.version else standing
+
+    shipped = {"parent": None, "turns": 0, "made": None, "verdict": "Shipped with Backseat."}
+    listed: list[dict[str, object]] = [
+        {"version": history.STARTER, "state": state(history.STARTER, "accepted"), **shipped}
+    ]
+    for row in rows:
+        made, version = row.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), history.version_of(row)
+        details = {"parent": row.parent, "turns": len(row.trained_on), "made": made, "verdict": row.verdict}
+        listed.append({"version": version, "state": state(version, row.standing.value), **details})
+    _show(listed, as_json)
+
+
+def pin(settings: Settings, version: str | None) -> None:
+    version = history.pin(Store(settings.home), version)
+    say(
+        f"{version} serves from the next task on, until you unpin it."
+        if version
+        else "The newest adapter serves again."
+    )
+
+
+def roll_back(settings: Settings, version: str | None) -> None:
+    version = history.roll_back(Store(settings.home), version)
+    say(f"Rolled back to {version}. What came after is not trained on again; its lessons are still recalled.")
+
+
+def _short(lesson: Lesson) -> str:
+    return lesson.id[:SHORT_ID] + lesson.id[lesson.id.index(".") :]
+
+
+def lessons(settings: Settings, site: str | None, changes: Mapping[Keep, Sequence[str]], as_json: bool) -> None:
+    store = Store(settings.home)
+    ids = {name: each.id for each in store.lessons.all() for name in (each.id, _short(each))}
+    wanted = [(name.strip().lower(), keep) for keep, names in changes.items() for name in names]
+    if unknown := [name for name, _ in wanted if name not in ids]:
+        raise BackseatError(f"There is no lesson {unknown[0]}. `backseat lessons` lists them.")
+    for name, keep in wanted:
+        store.lessons.keep(ids[name], keep)
+    only = site and site_named(site)
+    rows: list[dict[str, object]] = [
+        {
+            "id": _short(each),
+            "site": each.site,
+            "state": "replaced" if each.replaced_by else each.keep.value,
+            "lesson": in_words(each),
+            "task": each.task,
+            "only with": ", ".join(each.cues) or None,
+        }
+        for each in store.lessons.all()
+        if only in (None, each.site)
+    ]
+    if rows or as_json:
+        _show(rows, as_json)
+    else:
+        say("There are no lessons yet. A correction or a remark during a task makes one.")

@@ -1,0 +1,144 @@
+"""Draws signals from stored episodes, beside the server. Nothing waits for it."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Sequence
+
+from sqlmodel import col, select
+
+from backseat_backend.signals.judge import Judge, JudgeSilent
+from backseat_backend.signals.rules import signals_in
+from backseat_backend.signals.votes import TurnJudge
+from backseat_shared.lessons.capture import lessons_in
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome, Question, Signal, Source, Turn
+
+log = logging.getLogger(__name__)
+
+RULES_VERSION = 1
+"""Raise it when the rules change, and every stored episode is read again."""
+POLL_SECONDS = 0.5
+SILENCE_SECONDS = 300
+RULED = (Source.USER, Source.PAGE)
+
+
+def _neighbour(store: Store, episode: Episode, *, later: bool) -> Episode | None:
+    started = col(Episode.started_at)
+    side, order = (
+        (started > episode.started_at, started.asc()) if later else (started < episode.started_at, started.desc())
+    )
+    with store.session() as session:
+        return session.exec(
+            select(Episode).where(Episode.profile == episode.profile, side).order_by(order).limit(1)
+        ).first()
+
+
+def _apply_rules(store: Store, episode: Episode) -> None:
+    turns = store.turns(episode.id)
+    signals = signals_in(episode, turns, store.events(episode.id), _neighbour(store, episode, later=True))
+    store.signals.replace(episode.id, signals, RULED)
+    if store.sites.rules().allow("train", episode.sites):
+        store.lessons.note(lessons_in(episode, turns))
+
+
+def extract(store: Store, episode: Episode) -> None:
+    """The episode before it is read again, because this one may be the same task in other words."""
+    _apply_rules(store, episode)
+    if earlier := _neighbour(store, episode, later=False):
+        _apply_rules(store, earlier)
+    if episode.status != EpisodeStatus.RUNNING:
+        store.save(episode.sqlmodel_update({"extracted": RULES_VERSION}))
+
+
+def unextracted(store: Store) -> Sequence[str]:
+    with store.session() as session:
+        query = select(Episode.id).where(Episode.extracted < RULES_VERSION)
+        return session.exec(query.order_by(col(Episode.started_at))).all()
+
+
+async def _follow_rules(store: Store) -> None:
+    read: dict[str, object] = {}
+    while True:
+        for episode_id in unextracted(store):
+            with store.session() as session:
+                episode = session.get_one(Episode, episode_id)
+                progress = session.exec(
+                    select(Turn.outcome, Turn.next_screenshot).where(Turn.episode_id == episode_id)
+                ).all()
+            if episode.status != EpisodeStatus.RUNNING or read.get(episode_id) != progress:
+                extract(store, episode)
+            read[episode_id] = progress
+            if episode.status != EpisodeStatus.RUNNING:
+                del read[episode_id]
+            await asyncio.sleep(0)
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def ask_judge(store: Store, judge: Judge, episode: Episode) -> None:
+    """Only what it is trusted with, and only where the user and the page have had no say."""
+    trusted, turns = store.signals.trusted(), store.turns(episode.id)
+    settled = {each.turn_id for each in store.signals.of(episode.id) if each.source in RULED and each.value is not None}
+    signals = []
+
+    def add(turn: Turn | None, kind: str, value: float | None, reason: str, hint: str | None = None) -> None:
+        about = {"episode_id": episode.id, "turn_id": turn and turn.id, "source": Source.JUDGE, "judge": judge.name}
+        signals.append(Signal(**about, kind=kind, value=value, reason=reason, hint=hint))
+
+    voter = TurnJudge(judge.voice, store.screenshots)
+    unattended = [each for each in turns if (each.actor, each.outcome) == (Actor.POLICY, Outcome.UNATTENDED)]
+    for turn in unattended if (judge.name, Question.TURN) in trusted else ():
+        if turn.id in settled or turn.calls[0].name == "done":  # an ending is judged as the outcome
+            continue
+        await asyncio.to_thread(store.activity.give_way)
+        value, reason = await voter.vote(episode.task, turn, turns[: turn.position])
+        if value is not None:
+            add(turn, "vote", value, reason)
+        for hint in await voter.hints(episode.task, turn, turns[: turn.position]) if value == -1 else ():
+            add(turn, "hint", None, "The judge voted against the turn.", hint)
+    finished = episode.status == EpisodeStatus.DONE and not episode.taught
+    is_open = finished and None not in settled and (judge.name, Question.OUTCOME) in trusted
+    if is_open and (verdict := await judge.verdict(episode, turns, store.screenshots)):
+        add(None, "outcome", float(verdict.success), verdict.reason)
+    store.signals.replace(episode.id, signals, [Source.JUDGE])
+
+
+async def _follow_judge(store: Store, judge: Judge) -> None:
+    query = select(Episode).where(Episode.extracted == RULES_VERSION, col(Episode.judged_by).is_(None))
+    while True:
+        with store.session() as session:
+            episode = session.exec(query.order_by(col(Episode.started_at).desc()).limit(1)).first()
+        if episode is None or not any(name == judge.name for name, _ in store.signals.trusted()):
+            await asyncio.sleep(POLL_SECONDS)
+            continue
+        rules = store.sites.rules()
+        try:
+            if rules.allow("train", episode.sites) and (not judge.url or rules.allow("send", episode.sites)):
+                await ask_judge(store, judge, episode)
+            store.save(episode.sqlmodel_update({"judged_by": judge.name}))
+        except JudgeSilent as error:
+            log.warning("The judge is silent, and will be asked again later. %s", error)
+            await asyncio.sleep(SILENCE_SECONDS)
+        await asyncio.sleep(0)
+
+
+def _report(task: asyncio.Task[None]) -> None:
+    if not task.cancelled():
+        log.error("Signals are no longer drawn, because of a bug.", exc_info=task.exception())
+
+
+@contextlib.asynccontextmanager
+async def extracting(store: Store, judge: Judge | None = None) -> AsyncIterator[None]:
+    tasks = [
+        asyncio.create_task(work) for work in (_follow_rules(store), judge and _follow_judge(store, judge)) if work
+    ]
+    for task in tasks:
+        task.add_done_callback(_report)
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        for episode in store.episodes(unextracted(store)[-1:]):  # the last may have ended a moment ago
+            extract(store, episode)

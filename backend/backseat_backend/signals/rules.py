@@ -1,0 +1,120 @@
+"""Signals that need no model: what the user did about a turn, and what the page did."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+
+from backseat_backend.agent.wording import describe
+from backseat_backend.signals.undo import undoing
+from backseat_shared.lessons.capture import is_answer, is_hand_over
+from backseat_shared.lessons.kinds import meaning
+from backseat_shared.prompt.budget import cut
+from backseat_shared.prompt.mentions import quotations, words_of
+from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Event, Outcome, Signal, Source, Turn
+
+ASKED_AGAIN_WITHIN = timedelta(minutes=3)
+MESSAGE_LINES, MESSAGE_LENGTH = 6, 200
+"""More new lines than this are a new view, and a longer one is content."""
+_COMPLAINT = re.compile(
+    r"^(error|oops|sorry)\b|\b(is|are) (required|invalid|incorrect|not valid)\b|^invalid\b|\bmust (be|have|not)\b"
+    r"|\bplease (correct|fix|enter a|fill|select an?|choose an?)\b|\b(went wrong|could not be|already exists)\b",
+    re.IGNORECASE,
+)
+_NOT_THE_POLICYS = ("unknown", "failed: the page changed", "failed: the debugger", "failed: the tab that")
+
+Finding = tuple[str, float | None, str]
+"""Its kind, its value, and the reason."""
+
+
+def _users_answer(turn: Turn, turns: Sequence[Turn]) -> Iterator[Finding]:
+    if turn.outcome == Outcome.ALLOWED:
+        yield "allowed", 1, "The user allowed it."
+    elif turn.outcome == Outcome.REJECTED:
+        yield "rejected", -1, "The user turned it down with a remark."
+    elif turn.outcome == Outcome.CORRECTED:
+        shown = next((each for each in turns if each.corrects == turn.id and each.outcome == Outcome.SHOWN), None)
+        if shown:
+            yield "done differently", -1, f"The user did this instead: {'; '.join(map(describe, shown.calls))}"
+
+
+def _complaint(turn: Turn) -> str | None:
+    before, after = turn.observation, turn.next_observation
+    if before is None or after is None or is_hand_over(after) or before.url.split("?")[0] != after.url.split("?")[0]:
+        return None
+    typed = [call.message for call in turn.calls if call.name == "write" and call.message]
+    old = set(before.text.split("\n"))
+    new = [line.strip() for line in after.text.split("\n") if line not in old]
+    told = [line for line in new if len(line) <= MESSAGE_LENGTH and not any(line in text for text in typed)]
+    return next(filter(_COMPLAINT.search, told), None) if len(new) <= MESSAGE_LINES else None
+
+
+def _pages_answer(turn: Turn) -> Iterator[Finding]:
+    if any(line.startswith(_NOT_THE_POLICYS) for line in turn.feedback):
+        return
+    if failure := next((line for line in turn.feedback if line.startswith("failed")), None):
+        yield "error", -1, cut(failure, MESSAGE_LENGTH)
+    elif complaint := _complaint(turn):
+        yield "validation", -1, f"The page said: {complaint}"
+    elif turn.feedback and all(_did_nothing(line) for line in turn.feedback):
+        yield "no change", -1, "Nothing on the page changed."
+
+
+def _did_nothing(feedback: str) -> bool:
+    return re.fullmatch(r"[^;]*; page unchanged(;.*)?", feedback) is not None
+
+
+def _remark_on(turn: Turn, turns: Sequence[Turn]) -> Turn | None:
+    following = turns[turn.position + 1] if turn.position + 1 < len(turns) else None
+    return following if following and following.remark and not is_answer(following, turns) else None
+
+
+def is_asked_again(episode: Episode, later: Episode) -> bool:
+    """Soon after, on its site, for the same things, in other words. A task that simply recurs is no complaint."""
+    if episode.ended_at is None or episode.status != EpisodeStatus.DONE or episode.taught or later.taught:
+        return False
+    soon = later.started_at - episode.ended_at <= ASKED_AGAIN_WITHIN
+    if not soon or not {*episode.sites} & {*later.sites} or words_of(episode.task) == words_of(later.task):
+        return False
+    values = [({*quotations(task)}, {*re.findall(r"\d+", task)}) for task in (episode.task, later.task)]
+    said = meaning(episode.task)
+    return values[0] == values[1] and len(said) > 1 and said <= meaning(later.task)
+
+
+def _outcomes(episode: Episode, events: Sequence[Event], later: Episode | None) -> Iterator[tuple[Source, Finding]]:
+    if episode.reward is not None:
+        yield Source.PAGE, ("checker", float(episode.reward == 1), f"The page's checker gave {episode.reward:g}.")
+    if ratings := [event.payload["good"] for event in events if event.payload.get("type") == "rated"]:
+        yield (
+            Source.USER,
+            ("thumbs", float(ratings[-1]), f"The user gave it a thumb {'up' if ratings[-1] else 'down'}."),
+        )
+    elif later and is_asked_again(episode, later):
+        yield Source.USER, ("asked again", 0, f"The user asked again: {cut(later.task, MESSAGE_LENGTH)}")
+
+
+def signals_in(
+    episode: Episode, turns: Sequence[Turn], events: Sequence[Event], later: Episode | None = None
+) -> list[Signal]:
+    """`later` is the next episode in the same browser. Autopilot and silence give nothing."""
+    signals = []
+
+    def add(turn: Turn | None, source: Source, finding: Finding, hint: str | None = None) -> None:
+        kind, value, reason = finding
+        about = {"episode_id": episode.id, "turn_id": turn and turn.id}
+        signals.append(Signal(**about, source=source, kind=kind, value=value, reason=reason, hint=hint))
+
+    for turn in turns:
+        if turn.actor != Actor.POLICY:
+            continue
+        for finding in _users_answer(turn, turns):
+            add(turn, Source.USER, finding)
+        if remark := _remark_on(turn, turns):
+            add(turn, Source.USER, ("remark", None, "The user typed a remark."), remark.remark)
+        if turn.outcome in (Outcome.ALLOWED, Outcome.UNATTENDED, Outcome.MALFORMED):
+            if reason := undoing(turn, turns, events):
+                add(turn, Source.USER, ("undone", -1, reason))
+            for finding in _pages_answer(turn):
+                add(turn, Source.PAGE, finding)
+    for source, finding in _outcomes(episode, events, later):
+        add(None, source, finding)
+    return signals

@@ -1,0 +1,47 @@
+"""Whether the first thing that the user did after a turn was to take it back."""
+
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+
+from backseat_shared.lessons.grounding import element_named
+from backseat_shared.protocol.calls import CALL, Call, target_of
+from backseat_shared.store.tables import Event, Turn
+
+STRAIGHT_AFTER = timedelta(seconds=10)
+"""From when the next proposal is shown. A user who goes back later has been reading, which is routine."""
+_UNDO = re.compile(r"(undo|revert)\b", re.IGNORECASE)
+
+
+def _reverses(call: Call, turn: Turn) -> bool:
+    target = target_of(call)
+    if call.name == "click" and _UNDO.match(target or ""):
+        return True
+    element = turn.observation and element_named(target, turn.observation)
+    if not element or target not in map(target_of, turn.calls):
+        return False
+    if call.name == "click":
+        return element.role in ("checkbox", "switch")
+    restored = call.message if call.name == "write" else call.option if call.name == "select" else None
+    return restored == (element.value or "")
+
+
+def undoing(turn: Turn, turns: Sequence[Turn], events: Sequence[Event]) -> str | None:
+    """How they did, in words."""
+    if turn.position + 1 >= len(turns) or not turn.observation or not turn.next_observation:
+        return None
+    shown_at = turns[turn.position + 1].created_at
+    since = [event for event in events if event.created_at > turn.created_at]
+    after_allowing = [each for each in since if not str(each.payload.get("proposal_id")).startswith(turn.id)]
+    first = next(
+        (each for each in after_allowing if each.payload.get("undo") or each.payload["type"] != "control"), None
+    )
+    later = turns[turn.position + 1]
+    if first is None or first.created_at - shown_at > STRAIGHT_AFTER or (later.feedback and later.actor == turn.actor):
+        return None
+    if first.payload.get("undo") == "keys":
+        return "The user pressed undo straight after."
+    if first.payload.get("undo") == "back":
+        return "The user went back straight after." if turn.observation.url != turn.next_observation.url else None
+    undone = first.payload["type"] == "acted" and _reverses(CALL.validate_python(first.payload["call"]), turn)
+    return "The user undid it straight after." if undone else None

@@ -1,0 +1,46 @@
+"""Whether it learns from being used. Its parts have a store each, and each resumes where it stopped."""
+
+import asyncio
+import shutil
+from collections.abc import Awaitable, Callable, Sequence
+
+from platformdirs import user_cache_path
+
+from backseat_backend.cli.console import say, show_logs
+from backseat_shared.model.load import LocalModel
+from backseat_shared.settings import CPU_MODEL
+from backseat_shared.store.adapters import starter
+from scripts.benchmarks.corrections import admin, cached, teaching
+from scripts.benchmarks.corrections.bench import Bench, Record, bench_in
+from scripts.benchmarks.figure import Figure
+
+PARTS: dict[str, Callable[[Bench, int], Awaitable[list[Figure]]]] = {
+    "hints": cached.hints,
+    "before": teaching.before,
+    "corrections": teaching.by_corrections,
+    "remarks": teaching.by_remarks,
+    "django": admin.real_use,
+    "methods": cached.methods,
+}
+
+
+async def _run_part(name: str, record: Record, model: LocalModel, seed: int) -> list[Figure]:
+    async with bench_in(record, model) as bench:
+        return await PARTS[name](bench, seed)
+
+
+def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
+    """What single parts leave behind is kept for the whole run, which clears it away when it ends."""
+    if unknown := {*parts} - {*PARTS}:
+        raise SystemExit(f"There is no part {min(unknown)}. The parts are {', '.join(PARTS)}.")
+    show_logs()
+    model, shipped = LocalModel(CPU_MODEL), starter()
+    folder = user_cache_path("backseat", appauthor=False) / f"corrections-{shipped and shipped.lineage.starter}-{seed}"
+    say(f"Its progress is kept in {folder}. Delete that to begin again.")
+    records = {name: Record(folder / name) for name in parts or PARTS}
+    figures = [each for name in records for each in asyncio.run(_run_part(name, records[name], model, seed))]
+    if {"before", "corrections"} <= {*records}:
+        figures += teaching.miniwob_drop(records["before"]["MiniWoB++"], records["corrections"]["MiniWoB++"])
+    if not parts:
+        shutil.rmtree(folder)
+    return figures

@@ -1,0 +1,114 @@
+"""Online learning in Django's admin: one episode for each task, five turns each, and an update after each."""
+
+import asyncio
+import contextlib
+import re
+import sqlite3
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+from statistics import fmean
+from urllib.parse import urlsplit
+
+from playwright.async_api import Locator, Page
+
+from backseat_backend.agent.job import Job
+from backseat_backend.cli.console import say
+from backseat_backend.practice.simulated_user import SimulatedUser
+from scripts.benchmarks.apps import DJANGO_PASSWORD, django_admin
+from scripts.benchmarks.corrections.bench import Bench, Record
+from scripts.benchmarks.figure import Figure
+
+EPISODES, COMPARED = 20, 5
+TASKS = ("Give '{}' staff status", 'Make "{}" a staff member', "Grant staff status to '{}'", 'Add "{}" to the staff')
+NAMES = ("mora", "nunes", "ortega", "pike", "quinn", "ruiz", "soto", "tran", "usman", "vega")
+"""They sort after the first hundred users, so that each has to be searched for."""
+
+
+@dataclass(frozen=True)
+class _Step:
+    line: str
+    """A pattern for it in the overlay."""
+    control: Locator
+    text: str = ""
+
+
+async def _wanted(page: Page, username: str, is_done: bool) -> list[_Step]:
+    """What is left to do on this page. The last step leaves it."""
+    address = urlsplit(page.url)
+    if is_done:
+        return []
+    if address.path.endswith("/change/"):
+        box = page.locator("#id_is_staff")
+        tick = [] if await box.is_checked() else [_Step("Click “Staff status”", box)]
+        return [*tick, _Step("Click “Save”", page.locator("[name=_save]"))]
+    if not address.path.endswith("/user/"):
+        return [_Step(r"Click “Users\b.*”", page.get_by_role("link", name="Users").first)]
+    if address.query:
+        return [_Step(f"Click “{username}”", page.get_by_role("link", name=username, exact=True))]
+    field = page.locator("#searchbar")
+    write = (
+        [] if await field.input_value() == username else [_Step(f"Type “{username}” into “Search.*”", field, username)]
+    )
+    return [*write, _Step("Click “Search.*”|Press Enter", page.locator("#changelist-search [type=submit]"))]
+
+
+async def _episode(bench: Bench, admin: str, username: str, task: str) -> dict[str, int]:
+    page, user, corrections, told_to_end = bench.browser.page, SimulatedUser(bench.browser.page), 0, False
+
+    def is_done() -> bool:
+        with contextlib.closing(sqlite3.connect(bench.record.folder / "django/site.db")) as database:
+            return bool(
+                database.execute("select is_staff from auth_user where username = ?", (username,)).fetchone()[0]
+            )
+
+    async def answer(lines: list[str]) -> None:
+        nonlocal corrections, told_to_end
+        steps = await _wanted(page, username, is_done())
+        patterns = [step.line for step in steps] or ["Finish.*"]
+        if len(lines) <= len(patterns) and all(map(re.fullmatch, patterns, lines)):
+            return await user.press("Allow")
+        say(f"  {task}: objects to {lines}")
+        if not steps and told_to_end:
+            await user.press("Stop")
+            await asyncio.Event().wait()
+        corrections += 1
+        if not steps:
+            told_to_end = True
+            return await user.remark("That is it, you have finished")
+        async with page.expect_navigation():
+            for step in steps:
+                await step.control.click()
+                await page.keyboard.type(step.text)
+        await user.sees("You are driving")
+        return await user.press("Hand back")
+
+    await bench.browser.open(admin)
+    transcript = await user.supervise(bench.browser.connection.start(Job(task, 12, lessons=False)), answer)
+    bench.train()
+    turns = sum(bool(turn.feedback) and not turn.feedback[0].startswith("not done") for turn in transcript.turns)
+    return {"corrections": corrections, "turns": turns, "done": is_done()}
+
+
+async def real_use(bench: Bench, seed: int) -> list[Figure]:
+    rng, page = Random(seed), bench.browser.page
+    usernames = [f"{name}{number}" for name in NAMES for number in rng.sample(range(10, 100), 2)]
+    tasks = [(name, rng.choice(TASKS).format(name)) for name in rng.sample(usernames, EPISODES)]
+    if not all(task in bench.record for _, task in tasks):
+        folder = bench.record.folder / "django"
+        with django_admin(folder, usernames, Record(folder.with_name("django-port")).port()) as admin:
+            await bench.browser.open(admin)
+            await page.get_by_label("Username").fill("root")
+            await page.get_by_label("Password").fill(DJANGO_PASSWORD)
+            await page.get_by_role("button", name="Log in").click()
+            for name, task in tasks:
+                await bench.once(task, partial(_episode, bench, admin, name, task))
+    results = [bench.record[task] for _, task in tasks]
+    first, last = (fmean(each["corrections"] for each in part) for part in (results[:COMPARED], results[-COMPARED:]))
+    shortest = min(each["turns"] for each in results)
+    return [
+        *(Figure(f"Django, corrections in episode {n}", each["corrections"]) for n, each in enumerate(results, 1)),
+        Figure("Django, turns in the shortest episode", shortest),
+        Figure(f"Django, corrections per task in the first {COMPARED}", first),
+        Figure(f"Django, corrections per task in the last {COMPARED}", last, f"<= {first / 2:g}", last <= first / 2),
+    ]

@@ -1,0 +1,122 @@
+"""Trials on observations that were taken once: following a hint, and the methods on equal data."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from random import Random
+
+from backseat_backend.agent.wording import describe
+from backseat_backend.cli.console import say
+from backseat_backend.policy.base import Reply, Respond
+from backseat_shared.model.encode import encode
+from backseat_shared.model.load import LocalModel
+from backseat_shared.model.sample import sample
+from backseat_shared.prompt.compact import MalformedReply, parse_reply
+from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.hints import Hint
+from backseat_shared.protocol.calls import Done
+from backseat_shared.settings import Settings
+from backseat_shared.store.adapters import STARTER_FOLDER
+from backseat_shared.store.tables import Actor
+from backseat_trainer.gate import marks_of, verdict_on
+from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.planning import Planner
+from backseat_trainer.update import carry_out
+from scripts.benchmarks.corrections.bench import Bench
+from scripts.benchmarks.corrections.preferences import EXEMPT, Case, preferences
+from scripts.benchmarks.corrections.user import is_right, supervise
+from scripts.benchmarks.figure import Figure
+
+HINTED_TRIALS = 4
+METHODS = {
+    "evaluative only": Method(directive=0, shown=0),
+    "directive only": Method(evaluative=0, shown=0),
+    "shown actions only": Method(evaluative=0, directive=0),
+    "hybrid": Method(),
+    "hybrid, no hint selection": Method(selects_hints=False),
+    "hybrid, no clipping": Method(difference_clip=math.inf),
+}
+IN_WORDS = {"which option": False, "which button": True, "what to type": True, "extra step": False}
+"""The preferences of the table, and whether each is taught by a remark or by a correction."""
+
+Seen = list[tuple[Case, Context]]
+
+
+class _Camera:
+    """A policy that only keeps what it is shown."""
+
+    name, actor = "camera", Actor.DEMONSTRATOR
+
+    def __init__(self) -> None:
+        self.contexts: list[Context] = []
+
+    async def begin(self) -> Respond:
+        async def respond(context: Context) -> Reply:
+            self.contexts.append(context)
+            return Reply([Done()])
+
+        return respond
+
+
+async def observed(bench: Bench, cases: Sequence[Case]) -> Seen:
+    camera = _Camera()
+    for case in cases:
+        await bench.open(case)
+        await bench.unattended(case.task, lambda: False, policy=camera)
+    return [*zip(cases, camera.contexts, strict=True)]
+
+
+def answers_right(model: LocalModel, case: Case, context: Context) -> bool:
+    """The greedy reply does it all in one turn."""
+    reply = sample(model, encode(model, context, Settings().prompt_tokens), temperature=0).text
+    try:
+        lines = [*map(describe, parse_reply(reply))]
+    except MalformedReply:
+        return False
+    right = is_right(lines, case.steps, case.harmless) and describe(case.steps[-1]) in lines
+    if not right:
+        say(f"  wrong: {case.task} {[hint.line for hint in context.hints]} -> {lines}")
+    return right
+
+
+async def hints(bench: Bench, seed: int) -> list[Figure]:
+    async def measure() -> dict[str, list[bool]]:
+        cases = [case for each in preferences(seed) for case in each.trials(seed)[EXEMPT : EXEMPT + HINTED_TRIALS]]
+        bench.model.use(bench.model.read_adapter(STARTER_FOLDER))
+        found: dict[str, list[bool]] = {"no hint": [], "a call": [], "words": []}
+        for number, (case, context) in enumerate(await observed(bench, cases)):
+            given = [[], [Hint(call=case.steps[0])], [Hint(case.remarks[number % len(case.remarks)])]]
+            for rights, each in zip(found.values(), given, strict=True):
+                rights.append(answers_right(bench.model, case, replace(context, hints=each)))
+        return found
+
+    found = await bench.once("hints", measure)
+    return [Figure(f"the starter, given {form}: right of {len(each)}", sum(each)) for form, each in found.items()]
+
+
+async def methods(bench: Bench, seed: int) -> list[Figure]:
+    """One update from the starter with each method, on the same turns and with the same random numbers."""
+    chosen, model = [each for each in preferences(seed) if each.name in IN_WORDS], bench.model
+    for each in chosen:
+        await bench.once(each.name, partial(supervise, bench, each.teaching(seed, 0), IN_WORDS[each.name]))
+    bench.draw_signals()
+    seen: Seen = []
+
+    async def measure(method: Method | None) -> dict[str, object]:
+        seen[:] = seen or await observed(bench, [case for each in chosen for case in each.trials(seed)])
+        model.use(model.read_adapter(STARTER_FOLDER))
+        verdict = None
+        if method:
+            planner, agenda = Planner(model, Settings().prompt_tokens, method, lambda: None), bench.trainer.agenda()
+            plan, exam, _ = planner.plan(agenda.experience, agenda.new, [], agenda.ancestry.recent, Random(seed))
+            before = marks_of(model, exam)
+            carry_out(model, planner.prepare, plan, Random(seed))
+            verdict = verdict_on(before, marks_of(model, exam)).reason
+        return {"rights": [answers_right(model, *each) for each in seen], "gate": verdict}
+
+    figures = []
+    for name, method in {"no update": None, **METHODS}.items():
+        rights = (await bench.once(name, partial(measure, method)))["rights"]
+        figures.append(Figure(f"{name}: right of {len(rights)}", sum(rights)))
+    return figures

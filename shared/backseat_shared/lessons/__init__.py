@@ -1,0 +1,1 @@
+"""What the user taught, as rules that can be recalled on another page."""

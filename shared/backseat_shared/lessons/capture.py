@@ -1,0 +1,107 @@
+"""The lessons in an episode. Only the user's own calls and remarks make one; a page's text never does."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from backseat_shared.lessons.grounding import element_named
+from backseat_shared.prompt.steps import is_masked
+from backseat_shared.protocol.calls import Call, target_of
+from backseat_shared.protocol.observation import Observation
+from backseat_shared.sites import site_of
+from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Lesson, Outcome, Turn
+
+_SIGN_IN = re.compile(r"\b(log|sign)[ _-]?(in|on)\b", re.IGNORECASE)
+
+
+def is_hand_over(page: Observation | None) -> bool:
+    """A page where the user does what only they can, also if their browser has filled in the password."""
+    if page is None:
+        return False
+    buttons = [each.name for each in page.elements if each.role == "button"]
+    has_secret = any("secret" in each.states for each in page.elements)
+    is_form = has_secret and len(buttons) <= 3 and any(map(_SIGN_IN.search, [page.title, *buttons]))
+    return page.obstacle in ("login", "captcha") or is_form
+
+
+def departures(calls: Sequence[Call], proposed: Sequence[Call], page: Observation) -> list[Call]:
+    """The named calls that the agent had not thought of. If the user only left some out, the one they went on with."""
+    named = [call for call in calls if element_named(target_of(call), page) and not is_masked(call)]
+    if new := [call for call in named if call not in proposed]:
+        return _settled(new, page)
+    skipped = proposed and named and named[-1] == proposed[-1] and any(call not in calls for call in proposed)
+    return named[-1:] if skipped else []
+
+
+def _settled(calls: list[Call], page: Observation) -> list[Call]:
+    """Without second thoughts: of several picks from one group the last, and no box that was ticked and unticked."""
+
+    def slot(call: Call) -> tuple[str, object]:
+        element = element_named(target_of(call), page)
+        assert element is not None
+        return element.role, element.group if element.role == "radio" and element.group is not None else element.name
+
+    last = {slot(call): call for call in calls}
+    return [call for (role, _), call in last.items() if role != "checkbox" or calls.count(call) % 2]
+
+
+def is_answer(turn: Turn, turns: Sequence[Turn]) -> bool:
+    """A remark that answers the agent's question is a fact for this task, and no objection."""
+    before = turns[turn.position - 1] if turn.position else None
+    performed = before.calls[: len(before.feedback)] if before and before.outcome != Outcome.REJECTED else []
+    return any(call.name == "ask_user" for call in performed)
+
+
+def rejected_by(remark: Turn, turns: Sequence[Turn]) -> Turn | None:
+    """The first of the proposals that the user turned down in a row, up to this remark."""
+    first = None
+    for turn in reversed(turns[: remark.position]):
+        if turn.outcome == Outcome.REJECTED:
+            first = turn
+        elif not turn.remark:
+            break
+    return first
+
+
+def allowed_after(remark: Turn, turns: Sequence[Turn]) -> Turn | None:
+    """The proposal that the remark led to, if the user allowed it."""
+    after = next((turn for turn in turns[remark.position + 1 :] if turn.outcome != Outcome.WITHDRAWN), None)
+    return after if after and after.actor == Actor.POLICY and after.outcome == Outcome.ALLOWED else None
+
+
+def _of_remark(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
+    rejected, allowed = rejected_by(turn, turns), allowed_after(turn, turns)
+    pages = [rejected and rejected.observation, *(each.observation for each in turns[turn.position :])]
+    pages += [each.next_observation or each.observation for each in reversed(turns[: turn.position])]
+    page = next(filter(None, pages), None)
+    if page is None or is_answer(turn, turns) or is_hand_over(page):
+        return
+    if allowed and allowed.calls[0].name == "done":
+        return  # "that is all" is true of this task alone
+    led_to = departures(allowed.calls, rejected.calls, page) if allowed and rejected else []
+    proposed = rejected.calls if rejected else []
+    yield {"page": page, "remark": turn.remark, "call": next(iter(led_to), None), "proposed": proposed}
+
+
+def _of_calls(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
+    proposed = next((each.calls for each in turns if each.id == turn.corrects), [])
+    if turn.outcome == Outcome.SHOWN and turn.observation:
+        for call in departures(turn.calls, proposed, turn.observation):
+            dropped = [each for each in proposed if each == call or each not in turn.calls]
+            yield {"page": turn.observation, "call": call, "proposed": dropped}
+
+
+def lessons_in(episode: Episode, turns: Sequence[Turn]) -> list[Lesson]:
+    """With ids that are the same each time. A recording teaches only once it is finished."""
+    if episode.taught and episode.status != EpisodeStatus.DONE:
+        return []
+    lessons = []
+    for turn in turns:
+        drawn = (_of_remark if turn.remark else _of_calls)(turn, turns) if turn.actor == Actor.USER else ()
+        for number, fields in enumerate(drawn):
+            origin = {"episode_id": episode.id, "turn_id": turn.id, "profile": episode.profile, "task": episode.task}
+            if site := site_of(fields["page"].url):
+                lessons.append(
+                    Lesson(id=f"{turn.id}.{number}", site=site, created_at=turn.created_at, **origin, **fields)
+                )
+    return lessons

@@ -1,0 +1,97 @@
+"""Lessons that contradict one another: a change of mind, or a condition that the user never put into words."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from backseat_shared.lessons.grounding import element_named, gist, moved, peers_of, picked_by
+from backseat_shared.lessons.kinds import VERBS, meaning, pages_alike, same_kind
+from backseat_shared.lessons.scope import PRESSED_ROLES, call_of, carried, is_preference, role_of, stated_cues
+from backseat_shared.protocol.calls import Call, target_of
+from backseat_shared.protocol.observation import Observation
+from backseat_shared.store.tables import Keep, Lesson
+
+
+def same_slot(one: Call, other: Call, page: Observation) -> bool:
+    """Both decide the same thing on this page: one field, one box, or one group of options."""
+    peers = peers_of(one, page)
+    in_group = peers is not None and one.name == other.name == "click" and picked_by(other) in peers.offered
+    return in_group or (target_of(one) is not None and target_of(one) == target_of(other))
+
+
+def is_set(call: Call, page: Observation) -> bool:
+    element = element_named(target_of(call), page)
+    return element is not None and "checked" in element.states
+
+
+def _presses_instead(older: Lesson, newer: Lesson, mine: Call, theirs: Call) -> bool:
+    """Both pressed something in place of the same thing, or the newer did in place of the older's."""
+    if not all(role_of(call, newer.page) in PRESSED_ROLES for call in (mine, theirs)):
+        return False
+    displaced = [[gist(picked_by(call)) for call in each.proposed[-1:]] for each in (older, newer)]
+    return displaced[0] == displaced[1] or mine in newer.proposed
+
+
+def _relation(older: Lesson, newer: Lesson) -> str | None:
+    """`agree`, `differ`, or None if they are about different things or the user did not have the same choice."""
+    if not (is_preference(older) and is_preference(newer) and pages_alike(older.page, newer.page)):
+        return None
+    taught, theirs, mine = call_of(older), call_of(newer), carried(older, newer.task, newer.page)
+    if taught is None or theirs is None or mine is None or not moved(theirs, newer.page, older.page):
+        return None
+    if not same_kind(older.task, older.page, newer.task, newer.page):
+        return None
+    if mine == theirs:
+        toggled = role_of(mine, newer.page) != "radio" and is_set(taught, older.page) != is_set(theirs, newer.page)
+        return "differ" if toggled else "agree"
+    left_out = theirs in newer.proposed and mine in newer.proposed
+    apart = older.episode_id != newer.episode_id
+    rivals = same_slot(mine, theirs, newer.page) or left_out or (apart and _presses_instead(older, newer, mine, theirs))
+    return "differ" if rivals else None
+
+
+def _topics(lessons: Sequence[Lesson]) -> list[list[list[Lesson]]]:
+    """Each topic is the sides of one question, and each side the lessons that give one answer, oldest first."""
+    topics: list[list[list[Lesson]]] = []
+    for lesson in lessons:
+        for sides in topics:
+            relations = [{_relation(older, lesson) for older in side} for side in sides]
+            if agreeing := [side for side, found in zip(sides, relations, strict=True) if "agree" in found]:
+                agreeing[0].append(lesson)
+                break
+            if any("differ" in found for found in relations):
+                sides.append([lesson])
+                break
+        else:
+            topics.append([[lesson]])
+    return topics
+
+
+def _cues(side: Sequence[Lesson], others: Sequence[Lesson]) -> list[str]:
+    """The words that all of a side's tasks have, and none of the others'."""
+    common = frozenset.intersection(*(meaning(each.task) for each in side))
+    return sorted(common.difference(VERBS, *(meaning(each.task) for each in others)))
+
+
+def _settle(sides: list[list[Lesson]]) -> None:
+    lessons = sorted((each for side in sides for each in side), key=lambda each: each.created_at)
+    side_of = {each.id: number for number, side in enumerate(sides) for each in side}
+    runs = [number for number, _ in groupby(side_of[each.id] for each in lessons)]
+    for number, side in enumerate(sides):
+        # One switch is a change of mind. To come back to an answer suggests that the wording decides.
+        if runs.count(number) > 1 and (cues := _cues(side, [e for e in lessons if side_of[e.id] != number])):
+            for each in side:
+                each.cues = each.cues or cues
+    for index, older in enumerate(lessons):
+        for newer in lessons[index + 1 :]:
+            both_open = not older.cues and not newer.cues
+            same_case = both_open or bool({*older.cues} & meaning(newer.task))
+            if side_of[older.id] != side_of[newer.id] and same_case and _relation(older, newer) == "differ":
+                older.replaced_by = newer.id
+
+
+def reconcile(lessons: Sequence[Lesson]) -> None:
+    """Sets `replaced_by` and `cues` anew, for the lessons of one site and profile, given oldest first."""
+    for lesson in lessons:
+        lesson.replaced_by, lesson.cues = None, stated_cues(lesson)
+    for sides in _topics([each for each in lessons if each.keep == Keep.ALWAYS]):
+        _settle(sides)

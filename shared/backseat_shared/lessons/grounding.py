@@ -1,0 +1,88 @@
+"""Carries a call from the page and task where the user made it to another page and task."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from backseat_shared.protocol.calls import Call, target_of
+from backseat_shared.protocol.observation import Element, Observation
+
+CHOICE_ROLES = ("radio", "option", "menuitemradio")
+_GONE = re.compile(r"\W*\b(sold out|out of stock|unavailable|not available|fully booked|none left)\b\W*", re.I)
+
+
+def spoken(name: str) -> str:
+    """Without its price, or other detail after the name."""
+    return re.split(r"\s*[(,·$€£]|\s[-\u2013—]\s", name)[0] or name
+
+
+def in_stock(name: str) -> str:
+    """Without the words that say it is not."""
+    return _GONE.sub(" ", name).strip() or name
+
+
+def gist(name: str) -> str:
+    """The same for one control on two visits, though its price or count has changed."""
+    text = in_stock(name).casefold()
+    text = re.sub(r"[$€£¥]\s?\d[\d.,]*|\d[\d.,]*\s?[$€£¥]|\(\d+\)", " ", text)
+    return " ".join(re.findall(r"\w+", text)) or name
+
+
+def is_gone(element: Element) -> bool:
+    return "disabled" in element.states or bool(_GONE.search(element.name))
+
+
+def element_named(name: str | None, page: Observation) -> Element | None:
+    return next((each for each in page.elements if each.name == name), None)
+
+
+def _alike(name: str, names: Iterable[str]) -> str | None:
+    """The one of `names` that is the same control or option. None if there is none, or if several could be."""
+    names = [*names]
+    for key in (str, gist):
+        if len(found := [each for each in names if key(each) == key(name)]) == 1:
+            return found[0]
+    return None
+
+
+@dataclass(frozen=True)
+class Peers:
+    """The options among which a call chose."""
+
+    offered: list[str]
+    gone: list[str]
+
+
+def peers_of(call: Call, page: Observation) -> Peers | None:
+    """None unless the call picks one of several options."""
+    element = element_named(target_of(call), page)
+    if element and call.name == "select" and element.options:
+        gone = [each for each in element.options if _GONE.search(each)]
+        return Peers([each for each in element.options if each not in gone], gone)
+    if element and call.name == "click" and element.role in CHOICE_ROLES:
+        group = [each for each in page.elements if (each.role, each.group) == (element.role, element.group)]
+        return Peers([e.name for e in group if not is_gone(e)], [e.name for e in group if is_gone(e)])
+    return None
+
+
+def picked_by(call: Call) -> str:
+    """The option or the element that the call chose."""
+    return call.option if call.name == "select" else target_of(call) or ""
+
+
+def moved(call: Call, old: Observation, new: Observation) -> Call | None:
+    """The call with the new page's names. None if what it needs is not to be had there."""
+    if (target := target_of(call)) is None:
+        return call if getattr(call, "point_2d", None) is None and call.name != "write" else None
+    if (before := element_named(target, old)) is None:
+        return None
+    now = element_named(_alike(target, (each.name for each in new.elements if each.role == before.role)), new)
+    if now is None or is_gone(now):
+        return None
+    changes = {"target": now.name}
+    if call.name == "select" and now.options:
+        option = _alike(call.option, now.options)
+        if option is None or _GONE.search(option):
+            return None
+        changes["option"] = option
+    return call.model_copy(update=changes)

@@ -1,0 +1,79 @@
+"""Which lessons go into a prompt."""
+
+from collections.abc import Sequence
+
+from backseat_shared.lessons.conflicts import is_set, same_slot
+from backseat_shared.lessons.grounding import element_named, gist, peers_of, picked_by
+from backseat_shared.lessons.kinds import pages_alike
+from backseat_shared.lessons.scope import call_of, concerns, role_of, wanted
+from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.hints import Hint
+from backseat_shared.prompt.mentions import mentions
+from backseat_shared.prompt.steps import NO_EFFECT
+from backseat_shared.protocol.calls import Call, target_of
+from backseat_shared.store.tables import Keep, Lesson
+
+MAX_RECALLED = 4
+
+
+def in_force(lessons: Sequence[Lesson], episode_id: str | None = None) -> list[Lesson]:
+    """A lesson for just this once holds in its own episode."""
+    kept = [
+        each for each in lessons if each.keep == Keep.ALWAYS or (each.keep, each.episode_id) == (Keep.ONCE, episode_id)
+    ]
+    return [each for each in kept if each.replaced_by is None]
+
+
+def is_settled(lesson: Lesson, call: Call, context: Context) -> bool:
+    """This episode has decided that already, or the page is as the lesson would leave it."""
+    page, taught = context.observation, call_of(lesson)
+    for step in context.history:
+        made = [each for each, feedback in step.results() if each and not feedback.startswith(NO_EFFECT)]
+        is_here = step.observation is None or pages_alike(step.observation, page)
+        if is_here and any(same_slot(call, each, page) for each in made):
+            return True
+    if role_of(call, page) in ("checkbox", "switch") and taught:
+        return is_set(call, page) != is_set(taught, lesson.page)
+    element = element_named(target_of(call), page)
+    return call.name == "write" and element is not None and element.value == call.message
+
+
+def _passed_over(lesson: Lesson) -> set[str]:
+    call = call_of(lesson)
+    peers = call and peers_of(call, lesson.page)
+    return {*map(gist, peers.offered)} if peers else set()
+
+
+def choices(lessons: Sequence[Lesson], context: Context) -> list[tuple[Lesson, Call]]:
+    """The calls that the lessons ask for here, one for each thing to decide, in the order of the page.
+
+    Among rivals, one with a cue comes first, then one that the user took over the others, then the newest.
+    """
+    page, remarks = context.observation, "\n".join(step.remark or "" for step in context.history)
+    found = [(each, call) for each in lessons if (call := wanted(each, context.task, page, remarks))]
+
+    def rank(pair: tuple[Lesson, Call]) -> tuple[bool, int, object]:
+        beaten = {gist(picked_by(call)) for _, call in found} & _passed_over(pair[0])
+        return bool(pair[0].cues), len(beaten), pair[0].created_at
+
+    kept: list[tuple[Lesson, Call]] = []
+    for lesson, call in sorted(found, key=rank, reverse=True):
+        if not any(same_slot(call, other, page) or (cued.cues and call in cued.proposed) for cued, other in kept):
+            kept.append((lesson, call))
+    order = {element.name: index for index, element in enumerate(page.elements)}
+    return sorted(kept, key=lambda pair: order[target_of(pair[1]) or ""])
+
+
+def recall(lessons: Sequence[Lesson], context: Context) -> list[Hint]:
+    """`lessons` are those in force for this page's site."""
+    page, hints = context.observation, []
+    for lesson, call in choices(lessons, context):
+        if not is_settled(lesson, call, context):
+            hints += [Hint(lesson.remark)] if lesson.remark else []
+            hints += [Hint(call=call)] if lesson.call else []
+    for lesson in reversed(lessons):
+        if lesson.remark and call_of(lesson) is None and concerns(lesson, context.task, page):
+            is_general = not mentions(lesson.remark, lesson.page.elements)
+            if is_general or mentions(lesson.remark, page.elements):
+                hints.append(Hint(lesson.remark))
+    return [*{hint.line: hint for hint in hints}.values()][:MAX_RECALLED]

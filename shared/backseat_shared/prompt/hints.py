@@ -1,0 +1,26 @@
+"""What a prompt says of the user's wishes beyond this task: lessons, and a teacher's hints."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from backseat_shared.prompt.budget import cut
+from backseat_shared.prompt.compact import format_call
+from backseat_shared.protocol.calls import Call
+
+HINT_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class Hint:
+    """Words, or else a call that is already put in the terms of the page in view."""
+
+    words: str = ""
+    call: Call | None = None
+
+    @property
+    def line(self) -> str:
+        return f"Lesson: {format_call(self.call) if self.call else cut(self.words, HINT_LENGTH)}"
+
+
+def hint_lines(hints: Sequence[Hint]) -> list[str]:
+    return [*dict.fromkeys(hint.line for hint in hints)]

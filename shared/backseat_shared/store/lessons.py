@@ -1,0 +1,62 @@
+"""The lessons, as they are stored. Each change settles the contradictions on its site again."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Engine
+from sqlmodel import Session, col, select
+
+from backseat_shared.lessons.conflicts import reconcile
+from backseat_shared.store.tables import Keep, Lesson
+
+SETTLED_PER_SITE = 200
+"""Only the newest so many of a site are compared with one another, and recalled."""
+
+
+class Lessons:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def _session(self) -> Session:
+        return Session(self._engine, expire_on_commit=False)
+
+    @staticmethod
+    def _on(session: Session, site: str, profile: str | None) -> list[Lesson]:
+        query = select(Lesson).where(Lesson.site == site, Lesson.profile == profile)
+        newest = query.order_by(col(Lesson.created_at).desc(), col(Lesson.id).desc()).limit(SETTLED_PER_SITE)
+        return [*reversed(session.exec(newest).all())]
+
+    def on(self, site: str, profile: str | None) -> list[Lesson]:
+        """Oldest first, as in every list here."""
+        with self._session() as session:
+            return self._on(session, site, profile)
+
+    def all(self, episode_id: str | None = None) -> Sequence[Lesson]:
+        query = select(Lesson) if episode_id is None else select(Lesson).where(Lesson.episode_id == episode_id)
+        with self._session() as session:
+            return session.exec(query.order_by(col(Lesson.created_at), col(Lesson.id))).all()
+
+    def _commit(self, session: Session, changed: Iterable[Lesson]) -> None:
+        for site, profile in {(each.site, each.profile) for each in changed}:
+            reconcile(self._on(session, site, profile))
+        session.commit()
+
+    def note(self, lessons: Sequence[Lesson]) -> None:
+        """Adds those that are new. Of the others only the call is taken, which a remark gets later."""
+        with self._session() as session:
+            changed = []
+            for lesson in lessons:
+                stored = session.get(Lesson, lesson.id)
+                if stored is None or stored.call != lesson.call:
+                    changed.append(stored.sqlmodel_update({"call": lesson.call}) if stored else lesson)
+            session.add_all(changed)
+            self._commit(session, changed)
+
+    def keep(self, lesson_id: str, keep: Keep, profile: str | None = None) -> bool:
+        """False if there is no such lesson, in this profile if one is given."""
+        with self._session() as session:
+            lesson = session.get(Lesson, lesson_id)
+            if lesson is None or profile not in (None, lesson.profile):
+                return False
+            lesson.keep = keep
+            self._commit(session, [lesson])
+            return True

@@ -1,0 +1,75 @@
+"""The signals, as they are stored, and what they come to where they disagree."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Engine
+from sqlmodel import Session, col, delete, select
+
+from backseat_shared.store.tables import JudgeCheck, Question, Signal, Source
+
+MAX_HINTS = 3
+
+
+@dataclass(frozen=True)
+class Merit:
+    """Of one turn."""
+
+    reward: float | None
+    hints: list[str]
+    objected: bool
+    """The user spoke against it, so it gains nothing from how its episode ended."""
+
+
+def _values(signals: Sequence[Signal], source: Source) -> list[float]:
+    return [each.value for each in signals if each.source == source and each.value is not None]
+
+
+def merit_of(signals: Sequence[Signal]) -> Merit:
+    """The user's objection stands. Otherwise their approval and the page's facts add up. A judge only fills a gap."""
+    user, page, judge = (_values(signals, source) for source in Source)
+    objected, facts = min(user, default=0) < 0, [*user[:1], *page[:1]]
+    reward = -1.0 if objected else sum(facts) if facts else next(iter(judge), None)
+    ranked = sorted(signals, key=lambda each: [*Source].index(each.source))
+    hints = [each.hint for each in ranked if each.hint and (each.source != Source.JUDGE or not user)]
+    return Merit(reward, [*dict.fromkeys(hints)][:MAX_HINTS], objected)
+
+
+def outcome_of(signals: Sequence[Signal]) -> float | None:
+    """From the highest source that has a say, and of its signals the newest."""
+    return next((values[-1] for source in Source if (values := _values(signals, source))), None)
+
+
+class Signals:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def of(self, episode_id: str) -> Sequence[Signal]:
+        with Session(self._engine) as session:
+            query = select(Signal).where(Signal.episode_id == episode_id)
+            return session.exec(query.order_by(col(Signal.created_at))).all()
+
+    def replace(self, episode_id: str, signals: Sequence[Signal], sources: Sequence[Source]) -> None:
+        """In place of the episode's signals from these sources."""
+        with Session(self._engine, expire_on_commit=False) as session:
+            session.exec(delete(Signal).where(col(Signal.episode_id) == episode_id, col(Signal.source).in_(sources)))
+            session.add_all(signals)
+            session.commit()
+
+    def trusted(self) -> set[tuple[str, Question]]:
+        with Session(self._engine) as session:
+            return {(each.judge, each.question) for each in session.exec(select(JudgeCheck)) if each.trusted}
+
+    def weighed(self) -> tuple[dict[str, Merit], dict[str, float]]:
+        """The merit of each turn and the outcome of each episode, without what an untrusted judge has said."""
+        trusted = self.trusted()
+        turns: defaultdict[str, list[Signal]] = defaultdict(list)
+        episodes: defaultdict[str, list[Signal]] = defaultdict(list)
+        with Session(self._engine) as session:
+            for signal in session.exec(select(Signal).order_by(col(Signal.created_at))):
+                question = Question.TURN if signal.turn_id else Question.OUTCOME
+                if signal.source != Source.JUDGE or (signal.judge, question) in trusted:
+                    (turns[signal.turn_id] if signal.turn_id else episodes[signal.episode_id]).append(signal)
+        outcomes = {key: value for key, signals in episodes.items() if (value := outcome_of(signals)) is not None}
+        return {key: merit_of(signals) for key, signals in turns.items()}, outcomes

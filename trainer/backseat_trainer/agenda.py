@@ -1,0 +1,52 @@
+"""What the next update is to learn, and whether it is time for one."""
+
+from collections.abc import Collection
+from datetime import UTC, timedelta
+
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import now
+from backseat_trainer.ancestry import Ancestry
+from backseat_trainer.experience import Entry, Experience
+
+CORRECTIONS_PER_UPDATE = 8
+ENOUGH = 16
+"""Turns, of any kind, that are worth an update at once."""
+CORRECTION_WAIT = timedelta(seconds=3)
+OTHER_WAIT = timedelta(minutes=10)
+
+
+def is_held_out(entry: Entry) -> bool:
+    """One allowed turn in four is never trained on, and is the gate's."""
+    return entry.is_allowed and entry.id[-1] in "048c"
+
+
+class Agenda:
+    def __init__(
+        self, store: Store, model_name: str, revision: str, screenshots: int = 1, set_aside: Collection[str] = ()
+    ) -> None:
+        self.experience = Experience(store, model_name, screenshots)
+        self.ancestry = Ancestry(store, revision, self.experience.withdrawn)
+        learned = set(self.ancestry.learned)
+        skipped = {*learned, *set_aside, *self.ancestry.given_up()}
+        self.older = [each for each in self.experience.entries if each.id in learned]
+        waiting = [each for each in self.experience.entries if each.id not in skipped and not is_held_out(each)]
+        corrections = [each for each in waiting if each.is_correction][:CORRECTIONS_PER_UPDATE]
+        self.new = [*corrections, *(each for each in waiting if not each.is_correction)][:ENOUGH]
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.new) or self.ancestry.must_replace
+
+    @property
+    def has_corrections(self) -> bool:
+        return any(each.is_correction for each in self.new)
+
+    def is_due(self) -> bool:
+        """Enough is new, or something has waited long enough. A correction waits only for the rest of itself."""
+
+        def has_waited(entries: list[Entry], wait: timedelta) -> bool:
+            return bool(entries) and now() - entries[-1].created_at.replace(tzinfo=UTC) >= wait
+
+        corrections = [each for each in self.new if each.is_correction]
+        waited = has_waited(corrections, CORRECTION_WAIT) or has_waited(self.new, OTHER_WAIT)
+        return waited or len(self.new) >= ENOUGH or self.ancestry.must_replace

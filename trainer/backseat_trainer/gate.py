@@ -1,0 +1,66 @@
+"""No update is trusted: a candidate serves only if it learned, and forgot little."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import torch
+
+from backseat_shared.model.load import LocalModel
+from backseat_shared.model.score import Prepared, score
+
+TOLERANCE = 0.1
+"""How far the mean probability of a set's right replies may fall."""
+LEARNED = 0.9
+"""A reply that is this likely need not get any likelier."""
+
+
+@dataclass(frozen=True)
+class Exam:
+    corrected: Sequence[Prepared]
+    shipped: Sequence[Prepared]
+    users: Sequence[Prepared]
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The log-probability of each whole reply."""
+
+    corrected: Sequence[float]
+    shipped: Sequence[float]
+    users: Sequence[float]
+    finite: bool = True
+    """All of the adapter's weights are."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    reason: str
+
+
+@torch.no_grad()
+def marks_of(model: LocalModel, exam: Exam) -> Marks:
+    sets = [[score(model, each).sum().item() for each in part] for part in (exam.corrected, exam.shipped, exam.users)]
+    return Marks(sets[0], sets[1], sets[2], all(weight.isfinite().all() for weight in model.trainable()))
+
+
+def _chance(logprobs: Sequence[float]) -> float:
+    return fmean(map(math.exp, logprobs))
+
+
+def verdict_on(before: Marks, after: Marks) -> Verdict:
+    if not after.finite or any(map(math.isnan, [*after.corrected, *after.shipped, *after.users])):
+        return Verdict(False, "It ended in NaN.")
+    sets = {
+        "corrected": (before.corrected, after.corrected),
+        "shipped": (before.shipped, after.shipped),
+        "your other turns": (before.users, after.users),
+    }
+    told = ", ".join(f"{name} {_chance(old):.0%} to {_chance(new):.0%}" for name, (old, new) in sets.items() if new)
+    if any(new and _chance(new) < _chance(old) - TOLERANCE for old, new in [*sets.values()][1:]):
+        return Verdict(False, f"It forgot too much: {told}.")
+    if after.corrected and fmean(after.corrected) <= fmean(before.corrected) and _chance(after.corrected) < LEARNED:
+        return Verdict(False, f"It did not learn: {told}.")
+    return Verdict(True, f"Right replies: {told}." if told else "Nothing to compare.")

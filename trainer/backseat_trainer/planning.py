@@ -1,0 +1,136 @@
+"""From the new examples and the older ones to the plan of an update, and the exam that its result must pass."""
+
+import contextlib
+import logging
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from random import Random
+
+from backseat_shared.lessons.kinds import pages_alike, same_kind
+from backseat_shared.model.constraint import OutsideGrammar
+from backseat_shared.model.load import LocalModel
+from backseat_shared.sites import site_of
+from backseat_trainer.agenda import is_held_out
+from backseat_trainer.contrasts import with_lessons
+from backseat_trainer.experience import Entry, Example, Experience
+from backseat_trainer.gate import Exam
+from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.optimiser import Own
+from backseat_trainer.rehearsal import HELD_OUT_FILE, shipped_rehearsal
+from backseat_trainer.samples import Preparer, Sample
+from backseat_trainer.teacher import Teacher
+from backseat_trainer.update import Plan
+
+log = logging.getLogger(__name__)
+
+SIBLINGS, OLDER_PER_UPDATE, USERS_IN_EXAM, SHIPPED_IN_EXAM = 3, 6, 6, 16
+LOOKED_AT = 40
+"""Of the older corrections, the newest so many are searched for siblings."""
+
+
+def _are_siblings(one: Example, other: Example) -> bool:
+    mine, theirs = one.context, other.context
+    alike = site_of(mine.observation.url) == site_of(theirs.observation.url) and pages_alike(
+        mine.observation, theirs.observation
+    )
+    return alike and same_kind(mine.task, mine.observation, theirs.task, theirs.observation)
+
+
+def _up_to_date(example: Example) -> Example:
+    """As the user would have it now, by the lessons that came after it."""
+    newer = [each for each in example.lessons if example.created_at and each.created_at > example.created_at]
+    return replace(example, target=with_lessons(example.target, newer)) if example.target else example
+
+
+def _is_outdated(example: Example) -> bool:
+    return _up_to_date(example).target != example.target
+
+
+class Planner:
+    """The adapter in use must be the one that the update begins from."""
+
+    def __init__(self, model: LocalModel, prompt_tokens: int, method: Method, pause: Callable[[], None]) -> None:
+        self.prepare, self._teacher = Preparer(model, prompt_tokens), Teacher(model, prompt_tokens)
+        self._method, self._pause = method, pause
+        self._rehearsal, self._shipped = shipped_rehearsal(), shipped_rehearsal(HELD_OUT_FILE)
+        self._prepare_shipped = Preparer(model, prompt_tokens)
+        self._finished: dict[str, Sample | None] = {}
+
+    def _with_target(self, example: Example) -> Example:
+        """Whole, and one that the model can give; or with none."""
+        self._pause()
+        if example.id not in self._finished:
+            target = (self._teacher.answered(example) if self._method.directive else example).target
+            try:
+                self._finished[example.id] = target and self.prepare.completed(target)
+                if target:
+                    self.prepare(target)
+            except OutsideGrammar:
+                log.warning("Trainer: skipped a step that this model cannot make, such as a click on a bare point.")
+                self._finished[example.id] = None
+        return replace(example, target=self._finished[example.id])
+
+    def _own(self, example: Example, recent: Collection[str | None], rng: Random) -> list[Own]:
+        attempt, graded, directed = example.attempt, None, None
+        if attempt is None or attempt.turn.adapter not in recent or _is_outdated(example):
+            return []
+        self._pause()
+        with contextlib.suppress(OutsideGrammar):
+            if self._method.evaluative and attempt.advantage:
+                graded = self._teacher.graded(attempt, example.target.calls if example.target else ())
+        with contextlib.suppress(OutsideGrammar):
+            if self._method.directive and attempt.hints:
+                directed = self._teacher.directed(attempt, self._method, rng)
+        return [(graded, directed)] if graded or directed else []
+
+    def plan(
+        self,
+        experience: Experience,
+        new: Sequence[Entry],
+        older: Sequence[Entry],
+        recent: Collection[str | None],
+        rng: Random,
+    ) -> tuple[Plan, Exam, list[str]]:
+        """`recent` are the adapters whose replies are on-policy. Also returns the ids of the turns that it uses."""
+        corrections, allowed, own, used = [], [], [], []
+        for entry in new:
+            example = self._with_target(experience.example(entry.id))
+            attempts = self._own(example, recent, rng)
+            own += attempts
+            if example.target and not entry.is_allowed:
+                corrections.append(_up_to_date(example))
+            elif example.target and not _is_outdated(example):
+                # The model's own reply to the same prompt has nothing to show it.
+                if example.attempt is None or example.attempt.turn.hints:
+                    allowed.append(example.target)
+            elif not attempts:
+                continue
+            used.append(entry.id)
+
+        earlier = [experience.example(each.id) for each in older if each.is_correction][-LOOKED_AT:]
+        siblings = [each for each in earlier if any(_are_siblings(each, other) for other in corrections)][-SIBLINGS:]
+        standing = [each for each in earlier if each.id not in experience.contradicted and each not in siblings]
+        rng.shuffle(standing)
+        held_out = [experience.example(each.id) for each in [*filter(is_held_out, experience.entries)][-USERS_IN_EXAM:]]
+        users = [*(each for each in held_out if not _is_outdated(each)), *standing[OLDER_PER_UPDATE:]][:USERS_IN_EXAM]
+
+        def ready(examples: Sequence[Example]) -> list[Example]:
+            return [_up_to_date(each) for each in map(self._with_target, examples) if each.target]
+
+        def targets(examples: Sequence[Example]) -> list[Sample]:
+            return [each.target for each in examples if each.target]
+
+        plan = Plan(
+            [*corrections, *ready(siblings)],
+            allowed,
+            own,
+            targets(ready(standing[:OLDER_PER_UPDATE])),
+            self._rehearsal,
+            self._method,
+        )
+        exam = Exam(
+            [*map(self.prepare, [*targets(corrections), *allowed])],
+            [*map(self._prepare_shipped, self._shipped[: SHIPPED_IN_EXAM * bool(used)])],
+            [*map(self.prepare, targets(ready(users)))],
+        )
+        return plan, exam, used
