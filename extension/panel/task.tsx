@@ -68,7 +68,7 @@ export function Task({ status, send }: Props) {
         {live && <Controls status={status} send={send} />}
         {!live && !status.teaching && log.length > 0 && <Rating rating={status.rating} send={send} />}
       </section>
-      <Lessons lessons={status.lessons} send={send} />
+      <Lessons lessons={status.lessons ?? []} send={send} />
       {live && !status.teaching && (
         <Entry
           label={asking ? "Your answer" : "Remark"}

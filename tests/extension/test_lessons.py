@@ -55,7 +55,7 @@ async def test_a_correction_is_shown_in_the_panel_and_recalled_until_it_is_disca
     card = panel.get_by_role("region", name="<b>Slow</b> from now on")
     await expect(card).to_contain_text("It replaces: Click “Fast”")
     await rig.user.sees("Finish the task")
-    assert hints(rig, 1) == ["Lesson: <b>Slow</b> from now on"]
+    assert hints(rig, 1) == ["Lesson: <b>Slow</b> from now on", 'Lesson: click("Slow")']
     await rig.user.press("Stop")
     await rig.turns()
     await card.get_by_role("button", name="Discard").click()

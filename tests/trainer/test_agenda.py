@@ -8,8 +8,9 @@ import pytest
 
 from backseat_backend.signals.extractor import extract
 from backseat_shared.store import adapters
-from backseat_shared.store.tables import Event, Lineage, now
+from backseat_shared.store.tables import Event, Keep, Lineage, now
 from backseat_trainer.agenda import ENOUGH, Agenda
+from backseat_trainer.examples import example_of
 from support import backseat, choice_page, element, observation, store_episode
 
 PAGE, STARTER = choice_page("Small", "Large"), adapters.starter().lineage
@@ -41,9 +42,9 @@ def test_a_lone_correction_is_due_after_a_short_wait(store, seconds_ago, due):
 def test_allowed_turns_wait_until_there_are_enough_and_some_are_held_out(store):
     while len(agenda(store).new) < ENOUGH:
         assert not agenda(store).is_due()
-        happened(store, [("allowed", 'click("Large")')], 60)
+        happened(store, [("allowed", 'click("Large")')], -600)
     assert agenda(store).is_due()
-    assert not [each for each in agenda(store).new if each.id[-1] in "048c"]
+    assert len(store.episodes()) == ENOUGH + 5
 
 
 def test_silence_teaches_nothing_and_a_thumb_reaches_each_turn(store):
@@ -52,14 +53,26 @@ def test_silence_teaches_nothing_and_a_thumb_reaches_each_turn(store):
     store.add_event(
         Event(id="e", episode_id=turn.episode_id, payload={"type": "rated", "good": False}, created_at=now())
     )
-    extract(store, store.episodes()[0])
+    store.save(*(each.sqlmodel_update({"adapter": "starter"}) for each in store.turns(turn.episode_id)))
+    extract(store, store.episodes()[0].sqlmodel_update({"model": STARTER.base_model}))
     assert len(agenda(store).new) == 2
+
+
+def test_of_a_correction_with_two_lessons_the_one_that_is_kept_is_trained(store):
+    page = observation(element("Lid", "checkbox"), element("Straw", "checkbox"), element("Go"))
+    turn = happened(store, [("shown", 'click("Lid")\nclick("Straw")')], page=page)
+    published(store, "starter", turn)
+    store.lessons.keep(store.lessons.all()[0].id, Keep.ONCE)
+    assert (agenda(store).ancestry.base.version, [each.id for each in agenda(store).new]) == ("starter", [turn.id])
+    assert [call.target for call in example_of(agenda(store).experience, turn.id).target.calls] == ["Straw"]
+    published(store, "starter", turn)
+    assert not agenda(store).has_work
 
 
 def test_a_masked_value_is_never_a_target(store):
     page = observation(element("Note", "textbox", states=["editable"]))
     turn = happened(store, [("allowed", 'write("Note", "code •••")')], page=page)
-    assert agenda(store).experience.example(turn.id).target is None
+    assert example_of(agenda(store).experience, turn.id).target is None
 
 
 def test_an_adapter_from_an_older_starter_serves_while_its_turns_are_learned_again(store):

@@ -6,7 +6,7 @@ from backseat_trainer.gate import Marks, verdict_on
 
 
 def marks(corrected=0.5, shipped=0.9, users=0.9, finite=True):
-    return Marks([log(corrected)], [log(shipped)] * 2, [log(users)], finite)
+    return Marks([log(corrected)], [log(shipped)] * 16, [log(users)] * 5, finite)
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,6 @@ async def test_a_stale_reply_is_not_trained_on_but_its_correction_is(trainer, mo
 def test_a_turn_allowed_while_an_endpoint_drove_is_an_example_unless_it_was_overruled_since(
     trainer, model, store, monkeypatch
 ):
-    monkeypatch.setattr("backseat_trainer.agenda.is_held_out", lambda entry: False)
     for story in ([("allowed", 'click("Large")')], [("unattended", 'click("Small")')]):
         extract(store, store_episode(store, "Order a coffee", PAGE, *story)[0])
     assert [format_reply(each.calls) for each in plan_of(trainer, model).allowed] == ['click("Large")']

@@ -12,12 +12,8 @@ CORRECTIONS_PER_UPDATE = 8
 ENOUGH = 16
 """Turns, of any kind, that are worth an update at once."""
 CORRECTION_WAIT = timedelta(seconds=3)
-OTHER_WAIT = timedelta(minutes=10)
-
-
-def is_held_out(entry: Entry) -> bool:
-    """One allowed turn in four is never trained on, and is the gate's."""
-    return entry.is_allowed and entry.id[-1] in "048c"
+EXAMPLE_WAIT = timedelta(minutes=1)
+REWARD_WAIT = timedelta(minutes=10)
 
 
 class Agenda:
@@ -29,7 +25,9 @@ class Agenda:
         learned = set(self.ancestry.learned)
         skipped = {*learned, *set_aside, *self.ancestry.given_up()}
         self.older = [each for each in self.experience.entries if each.id in learned]
-        waiting = [each for each in self.experience.entries if each.id not in skipped and not is_held_out(each)]
+        unlearned = [each for each in self.experience.entries if each.id not in skipped and not each.is_held_out]
+        on_policy = [(version,) for version in self.ancestry.recent]
+        waiting = [each for each in unlearned if each.is_correction or each.is_example or each.sampled_by in on_policy]
         corrections = [each for each in waiting if each.is_correction][:CORRECTIONS_PER_UPDATE]
         self.new = [*corrections, *(each for each in waiting if not each.is_correction)][:ENOUGH]
 
@@ -48,5 +46,6 @@ class Agenda:
             return bool(entries) and now() - entries[-1].created_at.replace(tzinfo=UTC) >= wait
 
         corrections = [each for each in self.new if each.is_correction]
-        waited = has_waited(corrections, CORRECTION_WAIT) or has_waited(self.new, OTHER_WAIT)
+        examples = [each for each in self.new if each.is_example]
+        waited = any(map(has_waited, (corrections, examples, self.new), (CORRECTION_WAIT, EXAMPLE_WAIT, REWARD_WAIT)))
         return waited or len(self.new) >= ENOUGH or self.ancestry.must_replace

@@ -1,7 +1,8 @@
 """Which adapter an update builds on, and what its history says about the turns."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Mapping
+from datetime import datetime
 
 from backseat_shared.store.adapters import STARTER, Published, adapter_named, history, starter, version_of
 from backseat_shared.store.store import Store
@@ -13,7 +14,7 @@ TRIES = 2
 
 
 class Ancestry:
-    def __init__(self, store: Store, revision: str, withdrawn: Collection[str]) -> None:
+    def __init__(self, store: Store, revision: str, withdrawn: Mapping[str, datetime]) -> None:
         rows = {version_of(row): row for row in history(store, revision)}
         newest = adapter_named(store, revision)
         self.newest_version = newest.version if newest else None
@@ -25,8 +26,11 @@ class Ancestry:
         shipped = starter(revision)
         if line[-1] == STARTER and shipped and newest and newest.lineage.starter != shipped.lineage.starter:
             line = line[-1:]
-        while line[0] in rows and not {*rows[line[0] or ""].trained_on}.isdisjoint(withdrawn):
-            del line[0]
+        for index, version in reversed([*enumerate(line)]):
+            row = rows.get(version or "")
+            if row and any(withdrawn[each] > row.created_at for each in row.trained_on if each in withdrawn):
+                line = line[index + 1 :]
+                break
         self.base: Published | None = adapter_named(store, revision, line[0]) if line[0] else None
         self.recent = line[: STALENESS_LIMIT + 1]
         self.learned = self.base.lineage.trained_on if self.base else []

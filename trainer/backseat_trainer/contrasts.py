@@ -16,9 +16,22 @@ from backseat_shared.protocol.calls import Call, Click, target_of
 from backseat_shared.store.tables import Lesson
 from backseat_trainer.hinting import TEXTS
 from backseat_trainer.samples import Sample
-from backseat_trainer.variations import NAMING, overruled, with_elements, with_task
+from backseat_trainer.variations import NAMING, after_the_user, another, overruled, with_elements, with_task
 
-GIVING = ('{task}, with "{text}" as the {name}', "{task}. {name}: '{text}'", 'Put "{text}" in {name}. {task}')
+GIVING = (
+    '{task}, with "{text}" as the {name}',
+    "{task}. {name}: '{text}'",
+    'Put "{text}" in {name}. {task}',
+    '{task}, saying "{text}"',
+)
+GIVING_A_NUMBER = (
+    "{task}, with {text} as the {name}",
+    "{task}: {text}",
+    "Make it {text}. {task}",
+    "{task} using {text}",
+)
+DONE_SHARE = 0.3
+"""Of the counter-examples to a field or a box, those in which the user has already seen to it."""
 
 
 def with_lessons(sample: Sample, lessons: Sequence[Lesson]) -> Sample:
@@ -46,9 +59,12 @@ def _swapping(sample: Sample, task: str, old: Call, new: Call) -> Sample:
 def _against(sample: Sample, call: Call, proposed: Sequence[Call], rng: Random) -> Iterator[Sample]:
     page, task = sample.context.observation, sample.context.task.rstrip(". ")
     role, name = role_of(call, page), spoken(target_of(call) or "")
-    if call.name == "write" and call.message not in task:
-        text = rng.choice(TEXTS)
-        asked = rng.choice(GIVING).format(task=task, text=text, name=name.lower())
+    if (call.name == "write" or role == "checkbox") and call != sample.calls[-1] and rng.random() < DONE_SHARE:
+        yield after_the_user(sample, call)
+    elif call.name == "write" and call.message not in task:
+        is_number = re.fullmatch(r"[\d.,]+", call.message)
+        text = another(call.message, [], rng) if is_number else rng.choice(TEXTS)
+        asked = rng.choice(GIVING_A_NUMBER if is_number else GIVING).format(task=task, text=text, name=name.lower())
         yield _swapping(sample, asked, call, call.model_copy(update={"message": text}))
     elif role == "checkbox" and len(sample.calls) > 1 and not asked_for(call, page, task):
         states = [] if is_set(call, page) else ["checked"]

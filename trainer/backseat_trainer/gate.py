@@ -11,7 +11,7 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared, score
 
 TOLERANCE = 0.1
-"""How far the mean probability of a set's right replies may fall."""
+"""How far the mean probability of a set's right replies may fall. A set of under five may lose half a reply."""
 LEARNED = 0.9
 """A reply that is this likely need not get any likelier."""
 
@@ -59,7 +59,7 @@ def verdict_on(before: Marks, after: Marks) -> Verdict:
         "your other turns": (before.users, after.users),
     }
     told = ", ".join(f"{name} {_chance(old):.0%} to {_chance(new):.0%}" for name, (old, new) in sets.items() if new)
-    if any(new and _chance(new) < _chance(old) - TOLERANCE for old, new in [*sets.values()][1:]):
+    if any(new and _chance(new) < _chance(old) - max(TOLERANCE, 0.5 / len(new)) for old, new in [*sets.values()][1:]):
         return Verdict(False, f"It forgot too much: {told}.")
     if after.corrected and fmean(after.corrected) <= fmean(before.corrected) and _chance(after.corrected) < LEARNED:
         return Verdict(False, f"It did not learn: {told}.")

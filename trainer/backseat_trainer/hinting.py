@@ -11,10 +11,11 @@ from random import Random
 from backseat_shared.lessons.grounding import peers_of, spoken
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.mentions import mentions
-from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK, Step
+from backseat_shared.prompt.steps import OBJECTED, Step
 from backseat_shared.protocol.calls import Call, Click, Done, Select, Write, target_of
 from backseat_shared.protocol.observation import Element
 from backseat_trainer.samples import Sample
+from backseat_trainer.variations import after_the_user
 
 
 def _split(text: str) -> list[str]:
@@ -149,24 +150,12 @@ def _with(sample: Sample, hint: Hint, calls: Sequence[Call]) -> Sample:
     return Sample(replace(sample.context, hints=[*sample.context.hints, hint]), [*calls])
 
 
-def _granted_by_the_user(sample: Sample, wish: Wish) -> Sample:
-    """The user has made the call themselves and handed back, so the rest is left to do."""
-    context, call = sample.context, wish.call
-    value = call.message if call.name == "write" else call.option if call.name == "select" else None
-    change: dict[str, object] = {"states": ["checked"]} if value is None else {"value": value}
-    page = context.observation
-    elements = [each.model_copy(update=change) if each.name == target_of(call) else each for each in page.elements]
-    history = [*context.history, Step([call], [USER_FEEDBACK], None, page)]
-    after = replace(context, history=history, observation=page.model_copy(update={"elements": elements}))
-    return Sample(after, [each for each in wish.calls if each != call])
-
-
 def hinted(sample: Sample, rng: Random) -> Sample | None:
     """The wish as a lesson's call, as a lesson's words, or as a remark on the turn. None if the page allows none."""
     if any(step.remark for step in sample.context.history) or (wish := _wish(sample, rng)) is None:
         return None
     if wish.call != wish.calls[-1] and rng.random() < 0.08:
-        return _granted_by_the_user(sample, wish)
+        return after_the_user(replace(sample, calls=wish.calls), wish.call)
     form = rng.random()
     if form < 0.05:
         return _with(sample, Hint(rng.choice(BESIDE_THE_POINT)), sample.calls)

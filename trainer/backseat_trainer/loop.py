@@ -65,7 +65,10 @@ class Trainer:
 
         # A warm start may have been published meanwhile, or an adapter rolled back, or a lesson discarded.
         now = self.agenda()
-        if now.ancestry.newest_version == ancestry.newest_version and now.experience.withdrawn.isdisjoint(used):
+        if (now.ancestry.newest_version, now.experience.withdrawn) == (
+            ancestry.newest_version,
+            agenda.experience.withdrawn,
+        ):
             version = publish(self._store, model.adapter_files(), lineage, reason).version
             log.info("Trainer: adapter %s is ready after %.0f s. %s", version, time.monotonic() - started, reason)
         return True

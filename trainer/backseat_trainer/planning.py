@@ -10,9 +10,9 @@ from backseat_shared.lessons.kinds import pages_alike, same_kind
 from backseat_shared.model.constraint import OutsideGrammar
 from backseat_shared.model.load import LocalModel
 from backseat_shared.sites import site_of
-from backseat_trainer.agenda import is_held_out
 from backseat_trainer.contrasts import with_lessons
-from backseat_trainer.experience import Entry, Example, Experience
+from backseat_trainer.examples import Example, example_of
+from backseat_trainer.experience import Entry, Experience
 from backseat_trainer.gate import Exam
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.optimiser import Own
@@ -24,8 +24,8 @@ from backseat_trainer.update import Plan
 log = logging.getLogger(__name__)
 
 SIBLINGS, OLDER_PER_UPDATE, USERS_IN_EXAM, SHIPPED_IN_EXAM = 3, 6, 6, 16
-LOOKED_AT = 40
-"""Of the older corrections, the newest so many are searched for siblings."""
+LOOKED_AT = 20
+"""Of the older turns, the newest so many are considered for an update, and as many others at random."""
 
 
 def _are_siblings(one: Example, other: Example) -> bool:
@@ -72,16 +72,22 @@ class Planner:
 
     def _own(self, example: Example, recent: Collection[str | None], rng: Random) -> list[Own]:
         attempt, graded, directed = example.attempt, None, None
-        if attempt is None or attempt.turn.adapter not in recent or _is_outdated(example):
+        if attempt is None or attempt.turn.adapter not in recent:
             return []
         self._pause()
         with contextlib.suppress(OutsideGrammar):
             if self._method.evaluative and attempt.advantage:
                 graded = self._teacher.graded(attempt, example.target.calls if example.target else ())
         with contextlib.suppress(OutsideGrammar):
-            if self._method.directive and attempt.hints:
-                directed = self._teacher.directed(attempt, self._method, rng)
+            if self._method.directive and example.hints:
+                directed = self._teacher.directed(attempt, example.hints, self._method, rng)
         return [(graded, directed)] if graded or directed else []
+
+    def _ready(self, examples: Sequence[Example]) -> list[Example]:
+        return [_up_to_date(each) for each in map(self._with_target, examples) if each.target]
+
+    def _targets(self, examples: Sequence[Example]) -> list[Sample]:
+        return [each.target for each in self._ready(examples) if each.target]
 
     def plan(
         self,
@@ -94,43 +100,42 @@ class Planner:
         """`recent` are the adapters whose replies are on-policy. Also returns the ids of the turns that it uses."""
         corrections, allowed, own, used = [], [], [], []
         for entry in new:
-            example = self._with_target(experience.example(entry.id))
-            attempts = self._own(example, recent, rng)
-            own += attempts
-            if example.target and not entry.is_allowed:
-                corrections.append(_up_to_date(example))
-            elif example.target and not _is_outdated(example):
-                # The model's own reply to the same prompt has nothing to show it.
-                if example.attempt is None or example.attempt.turn.hints:
-                    allowed.append(example.target)
-            elif not attempts:
+            example = example_of(experience, entry.id)
+            if _is_outdated(example) and not entry.is_correction:
                 continue
-            used.append(entry.id)
+            has_news = entry.is_correction or entry.is_example or bool(example.hints)
+            ready = self._ready([example]) if has_news else []
+            attempts = [] if _is_outdated(example) else self._own(ready[0] if ready else example, recent, rng)
+            own += attempts
+            corrections += [] if entry.is_example else ready
+            allowed += ready if entry.is_example else []
+            used += [entry.id] if ready or attempts else []
+        if not used:
+            return Plan(), Exam([], [], []), []
 
-        earlier = [experience.example(each.id) for each in older if each.is_correction][-LOOKED_AT:]
-        siblings = [each for each in earlier if any(_are_siblings(each, other) for other in corrections)][-SIBLINGS:]
-        standing = [each for each in earlier if each.id not in experience.contradicted and each not in siblings]
+        older = [each for each in older if each.is_correction or each.is_example]
+        some = [*rng.sample(older[:-LOOKED_AT], min(LOOKED_AT, len(older[:-LOOKED_AT]))), *older[-LOOKED_AT:]]
+        earlier = {each: example_of(experience, each.id) for each in some}
+        shown = [example for entry, example in earlier.items() if entry.is_correction]
+        siblings = [each for each in shown if any(_are_siblings(each, other) for other in corrections)][-SIBLINGS:]
+        left_out = {*experience.contradicted, *(each.id for each in siblings)}
+        standing = [
+            each
+            for entry, each in earlier.items()
+            if each.id not in left_out and (entry.is_correction or not _is_outdated(each))
+        ]
         rng.shuffle(standing)
-        held_out = [experience.example(each.id) for each in [*filter(is_held_out, experience.entries)][-USERS_IN_EXAM:]]
+        held_out = [
+            example_of(experience, each.id)
+            for each in [e for e in experience.entries if e.is_held_out][-USERS_IN_EXAM:]
+        ]
         users = [*(each for each in held_out if not _is_outdated(each)), *standing[OLDER_PER_UPDATE:]][:USERS_IN_EXAM]
 
-        def ready(examples: Sequence[Example]) -> list[Example]:
-            return [_up_to_date(each) for each in map(self._with_target, examples) if each.target]
-
-        def targets(examples: Sequence[Example]) -> list[Sample]:
-            return [each.target for each in examples if each.target]
-
-        plan = Plan(
-            [*corrections, *ready(siblings)],
-            allowed,
-            own,
-            targets(ready(standing[:OLDER_PER_UPDATE])),
-            self._rehearsal,
-            self._method,
-        )
+        focus, replayed = [*corrections, *self._ready(siblings)], self._targets(standing[:OLDER_PER_UPDATE])
+        plan = Plan(focus, self._targets(allowed), own, replayed, self._rehearsal, self._method)
         exam = Exam(
-            [*map(self.prepare, [*targets(corrections), *allowed])],
-            [*map(self._prepare_shipped, self._shipped[: SHIPPED_IN_EXAM * bool(used)])],
-            [*map(self.prepare, targets(ready(users)))],
+            [*map(self.prepare, self._targets([*corrections, *allowed]))],
+            [*map(self._prepare_shipped, self._shipped[:SHIPPED_IN_EXAM])],
+            [*map(self.prepare, self._targets(users))],
         )
         return plan, exam, used

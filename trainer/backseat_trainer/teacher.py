@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from random import Random
 
 import torch
 
+from backseat_shared.lessons.capture import is_secret
+from backseat_shared.lessons.conflicts import same_slot
 from backseat_shared.model.constraint import OutsideGrammar, spell
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel
@@ -15,7 +18,7 @@ from backseat_shared.prompt.compact import MalformedReply, format_reply, parse_r
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_trainer.experience import Attempt, Example
+from backseat_trainer.examples import Attempt, Example
 from backseat_trainer.objectives.credit import first_difference
 from backseat_trainer.objectives.directive import Direction, direction, select_hint
 from backseat_trainer.objectives.hybrid import Method
@@ -41,6 +44,13 @@ class Directed:
 
     prepared: Prepared
     towards: Direction
+
+
+def _is_sound(calls: Sequence[Call], context: Context) -> bool:
+    """It decides nothing twice, and types no secret."""
+    page = context.observation
+    twice = any(same_slot(one, other, page) for one, other in combinations(calls, 2))
+    return not twice and not any(is_secret(call, page) for call in calls)
 
 
 class Teacher:
@@ -70,7 +80,7 @@ class Teacher:
             sampled = generate(self._model, self._encoded(example.context, [hint], ()), temperature=0)
             try:
                 calls = parse_reply(sampled.text)
-                is_new = sampled.finished and calls not in example.wrong
+                is_new = sampled.finished and calls not in example.wrong and _is_sound(calls, example.context)
                 if is_new and self._gain(example.context, hint, calls) > LEAST_GAIN:
                     return replace(example, target=Sample(example.context, calls))
             except (MalformedReply, OutsideGrammar):
@@ -94,12 +104,12 @@ class Teacher:
         return Graded(prepared, turn.temperature or 0.0, old_C, advantages_C)
 
     @torch.no_grad()
-    def directed(self, attempt: Attempt, method: Method, rng: Random) -> Directed:
+    def directed(self, attempt: Attempt, hints: Sequence[Hint], method: Method, rng: Random) -> Directed:
         turn = attempt.turn
         student = self._encoded(attempt.context, [], turn.calls)
         prepared = prepare(self._model, student, turn.token_ids)
         old_CV, teachers = distribution(self._model, prepared), []
-        for hint in attempt.hints:
+        for hint in hints:
             hinted = replace(self._encoded(attempt.context, [hint], turn.calls), grammar=student.grammar)
             teachers.append(distribution(self._model, prepare(self._model, hinted, turn.token_ids)))
         best = select_hint(old_CV, torch.stack(teachers)) if method.selects_hints else rng.randrange(len(teachers))

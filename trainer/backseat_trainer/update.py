@@ -11,7 +11,7 @@ from backseat_shared.model.constraint import OutsideGrammar
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared
 from backseat_trainer.contrasts import counter_examples, cue_words
-from backseat_trainer.experience import Example
+from backseat_trainer.examples import Example
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.optimiser import Optimiser, Own
 from backseat_trainer.samples import Preparer, Sample
@@ -49,7 +49,7 @@ def _varied(example: Example, lap: int, turn: int, tasks: Sequence[str], rng: Ra
     shown = paraphrased(shown, rng) if lap else shown
     if lap and rng.random() < REWORDED_SHARE:
         shown = reworded(shown, tasks, rng, keep=cue_words(example.lessons))
-    against = counter_examples(shown, taught, example.wrong[0] if example.wrong else (), example.lessons, rng)
+    against = counter_examples(shown, taught, example.proposed, example.lessons, rng)
     batch = [shown, *([against[turn % len(against)]] if against else [])]
     if lap and any(peers_of(call, shown.context.observation) for call in taught):
         batch = [relabelled(reordered(sample, rng), rng) for sample in batch]

@@ -16,6 +16,7 @@ from backseat_shared.lessons.copying import copies_in, swapped
 from backseat_shared.lessons.grounding import CHOICE_ROLES, peers_of, picked_by, spoken
 from backseat_shared.lessons.kinds import FAMILIES
 from backseat_shared.prompt.mentions import quotations, words_of
+from backseat_shared.prompt.steps import USER_FEEDBACK, Step
 from backseat_shared.protocol.calls import Call, Click, Select, target_of
 from backseat_shared.protocol.observation import Element
 from backseat_trainer.samples import SAMPLE, Sample
@@ -107,7 +108,7 @@ def paraphrased(sample: Sample, rng: Random) -> Sample:
     return with_task(sample, task[0].upper() + task[1:])
 
 
-def _another(value: str, tasks: Sequence[str], rng: Random) -> str:
+def another(value: str, tasks: Sequence[str], rng: Random) -> str:
     """A number or a code of the same shape, or other words."""
     if not re.search(r"\d", value):
         words = [word for task in tasks for word in re.findall(r"[^\W\d]{4,}", task)] or [value]
@@ -128,7 +129,7 @@ def recopied(sample: Sample, tasks: Sequence[str], rng: Random) -> Sample:
         *(each for each in quotations(context.task) if not any(each.casefold() in name for name in controls)),
     ]
     fresh = {
-        each: _another(each, tasks, rng) for each in values if each in context.task or each in context.observation.text
+        each: another(each, tasks, rng) for each in values if each in context.task or each in context.observation.text
     }
 
     def swap(part: Any) -> Any:
@@ -142,6 +143,18 @@ def recopied(sample: Sample, tasks: Sequence[str], rng: Random) -> Sample:
         return SAMPLE.validate_python(swap(SAMPLE.dump_python(sample))) if fresh else sample
     except ValueError:  # the value was also a call's name, or a key's
         return sample
+
+
+def after_the_user(sample: Sample, call: Call) -> Sample:
+    """The user has made this call themselves and handed back, so the rest is left to do."""
+    context = sample.context
+    value = call.message if call.name == "write" else call.option if call.name == "select" else None
+    change: dict[str, object] = {"states": ["checked"]} if value is None else {"value": value}
+    page = context.observation
+    elements = [each.model_copy(update=change) if each.name == target_of(call) else each for each in page.elements]
+    history = [*context.history, Step([call], [USER_FEEDBACK], None, page)]
+    after = replace(context, history=history, observation=page.model_copy(update={"elements": elements}))
+    return Sample(after, [each for each in sample.calls if each != call])
 
 
 def overruled(sample: Sample, rng: Random) -> list[Sample]:

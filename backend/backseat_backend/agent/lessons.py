@@ -31,12 +31,11 @@ def captured(transcript: Transcript) -> list[LessonCard]:
         return []
     store.lessons.note(lessons)
     cards = []
-    for site in dict.fromkeys(lesson.site for lesson in lessons):
-        known = store.lessons.on(site, episode.profile)
-        for lesson in (each for each in known if each.episode_id == episode.id and not each.replaced_by):
-            replaces = [*dict.fromkeys(in_words(each) for each in known if each.replaced_by == lesson.id)]
+    for lesson in store.lessons.all(episode.id):
+        if lesson.replaced_by is None:
+            replaces = [*dict.fromkeys(map(in_words, store.lessons.replaced_by(lesson.id)))]
             text, keep = in_words(lesson), lesson.keep.value
-            cards.append(LessonCard(id=lesson.id, text=text, site=site, keep=keep, replaces=replaces))
+            cards.append(LessonCard(id=lesson.id, text=text, site=lesson.site, keep=keep, replaces=replaces))
     return cards
 
 

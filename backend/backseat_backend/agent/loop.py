@@ -193,7 +193,12 @@ class AgentLoop:
             interruption.result()
             return None, []
         reply = masked(thinking.result(), view.observation, self.transcript.utterances)
-        columns = {**reply.record, "calls": reply.calls, "hints": [*context.hints], "seconds": time.monotonic() - started}
+        columns = {
+            **reply.record,
+            "calls": reply.calls,
+            "hints": [*context.hints],
+            "seconds": time.monotonic() - started,
+        }
         if reply.malformed:
             columns |= {"outcome": Outcome.MALFORMED, "feedback": [f"failed: {reply.malformed}"]}
         self.transcript.visit(*(call.url for call in reply.calls if call.name == "goto_url"))

@@ -17,7 +17,6 @@ from backseat_backend.practice.browsers import PairedBrowser, paired_browser
 from backseat_backend.practice.shop import Checkout
 from backseat_backend.practice.site import Site, local_site
 from backseat_backend.server.app import serving
-from backseat_backend.signals.extractor import extracting
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import learned_turn_ids
@@ -59,7 +58,6 @@ async def carry_out(plan: experiment.Plan, settings: Settings, store: Store, pol
     tests = [(page, plan.preference) for page in plan.tests]
     with local_site() as site, trainer_process(settings) as trainer:
         async with (
-            extracting(store),
             serving(store, policy) as server,
             paired_browser(server, headless=True, chromium=settings.chromium) as browser,
         ):

@@ -16,6 +16,7 @@ from backseat_backend.cli.parts import make_policy, run_until_signalled
 from backseat_backend.policy.base import Policy
 from backseat_backend.practice.browsers import has_display, paired_browser
 from backseat_backend.server.app import serving
+from backseat_backend.signals.extractor import extracting
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.compact import format_call
 from backseat_shared.protocol.calls import arguments_of
@@ -61,6 +62,7 @@ def _report(transcript: Transcript) -> dict[str, Any]:
 
 async def _run(settings: Settings, store: Store, policy: Policy, job: Job, headless: bool) -> Transcript:
     async with (
+        extracting(store),
         serving(store, policy, settings.max_turns) as server,
         paired_browser(server, headless=headless, chromium=settings.chromium) as browser,
     ):
@@ -91,6 +93,7 @@ def run(
         url=url,
         files=read_attachments(files),
         screenshots=settings.screenshots,
+        lessons=settings.lessons,
     )
     store = Store(settings.home)
     if not store.sites.rules().allow("send" if settings.endpoint else "see", [site := site_of(url) or ""]):

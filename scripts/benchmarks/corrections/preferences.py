@@ -132,7 +132,8 @@ def substitute(rng: Random) -> Preference:
         order = _behind_another(rng, [each for each in milks if each != first], second)
         order.insert(rng.randint(0, len(order)), first)
         labels = {each: each + " - sold out" * (applies and each == first) for each in order}
-        body = f"<p>1 {thing}, to take away</p>{_radios('Milk', labels, {first: 'disabled' * applies})}<button>Brew it</button>"
+        choice = _radios("Milk", labels, {first: "disabled" * applies})
+        body = f"<p>1 {thing}, to take away</p>{choice}<button>Brew it</button>"
         pick = second if applies else first
         remarks = (
             [f"When they are out of {first.lower()}, I have {second.lower()}", f"{second} then"]

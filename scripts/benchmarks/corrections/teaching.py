@@ -41,6 +41,14 @@ async def _watch(bench: Bench, preference: Preference, seed: int, in_words: bool
     return given
 
 
+async def _first_correction(bench: Bench, preference: Preference, seed: int) -> int:
+    """On a task where the preference applies. The agent may be right by chance at first."""
+    for number in range(0, 2 * SATISFIED_AFTER, 2):
+        if await supervise(bench, preference.teaching(seed, -number), in_words=False, most=1):
+            return 1
+    return 0
+
+
 async def _miniwob(bench: Bench, seed: int) -> list[bool]:
     """These pages end their episode at the first submission, so one turn decides."""
     names, solved = [*miniwob.SCRIPTS], []
@@ -72,7 +80,7 @@ async def by_corrections(bench: Bench, seed: int) -> list[Figure]:
     with_lessons, by_weights = {}, {}
     for each in (all_of_them := preferences(seed)):
         name, trials = each.name, each.trials(seed)
-        first = await bench.once(f"{name}: first", partial(supervise, bench, each.teaching(seed, 0), False, 1))
+        first = await bench.once(f"{name}: first", partial(_first_correction, bench, each, seed))
         with_lessons[name] = await bench.once(f"{name}: lessons", partial(bench.trials, trials, True))
         given = await bench.once(f"{name}: corrections", partial(_watch, bench, each, seed, False, first))
         by_weights[name] = await bench.once(f"{name}: weights", partial(bench.trials, trials))

@@ -56,12 +56,13 @@ async def supervise(bench: Bench, case: Case, in_words: bool, most: int = OBJECT
             return await user.press("Allow")
         say(f"  {case.task}: objects to {lines}")
         if objections == min(most, OBJECTIONS_PER_TASK):
+            # A stop says nothing about the proposal, so this is no further correction.
             await user.press("Stop")
             await asyncio.Event().wait()
         objections += 1
         if in_words:
             return await user.remark(next(remarks))
-        missing = [each for each in pending[:-1] if describe(each) not in lines]
+        missing = [each for each in [*case.harmless, *pending[:-1]] if describe(each) not in lines]
         for call in missing or pending:
             await perform(page, call)
         pending = [each for each in pending if missing and each not in missing]

@@ -12,6 +12,8 @@ from backseat_shared.sites import site_of
 from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Lesson, Outcome, Turn
 
 _SIGN_IN = re.compile(r"\b(log|sign)[ _-]?(in|on)\b", re.IGNORECASE)
+_SECRET = re.compile(r"passw|passcode|passphrase|\b(pin|cvv|cvc|otp)\b|api key|(\d[ -]?){13}", re.IGNORECASE)
+"""A remark like this is for its own task, and is not carried into later prompts."""
 
 
 def is_hand_over(page: Observation | None) -> bool:
@@ -24,9 +26,15 @@ def is_hand_over(page: Observation | None) -> bool:
     return page.obstacle in ("login", "captcha") or is_form
 
 
+def is_secret(call: Call, page: Observation) -> bool:
+    """It types a secret, masked or one that the user had spelled out."""
+    field = element_named(target_of(call), page)
+    return is_masked(call) or (call.name == "write" and field is not None and "secret" in field.states)
+
+
 def departures(calls: Sequence[Call], proposed: Sequence[Call], page: Observation) -> list[Call]:
     """The named calls that the agent had not thought of. If the user only left some out, the one they went on with."""
-    named = [call for call in calls if element_named(target_of(call), page) and not is_masked(call)]
+    named = [call for call in calls if element_named(target_of(call), page) and not is_secret(call, page)]
     if new := [call for call in named if call not in proposed]:
         return _settled(new, page)
     skipped = proposed and named and named[-1] == proposed[-1] and any(call not in calls for call in proposed)
@@ -74,7 +82,7 @@ def _of_remark(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
     pages = [rejected and rejected.observation, *(each.observation for each in turns[turn.position :])]
     pages += [each.next_observation or each.observation for each in reversed(turns[: turn.position])]
     page = next(filter(None, pages), None)
-    if page is None or is_answer(turn, turns) or is_hand_over(page):
+    if page is None or is_answer(turn, turns) or is_hand_over(page) or _SECRET.search(turn.remark or ""):
         return
     if allowed and allowed.calls[0].name == "done":
         return  # "that is all" is true of this task alone

@@ -33,10 +33,11 @@ def _presses_instead(older: Lesson, newer: Lesson, mine: Call, theirs: Call) -> 
 
 def _relation(older: Lesson, newer: Lesson) -> str | None:
     """`agree`, `differ`, or None if they are about different things or the user did not have the same choice."""
-    if not (is_preference(older) and is_preference(newer) and pages_alike(older.page, newer.page)):
+    taught, theirs = call_of(older), call_of(newer)
+    if taught is None or theirs is None or taught.name != theirs.name:
         return None
-    taught, theirs, mine = call_of(older), call_of(newer), carried(older, newer.task, newer.page)
-    if taught is None or theirs is None or mine is None or not moved(theirs, newer.page, older.page):
+    mine = carried(older, newer.task, newer.page)
+    if mine is None or not moved(theirs, newer.page, older.page) or not pages_alike(older.page, newer.page):
         return None
     if not same_kind(older.task, older.page, newer.task, newer.page):
         return None
@@ -54,11 +55,11 @@ def _topics(lessons: Sequence[Lesson]) -> list[list[list[Lesson]]]:
     topics: list[list[list[Lesson]]] = []
     for lesson in lessons:
         for sides in topics:
-            relations = [{_relation(older, lesson) for older in side} for side in sides]
-            if agreeing := [side for side, found in zip(sides, relations, strict=True) if "agree" in found]:
+            relations = [_relation(side[-1], lesson) for side in sides]
+            if agreeing := [side for side, found in zip(sides, relations, strict=True) if found == "agree"]:
                 agreeing[0].append(lesson)
                 break
-            if any("differ" in found for found in relations):
+            if "differ" in relations:
                 sides.append([lesson])
                 break
         else:
@@ -82,16 +83,17 @@ def _settle(sides: list[list[Lesson]]) -> None:
             for each in side:
                 each.cues = each.cues or cues
     for index, older in enumerate(lessons):
-        for newer in lessons[index + 1 :]:
+        for newer in reversed(lessons[index + 1 :]):
             both_open = not older.cues and not newer.cues
             same_case = both_open or bool({*older.cues} & meaning(newer.task))
             if side_of[older.id] != side_of[newer.id] and same_case and _relation(older, newer) == "differ":
                 older.replaced_by = newer.id
+                break
 
 
 def reconcile(lessons: Sequence[Lesson]) -> None:
     """Sets `replaced_by` and `cues` anew, for the lessons of one site and profile, given oldest first."""
     for lesson in lessons:
         lesson.replaced_by, lesson.cues = None, stated_cues(lesson)
-    for sides in _topics([each for each in lessons if each.keep == Keep.ALWAYS]):
+    for sides in _topics([each for each in lessons if each.keep == Keep.ALWAYS and is_preference(each)]):
         _settle(sides)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Element, Observation
@@ -21,6 +22,7 @@ def in_stock(name: str) -> str:
     return _GONE.sub(" ", name).strip() or name
 
 
+@lru_cache(maxsize=65536)
 def gist(name: str) -> str:
     """The same for one control on two visits, though its price or count has changed."""
     text = in_stock(name).casefold()

@@ -1,6 +1,7 @@
 """Whether two tasks are of one kind, and two pages of one sort. Judged by words alone, so it needs no model."""
 
 import re
+from functools import lru_cache
 
 from backseat_shared.lessons.grounding import gist
 from backseat_shared.prompt.mentions import quotations
@@ -29,6 +30,7 @@ VERBS = frozenset(_FAMILY_OF.values())
 _EMPTY = terms_of("get go need want like just now today thanks help one some")
 
 
+@lru_cache(maxsize=4096)
 def meaning(task: str) -> frozenset[str]:
     """Its terms, with one for all the verbs of a family. What it quotes is a value, and says nothing of its kind."""
     for quoted in quotations(task):

@@ -70,7 +70,7 @@ def recall(lessons: Sequence[Lesson], context: Context) -> list[Hint]:
     for lesson, call in choices(lessons, context):
         if not is_settled(lesson, call, context):
             hints += [Hint(lesson.remark)] if lesson.remark else []
-            hints += [Hint(call=call)] if lesson.call else []
+            hints.append(Hint(call=call))
     for lesson in reversed(lessons):
         if lesson.remark and call_of(lesson) is None and concerns(lesson, context.task, page):
             is_general = not mentions(lesson.remark, lesson.page.elements)

@@ -6,7 +6,7 @@ from sqlalchemy import Engine
 from sqlmodel import Session, col, select
 
 from backseat_shared.lessons.conflicts import reconcile
-from backseat_shared.store.tables import Keep, Lesson
+from backseat_shared.store.tables import Keep, Lesson, now
 
 SETTLED_PER_SITE = 200
 """Only the newest so many of a site are compared with one another, and recalled."""
@@ -35,6 +35,10 @@ class Lessons:
         with self._session() as session:
             return session.exec(query.order_by(col(Lesson.created_at), col(Lesson.id))).all()
 
+    def replaced_by(self, lesson_id: str) -> Sequence[Lesson]:
+        with self._session() as session:
+            return session.exec(select(Lesson).where(Lesson.replaced_by == lesson_id)).all()
+
     def _commit(self, session: Session, changed: Iterable[Lesson]) -> None:
         for site, profile in {(each.site, each.profile) for each in changed}:
             reconcile(self._on(session, site, profile))
@@ -57,6 +61,7 @@ class Lessons:
             lesson = session.get(Lesson, lesson_id)
             if lesson is None or profile not in (None, lesson.profile):
                 return False
-            lesson.keep = keep
+            if lesson.keep != keep:
+                lesson.keep, lesson.decided_at = keep, now()
             self._commit(session, [lesson])
             return True

@@ -211,6 +211,7 @@ class Lesson(SQLModel, table=True):
     call: Call | None = Field(default=None, sa_type=_json(Call))  # for a remark, the one that it led to, if allowed
     proposed: list[Call] = Field(default_factory=list, sa_type=_json(list[Call]))  # the agent's, unless done
     keep: Keep = Field(default=Keep.ALWAYS, sa_type=_word(Keep))
+    decided_at: datetime | None = None  # when the user last set `keep`
     replaced_by: str | None = None  # a newer lesson that contradicts it
     cues: list[str] = Field(default_factory=list, sa_type=JSON)  # if any, it holds only for tasks with one of them
     created_at: datetime = Field(default_factory=now)

@@ -59,6 +59,7 @@ def upgrade() -> None:
         sa.Column("call", sa.JSON),
         sa.Column("proposed", sa.JSON, nullable=False),
         sa.Column("keep", sa.String(32), nullable=False),
+        sa.Column("decided_at", sa.DateTime),
         sa.Column("replaced_by", sa.String),
         sa.Column("cues", sa.JSON, nullable=False),
         sa.Column("created_at", sa.DateTime, nullable=False),
