@@ -8,6 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
+from backseat_backend.signals.extractor import extract
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.compact import format_reply
 from backseat_shared.prompt.context import PROMPT_VERSION
@@ -95,6 +96,19 @@ def test_a_publication_that_dies_halfway_changes_nothing(store):
     with pytest.raises(TypeError):
         adapters.publish(store, {"weights": b"half", "config": None}, lineage())
     assert (adapters.serving_adapter(store, "r").folder / "weights").read_bytes() == b"good"
+
+
+def test_a_store_of_format_2_opens_whole_and_its_correction_becomes_a_lesson(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "backseat.db")) as database:
+        database.executescript((Path(__file__).parent / "format_2.sql").read_text())
+    store = Store(tmp_path)
+    (episode,), (turn_id,) = store.episodes(), store.shown_turn_ids()
+    assert (episode.files, episode.sites, store.sites.granted()) == (["a.txt"], ["shop.test"], {"shop.test"})
+    assert [turn.events for turn in store.turns(episode.id)] == [[], ["e1"]]
+    assert adapters.serving_adapter(store, "r").lineage.trained_on == [turn_id]
+    extract(store, episode)
+    assert [each.kind for each in store.signals.of(episode.id)] == ["done differently"]
+    assert [each.call.target for each in store.lessons.all()] == ["Large"]
 
 
 def test_a_store_of_format_1_opens_whole(tmp_path):

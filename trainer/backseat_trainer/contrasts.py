@@ -5,18 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
-from backseat_shared.lessons.conflicts import is_set, same_slot
-from backseat_shared.lessons.grounding import in_stock, moved, peers_of, spoken
-from backseat_shared.lessons.kinds import meaning
+from backseat_shared.lessons.conflicts import same_slot
+from backseat_shared.lessons.grounding import moved, peers_of, spoken
 from backseat_shared.lessons.recall import choices, is_settled
-from backseat_shared.lessons.scope import PRESSED_ROLES, asked_for, role_of
+from backseat_shared.lessons.scope import PRESSED_ROLES, role_of
 from backseat_shared.prompt.compact import format_reply
-from backseat_shared.prompt.mentions import mentions
-from backseat_shared.protocol.calls import Call, Click, target_of
+from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.store.tables import Lesson
 from backseat_trainer.hinting import TEXTS
 from backseat_trainer.samples import Sample
-from backseat_trainer.variations import NAMING, after_the_user, another, overruled, with_elements, with_task
+from backseat_trainer.variations import NAMING, after_the_user, another, overruled, with_task
 
 GIVING = (
     '{task}, with "{text}" as the {name}',
@@ -66,56 +64,15 @@ def _against(sample: Sample, call: Call, proposed: Sequence[Call], rng: Random) 
         text = another(call.message, [], rng) if is_number else rng.choice(TEXTS)
         asked = rng.choice(GIVING_A_NUMBER if is_number else GIVING).format(task=task, text=text, name=name.lower())
         yield _swapping(sample, asked, call, call.model_copy(update={"message": text}))
-    elif role == "checkbox" and len(sample.calls) > 1 and not asked_for(call, page, task):
-        states = [] if is_set(call, page) else ["checked"]
-        elements = [e.model_copy(update={"states": states}) if e.name == target_of(call) else e for e in page.elements]
-        yield replace(with_elements(sample, elements), calls=[each for each in sample.calls if each != call])
     elif role == "button" and proposed and role_of(proposed[-1], page) == "button" and proposed[-1] not in sample.calls:
         other = spoken(target_of(proposed[-1]) or "")
         asked = rng.choice(NAMING).format(task=task, name=rng.choice([other, other.lower(), f'"{other}"']))
         yield _swapping(sample, asked, call, proposed[-1])
 
 
-def _restocked(sample: Sample, call: Call) -> Iterator[Sample]:
-    """The same page, but the option that the task asks for can be had after all."""
-    page, peers = sample.context.observation, peers_of(call, sample.context.observation)
-    named = [each.name for each in mentions(sample.context.task, page.elements)]
-    for gone in (each for each in (peers.gone if peers and call.name == "click" else ()) if each in named):
-        back = {"name": in_stock(gone), "states": []}
-        elements = [each.model_copy(update=back) if each.name == gone else each for each in page.elements]
-        stocked = page.model_copy(update={"elements": elements, "text": page.text.replace(gone, in_stock(gone))})
-        varied = replace(sample, context=replace(sample.context, observation=stocked))
-        yield _swapping(varied, sample.context.task, call, Click(target=in_stock(gone)))
-
-
-def cue_words(lessons: Sequence[Lesson]) -> list[str]:
-    """As the user wrote them."""
-    words = (word for each in lessons for word in re.findall(r"\w+", each.task) if meaning(word) & {*each.cues})
-    return [*dict.fromkeys(word.lower() for word in words)]
-
-
-def _recued(sample: Sample, proposed: Sequence[Call], lessons: Sequence[Lesson], rng: Random) -> Iterator[Sample]:
-    """The same page and almost the same task, on the other side of a condition."""
-    cues, words = cue_words(lessons), sample.context.task.split()
-    if not cues:
-        return
-    plain = [word for word in words if not meaning(word) & meaning(" ".join(cues))]
-    if plain == words:
-        plain.insert(rng.randint(0, len(plain)), " ".join(cues))
-    else:
-        sample = replace(sample, calls=[*(proposed or sample.calls)])
-    if plain:
-        yield with_lessons(with_task(sample, " ".join(plain)), lessons)
-
-
-def counter_examples(
-    sample: Sample, taught: Sequence[Call], proposed: Sequence[Call], lessons: Sequence[Lesson], rng: Random
-) -> list[Sample]:
+def counter_examples(sample: Sample, taught: Sequence[Call], proposed: Sequence[Call], rng: Random) -> list[Sample]:
     """In a stable order, so that they can be taken by turns."""
-    page = sample.context.observation
     found = [each for call in taught if call in sample.calls for each in _against(sample, call, proposed, rng)]
-    if any(peers_of(call, page) for call in taught):
+    if any(peers_of(call, sample.context.observation) for call in taught):
         found += overruled(sample, rng)
-    conditional = [each for each in _recued(sample, proposed, lessons, rng) if each.calls != sample.calls]
-    conditional += [each for call in taught for each in _restocked(sample, call)]
-    return sorted(found, key=lambda each: format_reply(each.calls)) + conditional * max(len(found), 1)
+    return sorted(found, key=lambda each: format_reply(each.calls))

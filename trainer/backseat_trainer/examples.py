@@ -75,7 +75,9 @@ def _finished(target: Sample, proposal: Turn | None, later: Sequence[Turn]) -> S
     return Sample(target.context, [*calls, *rest]) if sends and len(calls + rest) <= MAX_CALLS_PER_TURN else target
 
 
-def _shown(example: Example, target: Sample, proposal: Turn | None, later: Sequence[Turn], own: Sequence[Lesson]) -> Example:
+def _shown(
+    example: Example, target: Sample, proposal: Turn | None, later: Sequence[Turn], own: Sequence[Lesson]
+) -> Example:
     dropped = [each.call for each in own if each.turn_id == example.id and each.keep != Keep.ALWAYS]
     calls = [call for call in target.calls if call not in dropped]
     target = Sample(target.context, calls, target.open_ended or target.calls[-1] in dropped)
@@ -110,7 +112,9 @@ def example_of(experience: Experience, turn_id: str) -> Example:
     example = Example(turn_id, context, lessons=in_force(store.lessons.on(site, profile)), created_at=turn.created_at)
     if turn.actor != Actor.POLICY:
         proposal = next((each for each in turns if each.id == turn.corrects), None)
-        example = _shown(example, sample_of(store, turn_id, experience.screenshots), proposal, turns[turn.position + 1 :], own)
+        example = _shown(
+            example, sample_of(store, turn_id, experience.screenshots), proposal, turns[turn.position + 1 :], own
+        )
         example = replace(example, attempt=_attempt(experience, proposal))
     else:
         merit = experience.merit(turn_id)

@@ -10,8 +10,8 @@ import torch
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared, score
 
-TOLERANCE = 0.1
-"""How far the mean probability of a set's right replies may fall. A set of under five may lose half a reply."""
+TOLERANCE = 0.15
+"""How far the mean probability of a set's right replies may fall. A set of under four may lose half a reply."""
 LEARNED = 0.9
 """A reply that is this likely need not get any likelier."""
 

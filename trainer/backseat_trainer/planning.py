@@ -50,10 +50,9 @@ class Planner:
     """The adapter in use must be the one that the update begins from."""
 
     def __init__(self, model: LocalModel, prompt_tokens: int, method: Method, pause: Callable[[], None]) -> None:
-        self.prepare, self._teacher = Preparer(model, prompt_tokens), Teacher(model, prompt_tokens)
-        self._method, self._pause = method, pause
+        self._method, self._pause, self._teacher = method, pause, Teacher(model, prompt_tokens)
         self._rehearsal, self._shipped = shipped_rehearsal(), shipped_rehearsal(HELD_OUT_FILE)
-        self._prepare_shipped = Preparer(model, prompt_tokens)
+        self.prepare = Preparer(model, prompt_tokens, kept=[*self._rehearsal, *self._shipped])
         self._finished: dict[str, Sample | None] = {}
 
     def _with_target(self, example: Example) -> Example:
@@ -134,8 +133,8 @@ class Planner:
         focus, replayed = [*corrections, *self._ready(siblings)], self._targets(standing[:OLDER_PER_UPDATE])
         plan = Plan(focus, self._targets(allowed), own, replayed, self._rehearsal, self._method)
         exam = Exam(
-            [*map(self.prepare, self._targets([*corrections, *allowed]))],
-            [*map(self._prepare_shipped, self._shipped[:SHIPPED_IN_EXAM])],
-            [*map(self.prepare, self._targets(users))],
+            self.prepare.usable(self._targets([*corrections, *allowed])),
+            self.prepare.usable(self._shipped[:SHIPPED_IN_EXAM]),
+            self.prepare.usable(self._targets(users)),
         )
         return plan, exam, used

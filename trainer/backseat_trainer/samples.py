@@ -1,15 +1,17 @@
 """Samples: a context and the right calls for it, rebuilt from stored turns by the one prompt builder."""
 
+import contextlib
 import hashlib
 import io
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from pydantic import ConfigDict, TypeAdapter, with_config
 
-from backseat_shared.model.constraint import spell
+from backseat_shared.model.constraint import OutsideGrammar, spell
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import sample as generate
@@ -21,7 +23,7 @@ from backseat_shared.store.files import write_atomically
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor
 
-KEPT_IN_MEMORY = 192  # about 1 MB each
+KEPT_IN_MEMORY = 96  # about 1 MB each
 
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
@@ -50,16 +52,31 @@ def sample_of(store: Store, turn_id: str, screenshots: int = 1) -> Sample:
 class Preparer:
     """Runs the frozen part of the model on a sample once. A `folder` keeps the results across runs."""
 
-    def __init__(self, model: LocalModel, prompt_tokens: int, folder: Path | None = None) -> None:
+    def __init__(
+        self, model: LocalModel, prompt_tokens: int, folder: Path | None = None, kept: Sequence[Sample] = ()
+    ) -> None:
+        """The results for the `kept` samples stay in memory for good."""
         self._model, self._prompt_tokens, self._folder = model, prompt_tokens, folder
+        self._kept: dict[str, Prepared | None] = dict.fromkeys(map(key_of, kept))
         self._recent: OrderedDict[str, Prepared] = OrderedDict()
 
     def __call__(self, sample: Sample) -> Prepared:
         """Raises `OutsideGrammar` for calls that the local model cannot make, such as a click on a point."""
         key = key_of(sample)
+        if key in self._kept:
+            self._kept[key] = prepared = self._kept[key] or self._load_or_compute(key, sample)
+            return prepared
         self._recent[key] = prepared = self._recent.pop(key, None) or self._load_or_compute(key, sample)
         if len(self._recent) > KEPT_IN_MEMORY:
             self._recent.popitem(last=False)
+        return prepared
+
+    def usable(self, samples: Sequence[Sample]) -> list[Prepared]:
+        """Without any that the model cannot give: a variation may name what its prompt has no room to list."""
+        prepared = []
+        for sample in samples:
+            with contextlib.suppress(OutsideGrammar):
+                prepared.append(self(sample))
         return prepared
 
     def _load_or_compute(self, key: str, sample: Sample) -> Prepared:

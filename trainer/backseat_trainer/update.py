@@ -7,22 +7,23 @@ from math import ceil
 from random import Random
 
 from backseat_shared.lessons.grounding import peers_of
-from backseat_shared.model.constraint import OutsideGrammar
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared
-from backseat_trainer.contrasts import counter_examples, cue_words
+from backseat_trainer.conditions import cue_words, minimal_pairs
+from backseat_trainer.contrasts import counter_examples
+from backseat_trainer.drilling import drill
 from backseat_trainer.examples import Example
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.optimiser import Optimiser, Own
 from backseat_trainer.samples import Preparer, Sample
-from backseat_trainer.variations import paraphrased, recopied, relabelled, reordered, reworded
+from backseat_trainer.variations import boxes_reordered, paraphrased, recopied, relabelled, reordered, reworded
 
-LEARNING_RATE = 2e-3
+LEARNING_RATE = 1.5e-3
 UPDATED = "mlp"
 """The attention weights, which find and copy names, stay as the warm start left them. A preference holds better so."""
 STEPS = 20
 STEPS_PER_EXTRA_SAMPLE = 4
-REPLAYED = 8
+REPLAYED = 10
 REWORDED_SHARE = 0.6
 GENTLE = 0.25
 """Of the learning rate, for an update with no correction in it."""
@@ -49,30 +50,23 @@ def _varied(example: Example, lap: int, turn: int, tasks: Sequence[str], rng: Ra
     shown = paraphrased(shown, rng) if lap else shown
     if lap and rng.random() < REWORDED_SHARE:
         shown = reworded(shown, tasks, rng, keep=cue_words(example.lessons))
-    against = counter_examples(shown, taught, example.proposed, example.lessons, rng)
+    against = counter_examples(shown, taught, example.proposed, rng)
+    against += [other for _, other in minimal_pairs(shown, example, rng) if other.calls != shown.calls] * max(
+        len(against), 1
+    )
     batch = [shown, *([against[turn % len(against)]] if against else [])]
+    batch = [boxes_reordered(sample, rng) for sample in batch] if lap else batch
     if lap and any(peers_of(call, shown.context.observation) for call in taught):
         batch = [relabelled(reordered(sample, rng), rng) for sample in batch]
     return [recopied(sample, tasks, rng) for sample in batch] if lap else batch
 
 
-def _usable(prepare: Preparer, samples: Sequence[Sample]) -> list[Prepared]:
-    """A variation may name what the prompt has no room to list."""
-    prepared = []
-    for sample in samples:
-        try:
-            prepared.append(prepare(sample))
-        except OutsideGrammar:
-            continue
-    return prepared
-
-
 def carry_out(
     model: LocalModel, prepare: Preparer, plan: Plan, rng: Random, pause: Callable[[], None] = lambda: None
 ) -> None:
-    """Changes the adapter in place. A step takes a correction and, by turns, replayed data or the model's own."""
+    """Changes the adapter in place. A step takes a correction, a replayed sample, and by turns some of the rest."""
     corrections = plan.corrections if plan.method.shown else ()
-    others: list[Prepared | Own] = [*plan.own, *_usable(prepare, plan.allowed if plan.method.shown else ())]
+    others: list[Prepared | Own] = [*plan.own, *prepare.usable(plan.allowed if plan.method.shown else ())]
     extra = len(plan.corrections) + len(plan.allowed) - 1
     steps = STEPS + STEPS_PER_EXTRA_SAMPLE * extra if plan.corrections or plan.allowed else max(STEPS // 2, 1)
     rate = LEARNING_RATE * plan.caution * (1 if plan.corrections or plan.allowed else GENTLE)
@@ -85,12 +79,13 @@ def carry_out(
         batch: list[Prepared | Own] = []
         if corrections:
             lap, index = divmod(step, len(corrections))
-            batch += _usable(prepare, _varied(corrections[index], lap, first_turn + lap, tasks, rng))
+            batch += prepare.usable(_varied(corrections[index], lap, first_turn + lap, tasks, rng))
         if step % 2 == 0 or not corrections:
             batch += islice(rest, ceil(2 * len(others) / steps))
-        replayed = _usable(prepare, [*islice(replay, step % 2 or not corrections)])
+        replayed = prepare.usable([*islice(replay, 1)])
         if batch:
             optimiser.step(batch, rate * min(1, 2 * (1 - step / steps)), replayed)
+    drill(model, prepare, corrections, replay, tasks, rng, pause)
 
 
 def train_on(

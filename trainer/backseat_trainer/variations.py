@@ -22,6 +22,8 @@ from backseat_shared.protocol.observation import Element
 from backseat_trainer.samples import SAMPLE, Sample
 
 POLITELY = ("{}", "{}", "{}.", "please {}", "could you {}?", "{} for me", "I need you to {}", "now {}, thanks")
+MOST_BOXES = 8
+"""More than this are the rows of a list, whose order matters."""
 NAMING = ("{task} and use {name}", "{task}, choosing {name}", "Select {name}. {task}", "{task} - {name} please")
 
 
@@ -56,6 +58,16 @@ def reordered(sample: Sample, rng: Random) -> Sample:
         return by_name.get(moved.get(element.name, ""), element) if element.role in CHOICE_ROLES else element
 
     return with_elements(sample, [*map(rearrange, observation.elements)])
+
+
+def boxes_reordered(sample: Sample, rng: Random) -> Sample:
+    """A tick among other boxes, with those listed in another order. Any other sample comes back as it is."""
+    elements = sample.context.observation.elements
+    boxes = [each for each in elements if each.role == "checkbox"]
+    if not 1 < len(boxes) <= MOST_BOXES:
+        return sample
+    shuffled = iter(rng.sample(boxes, len(boxes)))
+    return with_elements(sample, [next(shuffled) if each.role == "checkbox" else each for each in elements])
 
 
 def relabelled(sample: Sample, rng: Random) -> Sample:
