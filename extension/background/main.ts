@@ -268,8 +268,11 @@ navigation.onCommitted.addListener(later(({ tabId, frameId }) => task?.find(tabI
 for (const event of [navigation.onCommitted, navigation.onHistoryStateUpdated]) {
   event.addListener(
     later(({ tabId, frameId, transitionQualifiers }) => {
-      const byUser = status?.phase === "proposing" && transitionQualifiers.includes("forward_back");
-      if (byUser && frameId === 0 && task?.find(tabId)) fromUser(control("take_over", "", "back"));
+      if (frameId !== 0 || !task?.find(tabId) || !transitionQualifiers.includes("forward_back")) return;
+      // With nobody there, it was the page's own script.
+      const attended = task.fence.limits.sites === null;
+      if (status?.phase === "proposing" || (status?.phase === "thinking" && attended))
+        fromUser(control("take_over", "", "back"));
     }),
   );
 }

@@ -46,7 +46,10 @@ export function Rating({ rating, send }: Send & { rating: boolean | null }) {
       <span class="quiet">Did it go well?</span>
       {[true, false].map((good) => (
         <button type="button" key={good} aria-pressed={rating === good} onClick={() => send({ type: "rated", good })}>
-          <span aria-hidden="true">{good ? "👍" : "👎"}</span> {good ? "Yes" : "No"}
+          <svg class={good ? "" : "down"} viewBox="0 0 16 16" aria-hidden="true">
+            <path d="M1 7h3v8H1zM5 7l3-6c2 0 2 2 1.5 5H14c1 0 1.3 1 1 2l-1.5 6c-.2.7-.7 1-1.5 1H5z" />
+          </svg>
+          {good ? "Yes" : "No"}
         </button>
       ))}
     </div>

@@ -68,7 +68,6 @@ export function Task({ status, send }: Props) {
         {live && <Controls status={status} send={send} />}
         {!live && !status.teaching && log.length > 0 && <Rating rating={status.rating} send={send} />}
       </section>
-      <Lessons lessons={status.lessons ?? []} send={send} />
       {live && !status.teaching && (
         <Entry
           label={asking ? "Your answer" : "Remark"}
@@ -77,6 +76,7 @@ export function Task({ status, send }: Props) {
           onSubmit={(text) => send({ type: "remarked", text })}
         />
       )}
+      <Lessons lessons={status.lessons ?? []} send={send} />
       {log.length > 0 && (
         <section>
           <h2>Steps</h2>

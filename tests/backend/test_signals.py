@@ -4,9 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from backseat_backend.signals.calibration import chance_of
+from backseat_backend.signals.calibration import chance_of, check_judge, known_episodes
 from backseat_backend.signals.extractor import ask_judge, extract, extracting
-from backseat_backend.signals.judge import make_judge
+from backseat_backend.signals.judge import Judge, make_judge
+from backseat_backend.signals.local import LocalVoice
 from backseat_backend.signals.votes import majority
 from backseat_shared.settings import Settings
 from backseat_shared.store.tables import Event, JudgeCheck, Question, Signal, Source, new_id, now
@@ -186,3 +187,18 @@ async def test_a_site_that_may_not_be_sent_is_not_judged(store, judged):
     async with extracting(store, judge):
         await until(lambda: store.episodes()[0].judged_by)
     assert server.requests == []
+
+
+async def test_a_judge_is_checked_against_the_pages_own_reward(store, judged):
+    server, judge = judged
+    episodes = await known_episodes(store, 4, 0, Settings().chromium)
+    assert [each.reward == 1 for each in episodes] == [True, False, True, False]
+    server.answers += (["{}: GOOD"] * 3 + ["{}: SUCCESS"] + ["{}: BAD"] * 3 + ["{}: SUCCESS"]) * 4
+    checks = await check_judge(judge, store, episodes * 2, lambda done: None)
+    found = [(each.question, each.successes_found, each.failures_found, each.trusted) for each in checks]
+    assert found == [("turn", 4, 4, True), ("outcome", 4, 0, False)]
+
+
+async def test_the_local_model_as_a_judge_always_answers_in_the_form(store, model):
+    episode, turns = store_episode(store, "Order tea", PAGE, ("unattended", SEND))
+    assert await Judge(LocalVoice(model)).verdict(episode, turns, store.screenshots) is not None

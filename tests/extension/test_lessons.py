@@ -135,3 +135,13 @@ async def test_signing_in_instead_of_answering_teaches_nothing(rig):
     turns = await rig.finish()
     assert [turn.outcome for turn in turns[:-1]] == ["withdrawn", "noted", "noted"]
     assert kinds(rig) == ["allowed"] and not rig.store.lessons.all(rig.episode.id)
+
+
+async def test_going_back_while_the_model_thinks_counts_too(rig):
+    await rig.start(FORM, WRONG, None)
+    await rig.user.press("Allow")
+    await until(lambda: len(rig.policy.contexts) == 2)
+    await rig.page.evaluate("history.back()")
+    await rig.user.press("Hand back")
+    await rig.finish()
+    assert kinds(rig) == ["allowed", "undone", "allowed"]

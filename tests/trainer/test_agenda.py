@@ -115,3 +115,11 @@ def test_the_trainer_gives_way_while_the_agent_works_but_not_to_a_dead_backend(s
     os.utime(store.home / "working/episode", (0, 0))
     waiting.join(30)
     assert not waiting.is_alive()
+
+
+def test_after_a_refusal_each_correction_gets_one_more_try_by_itself(store):
+    first, second = happened(store, CORRECTION), happened(store, CORRECTION)
+    for tried, next_up in (([first, second], [first]), ([first], [second]), ([second], [])):
+        fields = {"parent": "starter", "trained_on": [each.id for each in tried]}
+        adapters.refuse(store, Lineage(**STARTER.model_dump() | fields), "It forgot too much.")
+        assert [each.id for each in agenda(store).new] == [each.id for each in next_up]

@@ -40,6 +40,10 @@ async def test_demonstrations_collected_in_the_browser_train_an_adapter_and_both
     torch.testing.assert_close(resumed, whole)
     assert all(tensor.any() for name, tensor in whole.items() if "lora_B" in name)
 
+    monkeypatch.setattr(warmstart, "HINTS_PER_TURN", 1)
+    hinted = safetensors.torch.load(warmstart.teach_hints(model, store, 512, lambda *_: None)[WEIGHTS_FILE])
+    assert 0 < max((hinted[name] - whole[name]).abs().max() for name in whole) < 0.01
+
 
 def test_nothing_to_train_on_is_an_error(model, store):
     with pytest.raises(BackseatError, match="No demonstration succeeded"):

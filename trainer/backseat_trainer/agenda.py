@@ -30,6 +30,8 @@ class Agenda:
         waiting = [each for each in unlearned if each.is_correction or each.is_example or each.sampled_by in on_policy]
         corrections = [each for each in waiting if each.is_correction][:CORRECTIONS_PER_UPDATE]
         self.new = [*corrections, *(each for each in waiting if not each.is_correction)][:ENOUGH]
+        if refused := [each for each in corrections if self.ancestry.refusals[each.id]]:
+            self.new = refused[:1]  # alone, so that one bad turn cannot take the others down with it
 
     @property
     def has_work(self) -> bool:

@@ -52,7 +52,7 @@ class Experience:
         episodes = [each for each in store.episodes() if each.agent == BROWSER_AGENT]
         self.episodes = {each.id: each for each in episodes if rules.allow("train", each.sites)}
         known = [each for each in self.episodes.values() if each.id in outcomes]
-        kinds = [((*each.sites, meaning(each.task) & VERBS), outcomes[each.id]) for each in known]
+        kinds = [((tuple(each.sites), meaning(each.task) & VERBS), outcomes[each.id]) for each in known]
         self._surprises = dict(zip((each.id for each in known), surprises(kinds), strict=True))
 
         columns: list[Any] = [Turn.id, Turn.episode_id, Turn.actor, Turn.outcome, Turn.created_at, Turn.adapter]

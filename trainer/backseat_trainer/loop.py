@@ -6,7 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from backseat_shared.model.load import LocalModel
-from backseat_shared.store.adapters import publish, refuse
+from backseat_shared.store.adapters import pinned, publish, refuse
 from backseat_shared.store.store import Store
 from backseat_trainer.agenda import Agenda
 from backseat_trainer.gate import marks_of, verdict_on
@@ -45,8 +45,8 @@ class Trainer:
         model.use(model.read_adapter(base.folder if base else None))
         plan, exam, used = self._planner.plan(agenda.experience, new, agenda.older, ancestry.recent, rng)
         self._set_aside.update({each.id for each in new} - {*used})
-        lineage = model.lineage(base and base.version, [*ancestry.learned, *used])
-        lineage.starter = base and base.lineage.starter
+        lineage = model.lineage(base.version if base else None, [*ancestry.learned, *used])
+        lineage.starter = base.lineage.starter if base else None
         reason = f"The same as {base.version if base else 'no adapter'}, without what was withdrawn since."
         if used:
             log.info("Trainer: learning from %d new %s.", len(used), "turn" if len(used) == 1 else "turns")
@@ -70,5 +70,7 @@ class Trainer:
             agenda.experience.withdrawn,
         ):
             version = publish(self._store, model.adapter_files(), lineage, reason).version
-            log.info("Trainer: adapter %s is ready after %.0f s. %s", version, time.monotonic() - started, reason)
+            pin = pinned(self._store)
+            fate = f"waits, because {pin} is pinned" if pin else "serves from the next task on"
+            log.info("Trainer: learned in %.0f s. %s Adapter %s %s.", time.monotonic() - started, reason, version, fate)
         return True

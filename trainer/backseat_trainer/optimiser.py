@@ -30,14 +30,13 @@ class Optimiser:
         model = self._model
         if isinstance(item, Prepared):
             return Terms(shown=supervised_loss([score(model, item)]))
-        graded, directed = item
-        return Terms(
-            graded
-            and evaluative_loss(
-                score(model, graded.prepared, graded.temperature), graded.old_logprobs_C, graded.advantages_C
-            ),
-            directed and directive_loss(distribution(model, directed.prepared), directed.towards),
-        )
+        (graded, directed), evaluative, directive = item, None, None
+        if graded:
+            logprobs_C = score(model, graded.prepared, graded.temperature)
+            evaluative = evaluative_loss(logprobs_C, graded.old_logprobs_C, graded.advantages_C)
+        if directed:
+            directive = directive_loss(distribution(model, directed.prepared), directed.towards)
+        return Terms(evaluative, directive)
 
     def step(self, batch: Sequence[Prepared | Own], learning_rate: float, replayed: Sequence[Prepared] = ()) -> float:
         """Samples go through one at a time: on a CPU, padding them into one tensor only adds work.

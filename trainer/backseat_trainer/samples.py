@@ -64,8 +64,8 @@ class Preparer:
         """Raises `OutsideGrammar` for calls that the local model cannot make, such as a click on a point."""
         key = key_of(sample)
         if key in self._kept:
-            self._kept[key] = prepared = self._kept[key] or self._load_or_compute(key, sample)
-            return prepared
+            self._kept[key] = kept = self._kept[key] or self._load_or_compute(key, sample)
+            return kept
         self._recent[key] = prepared = self._recent.pop(key, None) or self._load_or_compute(key, sample)
         if len(self._recent) > KEPT_IN_MEMORY:
             self._recent.popitem(last=False)

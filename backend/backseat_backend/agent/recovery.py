@@ -40,6 +40,7 @@ def recover(store: Store, running: Running, profile: str) -> Recovered | None:
         return None
     # The attachments themselves were never stored.
     episode.sqlmodel_update({"status": EpisodeStatus.RUNNING, "error": None, "ended_at": None, "files": []})
+    episode.sqlmodel_update({"extracted": 0, "judged_by": None})
     store.save(episode)
     transcript = Transcript(store, episode, store.turns(episode.id))
     _close_what_was_cut_short(transcript)

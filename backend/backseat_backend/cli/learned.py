@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from backseat_backend.agent.lessons import in_words
 from backseat_backend.cli.console import printable, say
@@ -22,7 +22,7 @@ def _show(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
     if as_json:
         print(json.dumps(rows))
         return
-    table = Table(*rows[0], box=None, pad_edge=False)
+    table = Table(*(Column(name, overflow="fold") for name in rows[0]), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(printable("" if value is None else str(value)) for value in row.values()))
     Console(markup=False, highlight=False, emoji=False).print(table)

@@ -54,6 +54,7 @@ def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:
         while once and trainer.update():
             pass
         while not once:
+            store.activity.give_way()
             stamp, agenda = store.stamp(), trainer.agenda()
             while store.stamp() == stamp and not agenda.is_due():
                 time.sleep(POLL_SECONDS)

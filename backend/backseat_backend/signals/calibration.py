@@ -92,6 +92,6 @@ async def check_judge(
         vote, _ = await voter.vote(episode.task, turns[0], [])
         verdict = await judge.verdict(episode, turns, store.screenshots)
         pairs[Question.TURN].append((truth, vote > 0 if vote else None))
-        pairs[Question.OUTCOME].append((truth, verdict and verdict.success))
+        pairs[Question.OUTCOME].append((truth, verdict.success if verdict else None))
         report(done)
     return [_check(judge, question, found) for question, found in pairs.items()]

@@ -82,8 +82,8 @@ async def ask_judge(store: Store, judge: Judge, episode: Episode) -> None:
     signals = []
 
     def add(turn: Turn | None, kind: str, value: float | None, reason: str, hint: str | None = None) -> None:
-        about = {"episode_id": episode.id, "turn_id": turn and turn.id, "source": Source.JUDGE, "judge": judge.name}
-        signals.append(Signal(**about, kind=kind, value=value, reason=reason, hint=hint))
+        signal = Signal(episode_id=episode.id, source=Source.JUDGE, kind=kind, value=value, reason=reason, hint=hint)
+        signals.append(signal.sqlmodel_update({"turn_id": turn.id if turn else None, "judge": judge.name}))
 
     voter = TurnJudge(judge.voice, store.screenshots)
     unattended = [each for each in turns if (each.actor, each.outcome) == (Actor.POLICY, Outcome.UNATTENDED)]

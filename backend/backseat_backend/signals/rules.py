@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from typing import Any
 
 from backseat_backend.agent.wording import describe
 from backseat_backend.signals.undo import undoing
@@ -100,7 +101,7 @@ def signals_in(
 
     def add(turn: Turn | None, source: Source, finding: Finding, hint: str | None = None) -> None:
         kind, value, reason = finding
-        about = {"episode_id": episode.id, "turn_id": turn and turn.id}
+        about: dict[str, Any] = {"episode_id": episode.id, "turn_id": turn.id if turn else None}
         signals.append(Signal(**about, source=source, kind=kind, value=value, reason=reason, hint=hint))
 
     for turn in turns:
@@ -111,7 +112,7 @@ def signals_in(
         if remark := _remark_on(turn, turns):
             add(turn, Source.USER, ("remark", None, "The user typed a remark."), remark.remark)
         if turn.outcome in (Outcome.ALLOWED, Outcome.UNATTENDED, Outcome.MALFORMED):
-            if reason := undoing(turn, turns, events):
+            if turn.feedback and (reason := undoing(turn, turns, events)):
                 add(turn, Source.USER, ("undone", -1, reason))
             for finding in _pages_answer(turn):
                 add(turn, Source.PAGE, finding)

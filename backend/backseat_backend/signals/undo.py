@@ -28,20 +28,19 @@ def _reverses(call: Call, turn: Turn) -> bool:
 
 def undoing(turn: Turn, turns: Sequence[Turn], events: Sequence[Event]) -> str | None:
     """How they did, in words."""
-    if turn.position + 1 >= len(turns) or not turn.observation or not turn.next_observation:
+    if not turn.observation or not turn.next_observation:
         return None
-    shown_at = turns[turn.position + 1].created_at
     since = [event for event in events if event.created_at > turn.created_at]
-    after_allowing = [each for each in since if not str(each.payload.get("proposal_id")).startswith(turn.id)]
-    first = next(
-        (each for each in after_allowing if each.payload.get("undo") or each.payload["type"] != "control"), None
-    )
-    later = turns[turn.position + 1]
-    if first is None or first.created_at - shown_at > STRAIGHT_AFTER or (later.feedback and later.actor == turn.actor):
+    acts = [each for each in since if each.payload.get("undo") or each.payload.get("type") == "acted"]
+    if not acts:
+        return None
+    first = acts[0]
+    between = [each for each in turns[turn.position + 1 :] if each.created_at < first.created_at]
+    if any(each.feedback or each.remark or first.created_at - each.created_at > STRAIGHT_AFTER for each in between):
         return None
     if first.payload.get("undo") == "keys":
         return "The user pressed undo straight after."
     if first.payload.get("undo") == "back":
         return "The user went back straight after." if turn.observation.url != turn.next_observation.url else None
-    undone = first.payload["type"] == "acted" and _reverses(CALL.validate_python(first.payload["call"]), turn)
+    undone = _reverses(CALL.validate_python(first.payload["call"]), turn)
     return "The user undid it straight after." if undone else None

@@ -19,9 +19,8 @@ MINIWOB_SEEDS = 100
 def _rate(name: str, trials: list[list[bool]], target: int | None = None) -> Figure:
     every = [each for rights in trials for each in rights]
     percent = round(100 * sum(every) / len(every), 1)
-    return Figure(
-        f"{name}: % right of {len(every)}", percent, (target and f">= {target}") or None, target and percent >= target
-    )
+    label = f"{name}: % right of {len(every)}"
+    return Figure(label, percent, f">= {target}", percent >= target) if target else Figure(label, percent)
 
 
 def _rates(name: str, trials: dict[str, list[bool]], target: int | None = None) -> list[Figure]:

@@ -79,7 +79,7 @@ def allowed_after(remark: Turn, turns: Sequence[Turn]) -> Turn | None:
 
 def _of_remark(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
     rejected, allowed = rejected_by(turn, turns), allowed_after(turn, turns)
-    pages = [rejected and rejected.observation, *(each.observation for each in turns[turn.position :])]
+    pages = [rejected.observation if rejected else None, *(each.observation for each in turns[turn.position :])]
     pages += [each.next_observation or each.observation for each in reversed(turns[: turn.position])]
     page = next(filter(None, pages), None)
     if page is None or is_answer(turn, turns) or is_hand_over(page) or _SECRET.search(turn.remark or ""):
@@ -107,7 +107,12 @@ def lessons_in(episode: Episode, turns: Sequence[Turn]) -> list[Lesson]:
     for turn in turns:
         drawn = (_of_remark if turn.remark else _of_calls)(turn, turns) if turn.actor == Actor.USER else ()
         for number, fields in enumerate(drawn):
-            origin = {"episode_id": episode.id, "turn_id": turn.id, "profile": episode.profile, "task": episode.task}
+            origin: dict[str, Any] = {
+                "episode_id": episode.id,
+                "turn_id": turn.id,
+                "profile": episode.profile,
+                "task": episode.task,
+            }
             if site := site_of(fields["page"].url):
                 lessons.append(
                     Lesson(id=f"{turn.id}.{number}", site=site, created_at=turn.created_at, **origin, **fields)
