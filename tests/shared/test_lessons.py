@@ -172,6 +172,25 @@ def test_a_remark_is_recalled_in_the_users_words_and_with_the_call_once_they_all
     assert recalled(store) == ["The biggest, always", 'click("Large ($4)")']
 
 
+@pytest.mark.parametrize(
+    ("remark", "call"),
+    [
+        ("Mine go to legal", 'click("Send to legal")'),
+        ("I like a receipt", 'click("Receipt")'),
+        ('The note is "Side door"', 'write("Note", "Side door")'),
+        ("Never to legal", None),
+        ("Untick the receipt", None),
+        ("A receipt, and to legal", None),
+        ("Send it soon", None),
+    ],
+)
+def test_a_remark_gets_a_call_only_if_it_plainly_asks_for_one_thing(store, remark, call):
+    fields = element("Receipt", "checkbox"), element("Note", "textbox", states=["editable"])
+    page = observation(*fields, element("Send to sales"), element("Send to legal"))
+    tell(store, remark, page=page)
+    assert recalled(store, page=page) == [remark, call][: 1 + bool(call)]
+
+
 def test_a_remark_that_states_its_condition_holds_only_then(store):
     tell(store, "If it is for the office, get large", task="Order an office coffee")
     assert recalled(store, "Buy tea for the office") and not recalled(store, "Buy tea")

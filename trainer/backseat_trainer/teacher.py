@@ -99,7 +99,10 @@ class Teacher:
         if right and attempt.advantage < 0:
             grammar = self._encoded(context, turn.hints, right).grammar
             start = first_difference(turn.token_ids, spell(self._model, grammar, format_reply(right)))
-        advantages_C = attempt.advantage * (indexes_C >= start).to(self._model.device)
+        counted_C = indexes_C >= start
+        if attempt.advantage < 0 and not right:  # blamed for ending, a model learns to repeat its wrong call
+            counted_C &= prepared.chosen_C != self._model.grammar_tokenizer.eos_token
+        advantages_C = attempt.advantage * counted_C.to(self._model.device)
         old_C = torch.tensor(turn.logprobs)[indexes_C].to(self._model.device)
         return Graded(prepared, turn.temperature or 0.0, old_C, advantages_C)
 

@@ -1,30 +1,57 @@
 """What one lesson asks for, and whether it asks for it of this task on this page."""
 
 import re
+from collections.abc import Iterator
 
+from backseat_shared.lessons.capture import is_secret
 from backseat_shared.lessons.copying import afresh, copies_in
-from backseat_shared.lessons.grounding import CHOICE_ROLES, element_named, gist, moved, peers_of, picked_by, spoken
+from backseat_shared.lessons.grounding import (
+    CHOICE_ROLES,
+    element_named,
+    gist,
+    is_gone,
+    moved,
+    peers_of,
+    picked_by,
+    spoken,
+)
 from backseat_shared.lessons.kinds import VERBS, meaning, pages_alike, same_kind
 from backseat_shared.prompt.mentions import mentions, quotations
 from backseat_shared.prompt.terms import terms_of
-from backseat_shared.protocol.calls import Call, Click, Select, target_of
+from backseat_shared.protocol.calls import Call, Click, Select, Write, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.store.tables import Lesson
 
 PRESSED_ROLES = ("button", "link", "menuitem", "tab")
-_NEGATION = re.compile(r"\b(not|never|no \w|without|avoid|skip|stop)\b|n['\u2019]t\b", re.IGNORECASE)
+_NEGATION = re.compile(
+    r"\b(not|never|no \w+|without|avoid|skip|stop|wrong|un(tick|check|select)|off|remove|hate|instead of|than)\b"
+    r"|n['\u2019]t\b",
+    re.IGNORECASE,
+)
 _CONDITION = re.compile(r"\b(?:if|when|whenever|for)\b([^,.;]*)", re.IGNORECASE)
 
 
+def _plainly_asked(remark: str, page: Observation) -> Iterator[Call]:
+    texts, buttons = quotations(remark), _buttons_named(page, remark)
+    for each in mentions(remark, page.elements):
+        element = element_named(each.element, page)
+        assert element is not None
+        if each.element != each.name:
+            yield Select(target=each.element, option=each.name)
+        elif "editable" in element.states and len(texts) == 1 and not _is_named(each.name, texts[0]):
+            yield Write(target=each.name, message=texts[0])
+        elif is_gone(element) or (each.role == "checkbox" and "checked" in element.states):
+            continue
+        elif each.role in (*CHOICE_ROLES, "checkbox") or each.name in buttons:
+            yield Click(target=each.name)
+
+
 def call_of(lesson: Lesson) -> Call | None:
-    """Its call. For a remark that has led to none yet, the option that it plainly asks for, if it does."""
+    """Its call. For a remark that has led to none yet, the one thing that it plainly asks for, if it does."""
     if lesson.call or not lesson.remark or _NEGATION.search(lesson.remark):
         return lesson.call
-    options = [each for each in mentions(lesson.remark, lesson.page.elements) if each.role in CHOICE_ROLES]
-    if len(options) != 1:
-        return None
-    element, name = options[0].element, options[0].name
-    return Click(target=name) if element == name else Select(target=element, option=name)
+    calls = [call for call in _plainly_asked(lesson.remark, lesson.page) if call not in lesson.proposed]
+    return calls[0] if len(calls) == 1 and not is_secret(calls[0], lesson.page) else None
 
 
 def stated_cues(lesson: Lesson) -> list[str]:
