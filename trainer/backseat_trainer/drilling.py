@@ -48,6 +48,7 @@ def drill(
     tasks: Sequence[str],
     rng: Random,
     pause: Callable[[], None],
+    caution: float = 1.0,
 ) -> None:
     pairs = [*_pairs(examples, tasks, rng)]
     optimiser = Optimiser(model, pause=pause)
@@ -55,6 +56,6 @@ def drill(
         checked = [pair for pair in map(prepare.usable, pairs[:CHECKED]) if pair]
         if not checked or _tells_apart(model, checked):
             return
-        for step, pair in enumerate(pairs):
+        for pair in pairs:
             pause()
-            optimiser.step(prepare.usable(pair), LEARNING_RATE, prepare.usable([*islice(replay, step % 2)]))
+            optimiser.step(prepare.usable(pair), LEARNING_RATE * caution, prepare.usable([*islice(replay, 1)]))

@@ -130,7 +130,12 @@ class Planner:
         ]
         users = [*(each for each in held_out if not _is_outdated(each)), *standing[OLDER_PER_UPDATE:]][:USERS_IN_EXAM]
 
-        focus, replayed = [*corrections, *self._ready(siblings)], self._targets(standing[:OLDER_PER_UPDATE])
+        focus, varied = [*corrections, *self._ready(siblings)], {each.id for each in shown}
+        replayed = [
+            each if each.id in varied else each.target
+            for each in self._ready(standing[:OLDER_PER_UPDATE])
+            if each.target
+        ]
         plan = Plan(focus, self._targets(allowed), own, replayed, self._rehearsal, self._method)
         exam = Exam(
             self.prepare.usable(self._targets([*corrections, *allowed])),

@@ -1,6 +1,6 @@
 """One online update: the corrections among their counter-examples, the model's own replies, and older data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from math import ceil
@@ -36,7 +36,8 @@ class Plan:
     allowed: Sequence[Sample] = ()
     """Trained as they are."""
     own: Sequence[Own] = ()
-    older: Sequence[Sample] = ()
+    older: Sequence[Sample | Example] = ()
+    """An example is an earlier correction, and is replayed in a new variation each time."""
     rehearsal: Sequence[Sample] = ()
     method: Method = field(default_factory=Method)
     caution: float = 1.0
@@ -61,6 +62,13 @@ def _varied(example: Example, lap: int, turn: int, tasks: Sequence[str], rng: Ra
     return [recopied(sample, tasks, rng) for sample in batch] if lap else batch
 
 
+def _replay(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
+    """Endless. Replayed as it was, a correction would be kept for its one page, and lost for others like it."""
+    kept = [*plan.older, *rng.sample(plan.rehearsal, min(REPLAYED, len(plan.rehearsal)))]
+    for each in cycle(rng.sample(kept, len(kept))):
+        yield rng.choice(_varied(each, 1, rng.randrange(1000), tasks, rng)) if isinstance(each, Example) else each
+
+
 def carry_out(
     model: LocalModel, prepare: Preparer, plan: Plan, rng: Random, pause: Callable[[], None] = lambda: None
 ) -> None:
@@ -70,9 +78,8 @@ def carry_out(
     extra = len(plan.corrections) + len(plan.allowed) - 1
     steps = STEPS + STEPS_PER_EXTRA_SAMPLE * extra if plan.corrections or plan.allowed else max(STEPS // 2, 1)
     rate = LEARNING_RATE * plan.caution * (1 if plan.corrections or plan.allowed else GENTLE)
-    rehearsed = rng.sample(plan.rehearsal, min(REPLAYED, len(plan.rehearsal)))
-    replay, rest = cycle(rng.sample([*plan.older, *rehearsed], len(plan.older) + len(rehearsed))), cycle(others)
     tasks, first_turn = [sample.context.task for sample in plan.rehearsal], rng.randrange(1000)
+    replay, rest = _replay(plan, tasks, rng), cycle(others)
     optimiser = Optimiser(model, UPDATED, plan.method, pause)
     for step in range(steps):
         pause()
@@ -85,7 +92,7 @@ def carry_out(
         replayed = prepare.usable([*islice(replay, 1)])
         if batch:
             optimiser.step(batch, rate * min(1, 2 * (1 - step / steps)), replayed)
-    drill(model, prepare, corrections, replay, tasks, rng, pause)
+    drill(model, prepare, corrections, replay, tasks, rng, pause, plan.caution)
 
 
 def train_on(
