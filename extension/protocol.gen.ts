@@ -189,6 +189,10 @@ export interface Element {
    * The same for the options of one choice
    */
   group: number | null;
+  /**
+   * The same for a form's fields and the buttons that send it
+   */
+  form: number | null;
 }
 export interface Dialog {
   kind: string;

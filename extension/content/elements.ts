@@ -2,7 +2,7 @@
 import { clip, type Point, tidy } from "../internal";
 import { type Element as Described, MAX_ELEMENTS } from "../protocol.gen";
 import { elementAt, focused, inViewport, lineage, rounded } from "./dom";
-import { isField, labelOf, optionsOf, type TextBox, textIn } from "./fields";
+import { isField, labelOf, optionsOf, SUBMITTERS, type TextBox, textIn } from "./fields";
 import { legible, type Named, nameAll } from "./names";
 import { findControls } from "./roles";
 import { isSecret } from "./secrets";
@@ -47,11 +47,21 @@ function grouper(): (found: Found) => number | null {
   };
 }
 
+/** Numbers the forms of a page as their fields and submit buttons are met. */
+function formNumberer(): (found: Found) => number | null {
+  const forms: HTMLFormElement[] = [];
+  return ({ element, role }) => {
+    const { form } = element as { form?: unknown };
+    if (!(form instanceof HTMLFormElement) || (role === "button" && !element.matches(SUBMITTERS))) return null;
+    return forms.includes(form) ? forms.indexOf(form) : forms.push(form) - 1;
+  };
+}
+
 function describe(
   name: string,
   { element, role, point }: Found,
   focus: Element | null,
-  group: number | null,
+  belonging: Pick<Described, "group" | "form">,
 ): Described {
   const tests: [Described["states"][number], boolean][] = [
     ["checked", isChecked(element)],
@@ -75,7 +85,7 @@ function describe(
       (element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement) && element.href
         ? clip(element.href, 2000)
         : null,
-    group,
+    ...belonging,
   };
 }
 
@@ -138,11 +148,12 @@ export function listElements(all: Element[], secrets: TextBox[], wanted: string[
   const best = new Set(found.toSorted((a, b) => a.rank - b.rank).slice(0, MAX_ELEMENTS));
   const kept = found.filter((each) => best.has(each));
 
-  const [focus, groupOf] = [focused(), grouper()];
+  const [focus, groupOf, formOf] = [focused(), grouper(), formNumberer()];
   const named = [...nameAll(new Map(kept.map(({ element, role }) => [element, role])), secrets)];
   const listed = named.map(([name, each], index): [string, Listed] => {
     const place = kept[index] as Found;
-    return [name, { ...place, ...each, described: describe(name, place, focus, groupOf(place)) }];
+    const described = describe(name, place, focus, { group: groupOf(place), form: formOf(place) });
+    return [name, { ...place, ...each, described }];
   });
   return { listed: new Map(listed), covered, omitted: found.length - kept.length };
 }

@@ -2,6 +2,7 @@
 import { tidy } from "../internal";
 import { labelsOf } from "./dom";
 
+export const SUBMITTERS = "button:not([type=button], [type=reset]), input[type=submit], input[type=image]";
 const NOT_TEXT = ["button", "checkbox", "color", "file", "hidden", "image", "radio", "range", "reset", "submit"];
 
 export type TextBox = HTMLInputElement | HTMLTextAreaElement;

@@ -2,12 +2,10 @@
 import { clip, tidy } from "../internal";
 import type { Form, Hit } from "../protocol.gen";
 import { closest, lineage } from "./dom";
-import { isField, purposeOf } from "./fields";
+import { isField, purposeOf, SUBMITTERS } from "./fields";
 import { hintsOf, plainName } from "./names";
 import { CARD, secretFields } from "./secrets";
 import { controlAround } from "./targets";
-
-const SUBMITTERS = "button:not([type=button], [type=reset]), input[type=submit], input[type=image]";
 
 function formSentBy(element: Element): Form | null {
   const form = element instanceof HTMLInputElement || element instanceof HTMLButtonElement ? element.form : null;

@@ -33,6 +33,17 @@ async def test_elements_have_name_role_state_and_box(rig):
     assert picture.size == (page.viewport.width, page.viewport.height) == (1280, 1000)
 
 
+async def test_a_forms_number_is_shared_by_its_fields_and_the_buttons_that_send_it(rig):
+    page, _ = await look(
+        rig,
+        """<form id=a><input aria-label=Town><button type=button>Help</button><a href=/terms>Terms</a></form>
+        <form><input type=checkbox aria-label=Gift><button>Wrap</button></form><button form=a>Save</button>
+        <input aria-label=Loose>""",
+    )
+    forms = {each.name: each.form for each in page.elements}
+    assert forms == {"Town": 0, "Help": None, "Terms": None, "Gift": 1, "Wrap": 1, "Save": 0, "Loose": None}
+
+
 async def test_twins_get_names_that_tell_their_rows_apart(rig):
     rows = "".join(f"<li>{name} <button>Delete</button></li>" for name in ("Ann", "Bob", "Bob"))
     page, _ = await look(rig, f"<ul>{rows}</ul><p><button>Ok</button><button>Ok</button><button>Ok (2)</button>")

@@ -39,6 +39,13 @@ def test_a_wanted_fields_form_is_listed_with_its_button():
     assert {"Email", "Send"} <= listed("Give my email", *fields, element("Send", states=["offscreen"]))
 
 
+def test_the_button_that_sends_a_long_form_is_listed():
+    box, save = element("Newsletter", "checkbox", form=1), element("Save", states=["offscreen"], form=1)
+    other = element("Search", states=["offscreen"], form=2)
+    between = [element(f"Move {number} up") for number in range(40)]
+    assert {"Save", "Search"} & listed("Tick newsletter", box, *between, other, save) == {"Save"}
+
+
 def test_a_dialog_that_has_just_opened_is_listed():
     history = [Step([Click(target=CROWD[0].name)], ["clicked"], observation=observation(*CROWD))]
     assert "Yes" in listed("Add a product to the list", element("Yes", "link"), history=history)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import islice
 from math import fsum
 
 from backseat_shared.prompt.mentions import words_of
@@ -19,6 +20,7 @@ APPEARED, FEW_APPEARED = 2.5, 30
 """A dialog or a menu is known by the few elements that came with it."""
 NEIGHBOURS = {-2: 0.15, -1: 0.3, 1: 0.4, 2: 0.3, 3: 0.2, 4: 0.1}
 SUBMIT, FORM_LENGTH = 0.8, 30
+SENDER = 1.0
 FIELD_ROLES = ("checkbox", "radio", "select", "combobox", "slider", "file")
 
 _terms = lru_cache(maxsize=8192)(terms_of)
@@ -48,6 +50,13 @@ def _is_field(element: Element) -> bool:
     return "editable" in element.states or element.role in FIELD_ROLES or bool(element.options)
 
 
+def _senders(elements: Sequence[Element], index: int) -> list[int]:
+    """The offsets from a field to the next two buttons that send its form, however far down they are."""
+    form, later = elements[index].form, enumerate(elements[index:])
+    found = (offset for offset, each in later if each.role == "button" and each.form == form)
+    return [] if form is None else [*islice(found, 2)]
+
+
 def _nearness(elements: Sequence[Element], pulls: Sequence[float]) -> list[float]:
     """What stands by a wanted element is wanted too, and so is the rest of a wanted field's form, up to its button."""
     near = [0.0] * len(elements)
@@ -63,6 +72,7 @@ def _nearness(elements: Sequence[Element], pulls: Sequence[float]) -> list[float
                     break
                 if other.role == "button" or (_is_field(other) and not buttons):
                     shares[offset] = SUBMIT if buttons else NEIGHBOURS[1]
+            shares |= dict.fromkeys(_senders(elements, index), SENDER)
         for offset, share in shares.items():
             # In a list of links, one has nothing to do with the next.
             if 0 <= index + offset < len(near) and {elements[index].role, elements[index + offset].role} != {"link"}:

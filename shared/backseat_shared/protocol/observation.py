@@ -31,6 +31,7 @@ class Element(Wire):
     options: list[str] = Field(default_factory=list, description="Of a native drop-down list")
     href: str | None = None
     group: int | None = Field(default=None, description="The same for the options of one choice")
+    form: int | None = Field(default=None, description="The same for a form's fields and the buttons that send it")
 
 
 class Tab(Wire):
