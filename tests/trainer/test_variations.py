@@ -6,7 +6,7 @@ import pytest
 from backseat_shared.prompt.compact import format_reply, parse_reply
 from backseat_shared.prompt.context import Context, Step
 from backseat_trainer.samples import Sample
-from backseat_trainer.variations import overruled, relabelled, reordered, reworded
+from backseat_trainer.variations import after_the_choice, another_ticked, overruled, relabelled, reordered, reworded
 from support import choice_page, element, observation
 
 OPTIONS = ("Tea ($2)", "Coffee ($3)", "Cocoa ($4)")
@@ -87,3 +87,19 @@ def test_a_first_word_that_may_matter_is_not_reworded(task, reply):
 def test_a_step_that_is_no_choice_is_left_alone():
     sample = shown('click("Continue")', choice_page(*OPTIONS))
     assert [vary(sample, Random(0)) for vary in (reordered, relabelled, overruled)] == [sample, sample, []]
+
+
+def test_after_the_users_own_pick_only_the_button_is_left():
+    radios = [element("Tea ($2)", "radio", states=["checked"]), element("Coffee ($3)", "radio")]
+    [after] = after_the_choice(replace(CLICK, context=shown("done()", observation(*radios)).context))
+    assert format_reply(after.calls) == 'click("Continue")'
+    assert [each.states for each in after.context.observation.elements] == [[], ["checked"]]
+    assert after.context.history[-1].calls == CLICK.calls[:1]
+    assert after_the_choice(replace(CLICK, calls=CLICK.calls[:1])) == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_stray_tick_goes_in_a_box_that_neither_the_task_nor_the_reply_names(seed):
+    page = observation(*(element(name, "checkbox") for name in ("Gift wrap", "Receipt", "Newsletter")))
+    ticked = another_ticked(shown('click("Receipt")', page, "Order it with gift wrap"), {"Receipt"}, Random(seed))
+    assert [each.name for each in ticked.context.observation.elements if each.states] == ["Newsletter"]

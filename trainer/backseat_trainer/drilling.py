@@ -13,11 +13,12 @@ import torch
 
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared, score
+from backseat_shared.protocol.calls import target_of
 from backseat_trainer.conditions import cue_words, minimal_pairs
 from backseat_trainer.examples import Example
 from backseat_trainer.optimiser import Optimiser
 from backseat_trainer.samples import Preparer, Sample
-from backseat_trainer.variations import boxes_reordered, paraphrased, reordered, reworded
+from backseat_trainer.variations import another_ticked, boxes_reordered, paraphrased, reordered, reworded
 
 LEARNING_RATE = 1e-3
 PAIRS, ROUNDS, CHECKED = 16, 6, 4
@@ -32,6 +33,8 @@ def _pairs(examples: Sequence[Example], tasks: Sequence[str], rng: Random) -> It
         if pairs := minimal_pairs(paraphrased(example.target, rng), example, rng):
             pair, seed, cues = rng.choice(pairs), rng.random(), cue_words(example.lessons)
             varied = [reworded(each, tasks, Random(seed), cues) for each in pair] if number % 2 else pair
+            used = {target_of(call) for each in pair for call in each.calls}
+            varied = [another_ticked(each, used, Random(seed)) if rng.getrandbits(1) else each for each in varied]
             yield [boxes_reordered(reordered(each, Random(seed)), Random(seed)) for each in varied]
 
 

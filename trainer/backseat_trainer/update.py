@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from math import ceil
 from random import Random
 
@@ -16,15 +16,23 @@ from backseat_trainer.examples import Example
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.optimiser import Optimiser, Own
 from backseat_trainer.samples import Preparer, Sample
-from backseat_trainer.variations import boxes_reordered, paraphrased, recopied, relabelled, reordered, reworded
+from backseat_trainer.variations import (
+    after_the_choice,
+    boxes_reordered,
+    paraphrased,
+    recopied,
+    relabelled,
+    reordered,
+    reworded,
+)
 
 LEARNING_RATE = 1.5e-3
 UPDATED = "mlp"
 """The attention weights, which find and copy names, stay as the warm start left them. A preference holds better so."""
 STEPS = 20
 STEPS_PER_EXTRA_SAMPLE = 4
-REPLAYED = 10
-REWORDED_SHARE = 0.6
+REPLAYED = 60
+REWORDED_SHARE, PICKED_SHARE = 0.6, 0.3
 GENTLE = 0.25
 """Of the learning rate, for an update with no correction in it."""
 
@@ -45,7 +53,7 @@ class Plan:
 
 
 def _varied(example: Example, lap: int, turn: int, tasks: Sequence[str], rng: Random) -> list[Sample]:
-    """The target and at most one counter-example. On the first lap the target is seen as it was."""
+    """The target, a counter-example, and at times the turn after the user's own pick. Lap 0 varies nothing."""
     shown, taught = example.target, example.taught
     assert shown is not None
     shown = paraphrased(shown, rng) if lap else shown
@@ -59,13 +67,20 @@ def _varied(example: Example, lap: int, turn: int, tasks: Sequence[str], rng: Ra
     batch = [boxes_reordered(sample, rng) for sample in batch] if lap else batch
     if lap and any(peers_of(call, shown.context.observation) for call in taught):
         batch = [relabelled(reordered(sample, rng), rng) for sample in batch]
+        batch += after_the_choice(rng.choice(batch)) if rng.random() < PICKED_SHARE else []
     return [recopied(sample, tasks, rng) for sample in batch] if lap else batch
 
 
 def _replay(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
-    """Endless. Replayed as it was, a correction would be kept for its one page, and lost for others like it."""
-    kept = [*plan.older, *rng.sample(plan.rehearsal, min(REPLAYED, len(plan.rehearsal)))]
-    for each in cycle(rng.sample(kept, len(kept))):
+    """The user's and the shipped ones by turns, without end.
+
+    Replayed as it was, a correction would be kept for its one page, and lost for others like it.
+    """
+    kinds: list[Sequence[Sample | Example]] = [
+        rng.sample(plan.rehearsal, min(REPLAYED, len(plan.rehearsal))),
+        rng.sample(plan.older, len(plan.older)),
+    ]
+    for each in chain.from_iterable(zip(*map(cycle, filter(None, kinds)), strict=False)):
         yield rng.choice(_varied(each, 1, rng.randrange(1000), tasks, rng)) if isinstance(each, Example) else each
 
 

@@ -15,7 +15,7 @@ from typing import Any
 from backseat_shared.lessons.copying import copies_in, swapped
 from backseat_shared.lessons.grounding import CHOICE_ROLES, peers_of, picked_by, spoken
 from backseat_shared.lessons.kinds import FAMILIES
-from backseat_shared.prompt.mentions import quotations, words_of
+from backseat_shared.prompt.mentions import mentions, quotations, words_of
 from backseat_shared.prompt.steps import USER_FEEDBACK, Step
 from backseat_shared.protocol.calls import Call, Click, Select, target_of
 from backseat_shared.protocol.observation import Element
@@ -68,6 +68,15 @@ def boxes_reordered(sample: Sample, rng: Random) -> Sample:
         return sample
     shuffled = iter(rng.sample(boxes, len(boxes)))
     return with_elements(sample, [next(shuffled) if each.role == "checkbox" else each for each in elements])
+
+
+def another_ticked(sample: Sample, spared: Collection[str | None], rng: Random) -> Sample:
+    """With a tick in a box that is beside the point, or any tick on any page would seem to matter."""
+    elements = sample.context.observation.elements
+    named = {*spared, *(each.name for each in mentions(sample.context.task, elements))}
+    others = [each for each in elements if each.role == "checkbox" and each.name not in named and not each.states]
+    ticked = rng.choice(others) if others else None
+    return with_elements(sample, [e.model_copy(update={"states": ["checked"]}) if e is ticked else e for e in elements])
 
 
 def relabelled(sample: Sample, rng: Random) -> Sample:
@@ -163,10 +172,19 @@ def after_the_user(sample: Sample, call: Call) -> Sample:
     value = call.message if call.name == "write" else call.option if call.name == "select" else None
     change: dict[str, object] = {"states": ["checked"]} if value is None else {"value": value}
     page = context.observation
-    elements = [each.model_copy(update=change) if each.name == target_of(call) else each for each in page.elements]
+    peers = peers_of(call, page) if call.name == "click" else None
+    changes: dict[str | None, dict[str, object]] = {name: {"states": []} for name in (peers.offered if peers else ())}
+    changes[target_of(call)] = change
+    elements = [each.model_copy(update=changes.get(each.name)) for each in page.elements]
     history = [*context.history, Step([call], [USER_FEEDBACK], None, page)]
     after = replace(context, history=history, observation=page.model_copy(update={"elements": elements}))
     return Sample(after, [each for each in sample.calls if each != call])
+
+
+def after_the_choice(sample: Sample) -> list[Sample]:
+    """The user has picked the option themselves, if there is one and more is to do."""
+    choice = _choice(sample)
+    return [after_the_user(sample, sample.calls[choice[0]])] if choice and choice[0] < len(sample.calls) - 1 else []
 
 
 def overruled(sample: Sample, rng: Random) -> list[Sample]:
