@@ -171,12 +171,11 @@ export class Overlay {
       return mark;
     });
     this.marks.replaceChildren(...marks);
-    if (this.shown?.phase !== "proposing") return;
     const barTop = innerHeight - this.bar.offsetHeight - 24;
-    this.bar.classList.toggle(
-      "top",
-      boxes.some((box) => box.y + box.height > barTop && box.y < innerHeight),
-    );
+    const coversMark = boxes.some((box) => box.y + box.height > barTop && box.y < innerHeight);
+    // The end of a page cannot be scrolled out from under the bar, and a form's button is often there.
+    const isAtEnd = scrollY > 0 && scrollY + innerHeight >= document.documentElement.scrollHeight - 1;
+    if (isAtEnd || this.shown?.phase === "proposing") this.bar.classList.toggle("top", coversMark || isAtEnd);
   }
 
   /** Taken on its way down, so that the page does not hear of a click outside its open menu. */

@@ -145,3 +145,15 @@ async def test_going_back_while_the_model_thinks_counts_too(rig):
     await rig.user.press("Hand back")
     await rig.finish()
     assert kinds(rig) == ["allowed", "undone", "allowed"]
+
+
+async def test_the_bar_leaves_the_button_at_the_end_of_a_page_free_to_be_taught(rig):
+    end = '<div style="height:2000px"></div><button style="display:block;margin:auto">Save</button>'
+    await rig.start(f"<label><input type=checkbox> Gift</label><button>Cancel</button>{end}", 'click("Cancel")')
+    await rig.user.proposal()
+    await rig.page.get_by_text("Gift").click()
+    await rig.user.sees("You are driving")
+    await rig.page.get_by_role("button", name="Save").click(timeout=10_000)
+    await rig.user.press("Hand back")
+    await rig.finish()
+    assert format_reply((await rig.turns())[1].calls) == 'click("Gift")\nclick("Save")'
