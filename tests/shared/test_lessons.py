@@ -201,6 +201,7 @@ def test_an_answer_an_ending_a_secret_and_the_agents_own_turns_make_no_lesson(st
     for story in (
         [("unattended", 'ask_user("Which size?")'), ("remark", "Large")],
         [("rejected", DEFAULT), ("remark", "That is all"), ("allowed", "done()")],
+        [("rejected", DEFAULT), ("remark", "OK, you\u2019re done. Thanks!")],
         [("allowed", 'click("Large ($4)")')],
         [("rejected", DEFAULT), ("remark", "My password is large-otter")],
     ):

@@ -2,6 +2,7 @@
 
 from random import Random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -44,6 +45,26 @@ def test_a_lone_step_is_finished_by_what_the_user_allowed_next_or_else_by_the_pr
     assert format_reply(corrected(store, 'click("Large")').target.calls) == f'click("Large")\n{GO}'
     example = corrected(store, 'click("Large")', FORM, after=[("allowed", 'click("Later")')])
     assert format_reply(example.target.calls) == 'click("Large")\nclick("Later")'
+
+
+@pytest.mark.parametrize(
+    ("proposed", "remark", "target"),
+    [
+        (GO, "That is it, you have finished", "done()"),
+        (GO, "no, THAT'S ALL!", "done()"),
+        (GO, "You are not finished", None),
+        (GO, "Are we done?", None),
+        (GO, "Take the large one, that is all", None),
+        (GO, "Done", None),
+        (GO, "Thanks", None),
+        ('done("Ordered")', "That is all", None),
+    ],
+)
+def test_a_remark_that_only_says_the_task_is_over_teaches_to_end_there(store, proposed, remark, target):
+    episode, turns = store_episode(store, "Order a coffee", SIZES, ("rejected", proposed), ("remark", remark))
+    extract(store, episode)
+    example = example_of(Experience(store, "model"), turns[0].id)
+    assert (example.target and format_reply(example.target.calls)) == target
 
 
 def test_a_contradicted_correction_is_trained_with_the_newer_answer(store):

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from backseat_shared.lessons.capture import departures, is_secret
+from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.conflicts import same_slot
 from backseat_shared.lessons.recall import in_force
 from backseat_shared.lessons.scope import PRESSED_ROLES, call_of, role_of
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
-from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call
+from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Done
 from backseat_shared.sites import site_of
 from backseat_shared.store.signals import MAX_HINTS
 from backseat_shared.store.tables import Actor, Keep, Lesson, Outcome, Turn
@@ -87,13 +88,18 @@ def _shown(
 
 
 def _rejected(example: Example, later: Sequence[Turn], own: Sequence[Lesson]) -> Example:
-    """The remarks are its hints, newest first. The reply that the user went on to allow or show is its target."""
+    """The remarks are its hints, newest first. The reply that the user went on to allow or show is its target.
+
+    Failing that, "you have finished" is as good as a `done` that was shown.
+    """
     hints: list[Hint] = []
     for turn in later:
         if turn.remark:
             lessons = [each for each in own if each.turn_id == turn.id]
             calls = [Hint(call=call) for each in lessons if (call := call_of(each))]
             hints[:0] = [*calls, Hint(turn.remark)] * all(each.keep == Keep.ALWAYS for each in lessons)
+            is_over = is_closing(turn.remark) and all(calls[0].name != "done" for calls in example.wrong if calls)
+            example = replace(example, target=Sample(example.context, [Done()]) if is_over else None)
         elif turn.outcome in TURNED_DOWN:
             example = replace(example, wrong=[*example.wrong, turn.calls])
         elif turn.outcome != Outcome.WITHDRAWN:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.grounding import element_named
 from backseat_shared.prompt.steps import is_masked
 from backseat_shared.protocol.calls import Call, target_of
@@ -84,7 +85,7 @@ def _of_remark(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
     page = next(filter(None, pages), None)
     if page is None or is_answer(turn, turns) or is_hand_over(page) or _SECRET.search(turn.remark or ""):
         return
-    if allowed and allowed.calls[0].name == "done":
+    if is_closing(turn.remark or "") or (allowed and allowed.calls[0].name == "done"):
         return  # "that is all" is true of this task alone
     led_to = departures(allowed.calls, rejected.calls, page) if allowed and rejected else []
     proposed = rejected.calls if rejected else []
