@@ -14,7 +14,7 @@ from backseat_shared.prompt.hints import Hint
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import STARTER_FOLDER, history, publish, serving_adapter
 from backseat_shared.store.tables import Actor, Keep, Outcome, Turn
-from backseat_trainer import planning, update
+from backseat_trainer import mending, planning, update
 from backseat_trainer.loop import Trainer
 from backseat_trainer.objectives.evaluative import ratios
 from backseat_trainer.objectives.hybrid import Method
@@ -29,6 +29,7 @@ def trainer(model, store, monkeypatch):
     monkeypatch.setattr(update, "STEPS", 1)
     monkeypatch.setattr(update, "STEPS_PER_EXTRA_SAMPLE", 1)
     monkeypatch.setattr(update, "REPLAYED", 0)
+    monkeypatch.setattr(mending, "WATCHED", 0)
     monkeypatch.setattr(planning, "SHIPPED_IN_EXAM", 1)
     return Trainer(model, store, 512)
 

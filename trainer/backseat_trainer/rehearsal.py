@@ -4,6 +4,7 @@ import gzip
 import io
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from PIL import Image
 
@@ -31,6 +32,14 @@ def _shrunk(sample: Sample) -> Sample:
         map(_thumbnail, context.earlier_screenshots),
     )
     return replace(sample, context=replace(context, screenshot=newest, earlier_screenshots=[*earlier]))
+
+
+def spread(samples: Sequence[Sample]) -> list[Sample]:
+    """So ordered that each shape of reply has its turn. Drawn at random, a rare one would hardly be rehearsed."""
+    shapes: dict[tuple[str, ...], list[Sample]] = {}
+    for sample in samples:
+        shapes.setdefault(tuple(call.name for call in sample.calls), []).append(sample)
+    return [each for lap in zip_longest(*shapes.values()) for each in lap if each]
 
 
 def pack_rehearsal(samples: Sequence[Sample]) -> bytes:

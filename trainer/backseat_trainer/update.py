@@ -13,6 +13,7 @@ from backseat_trainer.conditions import cue_words, minimal_pairs
 from backseat_trainer.contrasts import counter_examples
 from backseat_trainer.drilling import drill
 from backseat_trainer.examples import Example
+from backseat_trainer.mending import mend
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.optimiser import Optimiser, Own
 from backseat_trainer.samples import Preparer, Sample
@@ -96,6 +97,7 @@ def carry_out(
     tasks, first_turn = [sample.context.task for sample in plan.rehearsal], rng.randrange(1000)
     replay, rest = _replay(plan, tasks, rng), cycle(others)
     optimiser = Optimiser(model, UPDATED, plan.method, pause)
+    batches = []
     for step in range(steps):
         pause()
         batch: list[Prepared | Own] = []
@@ -107,7 +109,9 @@ def carry_out(
         replayed = prepare.usable([*islice(replay, 1)])
         if batch:
             optimiser.step(batch, rate * min(1, 2 * (1 - step / steps)), replayed)
+            batches.append(batch)
     drill(model, prepare, corrections, replay, tasks, rng, pause, plan.caution)
+    mend(Optimiser(model, UPDATED, plan.method, pause), model, prepare, plan.rehearsal, cycle(batches[::-1]), pause)
 
 
 def train_on(

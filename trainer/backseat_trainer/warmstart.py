@@ -17,7 +17,14 @@ from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor
 from backseat_trainer.hinting import hinted
 from backseat_trainer.optimiser import Optimiser
-from backseat_trainer.rehearsal import HELD_OUT_FILE, HELD_OUT_SIZE, REHEARSAL_FILE, REHEARSAL_SIZE, pack_rehearsal
+from backseat_trainer.rehearsal import (
+    HELD_OUT_FILE,
+    HELD_OUT_SIZE,
+    REHEARSAL_FILE,
+    REHEARSAL_SIZE,
+    pack_rehearsal,
+    spread,
+)
 from backseat_trainer.samples import Preparer, Sample, key_of, sample_of, save_tensors
 
 BATCH = 3
@@ -90,17 +97,27 @@ def _with_hints(sample: Sample, rng: Random) -> list[Sample]:
     return [sample, *(each for each in varied.values() if len(each.calls) > 1 or rng.random() < LONE_CALL_SHARE)]
 
 
+def _split(demonstrations: Store, screenshots: int, rng: Random) -> tuple[list[list[Sample]], list[Sample]]:
+    """The samples to train on, page by page, and those that are held out."""
+    pages = [_with_hints(sample, rng) for sample in demonstrated(demonstrations, screenshots)]
+    rng.shuffle(pages)
+    spared = min(HELD_OUT_SIZE, len(pages) // 8)
+    held_out = [page[-1 if number % 4 == 3 else 0] for number, page in enumerate(pages[:spared])]
+    return pages[spared:], held_out
+
+
+def _rehearsal(pages: list[list[Sample]]) -> list[Sample]:
+    plain, with_hints = [page[0] for page in pages], [page[-1] for page in pages if page[-1].context.hints]
+    return [*spread(plain)[: REHEARSAL_SIZE * 3 // 4], *spread(with_hints)[: REHEARSAL_SIZE // 4]]
+
+
 def teach_hints(
     model: LocalModel, demonstrations: Store, prompt_tokens: int, report: Report, screenshots: int = 1
 ) -> dict[str, bytes]:
     """The second stage, on top of the adapter in use: one pass over demonstrations, with and without hints."""
     rng = Random(0)
-    pages = [_with_hints(sample, rng) for sample in demonstrated(demonstrations, screenshots)]
-    rng.shuffle(pages)
-    spared = min(HELD_OUT_SIZE, len(pages) // 8)
-    held_out = [page[-1 if number % 4 == 3 else 0] for number, page in enumerate(pages[:spared])]
-    samples = [sample for page in pages[spared:] for sample in page]
-
+    pages, held_out = _split(demonstrations, screenshots, rng)
+    samples = [sample for page in pages for sample in page]
     scratch = _scratch(model, demonstrations, prompt_tokens)
     prepare = Preparer(model, prompt_tokens, scratch)
     for number, sample in enumerate(samples):  # page by page, so that each screenshot is looked at once
@@ -115,6 +132,5 @@ def teach_hints(
         HINT_LEARNING_RATE,
         lambda n, of, loss: report(count + n * count // of, 2 * count, loss),
     )
-    plain = [page[0] for page in pages[spared:]][: REHEARSAL_SIZE * 3 // 4]
-    rehearsal = [*plain, *[each for each in order if each.context.hints][: REHEARSAL_SIZE // 4]]
-    return {**model.adapter_files(), REHEARSAL_FILE: pack_rehearsal(rehearsal), HELD_OUT_FILE: pack_rehearsal(held_out)}
+    shipped = {REHEARSAL_FILE: pack_rehearsal(_rehearsal(pages)), HELD_OUT_FILE: pack_rehearsal(held_out)}
+    return {**model.adapter_files(), **shipped}

@@ -1,0 +1,43 @@
+"""Shipped turns that an update broke, with the real weights."""
+
+from dataclasses import replace
+from itertools import repeat
+
+from backseat_shared.model.score import score
+from backseat_shared.prompt.compact import parse_reply
+from backseat_shared.prompt.context import Context
+from backseat_shared.store.adapters import STARTER_FOLDER
+from backseat_trainer.mending import broken, mend
+from backseat_trainer.optimiser import Optimiser
+from backseat_trainer.rehearsal import spread
+from backseat_trainer.samples import Preparer, Sample
+from support import choice_page, element, observation
+
+FORM = observation(*(element(name, "textbox", states=["editable"]) for name in ("Name", "City")), element("Send"))
+LONG = Sample(
+    Context('Submit name "Ada" and city "Oslo"', [], FORM, None),
+    parse_reply('write("Name", "Ada")\nwrite("City", "Oslo")\nclick("Send")'),
+)
+
+
+def test_a_broken_reply_is_trained_back_beside_what_is_new_and_a_sound_one_costs_no_step(model):
+    model.use(model.read_adapter(STARTER_FOLDER))
+    prepare, optimiser = Preparer(model, 512), Optimiser(model, "mlp")
+    new = prepare(
+        Sample(Context("Order a coffee", [], choice_page("Small", "Large"), None), parse_reply('click("Large")'))
+    )
+    mend(optimiser, model, prepare, [LONG], repeat([new]), lambda: None)
+    assert not optimiser.adam.state
+
+    for _ in range(3):
+        optimiser.step([prepare(replace(LONG, calls=LONG.calls[::2]))], 1.5e-3)
+    assert broken(model, [prepare(LONG)], lambda: None)
+    before = score(model, new).sum().item()
+    mend(Optimiser(model, "mlp"), model, prepare, [LONG], repeat([new]), lambda: None)
+    assert not broken(model, [prepare(LONG)], lambda: None)
+    assert score(model, new).sum().item() > before
+
+
+def test_a_rare_shape_of_reply_is_among_the_first_to_be_rehearsed():
+    short = replace(LONG, calls=LONG.calls[-1:])
+    assert spread([short, short, short, LONG]) == [short, LONG, short, short]
