@@ -33,6 +33,8 @@ WARMUP_STEPS = 15
 CHECKPOINT_STEPS = 20
 ONE_DONE_IN = 3
 HINT_LEARNING_RATE = 8e-4
+HINT_SHARE = 0.5
+"""Of the second stage's change to the weights, what is kept. With all of it, the model presses stray links unasked."""
 HINTS_PER_TURN = 5
 LONE_CALL_SHARE = 0.5
 """Of the hinted turns with one call. Almost any page allows those, and they are soon learned."""
@@ -115,7 +117,7 @@ def teach_hints(
     model: LocalModel, demonstrations: Store, prompt_tokens: int, report: Report, screenshots: int = 1
 ) -> dict[str, bytes]:
     """The second stage, on top of the adapter in use: one pass over demonstrations, with and without hints."""
-    rng = Random(0)
+    rng, first_stage = Random(0), model.weights()
     pages, held_out = _split(demonstrations, screenshots, rng)
     samples = [sample for page in pages for sample in page]
     scratch = _scratch(model, demonstrations, prompt_tokens)
@@ -132,5 +134,6 @@ def teach_hints(
         HINT_LEARNING_RATE,
         lambda n, of, loss: report(count + n * count // of, 2 * count, loss),
     )
+    model.use({name: first_stage[name].lerp(weight, HINT_SHARE) for name, weight in model.weights().items()})
     shipped = {REHEARSAL_FILE: pack_rehearsal(_rehearsal(pages)), HELD_OUT_FILE: pack_rehearsal(held_out)}
     return {**model.adapter_files(), **shipped}
