@@ -49,7 +49,7 @@ async def test_a_correction_is_shown_in_the_panel_and_recalled_until_it_is_disca
     assert await next_task_gets(rig) == ['Lesson: click("Fast")']
     assert [hint.line for hint in (await rig.turns())[0].hints] == hints(rig)
 
-    await rig.start(FORM, WRONG)
+    await rig.start(FORM, 'click("Fast")\nclick("Continue")')
     await rig.user.proposal()
     await rig.user.remark("<b>Slow</b> from now on")
     card = panel.get_by_role("region", name="<b>Slow</b> from now on")
