@@ -199,3 +199,14 @@ def test_the_trainer_sees_as_many_screenshots_as_the_agent_did(model, store, mon
     )
     assert Trainer(model, store, 512, screenshots=2).update()
     assert [sample.context.earlier_screenshots for sample in taught] == [[jpeg("red")]]
+
+
+def test_a_kind_with_many_corrections_does_not_crowd_another_out_of_replay(trainer, model, store, monkeypatch):
+    monkeypatch.setattr(planning, "OLDER_PER_UPDATE", 2)
+    earlier = [store_correction(store, 'click("Oat")', choice_page("Dairy", "Oat"), "Add milk")]
+    earlier += [store_correction(store, 'click("Large")', PAGE, f"Order {number} coffees") for number in range(12)]
+    lineage = model.lineage("starter", [each.id for each in earlier])
+    lineage.starter = serving_adapter(store, model.revision).lineage.starter
+    publish(store, model.adapter_files(), lineage)
+    store_correction(store, 'click("Aisle")', choice_page("Window", "Aisle"), "Book a seat")
+    assert sorted(each.target.calls[0].target for each in plan_of(trainer, model).older) == ["Large", "Oat"]

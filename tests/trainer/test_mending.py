@@ -1,12 +1,15 @@
-"""Shipped turns that an update broke, with the real weights."""
+"""What an update broke, with the real weights."""
 
 from dataclasses import replace
 from itertools import repeat
+from random import Random
 
 from backseat_shared.model.score import score
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.store.adapters import STARTER_FOLDER
+from backseat_trainer import update
+from backseat_trainer.examples import Example
 from backseat_trainer.mending import broken, mend
 from backseat_trainer.optimiser import Optimiser
 from backseat_trainer.rehearsal import spread
@@ -18,14 +21,13 @@ LONG = Sample(
     Context('Submit name "Ada" and city "Oslo"', [], FORM, None),
     parse_reply('write("Name", "Ada")\nwrite("City", "Oslo")\nclick("Send")'),
 )
+HABIT = Sample(Context("Order a coffee", [], choice_page("Small", "Large"), None), parse_reply('click("Large")'))
 
 
 def test_a_broken_reply_is_trained_back_beside_what_is_new_and_a_sound_one_costs_no_step(model):
     model.use(model.read_adapter(STARTER_FOLDER))
     prepare, optimiser = Preparer(model, 512), Optimiser(model, "mlp")
-    new = prepare(
-        Sample(Context("Order a coffee", [], choice_page("Small", "Large"), None), parse_reply('click("Large")'))
-    )
+    new = prepare(HABIT)
     mend(optimiser, model, prepare, [LONG], repeat([new]), lambda: None)
     assert not optimiser.adam.state
 
@@ -36,6 +38,23 @@ def test_a_broken_reply_is_trained_back_beside_what_is_new_and_a_sound_one_costs
     mend(Optimiser(model, "mlp"), model, prepare, [LONG], repeat([new]), lambda: None)
     assert not broken(model, [prepare(LONG)], lambda: None)
     assert score(model, new).sum().item() > before
+
+
+def test_an_update_watches_an_earlier_correction_and_the_tasks_that_overrule_it(model, monkeypatch):
+    watched = []
+    monkeypatch.setattr(update, "mend", lambda *arguments: watched.extend(arguments[-1]))
+    monkeypatch.setattr(update, "STEPS", 1)
+    update.carry_out(model, Preparer(model, 512), update.Plan(older=[Example("", HABIT.context, HABIT)]), Random(0))
+    asked = {("small" in each.context.task.lower(), each.calls[0].target) for each in watched}
+    assert asked == {(False, "Large"), (True, "Small")}
+
+
+def test_an_earlier_correction_that_was_lost_is_trained_back(model):
+    model.use(model.read_adapter(STARTER_FOLDER))
+    prepare = Preparer(model, 512)
+    assert broken(model, [prepare(HABIT)], lambda: None)
+    mend(Optimiser(model, "mlp"), model, prepare, [], iter(()), lambda: None, [HABIT])
+    assert not broken(model, [prepare(HABIT)], lambda: None)
 
 
 def test_a_rare_shape_of_reply_is_among_the_first_to_be_rehearsed():

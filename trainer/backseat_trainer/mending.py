@@ -1,7 +1,8 @@
-"""The end of an update: the shipped turns that it has broken are trained back.
+"""The end of an update: the shipped turns and earlier corrections that it has broken are trained back.
 
-Long replies break first. Taught to fill in one field and send, the model begins to send any form after one field, and
-a few samples of random replay seldom say otherwise. The mark to reach is fixed, so losses cannot add up over updates.
+Taught to fill in one field and send, the model begins to send any form after one field. Taught a second habit, it
+forgets when the first gives way. A few samples of random replay seldom say otherwise. The mark to reach is fixed, so
+losses cannot add up over updates.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -39,9 +40,13 @@ def mend(
     rehearsal: Sequence[Sample],
     new: Iterator[Sequence[Prepared | Own]],
     pause: Callable[[], None],
+    earlier: Sequence[Sample] = (),
 ) -> None:
     """Each step also takes a batch of what is `new`, which is not to be lost again."""
-    watched = prepare.usable([each for each in rehearsal if len(each.calls) >= LONG_REPLY][:WATCHED])
+    watched = []
+    for sample in [*[each for each in rehearsal if len(each.calls) >= LONG_REPLY][:WATCHED], *earlier]:
+        pause()
+        watched += prepare.usable([sample])
     for _ in range(ROUNDS):
         watched = broken(model, watched, pause)
         worst = cycle(watched)

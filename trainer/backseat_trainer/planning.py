@@ -36,6 +36,15 @@ def _are_siblings(one: Example, other: Example) -> bool:
     return alike and same_kind(mine.task, mine.observation, theirs.task, theirs.observation)
 
 
+def one_of_each_first(examples: Sequence[Example], corrections: Collection[str]) -> list[Example]:
+    """One correction of each kind leads, so that a kind which took many cannot crowd the others out of replay."""
+    leading: dict[str, Example] = {}
+    for each in examples:
+        if each.id in corrections and not any(_are_siblings(each, other) for other in leading.values()):
+            leading[each.id] = each
+    return [*leading.values(), *(each for each in examples if each.id not in leading)]
+
+
 def _up_to_date(example: Example) -> Example:
     """As the user would have it now, by the lessons that came after it."""
     newer = [each for each in example.lessons if example.created_at and each.created_at > example.created_at]
@@ -123,14 +132,15 @@ class Planner:
             for entry, each in earlier.items()
             if each.id not in left_out and (entry.is_correction or not _is_outdated(each))
         ]
-        rng.shuffle(standing)
+        varied = {each.id for each in shown}
+        standing = one_of_each_first(rng.sample(standing, len(standing)), varied)
         held_out = [
             example_of(experience, each.id)
             for each in [e for e in experience.entries if e.is_held_out][-USERS_IN_EXAM:]
         ]
         users = [*(each for each in held_out if not _is_outdated(each)), *standing[OLDER_PER_UPDATE:]][:USERS_IN_EXAM]
 
-        focus, varied = [*corrections, *self._ready(siblings)], {each.id for each in shown}
+        focus = [*corrections, *self._ready(siblings)]
         replayed = [
             each if each.id in varied else each.target
             for each in self._ready(standing[:OLDER_PER_UPDATE])

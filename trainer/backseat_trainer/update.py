@@ -33,6 +33,8 @@ UPDATED = "mlp"
 STEPS = 20
 STEPS_PER_EXTRA_SAMPLE = 4
 REPLAYED = 60
+CHECKED_VARIATIONS = 2
+"""Of each earlier correction, at the end of an update."""
 REWORDED_SHARE, PICKED_SHARE = 0.6, 0.3
 GENTLE = 0.25
 """Of the learning rate, for an update with no correction in it."""
@@ -111,7 +113,15 @@ def carry_out(
             optimiser.step(batch, rate * min(1, 2 * (1 - step / steps)), replayed)
             batches.append(batch)
     drill(model, prepare, corrections, replay, tasks, rng, pause, plan.caution)
-    mend(Optimiser(model, UPDATED, plan.method, pause), model, prepare, plan.rehearsal, cycle(batches[::-1]), pause)
+    earlier = [
+        sample
+        for each in plan.older
+        if isinstance(each, Example)
+        for turn in range(first_turn, first_turn + CHECKED_VARIATIONS)
+        for sample in _varied(each, 1, turn, tasks, rng)
+    ]
+    optimiser = Optimiser(model, UPDATED, plan.method, pause)
+    mend(optimiser, model, prepare, plan.rehearsal, cycle(batches[::-1]), pause, earlier)
 
 
 def train_on(
