@@ -8,6 +8,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The slow files first, so that no worker is left to finish one alone."""
+    weighty = {item.path for item in items if "model" in item.fixturenames}
+    items.sort(key=lambda item: (item.path not in weighty, "extension" not in item.path.parts))
+
+
 @pytest.fixture
 def store(tmp_path):
     return Store(tmp_path / "home")
