@@ -5,6 +5,8 @@ import { elementsIn, inViewport, isShown, overlayHost, shadowOf } from "./dom";
 const RESTLESS = { changes: 3, milliseconds: 1000 };
 /** After so long a rest, it is an ordinary element again. */
 const REST_MS = 3000;
+/** A busy browser can take this long to report that the page has begun to leave. */
+const LEAVING_MS = 1000;
 const SPINNERS =
   "[aria-busy=true], [role=progressbar]:not([aria-valuenow]), progress:indeterminate, .spinner, .loader, .loading, .skeleton";
 const MOVEMENT = /transform|translate|scale|opacity|height|width|^(top|left|right|bottom)$|margin/i;
@@ -17,6 +19,7 @@ const observer = new MutationObserver(noteChanges);
 const roots = new Set<Document | ShadowRoot>();
 let lastInput = 0;
 let lastChange = performance.now();
+let beganToLeave = -Infinity;
 let version = 0;
 
 function noteChanges(records: MutationRecord[]): void {
@@ -57,7 +60,8 @@ export function stopWatching(): void {
 
 export function listenForActivity(): void {
   for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => (lastInput = performance.now()), true);
-  for (const type of ["scroll", "beforeunload"]) addEventListener(type, () => (lastChange = performance.now()), true);
+  addEventListener("scroll", () => (lastChange = performance.now()), true);
+  addEventListener("beforeunload", () => (beganToLeave = performance.now()), true);
 }
 
 /** Differs whenever anything in the document has changed. */
@@ -119,6 +123,6 @@ export function pulse(): { quietFor: number; parsing: boolean; unfinished: boole
   return {
     quietFor: performance.now() - lastChange,
     parsing: document.readyState === "loading",
-    unfinished: looksUnfinished(),
+    unfinished: performance.now() - beganToLeave < LEAVING_MS || looksUnfinished(),
   };
 }
