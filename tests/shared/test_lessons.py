@@ -122,6 +122,12 @@ def test_of_two_buttons_the_task_may_still_name_the_other(store):
     assert recalled(store, "Submit my note to sales", page) == []
 
 
+@pytest.mark.parametrize("rest", ["", '\nclick("Continue")'])
+def test_a_pick_is_the_lesson_although_the_agent_had_proposed_it_among_others(store, rest):
+    teach(store, f'click("Large ($4)"){rest}', proposed=f'click("Large ($4)")\n{DEFAULT}')
+    assert recalled(store) == ['click("Large ($4)")']
+
+
 def test_second_thoughts_within_a_correction_make_no_lesson(store):
     page = observation(*(element(n, "radio", group=0) for n in "AB"), element("Lid", "checkbox"), element("Go"))
     lessons = teach(

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
-from backseat_shared.lessons.conflicts import same_slot
-from backseat_shared.lessons.grounding import moved, peers_of, spoken
+from backseat_shared.lessons.grounding import moved, peers_of, same_slot, spoken
 from backseat_shared.lessons.recall import choices, is_settled
 from backseat_shared.lessons.scope import PRESSED_ROLES, role_of
 from backseat_shared.prompt.compact import format_reply

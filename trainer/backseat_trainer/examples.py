@@ -6,7 +6,7 @@ from datetime import datetime
 
 from backseat_shared.lessons.capture import departures, is_secret
 from backseat_shared.lessons.closing import is_closing
-from backseat_shared.lessons.conflicts import same_slot
+from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.lessons.recall import in_force
 from backseat_shared.lessons.scope import PRESSED_ROLES, call_of, role_of
 from backseat_shared.prompt.context import Context

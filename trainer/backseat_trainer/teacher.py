@@ -8,7 +8,7 @@ from random import Random
 import torch
 
 from backseat_shared.lessons.capture import is_secret
-from backseat_shared.lessons.conflicts import same_slot
+from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.model.constraint import OutsideGrammar, spell
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from backseat_shared.lessons.closing import is_closing
-from backseat_shared.lessons.grounding import element_named
+from backseat_shared.lessons.grounding import element_named, same_slot
 from backseat_shared.prompt.steps import is_masked
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
@@ -34,12 +34,15 @@ def is_secret(call: Call, page: Observation) -> bool:
 
 
 def departures(calls: Sequence[Call], proposed: Sequence[Call], page: Observation) -> list[Call]:
-    """The named calls that the agent had not thought of. If the user only left some out, the one they went on with."""
+    """The named calls that the agent had not thought of, or had proposed together with a rival.
+
+    If the user only left some out, the one they went on with.
+    """
     named = [call for call in calls if element_named(target_of(call), page) and not is_secret(call, page)]
-    if new := [call for call in named if call not in proposed]:
+    dropped = [call for call in proposed if call not in calls]
+    if new := [call for call in named if call not in proposed or any(same_slot(call, d, page) for d in dropped)]:
         return _settled(new, page)
-    skipped = proposed and named and named[-1] == proposed[-1] and any(call not in calls for call in proposed)
-    return named[-1:] if skipped else []
+    return named[-1:] if dropped and named[-1:] == [proposed[-1]] else []
 
 
 def _settled(calls: list[Call], page: Observation) -> list[Call]:

@@ -3,19 +3,12 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from backseat_shared.lessons.grounding import element_named, gist, moved, peers_of, picked_by
+from backseat_shared.lessons.grounding import element_named, gist, moved, picked_by, same_slot
 from backseat_shared.lessons.kinds import VERBS, meaning, pages_alike, same_kind
 from backseat_shared.lessons.scope import PRESSED_ROLES, call_of, carried, is_preference, role_of, stated_cues
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.store.tables import Keep, Lesson
-
-
-def same_slot(one: Call, other: Call, page: Observation) -> bool:
-    """Both decide the same thing on this page: one field, one box, or one group of options."""
-    peers = peers_of(one, page)
-    in_group = peers is not None and one.name == other.name == "click" and picked_by(other) in peers.offered
-    return in_group or (target_of(one) is not None and target_of(one) == target_of(other))
 
 
 def is_set(call: Call, page: Observation) -> bool:

@@ -72,6 +72,13 @@ def picked_by(call: Call) -> str:
     return call.option if call.name == "select" else target_of(call) or ""
 
 
+def same_slot(one: Call, other: Call, page: Observation) -> bool:
+    """Both decide the same thing on this page: one field, one box, or one group of options."""
+    peers = peers_of(one, page)
+    in_group = peers is not None and one.name == other.name == "click" and picked_by(other) in peers.offered
+    return in_group or (target_of(one) is not None and target_of(one) == target_of(other))
+
+
 def moved(call: Call, old: Observation, new: Observation) -> Call | None:
     """The call with the new page's names. None if what it needs is not to be had there."""
     if (target := target_of(call)) is None:

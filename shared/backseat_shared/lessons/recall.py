@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from backseat_shared.lessons.conflicts import is_set, same_slot
-from backseat_shared.lessons.grounding import element_named, gist, peers_of, picked_by
+from backseat_shared.lessons.conflicts import is_set
+from backseat_shared.lessons.grounding import element_named, gist, peers_of, picked_by, same_slot
 from backseat_shared.lessons.kinds import pages_alike
 from backseat_shared.lessons.scope import call_of, concerns, role_of, wanted
 from backseat_shared.prompt.context import Context
