@@ -2,7 +2,7 @@
 
 Taught to fill in one field and send, the model begins to send any form after one field. Taught a second habit, it
 forgets when the first gives way. A few samples of random replay seldom say otherwise. The mark to reach is fixed, so
-losses cannot add up over updates.
+losses on the watched samples cannot add up over updates. Those on other pages can.
 """
 
 from collections.abc import Callable, Iterator, Sequence
