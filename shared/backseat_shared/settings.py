@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     judge: Literal["off", "local", "endpoint"] = "off"
     screenshots: int = Field(default=1, ge=1, le=8)
     lessons: bool = True
+    trainer_niceness: int = Field(default=10, ge=0, le=19)
     weight_evaluative: float = Field(default=1.0, ge=0, le=100)
     weight_directive: float = Field(default=1.0, ge=0, le=100)
     weight_shown: float = Field(default=1.0, ge=0, le=100)

@@ -19,10 +19,13 @@ from backseat_backend.practice.site import Site, local_site
 from backseat_backend.server.app import serving
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
-from backseat_shared.store.adapters import learned_turn_ids
+from backseat_shared.store.adapters import history, learned_turn_ids
 from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Standing
+from backseat_trainer.ancestry import TRIES
 
-TRAINING_SECONDS = 400
+TRAINING_SECONDS = 3600
+"""Only against a trainer that hangs. An update takes minutes, and many more on a busy machine."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,18 @@ async def _count_right(browser: PairedBrowser, site: Site, cases: list[tuple[Che
 async def _until_learned(store: Store, trainer: subprocess.Popen[bytes]) -> None:
     deadline = time.monotonic() + TRAINING_SECONDS
     while not set(store.shown_turn_ids()) <= learned_turn_ids(store):
-        if trainer.poll() is not None or time.monotonic() > deadline:
+        refusals = [row.standing for row in history(store)][-TRIES:].count(Standing.REFUSED)
+        if trainer.poll() is not None or refusals == TRIES:
             raise BackseatError("The trainer published no adapter. Its own message is above.")
+        if time.monotonic() > deadline:
+            raise BackseatError(f"The trainer has not finished in {TRAINING_SECONDS // 60} minutes.")
         await asyncio.sleep(0.25)
 
 
 async def carry_out(plan: experiment.Plan, settings: Settings, store: Store, policy: Policy) -> Result:
     tests = [(page, plan.preference) for page in plan.tests]
-    with local_site() as site, trainer_process(settings) as trainer:
+    awaited = settings.model_copy(update={"trainer_niceness": 0})  # here it is the trainer that the user waits for
+    with local_site() as site, trainer_process(awaited) as trainer:
         async with (
             serving(store, policy) as server,
             paired_browser(server, headless=True, chromium=settings.chromium) as browser,

@@ -30,7 +30,7 @@ def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:
     if until_stdin_closes:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
     if hasattr(os, "nice"):
-        os.nice(10)  # the user is waiting for the agent, not for us
+        os.nice(settings.trainer_niceness)  # the user is waiting for the agent, not for us
     store = Store(settings.home)
     try:
         lock = FileLock(store.home / "trainer.lock").acquire(timeout=0)
