@@ -30,6 +30,7 @@ class Ancestry:
             row = rows.get(version or "")
             if row and any(withdrawn[each] > row.created_at for each in row.trained_on if each in withdrawn):
                 line = line[index + 1 :]
+                line = [STARTER] if line == [None] and shipped else line  # the user's own warm start knew it
                 break
         self.base: Published | None = adapter_named(store, revision, line[0]) if line[0] else None
         self.recent = line[: STALENESS_LIMIT + 1]

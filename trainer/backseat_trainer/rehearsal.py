@@ -13,7 +13,7 @@ from backseat_shared.store.adapters import STARTER_FOLDER
 from backseat_trainer.samples import SAMPLE, Sample
 
 REHEARSAL_FILE = "rehearsal.jsonl.gz"
-REHEARSAL_SIZE = 96
+REHEARSAL_SIZE = 128
 HELD_OUT_FILE = "held_out.jsonl.gz"
 HELD_OUT_SIZE = 16
 

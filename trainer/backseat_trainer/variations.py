@@ -152,6 +152,11 @@ def recopied(sample: Sample, tasks: Sequence[str], rng: Random) -> Sample:
     fresh = {
         each: another(each, tasks, rng) for each in values if each in context.task or each in context.observation.text
     }
+    return with_values(sample, fresh)
+
+
+def with_values(sample: Sample, fresh: dict[str, str]) -> Sample:
+    """Each text is replaced wherever it stands: in the task, the history, the page and the reply."""
 
     def swap(part: Any) -> Any:
         if isinstance(part, dict):

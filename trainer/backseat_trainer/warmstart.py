@@ -1,9 +1,8 @@
 """Supervised training of a fresh adapter on successful demonstrations, and then on hinted ones."""
 
 import hashlib
-import math
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from random import Random
 
@@ -17,6 +16,7 @@ from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor
 from backseat_trainer.hinting import hinted
 from backseat_trainer.optimiser import Optimiser
+from backseat_trainer.recasting import Recaster
 from backseat_trainer.rehearsal import (
     HELD_OUT_FILE,
     HELD_OUT_SIZE,
@@ -36,6 +36,10 @@ HINT_LEARNING_RATE = 8e-4
 HINT_SHARE = 0.5
 """Of the second stage's change to the weights, what is kept. With all of it, the model presses stray links unasked."""
 HINTS_PER_TURN = 5
+HINTED_PER_TURN = 1.4
+"""The second stage has so many samples for each demonstrated turn."""
+LOOKS = 3
+"""In each pass, at a turn that only its screenshot decides."""
 LONE_CALL_SHARE = 0.5
 """Of the hinted turns with one call. Almost any page allows those, and they are soon learned."""
 
@@ -56,6 +60,20 @@ def demonstrated(demonstrations: Store, screenshots: int = 1) -> list[Sample]:
     return _thinned([sample_of(demonstrations, turn_id, screenshots) for turn_id in turn_ids])
 
 
+def _without_held_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """Those to train on, and those that are left to the gate. Both stages draw the same."""
+    recast = Recaster(samples)
+    legible = [index for index, sample in enumerate(samples) if not recast.needs_eyes(sample)]
+    spared = Random(0).sample(legible, min(HELD_OUT_SIZE, len(legible) // 8))
+    return [sample for index, sample in enumerate(samples) if index not in spared], [samples[i] for i in spared]
+
+
+def _quickly(model: LocalModel) -> torch.autocast:
+    """In bfloat16 where the processor has it. No log-probability of a sampled reply is compared here."""
+    is_native = model.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, enabled=is_native)
+
+
 def _scratch(model: LocalModel, demonstrations: Store, prompt_tokens: int) -> Path:
     return demonstrations.home / "scratch" / f"{model.revision}-{PROMPT_VERSION}-{prompt_tokens}"
 
@@ -72,23 +90,38 @@ def _fit(model: LocalModel, prepare: Preparer, order: list[Sample], scratch: Pat
 
     for step in range(first_step, len(batches)):
         rate = peak * min((step + 1) / WARMUP_STEPS, 1 - step / len(batches))
-        loss = optimiser.step([prepare(sample) for sample in batches[step]], rate)
+        with _quickly(model):
+            loss = optimiser.step(prepare.usable(batches[step]), rate)
         if (step + 1) % CHECKPOINT_STEPS == 0:
             save_tensors(checkpoint, (step + 1, model.weights(), optimiser.adam.state_dict()))
         report(step + 1, len(batches), loss)
-    shutil.rmtree(scratch.parent)
+    shutil.rmtree(scratch.parent, ignore_errors=True)
 
 
 def warm_start(
-    model: LocalModel, demonstrations: Store, prompt_tokens: int, passes: int, report: Report, screenshots: int = 1
+    model: LocalModel,
+    demonstrations: Store,
+    prompt_tokens: int,
+    passes: int,
+    report: Report,
+    screenshots: int = 1,
+    more: Sequence[Sample] = (),
 ) -> dict[str, bytes]:
-    """The first stage. Returns the adapter's files. Goes on from its last checkpoint."""
-    samples, rng = demonstrated(demonstrations, screenshots), Random(0)
-    order = [sample for _ in range(passes) for sample in rng.sample(samples, len(samples))]
+    """The first stage. Returns the adapter's files. Goes on from its last checkpoint.
+
+    `more` are the user's own samples: trained on like the rest, but never written into a file beside the adapter.
+    """
+    shipped, _ = _without_held_out(demonstrated(demonstrations, screenshots))
+    samples, rng = [*shipped, *more], Random(0)
+    recast, order = Recaster(samples), []
+    for lap in range(passes):
+        seen = [each for sample in samples for each in [sample] * (LOOKS if recast.needs_eyes(sample) else 1)]
+        varied = [each if rng.randrange(passes) == lap else recast(each, rng) for each in seen]
+        order += rng.sample(varied, len(varied))
     scratch = _scratch(model, demonstrations, prompt_tokens)
     model.use(model.read_adapter(None))
-    _fit(model, Preparer(model, prompt_tokens, scratch), order, scratch, PEAK_LEARNING_RATE, report)
-    rehearsal = pack_rehearsal(rng.sample(samples, min(REHEARSAL_SIZE, len(samples))))
+    _fit(model, Preparer(model, prompt_tokens), order, scratch, PEAK_LEARNING_RATE, report)
+    rehearsal = pack_rehearsal(rng.sample(shipped, min(REHEARSAL_SIZE, len(shipped))))
     return {**model.adapter_files(), REHEARSAL_FILE: rehearsal}
 
 
@@ -99,18 +132,21 @@ def _with_hints(sample: Sample, rng: Random) -> list[Sample]:
     return [sample, *(each for each in varied.values() if len(each.calls) > 1 or rng.random() < LONE_CALL_SHARE)]
 
 
-def _split(demonstrations: Store, screenshots: int, rng: Random) -> tuple[list[list[Sample]], list[Sample]]:
-    """The samples to train on, page by page, and those that are held out."""
-    pages = [_with_hints(sample, rng) for sample in demonstrated(demonstrations, screenshots)]
-    rng.shuffle(pages)
-    spared = min(HELD_OUT_SIZE, len(pages) // 8)
-    held_out = [page[-1 if number % 4 == 3 else 0] for number, page in enumerate(pages[:spared])]
-    return pages[spared:], held_out
+def _pages(samples: list[Sample], rng: Random) -> list[list[Sample]]:
+    """Each a demonstration, recast, and its hinted forms. The more wishes a page allows, the oftener it comes."""
+    recast, pages = Recaster(samples), []
+    weights = [len(_with_hints(sample, rng)) ** 2 for sample in samples]
+    while sum(map(len, pages)) < HINTED_PER_TURN * len(samples):
+        pages.append(_with_hints(recast(rng.choices(samples, weights)[0], rng), rng))
+    return pages
 
 
-def _rehearsal(pages: list[list[Sample]]) -> list[Sample]:
-    plain, with_hints = [page[0] for page in pages], [page[-1] for page in pages if page[-1].context.hints]
-    return [*spread(plain)[: REHEARSAL_SIZE * 3 // 4], *spread(with_hints)[: REHEARSAL_SIZE // 4]]
+def _rehearsal(plain: list[Sample], pages: list[list[Sample]], rng: Random) -> list[Sample]:
+    with_hints = [page[-1] for page in pages if page[-1].context.hints]
+    return [
+        *spread(rng.sample(plain, len(plain)))[: REHEARSAL_SIZE * 3 // 4],
+        *spread(with_hints)[: REHEARSAL_SIZE // 4],
+    ]
 
 
 def teach_hints(
@@ -118,22 +154,12 @@ def teach_hints(
 ) -> dict[str, bytes]:
     """The second stage, on top of the adapter in use: one pass over demonstrations, with and without hints."""
     rng, first_stage = Random(0), model.weights()
-    pages, held_out = _split(demonstrations, screenshots, rng)
+    plain, spared = _without_held_out(demonstrated(demonstrations, screenshots))
+    pages = _pages(plain, rng)
+    held_out = [_with_hints(each, rng)[-1] if number % 4 == 3 else each for number, each in enumerate(spared)]
     samples = [sample for page in pages for sample in page]
     scratch = _scratch(model, demonstrations, prompt_tokens)
-    prepare = Preparer(model, prompt_tokens, scratch)
-    for number, sample in enumerate(samples):  # page by page, so that each screenshot is looked at once
-        prepare(sample)
-        report(number, 2 * len(samples), math.nan)
-    order, count = rng.sample(samples, len(samples)), len(samples)
-    _fit(
-        model,
-        prepare,
-        order,
-        scratch,
-        HINT_LEARNING_RATE,
-        lambda n, of, loss: report(count + n * count // of, 2 * count, loss),
-    )
+    _fit(model, Preparer(model, prompt_tokens), rng.sample(samples, len(samples)), scratch, HINT_LEARNING_RATE, report)
     model.use({name: first_stage[name].lerp(weight, HINT_SHARE) for name, weight in model.weights().items()})
-    shipped = {REHEARSAL_FILE: pack_rehearsal(_rehearsal(pages)), HELD_OUT_FILE: pack_rehearsal(held_out)}
+    shipped = {REHEARSAL_FILE: pack_rehearsal(_rehearsal(plain, pages, rng)), HELD_OUT_FILE: pack_rehearsal(held_out)}
     return {**model.adapter_files(), **shipped}

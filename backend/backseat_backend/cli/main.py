@@ -101,17 +101,21 @@ def demo(
 
 @app.command()
 def warmstart(
-    episodes: Annotated[int, typer.Option(min=1, max=10_000, help="How many demonstrations to collect.")] = 800,
-    passes: Annotated[int, typer.Option(min=1, help="How often to train on each.")] = 3,
+    episodes: Annotated[int, typer.Option(min=1, max=10_000, help="How many demonstrations to collect.")] = 400,
+    passes: Annotated[int, typer.Option(min=1, help="How often to train on each.")] = 4,
     output: Annotated[Path | None, typer.Option(help="Write the adapter to this folder instead of serving it.")] = None,
     model: Model = None,
     onto: Annotated[Path | None, typer.Option(help="Only teach hints, to the adapter in this folder.")] = None,
+    recordings: Annotated[bool, typer.Option("--recordings", help="Add the tasks that you did in teach mode.")] = False,
+    endpoint_episodes: Annotated[
+        bool, typer.Option("--endpoint-episodes", help="Add the tasks that an endpoint's model solved.")
+    ] = False,
 ) -> None:
     """Train a fresh adapter on scripted demonstrations, then teach it to follow hints. Run it again to resume."""
     settings = load_settings(model=model)
     from backseat_backend.cli.warmstart import warmstart
 
-    warmstart(settings, episodes, passes, output, onto)
+    warmstart(settings, episodes, passes, output, onto, recordings, endpoint_episodes)
 
 
 @app.command("eval")

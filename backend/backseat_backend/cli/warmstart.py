@@ -2,73 +2,107 @@
 
 import asyncio
 import contextlib
-import math
+import hashlib
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from backseat_backend.cli.console import progress, say
 from backseat_backend.cli.parts import load_model
-from backseat_backend.practice.curriculum import HINT_MIX, HINT_SEEDS, MIX, collect
+from backseat_backend.practice.curriculum import collect
+from backseat_backend.practice.evaluation import FOLDER as EVALUATION
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import publish, write_adapter
 from backseat_shared.store.store import Store
+from backseat_trainer.borrowing import recorded, solved_elsewhere
+from backseat_trainer.samples import Sample
 from backseat_trainer.warmstart import Report, teach_hints, warm_start
 
-HINT_EPISODES = 0.3
-"""For each episode of the first stage."""
 
-
-def _collected(settings: Settings, folder: Path, episodes: int, mix: Mapping[str, int], first_seed: int) -> Store:
+def _collected(settings: Settings, episodes: int) -> Store:
     """In a store of their own, or the trainer would take hundreds of scripted episodes for the user's."""
-    store = Store(folder)
+    store = Store(settings.home / "warmstart" / "demonstrations")
     with progress("Collecting demonstrations") as report:
-        asyncio.run(
-            collect(store, episodes, settings.chromium, lambda done: report(done, episodes, ""), mix, first_seed)
-        )
+        asyncio.run(collect(store, episodes, settings.chromium, lambda done: report(done, episodes, "")))
     rewards = [episode.reward for episode in store.episodes() if episode.source]
     say(f"{rewards.count(1)} of {len(rewards)} demonstrations succeeded.")
     return store
 
 
+def _borrowed(settings: Settings, store: Store, recordings: bool, endpoint_episodes: bool) -> dict[str, Sample]:
+    name, screenshots = settings.local_model, settings.screenshots
+    found = recorded(store, name, screenshots) if recordings else {}
+    if recordings and not found:
+        raise BackseatError("You have no recording yet. Make one with Teach in the panel, or leave --recordings out.")
+    if endpoint_episodes:
+        evaluated = Store(store.home / EVALUATION)
+        evaluated.sites.copy(store.sites.rules())
+        solved = solved_elsewhere(store, name, screenshots) | solved_elsewhere(evaluated, name, screenshots)
+        if not solved:
+            raise BackseatError(
+                "No endpoint has solved a task yet. Run `backseat eval FILE --endpoint`, or give a task a thumb up."
+            )
+        found |= solved
+    if found:
+        say(f"Adding {len(found)} turns of your own.")
+    return found
+
+
 @contextlib.contextmanager
 def _training(label: str) -> Iterator[Report]:
     with progress(label) as report:
-        yield lambda step, steps, loss: report(step, steps, "(reading)" if math.isnan(loss) else f"(loss {loss:.3f})")
+        yield lambda step, steps, loss: report(step, steps, f"(loss {loss:.3f})")
 
 
-def _first_stage(settings: Settings, model: LocalModel, episodes: int, passes: int) -> Path:
+def _first_stage(
+    settings: Settings, model: LocalModel, demonstrations: Store, passes: int, own: Mapping[str, Sample]
+) -> Path:
     """Its adapter is kept until the second stage has ended, so that resuming that one does not repeat this one."""
-    folder = settings.home / "warmstart" / f"first-stage-{model.revision}-{episodes}-{passes}"
+    inputs = f"{model.revision} {len(demonstrations.episodes())} {passes} {sorted(own)}"
+    folder = settings.home / "warmstart" / f"first-stage-{hashlib.sha256(inputs.encode()).hexdigest()[:16]}"
     if not (folder / "lineage.json").exists():
-        store = _collected(settings, folder.parent, episodes, MIX, 0)
         with _training("Training") as report:
-            files = warm_start(model, store, settings.prompt_tokens, passes, report, settings.screenshots)
+            more = [*own.values()]
+            files = warm_start(
+                model, demonstrations, settings.prompt_tokens, passes, report, settings.screenshots, more
+            )
         write_adapter(folder, files, model.lineage())
     return folder
 
 
-def warmstart(settings: Settings, episodes: int, passes: int, output: Path | None, onto: Path | None = None) -> None:
+def warmstart(
+    settings: Settings,
+    episodes: int,
+    passes: int,
+    output: Path | None,
+    onto: Path | None = None,
+    recordings: bool = False,
+    endpoint_episodes: bool = False,
+) -> None:
     store = Store(settings.home)
+    if onto and (recordings or endpoint_episodes):
+        raise BackseatError("--onto only teaches hints, so it cannot take --recordings or --endpoint-episodes.")
+    own = _borrowed(settings, store, recordings, endpoint_episodes)
     if output:
         try:
             output.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise BackseatError(f"Cannot write to {output}: {error.strerror}.") from error
     model = load_model(settings)
-    first_stage = onto or _first_stage(settings, model, episodes, passes)
+    if onto:
+        model.read_adapter(onto)  # a wrong folder is named before the long wait
+    demonstrations = _collected(settings, episodes)
+    first_stage = onto or _first_stage(settings, model, demonstrations, passes, own)
     model.use(model.read_adapter(first_stage))
-    hinted = math.ceil(episodes * HINT_EPISODES)
-    demonstrations = _collected(settings, settings.home / "warmstart" / "hints", hinted, HINT_MIX, HINT_SEEDS)
     with _training("Training on hints") as report:
         files = teach_hints(model, demonstrations, settings.prompt_tokens, report, settings.screenshots)
     if output:
         write_adapter(output, files, model.lineage())
         say(f"Wrote the adapter to {output}.")
     else:
-        version = publish(store, files, model.lineage()).version
+        version = publish(store, files, model.lineage(trained_on=[*own])).version
         say(f"Adapter {version} serves from the next task on. The trainer will teach it your corrections again.")
     if not onto:
         shutil.rmtree(first_stage)

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from playwright.async_api import BrowserContext, Error, Page, ViewportSize, async_playwright
@@ -28,8 +28,15 @@ class PairedBrowser:
     page: Page
     connection: Connection
 
-    async def open(self, url: str) -> None:
+    _usual_size: list[ViewportSize] = field(default_factory=list)
+
+    async def open(self, url: str, size: ViewportSize | None = None) -> None:
+        """A `size` holds until the next page is opened."""
         try:
+            if size and not self._usual_size:
+                self._usual_size.append(self.page.viewport_size or VIEWPORT)
+            if self._usual_size:
+                await self.page.set_viewport_size(size or self._usual_size.pop())
             await self.page.goto(url)
         except Error as error:
             cause = error.message.splitlines()[0].removeprefix("Page.goto: ").split(" at ")[0]

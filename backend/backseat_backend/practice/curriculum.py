@@ -7,17 +7,19 @@ from backseat_backend.practice import miniwob
 from backseat_backend.practice.browsers import PairedBrowser, paired_browser
 from backseat_backend.practice.drills.tasks import DRILLS, open_drill
 from backseat_backend.practice.exercise import Demonstrator, Exercise, attempt
+from backseat_backend.practice.miniwob_steps import ONE_STEP, STEPS, VISUAL
 from backseat_backend.practice.site import Site, local_site
 from backseat_backend.server.app import serving
 from backseat_shared.store.store import Store
 
-# Episodes of each kind in 800.
-MIX = dict.fromkeys(miniwob.SCRIPTS, 12)
-MIX |= {"list": 80, "field": 130, "any": 120, "fields": 70, "choice": 180, "lure": 60, "menu": 28}
-# For the second stage, which adds hints to them. Episodes of each kind in 240.
-HINT_MIX = dict.fromkeys(miniwob.SCRIPTS, 3)
-HINT_MIX |= {"options": 130, "list": 8, "field": 12, "any": 10, "fields": 12, "choice": 16, "lure": 5, "menu": 14}
-HINT_SEEDS = 500_000
+SUITE = (*miniwob.SCRIPTS, *ONE_STEP, *STEPS, *VISUAL)
+"""The MiniWoB++ tasks that have a demonstrator."""
+# Episodes of each kind in 400.
+MIX = dict.fromkeys(SUITE, 5) | dict.fromkeys(VISUAL, 28)
+MIX |= {"click-checkboxes": 7, "multi-orderings": 8, "read-table": 8, "click-collapsible": 3, "click-collapsible-2": 8}
+MIX |= {"click-tab-2": 8, "search-engine": 7, "use-autocomplete": 11, "phone-book": 11, "choose-date-easy": 11}
+MIX |= {"list": 20, "field": 25, "any": 22, "fields": 18, "choice": 38, "lure": 14, "menu": 5}
+MIX |= {"options": 50, "journey": 20}
 HELD_OUT_SEEDS = 1_000_000
 """Training takes seeds from 0 up, and evaluation from here up."""
 

@@ -51,14 +51,6 @@ def scorer_of(task: Task, has_judge: bool) -> str | None:
     return "+".join(facts) or ("judge" if has_judge else None)
 
 
-def _copy_rules(source: Store, target: Store) -> None:
-    rules = source.sites.rules()
-    for row in rules.rows:
-        target.sites.switch(row.site, blocked=row.blocked, store=row.store, train=row.train, send=row.send)
-    for site in {row.site for row in target.sites.rules().rows} - {row.site for row in rules.rows}:
-        target.sites.switch(site, blocked=False, store=True, train=True, send=True)
-
-
 @dataclass
 class Evaluation:
     settings: Settings
@@ -86,7 +78,7 @@ class Evaluation:
 
     async def attempt(self, task: Task) -> Result:
         started = time.monotonic()
-        _copy_rules(self.users_store, self.store)
+        self.store.sites.copy(self.users_store.sites.rules())
         trial = Trial(task, self.settings.max_turns, self.seconds, self.settings.screenshots)
         try:
             self._refuse_early(trial)

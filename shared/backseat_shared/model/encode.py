@@ -72,7 +72,7 @@ def encode_plain(model: LocalModel, text: str, screenshot: bytes | None, grammar
     return Encoded(Prompt(text, screenshot, ()), head + encode_text(model, f" {text}") + tail, grammar)
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=1536)  # a warm start's screenshots
 def _see(model: LocalModel, screenshot: bytes) -> torch.Tensor:
     size = {"longest_edge": IMAGE_PIXELS}
     tile = model.processor.image_processor(
@@ -84,7 +84,7 @@ def _see(model: LocalModel, screenshot: bytes) -> torch.Tensor:
     )
     pixels = tile["pixel_values"].to(model.device)
     features: torch.Tensor = model.network.model.get_image_features(pixels).pooler_output[0]
-    return features
+    return features.float()
 
 
 @torch.no_grad()

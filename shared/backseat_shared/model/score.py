@@ -55,7 +55,7 @@ def distribution(model: LocalModel, prepared: Prepared, temperature: float = 1.0
     """The log-probability of every token at each choice, under the same mask and temperature as in sampling."""
     upper = _part(model, slice(model.frozen_layers, None))
     hidden_TD = upper(inputs_embeds=prepared.hidden_TD[None], use_cache=False).last_hidden_state[0]
-    logits_CV = model.network.lm_head(hidden_TD[prepared.positions_C])
+    logits_CV = model.network.lm_head(hidden_TD[prepared.positions_C]).float()
     return masked_log_probs(logits_CV, prepared.allowed_CV, temperature)
 
 

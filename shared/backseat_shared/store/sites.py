@@ -50,6 +50,13 @@ class Sites:
                 session.delete(row)
             session.commit()
 
+    def copy(self, rules: Rules) -> None:
+        """Takes another store's rules in place of its own."""
+        with Session(self._engine) as session:
+            session.exec(delete(SiteRule))
+            session.add_all(SiteRule(**row.model_dump()) for row in rules.rows)
+            session.commit()
+
     def granted(self, profile: str | None = None) -> frozenset[str]:
         """The sites on autopilot in this profile, or in any."""
         query = select(Grant.site) if profile is None else select(Grant.site).where(Grant.profile == profile)

@@ -38,7 +38,7 @@ class Outcome(StrEnum):
     WITHDRAWN = "withdrawn"  # paused or stopped before an answer
     MALFORMED = "malformed"  # the reply held no valid call
     SHOWN = "shown"  # the user's own calls: a correction, to be learned
-    NOTED = "noted"  # the user's, but no example: a remark, a secret, or just what was proposed
+    NOTED = "noted"  # no example: the user's remark, secret or repeat of a proposal, or a demonstrator's slip
 
 
 class Source(StrEnum):

@@ -1,29 +1,19 @@
 """Each kind of drill: its page, its task, its script and its checker."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Callable
 from html import escape
 from random import Random
 
 from backseat_backend.practice.browsers import PairedBrowser
 from backseat_backend.practice.drills import markup, words
+from backseat_backend.practice.drills.drill import Drill as Drill
+from backseat_backend.practice.drills.journeys import journey
 from backseat_backend.practice.exercise import Exercise
 from backseat_backend.practice.simulated_user import SimulatedUser
 from backseat_backend.practice.site import Site
 from backseat_shared.protocol.calls import Call, Click, PressKeys, Select, Write
 
 RESULT_PATH = "/result"
-
-
-@dataclass(frozen=True)
-class Drill:
-    task: str
-    html: str
-    turns: list[list[Call]]
-    expected: list[dict[str, str]]
-    """The forms that the site must receive, and no others."""
-    result_html: str = ""
-    objection: Callable[[SimulatedUser], Awaitable[None]] | None = None
 
 
 def _quote(rng: Random, text: str, bare: float) -> str:
@@ -196,6 +186,12 @@ def _menu(rng: Random) -> Drill:
     return Drill(task, html, [[Click(target=wanted)]], [{"page": wanted}], markup.page(rng, wanted, ""))
 
 
+def _journey(rng: Random) -> Drill:
+    while (inner := DRILLS[rng.choice(["list", "field", "field", "fields", "choice"])](rng)).objection:
+        pass
+    return journey(rng, inner)
+
+
 DRILLS: dict[str, Callable[[Random], Drill]] = {
     "list": lambda rng: _one_field(rng, words.LIST_TOPIC),
     "field": lambda rng: _one_field(rng, rng.choice(words.FIELD_TOPICS[1:])),
@@ -205,6 +201,7 @@ DRILLS: dict[str, Callable[[Random], Drill]] = {
     "lure": lambda rng: _choice(rng, lure=True),
     "menu": _menu,
     "options": _options,
+    "journey": _journey,
 }
 
 
@@ -212,11 +209,11 @@ async def open_drill(browser: PairedBrowser, site: Site, name: str, seed: int) -
     rng = Random(f"{name}/{seed}")
     drill = DRILLS[name](rng)
     site.posted.clear()
-    site.put(RESULT_PATH, drill.result_html)
+    site.pages |= {RESULT_PATH: drill.result_html, **drill.pages}
     path = rng.choice(["/", "/index.html", "/app/", f"/{rng.choice(words.BRANDS)[:4].lower()}/start", "/form.html"])
     await browser.open(site.put(path, drill.html))
 
     async def reward() -> float:
         return float(site.posted == drill.expected)
 
-    return Exercise(drill.task, lambda page: drill.turns, reward, drill.objection)
+    return Exercise(drill.task, lambda page: drill.turns, reward, drill.objection, slips=drill.slips)
