@@ -1,6 +1,7 @@
 """Builders and harnesses that several test files use."""
 
 import asyncio
+import contextlib
 import inspect
 import io
 import os
@@ -9,6 +10,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 from PIL import Image
 
 from backseat_backend.agent.guard import Guard
@@ -17,6 +19,7 @@ from backseat_backend.policy.base import Reply
 from backseat_backend.practice.browsers import PairedBrowser
 from backseat_backend.practice.simulated_user import SimulatedUser
 from backseat_backend.practice.site import Site
+from backseat_backend.practice.throwaway import MARK
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.steps import OBJECTED
 from backseat_shared.protocol.observation import Box, Element, Observation
@@ -192,3 +195,22 @@ class Rig:
     @property
     def episode(self):
         return self.loop.transcript.episode
+
+
+def descendants(pid=None):
+    return {*psutil.Process(pid).children(recursive=True)}
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def throwaway_browsers(pid=None):
+    """The main process of each that the pool has started below this process."""
+    found = []
+    for process in descendants(pid):
+        with contextlib.suppress(psutil.Error):
+            found += [process] * (MARK in " ".join(process.cmdline()))
+    return found

@@ -12,7 +12,10 @@ class Name(StrEnum):
     CONTEXT = "context"
     CORRECTIONS = "corrections"
     DEMO = "demo"
+    FAULTS = "faults"
+    GRPO = "grpo"
     JUDGE = "judge"
+    MINIWOB = "miniwob"
     STARTER = "starter"
 
 
@@ -20,11 +23,11 @@ def main(
     name: Name,
     seed: int = 0,
     as_json: Annotated[bool, typer.Option("--json")] = False,
-    part: Annotated[list[str] | None, typer.Option(help="For corrections: only this part. May be repeated.")] = None,
+    part: Annotated[list[str] | None, typer.Option(help="Only this part. May be repeated.")] = None,
 ) -> None:
     """Run one benchmark afresh. The seed changes its pages and wordings."""
-    if part and name != Name.CORRECTIONS:
-        raise typer.BadParameter("only corrections has parts", param_hint="--part")
+    if part and name not in (Name.CORRECTIONS, Name.GRPO, Name.MINIWOB):
+        raise typer.BadParameter("only corrections, grpo and miniwob have parts", param_hint="--part")
     figures = import_module(f"scripts.benchmarks.{name}").run(seed, *[part] * bool(part))
     if as_json:
         print(json.dumps([asdict(figure) for figure in figures]))

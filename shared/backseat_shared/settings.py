@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     endpoint_stream: bool = True
     judge_endpoint: str | None = Field(default=None, repr=False)
     judge_model: str | None = Field(default=None, min_length=1)
+    vllm: str | None = Field(default=None, repr=False)
     judge: Literal["off", "local", "endpoint"] = "off"
     screenshots: int = Field(default=1, ge=1, le=8)
     lessons: bool = True
@@ -50,7 +51,7 @@ class Settings(BaseSettings):
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
 
-    @field_validator("endpoint", "judge_endpoint")
+    @field_validator("endpoint", "judge_endpoint", "vllm")
     @classmethod
     def _web_address(cls, endpoint: str | None) -> str | None:
         if endpoint is not None and not endpoint.lower().startswith(("http://", "https://")):

@@ -50,11 +50,11 @@ def _chance(logprobs: Sequence[float]) -> float:
     return fmean(map(math.exp, logprobs))
 
 
-def verdict_on(before: Marks, after: Marks) -> Verdict:
+def verdict_on(before: Marks, after: Marks, learned: str = "corrected") -> Verdict:
     if not after.finite or any(map(math.isnan, [*after.corrected, *after.shipped, *after.users])):
         return Verdict(False, "It ended in NaN.")
     sets = {
-        "corrected": (before.corrected, after.corrected),
+        learned: (before.corrected, after.corrected),
         "shipped": (before.shipped, after.shipped),
         "your other turns": (before.users, after.users),
     }

@@ -120,7 +120,14 @@ class Planner:
             used += [entry.id] if ready or attempts else []
         if not used:
             return Plan(), Exam([], [], []), []
+        plan, exam = self.around(experience, older, rng, corrections)
+        corrected = self.prepare.usable(self._targets([*corrections, *allowed]))
+        return replace(plan, allowed=self._targets(allowed), own=own), replace(exam, corrected=corrected), used
 
+    def around(
+        self, experience: Experience, older: Sequence[Entry], rng: Random, corrections: Sequence[Example] = ()
+    ) -> tuple[Plan, Exam]:
+        """What an update replays, and what it must not forget."""
         older = [each for each in older if each.is_correction or each.is_example]
         some = [*rng.sample(older[:-LOOKED_AT], min(LOOKED_AT, len(older[:-LOOKED_AT]))), *older[-LOOKED_AT:]]
         earlier = {each: example_of(experience, each.id) for each in some}
@@ -146,10 +153,5 @@ class Planner:
             for each in self._ready(standing[:OLDER_PER_UPDATE])
             if each.target
         ]
-        plan = Plan(focus, self._targets(allowed), own, replayed, self._rehearsal, self._method)
-        exam = Exam(
-            self.prepare.usable(self._targets([*corrections, *allowed])),
-            self.prepare.usable(self._shipped[:SHIPPED_IN_EXAM]),
-            self.prepare.usable(self._targets(users)),
-        )
-        return plan, exam, used
+        exam = Exam([], self.prepare.usable(self._shipped[:SHIPPED_IN_EXAM]), self.prepare.usable(self._targets(users)))
+        return Plan(focus, older=replayed, rehearsal=self._rehearsal, method=self._method), exam

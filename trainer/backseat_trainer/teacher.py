@@ -18,6 +18,7 @@ from backseat_shared.prompt.compact import MalformedReply, format_reply, parse_r
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Call, target_of
+from backseat_shared.store.tables import Turn
 from backseat_trainer.examples import Attempt, Example
 from backseat_trainer.objectives.credit import first_difference
 from backseat_trainer.objectives.directive import Direction, direction, select_hint
@@ -44,6 +45,13 @@ class Directed:
 
     prepared: Prepared
     towards: Direction
+
+
+def as_sampled(prepared: Prepared, turn: Turn, advantage: float) -> Graded:
+    """`prepared` is of the turn's own tokens."""
+    device = prepared.hidden_TD.device
+    old_C = torch.tensor(turn.logprobs)[prepared.positions_C - (len(turn.prompt_token_ids) - 1)].to(device)
+    return Graded(prepared, turn.temperature or 0.0, old_C, torch.full_like(old_C, advantage))
 
 
 def _is_sound(calls: Sequence[Call], context: Context) -> bool:
@@ -102,9 +110,8 @@ class Teacher:
         counted_C = indexes_C >= start
         if attempt.advantage < 0 and not right:  # blamed for ending, a model learns to repeat its wrong call
             counted_C &= prepared.chosen_C != self._model.grammar_tokenizer.eos_token
-        advantages_C = attempt.advantage * counted_C.to(self._model.device)
-        old_C = torch.tensor(turn.logprobs)[indexes_C].to(self._model.device)
-        return Graded(prepared, turn.temperature or 0.0, old_C, advantages_C)
+        graded = as_sampled(prepared, turn, attempt.advantage)
+        return replace(graded, advantages_C=graded.advantages_C * counted_C.to(self._model.device))
 
     @torch.no_grad()
     def directed(self, attempt: Attempt, hints: Sequence[Hint], method: Method, rng: Random) -> Directed:

@@ -74,7 +74,7 @@ def _varied(example: Example, lap: int, turn: int, tasks: Sequence[str], rng: Ra
     return [recopied(sample, tasks, rng) for sample in batch] if lap else batch
 
 
-def _replay(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
+def replay_of(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
     """The user's and the shipped ones by turns, without end.
 
     Replayed as it was, a correction would be kept for its one page, and lost for others like it.
@@ -97,7 +97,7 @@ def carry_out(
     steps = STEPS + STEPS_PER_EXTRA_SAMPLE * extra if plan.corrections or plan.allowed else max(STEPS // 2, 1)
     rate = LEARNING_RATE * plan.caution * (1 if plan.corrections or plan.allowed else GENTLE)
     tasks, first_turn = [sample.context.task for sample in plan.rehearsal], rng.randrange(1000)
-    replay, rest = _replay(plan, tasks, rng), cycle(others)
+    replay, rest = replay_of(plan, tasks, rng), cycle(others)
     optimiser = Optimiser(model, UPDATED, plan.method, pause)
     batches = []
     for step in range(steps):

@@ -1,8 +1,9 @@
 """Supervised training of a fresh adapter on successful demonstrations, and then on hinted ones."""
 
+import contextlib
 import hashlib
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from random import Random
 
@@ -68,10 +69,19 @@ def _without_held_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]
     return [sample for index, sample in enumerate(samples) if index not in spared], [samples[i] for i in spared]
 
 
-def _quickly(model: LocalModel) -> torch.autocast:
-    """In bfloat16 where the processor has it. No log-probability of a sampled reply is compared here."""
+@contextlib.contextmanager
+def _quickly(model: LocalModel) -> Iterator[torch.autocast]:
+    """Frozen matrices in bfloat16, where the processor has it. No sampled log-probability is compared here."""
     is_native = model.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast("cpu", torch.bfloat16, enabled=is_native)
+    layers = [each for each in model.network.modules() if type(each) is torch.nn.Linear and is_native]
+    frozen = {each: each.weight for each in layers if not each.weight.requires_grad}
+    try:
+        for layer, weight in frozen.items():
+            layer.weight = torch.nn.Parameter(weight.bfloat16(), requires_grad=False)
+        yield torch.autocast("cpu", torch.bfloat16, enabled=is_native)
+    finally:
+        for layer, weight in frozen.items():
+            layer.weight = weight
 
 
 def _scratch(model: LocalModel, demonstrations: Store, prompt_tokens: int) -> Path:
@@ -88,13 +98,14 @@ def _fit(model: LocalModel, prepare: Preparer, order: list[Sample], scratch: Pat
         model.use(weights)
         optimiser.adam.load_state_dict(adam)
 
-    for step in range(first_step, len(batches)):
-        rate = peak * min((step + 1) / WARMUP_STEPS, 1 - step / len(batches))
-        with _quickly(model):
-            loss = optimiser.step(prepare.usable(batches[step]), rate)
-        if (step + 1) % CHECKPOINT_STEPS == 0:
-            save_tensors(checkpoint, (step + 1, model.weights(), optimiser.adam.state_dict()))
-        report(step + 1, len(batches), loss)
+    with _quickly(model) as autocast:
+        for step in range(first_step, len(batches)):
+            rate = peak * min((step + 1) / WARMUP_STEPS, 1 - step / len(batches))
+            with autocast:
+                loss = optimiser.step(prepare.usable(batches[step]), rate)
+            if (step + 1) % CHECKPOINT_STEPS == 0:
+                save_tensors(checkpoint, (step + 1, model.weights(), optimiser.adam.state_dict()))
+            report(step + 1, len(batches), loss)
     shutil.rmtree(scratch.parent, ignore_errors=True)
 
 
@@ -134,7 +145,8 @@ def _with_hints(sample: Sample, rng: Random) -> list[Sample]:
 
 def _pages(samples: list[Sample], rng: Random) -> list[list[Sample]]:
     """Each a demonstration, recast, and its hinted forms. The more wishes a page allows, the oftener it comes."""
-    recast, pages = Recaster(samples), []
+    recast = Recaster(samples)
+    pages: list[list[Sample]] = []
     weights = [len(_with_hints(sample, rng)) ** 2 for sample in samples]
     while sum(map(len, pages)) < HINTED_PER_TURN * len(samples):
         pages.append(_with_hints(recast(rng.choices(samples, weights)[0], rng), rng))

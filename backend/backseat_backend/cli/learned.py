@@ -18,7 +18,7 @@ from backseat_shared.store.tables import Keep, Lesson
 SHORT_ID = 8
 
 
-def _show(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
+def show_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
     if as_json:
         print(json.dumps(rows))
         return
@@ -44,7 +44,7 @@ def list_adapters(settings: Settings, as_json: bool) -> None:
         made, version = row.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), history.version_of(row)
         details = {"parent": row.parent, "turns": len(row.trained_on), "made": made, "verdict": row.verdict}
         listed.append({"version": version, "state": state(version, row.standing.value), **details})
-    _show(listed, as_json)
+    show_rows(listed, as_json)
 
 
 def pin(settings: Settings, version: str | None) -> None:
@@ -87,6 +87,6 @@ def lessons(settings: Settings, site: str | None, changes: Mapping[Keep, Sequenc
         if only in (None, each.site)
     ]
     if rows or as_json:
-        _show(rows, as_json)
+        show_rows(rows, as_json)
     else:
         say("There are no lessons yet. A correction or a remark during a task makes one.")

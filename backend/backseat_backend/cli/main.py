@@ -20,6 +20,7 @@ app = typer.Typer(
 Model = Annotated[str | None, typer.Option(help="A hub id or a folder; with --endpoint, a model's name there.")]
 Endpoint = Annotated[str | None, typer.Option(help="An OpenAI-compatible server. Its key is OPENAI_API_KEY.")]
 Port = Annotated[int | None, typer.Option(help="The port on 127.0.0.1.", show_default="8437")]
+Checker = Annotated[str, typer.Option(help="JavaScript that is true on the last page of a solved task.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 JsonList = Annotated[bool, typer.Option("--json", help="Print the list as JSON.")]
 
@@ -125,7 +126,7 @@ def evaluate(
     only: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this task. May be repeated.")] = None,
     max_turns: Annotated[int | None, typer.Option(help="The turns that one task may take.", show_default="30")] = None,
     time_limit: Annotated[float, typer.Option(help="The seconds that one task may take.")] = 900,
-    checker: Annotated[str, typer.Option(help="JavaScript that is true on the last page of a solved task.")] = "",
+    checker: Checker = "",
     judge_endpoint: Annotated[str | None, typer.Option(help="The judge's server.", show_default="--endpoint")] = None,
     judge_model: Annotated[str | None, typer.Option(help="The judge's name there.", show_default="--model")] = None,
     episodes: Annotated[int, typer.Option(min=1, max=1000, help="For miniwob: how many of each page.")] = 5,
@@ -144,6 +145,57 @@ def evaluate(
 
     options = Options(source, limit, only or (), checker, time_limit, episodes, seed, output, fresh, dry_run, as_json)
     raise typer.Exit(evaluate(settings, options))
+
+
+@app.command()
+def practice(
+    source: Annotated[list[str], typer.Argument(help="miniwob[:PAGE,...], a task file, or history. One or more.")],
+    groups: Annotated[int, typer.Option(min=1, help="How many groups to play, with those before a resume.")] = 200,
+    minutes: Annotated[float | None, typer.Option(min=0.01, help="Or draw no more after so long.")] = None,
+    group_size: Annotated[int, typer.Option(min=2, max=64, help="The episodes in a group.")] = 5,
+    batch: Annotated[int, typer.Option(min=1, max=256, help="The groups in an update.")] = 4,
+    temperature: Annotated[float, typer.Option(min=0.1, max=2, help="More explores more.")] = 0.8,
+    adaptive: Annotated[bool, typer.Option(help="Draw tasks more often that are sometimes solved.")] = True,
+    step_weight: Annotated[float, typer.Option(min=0, max=10, help="Add each step's own reward, so weighted.")] = 0,
+    seed: Annotated[int, typer.Option(help="Changes the draw. Another seed is another run.")] = 0,
+    browsers: Annotated[int, typer.Option(min=1, max=512, help="How many run at once.")] = 2,
+    max_turns: Annotated[int, typer.Option(min=1, max=1000, help="The turns that an episode may take.")] = 15,
+    step_limit: Annotated[float, typer.Option(min=1, help="The seconds that a browser may take for a turn.")] = 60,
+    time_limit: Annotated[float, typer.Option(min=1, help="And for an episode.")] = 600,
+    rate: Annotated[float, typer.Option(min=0.01, help="The calls a minute on one live site.")] = 20,
+    allow_writes: Annotated[
+        list[str] | None, typer.Option(metavar="SITE", help="Let forms and other writes reach it. May be repeated.")
+    ] = None,
+    checker: Checker = "",
+    judge_endpoint: Annotated[str | None, typer.Option(help="The judge's OpenAI-compatible server.")] = None,
+    judge_model: Annotated[str | None, typer.Option(help="The judge's name there.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the browsers on this Ray cluster.")] = None,
+    vllm: Annotated[str | None, typer.Option(metavar="URL", help="Sample from this vLLM server.")] = None,
+    model: Annotated[str | None, typer.Option(help="A hub id or a folder.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Try tasks many times in throwaway browsers, and learn from the tries that did best. Run it again to resume."""
+    judge = {"judge_endpoint": judge_endpoint, "judge_model": judge_model}
+    settings = load_settings(model=model, temperature=temperature, vllm=vllm, **judge)
+    from backseat_backend.cli.practice import Options, practice
+    from backseat_backend.practice.run import Recipe
+    from backseat_backend.practice.station import Limits
+
+    recipe = Recipe(groups, minutes and minutes * 60, group_size, batch, adaptive, step_weight, seed)
+    limits = Limits(max_turns, step_limit, time_limit, settings.screenshots, allow_writes or ())
+    raise typer.Exit(practice(settings, Options(source, recipe, limits, browsers, rate, checker, ray, as_json)))
+
+
+@app.command()
+def history(
+    mark: Annotated[list[str] | None, typer.Option(metavar="ID", help="For `practice history`.")] = None,
+    unmark: Annotated[list[str] | None, typer.Option(metavar="ID", help="Take the mark off.")] = None,
+    as_json: JsonList = False,
+) -> None:
+    """List your tasks that failed or were corrected, or mark some of them for practice."""
+    from backseat_backend.cli.history import history
+
+    history(load_settings(), mark or [], unmark or [], as_json)
 
 
 def _switch(names: str, meaning: str) -> Any:

@@ -46,9 +46,10 @@ def make_policy(settings: Settings, store: Store) -> Policy:
 
 
 @contextlib.contextmanager
-def trainer_process(settings: Settings) -> Iterator[subprocess.Popen[bytes]]:
+def trainer_process(settings: Settings, threads: int | None = None) -> Iterator[subprocess.Popen[bytes]]:
     """`backseat train` with these settings. It ends when its stdin closes, so it cannot outlive us."""
     variables = {f"BACKSEAT_{name.upper()}": str(value) for name, value in settings if value is not None}
+    variables |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
     command = [sys.executable, "-P", "-m", "backseat_backend.cli", "train", "--until-stdin-closes"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | variables, start_new_session=True) as child:
         yield child

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from backseat_backend.cli.console import say
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
+from backseat_shared.store.groups import PRACTICE_FOLDER
 from backseat_shared.store.store import Store
 
 POLL_SECONDS = 1.0
@@ -26,20 +27,28 @@ def _has_anything(store: Store) -> bool:
     return bool(merits or outcomes or store.shown_turn_ids())
 
 
-def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:
-    if until_stdin_closes:
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
-    if hasattr(os, "nice"):
-        os.nice(settings.trainer_niceness)  # the user is waiting for the agent, not for us
+def _practice_in(store: Store) -> Store | None:
+    """Its store is not made before there is practice."""
+    return Store(store.home / PRACTICE_FOLDER) if (store.home / PRACTICE_FOLDER / "backseat.db").exists() else None
+
+
+def _train(settings: Settings, once: bool) -> None:
     store = Store(settings.home)
     try:
-        lock = FileLock(store.home / "trainer.lock").acquire(timeout=0)
+        # A practice that looks for a trainer holds this for a moment.
+        lock = FileLock(store.home / "trainer.lock").acquire(timeout=POLL_SECONDS)
     except Timeout as error:
         raise BackseatError(f"A trainer is already running on {store.home}.") from error
+    practice: Store | None = None
+
+    def has_batch() -> bool:
+        nonlocal practice
+        practice = practice or _practice_in(store)
+        return practice is not None and bool(practice.groups.batches())
 
     with lock, contextlib.suppress(KeyboardInterrupt):
         say("Trainer: looking for corrections.")
-        while not _has_anything(store):  # the model's memory is not taken until there is work
+        while not _has_anything(store) and not has_batch():  # the model's memory is not taken until there is work
             if once:
                 return say("Trainer: there is nothing to learn.")
             time.sleep(POLL_SECONDS)
@@ -51,15 +60,38 @@ def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:
         model = LocalModel(settings.local_model, settings.device)
         method = Method(settings.weight_evaluative, settings.weight_directive, settings.weight_shown)
         trainer = Trainer(model, store, settings.prompt_tokens, settings.screenshots, method)
-        while once and trainer.update():
+        while once and (trainer.update() or (has_batch() and practice and trainer.practise(practice))):
             pass
         while not once:
             store.activity.give_way()
             stamp, agenda = store.stamp(), trainer.agenda()
-            while store.stamp() == stamp and not agenda.is_due():
+            while store.stamp() == stamp and not agenda.is_due() and not has_batch():
                 time.sleep(POLL_SECONDS)
-            if agenda.is_due():
+            if agenda.is_due():  # the user's own turns come first
                 trainer.update()
-            else:
+            elif not (has_batch() and practice and trainer.practise(practice)):
                 time.sleep(POLL_SECONDS)
     return None
+
+
+def _train_on_ranks(settings: Settings, once: bool) -> None:
+    from backseat_shared.model.load import LocalModel
+    from backseat_trainer.optimiser import backward
+    from backseat_trainer.ranks import Ranks
+
+    ranks = Ranks(settings.device)
+    if ranks.is_first:
+        say(f"Trainer: sharing each step out on {os.environ['WORLD_SIZE']} ranks.")
+        with ranks.leading():
+            _train(settings, once)
+    else:
+        ranks.follow(LocalModel(settings.local_model, settings.device), backward)
+
+
+def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:
+    if until_stdin_closes:
+        threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(settings.trainer_niceness)  # the user is waiting for the agent, not for us
+    is_launched = int(os.environ.get("WORLD_SIZE") or 1) > 1 and not until_stdin_closes
+    (_train_on_ranks if is_launched else _train)(settings, once)

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from backseat_backend.policy.base import Reply, Respond, stored_message
-from backseat_shared.model.encode import encode
+from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel, Weights
-from backseat_shared.model.sample import sample
+from backseat_shared.model.sample import Prefills, Sampled, sample
 from backseat_shared.prompt.compact import MalformedReply, parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Settings
-from backseat_shared.store.adapters import serving_adapter
+from backseat_shared.store.adapters import Published, serving_adapter
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor
 
@@ -26,9 +26,13 @@ class LocalPolicy:
         # One thread owns the model. Episodes take turns on it, each with its own adapter.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="model")
         self._in_use: Weights | None = None
+        self._prefills = Prefills()
 
     async def begin(self) -> Respond:
-        adapter = serving_adapter(self._store, self._model.revision)
+        return await self.begin_with(serving_adapter(self._store, self._model.revision))
+
+    async def begin_with(self, adapter: Published | None) -> Respond:
+        """Episodes that share what this returns also share the reading of a prompt that they have in common."""
         weights = self._model.read_adapter(adapter.folder if adapter else None)
         return partial(self._respond, adapter.version if adapter else None, weights)
 
@@ -43,22 +47,26 @@ class LocalPolicy:
     def _think(self, version: str | None, weights: Weights, context: Context, abandoned: threading.Event) -> Reply:
         if weights is not self._in_use:
             self._model.use(weights)
-            self._in_use = weights
-        encoded = encode(self._model, context, self._settings.prompt_tokens)
-        sampled = sample(self._model, encoded, self._settings.temperature, abandoned.is_set)
-        record = {
-            "messages": [stored_message(encoded.prompt)],
-            "reply": sampled.text,
-            "adapter": version,
-            "grammar": encoded.grammar,
-            "temperature": self._settings.temperature,
-            "prompt_token_ids": encoded.token_ids,
-            "token_ids": sampled.token_ids,
-            "logprobs": sampled.logprobs,
-        }
-        if not sampled.finished:
-            return Reply([], "the reply was too long", record)
-        try:
-            return Reply(parse_reply(sampled.text), None, record)
-        except MalformedReply as error:
-            return Reply([], str(error), record)
+            self._in_use, self._prefills = weights, Prefills()
+        encoded, temperature = encode(self._model, context, self._settings.prompt_tokens), self._settings.temperature
+        sampled = sample(self._model, encoded, temperature, abandoned.is_set, prefills=self._prefills)
+        return reply_of(encoded, sampled, version, temperature)
+
+
+def reply_of(encoded: Encoded, sampled: Sampled, adapter: str | None, temperature: float) -> Reply:
+    record = {
+        "messages": [stored_message(encoded.prompt)],
+        "reply": sampled.text,
+        "adapter": adapter,
+        "grammar": encoded.grammar,
+        "temperature": temperature,
+        "prompt_token_ids": encoded.token_ids,
+        "token_ids": sampled.token_ids,
+        "logprobs": sampled.logprobs,
+    }
+    if not sampled.finished:
+        return Reply([], "the reply was too long", record)
+    try:
+        return Reply(parse_reply(sampled.text), None, record)
+    except MalformedReply as error:
+        return Reply([], str(error), record)

@@ -5,7 +5,7 @@ import contextlib
 import os
 import shutil
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -77,7 +77,12 @@ def _flags(headless: bool, profile: Path | None) -> list[str]:
 
 @contextlib.asynccontextmanager
 async def paired_browser(
-    server: Server, *, headless: bool, chromium: Path | None = None, profile: Path | None = None
+    server: Server,
+    *,
+    headless: bool,
+    chromium: Path | None = None,
+    profile: Path | None = None,
+    flags: Sequence[str] = (),
 ) -> AsyncIterator[PairedBrowser]:
     """Without a `profile` folder the browser is a throwaway, and keeps nothing."""
     async with async_playwright() as playwright:
@@ -91,7 +96,7 @@ async def paired_browser(
                 color_scheme="light" if headless else "null",
                 chromium_sandbox=not _is_root(),  # Playwright's default is off
                 ignore_default_args=True if profile else ["--disable-extensions"],
-                args=_flags(headless, profile),
+                args=[*flags, *_flags(headless, profile)],
                 handle_sigint=False,
                 handle_sigterm=False,
             )

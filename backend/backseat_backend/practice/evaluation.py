@@ -13,16 +13,16 @@ from backseat_backend.policy.base import Policy, Respond
 from backseat_backend.practice import miniwob
 from backseat_backend.practice.browsers import paired_browser
 from backseat_backend.practice.results import POLICYS_OWN, Cause, Result
+from backseat_backend.practice.scoring import Scoring
+from backseat_backend.practice.scoring import scorer_of as scorer_of
 from backseat_backend.practice.site import Site, local_site
 from backseat_backend.practice.task_files import Task
 from backseat_backend.practice.trial import Missed, Trial, first_line
 from backseat_backend.server.app import serving
-from backseat_backend.signals.answers import is_right
-from backseat_backend.signals.judge import Judge, JudgeSilent
+from backseat_backend.signals.judge import Judge
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.settings import Settings
-from backseat_shared.store.sites import Use
 from backseat_shared.store.store import Store
 
 FOLDER = "evaluation"
@@ -45,12 +45,6 @@ class Pinned:
         return self._respond
 
 
-def scorer_of(task: Task, has_judge: bool) -> str | None:
-    """Facts before opinions: the judge is asked only where there is no checker and no answer."""
-    facts = [*(["checker"] if task.checker or task.miniwob else []), *(["answer"] if task.answers else [])]
-    return "+".join(facts) or ("judge" if has_judge else None)
-
-
 @dataclass
 class Evaluation:
     settings: Settings
@@ -64,10 +58,14 @@ class Evaluation:
     def __post_init__(self) -> None:
         self.store = Store(self.users_store.home / FOLDER)
 
+    @property
+    def _scoring(self) -> Scoring:
+        return Scoring(self.users_store, self.judge)
+
     def key(self, task: Task) -> str:
         """Not of its id or its place, so that adding or sorting rows keeps the results of the others."""
         names = SHARED_SETTINGS | (ENDPOINT_SETTINGS if self.policy.remote else LOCAL_SETTINGS)
-        judge = self.judge if self._scorer(task) == "judge" else None
+        judge = self.judge if self._scoring.scorer(task) == "judge" else None
         parts = [
             [task.sentence, task.url, task.answers, task.checker, task.miniwob, task.repeat],
             [self.policy.name, self.policy.identity, PROMPT_VERSION, float(self.seconds)],
@@ -81,28 +79,14 @@ class Evaluation:
         self.store.sites.copy(self.users_store.sites.rules())
         trial = Trial(task, self.settings.max_turns, self.seconds, self.settings.screenshots)
         try:
-            self._refuse_early(trial)
-            cause, detail = None, await self._score(trial, await self._play(trial))
+            self._scoring.refuse_early(task, self.policy.remote)
+            played = await self._play(trial)
+            files = played.store.screenshots
+            cause, detail = None, await self._scoring.score(task, played.episode, played.turns, files, trial.sites)
         except Missed as missed:
             blamed = (missed.cause in POLICYS_OWN and trial.hindrance()) or missed
             cause, detail = blamed.cause, str(blamed)
         return self._result(trial, cause, detail, time.monotonic() - started)
-
-    def _scorer(self, task: Task) -> str | None:
-        return scorer_of(task, self.judge is not None)
-
-    def _allowed(self, use: Use, trial: Trial) -> bool:
-        """By the rules as they are now, which the user may have changed during the task."""
-        return self.users_store.sites.rules().allow(use, trial.sites)
-
-    def _refuse_early(self, trial: Trial) -> None:
-        scorer = self._scorer(trial.task)
-        if scorer is None:
-            raise Missed(Cause.UNSCORABLE, "It has no answer and no checker, and there is no judge.")
-        if not self._allowed("see", trial):
-            raise Missed(Cause.SITE_RULE, "Its site is blocked.")
-        if (self.policy.remote or scorer == "judge") and not self._allowed("send", trial):
-            raise Missed(Cause.SITE_RULE, "Sending to an endpoint is off for its site.")
 
     async def _play(self, trial: Trial) -> Transcript:
         pages = local_site(miniwob.pages_folder()) if trial.task.miniwob else contextlib.nullcontext(Site())
@@ -118,23 +102,6 @@ class Evaluation:
         except playwright.async_api.Error as error:
             raise Missed(Cause.BROWSER, first_line(error)) from error
 
-    async def _score(self, trial: Trial, transcript: Transcript) -> str:
-        """Returns the judge's reasons for a success."""
-        task = trial.task
-        if task.answers and not is_right(transcript.episode.answer or "", task.answers):
-            raise Missed(Cause.WRONG, "Its answer is not the expected one.")
-        if self.judge is None or self._scorer(task) != "judge":
-            return ""
-        if not self._allowed("send", trial):
-            raise Missed(Cause.SITE_RULE, "It saw a site for which sending is off, so no judge was asked.")
-        try:
-            verdict = await self.judge.judge(transcript.episode, transcript.turns, transcript.store.screenshots)
-        except JudgeSilent as error:
-            raise Missed(Cause.JUDGE, str(error)) from error
-        if not verdict.success:
-            raise Missed(Cause.WRONG, verdict.reason)
-        return verdict.reason
-
     def _result(self, trial: Trial, cause: Cause | None, detail: str, seconds: float) -> Result:
         task, transcript = trial.task, trial.transcript
         result = Result(
@@ -148,13 +115,13 @@ class Evaluation:
             success=cause is None or (False if cause in POLICYS_OWN else None),
             cause=cause,
             detail=detail,
-            scored_by=self._scorer(task) if cause in (None, Cause.WRONG) else None,
+            scored_by=self._scoring.scorer(task) if cause in (None, Cause.WRONG) else None,
             turns=len(transcript.turns) if transcript else 0,
             seconds=round(seconds, 1),
         )
         if transcript is None:
             return result
-        if not self._allowed("store", trial):  # a judge's reasons and an error may quote the page too
+        if not self._scoring.allowed("store", trial.sites):  # a judge's reasons and an error may quote the page too
             return result.model_copy(update={"detail": NOT_STORED})
         episode = transcript.episode
         episode.source, episode.reward = task.id, None if result.success is None else float(result.success)

@@ -45,6 +45,10 @@ class Task:
     repeat: int = 0
     """How many rows before it ask for just the same."""
 
+    @property
+    def sites(self) -> list[str]:
+        return [*filter(None, [site_of(self.url)])]
+
 
 def _scalar(name: str, value: object) -> str:
     if isinstance(value, dict | list):

@@ -1,4 +1,4 @@
-"""One task of an evaluation, in a browser of its own, up to what the page says of it."""
+"""One unattended task, up to what the page says of it."""
 
 import asyncio
 import contextlib
@@ -11,12 +11,11 @@ from backseat_backend.agent.loop import AgentLoop, Job
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.practice import miniwob
 from backseat_backend.practice.browsers import PairedBrowser
-from backseat_backend.practice.results import Cause
+from backseat_backend.practice.results import POLICYS_OWN, Cause
 from backseat_backend.practice.site import Site
 from backseat_backend.practice.task_files import Task
 from backseat_backend.signals.judge import pages_of
 from backseat_shared.errors import BackseatError
-from backseat_shared.sites import site_of
 from backseat_shared.store.tables import EpisodeStatus, Outcome
 
 CHECKER_SECONDS = 15
@@ -64,22 +63,46 @@ def _cause_of(transcript: Transcript) -> Cause:
 class Trial:
     task: Task
     max_turns: int
-    seconds: float
+    seconds: float | None
     screenshots: int = 1
     transcript: Transcript | None = None
     _statuses: list[int] = field(default_factory=list)
     """Of the pages that its tabs loaded."""
     _dialogs: list[Dialog] = field(default_factory=list)
+    needs_done: bool = True
+    """Even after a MiniWoB++ page has ended its own episode."""
 
     @property
     def sites(self) -> set[str]:
         """All that the episode may hold something of."""
-        return {*filter(None, [site_of(self.task.url)]), *(self.transcript.sites if self.transcript else ())}
+        return {*self.task.sites, *(self.transcript.sites if self.transcript else ())}
 
     async def run(self, browser: PairedBrowser, miniwob_site: Site) -> Transcript:
         """Returns if the episode ended with `done`, and the checker is content if there is one."""
         browser.context.on("response", self._note_status)
-        browser.context.on("dialog", lambda dialog: self._dialogs.append(dialog))
+        browser.context.on("dialog", self._note_dialog)
+        try:
+            return await self._run(browser, miniwob_site)
+        finally:
+            browser.context.remove_listener("response", self._note_status)
+            browser.context.remove_listener("dialog", self._note_dialog)
+
+    def _note_dialog(self, dialog: Dialog) -> None:
+        self._dialogs.append(dialog)
+
+    async def dismiss_dialogs(self) -> None:
+        """No script runs while one is open."""
+        for dialog in self._dialogs:
+            with contextlib.suppress(Error):  # the agent has answered it
+                await dialog.dismiss()
+
+    async def _has_ended_itself(self, browser: PairedBrowser, transcript: Transcript) -> bool:
+        if self.needs_done or not self.task.miniwob or _cause_of(transcript) not in POLICYS_OWN:
+            return False
+        await self.dismiss_dialogs()
+        return await miniwob.has_ended(browser)
+
+    async def _run(self, browser: PairedBrowser, miniwob_site: Site) -> Transcript:
         try:
             loop = await self._start(browser, miniwob_site)
         except BackseatError as error:
@@ -90,7 +113,7 @@ class Trial:
         finally:
             loop.stop()
             await asyncio.wait([loop.finished])
-        if transcript.episode.status != EpisodeStatus.DONE:
+        if transcript.episode.status != EpisodeStatus.DONE and not await self._has_ended_itself(browser, transcript):
             if not in_time:
                 raise Missed(Cause.TIME, f"The task was not finished in {self.seconds:g} s.")
             raise Missed(_cause_of(transcript), transcript.episode.error or "")
@@ -138,9 +161,7 @@ class Trial:
     async def _check(self, page: Page, checker: str) -> None:
         try:
             async with asyncio.timeout(CHECKER_SECONDS):
-                for dialog in self._dialogs:  # no script runs while one is open
-                    with contextlib.suppress(Error):  # the agent has answered it
-                        await dialog.dismiss()
+                await self.dismiss_dialogs()
                 verdict = await page.evaluate(checker)
         except TimeoutError as error:
             raise Missed(Cause.CHECKER, f"The checker gave no answer in {CHECKER_SECONDS} s.") from error

@@ -1,7 +1,10 @@
 """Generates one reply under a grammar."""
 
-from collections.abc import Callable, Sequence
+import copy
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import torch
 
@@ -10,6 +13,7 @@ from backseat_shared.model.encode import Encoded, embed
 from backseat_shared.model.load import LocalModel
 
 MAX_REPLY_TOKENS = 192
+PREFILLS_KEPT = 8  # up to 25 MB each
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,25 @@ class Sampled:
     """False if it was cut off."""
 
 
+class Prefills:
+    """The newest prompts, as one adapter has read them. The episodes of a group begin alike, and often go on so."""
+
+    def __init__(self) -> None:
+        self._read: dict[Hashable, tuple[Any, torch.Tensor]] = {}
+
+    def get(self, encoded: Encoded, read: Callable[[], tuple[Any, torch.Tensor]]) -> tuple[Any, torch.Tensor]:
+        key = (*encoded.token_ids, *encoded.prompt.earlier_screenshots, encoded.prompt.screenshot)
+        found = self._read.pop(key, None) or read()
+        self._read = dict([*self._read.items(), (key, found)][-PREFILLS_KEPT:])
+        return copy.deepcopy(found)
+
+
+def _read(model: LocalModel, embeddings_TD: torch.Tensor, cache: Any = None) -> tuple[Any, torch.Tensor]:
+    """The cache with these tokens in it, and the logits of the next."""
+    output = model.language(inputs_embeds=embeddings_TD[None], cache=cache, use_cache=True)
+    return output.cache, model.network.lm_head(output.last_hidden_state[0, -1])
+
+
 @torch.no_grad()
 def sample(
     model: LocalModel,
@@ -28,6 +51,7 @@ def sample(
     temperature: float,
     cancelled: Callable[[], bool] = lambda: False,
     beginning: Sequence[int] = (),
+    prefills: Prefills | None = None,
 ) -> Sampled:
     """Greedy at temperature 0. A token forced by the grammar or the `beginning` has log-probability 0 and no cost."""
     end = model.grammar_tokenizer.eos_token
@@ -43,9 +67,8 @@ def sample(
         elif allowed_V.sum() == 1:
             token, logprob = int(allowed_V.nonzero()), 0.0
         else:
-            output = model.language(inputs_embeds=torch.cat(unread)[None], cache=cache, use_cache=True)
-            cache, unread = output.cache, []
-            logits_V = model.network.lm_head(output.last_hidden_state[0, -1])
+            read = partial(_read, model, torch.cat(unread), cache)
+            (cache, logits_V), unread = prefills.get(encoded, read) if prefills and not token_ids else read(), []
             logprobs_V = masked_log_probs(logits_V, allowed_V, temperature)
             token = int(torch.multinomial(logprobs_V.exp(), 1) if temperature else logprobs_V.argmax())
             logprob = float(logprobs_V[token])

@@ -11,6 +11,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.store.activity import Activity
 from backseat_shared.store.database import open_database
+from backseat_shared.store.groups import Groups
 from backseat_shared.store.lessons import Lessons
 from backseat_shared.store.screenshots import Screenshots
 from backseat_shared.store.signals import Signals
@@ -46,6 +47,7 @@ class Store:
         self.sites = Sites(self.engine)
         self.lessons = Lessons(self.engine)
         self.signals = Signals(self.engine)
+        self.groups = Groups(self.engine)
         self.activity = Activity(home / "working")
 
     def session(self) -> Session:

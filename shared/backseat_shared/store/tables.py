@@ -70,6 +70,16 @@ class Standing(StrEnum):
     ROLLED_BACK = "rolled back"
 
 
+class GroupState(StrEnum):
+    VOID = "void"  # fewer than two of its episodes could be scored
+    FLAT = "flat"  # they all did alike, so there is nothing to learn
+    READY = "ready"
+    BATCHED = "batched"  # it waits for the trainer
+    TRAINED = "trained"
+    REFUSED = "refused"  # its update, by the gate
+    STALE = "stale"  # its adapter was too old by then, or training had been switched off for its site
+
+
 class Typed(TypeDecorator[Any]):
     """A JSON column that holds pydantic values."""
 
@@ -124,6 +134,7 @@ class Episode(SQLModel, table=True):
     taught: bool = False  # the user did all of it, to show how
     extracted: int = 0  # the version of the rules that its signals are from; 0 while they are still to be drawn
     judged_by: str | None = None  # the judge that has been asked about it
+    practise: bool = False  # the user has marked its task for practice
 
 
 class Turn(SQLModel, table=True):
@@ -217,6 +228,26 @@ class Lesson(SQLModel, table=True):
     created_at: datetime = Field(default_factory=now)
 
 
+class Group(SQLModel, table=True):
+    """Several episodes of practice on one task, by one adapter."""
+
+    __tablename__ = "practicegroup"
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    run: str = Field(index=True)
+    number: int  # in its run
+    subject: str
+    base_revision: str
+    adapter: str | None = None
+    rewards: dict[str, float] = Field(default_factory=dict, sa_type=JSON)  # by episode
+    step_rewards: dict[str, float] = Field(default_factory=dict, sa_type=JSON)  # by turn, already weighted
+    faults: list[str] = Field(default_factory=list, sa_type=JSON)  # what is to blame for each episode left out
+    state: GroupState = Field(default=GroupState.READY, sa_type=_word(GroupState), index=True)
+    batch: str | None = None  # the same for the groups of one update, and listed in its adapter's lineage
+    seconds: float = 0.0  # that its run had taken by its end
+    created_at: datetime = Field(default_factory=now)
+
+
 class SiteRule(SQLModel, table=True):
     """The user's switches for a site and its subdomains. They hold in every browser."""
 
@@ -241,7 +272,7 @@ class Lineage(SQLModel):
     base_revision: str  # a hash of the weights, the same from a hub, a mirror or a folder
     prompt_version: int
     parent: str | None = None
-    trained_on: list[str] = Field(default_factory=list, sa_type=JSON)  # turn ids, its ancestors' too
+    trained_on: list[str] = Field(default_factory=list, sa_type=JSON)  # turns and batches, its ancestors' too
     starter: str | None = None  # a hash of the shipped adapter that it descends from, if it does
 
 

@@ -1,0 +1,217 @@
+"""`backseat practice`."""
+
+import asyncio
+import contextlib
+import json
+import os
+import subprocess
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from backseat_backend.cli.console import printable, progress, say
+from backseat_backend.cli.evaluate import HOW_TO_SCORE, INTERRUPTED
+from backseat_backend.cli.parts import load_model, run_until_signalled, trainer_process
+from backseat_backend.practice.pacing import CALLS_PER_MINUTE, Pacer
+from backseat_backend.practice.pool import pool_of
+from backseat_backend.practice.rollouts import BLAME, Rollout, Rollouts, refuse_early
+from backseat_backend.practice.run import Practice, Recipe, Sampler, run_name
+from backseat_backend.practice.scoring import Scoring
+from backseat_backend.practice.station import Limits, LocalStation, Station
+from backseat_backend.practice.subjects import Subject, subjects_of
+from backseat_backend.practice.trial import Missed
+from backseat_backend.server.switches import site_named
+from backseat_backend.signals.judge import Judge, make_judge
+from backseat_shared.errors import BackseatError
+from backseat_shared.settings import Settings
+from backseat_shared.store.adapters import adapter_named
+from backseat_shared.store.groups import PRACTICE_FOLDER
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Group, GroupState, JudgeCheck, Question
+
+if TYPE_CHECKING:
+    from backseat_shared.model.load import LocalModel
+
+RECENT = 10
+"""Groups, over which success is reported at the beginning and at the end."""
+
+
+@dataclass(frozen=True)
+class Options:
+    sources: Sequence[str]
+    recipe: Recipe
+    limits: Limits
+    browsers: int = 2
+    calls_per_minute: float = CALLS_PER_MINUTE
+    checker: str = ""
+    ray: str | None = None
+    as_json: bool = False
+
+
+def _check_judge(judge: Judge, store: Store) -> None:
+    with store.session() as session:
+        check = session.get(JudgeCheck, (judge.name, Question.OUTCOME))
+    if check and not check.trusted:
+        raise BackseatError(f"`backseat judge` found {judge.name} no better than chance. Choose another judge.")
+    say(f"The judge is {judge.model} at {judge.url}. It will be sent each episode's steps and last screenshots.")
+    if check is None:
+        say(
+            "It has not been measured, and the model learns whatever it rewards. `backseat judge` measures it.",
+            "yellow",
+        )
+
+
+def _practisable(subjects: Sequence[Subject], scoring: Scoring, remote: bool) -> list[Subject]:
+    kept, reasons = [], Counter[str]()
+    for subject in subjects:
+        try:
+            refuse_early(scoring, subject.task, remote)
+            kept.append(subject)
+        except Missed as missed:
+            reasons[f"{missed} {HOW_TO_SCORE}" if BLAME[missed.cause] == "judge" else str(missed)] += 1
+    if not kept:
+        raise BackseatError(f"None of these tasks can be practised. {' '.join(reasons)}")
+    for reason, count in reasons.items():
+        say(f"Tasks left out: {count}. {reason}", "yellow")
+    if scoring.judge and any(scoring.scorer(each.task) == "judge" for each in kept):
+        _check_judge(scoring.judge, scoring.users_store)
+    return kept
+
+
+def _is_held(lock: FileLock) -> bool:
+    try:
+        with lock.acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+@contextlib.contextmanager
+def a_trainer(settings: Settings, threads: int) -> Iterator[Callable[[], None]]:
+    """Yields a check that starts a trainer whenever none runs on the store, and raises if ours has died."""
+    lock, ours = FileLock(settings.home / "trainer.lock"), list[subprocess.Popen[bytes]]()
+    with contextlib.ExitStack() as stack:
+
+        def check() -> None:
+            if ours and ours[0].poll() is None:
+                return
+            if _is_held(lock):
+                return
+            if ours:
+                raise BackseatError("The trainer has stopped. Its own message is above. Run this again to go on.")
+            ours.append(
+                stack.enter_context(trainer_process(settings.model_copy(update={"trainer_niceness": 0}), threads))
+            )
+
+        check()
+        yield check
+
+
+@contextlib.contextmanager
+def _stations(settings: Settings, options: Options) -> Iterator[Sequence[Station]]:
+    if options.ray is None:
+        yield [LocalStation(settings.chromium) for _ in range(options.browsers)]
+        return
+    from backseat_backend.practice.cluster import ray_stations
+
+    with ray_stations(options.ray, options.browsers) as stations:
+        yield stations
+
+
+def _sampler(model: "LocalModel", store: Store, settings: Settings) -> Sampler:
+    from backseat_backend.policy.local import LocalPolicy
+    from backseat_backend.policy.vllm import VllmSampler
+
+    return (
+        VllmSampler(model, settings, settings.vllm) if settings.vllm else LocalPolicy(model, store, settings)
+    ).begin_with
+
+
+def _success(groups: Sequence[Group]) -> float | None:
+    rewards = [reward for group in groups for reward in group.rewards.values()]
+    return fmean(reward == 1 for reward in rewards) if rewards else None
+
+
+def _say_group(group: Group, rollouts: Sequence[Rollout]) -> None:
+    solved, faults = [*group.rewards.values()].count(1), [each for each in rollouts if each.reward is None]
+    fate = {GroupState.FLAT: "; all alike, so dropped", GroupState.VOID: "; too few, so dropped"}.get(group.state, "")
+    task = rollouts[0].task
+    name = " ".join(printable(task.id if task.miniwob else task.sentence[:60]).split())
+    say(f"  {group.number + 1}. {name}: {solved} of {len(group.rewards)} solved{fate}")
+    for (blame, detail), count in Counter((BLAME[e.cause], e.detail[:200]) for e in faults if e.cause).items():
+        say(f"     not counted, {count} ({blame}): {detail}", "yellow")
+
+
+def _report(groups: Sequence[Group], adapter: str | None, as_json: bool) -> None:
+    states, faults = Counter(group.state.value for group in groups), Counter(f for g in groups for f in g.faults)
+    updates = len({group.batch for group in groups if group.state == GroupState.TRAINED})
+    episodes = sum(len(group.rewards) for group in groups)
+    if as_json:
+        curve = [
+            {"task": each.subject, "adapter": each.adapter, "rewards": [*each.rewards.values()], "state": each.state}
+            for each in groups
+        ]
+        totals = {"groups": len(groups), "episodes": episodes, "updates": updates, "adapter": adapter}
+        print(json.dumps({**totals, "states": states, "faults": faults, "curve": curve}))
+        return
+    print(f"Groups: {len(groups)}" + "".join(f", {state} {count}" for state, count in sorted(states.items())))
+    print(f"Episodes: {episodes} scored" + "".join(f", {count} lost to the {who}" for who, count in faults.items()))
+    print(f"Updates: {updates}. Newest adapter: {adapter or 'none'}")
+    first, last = _success(groups[:RECENT]), _success(groups[-RECENT:])
+    if len(groups) >= 2 * RECENT and first is not None and last is not None:
+        print(f"Solved while exploring: {first:.0%} in the first {RECENT} groups, {last:.0%} in the last")
+
+
+def practice(settings: Settings, options: Options) -> int:
+    """Returns the exit code."""
+    if settings.endpoint:
+        raise BackseatError("Practice trains the local model. Unset BACKSEAT_ENDPOINT; a judge has --judge-endpoint.")
+    limits = replace(options.limits, writable=[*map(site_named, options.limits.writable)])
+    store = Store(settings.home)
+    scoring, remote = Scoring(store, make_judge(settings)), settings.vllm is not None
+    subjects = _practisable(subjects_of(options.sources, store, options.checker.strip()), scoring, remote)
+    if not all(each.task.miniwob for each in subjects):
+        writing = f"Only {', '.join(limits.writable)} may be written to" if limits.writable else "It is read-only"
+        say(f"Practice is signed out, at {options.calls_per_minute:g} calls a minute on a site. {writing}.")
+    try:
+        lock = FileLock(store.home / "practice.lock").acquire(timeout=0)
+    except Timeout as error:
+        raise BackseatError(f"Another practice is running on {store.home}. Wait for it to end.") from error
+    threads = int(os.environ.get("OMP_NUM_THREADS") or max((os.cpu_count() or 1) // 2, 1))  # half are the trainer's
+    with lock, _stations(settings, options) as stations:
+        import torch
+
+        model, own_store = load_model(settings), Store(store.home / PRACTICE_FOLDER)
+        torch.set_num_threads(threads)
+        name = run_name(subjects, model.revision, options.recipe.seed)
+        if before := len(own_store.groups.of(name)):
+            say(f"Resuming after {before} groups. To go on beyond {options.recipe.groups}, raise --groups.")
+
+        async def work(check_trainer: Callable[[], None], report: Callable[[int, int, str], None]) -> int:
+            done = iter(range(before + 1, options.recipe.groups + 1))
+
+            def on_group(group: Group, rollouts: Sequence[Rollout]) -> None:
+                _say_group(group, rollouts)
+                report(next(done), options.recipe.groups, "")
+
+            try:
+                async with pool_of(stations, Pacer(options.calls_per_minute)) as pool:
+                    rollouts = Rollouts(pool, scoring, own_store, limits, model.name, remote)
+                    sampler = _sampler(model, store, settings)
+                    await Practice(
+                        subjects, rollouts, sampler, model.revision, options.recipe, on_group, check_trainer
+                    ).run()
+            except asyncio.CancelledError:  # Ctrl-C
+                say("Interrupted. Run the same command to go on.", "bold")
+                return INTERRUPTED
+            return 0
+
+        with a_trainer(settings, threads) as check_trainer, progress("Practising") as report:
+            code = run_until_signalled(work(check_trainer, report))
+    newest = adapter_named(store, model.revision)
+    _report(own_store.groups.of(name), newest.version if newest else None, options.as_json)
+    return code

@@ -1,0 +1,42 @@
+"""Keeps a practising browser from changing anything on a live site."""
+
+import contextlib
+from collections.abc import Collection
+
+from playwright.async_api import BrowserContext, Error, Route, WebSocketRoute
+
+from backseat_shared.sites import covers, site_of
+
+READING = ("GET", "HEAD", "OPTIONS")
+NO_CONTENT = 204
+
+
+class ReadOnly:
+    def __init__(self, writable: Collection[str]) -> None:
+        self._writable = writable
+        self.forms_stopped = 0
+
+    def _is_closed(self, url: str) -> bool:
+        site = site_of(f"http{url.removeprefix('ws')}" if url.startswith("ws") else url)
+        return site is not None and not any(covers(rule, site) for rule in self._writable)
+
+    async def enforce(self, context: BrowserContext) -> None:
+        """In all its tabs, frames and workers."""
+        await context.route(self._is_closed, self._filter)
+        await context.route_web_socket(self._is_closed, self._hang_up)
+
+    async def _filter(self, route: Route) -> None:
+        with contextlib.suppress(Error):  # its page has gone
+            if route.request.method in READING:
+                await route.continue_()
+            elif route.request.is_navigation_request():
+                self.forms_stopped += 1
+                await route.fulfill(status=NO_CONTENT)  # which leaves the page as it is, where an abort would not
+            else:
+                await route.abort("blockedbyclient")
+
+    @staticmethod
+    async def _hang_up(socket: WebSocketRoute) -> None:
+        """No one can tell which of its messages would write."""
+        with contextlib.suppress(Error):
+            await socket.close()

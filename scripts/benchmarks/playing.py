@@ -1,0 +1,98 @@
+"""What the benchmarks of practice share: a pool on a scratch store, and greedy episodes on held-out seeds."""
+
+import asyncio
+import contextlib
+import io
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import typer
+from PIL import Image
+
+from backseat_backend.cli.console import say
+from backseat_backend.policy.base import Respond
+from backseat_backend.policy.local import LocalPolicy
+from backseat_backend.practice.pacing import Pacer
+from backseat_backend.practice.pool import pool_of
+from backseat_backend.practice.rollouts import Rollouts
+from backseat_backend.practice.scoring import Scoring
+from backseat_backend.practice.station import Limits, LocalStation
+from backseat_backend.practice.task_files import Task
+from backseat_shared.errors import BackseatError
+from backseat_shared.model.load import LocalModel
+from backseat_shared.prompt.context import Context
+from backseat_shared.settings import CPU_MODEL, Settings
+from backseat_shared.store.adapters import publish
+from backseat_shared.store.groups import PRACTICE_FOLDER
+from backseat_shared.store.store import Store
+
+BROWSERS, TRIES = 2, 3
+LIMITS = Limits(max_turns=8)
+
+View = Callable[[Context], Context]
+"""What the policy is shown of its context."""
+
+
+def whole(context: Context) -> Context:
+    return context
+
+
+def blanked(context: Context) -> Context:
+    buffer = io.BytesIO()
+    Image.new("RGB", Image.open(io.BytesIO(context.screenshot or b"")).size, "white").save(buffer, "JPEG")
+    return replace(context, screenshot=buffer.getvalue())
+
+
+def without_history(context: Context) -> Context:
+    return replace(context, history=[])
+
+
+def through(view: View, respond: Respond) -> Respond:
+    return lambda context: respond(view(context))
+
+
+def chosen(parts: Sequence[str], known: Sequence[str]) -> Sequence[str]:
+    if unknown := {*parts} - {*known}:
+        raise typer.BadParameter(f"{min(unknown)} is not one of: {', '.join(known)}", param_hint="--part")
+    return parts or known
+
+
+@contextlib.contextmanager
+def scratch_store(untrained: LocalModel | None = None) -> Iterator[Store]:
+    """It serves the starter, or else an adapter for that model which changes nothing."""
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store(Path(folder))
+        if untrained:
+            untrained.use(untrained.read_adapter(None))
+            publish(store, untrained.adapter_files(), untrained.lineage())
+        yield store
+
+
+@contextlib.asynccontextmanager
+async def rollouts_on(store: Store, limits: Limits = LIMITS) -> AsyncIterator[Rollouts]:
+    async with pool_of([LocalStation(Settings().chromium) for _ in range(BROWSERS)], Pacer(6000)) as pool:
+        yield Rollouts(pool, Scoring(store, None), Store(store.home / PRACTICE_FOLDER), limits, CPU_MODEL)
+
+
+async def solved(model: LocalModel, rollouts: Rollouts, tasks: Sequence[Task], view: View = whole) -> list[bool]:
+    """Greedily, by the adapter that serves. A success is the page's raw reward of 1."""
+    policy = LocalPolicy(model, rollouts.scoring.users_store, Settings(temperature=0))
+    respond, places = through(view, await policy.begin()), asyncio.Semaphore(BROWSERS)
+
+    async def play(task: Task) -> bool:
+        async with places:
+            for _ in range(TRIES):
+                if (rollout := await rollouts.play(task, respond)).reward is not None:
+                    replies = " / ".join(turn.reply.replace("\n", "; ") for turn in rollout.turns if turn.reply)
+                    sentence = rollout.episode.task if rollout.episode else ""
+                    say(
+                        f"{task.id}: solved"
+                        if rollout.reward == 1
+                        else f"{task.id}: missed: {sentence} {replies[:300]}"
+                    )
+                    return rollout.reward == 1
+        raise BackseatError(f"{task.id} could not be played: {rollout.detail}")
+
+    return await asyncio.gather(*map(play, tasks))

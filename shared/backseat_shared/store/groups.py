@@ -1,0 +1,42 @@
+"""The groups of practice, by which collecting and training meet. They are in a store of their own."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Engine
+from sqlmodel import Session, col, select, update
+
+from backseat_shared.store.tables import Group, GroupState, new_id
+
+PRACTICE_FOLDER = "practice"
+
+
+class Groups:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def of(self, run: str) -> Sequence[Group]:
+        with Session(self._engine) as session:
+            return session.exec(select(Group).where(Group.run == run).order_by(col(Group.created_at))).all()
+
+    def waiting(self, state: GroupState) -> Sequence[Group]:
+        with Session(self._engine) as session:
+            return session.exec(select(Group).where(Group.state == state).order_by(col(Group.created_at))).all()
+
+    def batches(self) -> list[list[Group]]:
+        """Those that wait for the trainer, oldest first."""
+        found: dict[str | None, list[Group]] = {}
+        for group in self.waiting(GroupState.BATCHED):
+            found.setdefault(group.batch, []).append(group)
+        return [*found.values()]
+
+    def hand_over(self, groups: Sequence[Group]) -> None:
+        """As one batch."""
+        self._change(groups, state=GroupState.BATCHED, batch=f"practice-{new_id()}")
+
+    def settle(self, groups: Sequence[Group], state: GroupState) -> None:
+        self._change(groups, state=state)
+
+    def _change(self, groups: Sequence[Group], **columns: object) -> None:
+        with Session(self._engine) as session:
+            session.exec(update(Group).where(col(Group.id).in_([each.id for each in groups])).values(**columns))
+            session.commit()

@@ -1,0 +1,55 @@
+"""Browsers as Ray actors, on a real cluster of two nodes on this machine."""
+
+import asyncio
+
+import psutil
+import ray
+from ray.cluster_utils import Cluster
+
+from backseat_backend.practice.cluster import ray_stations
+from backseat_backend.practice.pacing import Pacer
+from backseat_backend.practice.pool import pool_of
+from backseat_backend.practice.rollouts import Rollouts
+from backseat_backend.practice.run import Practice, Recipe
+from backseat_backend.practice.scoring import Scoring
+from backseat_backend.practice.station import Limits
+from backseat_backend.practice.subjects import subjects_of
+from backseat_shared.store.store import Store
+from support import ScriptedPolicy, descendants, is_alive, throwaway_browsers, until
+
+
+async def test_a_run_finishes_when_a_node_is_killed_and_blames_nothing_on_the_policy(store, monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # which keeps it on loopback
+    small = {"num_cpus": 1, "object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
+    cluster = Cluster(initialize_head=True, head_node_args={**small, "include_dashboard": False})
+    doomed, browsers, both_playing = cluster.add_node(**small), set(), asyncio.Event()
+    raylet, waiting = doomed.all_processes["raylet"][0].process.pid, []
+
+    async def press(_context):
+        waiting.append(1)
+        if len(waiting) == 2:
+            assert len(throwaway_browsers(raylet)) == 1 and len(throwaway_browsers()) == 2
+            browsers.update(each for browser in throwaway_browsers() for each in (browser, *descendants(browser.pid)))
+            psutil.Process(raylet).kill()
+            await until(lambda: sum(node["Alive"] for node in ray.nodes()) == 1, 120)
+            both_playing.set()
+        await both_playing.wait()
+        return 'click("ONE")'
+
+    async def sampler(_adapter):
+        return await ScriptedPolicy(*[press] * 9).begin()
+
+    try:
+        with ray_stations(cluster.address, 2) as stations:
+            async with pool_of(stations, Pacer()) as pool:
+                rollouts = Rollouts(pool, Scoring(store, None), Store(store.home / "practice"), Limits(), "test")
+                run = Practice(
+                    subjects_of(["miniwob:click-test-2"], store), rollouts, sampler, "", Recipe(2, group_size=2)
+                )
+                await run.run()
+        groups = rollouts.store.groups.of(run.name)
+        assert [([*each.rewards.values()], each.faults) for each in groups] == [([1, 1], ["browser"]), ([1, 1], [])]
+        await until(lambda: not any(map(is_alive, browsers)))
+    finally:
+        cluster.shutdown()

@@ -1,0 +1,82 @@
+"""An update from a batch of practice groups: multi-turn GRPO."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from random import Random
+
+import torch
+
+from backseat_shared.model.constraint import OutsideGrammar
+from backseat_shared.model.encode import Encoded
+from backseat_shared.model.load import LocalModel
+from backseat_shared.model.score import prepare
+from backseat_shared.prompt.context import Prompt
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Group, Turn
+from backseat_trainer.objectives.group import group_advantages
+from backseat_trainer.optimiser import Optimiser
+from backseat_trainer.samples import Preparer, Sample
+from backseat_trainer.teacher import Graded, as_sampled
+
+LEARNING_RATE = 3e-4
+PASSES = 2
+TURNS_PER_STEP = 4
+
+
+def credited(store: Store, group: Group) -> Iterator[tuple[Turn, float]]:
+    """Every sampled turn, with its episode's advantage and any step reward of its own."""
+    advantages_G = group_advantages(torch.tensor([*group.rewards.values()]))
+    for episode_id, advantage in zip(group.rewards, advantages_G.tolist(), strict=True):
+        for turn in store.turns(episode_id):
+            if turn.token_ids and (total := advantage + group.step_rewards.get(turn.id, 0.0)):
+                yield turn, total
+
+
+def _screenshots(turn: Turn) -> list[str]:
+    """Those that the model saw, oldest first."""
+    return [part["screenshot"] for message in turn.messages for part in message["content"] if part["type"] == "image"]
+
+
+def graded_turns(model: LocalModel, store: Store, groups: Sequence[Group], pause: Callable[[], None]) -> list[Graded]:
+    """Each under the tokens, pictures, grammar and temperature that it was sampled with. Nothing is built again.
+
+    A group's episodes begin alike and often reply alike. The loss is linear in advantages of one sign, so such turns
+    go through the model once, with their sum. The mean loss over what is returned is that over all the turns.
+    """
+    alike: dict[str, list[tuple[Turn, float]]] = {}
+    for group in groups:
+        for turn, advantage in credited(store, group):
+            read = [turn.prompt_token_ids, _screenshots(turn), turn.grammar, turn.temperature, turn.adapter]
+            alike.setdefault(repr([*read, turn.token_ids, advantage > 0]), []).append((turn, advantage))
+    graded, count = [], 0
+    for same in alike.values():
+        pause()
+        turn, pictures = same[0][0], [*map(store.screenshots.get, _screenshots(same[0][0]))]
+        if None in pictures:  # deleted since
+            continue
+        prompt = Prompt("", pictures[-1] if pictures else None, (), [*filter(None, pictures[:-1])])
+        try:
+            prepared = prepare(model, Encoded(prompt, turn.prompt_token_ids, turn.grammar or ""), turn.token_ids)
+        except OutsideGrammar:  # by a sampler that kept to it less strictly
+            continue
+        graded.append(as_sampled(prepared, turn, sum(advantage for _, advantage in same)))
+        count += len(same)
+    return [replace(each, advantages_C=each.advantages_C * len(graded) / count) for each in graded]
+
+
+def train(
+    model: LocalModel,
+    prepare_sample: Preparer,
+    turns: Sequence[Graded],
+    replay: Iterator[Sample],
+    rng: Random,
+    pause: Callable[[], None],
+) -> None:
+    """Changes the adapter in place. Each step also replays one older sample, as every update does."""
+    optimiser = Optimiser(model, pause=pause)
+    for _ in range(PASSES):
+        order = rng.sample(turns, len(turns))
+        for start in range(0, len(order), TURNS_PER_STEP):
+            batch = [(each, None) for each in order[start : start + TURNS_PER_STEP]]
+            optimiser.step(batch, LEARNING_RATE, prepare_sample.usable([*islice(replay, 1)]))

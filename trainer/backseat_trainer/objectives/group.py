@@ -1,0 +1,13 @@
+"""GRPO's advantage: how an episode did beside the others of its group."""
+
+import torch
+
+EPSILON = 1e-6
+
+
+def group_advantages(rewards_G: torch.Tensor) -> torch.Tensor:
+    """(R - mean) / (std + 1e-6), with the sample's standard deviation.
+
+    Over episodes and not over turns: there, a long episode would drag the mean towards its own reward.
+    """
+    return (rewards_G - rewards_G.mean()) / (rewards_G.std() + EPSILON)

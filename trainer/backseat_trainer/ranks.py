@@ -1,0 +1,78 @@
+"""Training on several processes, under `accelerate launch`.
+
+The first rank is the trainer, and the only one that opens the store. The others know nothing of what is being
+learned: for each step they are sent the weights and a share of the samples, and send back a gradient. So every kind of
+update is shared out in the same way, and no two ranks can read the store differently.
+"""
+
+import contextlib
+import io
+from collections.abc import Callable, Iterator, Sequence
+from datetime import timedelta
+from typing import Any
+
+import torch
+
+from backseat_shared.model.load import LocalModel
+
+IDLE = timedelta(days=365)
+"""A rank waits for its next step for as long as the user makes no correction."""
+
+Backward = Callable[[LocalModel, Sequence[torch.nn.Parameter], Sequence[Any]], float]
+"""Adds the gradient of some samples to those weights, and returns their loss."""
+
+
+class Ranks:
+    current: "Ranks | None" = None
+    """Set in the first rank while it leads."""
+
+    def __init__(self, device: str) -> None:
+        from accelerate import PartialState
+
+        self._state = PartialState(cpu=device == "cpu", timeout=IDLE)
+        self.is_first: bool = self._state.is_main_process
+
+    def _broadcast(self, order: object) -> Any:
+        from accelerate.utils import broadcast_object_list
+
+        buffer = io.BytesIO()
+        torch.save(order, buffer)
+        (sent,) = broadcast_object_list([buffer.getvalue()])
+        return order if self.is_first else torch.load(io.BytesIO(sent), self._state.device, weights_only=False)
+
+    def _add_up(self, model: LocalModel, part: str, work: Sequence[Any], backward: Backward) -> float:
+        from accelerate.utils import reduce
+
+        weights = model.trainable(part)
+        model.network.zero_grad()
+        loss = backward(model, weights, work[self._state.process_index :: self._state.num_processes])
+        gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in weights]
+        flat = torch.cat([*(each.flatten() for each in gradients), torch.tensor([loss], device=model.device)])
+        *summed, total = reduce(flat, "sum").split([*(each.numel() for each in weights), 1])
+        for weight, gradient in zip(weights, summed, strict=True):
+            weight.grad = gradient.view_as(weight)
+        return float(total)
+
+    def share(self, model: LocalModel, part: str, work: Sequence[Any], backward: Backward) -> float:
+        """In the first rank. Leaves the gradient of all the work in the weights."""
+        self._broadcast((model.weights(), part, work))
+        return self._add_up(model, part, work, backward)
+
+    def follow(self, model: LocalModel, backward: Backward) -> None:
+        """In every other rank, until the first is done."""
+        while (order := self._broadcast(None)) is not None:
+            weights, part, work = order
+            model.use(weights)
+            self._add_up(model, part, work, backward)
+        self._state.destroy_process_group()
+
+    @contextlib.contextmanager
+    def leading(self) -> Iterator[None]:
+        """If it ends in an error, the launcher stops the others."""
+        Ranks.current = self
+        try:
+            yield
+        finally:
+            Ranks.current = None
+        self._broadcast(None)
+        self._state.destroy_process_group()
