@@ -1,12 +1,11 @@
 """Browsers as Ray actors, on a real cluster of two nodes on this machine."""
 
 import asyncio
+import socket
 
 import psutil
-import ray
-from ray.cluster_utils import Cluster
+import pytest
 
-from backseat_backend.practice.cluster import ray_stations
 from backseat_backend.practice.pacing import Pacer
 from backseat_backend.practice.pool import pool_of
 from backseat_backend.practice.rollouts import Rollouts
@@ -15,12 +14,31 @@ from backseat_backend.practice.scoring import Scoring
 from backseat_backend.practice.station import Limits
 from backseat_backend.practice.subjects import subjects_of
 from backseat_shared.store.store import Store
-from support import ScriptedPolicy, descendants, is_alive, throwaway_browsers, until
+from support import ScriptedPolicy, backseat, descendants, is_alive, throwaway_browsers, until
 
 
-async def test_a_run_finishes_when_a_node_is_killed_and_blames_nothing_on_the_policy(store, monkeypatch):
+@pytest.fixture(autouse=True)
+def on_loopback(monkeypatch):
+    """Ray reads these when it is imported."""
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # which keeps it on loopback
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "a-token-for-this-test-alone")
+
+
+def test_an_address_where_no_cluster_listens_is_named_at_once(store):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        result = backseat(store.home, "practice", "miniwob", "--ray", f"127.0.0.1:{unheard.getsockname()[1]}")
+    assert result.returncode == 1 and "Cannot join the Ray cluster" in result.stderr
+
+
+async def test_a_run_finishes_when_a_node_is_killed_and_blames_nothing_on_the_policy(store):
+    import ray
+    from ray.cluster_utils import Cluster
+
+    from backseat_backend.practice.cluster import ray_stations
+
     small = {"num_cpus": 1, "object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
     cluster = Cluster(initialize_head=True, head_node_args={**small, "include_dashboard": False})
     doomed, browsers, both_playing = cluster.add_node(**small), set(), asyncio.Event()

@@ -173,10 +173,10 @@ def test_a_batch_makes_the_better_reply_likelier_and_two_ranks_make_the_same_upd
     variables = environment(tmp_path / "ranks", OMP_NUM_THREADS="1", BACKSEAT_TRAINER_NICENESS="0")
     variables |= {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
     done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=900)
-    assert done.returncode == 0 and "on 2 ranks" in done.stderr, done.stderr
+    assert done.returncode == 0 and "on 2 ranks" in done.stderr, done.stderr[:6000]
     shared = serving_adapter(Store(tmp_path / "ranks"), model.revision)
     starter, one, two = (
-        torch.cat([*map(torch.flatten, model.read_adapter(folder).values())])
+        torch.cat([each.flatten() for _, each in sorted(model.read_adapter(folder).items())])
         for folder in (STARTER_FOLDER, alone.folder, shared.folder)
     )
-    assert (one - two).norm() < 0.01 * (one - starter).norm()
+    assert (one - two).norm() < 0.001 * (one - starter).norm()

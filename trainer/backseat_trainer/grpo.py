@@ -26,7 +26,7 @@ TURNS_PER_STEP = 4
 
 def credited(store: Store, group: Group) -> Iterator[tuple[Turn, float]]:
     """Every sampled turn, with its episode's advantage and any step reward of its own."""
-    advantages_G = group_advantages(torch.tensor([*group.rewards.values()]))
+    advantages_G = group_advantages(torch.tensor([*group.rewards.values()], dtype=torch.float32))
     for episode_id, advantage in zip(group.rewards, advantages_G.tolist(), strict=True):
         for turn in store.turns(episode_id):
             if turn.token_ids and (total := advantage + group.step_rewards.get(turn.id, 0.0)):

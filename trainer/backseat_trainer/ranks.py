@@ -30,6 +30,7 @@ class Ranks:
         from accelerate import PartialState
 
         self._state = PartialState(cpu=device == "cpu", timeout=IDLE)
+        self._device = "cpu" if device == "cpu" else self._state.device  # torch cannot load onto `cpu:0`
         self.is_first: bool = self._state.is_main_process
 
     def _broadcast(self, order: object) -> Any:
@@ -38,7 +39,7 @@ class Ranks:
         buffer = io.BytesIO()
         torch.save(order, buffer)
         (sent,) = broadcast_object_list([buffer.getvalue()])
-        return order if self.is_first else torch.load(io.BytesIO(sent), self._state.device, weights_only=False)
+        return order if self.is_first else torch.load(io.BytesIO(sent), self._device, weights_only=False)
 
     def _add_up(self, model: LocalModel, part: str, work: Sequence[Any], backward: Backward) -> float:
         from accelerate.utils import reduce

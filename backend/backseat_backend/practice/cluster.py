@@ -3,8 +3,13 @@
 import asyncio
 import contextlib
 import logging
+import os
+import socket
+import threading
+import time
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 from backseat_backend.policy.base import Reply
 from backseat_backend.practice.results import Cause
@@ -20,10 +25,21 @@ try:
 except ImportError as error:
     raise BackseatError('--ray needs Ray. In Backseat\'s folder, run: .venv/bin/pip install -e ".[ray]"') from error
 
+CONNECT_SECONDS = 10
+
 
 class _Actor(LocalStation):
     def __init__(self) -> None:
         super().__init__(Settings().chromium)  # as it is set on that node
+        threading.Thread(target=self._end_with_the_node, args=(os.getppid(),), daemon=True).start()
+
+    def _end_with_the_node(self, raylet: int) -> None:
+        """When Ray's daemon on a node is killed, an actor lives on, and would keep its browser for good."""
+        while os.getppid() == raylet:
+            time.sleep(1)
+        if browser := self._browser:
+            browser.kill()
+        os._exit(1)
 
 
 class RayStation:
@@ -80,8 +96,13 @@ class RayStation:
 @contextlib.contextmanager
 def ray_stations(address: str, count: int) -> Iterator[list[RayStation]]:
     try:
+        if address != "auto":  # Ray itself would try a wrong one for many minutes
+            parts = urlsplit(address if "//" in address else f"//{address}")
+            if not parts.hostname or not parts.port:
+                raise ValueError("give it as HOST:PORT, or as auto")
+            socket.create_connection((parts.hostname, parts.port), CONNECT_SECONDS).close()
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise BackseatError(f"Cannot join the Ray cluster at {address}: {str(error).splitlines()[0]}") from error
     try:
         yield [RayStation() for _ in range(count)]

@@ -65,7 +65,7 @@ class Throwaway:
         await context.clear_cookies()
         self.browser = replace(self.browser, page=page, _usual_size=[])
 
-    def _kill(self) -> None:
+    def kill(self) -> None:
         if (process := self._process or self._find()) is None:
             return
         with contextlib.suppress(psutil.Error):
@@ -78,7 +78,7 @@ class Throwaway:
 
     async def discard(self) -> None:
         """Killed and not closed: a hung one would not close, and a page would get to send its parting requests."""
-        self._kill()
+        self.kill()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(CLOSING_SECONDS):
                 await self._stack.aclose()
