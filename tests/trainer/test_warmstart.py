@@ -1,8 +1,11 @@
+from random import Random
+
 import pytest
 import safetensors.torch
 import torch
 
 from backseat_backend.practice.curriculum import collect
+from backseat_backend.practice.drills.tasks import DRILLS
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import WEIGHTS_FILE
 from backseat_shared.settings import Settings
@@ -48,3 +51,15 @@ async def test_demonstrations_collected_in_the_browser_train_an_adapter_and_both
 def test_nothing_to_train_on_is_an_error(model, store):
     with pytest.raises(BackseatError, match="No demonstration succeeded"):
         warm_start(model, store, 512, 1, print)
+
+
+async def test_a_demonstrators_slip_is_in_the_history_of_its_recovery_and_is_never_trained_on(store):
+    seed = next(n for n in range(99) if DRILLS["journey"](Random(f"journey/{n}")).slips == [0])
+    await collect(store, 2, Settings().chromium, lambda done: None, {"journey": 1, "identify-shape": 1}, seed)
+    journey, shape = store.episodes()
+    assert (journey.reward, shape.reward) == (1, 1)
+    recovery, *_ = samples = warmstart.demonstrated(store)
+    assert [call.name for call in recovery.calls] == ["go_back"]
+    assert recovery.context.history[0].calls not in [each.calls for each in samples]
+    page = store.turns(shape.id)[0].observation
+    assert (page.text, len(page.elements)) == ("", 5)  # nothing but the screenshot tells the figure

@@ -56,11 +56,11 @@ def first_address(store: Store, episode: Episode) -> str | None:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
-def _marked(store: Store) -> list[Task]:
+def _marked(store: Store, checker: str) -> list[Task]:
     marked = [(each, first_address(store, each)) for each in store.episodes() if each.practise]
     if not marked:
         raise BackseatError("No task is marked for practice. `backseat history` lists those that can be.")
-    return [Task(episode.id[:8], episode.task, url) for episode, url in marked if url]
+    return [Task(episode.id[:8], episode.task, url, checker=checker) for episode, url in marked if url]
 
 
 def _name(task: Task) -> str:
@@ -78,7 +78,9 @@ def subjects_of(sources: Sequence[str], store: Store, checker: str = "") -> list
         source = f"{MINIWOB}:{','.join(SUITE)}" if source.lower().rstrip(":") == MINIWOB else source
         is_bundled = source.lower().startswith(f"{MINIWOB}:")
         tasks += (
-            _marked(store) if source.lower() == HISTORY else load_tasks(source, "" if is_bundled else checker, 1, 0)
+            _marked(store, checker)
+            if source.lower() == HISTORY
+            else load_tasks(source, "" if is_bundled else checker, 1, 0)
         )
     return [Subject(name, task) for name, task in sorted({_name(task): task for task in tasks}.items())]
 
