@@ -44,8 +44,11 @@ class Experiment:
 
 
 PARTS = {
-    "focus-text-2": Experiment("focus-text-2", 48, 1),
-    "click-widget": Experiment("click-widget", 48, 1),
+    "click-widget": Experiment("click-widget", 32, 1),
+    "find-greatest": Experiment("find-greatest", 32, 2),
+    "click-menu-2": Experiment("click-menu-2", 32, 3),
+    "no-history": Experiment("click-menu-2", 32, 3, view=without_history),
+    "no-warm-start": Experiment("click-menu-2", 32, 3, warm=False),
 }
 
 
