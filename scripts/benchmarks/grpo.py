@@ -21,7 +21,7 @@ from backseat_shared.settings import CPU_MODEL, Settings
 from backseat_shared.store.adapters import Published
 from backseat_shared.store.tables import Group, GroupState
 from scripts.benchmarks.figure import Figure
-from scripts.benchmarks.playing import View, chosen, rollouts_on, scratch_store, solved, through, whole
+from scripts.benchmarks.playing import View, chosen, rollouts_on, scratch_store, solved, through, whole, without_history
 
 SEEDS, LEAST_GAIN, MOST_MINUTES = 50, 20, 60
 POINTS = 6
