@@ -32,7 +32,7 @@ from scripts.benchmarks.playing import rollouts_on, scratch_store
 
 EPISODES, GROUP_SIZE = 200, 5
 LIMITS = Limits(max_turns=8, step_seconds=8)
-MEAN_SECONDS_BETWEEN = 6.0
+MEAN_SECONDS_BETWEEN = 15.0
 HANGING_SHARE = 0.2
 HARMS = ("browser killed", "browser frozen", "renderers killed", "renderers frozen")
 PAGES = {"Enter Text Task": "enter-text", "Click Button Task": "click-button", "Email Inbox Task": "email-inbox-delete"}

@@ -27,7 +27,7 @@ from backseat_shared.protocol.calls import Done
 from backseat_shared.store.sites import Rules
 from backseat_shared.store.tables import Actor, SiteRule
 
-LAUNCH_SECONDS = 90
+LAUNCH_SECONDS = 45
 PROBE_SECONDS = 5
 EPISODES_PER_BROWSER = 100
 """Its scratch store and its memory grow."""
@@ -161,10 +161,8 @@ class LocalStation:
         throwaway, task, limits, news = self._browser, self._assignment.task, self._assignment.limits, self._news
         throwaway.episodes += 1
         throwaway.store.sites.copy(Rules([SiteRule(**row) for row in self._assignment.rules if not task.miniwob]))
-        trial, read_only = (
-            Trial(task, limits.max_turns, None, limits.screenshots, needs_done=False),
-            ReadOnly(limits.writable),
-        )
+        trial = Trial(task, limits.max_turns, None, limits.screenshots, needs_done=False)
+        read_only = ReadOnly(limits.writable)
         cause, detail = None, ""
         try:
             if not task.miniwob:
