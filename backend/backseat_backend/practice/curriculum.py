@@ -32,7 +32,9 @@ def curriculum(episodes: int, mix: Mapping[str, int] = MIX, first_seed: int = 0)
 
 
 async def open_exercise(browser: PairedBrowser, site: Site, kind: str, seed: int) -> Exercise:
-    return await (open_drill if kind in DRILLS else miniwob.open_miniwob)(browser, site, kind, seed)
+    if kind in DRILLS:
+        return await open_drill(browser, site, kind, seed)
+    return await miniwob.open_miniwob(browser, site, kind, seed, fit=True)
 
 
 async def collect(

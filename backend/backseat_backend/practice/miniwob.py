@@ -98,9 +98,9 @@ async def has_ended(browser: PairedBrowser) -> bool:
     return bool(await browser.page.evaluate("globalThis.WOB_DONE_GLOBAL"))
 
 
-async def open_miniwob(browser: PairedBrowser, site: Site, name: str, seed: int) -> Exercise:
-    """`site` must serve `pages_folder()`."""
-    await browser.open(f"{site.origin}/miniwob/{name}.html", TASK_SIZE)
+async def open_miniwob(browser: PairedBrowser, site: Site, name: str, seed: int, fit: bool = False) -> Exercise:
+    """`site` must serve `pages_folder()`. With `fit` the task fills the screenshot, and not a corner of it."""
+    await browser.open(f"{site.origin}/miniwob/{name}.html", TASK_SIZE if fit else None)
     await browser.page.add_style_tag(content=HIDE_HARNESS)
     task: str = await browser.page.evaluate(START, seed)
     if name in VISUAL:

@@ -161,7 +161,7 @@ class LocalStation:
         throwaway, task, limits, news = self._browser, self._assignment.task, self._assignment.limits, self._news
         throwaway.episodes += 1
         throwaway.store.sites.copy(Rules([SiteRule(**row) for row in self._assignment.rules if not task.miniwob]))
-        trial = Trial(task, limits.max_turns, None, limits.screenshots, needs_done=False)
+        trial = Trial(task, limits.max_turns, None, limits.screenshots, needs_done=False, fit=True)
         read_only = ReadOnly(limits.writable)
         cause, detail = None, ""
         try:

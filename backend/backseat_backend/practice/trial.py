@@ -71,6 +71,8 @@ class Trial:
     _dialogs: list[Dialog] = field(default_factory=list)
     needs_done: bool = True
     """Even after a MiniWoB++ page has ended its own episode."""
+    fit: bool = False
+    """The viewport, to a MiniWoB++ page."""
 
     @property
     def sites(self) -> set[str]:
@@ -124,7 +126,7 @@ class Trial:
     async def _start(self, browser: PairedBrowser, miniwob_site: Site) -> AgentLoop:
         sentence, url, guard = self.task.sentence, self.task.url, Guard.unattended(self.task.url)
         if self.task.miniwob:  # its page is seeded first, and must stay as it is
-            sentence = (await miniwob.open_miniwob(browser, miniwob_site, *self.task.miniwob)).task
+            sentence = (await miniwob.open_miniwob(browser, miniwob_site, *self.task.miniwob, self.fit)).task
             url, guard = "", Guard.unattended(browser.page.url)
         job = Job(sentence, self.max_turns, guard=guard, url=url or None, screenshots=self.screenshots)
         return browser.connection.start(job)
