@@ -117,7 +117,8 @@ async def paired_browser(
 
 
 async def _pair(context: BrowserContext, server: Server) -> Connection:
-    paired: asyncio.Queue[Connection] = asyncio.Queue()
+    paired: asyncio.Queue[Connection | None] = asyncio.Queue()
+    context.once("close", lambda _: paired.put_nowait(None))
     earlier, server.on_paired = server.on_paired, paired.put_nowait
     try:
         async with asyncio.timeout(PAIRING_SECONDS):
@@ -131,7 +132,9 @@ async def _pair(context: BrowserContext, server: Server) -> Connection:
             while not paired.empty():
                 paired.get_nowait()
             await worker.evaluate("pairing => chrome.storage.local.set({ pairing })", server.pairing_code)
-            return await paired.get()
+            if connection := await paired.get():
+                return connection
+            raise BackseatError("Chromium ended before its extension had connected.")
     except TimeoutError as error:
         raise BackseatError(
             "The extension did not connect. Branded Chrome cannot load it from the command line: "
