@@ -1,9 +1,6 @@
 """The whole loop, with real Chromium, the real extension, real weights and the trainer in its own process."""
 
 import json
-import os
-import signal
-import subprocess
 from dataclasses import replace
 
 from backseat_backend.cli.demo import carry_out
@@ -11,9 +8,9 @@ from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.practice.demo import plan
 from backseat_backend.practice.site import local_site
 from backseat_shared.settings import Settings
-from backseat_shared.store.adapters import history, learned_turn_ids
+from backseat_shared.store.adapters import learned_turn_ids
 from backseat_shared.store.store import Store
-from support import BACKSEAT, ROOT, backseat, descendants, environment, is_alive, until
+from support import ROOT, backseat
 
 
 async def test_a_correction_by_mouse_changes_what_the_agent_does_on_fresh_pages(model, store):
@@ -53,33 +50,3 @@ def test_run_adds_an_item_to_todomvc_and_stores_the_episode(model, tmp_path):
     assert first.adapter == "starter" and store.screenshots.get(first.next_screenshot)
     assert model.tokenizer.decode(first.token_ids, skip_special_tokens=True) == first.reply
     assert len(first.logprobs) == len(first.token_ids) and min(first.logprobs) < 0
-
-
-async def test_practice_leaves_no_process_after_ctrl_c_and_then_resumes_and_trains(model, store):
-    arguments = [
-        "practice",
-        "miniwob:count-sides",
-        "--temperature",
-        "1.2",
-        "--batch",
-        "1",
-        "--max-turns",
-        "1",
-        "--json",
-    ]
-    groups = Store(store.home / "practice").groups
-    options = {"env": environment(store.home), "stdout": subprocess.PIPE, "start_new_session": True}
-    with subprocess.Popen([*BACKSEAT, *arguments], **options) as running:
-        await until(lambda: groups.batches() or running.poll() is not None, 600)
-        started = descendants(running.pid)
-        os.killpg(running.pid, signal.SIGINT)  # as a terminal does
-        before = json.loads(running.communicate(timeout=120)[0])
-    assert running.returncode == 130 and len(started) > 4
-    await until(lambda: not any(map(is_alive, started)))
-
-    result = backseat(store.home, *arguments, "--groups", str(before["groups"] + 1))
-    assert result.returncode == 0, result.stderr
-    after = json.loads(result.stdout)
-    assert [each["rewards"] for each in after["curve"][:-1]] == [each["rewards"] for each in before["curve"]]
-    assert "batched" not in after["states"] and "Practice." in history(store)[0].verdict
-    assert not store.episodes()

@@ -62,4 +62,7 @@ async def test_a_demonstrators_slip_is_in_the_history_of_its_recovery_and_is_nev
     assert [call.name for call in recovery.calls] == ["go_back"]
     assert recovery.context.history[0].calls not in [each.calls for each in samples]
     page = store.turns(shape.id)[0].observation
-    assert (page.text, len(page.elements)) == ("", 5)  # nothing but the screenshot tells the figure
+    buttons = ["Rectangle", "Circle", "Triangle", "Letter", "Number"]
+    assert (
+        page.text.split() == [each.name for each in page.elements] == buttons
+    )  # nothing but the screenshot tells the figure
