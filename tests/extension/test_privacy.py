@@ -45,7 +45,7 @@ async def test_a_blocked_sites_frame_is_neither_read_nor_pictured(rig, bank):
     turn, _ = await run(rig, body, "read()\nclick(point_2d=[50, 50])")
     seen = rig.policy.contexts[0]
     assert painted(seen.screenshot, GREEN).any() and not painted(seen.screenshot, MAGENTA).any()
-    assert seen.observation.elements == [] and "4711" not in str(turn) and turn.feedback[1].startswith("failed")
+    assert seen.observation.elements == [] and "Balance" not in str(turn) and turn.feedback[1].startswith("failed")
 
 
 @pytest.mark.parametrize(("switches", "cause"), [({"blocked": True}, "block list"), ({"send": False}, "endpoint")])
@@ -60,12 +60,12 @@ async def test_the_user_may_go_to_a_site_that_the_model_may_not_see(rig, bank, m
         await rig.page.goto(put(rig.site, "/back", "Back again"))
         await rig.user.press("Hand back")
         await rig.finish()
-    assert not any(word in repr(rig.policy.contexts) for word in ("4711", "Overdraft", "Statement"))
+    assert not any(word in repr(rig.policy.contexts) for word in ("Balance", "Overdraft", "Statement"))
 
     await rig.page.goto(bank)
     await start(rig, None, guard=unattended(rig, bank))
     await rig.turns()
-    assert rig.policy.contexts == [] and cause in rig.episode.error and on_disk(rig, "4711", "Overdraft") == []
+    assert rig.policy.contexts == [] and cause in rig.episode.error and on_disk(rig, "Balance", "Overdraft") == []
 
 
 async def test_a_local_model_may_see_a_site_that_is_only_not_to_be_sent(rig, bank):
