@@ -12,7 +12,8 @@ def recorded(store: Store, model_name: str, screenshots: int = 1) -> dict[str, S
     """The turns of the tasks that the user did in teach mode, without what they have discarded or overruled."""
     experience = Experience(store, model_name, screenshots)
     taught = {turn.id for each in experience.episodes.values() if each.taught for turn in store.turns(each.id)}
-    standing = [each.id for each in experience.entries if each.id in taught - experience.contradicted]
+    taught -= experience.contradicted
+    standing = [each.id for each in experience.entries if each.id in taught]
     return {turn_id: target for turn_id in standing if (target := example_of(experience, turn_id).target)}
 
 

@@ -72,9 +72,9 @@ class Trainer:
 
     def practise(self, practice: Store) -> bool:
         """Learns from the oldest batch of groups in that store. False if there is none."""
-        batches, agenda, started = practice.groups.batches(), self.agenda(), time.monotonic()
-        if not batches:
+        if not (batches := practice.groups.batches()):
             return False
+        agenda, started = self.agenda(), time.monotonic()
         model, ancestry, batch, pause = self._model, agenda.ancestry, batches[0], self._store.activity.give_way
         if ancestry.must_replace:
             return self.update()
