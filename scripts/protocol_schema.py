@@ -5,13 +5,25 @@ import json
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-from backseat_shared.protocol import calls, messages, observation
+from backseat_shared.protocol import api, calls, messages, observation
+from backseat_shared.settings import Settings
 
 
 class Protocol(BaseModel):
     from_extension: messages.ExtensionMessage
     from_backend: messages.BackendMessage
     call: calls.Call
+    answer: (
+        api.Progress
+        | api.TaskRow
+        | api.Replay
+        | api.LessonRow
+        | api.Training
+        | api.Learned
+        | api.Storage
+        | api.ModelState
+        | api.Notice
+    )
 
 
 class Untitled(GenerateJsonSchema):
@@ -27,6 +39,8 @@ constants = {
     "MAX_FILES": messages.MAX_FILES,
     "MAX_FILE_BYTES": messages.MAX_FILE_BYTES,
     "MAX_ELEMENTS": observation.MAX_ELEMENTS,
+    "MAX_CALLS_PER_TURN": calls.MAX_CALLS_PER_TURN,
+    "DEFAULT_PORT": Settings.model_fields["port"].default,
     "MAX_TEXT": calls.MAX_TEXT,
 }
 schema = Protocol.model_json_schema(mode="serialization", schema_generator=Untitled)

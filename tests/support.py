@@ -21,10 +21,12 @@ from backseat_backend.practice.simulated_user import SimulatedUser
 from backseat_backend.practice.site import Site
 from backseat_backend.practice.throwaway import MARK
 from backseat_shared.prompt.compact import parse_reply
+from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.prompt.steps import OBJECTED
 from backseat_shared.protocol.observation import Box, Element, Observation
+from backseat_shared.store.adapters import publish
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, Outcome, Turn, now
+from backseat_shared.store.tables import Actor, Episode, Lineage, Outcome, Turn, now
 
 ROOT = Path(__file__).parents[1]
 BOX = Box(x=0, y=0, width=100, height=20)
@@ -214,3 +216,17 @@ def throwaway_browsers(pid=None):
         with contextlib.suppress(psutil.Error):
             found += [process] * (MARK in " ".join(process.cmdline()))
     return found
+
+
+def files_holding(folder, text):
+    spellings = (text.encode(), text.encode("utf-16-le"))
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return [path for path in files if any(each in path.read_bytes() for each in spellings)]
+
+
+def publish_knowing(store, *turn_ids, parent=None, **told):
+    """An adapter's row and folder, with no real weights."""
+    lineage = Lineage(
+        base_model="m", base_revision="r", prompt_version=PROMPT_VERSION, parent=parent, trained_on=turn_ids
+    )
+    return publish(store, {"adapter_model.safetensors": b"weights"}, lineage, **told)

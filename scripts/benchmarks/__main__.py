@@ -11,11 +11,13 @@ class Name(StrEnum):
     BROWSER = "browser"
     CONTEXT = "context"
     CORRECTIONS = "corrections"
+    CRASHES = "crashes"
     DEMO = "demo"
     FAULTS = "faults"
     GRPO = "grpo"
     JUDGE = "judge"
     MINIWOB = "miniwob"
+    SCALE = "scale"
     STARTER = "starter"
 
 

@@ -26,7 +26,7 @@ from scripts.benchmarks.playing import View, chosen, rollouts_on, scratch_store,
 SEEDS, LEAST_GAIN, MOST_MINUTES = 50, 20, 60
 POINTS = 6
 """Of a curve."""
-TEMPERATURE = 1.2
+TEMPERATURE, HEAT, BATCH = 1.0, 0.3, 2
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,13 @@ async def _measure(model: LocalModel, label: str, experiment: Experiment, seed: 
         settings = Settings(home=store.home, temperature=TEMPERATURE)
         policy, clock = LocalPolicy(model, store, settings), asyncio.get_running_loop().time
 
-        async def sampler(adapter: Published | None) -> Respond:
-            return through(view, await policy.begin_with(adapter))
+        async def sampler(adapter: Published | None, heat: float = 0.0) -> Respond:
+            return through(view, await policy.begin_with(adapter, heat))
 
         async with rollouts_on(store, Limits(experiment.max_turns)) as rollouts:
             before, began = await solved(model, rollouts, held_out, view), clock()
             subjects = subjects_of([f"miniwob:{experiment.task}"], store)
-            recipe = Recipe(experiment.groups, 60 * experiment.minutes, seed=seed)
+            recipe = Recipe(experiment.groups, 60 * experiment.minutes, batch=BATCH, seed=seed, heat=HEAT)
             with a_trainer(settings, threads=1) as check_trainer:
                 run = Practice(subjects, rollouts, sampler, model.revision, recipe, note, check_trainer)
                 await run.run()

@@ -1,13 +1,28 @@
-"""The one error that is meant for the user's eyes."""
+"""The errors that are meant for the user's eyes."""
 
-from pydantic import ValidationError
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
 
 
 class BackseatError(Exception):
     """Something the user can act on. Its text says what happened and what to do."""
 
 
-def summarise(error: ValidationError) -> str:
+class DiskFull(BackseatError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            f"The disk with {folder} is full. What was stored before is whole. Free some space, or set a quota."
+        )
+
+
+class Invalid(Protocol):
+    """Pydantic's ValidationError, or FastAPI's."""
+
+    def errors(self) -> Sequence[Any]: ...
+
+
+def summarise(error: Invalid) -> str:
     """Name the first few bad fields without quoting their values, which may be private or huge."""
     problems = []
     for problem in error.errors()[:3]:

@@ -1,6 +1,8 @@
 """Every setting. Each can be given in the environment as `BACKSEAT_<NAME>`."""
 
+import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,8 +12,11 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from backseat_shared.errors import BackseatError, summarise
 from backseat_shared.sites import site_of
+from backseat_shared.store.files import write_atomically
 
 CPU_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+CHOICES_FILE = "choices.json"
+CHOOSABLE = ("model", "endpoint", "quota_gb", "retention_days")
 
 
 class Settings(BaseSettings):
@@ -42,6 +47,9 @@ class Settings(BaseSettings):
     screenshots: int = Field(default=1, ge=1, le=8)
     lessons: bool = True
     trainer_niceness: int = Field(default=10, ge=0, le=19)
+    train_on_battery: bool = False
+    quota_gb: float | None = Field(default=None, gt=0, le=10**6)
+    retention_days: float | None = Field(default=None, gt=0, le=10**5)
     weight_evaluative: float = Field(default=1.0, ge=0, le=100)
     weight_directive: float = Field(default=1.0, ge=0, le=100)
     weight_shown: float = Field(default=1.0, ge=0, le=100)
@@ -72,3 +80,30 @@ def load_settings(**overrides: Any) -> Settings:
         return Settings(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:
         raise BackseatError(f"Bad setting: {summarise(error)}") from error
+
+
+def read_choices(home: Path) -> dict[str, Any]:
+    """What the user has chosen in the panel and the dashboard."""
+    path = home / CHOICES_FILE
+    try:
+        found = json.loads(path.read_text(encoding="utf-8-sig").strip() or "{}")
+        return {name.lower(): value for name, value in found.items() if name.lower() in CHOOSABLE}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError, AttributeError, RecursionError) as error:
+        raise BackseatError(f"{path} is not a JSON object of settings. Mend it, or delete it.") from error
+
+
+def with_choices(settings: Settings, choices: Mapping[str, Any] | None = None) -> Settings:
+    """A flag or a variable outranks a choice. The model and its endpoint are taken together, or not at all."""
+    given = settings.model_dump(include=settings.model_fields_set)
+    fixed = {*given, *(("model", "endpoint") if {"model", "endpoint"} & {*given} else ())}
+    choices = read_choices(settings.home) if choices is None else choices
+    return load_settings(**given, **{name: value for name, value in choices.items() if name not in fixed})
+
+
+def choose(settings: Settings, **changes: object) -> None:
+    """None takes a choice back."""
+    choices = {name: value for name, value in (read_choices(settings.home) | changes).items() if value is not None}
+    load_settings(**choices)
+    write_atomically(settings.home / CHOICES_FILE, json.dumps(choices, indent=2).encode())

@@ -1,10 +1,12 @@
 """With the real weights, and updates cut short: what an update teaches is tested end to end."""
 
+from itertools import count
 from random import Random
 
 import pytest
 import torch
 
+from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.signals.extractor import extract
 from backseat_shared.model.score import distribution, score
@@ -210,3 +212,23 @@ def test_a_kind_with_many_corrections_does_not_crowd_another_out_of_replay(train
     publish(store, model.adapter_files(), lineage)
     store_correction(store, 'click("Aisle")', choice_page("Window", "Aisle"), "Book a seat")
     assert sorted(each.target.calls[0].target for each in plan_of(trainer, model).older) == ["Large", "Oat"]
+
+
+@pytest.mark.parametrize("pauses", [1, 12])
+def test_a_site_forgotten_in_mid_training_reaches_no_adapter_and_the_rest_is_learned_again(
+    trainer, model, store, pauses
+):
+    def correct(site):
+        episode, (_, shown) = store_episode(store, "Order", PAGE, ("corrected", "done()"), ("shown", 'click("Large")'))
+        store.save(episode.sqlmodel_update({"sites": [site]}))
+        return shown
+
+    kept, _ = correct("shop.test"), correct("bank.test")
+    calls = count(1)
+    interrupted = Trainer(
+        model, store, 512, pause=lambda: next(calls) == pauses and forget(store, Scope(sites=["bank.test"]))
+    )
+    assert interrupted.update() and next(calls) > pauses
+    assert history(store) == [] and not [*store.home.glob("adapters/*")]
+    assert interrupted.update() and serving_adapter(store, model.revision).lineage.trained_on == [kept.id]
+    assert history(store)[0].losses

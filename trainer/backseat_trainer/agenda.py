@@ -1,6 +1,6 @@
 """What the next update is to learn, and whether it is time for one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import UTC, timedelta
 
 from backseat_shared.store.store import Store
@@ -26,12 +26,15 @@ class Agenda:
         skipped = {*learned, *set_aside, *self.ancestry.given_up()}
         self.older = [each for each in self.experience.entries if each.id in learned]
         unlearned = [each for each in self.experience.entries if each.id not in skipped and not each.is_held_out]
-        on_policy = [(version,) for version in self.ancestry.recent]
-        waiting = [each for each in unlearned if each.is_correction or each.is_example or each.sampled_by in on_policy]
+        waiting = [*filter(self._can_teach, unlearned)]
         corrections = [each for each in waiting if each.is_correction][:CORRECTIONS_PER_UPDATE]
         self.new = [*corrections, *(each for each in waiting if not each.is_correction)][:ENOUGH]
         if refused := [each for each in corrections if self.ancestry.refusals[each.id]]:
             self.new = refused[:1]  # alone, so that one bad turn cannot take the others down with it
+
+    def _can_teach(self, entry: Entry) -> bool:
+        is_on_policy = entry.sampled_by is not None and entry.sampled_by[0] in self.ancestry.recent
+        return entry.is_correction or entry.is_example or is_on_policy
 
     @property
     def has_work(self) -> bool:
@@ -41,13 +44,17 @@ class Agenda:
     def has_corrections(self) -> bool:
         return any(each.is_correction for each in self.new)
 
-    def is_due(self) -> bool:
-        """Enough is new, or something has waited long enough. A correction waits only for the rest of itself."""
+    def is_due(self, news: Sequence[Entry] = ()) -> bool:
+        """Enough is new, or something has waited long enough. A correction waits only for the rest of itself.
+
+        `news` are entries that have come since this was made.
+        """
+        new = [*self.new, *filter(self._can_teach, news)]
 
         def has_waited(entries: list[Entry], wait: timedelta) -> bool:
             return bool(entries) and now() - entries[-1].created_at.replace(tzinfo=UTC) >= wait
 
-        corrections = [each for each in self.new if each.is_correction]
-        examples = [each for each in self.new if each.is_example]
-        waited = any(map(has_waited, (corrections, examples, self.new), (CORRECTION_WAIT, EXAMPLE_WAIT, REWARD_WAIT)))
-        return waited or len(self.new) >= ENOUGH or self.ancestry.must_replace
+        corrections = [each for each in new if each.is_correction]
+        examples = [each for each in new if each.is_example]
+        waited = any(map(has_waited, (corrections, examples, new), (CORRECTION_WAIT, EXAMPLE_WAIT, REWARD_WAIT)))
+        return waited or len(new) >= ENOUGH or self.ancestry.must_replace

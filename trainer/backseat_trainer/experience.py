@@ -1,6 +1,6 @@
 """Which of the stored turns have something to teach, found without reading their pages."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count, pairwise
@@ -11,7 +11,7 @@ from sqlmodel import col, func, select
 from backseat_shared.lessons.kinds import VERBS, meaning
 from backseat_shared.store.signals import Merit
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, Actor, EpisodeStatus, Keep, Lesson, Outcome, Turn
+from backseat_shared.store.tables import BROWSER_AGENT, Actor, EpisodeStatus, Keep, Lesson, Outcome, Turn, among
 from backseat_trainer.objectives.credit import advantage, surprises
 
 NO_MERIT = Merit(None, [], objected=False)
@@ -45,11 +45,14 @@ def _bearing_on(rows: Sequence[Any]) -> dict[str, list[str]]:
 class Experience:
     """The store as it was when this was made."""
 
-    def __init__(self, store: Store, model_name: str, screenshots: int = 1) -> None:
+    def __init__(
+        self, store: Store, model_name: str, screenshots: int = 1, only: Collection[str] | None = None
+    ) -> None:
+        """With `only` some episodes, surprises and which turns are held out are no more than a guess."""
         self.store, self.model_name, self.screenshots = store, model_name, screenshots
-        self._merits, outcomes = store.signals.weighed()
+        self._merits, outcomes = store.signals.weighed(only)
         rules = store.sites.rules()
-        episodes = [each for each in store.episodes() if each.agent == BROWSER_AGENT]
+        episodes = [each for each in store.episodes(None if only is None else [*only]) if each.agent == BROWSER_AGENT]
         self.episodes = {each.id: each for each in episodes if rules.allow("train", each.sites)}
         known = [each for each in self.episodes.values() if each.id in outcomes]
         kinds = [((tuple(each.sites), meaning(each.task) & VERBS), outcomes[each.id]) for each in known]
@@ -59,8 +62,12 @@ class Experience:
         columns.append(func.json_array_length(Turn.hints).label("hints"))
         of_lessons: list[Any] = [Lesson.turn_id, Lesson.keep, Lesson.replaced_by, Lesson.decided_at]
         with store.session() as session:
-            rows = session.exec(select(*columns).order_by(col(Turn.created_at))).all()
-            stored = session.exec(select(*of_lessons).order_by(col(Lesson.decided_at))).all()
+            rows = session.exec(
+                select(*columns).where(among(Turn.episode_id, only)).order_by(col(Turn.created_at))
+            ).all()
+            stored = session.exec(
+                select(*of_lessons).where(among(Lesson.episode_id, only)).order_by(col(Lesson.decided_at))
+            ).all()
         bearing = _bearing_on(rows)
         lessons = [(turn, lesson) for lesson in stored for turn in bearing.get(lesson.turn_id, [lesson.turn_id])]
         self.withdrawn: dict[str, datetime] = {
@@ -69,10 +76,11 @@ class Experience:
         """When the user took back some or all of a turn, by discarding a lesson or keeping it for one task."""
         self.contradicted = {turn for turn, each in lessons if each.replaced_by}
         gone = {*self.withdrawn} - {turn for turn, each in lessons if each.keep == Keep.ALWAYS}
-        self.entries = self._entries([row for row in rows if row.episode_id in self.episodes and row.id not in gone])
+        rows = [row for row in rows if row.episode_id in self.episodes and row.id not in gone]
+        self.entries = self._entries(rows, set(store.shown_turn_ids(only=only)))
 
-    def _entries(self, rows: Sequence[Any]) -> list[Entry]:
-        shown, approvals, entries = set(self.store.shown_turn_ids()), count(1), []
+    def _entries(self, rows: Sequence[Any], shown: Collection[str]) -> list[Entry]:
+        approvals, entries = count(1), []
         for row in rows:
             episode, merit = self.episodes[row.episode_id], self.merit(row.id)
             ended = row.actor == Actor.POLICY and episode.status != EpisodeStatus.RUNNING

@@ -72,11 +72,12 @@ def train(
     replay: Iterator[Sample],
     rng: Random,
     pause: Callable[[], None],
-) -> None:
-    """Changes the adapter in place. Each step also replays one older sample, as every update does."""
-    optimiser = Optimiser(model, pause=pause)
+) -> list[float]:
+    """Changes the adapter in place, and returns the losses. Each step also replays one older sample."""
+    optimiser, losses = Optimiser(model, pause=pause), []
     for _ in range(PASSES):
         order = rng.sample(turns, len(turns))
         for start in range(0, len(order), TURNS_PER_STEP):
             batch = [(each, None) for each in order[start : start + TURNS_PER_STEP]]
-            optimiser.step(batch, LEARNING_RATE, prepare_sample.usable([*islice(replay, 1)]))
+            losses.append(optimiser.step(batch, LEARNING_RATE, prepare_sample.usable([*islice(replay, 1)])))
+    return losses

@@ -2,14 +2,18 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from random import Random
 
+from sqlalchemy.exc import NoResultFound
+
+from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
-from backseat_shared.store.adapters import pinned, publish, refuse
+from backseat_shared.store.adapters import KnowsTheForgotten, adapter_named, pinned, publish, refuse
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import GroupState, Lineage
+from backseat_shared.store.tables import Group, GroupState, Lineage
 from backseat_trainer import grpo
 from backseat_trainer.agenda import Agenda
 from backseat_trainer.ancestry import Ancestry
@@ -29,10 +33,18 @@ class Trainer:
     """Keeps no state that matters: what is new is whatever the adapters' lineage does not list."""
 
     def __init__(
-        self, model: LocalModel, store: Store, prompt_tokens: int, screenshots: int = 1, method: Method | None = None
+        self,
+        model: LocalModel,
+        store: Store,
+        prompt_tokens: int,
+        screenshots: int = 1,
+        method: Method | None = None,
+        pause: Callable[[], None] | None = None,
     ) -> None:
+        """`pause` comes before each sample. By default it gives way to the agent."""
+        self._pause = pause or store.activity.give_way
         self._model, self._store, self._screenshots = model, store, screenshots
-        self._planner = Planner(model, prompt_tokens, method or Method(), store.activity.give_way)
+        self._planner = Planner(model, prompt_tokens, method or Method(), self._pause)
         self._set_aside: set[str] = set()
 
     def agenda(self) -> Agenda:
@@ -41,8 +53,21 @@ class Trainer:
     def update(self) -> bool:
         """Learns from the oldest few new turns, without waiting for more. False if there was nothing to do."""
         agenda = self.agenda()
-        if not agenda.has_work:
-            return False
+        return agenda.has_work and self._despite_erasure(agenda, self._update)
+
+    def _despite_erasure(self, agenda: Agenda, work: Callable[[Agenda], bool]) -> bool:
+        """The user may forget a turn or an adapter at any moment. The next agenda is then without it."""
+        try:
+            return work(agenda)
+        except (NoResultFound, BackseatError) as error:
+            base = agenda.ancestry.base
+            is_gone = base is not None and adapter_named(self._store, self._model.revision, base.version) is None
+            if not is_gone and not isinstance(error, NoResultFound | KnowsTheForgotten):
+                raise
+        log.info("Trainer: dropped an update, because some of what it was built on has been deleted.")
+        return True
+
+    def _update(self, agenda: Agenda) -> bool:
         model, ancestry, started = self._model, agenda.ancestry, time.monotonic()
         base, new = ancestry.base, agenda.new
         tries = max((ancestry.refusals[each.id] for each in new), default=0)
@@ -50,32 +75,32 @@ class Trainer:
         model.use(model.read_adapter(base.folder if base else None))
         plan, exam, used = self._planner.plan(agenda.experience, new, agenda.older, ancestry.recent, rng)
         self._set_aside.update({each.id for each in new} - {*used})
-        lineage = self._lineage(ancestry, used)
+        lineage, losses = self._lineage(ancestry, used), list[float]()
         reason = f"The same as {base.version if base else 'no adapter'}, without what was withdrawn since."
         if used:
             log.info("Trainer: learning from %d new %s.", len(used), "turn" if len(used) == 1 else "turns")
             before = marks_of(model, exam)
-            carry_out(
-                model, self._planner.prepare, replace(plan, caution=CAUTION**tries), rng, self._store.activity.give_way
-            )
+            losses = carry_out(model, self._planner.prepare, replace(plan, caution=CAUTION**tries), rng, self._pause)
             verdict = verdict_on(before, marks_of(model, exam))
             if not verdict.passed:
                 log.warning("Trainer: refused an update. %s", verdict.reason)
-                refuse(self._store, lineage, verdict.reason)
+                refuse(self._store, lineage, verdict.reason, losses)
                 return True
             reason = verdict.reason
         elif not ancestry.must_replace:
             return True
 
-        self._publish(agenda, lineage, reason, started)
+        self._publish(agenda, lineage, reason, started, losses)
         return True
 
     def practise(self, practice: Store) -> bool:
         """Learns from the oldest batch of groups in that store. False if there is none."""
         if not (batches := practice.groups.batches()):
             return False
-        agenda, started = self.agenda(), time.monotonic()
-        model, ancestry, batch, pause = self._model, agenda.ancestry, batches[0], self._store.activity.give_way
+        return self._despite_erasure(self.agenda(), partial(self._practise, practice, batches[0]))
+
+    def _practise(self, practice: Store, batch: Sequence[Group], agenda: Agenda) -> bool:
+        model, ancestry, pause, started = self._model, agenda.ancestry, self._pause, time.monotonic()
         if ancestry.must_replace:
             return self.update()
         if batch[0].batch in ancestry.learned:  # published just before a stop
@@ -97,14 +122,14 @@ class Trainer:
         best = [each.prepared for each in turns if each.advantages_C[0] > 0]
         exam = replace(exam, corrected=best[:BEST_IN_EXAM])
         before, tasks = marks_of(model, exam), [sample.context.task for sample in plan.rehearsal]
-        grpo.train(model, self._planner.prepare, turns, replay_of(plan, tasks, rng), rng, pause)
+        losses = grpo.train(model, self._planner.prepare, turns, replay_of(plan, tasks, rng), rng, pause)
         verdict = verdict_on(before, marks_of(model, exam), "best tries")
         lineage, reason = self._lineage(ancestry, [batch[0].batch or ""]), f"Practice. {verdict.reason}"
         if not verdict.passed:
             log.warning("Trainer: refused an update. %s", reason)
-            refuse(self._store, lineage, reason)
+            refuse(self._store, lineage, reason, losses)
             practice.groups.settle(fresh, GroupState.REFUSED)
-        elif self._publish(agenda, lineage, reason, started):
+        elif self._publish(agenda, lineage, reason, started, losses):
             practice.groups.settle(fresh, GroupState.TRAINED)
         return True
 
@@ -114,13 +139,16 @@ class Trainer:
         lineage.starter = base.lineage.starter if base else None
         return lineage
 
-    def _publish(self, agenda: Agenda, lineage: Lineage, reason: str, started: float) -> bool:
+    def _publish(self, agenda: Agenda, lineage: Lineage, reason: str, started: float, losses: Sequence[float]) -> bool:
         """Not if a warm start has been published meanwhile, or an adapter rolled back, or a lesson discarded."""
         now = self.agenda()
         states = [(each.ancestry.newest_version, each.experience.withdrawn) for each in (agenda, now)]
         if states[0] != states[1]:
             return False
-        version, pin = publish(self._store, self._model.adapter_files(), lineage, reason).version, pinned(self._store)
+        version, pin = (
+            publish(self._store, self._model.adapter_files(), lineage, reason, losses).version,
+            pinned(self._store),
+        )
         fate = f"waits, because {pin} is pinned" if pin else "serves from the next task on"
         log.info("Trainer: learned in %.0f s. %s Adapter %s %s.", time.monotonic() - started, reason, version, fate)
         return True

@@ -89,8 +89,11 @@ def replay_of(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]
 
 def carry_out(
     model: LocalModel, prepare: Preparer, plan: Plan, rng: Random, pause: Callable[[], None] = lambda: None
-) -> None:
-    """Changes the adapter in place. A step takes a correction, a replayed sample, and by turns some of the rest."""
+) -> list[float]:
+    """Changes the adapter in place, and returns the losses of its main steps.
+
+    A step takes a correction, a replayed sample, and by turns some of the rest.
+    """
     corrections = plan.corrections if plan.method.shown else ()
     others: list[Prepared | Own] = [*plan.own, *prepare.usable(plan.allowed if plan.method.shown else ())]
     extra = len(plan.corrections) + len(plan.allowed) - 1
@@ -99,7 +102,7 @@ def carry_out(
     tasks, first_turn = [sample.context.task for sample in plan.rehearsal], rng.randrange(1000)
     replay, rest = replay_of(plan, tasks, rng), cycle(others)
     optimiser = Optimiser(model, UPDATED, plan.method, pause)
-    batches = []
+    batches, losses = [], []
     for step in range(steps):
         pause()
         batch: list[Prepared | Own] = []
@@ -110,7 +113,7 @@ def carry_out(
             batch += islice(rest, ceil(2 * len(others) / steps))
         replayed = prepare.usable([*islice(replay, 1)])
         if batch:
-            optimiser.step(batch, rate * min(1, 2 * (1 - step / steps)), replayed)
+            losses.append(optimiser.step(batch, rate * min(1, 2 * (1 - step / steps)), replayed))
             batches.append(batch)
     drill(model, prepare, corrections, replay, tasks, rng, pause, plan.caution)
     earlier = [
@@ -122,6 +125,7 @@ def carry_out(
     ]
     optimiser = Optimiser(model, UPDATED, plan.method, pause)
     mend(optimiser, model, prepare, plan.rehearsal, cycle(batches[::-1]), pause, earlier)
+    return losses
 
 
 def train_on(

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from backseat_backend.agent.job import Failed
+from backseat_shared.errors import BackseatError
 from backseat_shared.protocol import messages
 from backseat_shared.protocol.calls import Call
+from backseat_shared.protocol.limits import check_screenshot
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.store.tables import new_id
 
@@ -57,8 +59,12 @@ class Browser:
         answer = await self._insist(request, messages.Observed)
         try:
             jpeg = base64.b64decode(answer.screenshot, validate=True) if answer.screenshot else None
+            if jpeg:
+                check_screenshot(jpeg)
         except binascii.Error as error:
             raise BrowserLost("The extension sent a broken screenshot.") from error
+        except BackseatError as error:
+            raise BrowserLost(str(error)) from error
         return View(answer.observation, jpeg)
 
     async def inspect(self, call: Call) -> messages.Inspected:

@@ -96,6 +96,11 @@ class Dialogue:
             correction.close()
         return next((event for event in events if isinstance(event, Control) and event.action == "stop"), None)
 
+    def _turn_down(self, proposal: Turn | None, correction: Correction) -> None:
+        correction.close()
+        if proposal and self.status.phase == "proposing":
+            self._transcript.update(proposal, outcome=Outcome.REJECTED, feedback=[OBJECTED] * len(proposal.calls))
+
     async def _take(self, event: UserEvent, correction: Correction, proposal: Turn | None) -> bool:
         """Takes in one event, and says whether the agent must still wait."""
         if isinstance(event, Control) and event.action == "stop":
@@ -110,11 +115,11 @@ class Dialogue:
         elif isinstance(event, Control) and event.action == "pause":
             correction.close()
             await self.show("paused", note=event.reason)
+        elif is_control(event, "reject") and self.status.phase not in ("user", "paused"):
+            self._turn_down(proposal, correction)
+            return False
         elif isinstance(event, Remarked):
-            correction.close()
-            if proposal and self.status.phase == "proposing":
-                rejected = [OBJECTED] * len(proposal.calls)
-                self._transcript.update(proposal, outcome=Outcome.REJECTED, feedback=rejected)
+            self._turn_down(proposal, correction)
             self._transcript.add(Actor.USER, None, remark=event.text, outcome=Outcome.NOTED, events=[event.id])
             if self.status.phase != "paused" or self.status.asking:
                 return False

@@ -18,14 +18,14 @@ from backseat_backend.agent.performer import Effect, Performer
 from backseat_backend.agent.recovery import Recovered
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.policy.base import Policy, Reply, Respond
-from backseat_shared.errors import BackseatError
+from backseat_shared.errors import BackseatError, DiskFull
 from backseat_shared.prompt.mentions import FILLERS, words_of
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.messages import Control, Phase, UserEvent
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.sites import covers, site_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Episode, EpisodeStatus, Outcome, Turn
+from backseat_shared.store.tables import Episode, EpisodeStatus, Outcome, Turn, new_id
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +68,11 @@ class AgentLoop:
     def stop(self) -> None:
         self._work.cancel()
 
+    def pause(self, reason: str) -> None:
+        """Only a task that somebody can resume. A proposal that was waiting is withdrawn."""
+        if self._job.may_go_on and self._dialogue.status.phase != "paused":
+            self.deliver(Control(id=new_id(), episode_id=self.transcript.episode.id, action="pause", reason=reason))
+
     def disconnected(self) -> None:
         self._inbox.close(BrowserLost(DISCONNECTED))
 
@@ -89,7 +94,10 @@ class AgentLoop:
             note = f"Internal error: {error!r}"
         if (late_stop := self._dialogue.salvage()) and self.transcript.cause == "browser":
             status, note, self.transcript.cause = EpisodeStatus.STOPPED, late_stop.reason or None, None
-        self.transcript.end(status, answer, note)
+        try:
+            self.transcript.end(status, answer, note)
+        except DiskFull as error:  # the user must still be told, and the tab let go
+            self.transcript.is_private, status, answer, note = True, EpisodeStatus.FAILED, None, str(error)
         await self._dialogue.show(FINAL_PHASES[status], note=answer or note or "")
         return self.transcript
 

@@ -7,7 +7,7 @@ from backseat_backend.agent.correction import Correction
 from backseat_backend.agent.transcript import Transcript
 from backseat_shared.protocol.messages import EXTENSION_MESSAGE, Acted, Control, Remarked, Running, UserEvent
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome, Turn, new_id
+from backseat_shared.store.tables import Actor, EpisodeStatus, Outcome, Turn, new_id
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,7 @@ def _close_what_was_cut_short(transcript: Transcript) -> None:
 
 def recover(store: Store, running: Running, profile: str) -> Recovered | None:
     """None unless this store has that episode, from this profile, and it was cut off rather than ended."""
-    with store.session() as session:
-        episode = session.get(Episode, running.episode_id)
+    episode = store.episode(running.episode_id)
     if not episode or episode.profile != profile:
         return None
     if episode.status != EpisodeStatus.RUNNING and episode.error != DISCONNECTED:

@@ -1,6 +1,8 @@
 """An episode's turns, written to the store as they happen, until it meets a site that must not be stored."""
 
-from collections.abc import Iterable, Sequence
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -18,6 +20,7 @@ from backseat_shared.store.store import Store, earlier_screenshots, history_of
 from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Event, Outcome, Turn, now
 
 SECRET_FEEDBACK = "done by the user; the text is secret"
+SECRET_IN_WORDS = "Fill in a secret field"
 LOG_DETAIL = 300
 PICTURES_KEPT = 32
 
@@ -30,15 +33,20 @@ class Transcript:
         """Why it failed."""
         self.sites = set(episode.sites)
         self.is_private = False
-        """It has seen a site with storing switched off. What follows would tell of that site, and is not stored."""
+        """It was forgotten, or has seen a site with storing switched off. What follows would tell of that."""
         self._events: set[str] = set()
         self._pictures: dict[str, bytes] = {}
+        self._unwritten: list[bytes] = []
         # Until the first page is known, not even the task may be written.
         self._held: list[SQLModel] | None = None if episode.sites else []
 
     @property
     def utterances(self) -> list[str]:
         return [self.episode.task, *(turn.remark for turn in self.turns if turn.remark)]
+
+    @property
+    def is_forgotten(self) -> bool:
+        return self._held is None and self.store.episode(self.episode.id) is None
 
     def context(self, view: View, screenshots: int = 1) -> Context:
         names = earlier_screenshots(self.turns, screenshots)
@@ -65,14 +73,23 @@ class Transcript:
         """Stores one of the user's events. False if it came before."""
         if event.id in self._events:
             return False
-        self._events.add(event.id)
         if isinstance(event, Acted):
             self.saw(event.before)
-        row = Event(id=event.id, episode_id=event.episode_id, payload=event.model_dump(mode="json"))
+        row, is_new = Event(id=event.id, episode_id=event.episode_id, payload=event.model_dump(mode="json")), True
         if self._held is None and not self.is_private:
-            return self.store.add_event(row)
-        self._save(row)
-        return True
+            with self.stored() as is_stored:
+                is_new = not is_stored or self.store.add_event(row)
+        else:
+            self._save(row)
+        self._events.add(event.id)  # not before, or a resend after a full disk would be acknowledged and dropped
+        return is_new
+
+    @contextlib.contextmanager
+    def stored(self) -> Iterator[bool]:
+        """False once the episode has been forgotten, which cannot happen while this is held."""
+        with self.store.holding(self.episode.id) as row:
+            self.is_private |= row is None
+            yield row is not None
 
     def add(self, actor: Actor, view: View | None, **columns: Any) -> Turn:
         turn = Turn(episode_id=self.episode.id, position=len(self.turns), actor=actor, **columns)
@@ -95,7 +112,8 @@ class Transcript:
             turn.outcome = Outcome.WITHDRAWN
         self.episode.sqlmodel_update({"status": status, "ended_at": now()})
         if self.is_private and self._held is None:
-            self.store.save(self.episode)  # that it ended, and not how
+            with self.stored() as is_stored:
+                self.store.save(*[self.episode] * is_stored)  # that it ended, and not how
         self.episode.sqlmodel_update({"answer": answer, "error": error})
         if not self.is_private:
             self._release(unanswered)
@@ -105,14 +123,15 @@ class Transcript:
         for turn in self.turns:
             if turn.remark:
                 lines.append(LogLine(actor="user", text=f"“{turn.remark}”", detail=""))
-            for call, feedback in zip_longest(turn.calls[: len(turn.feedback)], turn.feedback):
+            for index, (call, feedback) in enumerate(zip_longest(turn.calls[: len(turn.feedback)], turn.feedback)):
+                line = partial(LogLine, screenshot=None if index or self.is_private else turn.screenshot)
                 text = describe(call) if call else "The model gave no valid call"
                 if turn.actor != Actor.USER:
-                    lines.append(LogLine(actor="agent", text=text, detail=feedback[:LOG_DETAIL]))
+                    lines.append(line(actor="agent", text=text, detail=feedback[:LOG_DETAIL]))
                 elif feedback == SECRET_FEEDBACK:
-                    lines.append(LogLine(actor="user", text="Fill in a secret field", detail="not recorded"))
+                    lines.append(line(actor="user", text=SECRET_IN_WORDS, detail="not recorded"))
                 else:
-                    lines.append(LogLine(actor="user", text=text, detail=""))
+                    lines.append(line(actor="user", text=text, detail=""))
         return lines
 
     def _keep(self, view: View) -> str | None:
@@ -122,15 +141,28 @@ class Transcript:
         name = name_of(view.screenshot)
         self._pictures.pop(name, None)
         self._pictures = dict([*self._pictures.items(), (name, view.screenshot)][-PICTURES_KEPT:])
-        return name if self.is_private else self.store.screenshots.put(view.screenshot)
+        if not self.is_private:
+            self._unwritten.append(view.screenshot)
+        return name
 
     def _save(self, row: SQLModel) -> None:
         if self._held is not None:
             self._held.append(row)
         elif not self.is_private:
-            self.store.save(row)
+            with self.stored() as is_stored:
+                if is_stored:
+                    self._write(row)
+
+    def _write(self, *rows: SQLModel) -> None:
+        """The pictures go with their rows, so that forgetting never finds one without the other."""
+        while self._unwritten:
+            self.store.screenshots.put(self._unwritten.pop())
+        self.store.save(*rows)
 
     def _release(self, rows: Iterable[SQLModel] = ()) -> None:
+        if self._held is not None:
+            self.store.save(self.episode)
         held, self._held = self._held or [], None
-        self.store.save(self.episode)
-        self.store.save(*held, *rows)
+        with self.stored() as is_stored:
+            if is_stored:
+                self._write(self.episode, *held, *rows)

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from filelock import FileLock, Timeout
 
 from backseat_backend.cli.console import say
-from backseat_backend.cli.parts import make_policy, run_until_signalled, trainer_process
+from backseat_backend.cli.parts import AWAITED, make_policy, run_until_signalled, trainer_process
 from backseat_backend.policy.base import Policy
 from backseat_backend.practice import demo as experiment
 from backseat_backend.practice.browsers import PairedBrowser, paired_browser
@@ -62,8 +62,7 @@ async def _until_learned(store: Store, trainer: subprocess.Popen[bytes]) -> None
 
 async def carry_out(plan: experiment.Plan, settings: Settings, store: Store, policy: Policy) -> Result:
     tests = [(page, plan.preference) for page in plan.tests]
-    awaited = settings.model_copy(update={"trainer_niceness": 0})  # here it is the trainer that the user waits for
-    with local_site() as site, trainer_process(awaited) as trainer:
+    with local_site() as site, trainer_process(settings.model_copy(update=AWAITED)) as trainer:
         async with (
             serving(store, policy) as server,
             paired_browser(server, headless=True, chromium=settings.chromium) as browser,

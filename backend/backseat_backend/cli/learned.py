@@ -13,9 +13,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store import adapters as history
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Keep, Lesson
-
-SHORT_ID = 8
+from backseat_shared.store.tables import SHORT_ID, Keep, Lesson
 
 
 def show_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
@@ -31,12 +29,12 @@ def show_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
 def list_adapters(settings: Settings, as_json: bool) -> None:
     store = Store(settings.home)
     rows, pinned = history.history(store), history.pinned(store)
-    serving = history.serving_adapter(store, rows[-1].base_revision) if rows else history.starter()
+    serving = history.adapter_as_typed(store)
 
     def state(version: str, standing: str) -> str:
         return "pinned" if version == pinned else "serving" if serving and version == serving.version else standing
 
-    shipped = {"parent": None, "turns": 0, "made": None, "verdict": "Shipped with Backseat."}
+    shipped = {"parent": None, "turns": 0, "made": None, "verdict": history.SHIPPED}
     listed: list[dict[str, object]] = [
         {"version": history.STARTER, "state": state(history.STARTER, "accepted"), **shipped}
     ]

@@ -155,6 +155,7 @@ def practice(
     group_size: Annotated[int, typer.Option(min=2, max=64, help="The episodes in a group.")] = 5,
     batch: Annotated[int, typer.Option(min=1, max=256, help="The groups in an update.")] = 4,
     temperature: Annotated[float, typer.Option(min=0.1, max=2, help="More explores more.")] = 0.8,
+    heat: Annotated[float, typer.Option(min=0, max=2.5, help="Added to it after each group with no success.")] = 0.3,
     adaptive: Annotated[bool, typer.Option(help="Draw tasks more often that are sometimes solved.")] = True,
     step_weight: Annotated[float, typer.Option(min=0, max=10, help="Add each step's own reward, so weighted.")] = 0,
     seed: Annotated[int, typer.Option(help="Changes the draw. Another seed is another run.")] = 0,
@@ -181,7 +182,9 @@ def practice(
     from backseat_backend.practice.run import Recipe
     from backseat_backend.practice.station import Limits
 
-    recipe = Recipe(groups, minutes and minutes * 60, group_size, batch, adaptive, step_weight, seed)
+    recipe = Recipe(
+        groups, minutes and minutes * 60, group_size, batch, adaptive, step_weight, seed, 0 if settings.vllm else heat
+    )
     limits = Limits(max_turns, step_limit, time_limit, settings.screenshots, allow_writes or ())
     raise typer.Exit(practice(settings, Options(source, recipe, limits, browsers, rate, checker, ray, as_json)))
 
@@ -289,6 +292,64 @@ def judge(
     from backseat_backend.cli.judge import judge
 
     judge(settings, episodes, seed, as_json)
+
+
+@app.command()
+def extension(as_json: Json = False) -> None:
+    """Give the extension's folder and a zip of it, and a code that pairs your own Chrome or Edge."""
+    from backseat_backend.cli.extension import extension
+
+    extension(load_settings(), as_json)
+
+
+@app.command()
+def doctor(as_json: JsonList = False) -> None:
+    """Check the browser, the model, the device, the port and the disk. Exits with 1 if one of them will not do."""
+    from backseat_backend.cli.doctor import doctor
+
+    raise typer.Exit(doctor(load_settings(), as_json))
+
+
+@app.command()
+def autostart(
+    on: Annotated[bool | None, _switch("--on/--off", "Start the backend and the trainer at login.")] = None,
+) -> None:
+    """Say whether Backseat starts when you log in, or change that."""
+    from backseat_backend.cli.autostart import autostart
+
+    autostart(load_settings(), on)
+
+
+Episodes = Annotated[list[str] | None, typer.Option(metavar="ID", help="This task. May be repeated.")]
+Sites = Annotated[list[str] | None, typer.Option(help="The tasks that saw this site or a subdomain. May be repeated.")]
+
+
+@app.command()
+def forget(
+    episode: Episodes = None,
+    site: Sites = None,
+    everything: Annotated[bool, typer.Option("--everything", help="All tasks, lessons and adapters.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Erase tasks for good, with their screenshots, their lessons and every adapter that learned from them."""
+    from backseat_backend.cli import data
+
+    data.forget(load_settings(), episode or [], site or [], everything, yes)
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, typer.Argument(help="A new or an empty folder.")],
+    adapter: Annotated[
+        str | None, typer.Option(help="Write this adapter instead: serving, starter, or such as v3.")
+    ] = None,
+    episode: Episodes = None,
+    site: Sites = None,
+) -> None:
+    """Write your turns as a dataset that `datasets` loads, or an adapter that PEFT loads."""
+    from backseat_backend.cli import data
+
+    data.export(load_settings(), folder, adapter, episode or [], site or [])
 
 
 def main() -> None:

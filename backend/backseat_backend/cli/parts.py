@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from backseat_shared.model.load import LocalModel
 
 Result = TypeVar("Result")
+AWAITED = {"trainer_niceness": 0, "train_on_battery": True}
+"""The settings of a trainer that the user is waiting for."""
 
 
 def load_model(settings: Settings) -> "LocalModel":

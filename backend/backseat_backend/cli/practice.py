@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from backseat_backend.cli.console import printable, progress, say
 from backseat_backend.cli.evaluate import HOW_TO_SCORE, INTERRUPTED
-from backseat_backend.cli.parts import load_model, run_until_signalled, trainer_process
+from backseat_backend.cli.parts import AWAITED, load_model, run_until_signalled, trainer_process
 from backseat_backend.practice.pacing import CALLS_PER_MINUTE, Pacer
 from backseat_backend.practice.pool import pool_of
 from backseat_backend.practice.rollouts import BLAME, Rollout, Rollouts, refuse_early
@@ -103,9 +103,7 @@ def a_trainer(settings: Settings, threads: int) -> Iterator[Callable[[], None]]:
                 return
             if ours:
                 raise BackseatError("The trainer has stopped. Its own message is above. Run this again to go on.")
-            ours.append(
-                stack.enter_context(trainer_process(settings.model_copy(update={"trainer_niceness": 0}), threads))
-            )
+            ours.append(stack.enter_context(trainer_process(settings.model_copy(update=AWAITED), threads)))
 
         check()
         yield check

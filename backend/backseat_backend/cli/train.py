@@ -6,9 +6,11 @@ import sys
 import threading
 import time
 
+import psutil
 from filelock import FileLock, Timeout
 
 from backseat_backend.cli.console import say
+from backseat_backend.data.folders import inner_store
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.groups import PRACTICE_FOLDER
@@ -27,9 +29,17 @@ def _has_anything(store: Store) -> bool:
     return bool(merits or outcomes or store.shown_turn_ids())
 
 
-def _practice_in(store: Store) -> Store | None:
-    """Its store is not made before there is practice."""
-    return Store(store.home / PRACTICE_FOLDER) if (store.home / PRACTICE_FOLDER / "backseat.db").exists() else None
+def is_on_battery() -> bool:
+    battery = psutil.sensors_battery() if hasattr(psutil, "sensors_battery") else None
+    return battery is not None and battery.power_plugged is False  # None where it cannot be told
+
+
+def wait_for_mains() -> None:
+    if is_on_battery():
+        say("Trainer: paused on battery. Lessons work meanwhile. BACKSEAT_TRAIN_ON_BATTERY=true trains all the same.")
+        while is_on_battery():
+            time.sleep(POLL_SECONDS)
+        say("Trainer: plugged in, and going on.")
 
 
 def _train(settings: Settings, once: bool) -> None:
@@ -43,8 +53,13 @@ def _train(settings: Settings, once: bool) -> None:
 
     def has_batch() -> bool:
         nonlocal practice
-        practice = practice or _practice_in(store)
+        practice = practice or inner_store(store, PRACTICE_FOLDER)
         return practice is not None and bool(practice.groups.batches())
+
+    def pause() -> None:
+        if not once and not settings.train_on_battery:
+            wait_for_mains()
+        store.activity.give_way()
 
     with lock, contextlib.suppress(KeyboardInterrupt):
         say("Trainer: looking for corrections.")
@@ -54,22 +69,23 @@ def _train(settings: Settings, once: bool) -> None:
             time.sleep(POLL_SECONDS)
 
         from backseat_shared.model.load import LocalModel
+        from backseat_trainer.lookout import Lookout
         from backseat_trainer.loop import Trainer
         from backseat_trainer.objectives.hybrid import Method
 
         model = LocalModel(settings.local_model, settings.device)
         method = Method(settings.weight_evaluative, settings.weight_directive, settings.weight_shown)
-        trainer = Trainer(model, store, settings.prompt_tokens, settings.screenshots, method)
-        while once and (trainer.update() or (has_batch() and practice and trainer.practise(practice))):
+        trainer = Trainer(model, store, settings.prompt_tokens, settings.screenshots, method, pause)
+
+        def practise() -> bool:
+            return has_batch() and practice is not None and trainer.practise(practice)
+
+        while once and (trainer.update() or practise()):
             pass
-        while not once:
-            store.activity.give_way()
-            stamp, agenda = store.stamp(), trainer.agenda()
-            while store.stamp() == stamp and not agenda.is_due() and not has_batch():
-                time.sleep(POLL_SECONDS)
-            if agenda.is_due():  # the user's own turns come first
-                trainer.update()
-            elif not (has_batch() and practice and trainer.practise(practice)):
+        lookout = None if once else Lookout(store, trainer.agenda)
+        while lookout:
+            pause()
+            if not (trainer.update() if lookout.is_due() else practise()):  # the user's own turns come first
                 time.sleep(POLL_SECONDS)
     return None
 

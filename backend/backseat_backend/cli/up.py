@@ -4,34 +4,34 @@ import asyncio
 import contextlib
 import socket
 
+from filelock import AcquireReturnProxy, FileLock, Timeout
+
 from backseat_backend.cli.console import say
+from backseat_backend.cli.extension import explain_pairing
 from backseat_backend.cli.judge import trusted_judge
 from backseat_backend.cli.parts import make_policy, run_until_signalled, trainer_process
-from backseat_backend.policy.base import Policy
+from backseat_backend.data.folders import BROWSER_FOLDER
+from backseat_backend.data.pruning import keep_pruning
+from backseat_backend.policy.chosen import ChosenPolicy
 from backseat_backend.practice.browsers import has_display, paired_browser
+from backseat_backend.practice.run import together
 from backseat_backend.practice.shop import welcome_page
 from backseat_backend.practice.site import local_site
-from backseat_backend.server.access import EXTENSION_FOLDER, lasting_token
+from backseat_backend.server.access import lasting_token
 from backseat_backend.server.app import Server, listen, serving
+from backseat_backend.server.pairing import PORT_FILE, SERVER_LOCK, install_extension, running_port
 from backseat_backend.signals.extractor import extracting
 from backseat_shared.errors import BackseatError
-from backseat_shared.settings import Settings
+from backseat_shared.settings import Settings, with_choices
+from backseat_shared.store.files import write_atomically
 from backseat_shared.store.store import Store
-
-
-def _explain_pairing(server: Server) -> None:
-    say("To pair your own Chrome:", style="bold")
-    say("  1. Open chrome://extensions and turn on Developer mode.")
-    say(f"  2. Choose Load unpacked, and pick {EXTENSION_FOLDER}")
-    say("  3. Click Backseat under the toolbar's puzzle icon, and paste this code into the side panel:")
-    say(f"     {server.pairing_code}", style="bold")
 
 
 async def _show_browser(server: Server, settings: Settings) -> None:
     """Returns when the user has closed it."""
     if not has_display():
         raise BackseatError("There is no display, so no browser was opened.")
-    profile = settings.home / "browser"
+    profile = settings.home / BROWSER_FOLDER
     with local_site() as site:
         async with paired_browser(server, headless=False, chromium=settings.chromium, profile=profile) as browser:
             await browser.open(welcome_page(site))
@@ -40,27 +40,54 @@ async def _show_browser(server: Server, settings: Settings) -> None:
     say("The browser was closed.")
 
 
-async def _serve(settings: Settings, store: Store, policy: Policy, listener: socket.socket, with_browser: bool) -> None:
-    token = lasting_token(store.home)
+async def _insist_on(policy: ChosenPolicy) -> None:
+    """A model that a flag names must load. For any other, the panel offers another choice."""
+    await asyncio.wait([policy.loading])
+    if not policy.loading.cancelled():
+        policy.loading.result()
+    if (problem := policy.state.problem) and policy.is_fixed:
+        raise BackseatError(problem)
+    if problem:
+        say(f"{problem} Choose a model in the panel.", style="yellow")
+
+
+async def _serve(settings: Settings, store: Store, listener: socket.socket, with_browser: bool) -> None:
+    token, policy = lasting_token(store.home), ChosenPolicy(settings, lambda chosen: make_policy(chosen, store))
+    options = settings.max_turns, listener, token, settings.screenshots, settings.lessons, settings
     async with (
-        extracting(store, trusted_judge(settings, store)),
-        serving(store, policy, settings.max_turns, listener, token, settings.screenshots, settings.lessons) as server,
+        extracting(store, trusted_judge(with_choices(settings), store)),
+        serving(store, policy, *options) as server,
     ):
+        write_atomically(store.home / PORT_FILE, str(server.port).encode())
+        install_extension(store.home)
         server.on_paired = lambda connection: say("A browser connected.")
         say(f"Serving on 127.0.0.1:{server.port}, with data in {store.home}. Ctrl-C stops.")
-        if with_browser:
-            try:
-                await _show_browser(server, settings)
-            except BackseatError as error:
-                say(f"{error} Backseat is still serving.", style="yellow")
-        _explain_pairing(server)
-        await asyncio.Event().wait()
+
+        async def welcome() -> None:
+            if with_browser:
+                try:
+                    await _show_browser(server, settings)
+                except BackseatError as error:
+                    say(f"{error} Backseat is still serving.", style="yellow")
+            explain_pairing(store.home, server.port)
+            say(f"Or paste this one, which does not expire, into the side panel:\n     {server.pairing_code}")
+
+        await together([welcome(), _insist_on(policy), keep_pruning(store, settings)])
 
 
 def up(settings: Settings, *, with_trainer: bool, with_browser: bool) -> None:
     store = Store(settings.home)
-    with listen(settings.port) as listener:  # before the model loads, so that a taken port is reported at once
-        policy = make_policy(settings, store)
-        trainer = trainer_process(settings) if with_trainer else contextlib.nullcontext()
+    with listen(settings.port) as listener, _alone_on(store):
+        trainer = trainer_process(with_choices(settings)) if with_trainer else contextlib.nullcontext()
         with trainer, contextlib.suppress(KeyboardInterrupt):
-            run_until_signalled(_serve(settings, store, policy, listener, with_browser))
+            run_until_signalled(_serve(settings, store, listener, with_browser))
+
+
+def _alone_on(store: Store) -> AcquireReturnProxy:
+    try:
+        return FileLock(store.home / SERVER_LOCK).acquire(timeout=1)  # `doctor` holds it for a moment
+    except Timeout as error:
+        raise BackseatError(
+            f"Backseat is already running on {store.home}, at port {running_port(store.home)}. "
+            "Use that one, or stop it, or set BACKSEAT_HOME to another folder."
+        ) from error

@@ -14,7 +14,7 @@ from backseat_backend.practice.evaluation import FOLDER as EVALUATION
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
-from backseat_shared.store.adapters import publish, write_adapter
+from backseat_shared.store.adapters import KnowsTheForgotten, publish, write_adapter
 from backseat_shared.store.store import Store
 from backseat_trainer.borrowing import recorded, solved_elsewhere
 from backseat_trainer.samples import Sample
@@ -102,7 +102,11 @@ def warmstart(
         write_adapter(output, files, model.lineage())
         say(f"Wrote the adapter to {output}.")
     else:
-        version = publish(store, files, model.lineage(trained_on=[*own])).version
+        try:
+            version = publish(store, files, model.lineage(trained_on=[*own])).version
+        except KnowsTheForgotten:
+            shutil.rmtree(first_stage, ignore_errors=True)
+            raise
         say(f"Adapter {version} serves from the next task on. The trainer will teach it your corrections again.")
     if not onto:
-        shutil.rmtree(first_stage)
+        shutil.rmtree(first_stage, ignore_errors=True)

@@ -34,6 +34,8 @@ class Credentials:
     authorization: str = field(repr=False)
     query: dict[str, str] = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
+    is_in_address: bool = False
+    """The address itself holds a password or a key."""
 
     @property
     def host(self) -> str:
@@ -69,4 +71,4 @@ def read_credentials(endpoint: str, key_variable: str = KEY_VARIABLE) -> Credent
     path = parts.path.rstrip("/").removesuffix("/chat/completions")
     url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}{path}"
     longest_first = sorted(filter(None, secrets), key=len, reverse=True)
-    return Credentials(url, key_variable, authorization, query, tuple(longest_first))
+    return Credentials(url, key_variable, authorization, query, tuple(longest_first), len(secrets) > 1)

@@ -31,24 +31,29 @@ class LocalPolicy:
     async def begin(self) -> Respond:
         return await self.begin_with(serving_adapter(self._store, self._model.revision))
 
-    async def begin_with(self, adapter: Published | None) -> Respond:
-        """Episodes that share what this returns also share the reading of a prompt that they have in common."""
-        weights = self._model.read_adapter(adapter.folder if adapter else None)
-        return partial(self._respond, adapter.version if adapter else None, weights)
+    async def begin_with(self, adapter: Published | None, heat: float = 0.0) -> Respond:
+        """Episodes that share what this returns also share the reading of a prompt that they have in common.
 
-    async def _respond(self, version: str | None, weights: Weights, context: Context) -> Reply:
+        `heat` is added to the temperature.
+        """
+        weights = self._model.read_adapter(adapter.folder if adapter else None)
+        return partial(self._respond, adapter.version if adapter else None, weights, self._settings.temperature + heat)
+
+    async def _respond(self, version: str | None, weights: Weights, temperature: float, context: Context) -> Reply:
         abandoned = threading.Event()
-        think = partial(self._think, version, weights, context, abandoned)
+        think = partial(self._think, version, weights, temperature, context, abandoned)
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, think)
         finally:
             abandoned.set()
 
-    def _think(self, version: str | None, weights: Weights, context: Context, abandoned: threading.Event) -> Reply:
+    def _think(
+        self, version: str | None, weights: Weights, temperature: float, context: Context, abandoned: threading.Event
+    ) -> Reply:
         if weights is not self._in_use:
             self._model.use(weights)
             self._in_use, self._prefills = weights, Prefills()
-        encoded, temperature = encode(self._model, context, self._settings.prompt_tokens), self._settings.temperature
+        encoded = encode(self._model, context, self._settings.prompt_tokens)
         sampled = sample(self._model, encoded, temperature, abandoned.is_set, prefills=self._prefills)
         return reply_of(encoded, sampled, version, temperature)
 

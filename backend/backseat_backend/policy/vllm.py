@@ -18,7 +18,7 @@ from backseat_backend.policy.base import Reply, Respond
 from backseat_backend.policy.credentials import read_credentials
 from backseat_backend.policy.local import reply_of
 from backseat_shared.errors import BackseatError
-from backseat_shared.model.constraint import OutsideGrammar
+from backseat_shared.model.constraint import OutsideGrammar, temperatures
 from backseat_shared.model.encode import Encoded, embed, encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import MAX_REPLY_TOKENS, Sampled
@@ -117,5 +117,7 @@ class VllmSampler:
             raise BackseatError(f"vLLM's reply does not keep to the grammar. {HOW_TO_SERVE}") from error
         ours_C = score(self._model, prepared, self._settings.temperature).cpu()
         theirs_C = torch.tensor(sampled.logprobs)[prepared.positions_C - (len(encoded.token_ids) - 1)]
-        if not (gap := float((ours_C - theirs_C).abs().max())) <= AGREEMENT:
+        # vLLM heats free text too. The ratio in the loss makes up for that.
+        alike_C = temperatures(prepared.allowed_CV, self._settings.temperature) == self._settings.temperature
+        if not (gap := float(((ours_C - theirs_C) * alike_C).abs().max())) <= AGREEMENT:
             raise BackseatError(f"vLLM's log-probabilities differ from the trainer's by {gap:.2f}. {HOW_TO_SERVE}")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import playwright.async_api
 
 from backseat_backend.agent.transcript import Transcript
+from backseat_backend.data.folders import EVALUATION_FOLDER
 from backseat_backend.policy.base import Policy, Respond
 from backseat_backend.practice import miniwob
 from backseat_backend.practice.browsers import paired_browser
@@ -25,7 +26,7 @@ from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 
-FOLDER = "evaluation"
+FOLDER = EVALUATION_FOLDER
 NOT_STORED = "Storing is off for this site."
 # Those that change what the policy reads, may write, or may do.
 SHARED_SETTINGS = {"max_turns", "screenshots"}

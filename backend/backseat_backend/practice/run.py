@@ -12,10 +12,10 @@ from typing import TypeVar
 
 from backseat_backend.policy.base import Respond
 from backseat_backend.practice.rollouts import BLAME, Rollout, Rollouts
-from backseat_backend.practice.subjects import Subject, weights_of
+from backseat_backend.practice.subjects import Subject, misses_in_a_row, weights_of
 from backseat_backend.practice.task_files import Task
 from backseat_shared.errors import BackseatError
-from backseat_shared.store.adapters import Published, adapter_named
+from backseat_shared.store.adapters import adapter_named
 from backseat_shared.store.tables import Group, GroupState
 
 POLL_SECONDS = 0.25
@@ -24,9 +24,11 @@ BATCHES_AHEAD = 2
 TRIES = 3
 """For each place in a group, while its episodes come to nothing through no fault of the policy."""
 HOPELESS_GROUPS = 3
+MOST_HEAT = 2.5
 BROKEN = ("browser", "sampler", "judge")
 
-Sampler = Callable[[Published | None], Awaitable[Respond]]
+Sampler = Callable[..., Awaitable[Respond]]
+"""Takes the adapter, and the degrees to add to its temperature if there are any."""
 Result = TypeVar("Result")
 
 
@@ -41,6 +43,8 @@ class Recipe:
     adaptive: bool = True
     step_weight: float = 0.0
     seed: int = 0
+    heat: float = 0.0
+    """Added to the temperature for each of a task's groups in a row in which no episode succeeded."""
 
 
 def run_name(subjects: Sequence[Subject], revision: str, seed: int) -> str:
@@ -79,7 +83,7 @@ class Practice:
                     return
                 await self._play_group(next(numbers))
 
-        await _together([collect() for _ in range(ceil(self.rollouts.pool.size / self.recipe.group_size))])
+        await together([collect() for _ in range(ceil(self.rollouts.pool.size / self.recipe.group_size))])
         await self._until(self._may_collect)
         self._hand_over(1)
         await self._until(lambda: not self._groups.batches())
@@ -111,8 +115,9 @@ class Practice:
         weights = weights_of(self.subjects, self._past) if recipe.adaptive else None
         (subject,) = rng.choices(self.subjects, weights)
         task, adapter = subject.draw(rng), adapter_named(self._users_store, self.revision)
-        respond = await self.sampler(adapter)
-        places = await _together([self._fill_place(task, respond) for _ in range(recipe.group_size)])
+        heat = min(recipe.heat * misses_in_a_row(subject, self._past), MOST_HEAT)
+        respond = await (self.sampler(adapter, heat) if heat else self.sampler(adapter))
+        places = await together([self._fill_place(task, respond) for _ in range(recipe.group_size)])
         tried = [each for place in places for each in place]
         scored = [(each, each.episode, each.reward) for each in tried if each.episode and each.reward is not None]
         steps = [each.step_rewards() for each, _, _ in scored] if recipe.step_weight else []
@@ -146,7 +151,7 @@ class Practice:
             )
 
 
-async def _together(work: Sequence[Coroutine[None, None, Result]]) -> list[Result]:
+async def together(work: Sequence[Coroutine[None, None, Result]]) -> list[Result]:
     """If one fails, or we are cancelled, the others have ended before this does."""
     tasks = [asyncio.create_task(each) for each in work]
     try:

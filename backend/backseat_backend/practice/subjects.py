@@ -11,7 +11,7 @@ from backseat_backend.practice.task_files import MINIWOB, Task, load_tasks
 from backseat_shared.errors import BackseatError
 from backseat_shared.sites import site_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Group, Outcome
+from backseat_shared.store.tables import SHORT_ID, Actor, Episode, EpisodeStatus, Group, Outcome
 
 HISTORY = "history"
 FIRST_SEED = 10_000
@@ -37,7 +37,7 @@ class Subject:
 
 def shortcoming(store: Store, episode: Episode, outcomes: Mapping[str, float]) -> str | None:
     """Why a task of the user's is worth practising, if it is."""
-    if episode.taught or episode.status == EpisodeStatus.RUNNING:
+    if episode.taught or episode.revisits or episode.status == EpisodeStatus.RUNNING:
         return None
     turns = store.turns(episode.id)
     if any(turn.actor == Actor.POLICY and turn.outcome in (Outcome.CORRECTED, Outcome.REJECTED) for turn in turns):
@@ -60,7 +60,7 @@ def _marked(store: Store, checker: str) -> list[Task]:
     marked = [(each, first_address(store, each)) for each in store.episodes() if each.practise]
     if not marked:
         raise BackseatError("No task is marked for practice. `backseat history` lists those that can be.")
-    return [Task(episode.id[:8], episode.task, url, checker=checker) for episode, url in marked if url]
+    return [Task(episode.id[:SHORT_ID], episode.task, url, checker=checker) for episode, url in marked if url]
 
 
 def _name(task: Task) -> str:
@@ -98,3 +98,9 @@ def weights_of(subjects: Sequence[Subject], groups: Sequence[Group]) -> list[flo
         return MIDDLING if len(solved) == 2 else SETTLED
 
     return [*map(weight, subjects)]
+
+
+def misses_in_a_row(subject: Subject, groups: Sequence[Group]) -> int:
+    """Of its newest groups that were scored, those with no success. A model that is sure and wrong gives only these."""
+    scored = [each for each in reversed(groups) if each.subject == subject.name and each.rewards]
+    return next((count for count, each in enumerate(scored) if 1 in each.rewards.values()), len(scored))

@@ -4,25 +4,31 @@ import base64
 import hashlib
 import json
 import secrets
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from backseat_shared.errors import BackseatError
+from backseat_shared.protocol.limits import MAX_BODY_BYTES
 from backseat_shared.store.files import write_atomically
 
 EXTENSION_FOLDER = Path(__file__).parents[1] / "extension_bundle"
 
 
-def extension_origin() -> str:
-    """Chrome derives an extension's id from the public key in its manifest, so ours is the same everywhere."""
+def extension_manifest() -> Any:
     try:
-        key = json.loads((EXTENSION_FOLDER / "manifest.json").read_bytes())["key"]
+        return json.loads((EXTENSION_FOLDER / "manifest.json").read_bytes())
     except FileNotFoundError as error:
         raise BackseatError("The extension is not built. Run scripts/setup.") from error
-    digest = hashlib.sha256(base64.b64decode(key)).hexdigest()[:32]
+
+
+def extension_origin() -> str:
+    """Chrome derives an extension's id from the public key in its manifest, so ours is the same everywhere."""
+    digest = hashlib.sha256(base64.b64decode(extension_manifest()["key"])).hexdigest()[:32]
     return "chrome-extension://" + "".join(chr(ord("a") + int(digit, 16)) for digit in digest)
 
 
@@ -41,8 +47,11 @@ def lasting_token(home: Path) -> str:
 class AccessCheck:
     """ASGI middleware in front of every route and socket."""
 
-    def __init__(self, app: ASGIApp, token: str, port: int, origin: str) -> None:
-        self._app, self._token, self._origin = app, token.encode(), origin
+    def __init__(
+        self, app: ASGIApp, token: str, port: int, origin: str, redeem: Callable[[str], bool] = lambda code: False
+    ) -> None:
+        """`redeem` checks the short code, which stands in for the token on `/pair` alone."""
+        self._app, self._token, self._origin, self._redeem = app, token.encode(), origin, redeem
         self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -63,6 +72,11 @@ class AccessCheck:
             return PlainTextResponse("Wrong Origin.", 403)
         offered = [each.removeprefix("token.") for each in scope.get("subprotocols", [])]
         offered.append(headers.get("authorization", "").removeprefix("Bearer "))
+        if scope["type"] == "http" and scope["path"] == "/pair":
+            is_paired = scope["method"] == "POST" and "origin" in headers and self._redeem(offered[-1])
+            return None if is_paired else PlainTextResponse("Wrong, used or expired code.", 401)
         if not any(secrets.compare_digest(each.encode(), self._token) for each in offered):
             return PlainTextResponse("Missing or wrong token.", 401, {"WWW-Authenticate": "Bearer"})
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            return PlainTextResponse(f"A request must state its length, and have at most {MAX_BODY_BYTES} bytes.", 413)
         return None

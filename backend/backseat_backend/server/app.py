@@ -6,16 +6,23 @@ import os
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import uvicorn
-from fastapi import FastAPI, WebSocket
+from fastapi import FastAPI, Request, WebSocket
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 
 from backseat_backend.policy.base import Policy
+from backseat_backend.policy.chosen import ChosenPolicy
 from backseat_backend.server.access import AccessCheck, extension_origin, new_token
 from backseat_backend.server.connection import Connection
+from backseat_backend.server.pairing import redeem
+from backseat_backend.server.routes import data_routes, learning_routes, model_routes, task_routes
 from backseat_backend.server.seats import Seats
-from backseat_shared.errors import BackseatError
+from backseat_shared.errors import BackseatError, summarise
 from backseat_shared.protocol.messages import MAX_MESSAGE_BYTES, PROTOCOL_VERSION
+from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 
 
@@ -47,6 +54,22 @@ def listen(port: int) -> socket.socket:
         ) from error
 
 
+def _api(store: Store, policy: Policy, settings: Settings) -> FastAPI:
+    app, routers = FastAPI(openapi_url=None), [task_routes(store), learning_routes(store), data_routes(store, settings)]
+    for router in [*routers, *([model_routes(policy)] if isinstance(policy, ChosenPolicy) else [])]:
+        app.include_router(router, prefix="/api")
+
+    @app.exception_handler(BackseatError)
+    async def refuse(_request: Request, error: BackseatError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 400)
+
+    @app.exception_handler(RequestValidationError)
+    async def name_the_field(_request: Request, error: RequestValidationError) -> JSONResponse:
+        return JSONResponse({"detail": f"Bad request: {summarise(error)}"}, 422)
+
+    return app
+
+
 @contextlib.asynccontextmanager
 async def serving(
     store: Store,
@@ -56,11 +79,16 @@ async def serving(
     token: str | None = None,
     screenshots: int = 1,
     lessons: bool = True,
+    settings: Settings | None = None,
 ) -> AsyncIterator[Server]:
     """By default on a free port, with a token that is never written down."""
     listener = listener or listen(0)
     server = Server(listener.getsockname()[1], token or new_token())
-    app, seats = FastAPI(openapi_url=None), Seats()
+    app, seats = _api(store, policy, settings or Settings(home=store.home)), Seats()
+
+    @app.post("/pair")
+    async def pair() -> dict[str, str]:
+        return {"pairing": server.pairing_code}
 
     @app.get("/health")
     async def health() -> dict[str, str | int]:
@@ -72,7 +100,8 @@ async def serving(
         await connection.serve(lambda paired: server.on_paired(paired))
 
     config = uvicorn.Config(
-        AccessCheck(app, server.token, server.port, extension_origin()),
+        AccessCheck(app, server.token, server.port, extension_origin(), partial(redeem, store.home)),
+        headers=[("cache-control", "no-store")],  # or the browser would keep pages that the user has had forgotten
         lifespan="off",
         log_config=None,
         access_log=False,
@@ -82,9 +111,11 @@ async def serving(
     )
     running = _Uvicorn(config)
     task = asyncio.create_task(running.serve([listener]))
+    watching = asyncio.create_task(seats.watch(store))
     try:
         yield server
     finally:
+        watching.cancel()
         running.should_exit = True
         await task
         await seats.vacate_all()

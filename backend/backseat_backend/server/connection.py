@@ -12,16 +12,20 @@ from backseat_backend.agent.job import Job
 from backseat_backend.agent.loop import AgentLoop
 from backseat_backend.agent.recovery import recover
 from backseat_backend.policy.base import Policy
+from backseat_backend.policy.chosen import ChosenPolicy
+from backseat_backend.server.access import extension_manifest
 from backseat_backend.server.reviews import take_review
 from backseat_backend.server.seats import Seat, Seats
 from backseat_backend.server.switches import list_switches, set_switches
 from backseat_shared.errors import BackseatError, summarise
 from backseat_shared.protocol import messages
+from backseat_shared.protocol.limits import BURST, MESSAGES_PER_SECOND, Allowance
 from backseat_shared.sites import site_of
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Event
 
-POLICY_VIOLATION = 1008
+POLICY_VIOLATION, TRY_AGAIN_LATER = 1008, 1013
+TOO_FAST = f"Too many messages: the limit is {MESSAGES_PER_SECOND} a second, after a burst of {BURST}."
 
 
 class Connection:
@@ -53,8 +57,11 @@ class Connection:
         """This goes on working after the browser has come back on another socket."""
         if self._seat.running:
             raise BackseatError("A task is already running in this browser. Stop it first.")
-        self._seat.loop = loop = AgentLoop(self._seat.browser, self._store, policy or self._policy, job)
+        self._seat.loop = loop = AgentLoop(self._seat.browser, self._store, policy or self._for_one_task(), job)
         return loop
+
+    def _for_one_task(self) -> Policy:
+        return self._policy.for_one_task() if isinstance(self._policy, ChosenPolicy) else self._policy
 
     def abandon(self) -> None:
         """For whoever knows that the browser is gone for good, and need not be waited for."""
@@ -63,8 +70,13 @@ class Connection:
     async def serve(self, on_paired: Callable[["Connection"], None]) -> None:
         offered = self._socket.scope["subprotocols"]
         await self._socket.accept("backseat" if "backseat" in offered else None)
+        allowance = Allowance()
         try:
             while (frame := await self._socket.receive())["type"] == "websocket.receive":
+                if not allowance.take():  # what was not acknowledged comes again on the next socket
+                    await self._send(messages.Refused(reason=TOO_FAST))
+                    return await self._socket.close(TRY_AGAIN_LATER)
+                self._seats.notice_sleep()
                 try:
                     message = messages.EXTENSION_MESSAGE.validate_json(frame.get("text") or frame.get("bytes") or "")
                     if not isinstance(message, messages.Hello):
@@ -107,12 +119,13 @@ class Connection:
         loop = seat.running
         recovered = recover(self._store, hello.running, hello.profile) if hello.running and not loop else None
         goes_on = hello.running.episode_id if hello.running and (loop or recovered) else None
-        await self._send(messages.Welcome(model=self._policy.name, episode_id=goes_on))
+        version = extension_manifest()["version"]
+        await self._send(messages.Welcome(model=self._policy.name, episode_id=goes_on, extension_version=version))
         if loop:
             await loop.show_again()
         elif recovered:
             job = self._users_job(recovered.transcript.episode.task)
-            seat.loop = AgentLoop(seat.browser, self._store, self._policy, job, recovered)
+            seat.loop = AgentLoop(seat.browser, self._store, self._for_one_task(), job, recovered)
         return True
 
     async def _handle(self, message: messages.ExtensionMessage) -> None:

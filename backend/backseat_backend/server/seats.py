@@ -1,19 +1,24 @@
 """Each browser's place at the server. It outlasts the socket, since Chrome may stop an extension's worker."""
 
 import asyncio
+import time
 
 from backseat_backend.agent.browser import Browser, Send
 from backseat_backend.agent.loop import AgentLoop
-from backseat_shared.protocol.messages import Hello
+from backseat_shared.protocol.messages import Forgot, Hello
+from backseat_shared.store.store import Store
 
 # A stopped worker is woken by the task's page within seconds, and by its alarm within 30.
 REJOIN_SECONDS = 45
+WATCH_SECONDS, ASLEEP_SECONDS = 1, 60
 
 
 class Seat:
     def __init__(self, browser: Browser) -> None:
         self.browser = browser
         self.loop: AgentLoop | None = None
+        self.shown: str | None = None
+        """An ended task that the browser remembers from before it had this seat."""
         self._patience: asyncio.TimerHandle | None = None
 
     @property
@@ -37,6 +42,16 @@ class Seat:
         if self.loop:
             self.loop.disconnected()
 
+    async def drop_the_forgotten(self, store: Store) -> None:
+        if (loop := self.loop) and loop.transcript.is_forgotten:
+            loop.stop()
+            await asyncio.wait([loop.finished])
+            self.loop, self.shown = None if self.loop is loop else self.loop, loop.transcript.episode.id
+        if self.shown and store.episode(self.shown) is None:
+            gone, self.shown = self.shown, None
+            if "forget" in self.browser.features:
+                await self.browser.send(Forgot(episode_id=gone))
+
     async def vacate(self) -> None:
         self.close()
         if self.loop:
@@ -46,6 +61,22 @@ class Seat:
 class Seats:
     def __init__(self) -> None:
         self._by_profile: dict[str, Seat] = {}
+        self._awake_at: float | None = None
+
+    def notice_sleep(self) -> None:
+        """After a sleep, the page may have changed and another person may be at the keyboard."""
+        last, self._awake_at = self._awake_at, time.time()
+        if last and self._awake_at - last > ASLEEP_SECONDS:
+            for loop in filter(None, (seat.running for seat in self._by_profile.values())):
+                loop.pause("The computer was asleep. Look at the page, then resume.")
+
+    async def watch(self, store: Store) -> None:
+        """Another process may forget a task at any time."""
+        while True:
+            self.notice_sleep()
+            for seat in [*self._by_profile.values()]:
+                await seat.drop_the_forgotten(store)
+            await asyncio.sleep(WATCH_SECONDS)
 
     async def take(self, hello: Hello, send: Send) -> Seat:
         """The browser's earlier seat, with its task if the browser is still in that."""
@@ -53,6 +84,7 @@ class Seats:
         if "rejoin" not in hello.features:
             return Seat(browser)
         seat = self._by_profile.setdefault(hello.profile, Seat(browser))
+        seat.shown = hello.shown
         if seat.running and hello.running and seat.running.transcript.episode.id == hello.running.episode_id:
             seat.rejoined(send)
         elif seat.browser is not browser:

@@ -5,18 +5,21 @@ import contextlib
 import logging
 from collections.abc import AsyncIterator, Sequence
 
-from sqlmodel import col, select
+from sqlmodel import col, func, select
 
+from backseat_backend.agent.revisiting import revisits_of
 from backseat_backend.signals.judge import Judge, JudgeSilent
 from backseat_backend.signals.rules import signals_in
+from backseat_backend.signals.summaries import summarise
 from backseat_backend.signals.votes import TurnJudge
+from backseat_shared.errors import DiskFull
 from backseat_shared.lessons.capture import lessons_in
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome, Question, Signal, Source, Turn
 
 log = logging.getLogger(__name__)
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raise it when the rules change, and every stored episode is read again."""
 POLL_SECONDS = 0.5
 SILENCE_SECONDS = 300
@@ -29,45 +32,51 @@ def _neighbour(store: Store, episode: Episode, *, later: bool) -> Episode | None
         (started > episode.started_at, started.asc()) if later else (started < episode.started_at, started.desc())
     )
     with store.session() as session:
-        return session.exec(
-            select(Episode).where(Episode.profile == episode.profile, side).order_by(order).limit(1)
-        ).first()
+        tasks = select(Episode).where(Episode.profile == episode.profile, func.coalesce(Episode.revisits, "") == "")
+        return session.exec(tasks.where(side).order_by(order).limit(1)).first()
 
 
 def _apply_rules(store: Store, episode: Episode) -> None:
     turns = store.turns(episode.id)
-    signals = signals_in(episode, turns, store.events(episode.id), _neighbour(store, episode, later=True))
-    store.signals.replace(episode.id, signals, RULED)
+    later, revisited = _neighbour(store, episode, later=True), {each.revisits for each in revisits_of(store, turns)}
+    store.signals.replace(episode.id, signals_in(episode, turns, store.events(episode.id), later, revisited), RULED)
+    summarise(store, episode, turns)
     if store.sites.rules().allow("train", episode.sites):
         store.lessons.note(lessons_in(episode, turns))
 
 
 def extract(store: Store, episode: Episode) -> None:
     """The episode before it is read again, because this one may be the same task in other words."""
-    _apply_rules(store, episode)
-    if earlier := _neighbour(store, episode, later=False):
-        _apply_rules(store, earlier)
-    if episode.status != EpisodeStatus.RUNNING:
-        store.save(episode.sqlmodel_update({"extracted": RULES_VERSION}))
+    with store.holding(episode.id) as stored:
+        if stored is None:
+            return
+        _apply_rules(store, episode)
+        if earlier := _neighbour(store, episode, later=False):
+            _apply_rules(store, earlier)
+        if episode.status != EpisodeStatus.RUNNING:
+            store.save(episode.sqlmodel_update({"extracted": RULES_VERSION}))
 
 
 def unextracted(store: Store) -> Sequence[str]:
     with store.session() as session:
-        query = select(Episode.id).where(Episode.extracted < RULES_VERSION)
-        return session.exec(query.order_by(col(Episode.started_at))).all()
+        # Sorted here, or SQLite would walk the index of all episodes by time.
+        found = session.exec(select(Episode.started_at, Episode.id).where(Episode.extracted < RULES_VERSION))
+        return [episode_id for _, episode_id in sorted(found)]
 
 
 async def _follow_rules(store: Store) -> None:
     read: dict[str, object] = {}
     while True:
         for episode_id in unextracted(store):
+            if (episode := store.episode(episode_id)) is None:
+                continue
             with store.session() as session:
-                episode = session.get_one(Episode, episode_id)
                 progress = session.exec(
                     select(Turn.outcome, Turn.next_screenshot).where(Turn.episode_id == episode_id)
                 ).all()
             if episode.status != EpisodeStatus.RUNNING or read.get(episode_id) != progress:
-                extract(store, episode)
+                with contextlib.suppress(DiskFull):  # the task has said so, and this is tried again
+                    extract(store, episode)
             read[episode_id] = progress
             if episode.status != EpisodeStatus.RUNNING:
                 del read[episode_id]
@@ -100,7 +109,10 @@ async def ask_judge(store: Store, judge: Judge, episode: Episode) -> None:
     is_open = finished and None not in settled and (judge.name, Question.OUTCOME) in trusted
     if is_open and (verdict := await judge.verdict(episode, turns, store.screenshots)):
         add(None, "outcome", float(verdict.success), verdict.reason)
-    store.signals.replace(episode.id, signals, [Source.JUDGE])
+    with store.holding(episode.id) as stored:
+        if stored:
+            store.signals.replace(episode.id, signals, [Source.JUDGE])
+            summarise(store, episode, turns)
 
 
 async def _follow_judge(store: Store, judge: Judge) -> None:
@@ -115,7 +127,9 @@ async def _follow_judge(store: Store, judge: Judge) -> None:
         try:
             if rules.allow("train", episode.sites) and (not judge.url or rules.allow("send", episode.sites)):
                 await ask_judge(store, judge, episode)
-            store.save(episode.sqlmodel_update({"judged_by": judge.name}))
+            with store.holding(episode.id) as stored:
+                if stored:
+                    store.save(stored.sqlmodel_update({"judged_by": judge.name}))
         except JudgeSilent as error:
             log.warning("The judge is silent, and will be asked again later. %s", error)
             await asyncio.sleep(SILENCE_SECONDS)

@@ -1,7 +1,7 @@
 """Signals that need no model: what the user did about a turn, and what the page did."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -31,7 +31,7 @@ def _users_answer(turn: Turn, turns: Sequence[Turn]) -> Iterator[Finding]:
     if turn.outcome == Outcome.ALLOWED:
         yield "allowed", 1, "The user allowed it."
     elif turn.outcome == Outcome.REJECTED:
-        yield "rejected", -1, "The user turned it down with a remark."
+        yield "rejected", -1, "The user turned it down."
     elif turn.outcome == Outcome.CORRECTED:
         shown = next((each for each in turns if each.corrects == turn.id and each.outcome == Outcome.SHOWN), None)
         if shown:
@@ -94,7 +94,11 @@ def _outcomes(episode: Episode, events: Sequence[Event], later: Episode | None) 
 
 
 def signals_in(
-    episode: Episode, turns: Sequence[Turn], events: Sequence[Event], later: Episode | None = None
+    episode: Episode,
+    turns: Sequence[Turn],
+    events: Sequence[Event],
+    later: Episode | None = None,
+    revisited: Container[str | None] = (),
 ) -> list[Signal]:
     """`later` is the next episode in the same browser. Autopilot and silence give nothing."""
     signals = []
@@ -109,6 +113,8 @@ def signals_in(
             continue
         for finding in _users_answer(turn, turns):
             add(turn, Source.USER, finding)
+        if turn.id in revisited:
+            add(turn, Source.USER, ("corrected later", -1, "The user corrected it afterwards, in the dashboard."))
         if remark := _remark_on(turn, turns):
             add(turn, Source.USER, ("remark", None, "The user typed a remark."), remark.remark)
         if turn.outcome in (Outcome.ALLOWED, Outcome.UNATTENDED, Outcome.MALFORMED):

@@ -6,6 +6,9 @@ from llguidance import LLMatcher
 from backseat_shared.model.encode import encode_text
 from backseat_shared.model.load import LocalModel
 
+FREE_TEXT_TOKENS = 5000
+"""Where the grammar allows more than so many, the model is writing text of its own."""
+
 
 class OutsideGrammar(Exception):
     """The local model could never give this reply."""
@@ -25,9 +28,20 @@ class Constraint:
             raise OutsideGrammar(self._matcher.get_error())
 
 
+def temperatures(allowed: torch.Tensor, temperature: float) -> torch.Tensor:
+    """One for each position. A greedy turn (temperature 0) is scored at 1.
+
+    Free text is never hotter than 1. Heat makes the model try another call or element, which is what practice needs;
+    among the whole vocabulary it only makes gibberish, which runs on until the reply is cut off.
+    """
+    is_free_text = allowed.sum(-1) > FREE_TEXT_TOKENS
+    return torch.where(is_free_text, min(temperature, 1.0) or 1.0, temperature or 1.0)
+
+
 def masked_log_probs(logits: torch.Tensor, allowed: torch.Tensor, temperature: float) -> torch.Tensor:
-    """Normalised over the allowed tokens. A greedy turn (temperature 0) is scored at temperature 1."""
-    return (logits / (temperature or 1.0)).masked_fill(~allowed.to(logits.device), -torch.inf).log_softmax(-1)
+    """Normalised over the allowed tokens."""
+    allowed = allowed.to(logits.device)
+    return (logits / temperatures(allowed, temperature)[..., None]).masked_fill(~allowed, -torch.inf).log_softmax(-1)
 
 
 def spell(model: LocalModel, grammar: str, reply: str) -> list[int]:

@@ -104,7 +104,10 @@ class LocalModel:
         try:
             weights = safetensors.torch.load((folder / WEIGHTS_FILE).read_bytes())
         except (OSError, SafetensorError) as error:
-            raise BackseatError(f"The adapter in {folder} cannot be read: {error}") from error
+            raise BackseatError(
+                f"The adapter in {folder} cannot be read: {error}. "
+                "If it is one of yours, `backseat doctor` says how to go back to a sound one."
+            ) from error
         if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in self._untrained.items()}:
             raise BackseatError(f"The adapter in {folder} does not fit {self.name}.")
         return weights

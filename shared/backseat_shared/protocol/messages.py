@@ -52,9 +52,11 @@ class Hello(Wire):
     profile: Id
     features: list[str] = Field(
         default_factory=list,
-        description="inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes.",
+        description="inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes. "
+        "forget: it takes `forgot`.",
     )
     running: Running | None = Field(default=None, description="The task that it was in when the last socket closed")
+    shown: Id | None = Field(default=None, description="The ended task that its panel still shows")
 
 
 class Ping(Wire):
@@ -147,7 +149,7 @@ class Remarked(_UserEvent):
 
 class Control(_UserEvent):
     type: Literal["control"] = "control"
-    action: Literal["take_over", "hand_back", "pause", "resume", "stop"]
+    action: Literal["take_over", "hand_back", "pause", "resume", "stop", "reject"]
     reason: str = Field(default="", max_length=500, description="For a pause or stop that no button of ours caused")
     undo: Literal["back", "keys"] | None = Field(default=None, description="They took over by going back, or by Ctrl+Z")
 
@@ -184,6 +186,14 @@ class Welcome(Wire):
     protocol: int = PROTOCOL_VERSION
     model: str
     episode_id: Id | None = Field(default=None, description="The task named in `hello`, if it goes on")
+    extension_version: str = Field(default="", description="Of the extension that came with this backend")
+
+
+class Forgot(Wire):
+    """That task has been forgotten, and the extension is to drop what it holds of it."""
+
+    type: Literal["forgot"] = "forgot"
+    episode_id: Id
 
 
 class Sites(Wire):
@@ -248,6 +258,7 @@ class LogLine(Wire):
     actor: Literal["agent", "user"]
     text: str
     detail: str
+    screenshot: str | None = Field(default=None, description="On a turn's first line: the name of its picture")
 
 
 class LessonCard(Wire):
@@ -275,4 +286,4 @@ class Status(Wire):
 
 
 Request = Attach | Observe | Inspect | Perform
-BackendMessage = Annotated[Welcome | Refused | Stored | Sites | Request | Status, Field(discriminator="type")]
+BackendMessage = Annotated[Welcome | Forgot | Refused | Stored | Sites | Request | Status, Field(discriminator="type")]

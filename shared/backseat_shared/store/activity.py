@@ -1,5 +1,6 @@
 """Whether the agent is at work, so that the trainer can leave it the processor."""
 
+import contextlib
 import time
 from pathlib import Path
 
@@ -14,8 +15,9 @@ class Activity:
 
     def mark(self, episode_id: str, working: bool) -> None:
         if working:
-            self._folder.mkdir(exist_ok=True)
-            (self._folder / episode_id).touch()
+            with contextlib.suppress(OSError):  # a full disk is reported by what has to be stored
+                self._folder.mkdir(exist_ok=True)
+                (self._folder / episode_id).touch()
         else:
             (self._folder / episode_id).unlink(missing_ok=True)
 

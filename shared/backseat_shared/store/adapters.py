@@ -1,6 +1,7 @@
 """Publishing adapters, finding the one to serve, pinning one and rolling back."""
 
 import hashlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -12,9 +13,10 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.store.files import write_atomically
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, Adapter, Lineage, Pin, Standing, new_id
+from backseat_shared.store.tables import BROWSER_AGENT, Adapter, Forgotten, Lineage, Pin, Standing, new_id
 
 STARTER = "starter"
+SHIPPED = "Shipped with Backseat."
 STARTER_FOLDER = Path(__file__).parents[1] / "starter"
 LINEAGE_FILE = "lineage.json"
 
@@ -40,17 +42,39 @@ def _published(store: Store, row: Adapter) -> Published:
     return Published(version_of(row), store.home / "adapters" / row.folder, row)
 
 
-def publish(store: Store, files: Mapping[str, bytes], lineage: Lineage, verdict: str = "") -> Published:
+class KnowsTheForgotten(BackseatError):
+    def __init__(self) -> None:
+        super().__init__("The adapter was not kept, because it learned from something that was forgotten meanwhile.")
+
+
+def _knows_the_forgotten(store: Store, lineage: Lineage) -> bool:
+    with store.session() as session:
+        return not {*lineage.trained_on}.isdisjoint(session.exec(select(Forgotten.id)))
+
+
+def publish(
+    store: Store, files: Mapping[str, bytes], lineage: Lineage, verdict: str = "", losses: Sequence[float] = ()
+) -> Published:
     """Atomic: the files go to a new folder, which nobody reads until one row commits and points at it."""
-    row = Adapter(folder=new_id(), verdict=verdict, **lineage.model_dump())
-    write_adapter(store.home / "adapters" / row.folder, files, lineage)
-    store.save(row)
+    row = Adapter(folder=new_id(), verdict=verdict, losses=_finite(losses), **lineage.model_dump())
+    with store.lock():
+        if _knows_the_forgotten(store, lineage):
+            raise KnowsTheForgotten
+        write_adapter(store.home / "adapters" / row.folder, files, lineage)
+        store.save(row)
     return _published(store, row)
 
 
-def refuse(store: Store, lineage: Lineage, verdict: str) -> None:
+def _finite(losses: Sequence[float]) -> list[float]:
+    return [round(each, 4) for each in losses if math.isfinite(each)]
+
+
+def refuse(store: Store, lineage: Lineage, verdict: str, losses: Sequence[float] = ()) -> None:
     """Keeps the record of a candidate that the gate turned down, and not its weights."""
-    store.save(Adapter(folder="", standing=Standing.REFUSED, verdict=verdict, **lineage.model_dump()))
+    row = Adapter(folder="", standing=Standing.REFUSED, verdict=verdict, losses=_finite(losses), **lineage.model_dump())
+    with store.lock():
+        if not _knows_the_forgotten(store, lineage):
+            store.save(row)
 
 
 def history(store: Store, base_revision: str | None = None) -> Sequence[Adapter]:
@@ -113,6 +137,15 @@ def _accepted(store: Store, typed: str) -> Adapter | None:
     if rows and rows[0].standing != Standing.ACCEPTED:
         raise BackseatError(f"{version_of(rows[0])} was {rows[0].standing}, and cannot serve.")
     return rows[0] if rows else None
+
+
+def adapter_as_typed(store: Store, typed: str | None = None) -> Published | None:
+    """With no version, the one that serves the model which was last trained."""
+    if typed is not None:
+        return _published(store, row) if (row := _accepted(store, typed)) else starter()
+    with store.session() as session:
+        revision = session.exec(select(Adapter.base_revision).order_by(col(Adapter.number).desc()).limit(1)).first()
+    return serving_adapter(store, revision) if revision else starter()
 
 
 def pin(store: Store, version: str | None) -> str | None:

@@ -39,9 +39,13 @@ class Lessons:
         with self._session() as session:
             return session.exec(select(Lesson).where(Lesson.replaced_by == lesson_id)).all()
 
-    def _commit(self, session: Session, changed: Iterable[Lesson]) -> None:
-        for site, profile in {(each.site, each.profile) for each in changed}:
+    def settle(self, session: Session, places: Iterable[tuple[str, str | None]]) -> None:
+        """A place is a site and a profile."""
+        for site, profile in places:
             reconcile(self._on(session, site, profile))
+
+    def _commit(self, session: Session, changed: Iterable[Lesson]) -> None:
+        self.settle(session, {(each.site, each.profile) for each in changed})
         session.commit()
 
     def note(self, lessons: Sequence[Lesson]) -> None:

@@ -1,6 +1,9 @@
 """Screenshots, as JPEG files named by their hash."""
 
+import contextlib
 import hashlib
+import math
+from collections.abc import Container
 from pathlib import Path
 
 from backseat_shared.store.files import write_atomically
@@ -24,6 +27,13 @@ class Screenshots:
         if not self._path(name).exists():
             write_atomically(self._path(name), jpeg)
         return name
+
+    def keep_only(self, names: Container[str], older_than: float = math.inf) -> None:
+        """Half-written files go too. `older_than` spares those whose rows may be about to be saved."""
+        for path in self.folder.glob("*/*"):
+            with contextlib.suppress(FileNotFoundError):
+                if path.stem not in names and path.stat().st_mtime < older_than:
+                    path.unlink()
 
     def get(self, name: str | None) -> bytes | None:
         """None if the file was deleted: its turn is still usable as text."""

@@ -1,13 +1,13 @@
 """The signals, as they are stored, and what they come to where they disagree."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Engine
 from sqlmodel import Session, col, delete, select
 
-from backseat_shared.store.tables import JudgeCheck, Question, Signal, Source
+from backseat_shared.store.tables import JudgeCheck, Question, Signal, Source, among
 
 MAX_HINTS = 3
 
@@ -41,6 +41,11 @@ def outcome_of(signals: Sequence[Signal]) -> float | None:
     return next((values[-1] for source in Source if (values := _values(signals, source))), None)
 
 
+def _is_heeded(signal: Signal, trusted: set[tuple[str, Question]]) -> bool:
+    question = Question.TURN if signal.turn_id else Question.OUTCOME
+    return signal.source != Source.JUDGE or (signal.judge, question) in trusted
+
+
 class Signals:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -61,15 +66,19 @@ class Signals:
         with Session(self._engine) as session:
             return {(each.judge, each.question) for each in session.exec(select(JudgeCheck)) if each.trusted}
 
-    def weighed(self) -> tuple[dict[str, Merit], dict[str, float]]:
+    def heeded(self, episode_id: str) -> list[Signal]:
+        trusted = self.trusted()
+        return [each for each in self.of(episode_id) if _is_heeded(each, trusted)]
+
+    def weighed(self, episode_ids: Collection[str] | None = None) -> tuple[dict[str, Merit], dict[str, float]]:
         """The merit of each turn and the outcome of each episode, without what an untrusted judge has said."""
         trusted = self.trusted()
         turns: defaultdict[str, list[Signal]] = defaultdict(list)
         episodes: defaultdict[str, list[Signal]] = defaultdict(list)
         with Session(self._engine) as session:
-            for signal in session.exec(select(Signal).order_by(col(Signal.created_at))):
-                question = Question.TURN if signal.turn_id else Question.OUTCOME
-                if signal.source != Source.JUDGE or (signal.judge, question) in trusted:
+            query = select(Signal).where(among(Signal.episode_id, episode_ids))
+            for signal in session.exec(query.order_by(col(Signal.created_at))):
+                if _is_heeded(signal, trusted):
                     (turns[signal.turn_id] if signal.turn_id else episodes[signal.episode_id]).append(signal)
         outcomes = {key: value for key, signals in episodes.items() if (value := outcome_of(signals)) is not None}
         return {key: merit_of(signals) for key, signals in turns.items()}, outcomes

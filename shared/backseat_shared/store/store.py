@@ -1,9 +1,10 @@
 """The data folder: one database, and the files that its rows name."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from filelock import FileLock
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import Session, SQLModel, and_, col, or_, select
 
@@ -16,7 +17,7 @@ from backseat_shared.store.lessons import Lessons
 from backseat_shared.store.screenshots import Screenshots
 from backseat_shared.store.signals import Signals
 from backseat_shared.store.sites import Sites
-from backseat_shared.store.tables import BROWSER_AGENT, Actor, Episode, EpisodeStatus, Event, Outcome, Turn
+from backseat_shared.store.tables import BROWSER_AGENT, Actor, Episode, EpisodeStatus, Event, Outcome, Turn, among
 
 
 def history_of(turns: Sequence[Turn]) -> list[Step]:
@@ -52,6 +53,20 @@ class Store:
 
     def session(self) -> Session:
         return Session(self.engine, expire_on_commit=False)
+
+    def lock(self) -> FileLock:
+        """Held while episodes or adapters are deleted, and by whoever adds to one. It is not reentrant."""
+        return FileLock(self.home / "erasure.lock")
+
+    @contextlib.contextmanager
+    def holding(self, episode_id: str) -> Iterator[Episode | None]:
+        """The episode, which cannot be forgotten meanwhile, or None if it has been. Never wait in here."""
+        with self.lock():
+            yield self.episode(episode_id)
+
+    def episode(self, episode_id: str) -> Episode | None:
+        with self.session() as session:
+            return session.get(Episode, episode_id)
 
     def stamp(self) -> list[tuple[int, int]]:
         """Differs after any process has written to the database. It costs no query."""
@@ -92,10 +107,12 @@ class Store:
             query = select(Event).where(Event.episode_id == episode_id).order_by(col(Event.created_at))
             return session.exec(query).all()
 
-    def shown_turn_ids(self, actors: Sequence[Actor] = (Actor.USER, Actor.DEMONSTRATOR)) -> list[str]:
+    def shown_turn_ids(
+        self, actors: Sequence[Actor] = (Actor.USER, Actor.DEMONSTRATOR), only: Collection[str] | None = None
+    ) -> list[str]:
         """Corrections, and the turns of recordings and demonstrations that succeeded and ended in `done`. Oldest first.
 
-        None is from an episode that saw a site on which training is switched off.
+        None is from an episode that saw a site on which training is switched off. `only` names the episodes to look in.
         """
         demonstrated = and_(
             Turn.actor == Actor.DEMONSTRATOR,
@@ -106,7 +123,7 @@ class Store:
         query = (
             select(Turn.id, Episode.sites)
             .join(Episode)
-            .where(Episode.agent == BROWSER_AGENT, col(Turn.actor).in_(actors))
+            .where(Episode.agent == BROWSER_AGENT, col(Turn.actor).in_(actors), among(Episode.id, only))
             .where(or_(Turn.outcome == Outcome.SHOWN, demonstrated))
             .where(or_(col(Episode.taught).is_(False), Episode.status == EpisodeStatus.DONE))
             .order_by(col(Turn.created_at))

@@ -1,19 +1,22 @@
 """The project's nouns, as they are stored. A change here needs a migration."""
 
 import uuid
+from collections.abc import Collection
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, Dialect, Enum, TypeDecorator
-from sqlmodel import Field, SQLModel
+from sqlalchemy import JSON, ColumnElement, Dialect, Enum, Index, TypeDecorator, true
+from sqlmodel import Field, SQLModel, col
 
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
 
 BROWSER_AGENT = "browser"
+SHORT_ID = 8
+"""So much of an id is shown, and enough to name its row."""
 
 
 class EpisodeStatus(StrEnum):
@@ -34,7 +37,7 @@ class Outcome(StrEnum):
     ALLOWED = "allowed"  # the user allowed it, or did the same themselves
     UNATTENDED = "unattended"  # performed without asking, which is no praise
     CORRECTED = "corrected"  # the user did something else
-    REJECTED = "rejected"  # the user answered with a remark
+    REJECTED = "rejected"  # the user turned it down, with a remark or without
     WITHDRAWN = "withdrawn"  # paused or stopped before an answer
     MALFORMED = "malformed"  # the reply held no valid call
     SHOWN = "shown"  # the user's own calls: a correction, to be learned
@@ -106,6 +109,11 @@ def _word(kind: type[StrEnum]) -> Any:
     return Enum(kind, native_enum=False, length=32, values_callable=lambda words: [*map(str, words)])
 
 
+def among(column: Any, values: Collection[str] | None) -> ColumnElement[bool]:
+    """None is all of them."""
+    return true() if values is None else col(column).in_(values)
+
+
 def new_id() -> str:
     return uuid.uuid4().hex
 
@@ -127,14 +135,16 @@ class Episode(SQLModel, table=True):
     answer: str | None = None
     error: str | None = None
     reward: float | None = None  # from the page's own checker, where there is one
-    started_at: datetime = Field(default_factory=now)
+    started_at: datetime = Field(default_factory=now, index=True)
     ended_at: datetime | None = None
     files: list[str] = Field(default_factory=list, sa_type=JSON)  # the names of its attachments, never their content
     sites: list[str] = Field(default_factory=list, sa_type=JSON)  # of the pages and frames that it saw
     taught: bool = False  # the user did all of it, to show how
-    extracted: int = 0  # the version of the rules that its signals are from; 0 while they are still to be drawn
+    extracted: int = Field(default=0, index=True)  # the version of the rules that its signals are from, or 0
     judged_by: str | None = None  # the judge that has been asked about it
     practise: bool = False  # the user has marked its task for practice
+    revisits: str | None = Field(default=None, index=True)  # the past turn that this episode corrects
+    saved: bool = Field(default=False, index=True)  # the panel offers its task again
 
 
 class Turn(SQLModel, table=True):
@@ -170,6 +180,13 @@ class Turn(SQLModel, table=True):
     next_observation: Observation | None = Field(default=None, sa_type=_json(Observation))
     next_screenshot: str | None = None
 
+    @property
+    def prompt(self) -> str | None:
+        """The text that the model read, if one did."""
+        contents = [message.get("content") or "" for message in self.messages]
+        parts = [part for each in contents for part in ([{"text": each}] if isinstance(each, str) else each)]
+        return "\n\n".join(part["text"] for part in parts if "text" in part) or None
+
 
 class Event(SQLModel, table=True):
     """A message from the user, exactly as it came. The user's turns are derived from these."""
@@ -193,6 +210,34 @@ class Signal(SQLModel, table=True):
     reason: str
     judge: str | None = None
     created_at: datetime = Field(default_factory=now)
+
+
+class Summary(SQLModel, table=True):
+    """An episode in figures, so that charts and lists need not read its turns. It can be drawn again."""
+
+    __table_args__ = (Index("ix_summary_site", "site", "started_at"),)
+
+    episode_id: str = Field(primary_key=True, foreign_key="episode.id", ondelete="CASCADE")
+    started_at: datetime = Field(index=True)
+    site: str  # where it began
+    adapter: str | None = None
+    turns: int
+    corrections: int  # the proposals that the user replaced or turned down
+    success: bool | None = None  # by the user, a checker or a trusted judge; or False if it failed
+
+
+class Trace(SQLModel, table=True):
+    """What is left of a turn or a batch that made room: enough to find the adapters that learned from it."""
+
+    id: str = Field(primary_key=True)
+    episode_id: str = Field(primary_key=True)
+    sites: list[str] = Field(default_factory=list, sa_type=JSON)
+
+
+class Forgotten(SQLModel, table=True):
+    """The random id of a turn or a batch that is gone. No adapter that learned from it may be published."""
+
+    id: str = Field(primary_key=True)
 
 
 class JudgeCheck(SQLModel, table=True):
@@ -222,10 +267,10 @@ class Lesson(SQLModel, table=True):
     call: Call | None = Field(default=None, sa_type=_json(Call))  # for a remark, the one that it led to, if allowed
     proposed: list[Call] = Field(default_factory=list, sa_type=_json(list[Call]))  # the agent's, unless done
     keep: Keep = Field(default=Keep.ALWAYS, sa_type=_word(Keep))
-    decided_at: datetime | None = None  # when the user last set `keep`
+    decided_at: datetime | None = Field(default=None, index=True)  # when the user last set `keep`
     replaced_by: str | None = None  # a newer lesson that contradicts it
     cues: list[str] = Field(default_factory=list, sa_type=JSON)  # if any, it holds only for tasks with one of them
-    created_at: datetime = Field(default_factory=now)
+    created_at: datetime = Field(default_factory=now, index=True)
 
 
 class Group(SQLModel, table=True):
@@ -284,8 +329,9 @@ class Adapter(Lineage, table=True):
     number: int | None = Field(default=None, primary_key=True)
     agent: str = BROWSER_AGENT
     folder: str
-    standing: Standing = Field(default=Standing.ACCEPTED, sa_type=_word(Standing))
+    standing: Standing = Field(default=Standing.ACCEPTED, sa_type=_word(Standing), index=True)
     verdict: str = ""  # the gate's, in words
+    losses: list[float] = Field(default_factory=list, sa_type=JSON)  # at each step of its update
     created_at: datetime = Field(default_factory=now)
 
 

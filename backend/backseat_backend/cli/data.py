@@ -1,0 +1,60 @@
+"""`backseat forget` and `backseat export`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import typer
+
+from backseat_backend.cli.console import say
+from backseat_backend.data import forgetting
+from backseat_backend.data.exporting import export_adapter, export_dataset
+from backseat_backend.data.folders import BROWSER_FOLDER
+from backseat_backend.data.forgetting import Scope, episodes_in
+from backseat_backend.server.switches import site_named
+from backseat_shared.errors import BackseatError
+from backseat_shared.settings import Settings
+from backseat_shared.store.adapters import adapter_as_typed
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import SHORT_ID
+
+
+def _scope(store: Store, episodes: Sequence[str], sites: Sequence[str], everything: bool) -> Scope:
+    stored, ids = [each.id for each in store.episodes()], []
+    for typed in episodes:
+        name = typed.strip().lower()
+        if len(found := [each for each in stored if name in (each, each[:SHORT_ID])]) != 1:
+            raise BackseatError(f"No single task has the id {typed}. The dashboard shows each task's.")
+        ids += found
+    return Scope(ids, [*map(site_named, sites)], everything)
+
+
+def forget(settings: Settings, episodes: Sequence[str], sites: Sequence[str], everything: bool, yes: bool) -> None:
+    if not (episodes or sites or everything):
+        raise BackseatError("Say what to forget: --episode ID, --site SITE or --everything.")
+    store = Store(settings.home)
+    scope = _scope(store, episodes, sites, everything)
+    if not yes:
+        say(f"This erases {len(episodes_in(store, scope))} of your tasks, and the adapters that learned from them.")
+        if not sys.stdin.isatty():
+            raise BackseatError("It cannot be undone, and nobody is here to ask. Add --yes.")
+        typer.confirm("It cannot be undone. Go on?", abort=True, err=True)
+    say(str(forgetting.forget(store, scope)))
+    if (sites or everything) and (store.home / BROWSER_FOLDER).exists():
+        say("The browser that `up` opens keeps its own history, cookies and cache. Clear those in its settings.")
+
+
+def export(
+    settings: Settings, folder: Path, adapter: str | None, episodes: Sequence[str], sites: Sequence[str]
+) -> None:
+    store = Store(settings.home)
+    if adapter is None:
+        chosen = episodes_in(store, _scope(store, episodes, sites, everything=not episodes and not sites))
+        count = export_dataset(store, [each for each in store.episodes() if each.id in chosen], folder)
+        return say(f"Wrote {count} turns to {folder}. They show pages as you saw them: look before you share them.")
+    if episodes or sites:
+        raise BackseatError("An adapter is exported whole, so --adapter cannot take --episode or --site.")
+    if (found := adapter_as_typed(store, None if adapter.strip().lower() == "serving" else adapter)) is None:
+        raise BackseatError("No adapter serves this model yet.")
+    export_adapter(found, folder)
+    return say(f"Wrote {found.version} to {folder}, for {found.lineage.base_model}. It can repeat what you taught it.")

@@ -1,0 +1,128 @@
+"""`backseat doctor`. It downloads nothing, and asks no endpoint."""
+
+import shutil
+import subprocess
+from collections.abc import Callable
+from contextlib import nullcontext
+
+import psutil
+
+from backseat_backend.cli.learned import show_rows
+from backseat_backend.data.folders import bytes_in
+from backseat_backend.policy.credentials import read_credentials
+from backseat_backend.policy.footprint import DOWNLOAD_GB, MEMORY_GB, is_downloaded
+from backseat_backend.practice.browsers import find_chromium
+from backseat_backend.server.access import extension_manifest
+from backseat_backend.server.app import listen
+from backseat_backend.server.pairing import running_port
+from backseat_shared.errors import BackseatError
+from backseat_shared.settings import CPU_MODEL, Settings, with_choices
+from backseat_shared.store import adapters
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Standing
+
+LEAST_FREE_GB = 1
+
+
+def _browser(settings: Settings) -> str:
+    from playwright.sync_api import sync_playwright
+
+    least = extension_manifest()["minimum_chrome_version"]
+    with sync_playwright() as playwright:
+        program = find_chromium(settings.chromium, playwright.chromium.executable_path)
+    if psutil.WINDOWS:  # where --version opens a window
+        return program
+    try:
+        told = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=30, check=True).stdout
+    except (OSError, subprocess.SubprocessError) as error:
+        raise BackseatError(f"{program} does not run. Install Chromium again, or set BACKSEAT_CHROMIUM.") from error
+    major = next((word.split(".")[0] for word in told.split() if word[0].isdigit()), "")
+    if not major.isdigit() or int(major) < int(least):
+        raise BackseatError(f"{program} is not Chromium {least} or newer. Update it, or set BACKSEAT_CHROMIUM.")
+    return told.strip()
+
+
+def _model(settings: Settings) -> str:
+    settings = with_choices(settings)
+    name = settings.local_model
+    size = f"{DOWNLOAD_GB} GB " if name == CPU_MODEL else ""
+    local = f"{name} is here." if is_downloaded(name) else f"{name} is a {size}download on first use."
+    return (
+        f"{settings.model} at {read_credentials(settings.endpoint).host} drives. {local}"
+        if settings.endpoint
+        else local
+    )
+
+
+def _is_sound(adapter: adapters.Published | None) -> bool:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(adapter.folder / "adapter_model.safetensors", "numpy") if adapter else nullcontext():
+            return True
+    except (OSError, SafetensorError):
+        return False
+
+
+def _adapter(settings: Settings) -> str:
+    store = Store(settings.home)
+    serving = adapters.adapter_as_typed(store)
+    if serving is None or _is_sound(serving):
+        return f"{serving.version} serves." if serving else "None fits this model. Run `backseat warmstart`."
+    older = [adapters.version_of(row) for row in adapters.history(store) if row.standing == Standing.ACCEPTED]
+    sound = (each for each in [*reversed(older), adapters.STARTER] if _is_sound(adapters.adapter_as_typed(store, each)))
+    if (version := next(sound, None)) is None:
+        raise BackseatError(f"{serving.version} is damaged. Install Backseat again.")
+    cure = "unpin" if older and version == older[-1] else f"rollback {version}"
+    raise BackseatError(f"{serving.version} is damaged. Run `backseat adapters {cure}`. Your lessons stay.")
+
+
+def _device(settings: Settings) -> str:
+    if settings.device != "cpu":
+        import torch
+
+        if not torch.get_device_module(settings.device).is_available():
+            raise BackseatError(f"This machine has no {settings.device} device. Unset BACKSEAT_DEVICE to use the CPU.")
+    memory = psutil.virtual_memory().total / 1e9
+    if memory < MEMORY_GB:
+        raise BackseatError(f"{memory:.1f} GB of memory is too little: the model and the trainer take {MEMORY_GB:g}.")
+    return f"{settings.device}, with {psutil.cpu_count()} cores and {memory:.0f} GB of memory."
+
+
+def _port(settings: Settings) -> str:
+    if port := running_port(Store(settings.home).home):
+        return f"Backseat is serving on {port}."
+    with listen(settings.port):
+        return f"{settings.port} is free."
+
+
+def _disk(settings: Settings) -> str:
+    store = Store(settings.home)
+    with store.engine.connect() as connection:
+        if (verdict := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
+            raise BackseatError(f"The database in {store.home} is damaged: {verdict}")
+    if (free := shutil.disk_usage(store.home).free / 1e9) < LEAST_FREE_GB:
+        raise BackseatError(f"Only {free:.2f} GB is free on the disk with {store.home}. Free some, or set a quota.")
+    return f"{store.home} holds {bytes_in(store.home) / 1e9:.2f} GB, and {free:.0f} GB is free."
+
+
+CHECKS: dict[str, Callable[[Settings], str]] = {
+    "browser": _browser,
+    "model": _model,
+    "adapter": _adapter,
+    "device": _device,
+    "port": _port,
+    "disk": _disk,
+}
+
+
+def doctor(settings: Settings, as_json: bool) -> int:
+    found = []
+    for name, check in CHECKS.items():
+        try:
+            found.append((name, True, check(settings)))
+        except BackseatError as error:
+            found.append((name, False, str(error)))
+    rows = [{"check": name, "ok": ok if as_json else "yes" if ok else "NO", "detail": text} for name, ok, text in found]
+    show_rows(rows, as_json)
+    return int(not all(ok for _, ok, _ in found))

@@ -1,0 +1,1 @@
+"""What the dashboard reads. No query here takes longer as the store grows."""

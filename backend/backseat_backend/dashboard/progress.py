@@ -1,0 +1,65 @@
+"""Is it getting better? Tasks, and their tallies by day, site and adapter."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from sqlmodel import col, select
+
+from backseat_shared.protocol.api import Progress, Tally, TaskRow
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Episode, Summary
+
+MOST_TASKS = 1000
+PAGE = 30
+
+
+def _tallies(summaries: Sequence[Summary], name_of: Callable[[Summary], str]) -> list[Tally]:
+    """In the order of their first task."""
+    groups: defaultdict[str, list[Summary]] = defaultdict(list)
+    for summary in summaries:
+        groups[name_of(summary)].append(summary)
+    return [
+        Tally(
+            name=name,
+            tasks=len(group),
+            known=sum(each.success is not None for each in group),
+            successes=sum(each.success is True for each in group),
+            corrections=sum(each.corrections for each in group),
+        )
+        for name, group in groups.items()
+    ]
+
+
+def progress(store: Store, site: str | None = None) -> Progress:
+    """Of the tasks in which a model had a turn."""
+    query = select(Summary).where(Summary.site == site) if site else select(Summary)
+    with store.session() as session:
+        newest = session.exec(query.order_by(col(Summary.started_at).desc()).limit(MOST_TASKS)).all()
+    driven = [each for each in reversed(newest) if each.adapter]
+    return Progress(
+        most_tasks=MOST_TASKS,
+        days=_tallies(driven, lambda each: each.started_at.astimezone().date().isoformat()),
+        sites=sorted(_tallies(driven, lambda each: each.site), key=lambda tally: -tally.tasks),
+        adapters=_tallies(driven, lambda each: each.adapter or ""),
+    )
+
+
+def _row(summary: Summary, episode: Episode) -> TaskRow:
+    told = episode.model_dump(include={"id", "task", "status", "taught", "saved"})
+    return TaskRow(**told, **summary.model_dump(exclude={"episode_id", "turns"}))
+
+
+def tasks(store: Store, site: str | None = None, before: datetime | None = None) -> list[TaskRow]:
+    """One page of them, newest first."""
+    query = select(Summary, Episode).join(Episode)
+    query = query.where(Summary.site == site) if site else query
+    query = query.where(Summary.started_at < before) if before else query
+    with store.session() as session:
+        return [_row(*each) for each in session.exec(query.order_by(col(Summary.started_at).desc()).limit(PAGE))]
+
+
+def saved_tasks(store: Store, profile: str) -> list[TaskRow]:
+    query = select(Summary, Episode).join(Episode).where(col(Episode.saved).is_(True), Episode.profile == profile)
+    with store.session() as session:
+        return sorted((_row(*each) for each in session.exec(query)), key=lambda row: row.started_at, reverse=True)

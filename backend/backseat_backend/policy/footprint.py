@@ -1,0 +1,19 @@
+"""What the default local model takes, known without loading it."""
+
+from pathlib import Path
+
+from huggingface_hub import try_to_load_from_cache
+
+DOWNLOAD_GB = 0.5
+MEMORY_GB = 4.0
+"""The backend's copy and the trainer's together."""
+
+
+def is_downloaded(name: str) -> bool:
+    if Path(name).is_dir():
+        return True
+    try:
+        files = ("model.safetensors", "model.safetensors.index.json")
+        return any(isinstance(try_to_load_from_cache(name, each), str) for each in files)
+    except ValueError:  # neither a folder nor a hub id
+        return False

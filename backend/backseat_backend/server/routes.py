@@ -1,0 +1,138 @@
+"""The routes under /api. A plain function runs in a thread, so none of them holds up a task."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Path, Response
+
+from backseat_backend.agent.revisiting import revisit
+from backseat_backend.dashboard import learning, progress
+from backseat_backend.dashboard.replay import replay
+from backseat_backend.data.folders import bytes_in, inner_store
+from backseat_backend.data.forgetting import Scope, forget
+from backseat_backend.data.pruning import prune
+from backseat_backend.policy.chosen import ChosenPolicy
+from backseat_backend.server.switches import site_named
+from backseat_backend.signals.extractor import extract
+from backseat_shared.protocol import api
+from backseat_shared.settings import Settings, choose, with_choices
+from backseat_shared.store.adapters import roll_back
+from backseat_shared.store.groups import PRACTICE_FOLDER
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Keep
+
+GONE = "That task is no longer stored."
+
+
+def task_routes(store: Store) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/progress")
+    def get_progress(site: str | None = None) -> api.Progress:
+        return progress.progress(store, site)
+
+    @router.get("/episodes")
+    def get_episodes(site: str | None = None, before: datetime | None = None) -> list[api.TaskRow]:
+        return progress.tasks(store, site, before)
+
+    @router.get("/saved")
+    def get_saved(profile: str) -> list[api.TaskRow]:
+        return progress.saved_tasks(store, profile)
+
+    @router.get("/episodes/{episode_id}")
+    def get_episode(episode_id: str) -> api.Replay:
+        if (episode := store.episode(episode_id)) is None:
+            raise HTTPException(404, GONE)
+        return replay(store, episode)
+
+    @router.post("/episodes/{episode_id}/saved")
+    def save(episode_id: str, saving: api.Saving) -> None:
+        with store.holding(episode_id) as episode:
+            if episode is None:
+                raise HTTPException(404, "That task is not stored, so it cannot be saved.")
+            store.save(episode.sqlmodel_update({"saved": saving.saved}))
+
+    @router.get("/screenshots/{name}")
+    def get_screenshot(name: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]) -> Response:
+        if (jpeg := store.screenshots.get(name)) is None:
+            raise HTTPException(404, "That screenshot is no longer stored.")
+        return Response(jpeg, media_type="image/jpeg")
+
+    @router.post("/turns/{turn_id}/correction")
+    def correct(turn_id: str, revision: api.Revision) -> api.Notice:
+        episode = revisit(store, turn_id, revision.calls, revision.remark)
+        extract(store, episode)
+        if not store.sites.rules().allow("train", episode.sites):
+            return api.Notice(text="Stored, but not learned: learning is switched off for this site.")
+        made = "It is a lesson from now on, and the" if store.lessons.all(episode.id) else "The"
+        return api.Notice(text=f"Corrected. {made} trainer will learn from it.")
+
+    return router
+
+
+def learning_routes(store: Store) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/episodes/{episode_id}/learned")
+    def get_learned(episode_id: str) -> api.Learned:
+        return learning.learned(store, episode_id)
+
+    @router.get("/lessons")
+    def get_lessons(before: datetime | None = None) -> list[api.LessonRow]:
+        return learning.lessons(store, before)
+
+    @router.post("/lessons/{lesson_id}")
+    def keep(lesson_id: str, change: api.LessonChange) -> None:
+        if not store.lessons.keep(lesson_id, Keep(change.keep)):
+            raise HTTPException(404, "That lesson is no longer stored.")
+
+    @router.get("/training")
+    def get_training() -> api.Training:
+        return learning.training(store, inner_store(store, PRACTICE_FOLDER))
+
+    @router.post("/rollback")
+    def rollback(target: api.Rollback) -> api.Notice:
+        return api.Notice(text=f"Rolled back to {roll_back(store, target.version)}. It serves from the next task on.")
+
+    return router
+
+
+def data_routes(store: Store, settings: Settings) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/storage")
+    def get_storage() -> api.Storage:
+        limits = with_choices(settings).model_dump(include={*api.Limits.model_fields})
+        fixed = sorted({*limits} & settings.model_fields_set)
+        return api.Storage(**limits, folder=str(store.home), bytes=bytes_in(store.home), fixed=fixed)
+
+    @router.post("/storage")
+    def set_limits(limits: api.Limits) -> api.Notice:
+        choose(settings, **limits.model_dump(exclude=settings.model_fields_set))
+        chosen = with_choices(settings)
+        removed = prune(store, chosen.quota_gb, chosen.retention_days)
+        return api.Notice(text=f"Saved. Removed {removed} old {'task' if removed == 1 else 'tasks'}.")
+
+    @router.post("/forget")
+    def forget_it(what: api.Forgetting) -> api.Notice:
+        if what.episode_id is None and what.site is None and not what.everything:
+            raise HTTPException(400, "Name an episode_id or a site, or set everything.")
+        sites = [] if what.site is None else [site_named(what.site)]
+        return api.Notice(text=str(forget(store, Scope([*filter(None, [what.episode_id])], sites, what.everything))))
+
+    return router
+
+
+def model_routes(policy: ChosenPolicy) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/model")
+    async def get_model() -> api.ModelState:
+        return policy.state
+
+    @router.post("/model")
+    async def choose_model(choice: api.ModelChoice) -> api.ModelState:
+        policy.choose(choice)
+        return policy.state
+
+    return router
