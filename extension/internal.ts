@@ -32,11 +32,32 @@ export type Shown = Pick<Status, "phase" | "proposal" | "note" | "asking" | "tea
 };
 
 export const STOP_KEY = "Alt+Shift+S";
+/** Each is pressed with Alt+Shift, in the page or in the panel. */
+export const SHORTCUTS = { reject: "N", take_over: "M", remark: "R" } as const;
+export type Shortcut = keyof typeof SHORTCUTS;
 
-export type Connection = "unpaired" | "connecting" | "connected" | "unreachable";
+export function keysOf(shortcut: Shortcut): string {
+  return `Alt+Shift+${SHORTCUTS[shortcut]}`;
+}
+
+/** The one that this key press is, if it means something in this phase. */
+export function shortcutOf(
+  event: KeyboardEvent,
+  { phase, teaching }: Pick<Status, "phase" | "teaching">,
+): Shortcut | null {
+  if (!event.altKey || !event.shiftKey || event.ctrlKey || event.metaKey || event.repeat || teaching) return null;
+  const offered: Shortcut[] = phase === "acting" ? [] : ["remark"];
+  if (phase === "proposing") offered.push("reject", "take_over");
+  if (phase === "thinking") offered.push("take_over");
+  return offered.find((each) => event.code === `Key${SHORTCUTS[each]}`) ?? null;
+}
+
+export type Connection = "unpaired" | "connecting" | "connected" | "unreachable" | "incompatible";
 export type PanelState = {
   connection: Connection;
   model: string;
+  /** Of the extension that came with the backend. */
+  wantedVersion: string;
   status: Status | null;
   problem: string;
   sites: SiteSwitches[];

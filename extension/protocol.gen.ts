@@ -17,7 +17,7 @@ export interface Protocol {
     | Control
     | Rated
     | Kept;
-  from_backend: Welcome | Refused | Stored | Sites | Attach | Observe | Inspect | Perform | Status;
+  from_backend: Welcome | Forgot | Refused | Stored | Sites | Attach | Observe | Inspect | Perform | Status;
   call:
     | Click
     | Hover
@@ -37,19 +37,24 @@ export interface Protocol {
     | AskUser
     | Upload
     | Done;
+  answer: Progress | TaskRow | Replay | LessonRow | Training | Learned | Storage | ModelState | Notice;
 }
 export interface Hello {
   type: "hello";
   protocol: number;
   profile: string;
   /**
-   * inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes.
+   * inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes. forget: it takes `forgot`.
    */
   features: string[];
   /**
    * The task that it was in when the last socket closed
    */
   running: Running | null;
+  /**
+   * The ended task that its panel still shows
+   */
+  shown: string | null;
 }
 export interface Running {
   episode_id: string;
@@ -479,7 +484,7 @@ export interface Control {
   id: string;
   episode_id: string;
   type: "control";
-  action: "take_over" | "hand_back" | "pause" | "resume" | "stop";
+  action: "take_over" | "hand_back" | "pause" | "resume" | "stop" | "reject";
   /**
    * For a pause or stop that no button of ours caused
    */
@@ -516,6 +521,17 @@ export interface Welcome {
    * The task named in `hello`, if it goes on
    */
   episode_id: string | null;
+  /**
+   * Of the extension that came with this backend
+   */
+  extension_version: string;
+}
+/**
+ * That task has been forgotten, and the extension is to drop what it holds of it.
+ */
+export interface Forgot {
+  type: "forgot";
+  episode_id: string;
 }
 export interface Refused {
   type: "refused";
@@ -698,6 +714,10 @@ export interface LogLine {
   actor: "agent" | "user";
   text: string;
   detail: string;
+  /**
+   * On a turn's first line: the name of its picture
+   */
+  screenshot: string | null;
 }
 export interface LessonCard {
   id: string;
@@ -709,10 +729,184 @@ export interface LessonCard {
    */
   replaces: string[];
 }
+export interface Progress {
+  /**
+   * Only the newest so many are counted
+   */
+  most_tasks: number;
+  days: Tally[];
+  sites: Tally[];
+  adapters: Tally[];
+}
+export interface Tally {
+  /**
+   * A day, a site or an adapter
+   */
+  name: string;
+  tasks: number;
+  /**
+   * The tasks whose outcome is known
+   */
+  known: number;
+  successes: number;
+  corrections: number;
+}
+export interface TaskRow {
+  id: string;
+  task: string;
+  site: string;
+  started_at: string;
+  status: string;
+  taught: boolean;
+  saved: boolean;
+  adapter: string | null;
+  corrections: number;
+  success: boolean | null;
+}
+export interface Replay {
+  id: string;
+  task: string;
+  model: string;
+  status: string;
+  note: string | null;
+  saved: boolean;
+  turns: TurnRow[];
+  /**
+   * On its outcome
+   */
+  signals: SignalRow[];
+}
+export interface TurnRow {
+  id: string;
+  actor: string;
+  outcome: string;
+  calls: (
+    | Click
+    | Hover
+    | Drag
+    | Write
+    | Select
+    | PressKeys
+    | Scroll
+    | Wait
+    | GotoUrl
+    | GoBack
+    | NewTab
+    | SwitchTab
+    | CloseTab
+    | AnswerDialog
+    | Read
+    | AskUser
+    | Upload
+    | Done
+  )[];
+  /**
+   * Each call in plain words
+   */
+  lines: string[];
+  /**
+   * Where each call aimed, in shares of the screenshot
+   */
+  marks: (Box | null)[];
+  feedback: string[];
+  remark: string | null;
+  url: string | null;
+  title: string | null;
+  screenshot: string | null;
+  elements: Element[];
+  prompt: string | null;
+  reply: string | null;
+  signals: SignalRow[];
+  /**
+   * What the user said of it afterwards, in words
+   */
+  revisits: string[];
+}
+export interface SignalRow {
+  source: string;
+  kind: string;
+  value: number | null;
+  reason: string;
+  hint: string | null;
+}
+export interface LessonRow {
+  id: string;
+  episode_id: string;
+  turn_id: string;
+  created_at: string;
+  site: string;
+  task: string;
+  text: string;
+  keep: "always" | "once" | "discard";
+  replaced: boolean;
+}
+export interface Training {
+  /**
+   * Newest first, and last the starter
+   */
+  updates: Update[];
+  /**
+   * The share solved in each group of the newest run
+   */
+  practice: number[];
+}
+export interface Update {
+  version: string;
+  made: string | null;
+  state: "serving" | "pinned" | "accepted" | "refused" | "rolled back";
+  verdict: string;
+  losses: number[];
+}
+export interface Learned {
+  /**
+   * The newest adapter, if it has learned a correction of that task
+   */
+  version: string | null;
+}
+export interface Storage {
+  quota_gb: number | null;
+  retention_days: number | null;
+  folder: string;
+  bytes: number;
+  /**
+   * The limits that an environment variable sets
+   */
+  fixed: string[];
+}
+export interface ModelState {
+  state: "loading" | "trying" | "ready";
+  name: string;
+  /**
+   * Its host
+   */
+  endpoint: string | null;
+  /**
+   * Why the last choice failed
+   */
+  problem: string;
+  /**
+   * A task can be started
+   */
+  usable: boolean;
+  /**
+   * It was given by a flag or a variable
+   */
+  fixed: boolean;
+  /**
+   * 0 once the local model is on this computer
+   */
+  local_download_gb: number;
+  local_memory_gb: number;
+}
+export interface Notice {
+  text: string;
+}
 
 export const PROTOCOL_VERSION = 1;
 export const MAX_SENTENCE = 4000;
 export const MAX_FILES = 20;
 export const MAX_FILE_BYTES = 10485760;
 export const MAX_ELEMENTS = 500;
+export const MAX_CALLS_PER_TURN = 16;
+export const DEFAULT_PORT = 8437;
 export const MAX_TEXT = 20000;

@@ -9,6 +9,7 @@ import {
   type Review,
   type UserInput,
 } from "../internal";
+import { pair } from "../pairing";
 import type { Attach, Inspect, Observe, Perform, Protocol, SiteSwitches, Status } from "../protocol.gen";
 import type { CdpEvent } from "./cdp";
 import { clearRules } from "./fence";
@@ -26,6 +27,7 @@ let task: Task | null = null;
 let status: Status | null = null;
 let sites: SiteSwitches[] = [];
 let model = "";
+let wantedVersion = "";
 let problem = "";
 /** Requests wait for this, so that the recorder is off before the agent's input arrives. */
 let shown: Promise<unknown> = Promise.resolve();
@@ -53,7 +55,7 @@ function save(): void {
 }
 
 function updatePanels(): void {
-  const state: PanelState = { connection: socket.connection, model, status, problem, sites };
+  const state: PanelState = { connection: socket.connection, model, wantedVersion, status, problem, sites };
   for (const panel of panels) panel.postMessage(state);
 }
 
@@ -72,6 +74,13 @@ function show(next: Status): void {
 
 function end(phase: "failed" | "stopped", note: string): void {
   if (status && isLive(status)) show({ ...status, phase, proposal: null, note });
+}
+
+function forget(episodeId: string): void {
+  if (status?.episode_id !== episodeId) return;
+  end("stopped", "");
+  status = null;
+  save();
 }
 
 function connectionChanged(): void {
@@ -102,13 +111,14 @@ async function serve(request: Attach | Observe | Inspect | Perform): Promise<Pro
 
 function fromBackend(message: Protocol["from_backend"]): void {
   if (message.type === "welcome") {
-    [model, problem] = [message.model, ""];
+    [model, wantedVersion, problem] = [message.model, message.extension_version ?? "", ""];
     if (message.episode_id !== status?.episode_id)
       end("failed", "The backend went away, and could not take the task up again.");
     connectionChanged();
   } else if (message.type === "refused") problem = message.reason;
   else if (message.type === "sites") sites = message.sites;
   else if (message.type === "status") show(message);
+  else if (message.type === "forgot") forget(message.episode_id);
   else if (["attach", "observe", "inspect", "perform"].includes(message.type)) {
     served = served
       .then(() => serve(message as Attach | Observe | Inspect | Perform))
@@ -124,6 +134,7 @@ function fromUser(input: UserInput): void {
   if (input.type === "allowed" || action === "hand_back" || action === "resume") return;
   // The agent's hands are lifted here and now, without waiting to hear from the backend.
   task?.halt(action === "stop" ? "the user stopped the task" : "the user stepped in");
+  if (action === "reject") return;
   if (task && (input.type === "acted" || action === "take_over")) task.fence.up = false;
   if (socket.connection === "connected") return;
   if (input.type === "control" && action === "stop") end("stopped", input.reason);
@@ -181,7 +192,7 @@ function review(message: Review): void {
 
 async function fromPanel(message: PanelMessage): Promise<void> {
   problem = "";
-  if (message.type === "pair") return socket.pair(message.code);
+  if (message.type === "pair") return pair(message.code);
   if (message.type === "set_site") return socket.send(message);
   if (message.type === "start")
     return socket.send({

@@ -1,5 +1,6 @@
 /** The connection to the backend: pairing, reconnecting, and resending what it has not stored yet. */
 import { type Connection, isLive } from "../internal";
+import { storedPairing } from "../pairing";
 import { PROTOCOL_VERSION, type Protocol, type Status } from "../protocol.gen";
 
 type Outgoing = Protocol["from_extension"];
@@ -8,7 +9,7 @@ type Incoming = Protocol["from_backend"];
 /** Chrome stops a service worker after 30 s without a message. */
 const PING_MS = 20_000;
 const RETRY_MS = 2000;
-const PAIRING_CODE = /^(\d{1,5})-([\w-]{16,})$/;
+const POLICY_VIOLATION = 1008;
 
 export class Socket {
   connection: Connection = "connecting";
@@ -35,13 +36,6 @@ export class Socket {
     void this.connect();
   }
 
-  async pair(code: string): Promise<void> {
-    if (!PAIRING_CODE.test(code.trim())) {
-      throw new Error("That is not a pairing code. Copy the whole code that Backseat printed.");
-    }
-    await chrome.storage.local.set({ pairing: code.trim() });
-  }
-
   send(message: Outgoing): void {
     if ("episode_id" in message) this.keep([...this.unstored, message]);
     if (this.connection === "connected") this.write(message);
@@ -58,7 +52,8 @@ export class Socket {
     const unfinished =
       status && (isLive(status) || this.unstored.some(({ episode_id }) => episode_id === status.episode_id));
     const running = unfinished ? { episode_id: status.episode_id, phase: status.phase } : null;
-    this.write({ type: "hello", protocol: PROTOCOL_VERSION, profile, features: ["inspect", "rejoin"], running });
+    const [shown, features] = [unfinished ? null : (status?.episode_id ?? null), ["inspect", "rejoin", "forget"]];
+    this.write({ type: "hello", protocol: PROTOCOL_VERSION, profile, features, running, shown });
   }
 
   private write(message: Outgoing): void {
@@ -75,7 +70,10 @@ export class Socket {
   private async connect(): Promise<void> {
     const attempt = ++this.attempt;
     await this.ready;
-    const stored = await chrome.storage.local.get<{ pairing?: string; profile?: string }>(["pairing", "profile"]);
+    const [pairing, stored] = await Promise.all([
+      storedPairing(),
+      chrome.storage.local.get<{ profile?: string }>("profile"),
+    ]);
     if (attempt !== this.attempt) return;
     clearTimeout(this.retry);
     if (this.socket) {
@@ -83,18 +81,17 @@ export class Socket {
       this.socket.close();
       this.become("connecting");
     }
-    const [, port, token] = PAIRING_CODE.exec(stored.pairing ?? "") ?? [];
-    if (!port || Number(port) > 65535) return this.become("unpaired");
+    if (!pairing) return this.become("unpaired");
     const profile = stored.profile ?? crypto.randomUUID();
     void chrome.storage.local.set({ profile });
 
     // A browser's socket takes no headers. As a subprotocol, the token stays out of URLs and so out of logs.
-    this.socket = new WebSocket(`ws://127.0.0.1:${port}/ws`, ["backseat", `token.${token}`]);
+    this.socket = new WebSocket(`ws://127.0.0.1:${pairing.port}/ws`, ["backseat", `token.${pairing.token}`]);
     this.socket.onopen = () => this.hello(profile);
     this.socket.onmessage = ({ data }) => this.receive(JSON.parse(data));
-    this.socket.onclose = () => {
+    this.socket.onclose = ({ code }) => {
       this.socket = null;
-      this.become("unreachable");
+      this.become(code === POLICY_VIOLATION ? "incompatible" : "unreachable");
       this.retry = setTimeout(() => this.connect(), RETRY_MS);
     };
   }

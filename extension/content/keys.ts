@@ -1,5 +1,5 @@
 /** The keys that are meant for Backseat, and word of any input that arrives while the agent acts. */
-import { control, type Shown } from "../internal";
+import { control, type Shown, shortcutOf } from "../internal";
 import { focused } from "./dom";
 import { isField } from "./fields";
 import type { PageMessage } from "./main";
@@ -36,9 +36,14 @@ export class Keys {
   private keyDown(event: KeyboardEvent): void {
     if (!this.shown) return;
     const { phase, proposal } = this.shown;
+    const shortcut = shortcutOf(event, this.shown);
     if ((event.code === "KeyS" && event.altKey && event.shiftKey) || (event.key === "Escape" && phase === "thinking")) {
       swallow(event);
       this.overlay.answer(control("stop"));
+    } else if (shortcut) {
+      swallow(event);
+      if (shortcut === "remark") this.overlay.focusRemark();
+      else this.overlay.answer(control(shortcut));
     } else if (event.key === "Enter" && event.repeat && phase !== "user" && phase !== "paused") {
       swallow(event); // still held from allowing a step, it would send whatever the agent has focused since
     } else if (phase === "acting") {

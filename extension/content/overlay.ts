@@ -1,5 +1,15 @@
 /** Shows the proposed action in the page, and takes the user's answer. In a frame it draws only the marks. */
-import { control, goOn, offersAlike, type Shown, type Spot, STOP_KEY, type UserInput, wordingOf } from "../internal";
+import {
+  control,
+  goOn,
+  keysOf,
+  offersAlike,
+  type Shown,
+  type Spot,
+  STOP_KEY,
+  type UserInput,
+  wordingOf,
+} from "../internal";
 import { type Box, MAX_SENTENCE } from "../protocol.gen";
 import { boxOf, elementAt, isShown, labelsOf, lineage, overlayHost } from "./dom";
 import { OVERLAY_STYLE } from "./overlay-style";
@@ -53,6 +63,7 @@ export class Overlay {
   private readonly row = make("div", "row");
   private readonly primary = make("button", "primary");
   private readonly alike = make("button", "", "Do all like this");
+  private readonly reject = make("button", "", "Reject");
   private readonly remark = make("input");
   private readonly root = overlayHost.attachShadow({ mode: "closed" });
 
@@ -64,9 +75,11 @@ export class Overlay {
     this.remark.maxLength = MAX_SENTENCE;
     this.remark.ariaLabel = "Remark";
     this.alike.title = "For the rest of this task, steps like these run without asking";
+    this.remark.title = keysOf("remark");
+    this.reject.title = keysOf("reject");
     this.bar.ariaLabel = "Backseat";
     this.heading.role = "status";
-    this.row.append(this.primary, this.alike, this.remark, stop);
+    this.row.append(this.primary, this.alike, this.reject, this.remark, stop);
     this.bar.append(this.heading, this.steps, this.hint, this.note, this.row);
     this.layer.append(this.marks, ...(window === top ? [this.bar] : []));
     this.root.append(this.layer);
@@ -74,6 +87,7 @@ export class Overlay {
     const actions = new Map<Element | null, () => void>([
       [this.primary, () => this.goOn()],
       [this.alike, () => this.goOn(true)],
+      [this.reject, () => this.answer(control("reject"))],
       [stop, () => this.answer(control("stop"))],
     ]);
     for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"] as const) {
@@ -105,6 +119,7 @@ export class Overlay {
     this.primary.textContent = primary ?? "";
     this.primary.hidden = !primary;
     this.alike.hidden = !offersAlike(shown);
+    this.reject.hidden = shown.phase !== "proposing";
     this.remark.hidden = shown.teaching;
     this.remark.placeholder = shown.asking ? "Your answer" : "Tell it what to do differently";
     this.steps.replaceChildren(...(shown.proposal?.lines ?? []).map((line) => make("li", "", line)));
@@ -116,6 +131,10 @@ export class Overlay {
     this.takeSeat();
     this.reseating = setInterval(() => this.takeSeat(), RESEAT_MS);
     this.drawMarks();
+  }
+
+  focusRemark(): void {
+    this.remark.focus();
   }
 
   /** For screenshots. It stays clickable meanwhile. Says whether there was anything to hide. */

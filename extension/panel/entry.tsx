@@ -1,6 +1,7 @@
 import { useId, useState } from "preact/hooks";
 import { MAX_SENTENCE } from "../protocol.gen";
 
+export type Other = { button: string; title: string; onSubmit: (text: string) => void };
 type Props = {
   label: string;
   placeholder: string;
@@ -9,12 +10,12 @@ type Props = {
   main?: boolean;
   initial?: string;
   onSubmit: (text: string) => void;
-  /** A second thing that can be done with the text. */
-  other?: { button: string; title: string; onSubmit: (text: string) => void };
+  /** More that can be done with the text. */
+  others?: Other[];
 };
 
 /** A labelled text box that is sent with Enter or with its button. */
-export function Entry({ label, placeholder, button, main, initial = "", onSubmit, other }: Props) {
+export function Entry({ label, placeholder, button, main, initial = "", onSubmit, others = [] }: Props) {
   const id = useId();
   const [text, setText] = useState(initial);
   const submit = (event: Event) => {
@@ -39,11 +40,17 @@ export function Entry({ label, placeholder, button, main, initial = "", onSubmit
       <button type="submit" class={main ? "primary" : ""}>
         {button}
       </button>
-      {other && (
-        <button type="button" title={other.title} disabled={!text.trim()} onClick={() => other.onSubmit(text.trim())}>
+      {others.map((other) => (
+        <button
+          type="button"
+          key={other.button}
+          title={other.title}
+          disabled={!text.trim()}
+          onClick={() => other.onSubmit(text.trim())}
+        >
           {other.button}
         </button>
-      )}
+      ))}
     </form>
   );
 }

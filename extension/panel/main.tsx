@@ -1,7 +1,11 @@
 /** The side panel: pairs the browser, and starts, pauses and stops a task. */
 import { render } from "preact";
 import { isLive, type PanelMessage, type PanelState } from "../internal";
-import { Entry } from "./entry";
+import type { ModelState } from "../protocol.gen";
+import { Problem } from "../ui/action";
+import { useAnswer } from "../ui/api";
+import { Outdated, Pairing } from "./connection";
+import { Model } from "./model";
 import { Site } from "./site";
 import { Start } from "./start";
 import { Task } from "./task";
@@ -22,42 +26,26 @@ function send(message: PanelMessage): void {
   port.postMessage(message);
 }
 
-function Pairing({ connection }: Pick<PanelState, "connection">) {
-  return (
-    <>
-      <p>
-        {connection === "unpaired"
-          ? "Start Backseat in a terminal, then paste the pairing code that it prints."
-          : "Backseat is not answering. Start it in a terminal, and this panel will connect. If it is running, paste its pairing code again."}
-      </p>
-      <Entry
-        main
-        label="Pairing code"
-        placeholder="8437-…"
-        button="Pair"
-        onSubmit={(code) => send({ type: "pair", code })}
-      />
-    </>
-  );
-}
-
-function Panel({ connection, model, status, problem, sites }: PanelState) {
+function Panel({ connection, model, wantedVersion, status, problem, sites }: PanelState) {
   const connected = connection === "connected";
   const live = isLive(status);
+  const { answer: chosen, reload } = useAnswer<ModelState>(connected ? "model" : null, 1500);
   const absent = connection === "connecting" ? "Connecting…" : "Not connected";
+  const isIdle = connected && !live;
   return (
     <>
       <header>
         <h1>Backseat</h1>
-        <span class="quiet">{connected ? model.split("/").at(-1) : absent}</span>
+        <span class="quiet">{connected ? (chosen?.name ?? model).split("/").at(-1) : absent}</span>
+        <a href="dashboard.html" target="_blank" rel="noopener">
+          Dashboard
+        </a>
       </header>
-      {problem && (
-        <p class="problem" role="alert">
-          {problem}
-        </p>
-      )}
-      {(connection === "unpaired" || connection === "unreachable") && <Pairing connection={connection} />}
-      {connected && !live && <Start initial={status?.phase === "failed" ? status.task : ""} send={send} />}
+      <Problem text={problem} />
+      {(connection === "unpaired" || connection === "unreachable") && <Pairing connection={connection} send={send} />}
+      {(isIdle || connection === "incompatible") && <Outdated wanted={connected ? wantedVersion : ""} />}
+      {isIdle && chosen?.usable !== false && <Start last={status} send={send} />}
+      {isIdle && chosen && <Model model={chosen} reload={reload} />}
       {connected && <Site sites={sites} send={send} />}
       {status && <Task status={status} send={send} />}
     </>

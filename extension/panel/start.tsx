@@ -1,12 +1,14 @@
 import { useState } from "preact/hooks";
-import { type PanelMessage, toBase64 } from "../internal";
-import { MAX_FILE_BYTES, MAX_FILES } from "../protocol.gen";
-import { Entry } from "./entry";
+import { clip, type PanelMessage, toBase64 } from "../internal";
+import { MAX_FILE_BYTES, MAX_FILES, MAX_SENTENCE, type Status } from "../protocol.gen";
+import { Problem } from "../ui/action";
+import { Entry, type Other } from "./entry";
+import { Saved } from "./saved";
 
-type Props = { initial: string; send: (message: PanelMessage) => void };
+type Props = { last: Status | null; send: (message: PanelMessage) => void };
 
 /** The task, and the files that it may upload. */
-export function Start({ initial, send }: Props) {
+export function Start({ last, send }: Props) {
   const [files, setFiles] = useState<File[]>([]);
   const [problem, setProblem] = useState("");
   const start = async (task: string, teach = false) => {
@@ -23,6 +25,20 @@ export function Start({ initial, send }: Props) {
     const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
     if (tab?.id !== undefined) send({ type: "start", task, tabId: tab.id, files: attached, teach });
   };
+  const others: Other[] = [
+    {
+      button: "Teach it: I do the task myself",
+      title: "Name the task above, then do it in the page. Backseat learns from the recording.",
+      onSubmit: (task) => start(task, true),
+    },
+  ];
+  // The last answer is left out: it may come from a page, and a task counts as the user's own words.
+  if (last?.phase === "done")
+    others.unshift({
+      button: "Follow up on the last task",
+      title: "Starts this task, and tells the model what you asked before.",
+      onSubmit: (task) => start(clip(`${task} (Already done: ${last.task})`, MAX_SENTENCE)),
+    });
   return (
     <section>
       <Entry
@@ -30,13 +46,9 @@ export function Start({ initial, send }: Props) {
         label="What should it do in this tab?"
         placeholder="Add 'water the plants' to the list"
         button="Start"
-        initial={initial}
+        initial={last?.phase === "failed" ? last.task : ""}
         onSubmit={start}
-        other={{
-          button: "Teach it: I do the task myself",
-          title: "Name the task above, then do it in the page. Backseat learns from the recording.",
-          onSubmit: (task) => start(task, true),
-        }}
+        others={others}
       />
       <label class="quiet files">
         Files that it may upload
@@ -49,11 +61,8 @@ export function Start({ initial, send }: Props) {
           }}
         />
       </label>
-      {problem && (
-        <p class="problem" role="alert">
-          {problem}
-        </p>
-      )}
+      <Problem text={problem} />
+      <Saved lastId={last?.phase === "done" ? last.episode_id : null} start={start} />
     </section>
   );
 }

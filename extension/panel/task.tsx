@@ -1,6 +1,19 @@
 import { useEffect, useRef } from "preact/hooks";
-import { control, goOn, isLive, offersAlike, type Review, STOP_KEY, type UserInput, wordingOf } from "../internal";
-import type { Status } from "../protocol.gen";
+import {
+  control,
+  goOn,
+  isLive,
+  keysOf,
+  offersAlike,
+  type Review,
+  STOP_KEY,
+  shortcutOf,
+  type UserInput,
+  wordingOf,
+} from "../internal";
+import type { Learned, Status } from "../protocol.gen";
+import { useAnswer } from "../ui/api";
+import { Picture } from "../ui/picture";
 import { Entry } from "./entry";
 import { Lessons, Rating } from "./review";
 
@@ -14,6 +27,17 @@ function Controls({ status, send }: Props) {
   useEffect(() => {
     if (document.hasFocus() && document.activeElement === document.body) button.current?.focus();
   }, [primary, status.proposal?.id]);
+  useEffect(() => {
+    const pressed = (event: KeyboardEvent) => {
+      const shortcut = shortcutOf(event, status);
+      if (!shortcut) return;
+      event.preventDefault();
+      if (shortcut === "remark") document.querySelector("textarea")?.focus();
+      else send(control(shortcut));
+    };
+    addEventListener("keydown", pressed);
+    return () => removeEventListener("keydown", pressed);
+  }, [status.phase]);
   const alike = offersAlike(status) && goOn(status, true);
   return (
     <div class="row">
@@ -33,6 +57,16 @@ function Controls({ status, send }: Props) {
           Do all like this
         </button>
       )}
+      {status.phase === "proposing" && (
+        <button type="button" title={keysOf("reject")} onClick={() => send(control("reject"))}>
+          Reject
+        </button>
+      )}
+      {(status.phase === "proposing" || status.phase === "thinking") && !status.teaching && (
+        <button type="button" title={keysOf("take_over")} onClick={() => send(control("take_over"))}>
+          Take over
+        </button>
+      )}
       {status.phase !== "paused" && (
         <button type="button" onClick={() => send(control("pause"))}>
           Pause
@@ -43,6 +77,16 @@ function Controls({ status, send }: Props) {
       </button>
     </div>
   );
+}
+
+function LearnedNotice({ episode_id, log }: Status) {
+  const corrected = log.some(({ actor }) => actor === "user");
+  const version = useAnswer<Learned>(corrected ? `episodes/${episode_id}/learned` : null, 3000).answer?.version;
+  return version ? (
+    <p class="notice" role="status">
+      Learned: your correction is now in the model's weights ({version}), from the next task on.
+    </p>
+  ) : null;
 }
 
 /** The running task, or the last one. */
@@ -76,13 +120,15 @@ export function Task({ status, send }: Props) {
           onSubmit={(text) => send({ type: "remarked", text })}
         />
       )}
+      <LearnedNotice {...status} />
       <Lessons lessons={status.lessons ?? []} send={send} />
       {log.length > 0 && (
         <section>
           <h2>Steps</h2>
-          <ol>
-            {log.map(({ actor, text, detail }, index) => (
+          <ol class="steps">
+            {log.map(({ actor, text, detail, screenshot }, index) => (
               <li key={index}>
+                {screenshot && <Picture name={screenshot} alt="The page before this step" />}
                 {actor === "user" && <b>You: </b>}
                 {text}
                 <p class="quiet">{detail}</p>

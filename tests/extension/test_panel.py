@@ -1,6 +1,15 @@
 """The side panel, opened as a page beside the task's tab."""
 
+import time
+from types import SimpleNamespace
+
+import pytest
 from playwright.async_api import expect
+
+from accessibility import serious_findings
+from backseat_backend.server import seats
+from backseat_backend.server.pairing import new_short_code, redeem
+from backseat_backend.signals.extractor import extract
 
 PAGE = "<button onclick='window.count = (window.count ?? 0) + 1'>&lt;i&gt;Count</button>"
 
@@ -85,6 +94,91 @@ async def test_pairing_takes_the_printed_code_and_no_other(rig, panel):
     await pair("hello")
     await expect(panel.get_by_role("alert")).to_contain_text("not a pairing code")
     await pair(f"{code}0")
-    await expect(panel.get_by_text("not answering")).to_be_visible()
+    await expect(panel.get_by_text("does not know its pairing")).to_be_visible()
     await pair(f"  {code}\n")
     await expect(panel.get_by_text("scripted")).to_be_visible()
+
+
+async def test_a_short_code_pairs_once_however_it_is_typed(rig, panel):
+    lasting = (await panel.evaluate("chrome.storage.local.get('pairing')"))["pairing"]
+    code = new_short_code(rig.store.home, int(lasting.split("-")[0]))
+    await panel.evaluate("chrome.storage.local.set({pairing: '1-0123456789abcdef'})")
+    await expect(panel.get_by_text("Start it in a terminal")).to_be_visible()
+    assert await serious_findings(panel) == []
+    for typed in (code[:-1] + "0", f" {code.lower().replace('-', ' ')} "):
+        await panel.get_by_label("Pairing code").fill(typed)
+        await press(panel, "Pair")
+        await expect(panel.get_by_text("wrong, used or expired" if typed.endswith("0") else "scripted")).to_be_visible()
+    assert (await panel.evaluate("chrome.storage.local.get('pairing')"))["pairing"] == lasting
+    assert not redeem(rig.store.home, code[-9:])
+
+
+@pytest.mark.parametrize("where", ["page", "panel"])
+async def test_every_answer_can_be_given_by_keyboard(rig, panel, where):
+    await rig.page.bring_to_front()
+    await rig.start(PAGE, *['click("<i>Count")', 'hover("<i>Count")'] * 2)
+    keyboard = (rig.page if where == "page" else panel).keyboard
+
+    async def answer(shown, *keys):
+        await rig.user.sees(shown)
+        await expect(panel.locator(".card").first.get_by_text(shown)).to_be_visible()
+        for key in keys:
+            await keyboard.press(key)
+
+    await answer("Click “<i>Count”", "Alt+Shift+N")
+    await answer("Hover over “<i>Count”", "Alt+Shift+R", "n", "o", "Enter")
+    await answer("Click “<i>Count”", "Alt+Shift+M")
+    for shown, button in (("You are driving", "Hand back"), ("Hover over “<i>Count”", "Allow")):
+        await answer(shown)
+        await (keyboard.press("Enter") if where == "page" else panel.get_by_role("button", name=button).press("Enter"))
+    await rig.user.sees("Finish the task")
+    await expect(panel.get_by_role("img", name="The page before this step")).to_have_count(3)
+    assert await serious_findings(panel) == []
+    turns = await rig.finish()
+    assert [each.remark or each.outcome for each in turns] == [
+        "rejected",
+        "rejected",
+        "no",
+        "withdrawn",
+        "allowed",
+        "allowed",
+    ]
+
+
+async def test_a_task_is_followed_up_saved_and_run_again(rig, panel):
+    rig.default_policy.replies = []
+    await rig.open(PAGE)
+    await rig.page.bring_to_front()
+
+    async def finish():
+        await press(panel, "Allow")
+        await expect(panel.get_by_role("heading", name="Done")).to_be_visible()
+        extract(rig.store, episode := rig.store.episodes()[-1])
+        return episode.task
+
+    await start(rig, panel, "Count up")
+    await finish()
+    await press(panel, "Save the last task")
+    await panel.get_by_label("What should it do").fill("Once more")
+    await press(panel, "Follow up")
+    assert await finish() == "Once more (Already done: Count up)"
+    await panel.get_by_title("Start it in this tab").click()
+    assert await finish() == "Count up"
+    assert await serious_findings(panel) == []
+    await press(panel, "Remove: Count up")
+    await expect(panel.get_by_text("Saved tasks")).to_be_hidden()
+
+
+async def test_waking_from_sleep_pauses_the_task_and_drops_its_proposal(rig, panel, monkeypatch):
+    rig.default_policy.replies = ['click("<i>Count")']
+    await rig.open(PAGE)
+    await rig.page.bring_to_front()
+    await start(rig, panel, "Count")
+    await rig.user.proposal()
+    monkeypatch.setattr(seats, "time", SimpleNamespace(time=lambda: time.time() + 3600))
+    await rig.page.keyboard.press("Enter")
+    await expect(panel.get_by_text("The computer was asleep")).to_be_visible()
+    assert await rig.page.evaluate("window.count") is None
+    assert [turn.outcome for turn in rig.store.turns(rig.store.episodes()[-1].id)] == ["withdrawn"]
+    await press(panel, "Stop")
+    await expect(panel.get_by_role("heading", name="Stopped")).to_be_visible()

@@ -1,0 +1,113 @@
+/** What is on the disk, how long it stays, and forgetting it. */
+import type { Storage } from "../protocol.gen";
+import { Problem, useAction } from "../ui/action";
+import { useAnswer } from "../ui/api";
+
+const LIMITS = { quota_gb: "Keep at most (GB)", retention_days: "Keep tasks for (days)" };
+
+function fieldsOf(event: SubmitEvent): Record<string, string> {
+  event.preventDefault();
+  return Object.fromEntries(
+    [...new FormData(event.currentTarget as HTMLFormElement)].map(([name, value]) => [name, `${value}`]),
+  );
+}
+
+function Limits({ storage, reload }: { storage: Storage; reload: () => void }) {
+  const { act, busy, outcome } = useAction(reload);
+  const submit = (event: SubmitEvent) => {
+    const limits = Object.entries(fieldsOf(event)).map(([name, text]) => [name, text ? Number(text) : null]);
+    void act("storage", Object.fromEntries(limits));
+  };
+  return (
+    <form class="card" onSubmit={submit}>
+      <h3>Make room</h3>
+      <p class="quiet">
+        The oldest tasks go first. Those that you corrected, taught, saved or marked for practice always stay. Leave a
+        field empty for no limit.
+      </p>
+      <div class="row">
+        {(Object.keys(LIMITS) as (keyof typeof LIMITS)[]).map((name) => (
+          <label class="field" key={name}>
+            {LIMITS[name]}
+            <input
+              name={name}
+              type="number"
+              min="0.001"
+              step="any"
+              defaultValue={storage[name] ?? ""}
+              disabled={storage.fixed.includes(name)}
+            />
+            {storage.fixed.includes(name) && <span class="quiet">Set by BACKSEAT_{name.toUpperCase()}</span>}
+          </label>
+        ))}
+      </div>
+      <div>
+        <button type="submit" disabled={busy}>
+          Save, and remove what is over
+        </button>
+      </div>
+      {outcome}
+    </form>
+  );
+}
+
+function Forget({ reload }: { reload: () => void }) {
+  const { act, busy, outcome } = useAction(reload);
+  const forget = (what: string, body: object) =>
+    confirm(`Erase ${what}, with the lessons and the adapters? This cannot be undone.`) && act("forget", body);
+  const submit = (event: SubmitEvent) => {
+    const { site } = fieldsOf(event);
+    void forget(`every task that saw ${site}`, { site });
+  };
+  return (
+    <form class="card" onSubmit={submit}>
+      <h3>Forget</h3>
+      <p class="quiet">
+        Erases tasks, screenshots and lessons for good, and deletes every adapter that learned from them. The trainer
+        then learns your other corrections again. Your browser's own history and cookies are not touched.
+      </p>
+      <label class="field">
+        Site, with its subdomains
+        <input name="site" required placeholder="example.com" />
+      </label>
+      <div class="row">
+        <button type="submit" class="danger" disabled={busy}>
+          Forget this site
+        </button>
+        <button type="button" class="danger" disabled={busy} onClick={() => forget("every task", { everything: true })}>
+          Forget everything
+        </button>
+      </div>
+      {outcome}
+    </form>
+  );
+}
+
+export function Data() {
+  const { answer, problem, reload } = useAnswer<Storage>("storage");
+  return (
+    <>
+      <h2>Your data</h2>
+      <Problem text={problem} />
+      {answer && (
+        <>
+          <p>
+            {(answer.bytes / 1e6).toLocaleString(undefined, { maximumFractionDigits: 1 })} MB, in{" "}
+            <code>{answer.folder}</code>
+          </p>
+          <Limits storage={answer} reload={reload} />
+          <section class="card">
+            <h3>Take it with you</h3>
+            <p>
+              <code>backseat export FOLDER</code> writes your turns as a Hugging Face dataset.
+            </p>
+            <p>
+              <code>backseat export FOLDER --adapter serving</code> writes the adapter, for PEFT.
+            </p>
+          </section>
+          <Forget reload={reload} />
+        </>
+      )}
+    </>
+  );
+}

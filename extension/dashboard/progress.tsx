@@ -1,0 +1,86 @@
+/** Success and corrections over time, by site and by adapter. */
+import { useState } from "preact/hooks";
+import type { Progress as Figures, Tally } from "../protocol.gen";
+import { Problem } from "../ui/action";
+import { useAnswer, withQuery } from "../ui/api";
+import { Chart } from "./chart";
+
+export function SitePicker({ site, onPick }: { site: string; onPick: (site: string) => void }) {
+  const sites = useAnswer<Figures>("progress").answer?.sites ?? [];
+  return (
+    <label class="row">
+      Site
+      <select value={site} onChange={(event) => onPick(event.currentTarget.value)}>
+        <option value="">All sites</option>
+        {sites.map(({ name }) => name && <option key={name}>{name}</option>)}
+      </select>
+    </label>
+  );
+}
+
+function Tallies({ caption, of, tallies }: { caption: string; of: string; tallies: Tally[] }) {
+  return (
+    <table>
+      <caption>{caption}</caption>
+      <thead>
+        <tr>
+          <th>{of}</th>
+          <th>Tasks</th>
+          <th>Corrections per task</th>
+          <th>Succeeded</th>
+        </tr>
+      </thead>
+      <tbody>
+        {tallies.map(({ name, tasks, known, successes, corrections }) => (
+          <tr key={name}>
+            <th scope="row">{name || "No site"}</th>
+            <td>{tasks}</td>
+            <td>{(corrections / tasks).toFixed(1)}</td>
+            <td>{known ? `${successes} of ${known}` : "Not rated"}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function dayOf({ name }: Tally): string {
+  return new Date(`${name}T12:00`).toLocaleDateString(undefined, { month: "short", day: "numeric" });
+}
+
+export function Progress() {
+  const [site, setSite] = useState("");
+  const { answer, problem } = useAnswer<Figures>(withQuery("progress", { site }), 5000);
+  return (
+    <>
+      <div class="title">
+        <h2>Is it getting better?</h2>
+        <SitePicker site={site} onPick={setSite} />
+      </div>
+      <Problem text={problem} />
+      {answer?.days.length === 0 && <p>No task yet. Give it one in the side panel, and its figures appear here.</p>}
+      {answer && answer.days.length > 0 && (
+        <>
+          <div class="columns">
+            <Chart
+              title="Corrections per task"
+              points={answer.days.map((day) => [dayOf(day), day.corrections / day.tasks])}
+            />
+            <Chart
+              percent
+              title="Tasks that succeeded"
+              points={answer.days.map((day) => [dayOf(day), day.known ? (100 * day.successes) / day.known : null])}
+            />
+          </div>
+          <p class="quiet">
+            From the newest {answer.most_tasks.toLocaleString()} tasks. Success counts those that you rated or asked for
+            again, that a checker or a trusted judge scored, or that failed. The model's own “done” proves nothing.
+          </p>
+          <Tallies caption="By adapter" of="Adapter or model" tallies={answer.adapters} />
+          <Tallies caption="By site" of="Site" tallies={answer.sites} />
+          <Tallies caption="By day" of="Day" tallies={answer.days.toReversed()} />
+        </>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,168 @@
+/** One task, turn by turn: what was seen, read and done, and what spoke for or against it. */
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Replay as Recording, SignalRow, TurnRow } from "../protocol.gen";
+import { Problem, useAction } from "../ui/action";
+import { useAnswer } from "../ui/api";
+import { Picture } from "../ui/picture";
+import { Correction } from "./correction";
+
+const OUTCOMES: Record<string, string> = {
+  open: "Not answered yet",
+  allowed: "You allowed it",
+  unattended: "It ran without asking",
+  corrected: "It proposed this, and you did otherwise",
+  rejected: "You turned it down",
+  withdrawn: "It proposed this, and it did not run",
+  malformed: "The model gave no valid call",
+};
+
+function headingOf({ actor, outcome, remark }: TurnRow): string {
+  if (actor === "demonstrator") return "Earlier in that task";
+  return actor === "user" ? (remark ? "You said" : "You did") : (OUTCOMES[outcome] ?? outcome);
+}
+
+function Signals({ signals }: { signals: SignalRow[] }) {
+  if (signals.length === 0) return null;
+  return (
+    <ul class="signals" aria-label="Signals">
+      {signals.map(({ source, value, reason, hint }, index) => (
+        <li key={index}>
+          <b>{value === null ? "Hint" : value > 0 ? "For" : "Against"}</b> <span class="quiet">({source})</span>{" "}
+          {reason} {hint && `“${hint}”`}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function Shot({ screenshot, title, marks }: TurnRow) {
+  const percent = (share: number) => `${100 * share}%`;
+  return (
+    <div class="shot">
+      {screenshot && <Picture name={screenshot} alt={`The page “${title}” before this turn`} />}
+      {screenshot &&
+        marks.map(
+          (box, index) =>
+            box && (
+              <div
+                key={index}
+                class="mark"
+                style={{
+                  left: percent(box.x),
+                  top: percent(box.y),
+                  width: percent(box.width),
+                  height: percent(box.height),
+                }}
+              >
+                <span>{index + 1}</span>
+              </div>
+            ),
+        )}
+    </div>
+  );
+}
+
+function Verbatim({ label, text }: { label: string; text: string | null }) {
+  return text ? (
+    <details>
+      <summary>{label}</summary>
+      <pre>{text}</pre>
+    </details>
+  ) : null;
+}
+
+type TurnProps = { turn: TurnRow; number: number; editing: boolean; ended: boolean; reload: () => void };
+
+function Turn({ turn, number, editing, ended, reload }: TurnProps) {
+  const [open, setOpen] = useState(editing);
+  const { act, busy, outcome } = useAction(reload);
+  const card = useRef<HTMLElement>(null);
+  useEffect(() => void (editing && card.current?.scrollIntoView()), []);
+  const teaches =
+    turn.actor === "policy" ? turn.url : turn.actor === "user" && (turn.remark || turn.outcome === "shown");
+  return (
+    <section class={turn.screenshot ? "card columns" : "card"} aria-label={`Turn ${number}`} ref={card}>
+      {turn.screenshot && <Shot {...turn} />}
+      <div class="stack">
+        <h3>
+          {number}. {headingOf(turn)}
+        </h3>
+        {turn.url && <p class="quiet">{[turn.title, turn.url].filter(Boolean).join(" · ")}</p>}
+        {turn.remark && <p>“{turn.remark}”</p>}
+        {turn.lines.length > 0 && (
+          <ol>
+            {turn.lines.map((line, index) => (
+              <li key={index}>
+                {line}
+                {turn.actor !== "user" && <p class="quiet">{turn.feedback[index]}</p>}
+              </li>
+            ))}
+          </ol>
+        )}
+        <Signals signals={turn.signals} />
+        {turn.revisits.map((text, index) => (
+          <p key={index}>
+            <b>Corrected afterwards:</b> {text}
+          </p>
+        ))}
+        <Verbatim label="The exact prompt" text={turn.prompt} />
+        <Verbatim label="The model's reply" text={turn.reply} />
+        {open ? (
+          <Correction
+            turn={turn}
+            busy={busy}
+            onCancel={() => setOpen(false)}
+            onSubmit={async (revision) => setOpen(!(await act(`turns/${turn.id}/correction`, revision)))}
+          />
+        ) : (
+          ended &&
+          teaches && (
+            <div>
+              <button type="button" onClick={() => setOpen(true)}>
+                {turn.actor === "user" ? "Change what this taught" : "Correct this turn"}
+              </button>
+            </div>
+          )
+        )}
+        {outcome}
+      </div>
+    </section>
+  );
+}
+
+export function Replay({ id, editing }: { id: string; editing: string | undefined }) {
+  const { answer, problem, reload } = useAnswer<Recording>(`episodes/${id}`, 3000);
+  const [forgotten, setForgotten] = useState(false);
+  const { act, busy, outcome } = useAction(() => setForgotten(true));
+  if (forgotten) return outcome;
+  if (!answer) return <Problem text={problem} />;
+  const forget = () =>
+    confirm("Erase this task, its lessons and every adapter that learned from it? This cannot be undone.") &&
+    act("forget", { episode_id: id });
+  return (
+    <>
+      <div class="title">
+        <h2>{answer.task}</h2>
+        <button type="button" class="danger" disabled={busy} onClick={forget}>
+          Forget this task
+        </button>
+      </div>
+      {outcome}
+      <p class="quiet">
+        {answer.status} · {answer.model} · id {id.slice(0, 8)}
+      </p>
+      {answer.note && <p>{answer.note}</p>}
+      <Signals signals={answer.signals} />
+      {answer.turns.map((turn, index) => (
+        <Turn
+          key={turn.id}
+          turn={turn}
+          number={index + 1}
+          editing={turn.id === editing}
+          ended={answer.status !== "running"}
+          reload={reload}
+        />
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,51 @@
+import { useState } from "preact/hooks";
+import type { TaskRow } from "../protocol.gen";
+import { usePages, when } from "./pages";
+import { SitePicker } from "./progress";
+
+function resultOf({ success, taught, status }: TaskRow): string {
+  if (taught) return status === "done" ? "You taught it" : "Recording, not finished";
+  if (success !== null) return success ? "Succeeded" : "Failed";
+  return { running: "Running", stopped: "Stopped", failed: "Could not start" }[status] ?? "Done, not rated";
+}
+
+export function Tasks() {
+  const [site, setSite] = useState("");
+  const { rows, footer } = usePages<TaskRow>("episodes", (row) => row.started_at, site);
+  return (
+    <>
+      <div class="title">
+        <h2>Tasks</h2>
+        <SitePicker site={site} onPick={setSite} />
+      </div>
+      {rows?.length === 0 && <p>No task is stored.</p>}
+      {!!rows?.length && (
+        <table>
+          <thead>
+            <tr>
+              <th>Task</th>
+              <th>Site</th>
+              <th>When</th>
+              <th>Result</th>
+              <th>Corrections</th>
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map((row) => (
+              <tr key={row.id}>
+                <th scope="row">
+                  <a href={`#tasks/${row.id}`}>{row.task}</a>
+                </th>
+                <td>{row.site}</td>
+                <td>{when(row.started_at)}</td>
+                <td>{resultOf(row)}</td>
+                <td>{row.corrections}</td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      )}
+      {footer}
+    </>
+  );
+}

@@ -1,0 +1,42 @@
+/** Tasks that the user has saved, to run again. */
+import { useEffect, useState } from "preact/hooks";
+import type { TaskRow } from "../protocol.gen";
+import { useAction } from "../ui/action";
+import { useAnswer, withQuery } from "../ui/api";
+
+type Props = { lastId: string | null; start: (task: string) => void };
+
+export function Saved({ lastId, start }: Props) {
+  const [profile, setProfile] = useState<string | null>(null);
+  useEffect(() => {
+    void chrome.storage.local.get<{ profile?: string }>("profile").then((found) => setProfile(found.profile ?? null));
+  }, []);
+  const { answer, reload } = useAnswer<TaskRow[]>(profile && withQuery("saved", { profile }), 3000);
+  const { act, outcome } = useAction(reload);
+  const tasks = answer ?? [];
+  return (
+    <>
+      {tasks.length > 0 && <h2>Saved tasks</h2>}
+      {tasks.map(({ id, task, site }) => (
+        <div class="saved" key={id}>
+          <button type="button" title="Start it in this tab" onClick={() => start(task)}>
+            {task} <span class="quiet">{site}</span>
+          </button>
+          <button
+            type="button"
+            aria-label={`Remove: ${task}`}
+            onClick={() => act(`episodes/${id}/saved`, { saved: false })}
+          >
+            Remove
+          </button>
+        </div>
+      ))}
+      {lastId && !tasks.some(({ id }) => id === lastId) && (
+        <button type="button" onClick={() => act(`episodes/${lastId}/saved`, { saved: true })}>
+          Save the last task
+        </button>
+      )}
+      {outcome}
+    </>
+  );
+}

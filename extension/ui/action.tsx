@@ -1,0 +1,37 @@
+/** A change that is sent to the backend, and what came of it. */
+import { useState } from "preact/hooks";
+import { messageOf } from "../internal";
+import type { Notice } from "../protocol.gen";
+import { ask } from "./api";
+
+export function Problem({ text }: { text: string }) {
+  return text ? (
+    <p class="problem" role="alert">
+      {text}
+    </p>
+  ) : null;
+}
+
+export function useAction(onDone: () => void = () => {}) {
+  const [state, setState] = useState({ busy: false, notice: "", problem: "" });
+  const act = async (path: string, body: object): Promise<boolean> => {
+    setState({ busy: true, notice: "", problem: "" });
+    try {
+      const answer = await ask<Partial<Notice> | null>(path, body);
+      setState({ busy: false, notice: answer?.text ?? "", problem: "" });
+      onDone();
+      return true;
+    } catch (error) {
+      setState({ busy: false, notice: "", problem: messageOf(error) });
+      return false;
+    }
+  };
+  const outcome = state.notice ? (
+    <p class="notice" role="status">
+      {state.notice}
+    </p>
+  ) : (
+    <Problem text={state.problem} />
+  );
+  return { act, busy: state.busy, outcome };
+}

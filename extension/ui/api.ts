@@ -1,0 +1,68 @@
+/** The backend's routes, as the panel and the dashboard call them. */
+import { useCallback, useEffect, useState } from "preact/hooks";
+import { messageOf } from "../internal";
+import { storedPairing } from "../pairing";
+
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+export async function request(path: string, body?: object): Promise<Response> {
+  const pairing = await storedPairing();
+  if (!pairing) throw new Error("This browser is not paired. Open Backseat's side panel to pair it.");
+  const response = await fetch(`http://127.0.0.1:${pairing.port}${path}`, {
+    method: body ? "POST" : "GET",
+    headers: { Authorization: `Bearer ${pairing.token}`, "Content-Type": "application/json" },
+    body: body && JSON.stringify(body),
+  }).catch(() => {
+    throw new Error("Backseat is not running. Start it in a terminal, then try again.");
+  });
+  if (response.ok) return response;
+  const isJson = response.headers.get("content-type") === "application/json";
+  throw new Refusal(isJson ? (await response.json()).detail : await response.text(), response.status);
+}
+
+export async function ask<Answer>(path: string, body?: object): Promise<Answer> {
+  return (await request(`/api/${path}`, body)).json();
+}
+
+export function withQuery(path: string, query: Record<string, string | null | undefined>): string {
+  return `${path}?${new URLSearchParams(Object.entries(query).filter((each): each is [string, string] => !!each[1]))}`;
+}
+
+export type Asked<Answer> = { answer: Answer | null; problem: string; reload: () => void };
+
+/** Asks now, and again every so often if `everyMs` is given. A path of null asks nothing. */
+export function useAnswer<Answer>(path: string | null, everyMs = 0): Asked<Answer> {
+  const [found, setFound] = useState<{ path?: string; answer: Answer | null; problem: string }>({
+    answer: null,
+    problem: "",
+  });
+  const [round, setRound] = useState(0);
+  const reload = useCallback(() => setRound((count) => count + 1), []);
+  useEffect(() => {
+    if (path === null) return;
+    let current = true;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    void ask<Answer>(path)
+      .then(
+        (answer) => ({ answer, problem: "" }),
+        (error) => ({ answer: null, problem: messageOf(error) }),
+      )
+      .then((result) => {
+        if (!current) return;
+        setFound({ path, ...result });
+        if (everyMs) timer = setTimeout(reload, everyMs);
+      });
+    return () => {
+      current = false;
+      clearTimeout(timer);
+    };
+  }, [path, round, everyMs]);
+  return found.path === path ? { ...found, reload } : { answer: null, problem: "", reload };
+}
