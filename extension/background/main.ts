@@ -1,5 +1,5 @@
 /** The service worker. Carries messages between the backend, the task's tabs and the side panel. */
-import type { PageMessage } from "../content/main";
+import type { Stamped } from "../content/outbox";
 import {
   control,
   isLive,
@@ -127,9 +127,9 @@ function fromBackend(message: Protocol["from_backend"]): void {
   updatePanels();
 }
 
-function fromUser(input: UserInput): void {
+function fromUser(input: UserInput & { id?: string }): void {
   if (!status || !isLive(status)) return;
-  socket.send({ ...input, id: crypto.randomUUID(), episode_id: status.episode_id });
+  socket.send({ id: crypto.randomUUID(), ...input, episode_id: status.episode_id });
   const action = input.type === "control" ? input.action : null;
   if (input.type === "allowed" || action === "hand_back" || action === "resume") return;
   // The agent's hands are lifted here and now, without waiting to hear from the backend.
@@ -153,7 +153,7 @@ function pressed(tab: TaskTab, key: string | null): void {
 }
 
 function fromPage(
-  message: PageMessage,
+  message: Stamped,
   { tab: source, frameId = 0, documentId = "", url = "" }: chrome.runtime.MessageSender,
 ): void {
   const tab = task?.find(source?.id);
@@ -170,6 +170,7 @@ function fromPage(
     const fresh = { frameId, documentId, reading: message.before };
     fromUser({
       type: "acted",
+      id: message.id,
       secret: message.secret,
       ...translate(tab.scene, fresh, message.call, task.secretPattern),
     });
@@ -236,7 +237,13 @@ chrome.runtime.onConnect.addListener((panel) => {
   void restored.then(updatePanels);
 });
 
-chrome.runtime.onMessage.addListener(later(fromPage));
+chrome.runtime.onMessage.addListener((message: Stamped, sender, respond) => {
+  void socket.ready
+    .then(() => fromPage(message, sender))
+    .then(() => socket.kept)
+    .finally(() => respond(true));
+  return true;
+});
 chrome.commands.onCommand.addListener(later(() => fromUser(control("stop"))));
 chrome.tabs.onRemoved.addListener(later((tabId) => lose(tabId, CLOSED)));
 

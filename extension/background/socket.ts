@@ -18,7 +18,9 @@ export class Socket {
   private retry: ReturnType<typeof setTimeout> | undefined;
   /** The user's events, kept until the backend has them, and across a stop of the service worker. */
   private unstored: Extract<Outgoing, { episode_id: string }>[] = [];
-  private readonly ready: Promise<unknown>;
+  readonly ready: Promise<unknown>;
+  /** Settles once the events so far would outlast the worker. */
+  kept: Promise<unknown> = Promise.resolve();
 
   constructor(
     restored: Promise<void>,
@@ -43,7 +45,7 @@ export class Socket {
 
   private keep(unstored: Socket["unstored"]): void {
     this.unstored = unstored;
-    void chrome.storage.session.set({ unstored });
+    this.kept = chrome.storage.session.set({ unstored });
   }
 
   private hello(profile: string): void {

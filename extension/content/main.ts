@@ -5,6 +5,7 @@ import { fingerprint, listenForActivity, pulse, stopWatching, watch } from "./ch
 import { elementsIn } from "./dom";
 import { identity, shownFrames, slotOf } from "./frames";
 import { Keys } from "./keys";
+import { send } from "./outbox";
 import { Overlay } from "./overlay";
 import { type Reading, readPage, want } from "./page";
 import { type Recorded, Recorder } from "./recorder";
@@ -27,9 +28,6 @@ export type PageMessage =
 
 function start() {
   let shown: Shown | null = null;
-  // It fails once the extension has been reloaded, and then there is nobody to tell.
-  const send = (message: PageMessage) =>
-    void (chrome.runtime?.id && chrome.runtime.sendMessage(message).catch(() => {}));
   const overlay = new Overlay((input) => {
     recorder.flush();
     send(input);

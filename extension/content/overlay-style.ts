@@ -5,7 +5,7 @@ export const OVERLAY_STYLE = `
   z-index: 2147483647 !important; pointer-events: none !important;
 }
 :host::backdrop, :host::before, :host::after { display: none !important; }
-.layer { font: 14px/1.4 system-ui, sans-serif; color: #f5f5fa; }
+.layer { font: 14px/1.4 system-ui, sans-serif; color: light-dark(#1c1b29, #f5f5fa); color-scheme: light dark; }
 .layer.unseen { opacity: 0; }
 .mark {
   position: fixed; box-sizing: border-box; border: 3px solid #6d5ef7; border-radius: 6px;
@@ -13,27 +13,27 @@ export const OVERLAY_STYLE = `
 }
 .mark span {
   position: absolute; min-width: 20px; border-radius: 10px;
-  background: #4f46e5; font-size: 12px; font-weight: 700; line-height: 20px; text-align: center;
+  background: #4f46e5; color: #fff; font-size: 12px; font-weight: 700; line-height: 20px; text-align: center;
 }
 .bar {
   position: fixed; left: 50%; bottom: 16px; translate: -50% 0; box-sizing: border-box;
-  width: min(680px, 100vw - 24px); padding: 12px 14px; border-radius: 12px; background: #1c1b29;
-  box-shadow: 0 6px 28px #0006; pointer-events: auto;
+  width: min(680px, 100vw - 24px); padding: 12px 14px; border-radius: 12px; background: light-dark(#f4f3ff, #1c1b29);
+  box-shadow: 0 0 0 2px #6d5ef7, 0 6px 28px #0006; pointer-events: auto;
 }
 .bar.top { top: 16px; bottom: auto; }
 .bar.acting { pointer-events: none; opacity: 0.85; }
 .heading { font-weight: 600; }
-.hint { color: #b9b7d0; font-size: 12px; }
+.hint { color: light-dark(#4b4968, #b9b7d0); font-size: 12px; }
 .note {
   margin-top: 6px; padding: 6px 10px; border-left: 3px solid #fbbf24; background: #fbbf2422;
   max-height: 30vh; overflow: auto; overflow-wrap: anywhere; white-space: pre-wrap;
 }
 ol { margin: 4px 0; padding-left: 22px; max-height: 30vh; overflow: auto; overflow-wrap: anywhere; }
 .row { display: flex; gap: 8px; margin-top: 8px; }
-button, input { font: inherit; border: 1px solid #55527a; border-radius: 8px; padding: 6px 12px; color: inherit; }
-button { background: #2c2a40; cursor: pointer; white-space: nowrap; }
-button.primary { background: #4f46e5; border-color: #4f46e5; font-weight: 600; }
-input { flex: 1; min-width: 0; background: #12111c; }
-input::placeholder { color: #a09ebb; }
+button, input { font: inherit; border: 1px solid light-dark(#8a87ad, #55527a); border-radius: 8px; padding: 6px 12px; color: inherit; }
+button { background: light-dark(#fff, #2c2a40); cursor: pointer; white-space: nowrap; }
+button.primary { background: #4f46e5; border-color: #4f46e5; color: #fff; font-weight: 600; }
+input { flex: 1; min-width: 0; background: light-dark(#fff, #12111c); }
+input::placeholder { color: light-dark(#62607f, #a09ebb); }
 [hidden] { display: none; }
 `;

@@ -26,7 +26,7 @@ from backseat_trainer.agenda import Agenda
 from backseat_trainer.lookout import Lookout
 from scripts.benchmarks.figure import Figure
 
-SIZES, TURNS_PER_TASK, CORRECTED_ONE_IN, UPDATE_ONE_IN = (10_000, 100_000), 5, 5, 100
+SIZES, TURNS_PER_TASK, CORRECTED_ONE_IN, UPDATE_ONE_IN = (10_000, 100_000), 5, 5, 25
 MOST_RATIO, REPEATS = 2, 15
 SITES = ["shop.test", "shop.test", "shop.test", "mail.test", "wiki.test"]
 BOX = Box(x=0, y=0, width=100, height=20)

@@ -15,7 +15,7 @@ from backseat_backend.practice.pacing import BACK_OFF_SECONDS, Pacer
 from backseat_backend.practice.pool import pool_of
 from backseat_backend.practice.results import Cause
 from backseat_backend.practice.rollouts import Rollouts
-from backseat_backend.practice.run import BATCHES_AHEAD, Practice, Recipe
+from backseat_backend.practice.run import BATCHES_AHEAD, MOST_HEAT, Practice, Recipe
 from backseat_backend.practice.scoring import Scoring
 from backseat_backend.practice.station import Limits, Played
 from backseat_backend.practice.subjects import subjects_of, weights_of
@@ -46,11 +46,12 @@ class Scripted:
     close = ready
 
 
-async def practise(store, station, sources=("miniwob:click-test",), trains=True, **recipe):
+async def practise(store, station, sources=("miniwob:click-test",), trains=True, heats=None, **recipe):
     own = Store(store.home / "practice")
 
-    async def sampler(_adapter):
-        return None
+    async def sampler(_adapter, heat=0):
+        if heats is not None:
+            heats.append(heat)
 
     def trainer():
         for batch in own.groups.batches() if trains else ():
@@ -159,3 +160,9 @@ def test_practice_refuses_before_it_starts_what_it_could_not_score_or_may_not_le
     assert "no better than chance" in backseat(store.home, *judged).stderr
     store.sites.switch("tea.test", train=False)
     assert "Training is off" in backseat(store.home, *judged).stderr
+
+
+async def test_a_task_gets_hotter_while_it_is_always_failed_and_cools_at_a_success(store):
+    heats = []
+    await practise(store, Scripted(*[WRONG] * 6, RIGHT, WRONG), groups=6, heat=1.0, heats=heats)
+    assert heats == [0, 1, 2, MOST_HEAT, 0, 1]

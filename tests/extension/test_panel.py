@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.async_api import expect
 
-from accessibility import serious_findings
+from accessibility import expose_overlay, serious_findings
 from backseat_backend.server import seats
 from backseat_backend.server.pairing import new_short_code, redeem
 from backseat_backend.signals.extractor import extract
@@ -182,3 +182,12 @@ async def test_waking_from_sleep_pauses_the_task_and_drops_its_proposal(rig, pan
     assert [turn.outcome for turn in rig.store.turns(rig.store.episodes()[-1].id)] == ["withdrawn"]
     await press(panel, "Stop")
     await expect(panel.get_by_role("heading", name="Stopped")).to_be_visible()
+
+
+async def test_the_overlay_has_no_serious_finding(rig):
+    await rig.start(PAGE, 'click("<i>Count")')
+    await rig.user.proposal()
+    await expose_overlay(rig.page)
+    assert await serious_findings(rig.page, "overlay") == []
+    await rig.page.evaluate("overlay.shadowRoot.querySelector('.primary').textContent = ''")
+    assert await serious_findings(rig.page, "overlay")  # so axe does see inside it

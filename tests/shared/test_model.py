@@ -147,3 +147,10 @@ def test_a_damaged_adapter_is_named(model, tmp_path):
 def test_a_folder_without_a_model_is_named(tmp_path):
     with pytest.raises(BackseatError, match="Cannot load the model"):
         LocalModel(str(tmp_path))
+
+
+def test_heat_reaches_a_closed_choice_and_not_free_text():
+    logits, allowed = torch.zeros(2, 9000), torch.ones(2, 9000, dtype=torch.bool)
+    logits[:, 0], allowed[0, 2:] = 6, False
+    gaps = [-masked_log_probs(logits, allowed, each)[:, :2].diff()[:, 0] for each in (0.5, 3)]
+    torch.testing.assert_close(torch.stack(gaps), torch.tensor([[12.0, 12.0], [2.0, 6.0]]))

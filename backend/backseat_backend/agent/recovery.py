@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+from sqlmodel import select
+
 from backseat_backend.agent.browser import DISCONNECTED, UNKNOWN_FEEDBACK, View
 from backseat_backend.agent.correction import Correction
 from backseat_backend.agent.transcript import Transcript
 from backseat_shared.protocol.messages import EXTENSION_MESSAGE, Acted, Control, Remarked, Running, UserEvent
+from backseat_shared.protocol.observation import Observation
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, EpisodeStatus, Outcome, Turn, new_id
+from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome, Turn, new_id
 
 
 @dataclass(frozen=True)
@@ -63,3 +66,26 @@ def recover(store: Store, running: Running, profile: str) -> Recovered | None:
         return Recovered(transcript, events, None)
     transcript.update(last, outcome=Outcome.WITHDRAWN)
     return Recovered(transcript, events, (last, View(last.observation, store.screenshots.get(last.screenshot))))
+
+
+def close_abandoned(store: Store, profile: str, spared: str | None) -> None:
+    """Ends the tasks that a killed backend left running and their browser no longer has, with all that the user did."""
+    unread = select(Episode).where(Episode.extracted == 0, Episode.profile == profile)
+    with store.session() as session:
+        left = [each.id for each in session.exec(unread) if each.status == EpisodeStatus.RUNNING and each.id != spared]
+    for recovered in filter(
+        None, (recover(store, Running(episode_id=each, phase="stopped"), profile) for each in left)
+    ):
+        transcript, (proposal, view) = (
+            recovered.transcript,
+            recovered.proposal or (None, View(Observation.blank(), None)),
+        )
+        correction = Correction(transcript, proposal, view)
+        for event in recovered.events:
+            if isinstance(event, Acted):
+                correction.add(event)
+            elif isinstance(event, Remarked):
+                correction.close()
+                transcript.add(Actor.USER, None, remark=event.text, outcome=Outcome.NOTED, events=[event.id])
+        correction.close()
+        transcript.end(EpisodeStatus.FAILED, error="Backseat was stopped in mid-task.")

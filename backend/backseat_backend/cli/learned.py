@@ -29,10 +29,10 @@ def show_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
 def list_adapters(settings: Settings, as_json: bool) -> None:
     store = Store(settings.home)
     rows, pinned = history.history(store), history.pinned(store)
-    serving = history.adapter_as_typed(store)
+    serving = history.serving_version(store)
 
     def state(version: str, standing: str) -> str:
-        return "pinned" if version == pinned else "serving" if serving and version == serving.version else standing
+        return "pinned" if version == pinned else "serving" if version == serving else standing
 
     shipped = {"parent": None, "turns": 0, "made": None, "verdict": history.SHIPPED}
     listed: list[dict[str, object]] = [

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import socket
 
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from backseat_backend.cli.console import say
 from backseat_backend.cli.extension import explain_pairing
@@ -83,7 +83,7 @@ def up(settings: Settings, *, with_trainer: bool, with_browser: bool) -> None:
             run_until_signalled(_serve(settings, store, listener, with_browser))
 
 
-def _alone_on(store: Store) -> AcquireReturnProxy:
+def _alone_on(store: Store) -> contextlib.AbstractContextManager[object]:
     try:
         return FileLock(store.home / SERVER_LOCK).acquire(timeout=1)  # `doctor` holds it for a moment
     except Timeout as error:

@@ -4,7 +4,7 @@ from datetime import datetime
 from statistics import fmean
 from typing import Any
 
-from sqlmodel import col, select, text
+from sqlmodel import Text, cast, col, select, text
 
 from backseat_backend.agent.lessons import in_words
 from backseat_backend.dashboard.progress import PAGE
@@ -40,26 +40,27 @@ def _practice_curve(practice: Store) -> list[float]:
 
 
 def training(store: Store, practice: Store | None) -> Training:
-    serving, pinned = adapters.adapter_as_typed(store), adapters.pinned(store)
-    columns: list[Any] = [Adapter.number, Adapter.created_at, Adapter.standing, Adapter.verdict, Adapter.losses]
+    serving, pinned = adapters.serving_version(store), adapters.pinned(store)
+
+    def listed(version: str, standing: str, **told: Any) -> Update:
+        state = "pinned" if version == pinned else "serving" if version == serving else standing
+        return Update.model_validate({"version": version, "state": state, **told})
+
+    columns: list[Any] = [Adapter.number, Adapter.standing, Adapter.created_at, Adapter.verdict, Adapter.losses]
     with store.session() as session:
         rows = session.exec(select(*columns).order_by(col(Adapter.number).desc()).limit(MOST_UPDATES)).all()
-    listed = [(f"v{number}", *rest) for number, *rest in rows]
-    updates = []
-    for version, made, standing, verdict, losses in [
-        *listed,
-        (adapters.STARTER, None, "accepted", adapters.SHIPPED, []),
-    ]:
-        state = "pinned" if version == pinned else "serving" if serving and version == serving.version else standing
-        updates.append(Update(version=version, made=made, state=state, verdict=verdict, losses=losses))
+    updates = [listed(f"v{e.number}", e.standing, made=e.created_at, verdict=e.verdict, losses=e.losses) for e in rows]
+    updates.append(listed(adapters.STARTER, "accepted", made=None, verdict=adapters.SHIPPED, losses=[]))
     return Training(updates=updates, practice=_practice_curve(practice) if practice else [])
 
 
 def learned(store: Store, episode_id: str) -> Learned:
-    is_correction = col(Turn.outcome).in_([Outcome.SHOWN, Outcome.REJECTED])
+    serving = adapters.serving_version(store)
+    if serving is None or serving == adapters.STARTER:
+        return Learned(version=None)
     with store.session() as session:
-        turns = session.exec(select(Turn.id, is_correction).where(Turn.episode_id == episode_id)).all()
-    corrections = {turn_id for turn_id, corrects in turns if corrects}
-    serving = adapters.adapter_as_typed(store) if corrections else None
-    knows = serving and not corrections.isdisjoint(serving.lineage.trained_on)
-    return Learned(version=serving.version if serving and knows else None)
+        turns = session.exec(select(Turn.id, Turn.outcome).where(Turn.episode_id == episode_id)).all()
+        # As text: parsing a long list would take longer than all the rest.
+        known = session.exec(select(cast(Adapter.trained_on, Text)).where(Adapter.number == int(serving[1:]))).first()
+    corrections = [turn_id for turn_id, outcome in turns if outcome in (Outcome.SHOWN, Outcome.REJECTED)]
+    return Learned(version=serving if any(f'"{each}"' in (known or "") for each in corrections) else None)

@@ -68,14 +68,11 @@ class ChosenPolicy:
         """`settings` are without the user's choices."""
         self._given, self._make = settings, make
         self._settings = with_choices(settings)
+        self.name = self._settings.model
         self._policy: Policy | None = None
         self._problem, self._is_trying = "", False
         self.is_fixed = bool({"model", "endpoint"} & settings.model_fields_set)
         self.loading = asyncio.create_task(self._load(self._settings, None))
-
-    @property
-    def name(self) -> str:
-        return self._settings.model
 
     @property
     def remote(self) -> bool:
@@ -129,7 +126,7 @@ class ChosenPolicy:
                 self._is_trying = True
                 await try_out(policy)
                 choose(self._given, **choice.model_dump())
-            self._policy, self._settings = policy, settings
+            self._policy, self._settings, self.name = policy, settings, settings.model
         except BackseatError as error:
             self._problem = str(error)
         finally:

@@ -51,10 +51,14 @@ class SimulatedUser:
         bars = [node for node in nodes.values() if (plain(node).role, plain(node).name) == ("region", "Backseat")]
         return below(bars[0]) if bars else []
 
+    async def lines(self) -> list[str]:
+        """What the overlay says just now."""
+        return [node.name for node in await self._bar() if node.role == "StaticText"]
+
     async def sees(self, text: str) -> list[str]:
         """Waits until the overlay shows this text, and returns the lines that follow it."""
         async with asyncio.timeout(PATIENCE_SECONDS):
-            while text not in (lines := [node.name for node in await self._bar() if node.role == "StaticText"]):
+            while text not in (lines := await self.lines()):
                 await asyncio.sleep(POLL_SECONDS)
         return lines[lines.index(text) + 1 :]
 

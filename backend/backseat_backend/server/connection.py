@@ -10,7 +10,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from backseat_backend.agent.attachments import checked
 from backseat_backend.agent.job import Job
 from backseat_backend.agent.loop import AgentLoop
-from backseat_backend.agent.recovery import recover
+from backseat_backend.agent.recovery import close_abandoned, recover
 from backseat_backend.policy.base import Policy
 from backseat_backend.policy.chosen import ChosenPolicy
 from backseat_backend.server.access import extension_manifest
@@ -118,6 +118,8 @@ class Connection:
         self._taken = seat = await self._seats.take(hello, self._send)
         loop = seat.running
         recovered = recover(self._store, hello.running, hello.profile) if hello.running and not loop else None
+        if "rejoin" in hello.features:  # so this is the profile's only seat
+            close_abandoned(self._store, hello.profile, hello.running.episode_id if hello.running else None)
         goes_on = hello.running.episode_id if hello.running and (loop or recovered) else None
         version = extension_manifest()["version"]
         await self._send(messages.Welcome(model=self._policy.name, episode_id=goes_on, extension_version=version))

@@ -100,14 +100,18 @@ def _starter_hash() -> str:
     return hashlib.sha256(b"".join(map(Path.read_bytes, STARTER_FOLDER.glob("*.safetensors")))).hexdigest()[:16]
 
 
-def adapter_named(store: Store, base_revision: str, version: str | None = None) -> Published | None:
-    """An accepted adapter that fits these weights. With no version the newest, or else the starter."""
-    query = select(Adapter).where(
+def _can_serve(base_revision: str) -> list[bool]:
+    return [
         Adapter.agent == BROWSER_AGENT,
         Adapter.base_revision == base_revision,
         Adapter.prompt_version == PROMPT_VERSION,
         Adapter.standing == Standing.ACCEPTED,
-    )
+    ]
+
+
+def adapter_named(store: Store, base_revision: str, version: str | None = None) -> Published | None:
+    """An accepted adapter that fits these weights. With no version the newest, or else the starter."""
+    query = select(Adapter).where(*_can_serve(base_revision))
     if version == STARTER:
         return starter(base_revision)
     if version:
@@ -139,13 +143,24 @@ def _accepted(store: Store, typed: str) -> Adapter | None:
     return rows[0] if rows else None
 
 
-def adapter_as_typed(store: Store, typed: str | None = None) -> Published | None:
-    """With no version, the one that serves the model which was last trained."""
-    if typed is not None:
-        return _published(store, row) if (row := _accepted(store, typed)) else starter()
+def serving_version(store: Store) -> str | None:
+    """For the model that was last trained. It reads no lineage, which grows with the store."""
+    newest_first, pin = col(Adapter.number).desc(), pinned(store)
     with store.session() as session:
-        revision = session.exec(select(Adapter.base_revision).order_by(col(Adapter.number).desc()).limit(1)).first()
-    return serving_adapter(store, revision) if revision else starter()
+        revision = session.exec(select(Adapter.base_revision).order_by(newest_first).limit(1)).first()
+        fitting = select(Adapter.number).where(*_can_serve(revision or "")).order_by(newest_first).limit(1)
+        own_pin = pin and pin != STARTER and session.exec(fitting.where(Adapter.number == int(pin[1:]))).first()
+        number = own_pin or session.exec(fitting).first()
+    if starter(revision) and (pin == STARTER or not number):
+        return STARTER
+    return f"v{number}" if number else None
+
+
+def adapter_as_typed(store: Store, typed: str | None = None) -> Published | None:
+    """With no version, the one that serves."""
+    if (typed := serving_version(store) if typed is None else typed) is None:
+        return None
+    return _published(store, row) if (row := _accepted(store, typed)) else starter()
 
 
 def pin(store: Store, version: str | None) -> str | None:

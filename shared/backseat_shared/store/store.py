@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy.dialects.sqlite import insert
-from sqlmodel import Session, SQLModel, and_, col, or_, select
+from sqlmodel import Session, SQLModel, and_, col, func, or_, select
 
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context, Step
@@ -120,11 +120,12 @@ class Store:
             Episode.status == EpisodeStatus.DONE,
             Episode.reward == 1,
         )
+        is_shown = or_(Turn.outcome == Outcome.SHOWN, demonstrated)
         query = (
             select(Turn.id, Episode.sites)
             .join(Episode)
-            .where(Episode.agent == BROWSER_AGENT, col(Turn.actor).in_(actors), among(Episode.id, only))
-            .where(or_(Turn.outcome == Outcome.SHOWN, demonstrated))
+            .where(Episode.agent == BROWSER_AGENT, col(Turn.actor).in_(actors), among(Turn.episode_id, only))
+            .where(is_shown if only is None else func.coalesce(is_shown, False))  # or SQLite takes the wrong index
             .where(or_(col(Episode.taught).is_(False), Episode.status == EpisodeStatus.DONE))
             .order_by(col(Turn.created_at))
         )

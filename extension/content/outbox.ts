@@ -1,0 +1,35 @@
+/** Messages to the service worker, which Chrome may stop between hearing one and keeping it. */
+import { sleep } from "../internal";
+import type { PageMessage } from "./main";
+
+const TRIES = 20;
+const RETRY_MS = 250;
+
+/** The id makes a second try count once. */
+export type Stamped = PageMessage & { id: string };
+
+let retrying: Promise<void> | null = null;
+
+/** It also fails once the extension has been reloaded, and then there is nobody to tell. */
+async function deliver(message: Stamped): Promise<boolean> {
+  return !chrome.runtime?.id || chrome.runtime.sendMessage(message).catch(() => false);
+}
+
+function retry(message: Stamped): void {
+  const mine: Promise<void> = (async () => {
+    await retrying;
+    for (let tries = 0; tries < TRIES && !(await deliver(message)); tries++) await sleep(RETRY_MS);
+  })().then(() => {
+    if (retrying === mine) retrying = null;
+  });
+  retrying = mine;
+}
+
+/** At once if it can be, since the page may be about to go. */
+export function send(message: PageMessage): void {
+  // Not `randomUUID`, which an http page lacks.
+  const stamped = { ...message, id: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+  if (message.type === "alive" || message.type === "pressed") void deliver(stamped);
+  else if (retrying) retry(stamped);
+  else void deliver(stamped).then((kept) => kept || retry(stamped));
+}
