@@ -73,8 +73,8 @@ export class TaskTab {
         if (await this.isWithinBlocked(frameId)) throw new CallFailed("that is on a blocked site");
         const target = { tabId: this.id, frameIds: [frameId] };
         await chrome.scripting.executeScript({ target, files: ["content.js"], injectImmediately: true });
-        await put({ method: "show", args: [this.shownIn(frameId)] });
-        return put({ method, args });
+        const shown = await put({ method: "show", args: [this.shownIn(frameId)] });
+        return method === "show" ? shown : put({ method, args }); // what was to be shown may be out of date by now
       });
       if ("error" in answer) throw answer.callFailed ? new CallFailed(answer.error) : new Error(answer.error);
       return answer.value as Answer<Method>;
