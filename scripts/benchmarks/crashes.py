@@ -160,6 +160,9 @@ async def _measure(home: Path, rng: Random) -> list[Figure]:
     for name, wrong in (("Lost", made - stored), ("Doubled", stored - made)):
         if wrong:
             say(f"{name}: {', '.join(map(str, wrong))}", "red")
+    for event in (event for each in store.episodes() for event in store.events(each.id)):
+        if (event.payload.get("text") or event.payload.get("call", {}).get("target")) in made - stored:
+            say(f"It is stored as an event of the type {event.payload['type']}, and no turn was made of it.", "red")
     faults = {
         "corrections lost": (made - stored).total(),
         "corrections doubled": (stored - made).total(),

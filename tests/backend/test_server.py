@@ -246,3 +246,13 @@ async def test_what_a_killed_backend_had_only_acknowledged_is_learned_though_the
         await client.send("hello", protocol=PROTOCOL_VERSION, profile="test", features=["rejoin"])
         await client.next("welcome")
     assert store.episode(episode.id).status == "failed" and len(store.shown_turn_ids()) == 1
+
+
+async def test_remarks_that_the_task_ends_too_soon_to_read_still_become_turns(server, store):
+    async with Client(server) as client:
+        episode_id = (await client.until_proposal())["episode_id"]
+        for text in ("First", "Second"):
+            await client.send("remarked", id=text, episode_id=episode_id, text=text)
+            await client.next("stored", event_id=text)
+    await until(lambda: store.episodes()[0].status == "failed")
+    assert [turn.remark for turn in store.turns(episode_id)] == [None, "First", "Second"]

@@ -4,12 +4,15 @@ A correction runs from the user's first input until they hand back. It is split 
 changes, so that each turn's calls all refer to the one observation before it, as a model's do.
 """
 
+from collections.abc import Sequence
+
 from backseat_backend.agent.browser import View
 from backseat_backend.agent.transcript import SECRET_FEEDBACK, Transcript
 from backseat_shared.lessons.capture import is_hand_over
 from backseat_shared.prompt.steps import USER_FEEDBACK, is_masked
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call
-from backseat_shared.protocol.messages import Acted
+from backseat_shared.protocol.messages import Acted, Remarked, UserEvent
+from backseat_shared.protocol.observation import Observation
 from backseat_shared.store.tables import Actor, Outcome, Turn
 
 
@@ -73,3 +76,15 @@ class Correction:
             transcript.update(proposal, outcome=outcome)
         if turn:
             transcript.update(turn, outcome=Outcome.NOTED if agreed or private else Outcome.SHOWN)
+
+
+def salvage(transcript: Transcript, events: Sequence[UserEvent], proposal: tuple[Turn, View] | None = None) -> None:
+    """Makes turns of what the user did and said, in an episode that ended too soon to take it in."""
+    correction = Correction(transcript, *(proposal or (None, View(Observation.blank(), None))))
+    for event in events:
+        if isinstance(event, Acted):
+            correction.add(event)
+        elif isinstance(event, Remarked):
+            correction.close()
+            transcript.add(Actor.USER, None, remark=event.text, outcome=Outcome.NOTED, events=[event.id])
+    correction.close()

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from backseat_backend.agent import lessons
 from backseat_backend.agent.browser import Browser, View
-from backseat_backend.agent.correction import Correction
+from backseat_backend.agent.correction import Correction, salvage
 from backseat_backend.agent.inbox import Inbox, interrupts, is_control
 from backseat_backend.agent.job import Stopped
 from backseat_backend.agent.transcript import Transcript
@@ -88,12 +88,7 @@ class Dialogue:
 
     def salvage(self) -> Control | None:
         """Records what the user did that the episode ended too soon to take in. Returns their stop, if there is one."""
-        events = self.inbox.drain()
-        if acts := [event for event in events if isinstance(event, Acted)]:
-            correction = Correction(self._transcript, None, View(acts[0].before, None))
-            for event in acts:
-                correction.add(event)
-            correction.close()
+        salvage(self._transcript, events := self.inbox.drain())
         return next((event for event in events if isinstance(event, Control) and event.action == "stop"), None)
 
     def _turn_down(self, proposal: Turn | None, correction: Correction) -> None:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from sqlmodel import select
 
 from backseat_backend.agent.browser import DISCONNECTED, UNKNOWN_FEEDBACK, View
-from backseat_backend.agent.correction import Correction
+from backseat_backend.agent.correction import Correction, salvage
 from backseat_backend.agent.transcript import Transcript
 from backseat_shared.protocol.messages import EXTENSION_MESSAGE, Acted, Control, Remarked, Running, UserEvent
-from backseat_shared.protocol.observation import Observation
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome, Turn, new_id
 
@@ -76,16 +75,5 @@ def close_abandoned(store: Store, profile: str, spared: str | None) -> None:
     for recovered in filter(
         None, (recover(store, Running(episode_id=each, phase="stopped"), profile) for each in left)
     ):
-        transcript, (proposal, view) = (
-            recovered.transcript,
-            recovered.proposal or (None, View(Observation.blank(), None)),
-        )
-        correction = Correction(transcript, proposal, view)
-        for event in recovered.events:
-            if isinstance(event, Acted):
-                correction.add(event)
-            elif isinstance(event, Remarked):
-                correction.close()
-                transcript.add(Actor.USER, None, remark=event.text, outcome=Outcome.NOTED, events=[event.id])
-        correction.close()
-        transcript.end(EpisodeStatus.FAILED, error="Backseat was stopped in mid-task.")
+        salvage(recovered.transcript, recovered.events, recovered.proposal)
+        recovered.transcript.end(EpisodeStatus.FAILED, error="Backseat was stopped in mid-task.")
