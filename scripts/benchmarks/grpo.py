@@ -44,12 +44,14 @@ class Experiment:
 
 
 PARTS = {
-    "click-widget": Experiment("click-widget", 32, 1),
-    "find-greatest": Experiment("find-greatest", 32, 2),
-    "click-menu-2": Experiment("click-menu-2", 32, 3),
-    "no-history": Experiment("click-menu-2", 32, 3, view=without_history),
-    "no-warm-start": Experiment("click-menu-2", 32, 3, warm=False),
+    "click-menu-2": Experiment("click-menu-2", 60, 3),
+    "generate-number": Experiment("generate-number", 40, 4),
+    "click-button-sequence": Experiment("click-button-sequence", 30, 2),
+    "no-history": Experiment("click-menu-2", 60, 3, view=without_history),
+    "no-warm-start": Experiment("click-menu-2", 60, 3, warm=False),
 }
+HARDER = {"click-widget": Experiment("click-widget", 60, 1), "find-greatest": Experiment("find-greatest", 300, 2)}
+"""Run only when they are asked for."""
 
 
 def _curve(label: str, groups: Sequence[Group]) -> list[Figure]:
@@ -98,6 +100,7 @@ async def _measure(model: LocalModel, label: str, experiment: Experiment, seed: 
 
 
 def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
-    parts, model = chosen(parts, [*PARTS]), LocalModel(CPU_MODEL)
+    known = PARTS | HARDER
+    parts, model = chosen(parts or [*PARTS], [*known]), LocalModel(CPU_MODEL)
     torch.set_num_threads(1)  # the other core is the trainer's
-    return [figure for part in parts for figure in asyncio.run(_measure(model, part, PARTS[part], abs(seed)))]
+    return [figure for part in parts for figure in asyncio.run(_measure(model, part, known[part], abs(seed)))]
