@@ -9,7 +9,7 @@ def test_the_wheel_holds_the_extension_the_starter_and_the_migrations(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True)
     (wheel,) = tmp_path.glob("backseat-*.whl")
     zipfile.ZipFile(wheel).extractall(unpacked := tmp_path / "unpacked")
-    for name in ("manifest.json", "background.js", "content.js", "panel.js", "panel.html"):
+    for name in ("manifest.json", "background.js", "content.js", "panel.js", "panel.html", "dashboard.html"):
         assert (unpacked / "backseat_backend/extension_bundle" / name).stat().st_size > 0
     assert (unpacked / "backseat_shared/starter/adapter_model.safetensors").exists()
 

@@ -10,9 +10,16 @@ export type Stamped = PageMessage & { id: string };
 
 let retrying: Promise<void> | null = null;
 
-/** It also fails once the extension has been reloaded, and then there is nobody to tell. */
+/**
+ * Any answer will do, even none: until an upgraded extension is reloaded, its old worker hears this script, and would
+ * count each try. After a reload there is nobody to tell.
+ */
 async function deliver(message: Stamped): Promise<boolean> {
-  return !chrome.runtime?.id || chrome.runtime.sendMessage(message).catch(() => false);
+  if (!chrome.runtime?.id) return true;
+  return chrome.runtime.sendMessage(message).then(
+    () => true,
+    () => false,
+  );
 }
 
 function retry(message: Stamped): void {

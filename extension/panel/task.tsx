@@ -79,12 +79,15 @@ function Controls({ status, send }: Props) {
   );
 }
 
-function LearnedNotice({ episode_id, log }: Status) {
-  const corrected = log.some(({ actor }) => actor === "user");
-  const version = useAnswer<Learned>(corrected ? `episodes/${episode_id}/learned` : null, 3000).answer?.version;
+/** For the newest task that was corrected, which by then may be several tasks back. */
+function LearnedNotice({ episode_id, task, log }: Status) {
+  const corrected = useRef<{ episode_id: string; task: string } | null>(null);
+  if (log.some(({ actor }) => actor === "user")) corrected.current = { episode_id, task };
+  const path = corrected.current && `episodes/${corrected.current.episode_id}/learned`;
+  const version = useAnswer<Learned>(path, 3000).answer?.version;
   return version ? (
     <p class="notice" role="status">
-      Learned: your correction is now in the model's weights ({version}), from the next task on.
+      Learned: your correction of “{corrected.current?.task}” is now in the model's weights ({version}).
     </p>
   ) : null;
 }

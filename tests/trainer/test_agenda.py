@@ -123,3 +123,10 @@ def test_after_a_refusal_each_correction_gets_one_more_try_by_itself(store):
         fields = {"parent": "starter", "trained_on": [each.id for each in tried]}
         adapters.refuse(store, Lineage(**STARTER.model_dump() | fields), "It forgot too much.")
         assert [each.id for each in agenda(store).new] == [each.id for each in next_up]
+
+
+@pytest.mark.parametrize("surplus", ['click("Straw")', 'click("Go")'])
+def test_a_lone_tick_is_finished_by_the_proposal_without_what_that_said_after_sending(store, surplus):
+    page = observation(element("Lid", "checkbox"), element("Straw", "checkbox"), element("Go"))
+    turn = happened(store, [("corrected", f'click("Go")\n{surplus}'), ("shown", 'click("Lid")')], page=page)
+    assert [call.target for call in example_of(agenda(store).experience, turn.id).target.calls] == ["Lid", "Go"]

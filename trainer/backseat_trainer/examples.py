@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import groupby
 
 from backseat_shared.lessons.capture import departures, is_secret
 from backseat_shared.lessons.closing import is_closing
@@ -12,6 +13,7 @@ from backseat_shared.lessons.scope import PRESSED_ROLES, call_of, role_of
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Done
+from backseat_shared.protocol.observation import Observation
 from backseat_shared.sites import site_of
 from backseat_shared.store.signals import MAX_HINTS
 from backseat_shared.store.tables import Actor, Keep, Lesson, Outcome, Turn
@@ -63,6 +65,18 @@ def _attempt(experience: Experience, turn: Turn | None) -> Attempt | None:
     return Attempt(turn, experience.store.turn_in_context(turn.id, experience.screenshots)[1], value)
 
 
+def _sends(call: Call, page: Observation) -> bool:
+    return call.name == "press_keys" or role_of(call, page) == "button"
+
+
+def _up_to_sending(proposed: Sequence[Call], page: Observation) -> list[Call]:
+    """A proposal that was wrong may also have run on past its end, or said its last step twice."""
+    calls = [call for call, _ in groupby(proposed)]
+    while calls and not _sends(calls[-1], page):
+        calls.pop()
+    return calls
+
+
 def _finished(target: Sample, proposal: Turn | None, later: Sequence[Turn]) -> Sample:
     """A user who fixes one step and hands back has not said how the turn ends. What they allowed next does."""
     page, calls = target.context.observation, target.calls
@@ -70,9 +84,11 @@ def _finished(target: Sample, proposal: Turn | None, later: Sequence[Turn]) -> S
     if following and following.observation and following.observation.same_layout(page):
         rest = following.calls
     else:
-        rest = proposal.calls if proposal and role_of(calls[-1], page) not in PRESSED_ROLES else []
+        rest = (
+            _up_to_sending(proposal.calls, page) if proposal and role_of(calls[-1], page) not in PRESSED_ROLES else []
+        )
     rest = [call for call in rest if not any(same_slot(each, call, page) for each in calls)]
-    sends = rest and (rest[-1].name == "press_keys" or role_of(rest[-1], page) == "button")
+    sends = rest and _sends(rest[-1], page)
     return Sample(target.context, [*calls, *rest]) if sends and len(calls + rest) <= MAX_CALLS_PER_TURN else target
 
 

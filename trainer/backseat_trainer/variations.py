@@ -98,7 +98,7 @@ def relabelled(sample: Sample, rng: Random) -> Sample:
     return replace(with_elements(sample, elements), calls=calls)
 
 
-def _open_choice(sample: Sample) -> tuple[int, str, list[str]] | None:
+def open_choice(sample: Sample) -> tuple[int, str, list[str]] | None:
     """The sample's choice, unless the task or a remark has had its say."""
     if (choice := _choice(sample)) is None or any(step.remark for step in sample.context.history):
         return None
@@ -112,12 +112,12 @@ def reworded(sample: Sample, tasks: Sequence[str], rng: Random, keep: Collection
     Every counter-example has a task of its own, so without this, any new wording can seem to ask for another option.
     """
     words = sample.context.task.split()
-    if not tasks or len(words) < 2 or _open_choice(sample) is None or words_of(words[0]) & {*keep}:
+    if not tasks or len(words) < 2 or open_choice(sample) is None or words_of(words[0]) & {*keep}:
         return sample
     if any(call.name == "write" and words[0] in call.message for call in sample.calls):
         return sample
     varied = with_task(sample, " ".join([*rng.choice(tasks).split()[: rng.randint(1, 3)], *words[1:]]))
-    return varied if _open_choice(varied) else sample
+    return varied if open_choice(varied) else sample
 
 
 def paraphrased(sample: Sample, rng: Random) -> Sample:
@@ -194,7 +194,7 @@ def after_the_choice(sample: Sample) -> list[Sample]:
 
 def overruled(sample: Sample, rng: Random) -> list[Sample]:
     """The same page with tasks that ask for other options by name: what the task says outranks a habit."""
-    if (choice := _open_choice(sample)) is None:
+    if (choice := open_choice(sample)) is None:
         return []
     index, picked, options = choice
     task, shown = sample.context.task.rstrip(". "), sample.calls[index]

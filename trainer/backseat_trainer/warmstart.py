@@ -26,6 +26,7 @@ from backseat_trainer.rehearsal import (
     pack_rehearsal,
     spread,
 )
+from backseat_trainer.remixing import Remixer
 from backseat_trainer.samples import Preparer, Sample, key_of, sample_of, save_tensors
 
 BATCH = 3
@@ -39,6 +40,8 @@ HINT_SHARE = 0.5
 HINTS_PER_TURN = 5
 HINTED_PER_TURN = 1.4
 """The second stage has so many samples for each demonstrated turn."""
+PLAIN_PER_TURN = 1.0
+"""And so many more that have no hint."""
 LOOKS = 3
 """In each pass, at a turn that only its screenshot decides."""
 LONE_CALL_SHARE = 0.5
@@ -143,13 +146,12 @@ def _with_hints(sample: Sample, rng: Random) -> list[Sample]:
     return [sample, *(each for each in varied.values() if len(each.calls) > 1 or rng.random() < LONE_CALL_SHARE)]
 
 
-def _pages(samples: list[Sample], rng: Random) -> list[list[Sample]]:
-    """Each a demonstration, recast, and its hinted forms. The more wishes a page allows, the oftener it comes."""
-    recast = Recaster(samples)
+def _pages(samples: list[Sample], remix: Remixer, rng: Random) -> list[list[Sample]]:
+    """Each a demonstration, remixed, and its hinted forms. The more wishes a page allows, the oftener it comes."""
     pages: list[list[Sample]] = []
     weights = [len(_with_hints(sample, rng)) ** 2 for sample in samples]
     while sum(map(len, pages)) < HINTED_PER_TURN * len(samples):
-        pages.append(_with_hints(recast(rng.choices(samples, weights)[0], rng), rng))
+        pages.append(_with_hints(remix(rng.choices(samples, weights)[0], rng), rng))
     return pages
 
 
@@ -167,9 +169,12 @@ def teach_hints(
     """The second stage, on top of the adapter in use: one pass over demonstrations, with and without hints."""
     rng, first_stage = Random(0), model.weights()
     plain, spared = _without_held_out(demonstrated(demonstrations, screenshots))
-    pages = _pages(plain, rng)
+    remix = Remixer(plain)
+    pages = _pages(plain, remix, rng)
+    weights = [min(len(each.calls), 2) ** 2 for each in plain]
+    remixed = [remix(each, rng) for each in rng.choices(plain, weights, k=round(PLAIN_PER_TURN * len(plain)))]
     held_out = [_with_hints(each, rng)[-1] if number % 4 == 3 else each for number, each in enumerate(spared)]
-    samples = [sample for page in pages for sample in page]
+    samples = [*remixed, *(sample for page in pages for sample in page)]
     scratch = _scratch(model, demonstrations, prompt_tokens)
     _fit(model, Preparer(model, prompt_tokens), rng.sample(samples, len(samples)), scratch, HINT_LEARNING_RATE, report)
     model.use({name: first_stage[name].lerp(weight, HINT_SHARE) for name, weight in model.weights().items()})

@@ -127,6 +127,6 @@ def forget(store: Store, scope: Scope) -> Erased:
             for row in (*traces, *grants):
                 session.delete(row)
             session.commit()
-    for each in stores:
-        scrub(each.engine)
+        for each in stores:  # under the lock, for which writers wait longer than they would for SQLite's
+            scrub(each.engine)
     return Erased(sum(len(each.episodes) for each in shares), adapters)

@@ -39,6 +39,7 @@ def _prunable(store: Store) -> list[Episode]:
 def _remove(users_store: Store, store: Store, episodes: Sequence[Episode]) -> None:
     """Adapters keep what they learned. A trace of it stays, so that forgetting a site still finds them."""
     by_id = {each.id: each for each in episodes}
+    users_store.activity.give_way()
     with users_store.lock():
         learned = [*erasure.turns_of(store, by_id).items()]
         learned += [
@@ -52,7 +53,7 @@ def _remove(users_store: Store, store: Store, episodes: Sequence[Episode]) -> No
             session.commit()
         erasure.delete_episodes(store, by_id)
         store.screenshots.keep_only(erasure.screenshots_in_use(store), time.time() - GRACE.total_seconds())
-    scrub(store.engine)
+        scrub(store.engine)
 
 
 def prune(store: Store, quota_gb: float | None, retention_days: float | None) -> int:
@@ -61,7 +62,9 @@ def prune(store: Store, quota_gb: float | None, retention_days: float | None) ->
         return 0
     stores = [store, *inner_stores(store)]
     queue = sorted(((e, each) for each in stores for e in _prunable(each)), key=lambda pair: pair[0].started_at)
-    age, removed = timedelta(days=retention_days) if retention_days else timedelta.max, 0
+    # From midnight, so that the database is rewritten once a day and not every hour.
+    today, removed = now().replace(hour=0, minute=0, second=0, microsecond=0), 0
+    age = timedelta(days=retention_days) if retention_days else timedelta.max
 
     def remove_next(count: int) -> int:
         for each in stores:
@@ -69,7 +72,7 @@ def prune(store: Store, quota_gb: float | None, retention_days: float | None) ->
                 _remove(store, each, episodes)
         return min(removed + count, len(queue))
 
-    removed = remove_next(sum(now() - episode.started_at > age for episode, _ in queue))
+    removed = remove_next(sum(today - episode.started_at > age for episode, _ in queue))
     while quota_gb and bytes_in(store.home) > quota_gb * 1e9:
         if removed == len(queue):
             log.warning("The data folder is over its quota. What is left is recent, or what you taught or saved.")

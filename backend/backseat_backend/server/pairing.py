@@ -53,4 +53,6 @@ def redeem(home: Path, offered: str) -> bool:
 def install_extension(home: Path) -> Path:
     """Chrome remembers an unpacked extension by its folder, and an upgrade may move the package's own."""
     extension_origin()  # says so if it is not built
-    return Path(shutil.copytree(EXTENSION_FOLDER, home / "extension", dirs_exist_ok=True))
+    return Path(
+        shutil.copytree(EXTENSION_FOLDER, home / "extension", copy_function=shutil.copyfile, dirs_exist_ok=True)
+    )
