@@ -28,6 +28,7 @@ export class Debugger {
   private readonly frames = new Set<string>();
   private readonly frozen = new Set<(error: DialogOpen) => void>();
   private mainFrame = "";
+  private attaching: Promise<unknown> = Promise.resolve();
 
   constructor(
     tabId: number,
@@ -37,7 +38,13 @@ export class Debugger {
   }
 
   /** Chrome refuses a tab that shows a page of its own, or a frame of another extension. Then `attached` stays false. */
-  async attach(): Promise<void> {
+  attach(): Promise<void> {
+    const done = this.attaching.then(() => this.attachOnce());
+    this.attaching = done.catch(() => {});
+    return done;
+  }
+
+  private async attachOnce(): Promise<void> {
     if (this.attached) return;
     const { session } = this;
     await chrome.debugger.detach(session).catch(() => {}); // it outlives a service worker that was stopped
@@ -60,6 +67,7 @@ export class Debugger {
   }
 
   async detach(): Promise<void> {
+    await this.attaching;
     await this.briefly(() => cdp(this.session, "Runtime.evaluate", { expression: STOP_TRACKING }));
     await chrome.debugger.detach(this.session).catch(() => {});
     this.detached();

@@ -17,7 +17,7 @@ import { observe } from "./observe";
 import { inspect, perform } from "./perform";
 import { translate } from "./scene";
 import { Socket } from "./socket";
-import type { TaskTab } from "./tab";
+import { releaseStrays, type TaskTab } from "./tab";
 import { CLOSED, type Saved, Task } from "./task";
 
 const MODIFIERS = ["Alt", "Control", "Meta", "Shift"];
@@ -40,7 +40,7 @@ const restored = chrome.storage.session
   .then((saved) => {
     status = saved.status ?? null;
     task = saved.task ? Task.restore(saved.task) : null;
-    shown = clearRules();
+    shown = Promise.all([clearRules(), releaseStrays((tabId) => !!task?.find(tabId))]);
     connectionChanged();
   });
 const socket = new Socket(restored, () => status, fromBackend, connectionChanged);

@@ -3,7 +3,7 @@ import type { PageAnswer, PageApi, PageQuestion } from "../content/main";
 import { CallFailed, type Shown, within } from "../internal";
 import type { Aim } from "./aim";
 import { Debugger } from "./debugger";
-import type { Fence } from "./fence";
+import { Fence } from "./fence";
 import { EMPTY_SCENE, marksIn, type Scene } from "./scene";
 
 const PAGE_MS = 20_000;
@@ -11,6 +11,19 @@ const FRAME_MS = 4000;
 
 type Answer<Method extends keyof PageApi> = Awaited<ReturnType<PageApi[Method]>>;
 export type Showing = Omit<Shown, "marks">;
+
+/**
+ * A worker that is stopped as a task begins or ends leaves its overlay and its debugger on a tab that no task knows of,
+ * and that tab could never navigate again. A debugger that is not ours cannot be detached, and is left as it is.
+ */
+export async function releaseStrays(isInTask: (tabId: number) => boolean): Promise<void> {
+  const fence = new Fence({ sites: null, blocked: [] });
+  const strays = (await chrome.debugger.getTargets()).flatMap(({ attached, tabId }) =>
+    attached && tabId !== undefined && !isInTask(tabId) ? new TaskTab(tabId, fence) : [],
+  );
+  for (const tab of strays) tab.debugger.attached = true;
+  await Promise.all(strays.map((tab) => tab.release()));
+}
 
 export class TaskTab {
   readonly debugger: Debugger;

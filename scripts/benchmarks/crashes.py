@@ -146,6 +146,7 @@ async def _measure(home: Path, rng: Random) -> list[Figure]:
             await expect(panel.get_by_text("stubborn")).to_be_visible(timeout=120_000)
             user, numbers = _Corrector(browser, panel, Random(rng.random())), count(1)
             killing = asyncio.create_task(kill_at_random(browser))
+            stack.callback(killing.cancel)
             while not killing.done():
                 names = [f"Letter {next(numbers)}" for _ in range(PER_TASK)]
                 buttons = "".join(f"<button>{name}</button> " for name in ["Shred", *names])

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import pytest
 from playwright.async_api import expect
 
 from backseat_backend.practice.browsers import paired_browser
@@ -80,6 +81,23 @@ async def test_23_a_call_whose_answer_was_lost_is_not_sent_again(rig):
     await stopping
     assert await hits(rig) == ["pay", "Two"]
     assert paid.feedback[0].startswith("unknown") and paid.feedback[1].startswith("not done")
+
+
+@pytest.mark.parametrize("woken_by", ["the tab", "the panel"])
+async def test_23_a_worker_stopped_as_it_lets_go_of_a_tab_leaves_nothing_there(rig, panel, woken_by):
+    await rig.page.bring_to_front()
+    async with attended(rig, PAGE, 'click("One")'):
+        await rig.user.proposal()
+        # As the worker leaves its storage when the task has ended, and the tab has not been told yet.
+        await panel.evaluate("chrome.storage.session.set({task: null, status: null})")
+        await panel.goto("about:blank")
+        await stop_worker(rig)
+        if woken_by == "the panel":
+            await panel.goto(f"{extension_origin()}/panel.html")
+            while await rig.user.lines():
+                await asyncio.sleep(0.1)
+        response = await rig.page.reload(timeout=20_000)
+    assert response.ok
 
 
 async def test_23_the_model_may_think_for_over_thirty_seconds(rig):
