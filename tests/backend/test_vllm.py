@@ -63,8 +63,9 @@ async def test_a_turn_from_vllm_is_recorded_as_the_local_sampler_would_record_it
     assert {request["key"] for request in server.requests} == {"Bearer none"}
 
 
-async def test_a_server_that_samples_from_something_else_is_found_out(server, model):
-    respond = await VllmSampler(model, Settings(), server.url).begin_with(starter())
+@pytest.mark.parametrize("temperature", [0.0, 1.3])
+async def test_a_server_that_samples_from_something_else_is_found_out(server, model, temperature):
+    respond = await VllmSampler(model, Settings(temperature=temperature), server.url).begin_with(starter())
     server.adapters.clear()
     with pytest.raises(BackseatError, match="differ from the trainer's"):
         await respond(CONTEXT)

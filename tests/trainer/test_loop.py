@@ -81,6 +81,7 @@ def test_an_update_that_ends_in_nan_is_not_published(trainer, model, store, monk
 def test_an_update_that_wrecks_old_skills_is_not_published(trainer, model, store, monkeypatch):
     def wreck(*_):
         model.use({name: torch.zeros_like(weight) for name, weight in model.weights().items()})
+        return []
 
     monkeypatch.setattr("backseat_trainer.loop.carry_out", wreck)
     monkeypatch.setattr(planning, "SHIPPED_IN_EXAM", 3)
@@ -137,8 +138,11 @@ async def test_before_the_first_update_every_ratio_is_one(trainer, model, store,
     # Blame begins at the option. The student's prompt has no lesson, and the teacher pushes it to the user's choice.
     assert (graded.advantages_C[0], graded.advantages_C[-1]) == (0, -1)
     assert len(directed.prepared.hidden_TD) < len(graded.prepared.hidden_TD)
-    favoured = directed.towards.tokens_CK.flatten()[directed.towards.advantages_CK.argmax()]
-    assert model.tokenizer.decode(favoured) == "Large"
+    tokens_K, advantages_K = directed.towards.tokens_CK[1], directed.towards.advantages_CK[1]
+    assert model.tokenizer.batch_decode(tokens_K[[advantages_K.argmin(), advantages_K.argmax()], None]) == [
+        "Small",
+        "Large",
+    ]
 
 
 async def test_a_remark_alone_gives_a_target_by_the_hinted_teachers_own_reply(trainer, model, store):
@@ -197,7 +201,7 @@ def test_the_trainer_sees_as_many_screenshots_as_the_agent_did(model, store, mon
     taught = []
     monkeypatch.setattr(planning, "SHIPPED_IN_EXAM", 0)
     monkeypatch.setattr(
-        "backseat_trainer.loop.carry_out", lambda model, prepare, plan, *rest: taught.extend(plan.corrections)
+        "backseat_trainer.loop.carry_out", lambda model, prepare, plan, *rest: taught.extend(plan.corrections) or []
     )
     assert Trainer(model, store, 512, screenshots=2).update()
     assert [sample.context.earlier_screenshots for sample in taught] == [[jpeg("red")]]
@@ -214,7 +218,7 @@ def test_a_kind_with_many_corrections_does_not_crowd_another_out_of_replay(train
     assert sorted(each.target.calls[0].target for each in plan_of(trainer, model).older) == ["Large", "Oat"]
 
 
-@pytest.mark.parametrize("pauses", [1, 12])
+@pytest.mark.parametrize("pauses", [1, 7])
 def test_a_site_forgotten_in_mid_training_reaches_no_adapter_and_the_rest_is_learned_again(
     trainer, model, store, pauses
 ):

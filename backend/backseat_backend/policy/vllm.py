@@ -115,9 +115,10 @@ class VllmSampler:
             prepared = prepare(self._model, encoded, sampled.token_ids)
         except (OutsideGrammar, ValueError) as error:
             raise BackseatError(f"vLLM's reply does not keep to the grammar. {HOW_TO_SERVE}") from error
-        ours_C = score(self._model, prepared, self._settings.temperature).cpu()
+        temperature = self._settings.temperature or 1.0  # a greedy turn is scored at 1
+        ours_C = score(self._model, prepared, temperature).cpu()
         theirs_C = torch.tensor(sampled.logprobs)[prepared.positions_C - (len(encoded.token_ids) - 1)]
         # vLLM heats free text too. The ratio in the loss makes up for that.
-        alike_C = temperatures(prepared.allowed_CV, self._settings.temperature) == self._settings.temperature
-        if not (gap := float(((ours_C - theirs_C) * alike_C).abs().max())) <= AGREEMENT:
+        alike_C = temperatures(prepared.allowed_CV, temperature).cpu() == temperature
+        if not (gap := float((ours_C - theirs_C).where(alike_C, 0).abs().max())) <= AGREEMENT:
             raise BackseatError(f"vLLM's log-probabilities differ from the trainer's by {gap:.2f}. {HOW_TO_SERVE}")

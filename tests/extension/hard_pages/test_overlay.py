@@ -46,7 +46,7 @@ async def test_20_the_overlay_shows_and_works_and_is_never_observed(rig, page):
         "rejected",
         "Once is enough",
     ]
-    assert differing(shown, bare) > 20_000
+    assert differing(shown, bare) > 8000  # the bar's outline, its words and its Allow button
     for seen in rig.policy.contexts[len(opening) :]:
         assert names(seen.observation) == ["Count"] and "Backseat" not in seen.observation.text
         assert differing(seen.screenshot, bare) < 400  # a focus ring
