@@ -37,6 +37,9 @@ async def measure(model: LocalModel, store: Store, seed: int, label: str, only: 
         suites: dict[str, list[Opener]] = {
             "TodoMVC": [partial(unseen.open_todomvc, site=todomvc, index=n, rng=rng) for n in range(12)],
             "unseen forms": [partial(unseen.open_form, site=site, index=n, rng=rng) for n in range(len(unseen.FORMS))],
+            "unseen forms of several fields": [
+                partial(unseen.open_wide_form, site=site, index=n) for n in range(len(unseen.WIDE_FORMS))
+            ],
             "MiniWoB++, held-out seeds": generated([*miniwob.SCRIPTS], 2),
             "drills, held-out seeds": generated([*DRILLS], 4),
         }

@@ -1,4 +1,4 @@
-"""Pages that no warm start sees: TodoMVC from its npm package, and one-field forms of other wordings."""
+"""Pages that no warm start sees: TodoMVC from its npm package, and forms of other wordings."""
 
 from pathlib import Path
 from random import Random
@@ -56,6 +56,31 @@ FORMS = (
      "Subscribe to the bulletin with {}", ("pat@example.org", "lee_92@example.com")),
 )  # fmt: skip
 
+# Heading, fields, the button, the task, and the values of the first fields. Those after them must stay empty.
+WIDE_FORMS = (
+    ("Car hire", ("Pick-up town", "Driver"), "Reserve",
+     'Hire a car with pick-up town "{}" and driver "{}"', ("Leeds", "Ann Pryor")),
+    ("Address book", ("Surname", "Telephone", "Employer"), "Store",
+     "New contact: surname '{}', telephone '{}'", ("Whitlock", "555-0188")),
+    ("Flash cards", ("Question", "Answer"), "Add card",
+     'Create a card with question "{}" and answer "{}"', ("Capital of Peru", "Lima")),
+    ("Bookmarks", ("Caption", "Address", "Folder"), "Keep",
+     "Bookmark the address '{1}' under the caption '{0}'", ("Tide tables", "example.org/tides")),
+    ("Boat register", ("Vessel", "Harbour", "Length"), "Register",
+     'Register vessel "{}", harbour "{}", length "{}"', ("Petrel", "Whitby", "9")),
+    ("Expenses", ("Purpose", "Cost"), "Claim", "Claim an expense with purpose '{}' and cost '{}'", ("Taxi", "23.50")),
+    ("Recipes", ("Dish", "Serves", "Source"), "Save recipe", 'Save a recipe for the dish "{}"', ("Leek pie",)),
+    ("Translator", ("Phrase", "Language"), "Translate",
+     "Translate the phrase '{}' into the language '{}'", ("good morning", "Welsh")),
+    ("Vet", ("Pet", "Owner", "Symptom"), "Book",
+     'Book a visit for pet "{}" of owner "{}", with symptom "{}"', ("Moss", "Ian Cole", "limping")),
+    ("Flights", ("Origin", "Arrival"), "Find flights",
+     "Find flights with origin '{}' and arrival '{}'", ("Malaga", "Turin")),
+    ("Stock", ("Product", "Shelf", "Supplier"), "Update",
+     'Set the product to "{}" and the shelf to "{}"', ("hinges", "C4")),
+    ("Quiz night", ("Team", "Captain", "Motto"), "Enter", "Enter the team '{}'", ("Owls",)),
+)  # fmt: skip
+
 
 async def open_todomvc(browser: PairedBrowser, site: Site, index: int, rng: Random) -> Exercise:
     """`site` must serve `TODOMVC`."""
@@ -71,9 +96,9 @@ async def open_todomvc(browser: PairedBrowser, site: Site, index: int, rng: Rand
     return Exercise(rng.choice(TODO_TASKS).format(chore), lambda page: [], reward)
 
 
-async def open_form(browser: PairedBrowser, site: Site, index: int, rng: Random) -> Exercise:
-    heading, controls, task, values = FORMS[index % len(FORMS)]
-    value = rng.choice(values)
+async def _open(
+    browser: PairedBrowser, site: Site, heading: str, controls: str, task: str, wanted: dict[str, str]
+) -> Exercise:
     site.posted.clear()
     site.put("/sent", f"<!doctype html><title>{heading}</title><p>Noted, with thanks.</p>")
     form = (
@@ -82,6 +107,19 @@ async def open_form(browser: PairedBrowser, site: Site, index: int, rng: Random)
     await browser.open(site.put("/", form))
 
     async def reward() -> float:
-        return float(site.posted == [{"v": value}])
+        return float(site.posted == [wanted])
 
-    return Exercise(task.format(value), lambda page: [], reward)
+    return Exercise(task, lambda page: [], reward)
+
+
+async def open_form(browser: PairedBrowser, site: Site, index: int, rng: Random) -> Exercise:
+    heading, controls, task, values = FORMS[index % len(FORMS)]
+    value = rng.choice(values)
+    return await _open(browser, site, heading, controls, task.format(value), {"v": value})
+
+
+async def open_wide_form(browser: PairedBrowser, site: Site, index: int) -> Exercise:
+    heading, labels, button, task, values = WIDE_FORMS[index]
+    fields = "".join(f'<p><label>{label} <input name="{label}"></label></p>' for label in labels)
+    wanted = dict(zip(labels, values, strict=False))
+    return await _open(browser, site, heading, f"{fields}<button>{button}</button>", task.format(*values), wanted)

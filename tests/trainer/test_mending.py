@@ -12,7 +12,7 @@ from backseat_trainer import update
 from backseat_trainer.examples import Example
 from backseat_trainer.mending import broken, mend
 from backseat_trainer.optimiser import Optimiser
-from backseat_trainer.rehearsal import spread
+from backseat_trainer.rehearsal import shipped_rehearsal, spread
 from backseat_trainer.samples import Preparer, Sample
 from support import choice_page, element, observation
 
@@ -30,15 +30,17 @@ def test_a_broken_reply_is_trained_back_beside_what_is_new_and_a_sound_one_costs
     model.use(model.read_adapter(STARTER_FOLDER))
     prepare, optimiser = Preparer(model, 512), Optimiser(model, "mlp")
     new = prepare(HABIT)
-    mend(optimiser, model, prepare, [LONG], repeat([new]), lambda: None)
+    forms = (each for each in shipped_rehearsal() if [call.name for call in each.calls] == ["write", "write", "click"])
+    sound = next(each for each in forms if not broken(model, [prepare(each)], lambda: None))
+    mend(optimiser, model, prepare, [sound], repeat([new]), lambda: None)
     assert not optimiser.adam.state
 
     for _ in range(3):
-        optimiser.step([prepare(replace(LONG, calls=LONG.calls[::2]))], 1.5e-3)
-    assert broken(model, [prepare(LONG)], lambda: None)
+        optimiser.step([prepare(replace(sound, calls=sound.calls[::2]))], 1.5e-3)
+    assert broken(model, [prepare(sound)], lambda: None)
     before = score(model, new).sum().item()
-    mend(Optimiser(model, "mlp"), model, prepare, [LONG], repeat([new]), lambda: None)
-    assert not broken(model, [prepare(LONG)], lambda: None)
+    mend(Optimiser(model, "mlp"), model, prepare, [sound], repeat([new]), lambda: None)
+    assert not broken(model, [prepare(sound)], lambda: None)
     assert score(model, new).sum().item() > before
 
 
