@@ -16,12 +16,10 @@ from backseat_trainer.rehearsal import shipped_rehearsal, spread
 from backseat_trainer.samples import Preparer, Sample
 from support import choice_page, element, observation
 
-FORM = observation(
-    *(element(name, "textbox", states=["editable"]) for name in ("Username", "Password")), element("Login")
-)
+FORM = observation(*(element(name, "textbox", states=["editable"]) for name in ("Name", "City")), element("Send"))
 LONG = Sample(
-    Context('Enter the username "ada" and the password "x7" and press login.', [], FORM, None),
-    parse_reply('write("Username", "ada")\nwrite("Password", "x7")\nclick("Login")'),
+    Context('Submit name "Ada" and city "Oslo"', [], FORM, None),
+    parse_reply('write("Name", "Ada")\nwrite("City", "Oslo")\nclick("Send")'),
 )
 HABIT = Sample(Context("Order a coffee", [], choice_page("Small", "Large"), None), parse_reply('click("Large")'))
 
