@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import inspect
-import io
 import os
 import subprocess
 import sys
@@ -11,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-from PIL import Image
 
 from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
@@ -23,13 +21,16 @@ from backseat_backend.practice.throwaway import MARK
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.prompt.steps import OBJECTED
-from backseat_shared.protocol.observation import Box, Element, Observation
 from backseat_shared.store.adapters import publish
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor, Episode, Lineage, Outcome, Turn, now
+from page_states import BOX as BOX
+from page_states import choice_page as choice_page
+from page_states import element as element
+from page_states import jpeg as jpeg
+from page_states import observation as observation
 
 ROOT = Path(__file__).parents[1]
-BOX = Box(x=0, y=0, width=100, height=20)
 BACKSEAT = [sys.executable, "-m", "backseat_backend.cli"]
 
 WORDS = [
@@ -62,27 +63,6 @@ WORDS = [
     "recipe",
     "mountain",
 ]
-
-
-def element(name, role="button", **fields):
-    return Element(**{"name": name, "role": role, "box": BOX, **fields})
-
-
-def observation(*elements, **fields):
-    viewport = Box(x=0, y=0, width=1000, height=1000)
-    return Observation(
-        **{"url": "http://shop.test/", "title": "Shop", "viewport": viewport, **fields}, elements=elements
-    )
-
-
-def choice_page(*options):
-    return observation(*(element(option, "radio") for option in options), element("Continue"))
-
-
-def jpeg(colour="white"):
-    buffer = io.BytesIO()
-    Image.new("RGB", (320, 250), colour).save(buffer, "JPEG")
-    return buffer.getvalue()
 
 
 def store_correction(store, reply, page, task="Order a coffee", **columns):

@@ -18,6 +18,7 @@ class Name(StrEnum):
     JUDGE = "judge"
     MINIWOB = "miniwob"
     SCALE = "scale"
+    SPEED = "speed"
     STARTER = "starter"
 
 
@@ -28,8 +29,8 @@ def main(
     part: Annotated[list[str] | None, typer.Option(help="Only this part. May be repeated.")] = None,
 ) -> None:
     """Run one benchmark afresh. The seed changes its pages and wordings."""
-    if part and name not in (Name.CORRECTIONS, Name.GRPO, Name.MINIWOB):
-        raise typer.BadParameter("only corrections, grpo and miniwob have parts", param_hint="--part")
+    if part and name not in (Name.CORRECTIONS, Name.GRPO, Name.MINIWOB, Name.SPEED):
+        raise typer.BadParameter("only corrections, grpo, miniwob and speed have parts", param_hint="--part")
     figures = import_module(f"scripts.benchmarks.{name}").run(seed, *[part] * bool(part))
     if as_json:
         print(json.dumps([asdict(figure) for figure in figures]))

@@ -79,7 +79,11 @@ async def rollouts_on(store: Store, limits: Limits = LIMITS) -> AsyncIterator[Ro
 async def solved(model: LocalModel, rollouts: Rollouts, tasks: Sequence[Task], view: View = whole) -> list[bool]:
     """Greedily, by the adapter that serves. A success is the page's raw reward of 1."""
     policy = LocalPolicy(model, rollouts.scoring.users_store, Settings(temperature=0))
-    respond, places = through(view, await policy.begin()), asyncio.Semaphore(BROWSERS)
+    return await solved_by(through(view, await policy.begin()), rollouts, tasks)
+
+
+async def solved_by(respond: Respond, rollouts: Rollouts, tasks: Sequence[Task]) -> list[bool]:
+    places = asyncio.Semaphore(BROWSERS)
 
     async def play(task: Task) -> bool:
         async with places:

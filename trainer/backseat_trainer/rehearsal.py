@@ -46,6 +46,9 @@ def pack_rehearsal(samples: Sequence[Sample]) -> bytes:
     return gzip.compress(b"\n".join(SAMPLE.dump_json(_shrunk(sample)) for sample in samples), mtime=0)
 
 
+def unpack_rehearsal(packed: bytes) -> list[Sample]:
+    return [SAMPLE.validate_json(line) for line in gzip.decompress(packed).splitlines()]
+
+
 def shipped_rehearsal(file: str = REHEARSAL_FILE) -> list[Sample]:
-    lines = gzip.decompress((STARTER_FOLDER / file).read_bytes()).splitlines()
-    return [SAMPLE.validate_json(line) for line in lines]
+    return unpack_rehearsal((STARTER_FOLDER / file).read_bytes())

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import io
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,17 +12,18 @@ from pydantic import ConfigDict, TypeAdapter, with_config
 
 from backseat_shared.model.constraint import OutsideGrammar, spell
 from backseat_shared.model.encode import Encoded, encode
+from backseat_shared.model.kept import Kept
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import sample as generate
-from backseat_shared.model.score import Prepared, prepare
-from backseat_shared.prompt.compact import MalformedReply, format_reply, parse_reply
+from backseat_shared.model.score import Prepared, prepare_shown
+from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.store.files import write_atomically
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor
 
-KEPT_IN_MEMORY = 96  # about 1 MB each
+MOST_BYTES = {"cpu": 256 << 20, "cuda": 4 << 30, "mps": 1 << 30}
 
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
@@ -55,20 +55,18 @@ class Preparer:
     def __init__(
         self, model: LocalModel, prompt_tokens: int, folder: Path | None = None, kept: Sequence[Sample] = ()
     ) -> None:
-        """The results for the `kept` samples stay in memory for good."""
+        """The results for the `kept` samples have room of their own, so that variations cannot crowd them out."""
         self._model, self._prompt_tokens, self._folder = model, prompt_tokens, folder
-        self._kept: dict[str, Prepared | None] = dict.fromkeys(map(key_of, kept))
-        self._recent: OrderedDict[str, Prepared] = OrderedDict()
+        self._kept_keys = {*map(key_of, kept)}
+        self._kept, self._recent = (Kept[str, Prepared](MOST_BYTES[model.device.type]) for _ in range(2))
 
     def __call__(self, sample: Sample) -> Prepared:
         """Raises `OutsideGrammar` for calls that the local model cannot make, such as a click on a point."""
         key = key_of(sample)
-        if key in self._kept:
-            self._kept[key] = kept = self._kept[key] or self._load_or_compute(key, sample)
-            return kept
-        self._recent[key] = prepared = self._recent.pop(key, None) or self._load_or_compute(key, sample)
-        if len(self._recent) > KEPT_IN_MEMORY:
-            self._recent.popitem(last=False)
+        cache = self._kept if key in self._kept_keys else self._recent
+        if (prepared := cache.get(key)) is None:
+            prepared = self._load_or_compute(key, sample)
+            cache.put(key, prepared, prepared.nbytes)
         return prepared
 
     def usable(self, samples: Sequence[Sample]) -> list[Prepared]:
@@ -83,7 +81,7 @@ class Preparer:
         path = self._folder and self._folder / key
         if path and path.exists():
             return Prepared(**torch.load(path))
-        prepared = prepare(self._model, *self._spelled(sample))
+        prepared = prepare_shown(self._model, *self._spelled(sample))
         if path:
             save_tensors(path, vars(prepared))
         return prepared
@@ -91,7 +89,7 @@ class Preparer:
     def _spelled(self, sample: Sample) -> tuple[Encoded, list[int]]:
         used = {name for name in map(target_of, sample.calls) if name}
         encoded = encode(self._model, sample.context, self._prompt_tokens, keep=used)
-        reply_ids = spell(self._model, encoded.grammar, format_reply(sample.calls))
+        reply_ids = spell(self._model, encoded.grammar, self._model.form.format(sample.calls))
         return encoded, reply_ids[:-1] if sample.open_ended else reply_ids
 
     def completed(self, sample: Sample) -> Sample:
@@ -105,7 +103,7 @@ class Preparer:
         encoded, reply_ids = self._spelled(sample)
         sampled = generate(self._model, encoded, temperature=0, beginning=reply_ids)
         try:
-            calls = parse_reply(sampled.text)
+            calls = self._model.form.parse(sampled.text)
         except MalformedReply:
             return sample
         roles = {element.name: element.role for element in sample.context.observation.elements}

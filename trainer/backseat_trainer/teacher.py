@@ -13,8 +13,8 @@ from backseat_shared.model.constraint import OutsideGrammar, spell
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import sample as generate
-from backseat_shared.model.score import Prepared, distribution, prepare, score
-from backseat_shared.prompt.compact import MalformedReply, format_reply, parse_reply
+from backseat_shared.model.score import Prepared, distributions, prepare, prepare_shown, score
+from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Call, target_of
@@ -75,8 +75,8 @@ class Teacher:
         totals = []
         for hints in ([hint], []):
             encoded = self._encoded(context, hints, calls)
-            reply_ids = spell(self._model, encoded.grammar, format_reply(calls))
-            totals.append(score(self._model, prepare(self._model, encoded, reply_ids)).sum().item())
+            reply_ids = spell(self._model, encoded.grammar, self._model.form.format(calls))
+            totals.append(score(self._model, prepare_shown(self._model, encoded, reply_ids)).sum().item())
         return totals[0] - totals[1]
 
     def answered(self, example: Example) -> Example:
@@ -87,7 +87,7 @@ class Teacher:
         for hint in example.hints if example.target is None else ():
             sampled = generate(self._model, self._encoded(example.context, [hint], ()), temperature=0)
             try:
-                calls = parse_reply(sampled.text)
+                calls = self._model.form.parse(sampled.text)
                 is_new = sampled.finished and calls not in example.wrong and _is_sound(calls, example.context)
                 if is_new and self._gain(example.context, hint, calls) > LEAST_GAIN:
                     return replace(example, target=Sample(example.context, calls))
@@ -106,7 +106,7 @@ class Teacher:
         start = 0
         if right and attempt.advantage < 0:
             grammar = self._encoded(context, turn.hints, right).grammar
-            start = first_difference(turn.token_ids, spell(self._model, grammar, format_reply(right)))
+            start = first_difference(turn.token_ids, spell(self._model, grammar, self._model.form.format(right)))
         counted_C = indexes_C >= start
         if attempt.advantage < 0 and not right:  # blamed for ending, a model learns to repeat its wrong call
             counted_C &= prepared.chosen_C != self._model.grammar_tokenizer.eos_token
@@ -118,9 +118,10 @@ class Teacher:
         turn = attempt.turn
         student = self._encoded(attempt.context, [], turn.calls)
         prepared = prepare(self._model, student, turn.token_ids)
-        old_CV, teachers = distribution(self._model, prepared), []
-        for hint in hints:
-            hinted = replace(self._encoded(attempt.context, [hint], turn.calls), grammar=student.grammar)
-            teachers.append(distribution(self._model, prepare(self._model, hinted, turn.token_ids)))
+        hinted = (
+            replace(self._encoded(attempt.context, [each], turn.calls), grammar=student.grammar) for each in hints
+        )
+        batch = [prepared, *(prepare(self._model, each, turn.token_ids) for each in hinted)]
+        old_CV, *teachers = distributions(self._model, batch)
         best = select_hint(old_CV, torch.stack(teachers)) if method.selects_hints else rng.randrange(len(teachers))
         return Directed(prepared, direction(old_CV, teachers[best], clip=method.difference_clip))

@@ -1,9 +1,8 @@
-"""Supervised training of a fresh adapter on successful demonstrations, and then on hinted ones."""
+"""Supervised training of a fresh adapter on successful demonstrations, then on hinted ones, then on wider forms."""
 
-import contextlib
 import hashlib
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from random import Random
 
@@ -25,9 +24,11 @@ from backseat_trainer.rehearsal import (
     REHEARSAL_SIZE,
     pack_rehearsal,
     spread,
+    unpack_rehearsal,
 )
 from backseat_trainer.remixing import Remixer
 from backseat_trainer.samples import Preparer, Sample, key_of, sample_of, save_tensors
+from backseat_trainer.widening import Widener
 
 BATCH = 3
 PEAK_LEARNING_RATE = 1e-3
@@ -46,6 +47,7 @@ LOOKS = 3
 """In each pass, at a turn that only its screenshot decides."""
 LONE_CALL_SHARE = 0.5
 """Of the hinted turns with one call. Almost any page allows those, and they are soon learned."""
+FORM_LEARNING_RATE, WIDE_FORMS = 3e-4, 128
 
 Report = Callable[[int, int, float], None]
 """Gets step, steps and loss."""
@@ -72,21 +74,6 @@ def _without_held_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]
     return [sample for index, sample in enumerate(samples) if index not in spared], [samples[i] for i in spared]
 
 
-@contextlib.contextmanager
-def _quickly(model: LocalModel) -> Iterator[torch.autocast]:
-    """Frozen matrices in bfloat16, where the processor has it. No sampled log-probability is compared here."""
-    is_native = model.device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    layers = [each for each in model.network.modules() if type(each) is torch.nn.Linear and is_native]
-    frozen = {each: each.weight for each in layers if not each.weight.requires_grad}
-    try:
-        for layer, weight in frozen.items():
-            layer.weight = torch.nn.Parameter(weight.bfloat16(), requires_grad=False)
-        yield torch.autocast("cpu", torch.bfloat16, enabled=is_native)
-    finally:
-        for layer, weight in frozen.items():
-            layer.weight = weight
-
-
 def _scratch(model: LocalModel, demonstrations: Store, prompt_tokens: int) -> Path:
     return demonstrations.home / "scratch" / f"{model.revision}-{PROMPT_VERSION}-{prompt_tokens}"
 
@@ -101,14 +88,12 @@ def _fit(model: LocalModel, prepare: Preparer, order: list[Sample], scratch: Pat
         model.use(weights)
         optimiser.adam.load_state_dict(adam)
 
-    with _quickly(model) as autocast:
-        for step in range(first_step, len(batches)):
-            rate = peak * min((step + 1) / WARMUP_STEPS, 1 - step / len(batches))
-            with autocast:
-                loss = optimiser.step(prepare.usable(batches[step]), rate)
-            if (step + 1) % CHECKPOINT_STEPS == 0:
-                save_tensors(checkpoint, (step + 1, model.weights(), optimiser.adam.state_dict()))
-            report(step + 1, len(batches), loss)
+    for step in range(first_step, len(batches)):
+        rate = peak * min((step + 1) / WARMUP_STEPS, 1 - step / len(batches))
+        loss = optimiser.step(prepare.usable(batches[step]), rate)
+        if (step + 1) % CHECKPOINT_STEPS == 0:
+            save_tensors(checkpoint, (step + 1, model.weights(), optimiser.adam.state_dict()))
+        report(step + 1, len(batches), loss)
     shutil.rmtree(scratch.parent, ignore_errors=True)
 
 
@@ -180,3 +165,22 @@ def teach_hints(
     model.use({name: first_stage[name].lerp(weight, HINT_SHARE) for name, weight in model.weights().items()})
     shipped = {REHEARSAL_FILE: pack_rehearsal(_rehearsal(plain, pages, rng)), HELD_OUT_FILE: pack_rehearsal(held_out)}
     return {**model.adapter_files(), **shipped}
+
+
+def teach_forms(
+    model: LocalModel, demonstrations: Store, rehearsal: bytes, prompt_tokens: int, report: Report
+) -> dict[str, bytes]:
+    """The third stage, on top of the adapter in use: forms of several fields, among the second's rehearsal samples."""
+    rng, known = Random(0), unpack_rehearsal(rehearsal)
+    if (widen := Widener(known)).has_enough:
+        samples = [*known, *(widen(rng) for _ in range(WIDE_FORMS))]
+        scratch = _scratch(model, demonstrations, prompt_tokens)
+        _fit(
+            model,
+            Preparer(model, prompt_tokens),
+            rng.sample(samples, len(samples)),
+            scratch,
+            FORM_LEARNING_RATE,
+            report,
+        )
+    return model.adapter_files()

@@ -78,15 +78,15 @@ def _adapter(settings: Settings) -> str:
 
 
 def _device(settings: Settings) -> str:
-    if settings.device != "cpu":
-        import torch
+    if settings.device not in ("auto", "cpu"):
+        from backseat_shared.model.precision import device_of
 
-        if not torch.get_device_module(settings.device).is_available():
-            raise BackseatError(f"This machine has no {settings.device} device. Unset BACKSEAT_DEVICE to use the CPU.")
+        device_of(settings.device)
     memory = psutil.virtual_memory().total / 1e9
     if memory < MEMORY_GB:
         raise BackseatError(f"{memory:.1f} GB of memory is too little: the model and the trainer take {MEMORY_GB:g}.")
-    return f"{settings.device}, with {psutil.cpu_count()} cores and {memory:.0f} GB of memory."
+    device = "CUDA if there is any, or else the CPU" if settings.device == "auto" else settings.device
+    return f"{device}, with {psutil.cpu_count()} cores and {memory:.0f} GB of memory."
 
 
 def _port(settings: Settings) -> str:

@@ -24,10 +24,12 @@ AWAITED = {"trainer_niceness": 0, "train_on_battery": True}
 
 
 def load_model(settings: Settings) -> "LocalModel":
-    say(f"Loading {settings.local_model} on the {settings.device.upper()}. The first run downloads it.")
+    say(f"Loading {settings.local_model}. The first run downloads it.")
     from backseat_shared.model.load import LocalModel
 
-    return LocalModel(settings.local_model, settings.device)
+    model = LocalModel.of(settings)
+    say(f"It runs on the {model.device.type.upper()}, in {model.precision}.")
+    return model
 
 
 def make_policy(settings: Settings, store: Store) -> Policy:
@@ -42,6 +44,8 @@ def make_policy(settings: Settings, store: Store) -> Policy:
 
     if adapter := serving_adapter(store, model.revision):
         say(f"Adapter: {adapter.version}. A model this small handles short forms and what you teach it.")
+    elif model.form.instructions:
+        say("No adapter yet: the model acts as it came, until you teach it.")
     else:
         say("This model has no adapter yet, so it will act at random. Run `backseat warmstart` with it first.")
     return LocalPolicy(model, store, settings)

@@ -72,8 +72,10 @@ def _train(settings: Settings, once: bool) -> None:
         from backseat_trainer.lookout import Lookout
         from backseat_trainer.loop import Trainer
         from backseat_trainer.objectives.hybrid import Method
+        from backseat_trainer.yielding import make_yield
 
-        model = LocalModel(settings.local_model, settings.device)
+        model = LocalModel.of(settings)
+        make_yield(model, store.activity.give_way)
         method = Method(settings.weight_evaluative, settings.weight_directive, settings.weight_shown)
         trainer = Trainer(model, store, settings.prompt_tokens, settings.screenshots, method, pause)
 
@@ -92,16 +94,17 @@ def _train(settings: Settings, once: bool) -> None:
 
 def _train_on_ranks(settings: Settings, once: bool) -> None:
     from backseat_shared.model.load import LocalModel
+    from backseat_shared.model.precision import device_of
     from backseat_trainer.optimiser import backward
     from backseat_trainer.ranks import Ranks
 
-    ranks = Ranks(settings.device)
+    ranks = Ranks(device_of(settings.device))
     if ranks.is_first:
         say(f"Trainer: sharing each step out on {os.environ['WORLD_SIZE']} ranks.")
         with ranks.leading():
             _train(settings, once)
     else:
-        ranks.follow(LocalModel(settings.local_model, settings.device), backward)
+        ranks.follow(LocalModel.of(settings), backward)
 
 
 def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:

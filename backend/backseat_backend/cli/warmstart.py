@@ -17,8 +17,9 @@ from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import KnowsTheForgotten, publish, write_adapter
 from backseat_shared.store.store import Store
 from backseat_trainer.borrowing import recorded, solved_elsewhere
+from backseat_trainer.rehearsal import REHEARSAL_FILE
 from backseat_trainer.samples import Sample
-from backseat_trainer.warmstart import Report, teach_hints, warm_start
+from backseat_trainer.warmstart import Report, teach_forms, teach_hints, warm_start
 
 
 def _collected(settings: Settings, episodes: int) -> Store:
@@ -98,6 +99,8 @@ def warmstart(
     model.use(model.read_adapter(first_stage))
     with _training("Training on hints") as report:
         files = teach_hints(model, demonstrations, settings.prompt_tokens, report, settings.screenshots)
+    with _training("Training on forms") as report:
+        files |= teach_forms(model, demonstrations, files[REHEARSAL_FILE], settings.prompt_tokens, report)
     if output:
         write_adapter(output, files, model.lineage())
         say(f"Wrote the adapter to {output}.")

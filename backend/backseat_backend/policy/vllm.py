@@ -37,6 +37,8 @@ HOW_TO_SERVE = "docs/practice.md has the command that starts it with the right f
 
 class VllmSampler:
     def __init__(self, model: LocalModel, settings: Settings, url: str) -> None:
+        if model.family.levels > 1:
+            raise BackseatError(f"{model.name} cannot be sampled by vLLM: embeddings alone do not hold its pictures.")
         self._model, self._settings = model, settings
         self._credentials = read_credentials(url, KEY_VARIABLE)
         self._root = self._credentials.url.removesuffix("/v1")
@@ -75,7 +77,9 @@ class VllmSampler:
     def _encode(self, context: Context) -> tuple[Encoded, str]:
         encoded, buffer = encode(self._model, context, self._settings.prompt_tokens), io.BytesIO()
         prompt = encoded.prompt
-        torch.save(embed(self._model, encoded.token_ids, prompt.screenshot, prompt.earlier_screenshots).cpu(), buffer)
+        torch.save(
+            embed(self._model, encoded.token_ids, prompt.screenshot, prompt.earlier_screenshots).float().cpu(), buffer
+        )
         return encoded, base64.b64encode(buffer.getvalue()).decode()
 
     async def _respond(self, name: str, adapter: Published | None, context: Context) -> Reply:

@@ -1,5 +1,7 @@
 """Which tokens the grammar allows, position by position. Sampling and training share it."""
 
+import copy
+
 import torch
 from llguidance import LLMatcher
 
@@ -19,11 +21,24 @@ class Constraint:
         self._matcher = LLMatcher(model.grammar_tokenizer, LLMatcher.grammar_from_lark(grammar), log_level=0)
         if self._matcher.is_error():
             raise ValueError(f"bad grammar: {self._matcher.get_error()}")
+        self._allowed_V: torch.Tensor | None = None
 
     def allowed(self) -> torch.Tensor:
-        return torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8) > 0
+        if self._allowed_V is None:
+            self._allowed_V = torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8) > 0
+        return self._allowed_V
+
+    def forced(self) -> int | None:
+        """The one allowed token, where there is no choice."""
+        return int(self.allowed().nonzero()) if self.allowed().count_nonzero() == 1 else None
+
+    def fork(self) -> "Constraint":
+        forked = copy.copy(self)
+        forked._matcher = self._matcher.deep_copy()
+        return forked
 
     def take(self, token: int) -> None:
+        self._allowed_V = None
         if not self._matcher.consume_token(token):
             raise OutsideGrammar(self._matcher.get_error())
 
@@ -36,6 +51,15 @@ def temperatures(allowed: torch.Tensor, temperature: float) -> torch.Tensor:
     """
     is_free_text = allowed.sum(-1) > FREE_TEXT_TOKENS
     return torch.where(is_free_text, min(temperature, 1.0) or 1.0, temperature or 1.0)
+
+
+def logits_of(model: LocalModel, hidden_CD: torch.Tensor, allowed_CV: torch.Tensor) -> torch.Tensor:
+    """Where few tokens are allowed, only theirs are computed. The output layer is as large as 30 others."""
+    weight_VD, tokens_K = model.network.lm_head.weight, allowed_CV.any(0).nonzero().flatten().to(model.device)
+    if len(tokens_K) > FREE_TEXT_TOKENS:
+        return (hidden_CD @ weight_VD.T).float()
+    logits_CK = (hidden_CD @ weight_VD[tokens_K].T).float()
+    return logits_CK.new_zeros(allowed_CV.shape).index_copy(1, tokens_K, logits_CK)
 
 
 def masked_log_probs(logits: torch.Tensor, allowed: torch.Tensor, temperature: float) -> torch.Tensor:

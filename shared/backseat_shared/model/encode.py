@@ -1,22 +1,21 @@
 """From a context to the tokens and embeddings that the model reads."""
 
-import io
-from collections.abc import Collection, Sequence
+import hashlib
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import torch
-from PIL import Image
 
+from backseat_shared.model.decoder import Past, Stretch
+from backseat_shared.model.families import IMAGE_PIXELS as IMAGE_PIXELS
+from backseat_shared.model.families import TEXT_SLOT, Sight
 from backseat_shared.model.load import LocalModel
+from backseat_shared.model.prefills import Marks
 from backseat_shared.prompt.context import Context, Prompt, build_prompt
-from backseat_shared.prompt.grammar import reply_grammar
 
-# One small tile. The processor's default of 13 tiles of 512 px takes minutes on a laptop's CPU.
-IMAGE_PIXELS = 256
 MOST_FOR_IMAGES = 0.4
 """Of the budget. Beyond it the oldest screenshots are left out; the newest always stays."""
-_TEXT_SLOT = "\0"
 
 
 @dataclass(frozen=True)
@@ -32,69 +31,98 @@ def encode_text(model: LocalModel, text: str) -> list[int]:
     return ids
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def _count(model: LocalModel, text: str) -> int:
     """Cached, because most lines of a prompt were in the last one too."""
     return len(encode_text(model, text))
 
 
-def _frame(model: LocalModel, images: int) -> tuple[list[int], list[int]]:
+def _pictures(screenshot: bytes | None, earlier: Sequence[bytes] = ()) -> list[bytes]:
+    """Without the newest screenshot, an older one would pass for it."""
+    return [] if screenshot is None else [*earlier, screenshot]
+
+
+def _frame(model: LocalModel, pictures: Sequence[bytes], instructions: str = "") -> tuple[list[int], list[int]]:
     """The chat template's tokens before and after the prompt's text."""
-    content = [{"type": "text", "text": _TEXT_SLOT}, *[{"type": "image"}] * images]
-    chat = model.processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
-    config = model.network.config
-    side = IMAGE_PIXELS // config.vision_config.patch_size // config.scale_factor
-    image = f"<fake_token_around_image><global-img>{'<image>' * side**2}<fake_token_around_image>"
-    head, tail = chat.replace("<image>", image).split(_TEXT_SLOT)
+    family = model.family
+    chat, *afters = family.chat(len(pictures), instructions).split(family.image_slot)
+    chat += "".join(family.image_text(picture) + after for picture, after in zip(pictures, afters, strict=True))
+    head, tail = chat.split(TEXT_SLOT)
     return (
-        model.tokenizer.encode(head.rstrip(" "), add_special_tokens=False),
-        model.tokenizer.encode(tail + "\n", add_special_tokens=False),  # so the first call reads like the rest
+        model.tokenizer.encode(head.rstrip(family.text_lead), add_special_tokens=False),
+        model.tokenizer.encode(tail + family.reply_lead, add_special_tokens=False),
     )
 
 
 def encode(model: LocalModel, context: Context, budget: int, keep: Collection[str] = ()) -> Encoded:
-    # Without the newest screenshot, an older one would pass for it.
-    earlier = [*context.earlier_screenshots] if context.screenshot is not None else []
+    pictures = _pictures(context.screenshot, context.earlier_screenshots)
     while True:
-        head, tail = _frame(model, len(earlier) + (context.screenshot is not None))
-        if not earlier or len(head + tail) <= budget * MOST_FOR_IMAGES:
+        head, tail = _frame(model, pictures, model.form.instructions)
+        room = model.family.room(budget, len(head + tail))
+        if len(pictures) < 2 or budget - room <= budget * MOST_FOR_IMAGES:
             break
-        del earlier[0]
-    context = replace(context, earlier_screenshots=earlier)
-    prompt = build_prompt(context, budget - len(head + tail), partial(_count, model), keep)
-    grammar = reply_grammar(prompt.elements, context.observation.dialog is not None)
-    return Encoded(prompt, head + encode_text(model, f" {prompt.text}") + tail, grammar)
+        del pictures[0]
+    prompt = build_prompt(replace(context, earlier_screenshots=pictures[:-1]), room, partial(_count, model), keep)
+    grammar = model.form.grammar(prompt.elements, context.observation.dialog is not None)
+    return Encoded(prompt, head + encode_text(model, model.family.text_lead + prompt.text) + tail, grammar)
 
 
 def encode_plain(model: LocalModel, text: str, screenshot: bytes | None, grammar: str) -> Encoded:
     """For a question that is no turn of the agent's."""
-    head, tail = _frame(model, screenshot is not None)
-    return Encoded(Prompt(text, screenshot, ()), head + encode_text(model, f" {text}") + tail, grammar)
-
-
-@lru_cache(maxsize=1536)  # a warm start's screenshots
-def _see(model: LocalModel, screenshot: bytes) -> torch.Tensor:
-    size = {"longest_edge": IMAGE_PIXELS}
-    tile = model.processor.image_processor(
-        [[Image.open(io.BytesIO(screenshot)).convert("RGB")]],
-        do_image_splitting=False,
-        size=size,
-        max_image_size=size,
-        return_tensors="pt",
-    )
-    pixels = tile["pixel_values"].to(model.device)
-    features: torch.Tensor = model.network.model.get_image_features(pixels).pooler_output[0]
-    return features.float()
+    head, tail = _frame(model, _pictures(screenshot))
+    token_ids = head + encode_text(model, model.family.text_lead + text) + tail
+    return Encoded(Prompt(text, screenshot, ()), token_ids, grammar)
 
 
 @torch.no_grad()
+def _see(model: LocalModel, digest: bytes, screenshot: bytes) -> Sight:
+    if (sight := model.sights.get(digest)) is None:
+        sight = model.family.see(screenshot, model.device)
+        model.sights.put(digest, sight, sight.features_LND.nbytes)
+    return sight
+
+
+class Passage:
+    """A prompt with its pictures in place. Any stretch of it, or of a reply that follows, can be made ready to read."""
+
+    def __init__(
+        self, model: LocalModel, token_ids: Sequence[int], screenshot: bytes | None, earlier: Sequence[bytes] = ()
+    ) -> None:
+        self._model, self._ids = model, [*token_ids]
+        pictures = _pictures(screenshot, earlier)
+        digests = [hashlib.sha256(each).digest() for each in pictures]
+        sights = [_see(model, *pair) for pair in zip(digests, pictures, strict=True)]
+        ids_T = torch.tensor(self._ids)
+        self._places_AT = model.family.places(ids_T, sights)
+        self._features_LND = torch.cat([each.features_LND for each in sights], 1) if sights else None
+        self._pictured_N = (ids_T == model.network.config.image_token_id).nonzero().flatten()
+        owners = (digest for digest, sight in zip(digests, sights, strict=True) for _ in sight.features_LND[0])
+        marks: list[Hashable] = [*self._ids]
+        for index, digest in zip(self._pictured_N.tolist(), owners, strict=False):
+            marks[index] = digest
+        self.marks: Marks = tuple(marks)
+
+    @classmethod
+    def of(cls, model: LocalModel, encoded: Encoded) -> "Passage":
+        return cls(model, encoded.token_ids, encoded.prompt.screenshot, encoded.prompt.earlier_screenshots)
+
+    def places(self, reply: int) -> torch.Tensor:
+        """Of the prompt, and of so many tokens after it."""
+        return torch.cat([self._places_AT, self._places_AT[:, -1:] + 1 + torch.arange(reply)], 1)
+
+    @torch.no_grad()
+    def rest(self, past: Past, reply_ids: Sequence[int] = ()) -> Stretch:
+        """All that comes after the `past`."""
+        model, start = self._model, past[0][0].shape[2] if past else 0
+        ids_T = torch.tensor([*self._ids, *reply_ids][start:], device=model.device)
+        embeddings_TD = model.language.get_input_embeddings()(ids_T)
+        inputs_LTD = torch.nn.functional.pad(embeddings_TD[None], (0, 0, 0, 0, 0, model.family.levels - 1))
+        if self._features_LND is not None and (unread := int((self._pictured_N >= start).sum())):
+            inputs_LTD[:, self._pictured_N[-unread:] - start] = self._features_LND[:, -unread:]
+        return Stretch(inputs_LTD, self.places(len(reply_ids))[:, start:], past=past)
+
+
 def embed(
     model: LocalModel, token_ids: list[int], screenshot: bytes | None = None, earlier: Sequence[bytes] = ()
 ) -> torch.Tensor:
-    ids_T = torch.tensor(token_ids, device=model.device)
-    embeddings_TD: torch.Tensor = model.language.get_input_embeddings()(ids_T)
-    if screenshot is not None:
-        embeddings_TD[ids_T == model.network.config.image_token_id] = torch.cat(
-            [_see(model, each) for each in (*earlier, screenshot)]
-        )
-    return embeddings_TD
+    return Passage(model, token_ids, screenshot, earlier).rest([]).inputs_LTD[0]

@@ -1,9 +1,9 @@
-"""Loads a SmolVLM model with a LoRA adapter on the top third of its language layers."""
+"""Loads a vision-language model with a LoRA adapter on the top third of its language layers."""
 
 import hashlib
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +14,36 @@ from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft
 from safetensors import SafetensorError
 
 from backseat_shared.errors import BackseatError
+from backseat_shared.model.decoder import ATTENTION
+from backseat_shared.model.families import FAMILIES, Family, Sight
+from backseat_shared.model.kept import Kept
+from backseat_shared.model.precision import convert, device_of, precision_of
+from backseat_shared.model.prefills import Prefills
+from backseat_shared.model.shortage import is_shortage, shortage
 from backseat_shared.model.vocabulary import grammar_tokenizer
 from backseat_shared.prompt.context import PROMPT_VERSION
+from backseat_shared.settings import CPU_MODEL, Settings
 from backseat_shared.store.tables import Lineage
 
-ARCHITECTURES = ("idefics3", "smolvlm")
+ARCHITECTURES = tuple(FAMILIES)
 LORA_RANK, LORA_ALPHA = 16, 32
 LORA_MODULES = r"(self_attn\.[qkvo]_proj|mlp\.down_proj)"
 WEIGHTS_FILE = "adapter_model.safetensors"
+SIGHT_BYTES = {"cpu": 24 << 20, "cuda": 512 << 20, "mps": 256 << 20}
+PASS_TOKENS = {"cpu": 768, "cuda": 16384, "mps": 4096}
 
 Weights = dict[str, torch.Tensor]
 
 
-def _load_pretrained(name: str) -> tuple[Any, Any]:
-    def load(**options: bool) -> tuple[Any, Any]:
+def _load_pretrained(name: str) -> Family:
+    def load(**options: bool) -> Family:
         kind = transformers.AutoConfig.from_pretrained(name, **options).model_type
-        if kind not in ARCHITECTURES:
+        if kind not in FAMILIES:
             raise BackseatError(
-                f"{name} is a {kind} model, and only SmolVLM models run locally. Serve it elsewhere and use --endpoint."
+                f"{name} is a {kind} model, and only SmolVLM and Qwen3-VL models run locally. "
+                "Serve it elsewhere and use --endpoint."
             )
-        return (
-            transformers.AutoProcessor.from_pretrained(name, **options),
-            transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=torch.float32, **options),
-        )
+        return FAMILIES[kind](name, **options)
 
     transformers.logging.set_verbosity_error()
     try:
@@ -55,39 +62,64 @@ def _load_pretrained(name: str) -> tuple[Any, Any]:
 def _hash_weights(network: Any) -> str:
     digest = hashlib.sha256()
     for parameter in network.parameters():
-        digest.update(parameter.detach().flatten()[:256].numpy().tobytes())
+        digest.update(parameter.detach().flatten()[:256].float().numpy().tobytes())
     return digest.hexdigest()[:16]
 
 
 class LocalModel:
     """Not thread-safe: it holds one adapter's weights at a time."""
 
-    def __init__(self, name: str, device: str = "cpu") -> None:
-        if not torch.get_device_module(device).is_available():
-            raise BackseatError(f"This machine has no {device} device. Unset BACKSEAT_DEVICE to use the CPU.")
-        self.name, self.device = name, torch.device(device)
-        self.processor, self.network = _load_pretrained(name)
-        self.revision = _hash_weights(self.network)
-        self.tokenizer = self.processor.tokenizer
-        self.language = self.network.model.text_model
-        self.grammar_tokenizer = grammar_tokenizer(self.tokenizer, self.network.lm_head.out_features)
+    def __init__(self, name: str, device: str = "cpu", precision: str = "float32") -> None:
+        self.name, self.device = name, torch.device(device_of(device))
+        self.precision = precision_of(precision, self.device, bears_int8=name == CPU_MODEL)
+        self.family = family = _load_pretrained(name)
+        self.processor, self.tokenizer, self.network = family.processor, family.tokenizer, family.network
+        self.form, self.revision = family.form, _hash_weights(self.network)
+        self.language = getattr(self.network.model, family.language_name)
+        self.vision = getattr(self.network.model, family.vision_name)
+        self.language.set_attn_implementation(ATTENTION)
+        size = self.network.lm_head.out_features
+        self.grammar_tokenizer = grammar_tokenizer(self.tokenizer, size, family.end_of_reply)
+
+        self.sights = Kept[bytes, Sight](SIGHT_BYTES[self.device.type])
+        self.frozen_prefills = Prefills(self.device.type)
+        self.pass_tokens = PASS_TOKENS[self.device.type]
+        """So many tokens go through training at once. It falls when memory runs out."""
+        self.checkpoints = self.device.type != "cpu"
+        """Training computes each layer again instead of keeping its activations."""
+        self.between_layers: Callable[[torch.Tensor], None] = lambda hidden: None
 
         depth = len(self.language.layers)
         self.frozen_layers: int = depth - depth // 3
         top = "|".join(map(str, range(self.frozen_layers, depth)))
-        self._config = {
+        self.lora_config = {
             "peft_type": "LORA",
             "base_model_name_or_path": name,
             "r": LORA_RANK,
             "lora_alpha": LORA_ALPHA,
-            "target_modules": rf".*text_model\.layers\.({top})\.{LORA_MODULES}",
+            "target_modules": rf".*{family.language_name}\.layers\.({top})\.{LORA_MODULES}",
         }
         with torch.random.fork_rng([]):
             torch.manual_seed(0)
-            self._peft = get_peft_model(self.network, LoraConfig(**self._config)).to(self.device).eval()
+            self._peft = get_peft_model(self.network, LoraConfig(**self.lora_config)).eval()
+        try:
+            self.lean_layers = convert(self.network, self.language, self.vision, self.precision, self.device)
+        except (RuntimeError, MemoryError) as error:
+            if not is_shortage(error):
+                raise
+            raise shortage(self, f"loading {name}", may_be_the_prompt=False) from error
         self._untrained = self.weights()
+        self.in_use: Weights | None = None
+        """What `use` was last given, unless the weights may have been trained since."""
+
+    @classmethod
+    def of(cls, settings: Settings) -> "LocalModel":
+        # The error of int8 would hide that of a vLLM server which is set up wrongly.
+        is_checked = settings.vllm and settings.precision == "auto" and device_of(settings.device) == "cpu"
+        return cls(settings.local_model, settings.device, "float32" if is_checked else settings.precision)
 
     def trainable(self, part: str = "") -> list[torch.nn.Parameter]:
+        self.in_use = None
         return [weight for name, weight in self.network.named_parameters() if weight.requires_grad and part in name]
 
     def weights(self) -> Weights:
@@ -96,6 +128,7 @@ class LocalModel:
 
     def use(self, weights: Weights) -> None:
         set_peft_model_state_dict(self._peft, weights)
+        self.in_use = weights
 
     def read_adapter(self, folder: Path | None) -> Weights:
         """With no folder, an adapter that changes nothing."""
@@ -125,5 +158,5 @@ class LocalModel:
         """The current adapter in PEFT's own format."""
         return {
             WEIGHTS_FILE: safetensors.torch.save(self.weights()),
-            "adapter_config.json": json.dumps(self._config, indent=2).encode() + b"\n",
+            "adapter_config.json": json.dumps(self.lora_config, indent=2).encode() + b"\n",
         }

@@ -1,19 +1,19 @@
-"""Generates one reply under a grammar."""
+"""Generates replies under a grammar. Several can share each pass of the model."""
 
-import copy
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import torch
 
-from backseat_shared.model.constraint import Constraint, masked_log_probs
-from backseat_shared.model.encode import Encoded, embed
+from backseat_shared.model.constraint import Constraint, logits_of, masked_log_probs
+from backseat_shared.model.decoder import Past, Stretch, cropped, run
+from backseat_shared.model.encode import Encoded, Passage, encode_text
+from backseat_shared.model.guessing import guess
 from backseat_shared.model.load import LocalModel
+from backseat_shared.model.prefills import Prefill, Prefills
+from backseat_shared.prompt.forms import COMPACT
 
-MAX_REPLY_TOKENS = 192
-PREFILLS_KEPT = 8  # up to 25 MB each
+MAX_REPLY_TOKENS = COMPACT.most_tokens
 
 
 @dataclass(frozen=True)
@@ -25,26 +25,101 @@ class Sampled:
     """False if it was cut off."""
 
 
-class Prefills:
-    """The newest prompts, as one adapter has read them. The episodes of a group begin alike, and often go on so."""
+class Writing:
+    """A reply in the making. Greedy at temperature 0.
 
-    def __init__(self) -> None:
-        self._read: dict[Hashable, tuple[Any, torch.Tensor]] = {}
+    A token forced by the grammar or the `beginning` has log-probability 0, and needs no pass of its own.
+    """
 
-    def get(self, encoded: Encoded, read: Callable[[], tuple[Any, torch.Tensor]]) -> tuple[Any, torch.Tensor]:
-        key = (*encoded.token_ids, *encoded.prompt.earlier_screenshots, encoded.prompt.screenshot)
-        found = self._read.pop(key, None) or read()
-        self._read = dict([*self._read.items(), (key, found)][-PREFILLS_KEPT:])
-        return copy.deepcopy(found)
+    def __init__(self, model: LocalModel, encoded: Encoded, temperature: float, beginning: Sequence[int] = ()) -> None:
+        self._model, self._temperature, self._end = model, temperature, model.grammar_tokenizer.eos_token
+        self._constraint, self._passage = Constraint(model, encoded.grammar), Passage.of(model, encoded)
+        # Of the chat's frame only the last token leads into a reply, and the usual reply is to follow it.
+        self._source = [*encoded.token_ids, *encode_text(model, model.form.usual), encoded.token_ids[-1]]
+        self._token_ids: list[int] = []
+        self._logprobs: list[float] = []
+        self._past: Past = []
+        self._guessed: list[int] = []
+        for token in beginning:
+            self._take(token, 0.0)
+        self._take_forced()
 
+    @property
+    def is_over(self) -> bool:
+        return self._token_ids[-1:] == [self._end] or len(self._token_ids) >= self._model.form.most_tokens
 
-def _read(model: LocalModel, embeddings_TD: torch.Tensor, cache: Any = None) -> tuple[Any, torch.Tensor]:
-    """The cache with these tokens in it, and the logits of the next."""
-    output = model.language(inputs_embeds=embeddings_TD[None], cache=cache, use_cache=True)
-    return output.cache, model.network.lm_head(output.last_hidden_state[0, -1])
+    @property
+    def sampled(self) -> Sampled:
+        text = self._model.grammar_tokenizer.decode_str([each for each in self._token_ids if each != self._end])
+        return Sampled(text, self._token_ids, self._logprobs, self._end in self._token_ids)
+
+    def _take(self, token: int, logprob: float) -> None:
+        self._constraint.take(token)
+        self._token_ids.append(token)
+        self._logprobs.append(logprob)
+
+    def _take_forced(self) -> None:
+        while not self.is_over and (token := self._constraint.forced()) is not None:
+            self._take(token, 0.0)
+
+    def _choose(self, hidden_D: torch.Tensor) -> None:
+        if (forced := self._constraint.forced()) is not None:
+            return self._take(forced, 0.0)
+        allowed_V = self._constraint.allowed()
+        logits_V = logits_of(self._model, hidden_D[None], allowed_V[None])[0]
+        logprobs_V = masked_log_probs(logits_V, allowed_V, self._temperature)
+        token = int(torch.multinomial(logprobs_V.exp(), 1) if self._temperature else logprobs_V.argmax())
+        return self._take(token, float(logprobs_V[token]))
+
+    def recall(self, prefills: Prefills) -> Past:
+        return self._past or prefills.longest(self._passage.marks[:-1]).past
+
+    def is_new(self, past: Past) -> bool:
+        """With that past, some of the prompt is still to be read, beyond the token that leads into the reply."""
+        return not past or past[0][0].shape[2] < len(self._passage.marks) - 1
+
+    def next_stretch(self, past: Past) -> Stretch:
+        self._guessed = guess(self._constraint, [*self._source, *self._token_ids], self._end)
+        stretch = self._passage.rest(past, [*self._token_ids, *self._guessed])
+        return replace(stretch, wanted_C=torch.arange(len(stretch) - len(self._guessed) - 1, len(stretch)))
+
+    def go_on(self, hidden_CD: torch.Tensor, past: Past, prefills: Prefills) -> None:
+        """Each token is drawn as if there had been no guess. A right one only means that the next can be drawn too."""
+        if not self._past:
+            prefills.add(self._passage.marks, Prefill(cropped(past, len(self._passage.marks))))
+        for hidden_D, guessed in zip(hidden_CD, [*self._guessed, None], strict=True):
+            self._choose(hidden_D)
+            if self.is_over or self._token_ids[-1] != guessed:
+                break
+        self._past = cropped(past, len(self._passage.marks) + len(self._token_ids) - 1)
+        self._take_forced()
 
 
 @torch.no_grad()
+def advance(model: LocalModel, writings: Sequence[Writing], prefills: Prefills) -> None:
+    """One pass. Only one new prompt is read in it: the others may then find that theirs has been."""
+    taking_part: list[tuple[Writing, Past]] = []
+    has_prompt = False
+    for writing in (each for each in writings if not each.is_over):
+        past = writing.recall(prefills)
+        if not (has_prompt and writing.is_new(past)):
+            has_prompt |= writing.is_new(past)
+            taking_part.append((writing, past))
+    if taking_part:
+        outputs = run(model, [writing.next_stretch(past) for writing, past in taking_part], keeps=True)
+        for (writing, _), (hidden_CD, past) in zip(taking_part, outputs, strict=True):
+            writing.go_on(hidden_CD, past, prefills)
+
+
+@torch.no_grad()
+def read_ahead(model: LocalModel, token_ids: Sequence[int], prefills: Prefills) -> None:
+    """The beginning of a prompt that is yet to come, up to its pictures at most."""
+    passage = Passage(model, token_ids, None)
+    if len(known := prefills.longest(passage.marks)) < len(token_ids):
+        stretch = replace(passage.rest(known.past), wanted_C=torch.tensor([0]))
+        prefills.add(passage.marks, Prefill(run(model, [stretch], keeps=True)[0][1]))
+
+
 def sample(
     model: LocalModel,
     encoded: Encoded,
@@ -53,28 +128,7 @@ def sample(
     beginning: Sequence[int] = (),
     prefills: Prefills | None = None,
 ) -> Sampled:
-    """Greedy at temperature 0. A token forced by the grammar or the `beginning` has log-probability 0 and no cost."""
-    end = model.grammar_tokenizer.eos_token
-    constraint = Constraint(model, encoded.grammar)
-    unread = [embed(model, encoded.token_ids, encoded.prompt.screenshot, encoded.prompt.earlier_screenshots)]
-    cache = None
-    token_ids: list[int] = []
-    logprobs: list[float] = []
-    while end not in token_ids and len(token_ids) < MAX_REPLY_TOKENS and not cancelled():
-        allowed_V = constraint.allowed()
-        if len(token_ids) < len(beginning):
-            token, logprob = beginning[len(token_ids)], 0.0
-        elif allowed_V.sum() == 1:
-            token, logprob = int(allowed_V.nonzero()), 0.0
-        else:
-            read = partial(_read, model, torch.cat(unread), cache)
-            (cache, logits_V), unread = prefills.get(encoded, read) if prefills and not token_ids else read(), []
-            logprobs_V = masked_log_probs(logits_V, allowed_V, temperature)
-            token = int(torch.multinomial(logprobs_V.exp(), 1) if temperature else logprobs_V.argmax())
-            logprob = float(logprobs_V[token])
-        constraint.take(token)
-        token_ids.append(token)
-        logprobs.append(logprob)
-        unread.append(embed(model, [token]))
-    text = model.grammar_tokenizer.decode_str([token for token in token_ids if token != end])
-    return Sampled(text, token_ids, logprobs, end in token_ids)
+    writing, prefills = Writing(model, encoded, temperature, beginning), prefills or Prefills()
+    while not writing.is_over and not cancelled():
+        advance(model, [writing], prefills)
+    return writing.sampled

@@ -1,18 +1,24 @@
-"""Log-probabilities of a given reply, with gradients for the adapter.
+"""Log-probabilities of given replies, with gradients for the adapter.
 
 The vision tower and the lower layers carry no adapter, so their output for a sample never changes.
 `prepare` runs them once; `score` runs only the layers above, however many passes training takes.
 """
 
-import copy
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import accumulate
 
 import torch
 
-from backseat_shared.model.constraint import Constraint, masked_log_probs
-from backseat_shared.model.encode import Encoded, embed
+from backseat_shared.model.constraint import Constraint, logits_of, masked_log_probs
+from backseat_shared.model.decoder import Stretch, run
+from backseat_shared.model.encode import Encoded, Passage
 from backseat_shared.model.load import LocalModel
+from backseat_shared.model.prefills import Prefill
+
+WORTH_SHARING = 16
+"""Tokens, at the beginning of two samples in one pass."""
 
 
 @dataclass(frozen=True)
@@ -23,42 +29,90 @@ class Prepared:
     positions_C: torch.Tensor
     allowed_CV: torch.Tensor
     chosen_C: torch.Tensor
+    places_AT: torch.Tensor | None = None
+    """The positions that attention sees. By default the tokens are just counted."""
 
-
-def _part(model: LocalModel, layers: slice) -> Any:
-    """A view of the language model that runs only these layers. It shares their weights."""
-    part = copy.copy(model.language)
-    part._modules = {**model.language._modules, "layers": model.language.layers[layers]}
-    if layers.stop is not None:
-        part._modules["norm"] = torch.nn.Identity()
-    return part
+    @property
+    def nbytes(self) -> int:
+        return self.hidden_TD.nbytes + self.allowed_CV.nbytes
 
 
 @torch.no_grad()
-def prepare(model: LocalModel, encoded: Encoded, reply_ids: list[int]) -> Prepared:
-    constraint = Constraint(model, encoded.grammar)
+def prepare(model: LocalModel, encoded: Encoded, reply_ids: list[int], given: int = 0) -> Prepared:
+    """The first `given` tokens of the reply are not scored."""
+    constraint, first = Constraint(model, encoded.grammar), len(encoded.token_ids) - 1
     choices = []
-    for position, token in enumerate(reply_ids, start=len(encoded.token_ids) - 1):
-        allowed_V = constraint.allowed()
-        if allowed_V.sum() > 1:
-            choices.append((position, allowed_V, token))
+    for index, token in enumerate(reply_ids):
+        if index >= given and constraint.forced() is None:
+            choices.append((first + index, constraint.allowed(), token))
         constraint.take(token)
     positions, allowed, chosen = zip(*choices, strict=True)
-    token_ids = (encoded.token_ids + reply_ids)[: positions[-1] + 1]
-    lower = _part(model, slice(model.frozen_layers))
-    embeddings_TD = embed(model, token_ids, encoded.prompt.screenshot, encoded.prompt.earlier_screenshots)
-    output = lower(inputs_embeds=embeddings_TD[None], use_cache=False)
-    return Prepared(output.last_hidden_state[0], torch.tensor(positions), torch.stack(allowed), torch.tensor(chosen))
+    passage, read_ids = Passage.of(model, encoded), reply_ids[: positions[-1] - first]
+    marks = (*passage.marks, *read_ids)
+    known = model.frozen_prefills.longest(marks)
+    parts = [] if known.hidden_TD is None else [known.hidden_TD]
+    if len(known) < len(marks):
+        ((rest_TD, past),) = run(model, [passage.rest(known.past, read_ids)], slice(model.frozen_layers), keeps=True)
+        parts = [torch.cat([*parts, rest_TD])]
+        model.frozen_prefills.add(marks, Prefill(past, parts[0]))
+    places_AT = passage.places(len(read_ids))
+    return Prepared(parts[0], torch.tensor(positions), torch.stack(allowed), torch.tensor(chosen), places_AT)
+
+
+def prepare_shown(model: LocalModel, encoded: Encoded, reply_ids: list[int]) -> Prepared:
+    """For a reply that we formatted, whose opening is not scored."""
+    opening = len(model.form.opening.encode())
+    ends = accumulate((len(model.grammar_tokenizer.decode_bytes([each])) for each in reply_ids), initial=0)
+    return prepare(model, encoded, reply_ids, sum(end < opening for end in ends))
+
+
+def _shared(one: Prepared, other: Prepared) -> int:
+    """How many tokens `one` can take from `other`. What both took from the frozen layers' cache is equal to the bit."""
+    most = min(int(one.positions_C[0]), len(other.hidden_TD))
+    return int((one.hidden_TD[:most] == other.hidden_TD[:most]).all(1).cumprod(0).sum())
+
+
+def distributions(
+    model: LocalModel, batch: Sequence[Prepared], temperatures: Sequence[float] = ()
+) -> list[torch.Tensor]:
+    """The log-probability of every token at each choice, under the same mask and temperature as in sampling.
+
+    The batch takes one pass, in which a beginning that samples share is read once.
+    """
+    stretches = []
+    for number, each in enumerate(batch):
+        start, leader = max(
+            ((_shared(each, other), index) for index, other in enumerate(batch[:number])), default=(0, 0)
+        )
+        start = start if start >= WORTH_SHARING else 0
+        places_AT = torch.arange(len(each.hidden_TD))[None] if each.places_AT is None else each.places_AT
+        follows = (leader, start) if start else None
+        stretches.append(
+            Stretch(each.hidden_TD[None, start:], places_AT[:, start:], each.positions_C - start, [], follows)
+        )
+    outputs = run(model, stretches, slice(model.frozen_layers, None))
+    allowed_CV = torch.cat([each.allowed_CV for each in batch])
+    logits_CV = logits_of(model, torch.cat([hidden_CD for hidden_CD, _ in outputs]), allowed_CV)
+    parts = zip(logits_CV.split([len(each.chosen_C) for each in batch]), batch, strict=True)
+    return [
+        masked_log_probs(logits, each.allowed_CV, temperatures[number] if temperatures else 1.0)
+        for number, (logits, each) in enumerate(parts)
+    ]
 
 
 def distribution(model: LocalModel, prepared: Prepared, temperature: float = 1.0) -> torch.Tensor:
-    """The log-probability of every token at each choice, under the same mask and temperature as in sampling."""
-    upper = _part(model, slice(model.frozen_layers, None))
-    hidden_TD = upper(inputs_embeds=prepared.hidden_TD[None], use_cache=False).last_hidden_state[0]
-    logits_CV = model.network.lm_head(hidden_TD[prepared.positions_C]).float()
-    return masked_log_probs(logits_CV, prepared.allowed_CV, temperature)
+    return distributions(model, [prepared], [temperature])[0]
+
+
+def chosen_in(logprobs_CV: torch.Tensor, prepared: Prepared) -> torch.Tensor:
+    return logprobs_CV[torch.arange(len(prepared.chosen_C)), prepared.chosen_C]
 
 
 def score(model: LocalModel, prepared: Prepared, temperature: float = 1.0) -> torch.Tensor:
     """The log-probability of each chosen token."""
-    return distribution(model, prepared, temperature)[torch.arange(len(prepared.chosen_C)), prepared.chosen_C]
+    return chosen_in(distribution(model, prepared, temperature), prepared)
+
+
+def fitting(sizes: Sequence[int], most_tokens: int) -> int:
+    """How many of the first samples fit into one pass. One that is too long has a pass to itself."""
+    return max(bisect_right([*accumulate(sizes)], most_tokens), 1)

@@ -1,0 +1,106 @@
+"""One thread owns the local model. The turns that wait for it, from any number of browsers, share its passes."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+
+from backseat_shared.model.encode import Encoded
+from backseat_shared.model.load import LocalModel, Weights
+from backseat_shared.model.prefills import Prefills
+from backseat_shared.model.sample import Sampled, Writing, advance, read_ahead
+from backseat_shared.model.shortage import is_shortage, shortage
+
+MOST_AT_ONCE = 16
+
+
+@dataclass(eq=False)
+class _Request:
+    weights: Weights
+    encode: Callable[[], Encoded]
+    temperature: float
+    answer: Future[tuple[Encoded, Sampled]] = field(default_factory=Future)
+    begun: tuple[Encoded, Writing] | None = None
+
+    def settle(self, error: Exception | None = None) -> None:
+        with contextlib.suppress(InvalidStateError):  # abandoned meanwhile
+            if error:
+                self.answer.set_exception(error)
+            elif self.begun and self.begun[1].is_over:
+                self.answer.set_result((self.begun[0], self.begun[1].sampled))
+
+
+class Sampler:
+    def __init__(self, model: LocalModel) -> None:
+        self._model, self._at_once = model, MOST_AT_ONCE
+        self._thread, self._lock = ThreadPoolExecutor(1, thread_name_prefix="model"), threading.Lock()
+        self._requests: list[_Request] = []
+        self._in_use: Weights | None = None
+        self._prefills = Prefills(model.device.type)
+
+    async def sample(self, weights: Weights, encode: Callable[[], Encoded], heat: float) -> tuple[Encoded, Sampled]:
+        """Requests with the very same `weights` share passes, and what has been read."""
+        request = _Request(weights, encode, heat)
+        with self._lock:
+            self._requests.append(request)
+        self._thread.submit(self._serve)
+        return await asyncio.wrap_future(request.answer)
+
+    def look_ahead(self, weights: Weights, beginning: Callable[[], Sequence[int]]) -> None:
+        """Reads the beginning of a prompt to come, unless a turn is waiting. If that fails, the turn will say why."""
+
+        def read() -> None:
+            if not self._waiting() and weights is self._in_use:
+                self._use(weights)
+                read_ahead(self._model, beginning(), self._prefills)
+
+        self._thread.submit(read)
+
+    async def idle(self) -> None:
+        """Returns when all that has been asked for is done."""
+        await asyncio.wrap_future(self._thread.submit(lambda: None))
+
+    def _waiting(self) -> list[_Request]:
+        with self._lock:
+            self._requests = [each for each in self._requests if not each.answer.done()]
+            return [*self._requests]
+
+    def _use(self, weights: Weights) -> None:
+        if weights is not self._in_use:
+            self._prefills.clear()
+        if weights is not self._model.in_use:
+            self._model.use(weights)
+        self._in_use = weights
+
+    def _serve(self) -> None:
+        while waiting := self._waiting():
+            batch = [each for each in waiting if each.weights is waiting[0].weights][: self._at_once]
+            unbegun = next((each for each in batch if each.begun is None), None)
+            work = partial(self._begin, unbegun) if unbegun else partial(self._advance, batch)
+            try:
+                work()
+            except Exception as error:  # noqa: BLE001 - raised again by whoever waits
+                if is_shortage(error) and self._make_room(len(batch)):
+                    continue
+                for each in [unbegun] if unbegun else batch:
+                    each.settle(shortage(self._model, "thinking") if is_shortage(error) else error)
+
+    def _begin(self, request: _Request) -> None:
+        encoded = request.encode()
+        request.begun = encoded, Writing(self._model, encoded, request.temperature)
+
+    def _advance(self, batch: Sequence[_Request]) -> None:
+        self._use(batch[0].weights)
+        advance(self._model, [each.begun[1] for each in batch if each.begun], self._prefills)
+        for each in batch:
+            each.settle()
+
+    def _make_room(self, at_once: int) -> bool:
+        """False if there is nothing more to give up."""
+        had_read = self._prefills.clear()
+        if at_once > 1:
+            self._at_once = at_once // 2
+        return had_read or at_once > 1

@@ -1,0 +1,183 @@
+"""The backend beside a real trainer process: a turn during an update, memory over many turns, and idling.
+
+The agent loop, the store and the server are the real ones. The browser is a replay that answers at once, which gives
+the trainer less warning than a real one does.
+"""
+
+import asyncio
+import base64
+import io
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from itertools import count, cycle
+from pathlib import Path
+from random import Random
+from statistics import fmean
+
+import httpx2
+import psutil
+from PIL import Image
+
+from backseat_backend.agent.browser import Browser, View
+from backseat_backend.agent.guard import Guard
+from backseat_backend.agent.job import Job
+from backseat_backend.agent.loop import AgentLoop
+from backseat_backend.agent.transcript import Transcript
+from backseat_backend.cli.console import say
+from backseat_backend.cli.parts import load_model, trainer_process
+from backseat_backend.policy.local import LocalPolicy
+from backseat_backend.server.app import serving
+from backseat_backend.signals.extractor import extracting
+from backseat_shared.model.load import LocalModel
+from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.steps import USER_FEEDBACK
+from backseat_shared.protocol import messages
+from backseat_shared.settings import Settings
+from backseat_shared.store.adapters import history
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome
+from backseat_trainer.samples import Sample
+from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.speed.recording import recorded
+
+CORRECTIONS, PAIRS, TURNS, WINDOW = 2, 20, 1000, 100
+DECIDING_SECONDS, IDLE_SECONDS = 1.0, 30
+
+
+def _marked(screenshot: bytes | None, rng: Random) -> str:
+    """With a speck of its own, so that no cache has seen it."""
+    image, buffer = Image.open(io.BytesIO(screenshot or b"")), io.BytesIO()
+    image.paste(Image.frombytes("RGB", (2, 2), rng.randbytes(12)).resize((16, 16)))
+    image.save(buffer, "JPEG", quality=80)
+    return base64.b64encode(buffer.getvalue()).decode()
+
+
+def _replay(contexts: Sequence[Context], rng: Random) -> Browser:
+    views = cycle([(each.observation, _marked(each.screenshot, rng)) for each in contexts])
+
+    async def answer(request: messages.BackendMessage) -> None:
+        if isinstance(request, messages.Attach):
+            browser.receive(messages.Attached(request_id=request.id))
+        elif isinstance(request, messages.Observe):
+            page, screenshot = next(views)
+            browser.receive(messages.Observed(request_id=request.id, observation=page, screenshot=screenshot))
+        elif isinstance(request, messages.Inspect):
+            browser.receive(messages.Inspected(request_id=request.id, hits=[]))
+        elif isinstance(request, messages.Perform):
+            browser.receive(messages.Performed(request_id=request.id, feedback="it worked", result="ok"))
+
+    browser = Browser("benchmark", answer)
+    return browser
+
+
+async def _episode(policy: LocalPolicy, store: Store, episode: Sequence[Sample], rng: Random) -> Transcript:
+    contexts = [each.context for each in episode]
+    job = Job(contexts[0].task, len(contexts), guard=Guard.unattended(*(each.observation.url for each in contexts)))
+    return await AgentLoop(_replay(contexts, rng), store, policy, job).finished
+
+
+def _correct(store: Store, model: LocalModel, sample: Sample) -> None:
+    context, feedback = sample.context, [USER_FEEDBACK] * len(sample.calls)
+    transcript = Transcript(store, Episode(task=context.task, model=model.name, profile="benchmark"))
+    view = View(context.observation, context.screenshot)
+    transcript.add(Actor.USER, view, calls=sample.calls, feedback=feedback, outcome=Outcome.SHOWN)
+    transcript.end(EpisodeStatus.STOPPED, None, None)
+
+
+def _gigabytes(processes: Sequence[psutil.Process]) -> float:
+    return sum(each.memory_info().rss for each in processes) / 1e9
+
+
+async def _cores_used(processes: Sequence[psutil.Process], seconds: float) -> float:
+    def spent() -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in processes)
+
+    before, began = spent(), time.monotonic()
+    await asyncio.sleep(seconds)
+    return (spent() - before) / (time.monotonic() - began)
+
+
+class _Load:
+    def __init__(self, model: LocalModel, settings: Settings, trainer: psutil.Process, seed: int) -> None:
+        self._model, self._settings, self._store = model, settings, Store(settings.home)
+        self._trainer, self._both, self._rng = trainer, [trainer, psutil.Process()], Random(seed)
+        self.peak, self.refused = 0.0, 0
+
+    async def watch(self, address: str, token: str) -> None:
+        async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False) as client:
+            while True:
+                self.peak = max(self.peak, _gigabytes(self._both))
+                self.refused += not (await client.get(address)).is_success
+                await asyncio.sleep(0.5)
+
+    async def _first_turn(self, episode: Sequence[Sample]) -> float:
+        policy = LocalPolicy(self._model, self._store, self._settings)  # which has read nothing
+        transcript = await _episode(policy, self._store, episode[:1], self._rng)
+        await policy.sampler.idle()
+        self.refused += transcript.cause not in (None, "turns")
+        return transcript.turns[0].seconds
+
+    async def beside_an_update(self, episodes: Sequence[Sequence[Sample]]) -> list[Figure]:
+        """Each page once with the trainer suspended, and once with it at work until the very moment."""
+        await self._first_turn(episodes[0])
+        for episode in episodes[:CORRECTIONS]:
+            _correct(self._store, self._model, episode[0])
+        while _gigabytes([self._trainer]) < 0.5:
+            await asyncio.sleep(1)
+        await asyncio.sleep(15)
+        pairs = []
+        for episode in episodes[:PAIRS]:
+            was_at_work = await _cores_used([self._trainer], DECIDING_SECONDS) > 0.5
+            busy = await self._first_turn(episode)
+            self._trainer.suspend()
+            try:
+                await asyncio.sleep(DECIDING_SECONDS)
+                pairs += [(busy, await self._first_turn(episode))] if was_at_work else []
+            finally:
+                self._trainer.resume()
+        while not history(self._store) or await _cores_used([self._trainer], 3) > 0.1:
+            await asyncio.sleep(1)
+        ratio = sum(busy for busy, _ in pairs) / sum(idle for _, idle in pairs)
+        name = f"a turn with the trainer busy, over idle, of {len(pairs)}"
+        return [Figure(name, round(ratio, 2), "<= 1.25", ratio <= 1.25)]
+
+    async def many_turns(self, episodes: Iterator[Sequence[Sample]]) -> list[Figure]:
+        policy, sizes, tell_at = LocalPolicy(self._model, self._store, self._settings), list[float](), count(0, WINDOW)
+        due = next(tell_at)
+        while len(sizes) < TURNS:
+            transcript = await _episode(policy, self._store, next(episodes), self._rng)
+            sizes += [_gigabytes(self._both)] * len(transcript.turns)
+            if len(sizes) >= due:
+                say(f"Turn {len(sizes)}: {sizes[-1]:.2f} GB")
+                due = next(tell_at)
+        growth = fmean(sizes[-WINDOW:]) / fmean(sizes[2 * WINDOW : 3 * WINDOW])
+        return [Figure(f"memory at turn {TURNS}, over turn {3 * WINDOW}", round(growth, 3), "<= 1.05", growth <= 1.05)]
+
+    async def idling(self) -> list[Figure]:
+        await asyncio.sleep(5)
+        share = 100 * await _cores_used(self._both, IDLE_SECONDS)
+        return [Figure("idle: % of a core, both together", round(share, 2), "< 1", share < 1)]
+
+
+async def _measure(settings: Settings, episodes: Sequence[Sequence[Sample]], seed: int) -> list[Figure]:
+    model, store = load_model(settings), Store(settings.home)
+    with trainer_process(settings) as trainer:
+        load = _Load(model, settings, psutil.Process(trainer.pid), seed)
+        async with extracting(store, None), serving(store, LocalPolicy(model, store, settings)) as server:
+            watching = asyncio.create_task(load.watch(f"http://127.0.0.1:{server.port}/health", server.token))
+            figures = await load.beside_an_update(episodes) + await load.many_turns(cycle(episodes))
+            if watching.done():
+                watching.result()
+            watching.cancel()
+            figures += await load.idling()
+    return [
+        *figures,
+        Figure("requests and turns refused", load.refused, "0", not load.refused),
+        Figure("memory at most: GB, both together", round(load.peak, 2), "< 4", load.peak < 4),
+    ]
+
+
+def run(seed: int) -> list[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        return asyncio.run(_measure(Settings(home=Path(folder), train_on_battery=True), recorded(seed), seed))

@@ -1,0 +1,138 @@
+"""Our turns and training against the baseline's, on any model and device. The two take turns, to share any drift."""
+
+import asyncio
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean, median
+
+import torch
+
+from backseat_backend.policy.base import Respond
+from backseat_backend.policy.local import LocalPolicy
+from backseat_shared.model.constraint import spell
+from backseat_shared.model.decoder import run
+from backseat_shared.model.encode import Passage, encode
+from backseat_shared.model.load import LocalModel, Weights
+from backseat_shared.prompt.context import Context
+from backseat_shared.protocol.calls import target_of
+from backseat_shared.settings import Settings
+from backseat_shared.store.store import Store
+from backseat_trainer.optimiser import Optimiser
+from backseat_trainer.samples import Preparer, Sample
+from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.speed.baseline import Baseline, Spelled
+
+GROUP, PASSES, BATCH, HEAT = 5, 3, 4, 1.0
+BUDGET = Settings().prompt_tokens
+
+
+def seconds(work: Callable[[], object]) -> float:
+    wait = torch.cuda.synchronize if torch.cuda.is_initialized() else lambda: None
+    wait()
+    began = time.perf_counter()
+    work()
+    wait()
+    return time.perf_counter() - began
+
+
+def _fresh(model: LocalModel, store: Store, heat: float = 0.0) -> tuple[LocalPolicy, Respond]:
+    """With nothing in its caches."""
+    model.sights.clear()
+    policy = LocalPolicy(model, store, Settings(temperature=heat))
+    return policy, asyncio.run(policy.begin())
+
+
+def _timed(policy: LocalPolicy, respond: Respond, contexts: Sequence[Context]) -> float:
+    """Until what it does ahead for the next turn is done too."""
+
+    async def answer() -> None:
+        await asyncio.gather(*map(respond, contexts))
+        await policy.sampler.idle()
+
+    return seconds(lambda: asyncio.run(answer()))
+
+
+def serving(
+    model: LocalModel, weights: Weights, episodes: Sequence[Sequence[Sample]], heat: float = 0.0
+) -> list[Figure]:
+    """`weights` are those of the adapter that an empty store serves."""
+    baseline, ours, theirs, groups, tokens = Baseline(model, weights, merged=True), [], [], [], []
+
+    def plainly(context: Context) -> None:
+        baseline.sample(encode(model, context, BUDGET), heat)
+
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store(Path(folder))
+        _timed(*_fresh(model, store), [episodes[0][0].context])
+        plainly(episodes[0][0].context)
+        for episode in episodes:
+            (policy, respond), seen = _fresh(model, store, heat), set[bytes | None]()
+            for context in (sample.context for sample in episode):
+                spent = _timed(policy, respond, [context])
+                if seen and context.screenshot not in seen:
+                    ours.append(spent)
+                    theirs.append(seconds(partial(plainly, context)))
+                    tokens.append(len(encode(model, context, BUDGET).token_ids))
+                seen.add(context.screenshot)
+            groups.append([_timed(*_fresh(model, store, HEAT), [episode[0].context] * size) for size in (1, GROUP)])
+    single, whole = map(sum, zip(*groups, strict=True))
+    return [
+        Figure(f"prompt tokens, mean of {len(ours)} later turns on a changed page", round(fmean(tokens))),
+        Figure("such a turn, baseline: seconds", round(fmean(theirs), 3)),
+        Figure("such a turn: seconds", round(fmean(ours), 3)),
+        Figure("such a turn, over the baseline's", round(sum(ours) / sum(theirs), 3)),
+        Figure(f"a group of {GROUP} first turns, over a single one", round(whole / single, 2)),
+    ]
+
+
+def _spelled(model: LocalModel, sample: Sample) -> Spelled:
+    encoded = encode(model, sample.context, BUDGET, {name for name in map(target_of, sample.calls) if name})
+    return encoded, spell(model, encoded.grammar, model.form.format(sample.calls))
+
+
+def training(model: LocalModel, weights: Weights, samples: Sequence[Sample]) -> list[Figure]:
+    """In batches of like length, which spares the baseline most of its padding. The first only warms both up."""
+    ordered = sorted(samples, key=lambda each: len(_spelled(model, each)[0].token_ids))
+    first, *batches = (ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH))
+    baseline, spelled = Baseline(model, weights, merged=False), [[_spelled(model, e) for e in b] for b in batches]
+    model.use(weights)
+    optimiser, prepare = Optimiser(model), Preparer(model, BUDGET)
+    optimiser.step(prepare.usable(first), 1e-4)
+    baseline.train([[_spelled(model, each) for each in first]])
+    model.sights.clear()
+    model.frozen_prefills.clear()
+    ours = theirs = 0.0
+    for _ in range(PASSES):
+        ours += seconds(lambda: [optimiser.step(prepare.usable(batch), 1e-4) for batch in batches])
+        theirs += seconds(partial(baseline.train, spelled))
+    count = PASSES * sum(map(len, batches))
+    return [
+        Figure(f"training, baseline: samples a second, of {count}", round(count / theirs, 2)),
+        Figure("training: samples a second", round(count / ours, 2)),
+        Figure("training, over the baseline's", round(theirs / ours, 2)),
+    ]
+
+
+@torch.no_grad()
+def prefill(model: LocalModel, context: Context) -> list[Figure]:
+    """Only the products with the layers' weights count as work."""
+    stretch = Passage.of(model, encode(model, context, BUDGET)).rest([])
+    stretch, config = replace(stretch, wanted_C=torch.tensor([0])), model.language.config
+    heads = 2 * config.head_dim * (config.num_attention_heads + config.num_key_value_heads)
+    weights = config.num_hidden_layers * config.hidden_size * (heads + 3 * config.intermediate_size)
+    spent = median(seconds(lambda: run(model, [stretch])) for _ in range(7))
+    side = 2048 if model.device.type == "cpu" else 8192
+    square = torch.randn(side, side, device=model.device, dtype=stretch.inputs_LTD.dtype)
+    rates = {str(square.dtype).removeprefix("torch."): min(seconds(lambda: square @ square) for _ in range(5))}
+    if model.precision == "int8":
+        whole = torch.randint(-127, 127, (side, side), dtype=torch.int8)
+        rates["int8"] = min(seconds(lambda: torch._int_mm(whole, whole.T)) for _ in range(5))
+    return [
+        Figure(f"prefill of {len(stretch)} tokens: seconds", round(spent, 3)),
+        Figure("prefill: billion operations a second", round(2 * weights * len(stretch) / spent / 1e9)),
+        *(Figure(f"a square product in {name}: the same", round(2 * side**3 / s / 1e9)) for name, s in rates.items()),
+    ]

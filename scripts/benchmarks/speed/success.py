@@ -1,0 +1,51 @@
+"""Whether speed has cost anything: the MiniWoB++ suite, live, on the same seeds with both."""
+
+import asyncio
+from statistics import fmean
+
+from backseat_backend.cli.parts import load_model
+from backseat_backend.policy.base import Reply
+from backseat_backend.policy.local import reply_of
+from backseat_backend.practice.curriculum import SUITE
+from backseat_backend.practice.task_files import miniwob_tasks
+from backseat_shared.model.encode import encode
+from backseat_shared.model.load import LocalModel
+from backseat_shared.prompt.context import Context
+from backseat_shared.settings import Settings
+from backseat_shared.store.adapters import STARTER_FOLDER
+from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.playing import rollouts_on, scratch_store, solved, solved_by
+from scripts.benchmarks.speed.baseline import Baseline
+from scripts.benchmarks.speed.racing import BUDGET
+
+SEEDS, MOST_LOST = 5, 2
+
+
+async def _measure(model: LocalModel, seed: int) -> list[Figure]:
+    baseline, tasks = (
+        Baseline(model, model.read_adapter(STARTER_FOLDER), merged=True),
+        miniwob_tasks(SUITE, SEEDS, seed),
+    )
+    alone = asyncio.Lock()
+
+    async def plainly(context: Context) -> Reply:
+        async with alone:
+            encoded = encode(model, context, BUDGET)
+            return reply_of(encoded, await asyncio.to_thread(baseline.sample, encoded), None, 0)
+
+    with scratch_store() as store:
+        async with rollouts_on(store) as rollouts:
+            ours, theirs = await solved(model, rollouts, tasks), await solved_by(plainly, rollouts, tasks)
+    lost = round(100 * (fmean(theirs) - fmean(ours)), 1)
+    return [
+        Figure(f"MiniWoB++, baseline: solved of {len(tasks)}", sum(theirs)),
+        Figure(f"MiniWoB++ in {model.precision}: solved of {len(tasks)}", sum(ours)),
+        Figure(
+            "MiniWoB++: episodes that only one of them solved", sum(a != b for a, b in zip(ours, theirs, strict=True))
+        ),
+        Figure("MiniWoB++: points lost", lost, f"<= {MOST_LOST}", lost <= MOST_LOST),
+    ]
+
+
+def run(seed: int) -> list[Figure]:
+    return asyncio.run(_measure(load_model(Settings()), seed))

@@ -1,0 +1,129 @@
+"""One pass of the language layers over several stretches of tokens, laid end to end with no padding.
+
+Attention is ours, in the library's layers too: it keeps the stretches apart, and lets each see what came before
+it, whether that was read in an earlier pass or is read in this one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+import torch
+import transformers
+from torch.nn.attention.bias import causal_lower_right
+from torch.nn.functional import scaled_dot_product_attention
+from torch.utils.checkpoint import checkpoint
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
+
+from backseat_shared.model.lean import as_complex
+
+if TYPE_CHECKING:
+    from backseat_shared.model.load import LocalModel
+
+ATTENTION = "stretches"
+
+Past = list[tuple[torch.Tensor, torch.Tensor]]
+"""Each layer's keys and values, by head and token. Never changed in place, so sharing a prefix costs nothing."""
+
+
+def cropped(past: Past, tokens: int) -> Past:
+    return [(keys[:, :, :tokens], values[:, :, :tokens]) for keys, values in past] if tokens else []
+
+
+@dataclass(frozen=True)
+class Stretch:
+    inputs_LTD: torch.Tensor
+    """Level 0 goes into the first layer. Each further one is added after another."""
+    places_AT: torch.Tensor
+    wanted_C: torch.Tensor | None = None
+    """The tokens whose output is needed, if not all."""
+    past: Past = field(default_factory=list)
+    follows: tuple[int, int] | None = None
+    """In place of a past: an earlier stretch of this pass, and how many of its tokens come before."""
+
+    def __len__(self) -> int:
+        return self.places_AT.shape[1]
+
+    @property
+    def before(self) -> int:
+        return self.follows[1] if self.follows else self.past[0][0].shape[2] if self.past else 0
+
+
+def _attention(module: Any, *tensors: Any, attend: Any = None, **options: Any) -> Any:
+    if attend is None:
+        return sdpa_attention_forward(module, *tensors, **options)
+    return attend(*tensors[:3], options["scaling"]), None
+
+
+transformers.AttentionInterface.register(ATTENTION, _attention)
+transformers.AttentionMaskInterface.register(ATTENTION, sdpa_mask)
+
+
+def _mask(stretch: Stretch, like: torch.Tensor) -> Any:
+    """None where attention is plainly causal, or sees everything."""
+    new, before = len(stretch), stretch.before
+    if new == 1 or not before:
+        return None
+    if like.is_cuda:
+        return causal_lower_right(new, before + new)
+    return like.new_full((new, before + new), -torch.inf).triu_(before + 1)
+
+
+class _Pass:
+    def __init__(self, stretches: Sequence[Stretch], like: torch.Tensor, keeps: bool) -> None:
+        self._stretches, self._keeps = stretches, keeps
+        self._masks, self._sizes = [_mask(each, like) for each in stretches], [*map(len, stretches)]
+        self.pasts: list[Past] = [[] for _ in stretches]
+
+    def attend(self, slot: int, *arguments: Any) -> torch.Tensor:
+        *tensors, scale = arguments
+        parts = zip(*(each.split(self._sizes, 2) for each in tensors), strict=True)
+        seen: Past = []
+        outputs = []
+        for stretch, mask, (queries, keys, values) in zip(self._stretches, self._masks, parts, strict=True):
+            if before := stretch.before:
+                old_keys, old_values = seen[stretch.follows[0]] if stretch.follows else stretch.past[slot]
+                keys = torch.cat([old_keys[:, :, :before], keys], 2)
+                values = torch.cat([old_values[:, :, :before], values], 2)
+            seen.append((keys, values))
+            output = scaled_dot_product_attention(
+                queries, keys, values, mask, is_causal=not before, scale=scale, enable_gqa=True
+            )
+            outputs.append(output.transpose(1, 2))
+        for past, pair in zip(self.pasts, seen, strict=True) if self._keeps else ():
+            past.append((pair[0].contiguous(), pair[1].contiguous()))  # a view would keep the queries alive
+        return torch.cat(outputs, 1) if len(outputs) > 1 else outputs[0]
+
+
+def _plainly(
+    layer: Any, hidden_TD: torch.Tensor, turns: Any, attend: Any, wanted_C: torch.Tensor | None
+) -> torch.Tensor:
+    output_TD: torch.Tensor = layer(hidden_TD[None], attention_mask=None, position_embeddings=turns, attend=attend)[0]
+    return output_TD if wanted_C is None else output_TD[wanted_C]
+
+
+def run(
+    model: "LocalModel", stretches: Sequence[Stretch], layers: slice = slice(None), keeps: bool = False
+) -> list[tuple[torch.Tensor, Past]]:
+    """For each stretch, the output for its wanted tokens, normed if the last layer ran, and its past if it `keeps`."""
+    inputs_LTD = torch.cat([each.inputs_LTD for each in stretches], 1)
+    turns = model.family.turns(inputs_LTD, torch.cat([each.places_AT for each in stretches], 1).to(model.device))
+    wanted = [torch.arange(len(each)) if each.wanted_C is None else each.wanted_C.cpu() for each in stretches]
+    starts = accumulate(map(len, stretches), initial=0)
+    wanted_C = torch.cat([each + start for each, start in zip(wanted, starts, strict=False)]).to(model.device)
+    this, hidden_TD = _Pass(stretches, inputs_LTD, keeps), inputs_LTD[0]
+    turns = as_complex(turns) if model.lean_layers else turns
+    chosen: Sequence[Any] = (model.lean_layers or [partial(_plainly, each) for each in model.language.layers])[layers]
+    is_recomputed = model.checkpoints and torch.is_grad_enabled()
+    for slot, layer in enumerate(chosen):
+        only_C = wanted_C if layer is chosen[-1] and len(wanted_C) < len(hidden_TD) else None
+        arguments = hidden_TD, turns, partial(this.attend, slot), only_C
+        hidden_TD = checkpoint(layer, *arguments, use_reentrant=False) if is_recomputed else layer(*arguments)
+        if slot + 1 < len(inputs_LTD):
+            hidden_TD = hidden_TD + inputs_LTD[slot + 1]
+        model.between_layers(hidden_TD)
+    hidden_TD = model.language.norm(hidden_TD) if layers.stop is None else hidden_TD
+    return [*zip(hidden_TD.split([*map(len, wanted)]), this.pasts, strict=True)]

@@ -1,0 +1,163 @@
+"""All that differs between the architectures: loading, the chat's frame, pictures and positions."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+import transformers
+from PIL import Image
+
+from backseat_shared.prompt.forms import COMPACT, Form, block_form
+
+# One small tile. The processor's default of 13 tiles of 512 px takes minutes on a laptop's CPU.
+IMAGE_PIXELS = 256
+TEXT_SLOT = "\0"
+
+
+@dataclass(frozen=True)
+class Sight:
+    """A screenshot as N tokens. Level 0 is their embeddings, and each further one is added after another layer."""
+
+    features_LND: torch.Tensor
+    grid: torch.Tensor | None = None
+
+
+def _opened(screenshot: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(screenshot))
+
+
+class Family(ABC):
+    language_name: ClassVar[str]
+    vision_name: ClassVar[str]
+    end_of_reply: ClassVar[str]
+    image_slot: ClassVar[str]
+    """What the chat template writes for a picture."""
+    dtype: ClassVar[torch.dtype]
+    """In which it is loaded and hashed, on any device."""
+    text_lead: ClassVar[str] = ""
+    reply_lead: ClassVar[str] = ""
+    levels = 1
+    processor: Any
+    tokenizer: Any
+    form: Form
+
+    def __init__(self, name: str, **options: bool) -> None:
+        self.network = transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=self.dtype, **options)
+        self._chats: dict[tuple[int, str], str] = {}
+
+    def chat(self, images: int, instructions: str = "") -> str:
+        if (images, instructions) not in self._chats:
+            system = [{"role": "system", "content": instructions}] if instructions else []
+            content = [{"type": "text", "text": TEXT_SLOT}, *[{"type": "image"}] * images]
+            self._chats[images, instructions] = self.processor.apply_chat_template(
+                [*system, {"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
+            )
+        return self._chats[images, instructions]
+
+    @abstractmethod
+    def image_text(self, screenshot: bytes) -> str:
+        """The tokens that take the place of `image_slot`."""
+
+    @abstractmethod
+    def pixels(self, screenshot: bytes) -> dict[str, torch.Tensor]:
+        """As the network's own `forward` takes them."""
+
+    @abstractmethod
+    def see(self, screenshot: bytes, device: torch.device) -> Sight: ...
+
+    @abstractmethod
+    def places(self, ids_T: torch.Tensor, sights: Sequence[Sight]) -> torch.Tensor:
+        """Each token's position, on as many axes as the model has."""
+
+    @abstractmethod
+    def turns(self, hidden_TD: torch.Tensor, places_AT: torch.Tensor) -> Any:
+        """The rotary embedding of those positions."""
+
+    @abstractmethod
+    def room(self, budget: int, frame: int) -> int:
+        """Tokens for the prompt's text, when the instructions and the pictures take `frame`."""
+
+
+class SmolVlm(Family):
+    language_name, vision_name, dtype = "text_model", "vision_model", torch.float32
+    end_of_reply, image_slot = "<end_of_utterance>", "<image>"
+    text_lead, reply_lead = " ", "\n"  # so the first call reads like the rest
+
+    def __init__(self, name: str, **options: bool) -> None:
+        self.processor = transformers.AutoProcessor.from_pretrained(name, **options)
+        self.tokenizer, self.form = self.processor.tokenizer, COMPACT
+        super().__init__(name, **options)
+
+    def image_text(self, screenshot: bytes) -> str:
+        side = IMAGE_PIXELS // self.network.config.vision_config.patch_size // self.network.config.scale_factor
+        return f"<fake_token_around_image><global-img>{'<image>' * side**2}<fake_token_around_image>"
+
+    def pixels(self, screenshot: bytes) -> dict[str, torch.Tensor]:
+        size = {"longest_edge": IMAGE_PIXELS}
+        options = {"do_image_splitting": False, "size": size, "max_image_size": size, "return_tensors": "pt"}
+        tile = self.processor.image_processor([[_opened(screenshot).convert("RGB")]], **options)
+        return {"pixel_values": tile["pixel_values"]}
+
+    def see(self, screenshot: bytes, device: torch.device) -> Sight:
+        pixels = self.pixels(screenshot)["pixel_values"].to(device)
+        return Sight(self.network.model.get_image_features(pixels).pooler_output[0][None])
+
+    def places(self, ids_T: torch.Tensor, sights: Sequence[Sight]) -> torch.Tensor:
+        return torch.arange(len(ids_T))[None]
+
+    def turns(self, hidden_TD: torch.Tensor, places_AT: torch.Tensor) -> Any:
+        return self.network.model.text_model.rotary_emb(hidden_TD, places_AT)
+
+    def room(self, budget: int, frame: int) -> int:
+        return budget - frame
+
+
+class QwenVl(Family):
+    language_name, vision_name, dtype = "language_model", "visual", torch.bfloat16
+    end_of_reply, image_slot = "<|im_end|>", "<|image_pad|>"
+    AREA: ClassVar = {"shortest_edge": 64 * 64, "longest_edge": 1280 * 1024}
+    """In pixels. OpenWebRL was trained on screenshots of 1280 by 1000."""
+    TEXT_SCALE = 8
+
+    def __init__(self, name: str, **options: bool) -> None:
+        # Its own processor also loads one for video, which needs torchvision.
+        self.processor = self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
+        self._images = transformers.Qwen2VLImageProcessorPil.from_pretrained(name, **options)
+        if not self.tokenizer.chat_template:
+            found, _ = transformers.ProcessorMixin.get_processor_dict(name, **options)
+            self.tokenizer.chat_template = found.get("chat_template")
+        super().__init__(name, **options)
+        self.levels = 1 + len(self.network.config.vision_config.deepstack_visual_indexes)
+        self.form = block_form(self.chat(0).rstrip().endswith("<think>"))
+
+    def image_text(self, screenshot: bytes) -> str:
+        width, height = _opened(screenshot).size
+        patches: int = self._images.get_number_of_image_patches(height, width, {"size": self.AREA})
+        return self.image_slot * int(patches // self._images.merge_size**2)
+
+    def pixels(self, screenshot: bytes) -> dict[str, torch.Tensor]:
+        return dict(self._images([_opened(screenshot).convert("RGB")], size=self.AREA, return_tensors="pt"))
+
+    def see(self, screenshot: bytes, device: torch.device) -> Sight:
+        pixels = self.pixels(screenshot)
+        seen = self.network.model.get_image_features(**{name: each.to(device) for name, each in pixels.items()})
+        levels = [each[0] for each in (seen.pooler_output, *seen.deepstack_features)]
+        return Sight(torch.stack(levels), pixels["image_grid_thw"][0])
+
+    def places(self, ids_T: torch.Tensor, sights: Sequence[Sight]) -> torch.Tensor:
+        kinds_T = (ids_T == self.network.config.image_token_id).int()
+        grids = [each.grid for each in sights]
+        places_A1T: torch.Tensor = self.network.model.get_rope_index(ids_T[None], kinds_T[None], grids)[0]
+        return places_A1T[:, 0]
+
+    def turns(self, hidden_TD: torch.Tensor, places_AT: torch.Tensor) -> Any:
+        return self.network.model.language_model.rotary_emb(hidden_TD, places_AT[:, None])
+
+    def room(self, budget: int, frame: int) -> int:
+        return budget * self.TEXT_SCALE
+
+
+FAMILIES: dict[str, type[Family]] = {"idefics3": SmolVlm, "smolvlm": SmolVlm, "qwen3_vl": QwenVl}

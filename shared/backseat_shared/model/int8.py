@@ -1,0 +1,99 @@
+"""A frozen linear layer in 8-bit integers, on the CPU.
+
+Each output channel has a scale of its own, and so has each token, so a token's result does not depend on which others
+share its pass. Gradients go straight through the rounding.
+"""
+
+from functools import cache
+from typing import Any
+
+import torch
+
+MIXED = 32
+"""A few channels after a norm are far larger than the rest. Mixing so many at a time halves the error."""
+MIDDLE = 128
+
+
+def _multiply(rows_TK: torch.Tensor, packed: torch.Tensor, scales_N: torch.Tensor) -> torch.Tensor:
+    product_TN: torch.Tensor = torch.ops.onednn.qlinear_pointwise.default(
+        rows_TK, 1.0, MIDDLE, packed, scales_N, _no_offset(), None, 1.0, 0, torch.float32, "none", [], ""
+    )
+    return product_TN
+
+
+@cache
+def _no_offset() -> torch.Tensor:
+    return torch.zeros(1, dtype=torch.long)
+
+
+def _pack(weight_NK: torch.Tensor) -> torch.Tensor:
+    packed: torch.Tensor = torch.ops.onednn.qlinear_prepack(weight_NK.to(torch.int8).contiguous(), None)
+    return packed
+
+
+@cache
+def _levels() -> int:
+    """Processors without VNNI add pairs of products in 16 bits, which overflow unless a weight has only 7."""
+    rows, weight = torch.full((64, 64), 255, dtype=torch.uint8), torch.full((64, 64), 127)
+    return 127 if _multiply(rows, _pack(weight), torch.ones(64)).eq(64 * 127 * 127).all() else 63
+
+
+@cache
+def _hadamard() -> torch.Tensor:
+    matrix = torch.ones(1, 1)
+    while len(matrix) < MIXED:
+        matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
+    return matrix.div(MIXED**0.5)
+
+
+def _mixed(rows_TK: torch.Tensor) -> torch.Tensor:
+    """It is its own inverse, so mixing both the inputs and the weights leaves their product as it was."""
+    return (rows_TK.reshape(-1, MIXED) @ _hadamard()).view(rows_TK.shape)
+
+
+def _rounded(rows_TK: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    most_T1 = torch.maximum(rows_TK.amax(1, keepdim=True), rows_TK.amin(1, keepdim=True).neg_()).clamp_(min=1e-30)
+    steps_T1 = most_T1.div_(127)
+    # From 2**23 up a float has no fraction, so adding that rounds, and leaves the result in the lowest byte.
+    return (rows_TK * steps_T1.reciprocal()).add_(2**23 + MIDDLE).view(torch.int32).to(torch.uint8), steps_T1
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows_TK: torch.Tensor, layer: "Int8Linear") -> torch.Tensor:
+        ctx.layer = layer
+        return layer.product(rows_TK)
+
+    @staticmethod
+    def backward(ctx: Any, gradient_TN: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return ctx.layer.gradient(gradient_TN), None
+
+
+class Int8Linear(torch.nn.Module):
+    """Its tensors are no parameters: a packed one can be neither copied nor moved."""
+
+    def __init__(self, weight_NK: torch.Tensor, bias_N: torch.Tensor | None, mixes: bool = False) -> None:
+        super().__init__()
+        self._mixes = mixes and weight_NK.shape[1] % MIXED == 0
+        weight_NK = _mixed(weight_NK.detach().float()) if self._mixes else weight_NK.detach().float()
+        self._scales_N = weight_NK.abs().amax(1).clamp(min=1e-30) / _levels()
+        self._packed = _pack((weight_NK / self._scales_N[:, None]).round())
+        self._bias_N = None if bias_N is None else bias_N.detach().float()
+        self._transposed: torch.Tensor | None = None
+
+    def product(self, rows_TK: torch.Tensor) -> torch.Tensor:
+        whole_TK, steps_T1 = _rounded(_mixed(rows_TK) if self._mixes else rows_TK)
+        product_TN = _multiply(whole_TK, self._packed, self._scales_N).mul_(steps_T1)
+        return product_TN if self._bias_N is None else product_TN.add_(self._bias_N)
+
+    def gradient(self, gradient_TN: torch.Tensor) -> torch.Tensor:
+        if self._transposed is None:
+            self._transposed = _pack(self._packed.to_dense())
+        whole_TN, steps_T1 = _rounded(gradient_TN * self._scales_N)
+        gradient_TK = _multiply(whole_TN, self._transposed, torch.ones(self._packed.shape[0])).mul_(steps_T1)
+        return _mixed(gradient_TK) if self._mixes else gradient_TK
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        if inputs.dim() > 2:
+            return self.forward(inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])  # type: ignore[no-any-return]
+        return _Product.apply(inputs, self) if inputs.requires_grad else self.product(inputs)

@@ -1,0 +1,125 @@
+"""Which device and which numbers the frozen weights use. The adapter is always in float32."""
+
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import torch
+
+from backseat_shared.errors import BackseatError
+from backseat_shared.model.int8 import Int8Linear
+from backseat_shared.model.lean import LeanLayer, fits
+
+WORTH_IT = 1.3
+"""A less exact kind of number is chosen only if it is so many times faster."""
+MOST_ERROR = 0.05
+
+
+def device_of(setting: str) -> str:
+    """`auto` leaves MPS out, because nothing here has been run on it."""
+    device = ("cuda" if torch.cuda.is_available() else "cpu") if setting == "auto" else setting
+    if not torch.get_device_module(device).is_available():
+        raise BackseatError(f"This machine has no {device} device. Set BACKSEAT_DEVICE=cpu, or unset it.")
+    return device
+
+
+class Bfloat16Linear(torch.nn.Module):
+    """On a CPU only the products gain from it, so all else keeps its precision."""
+
+    def __init__(self, weight_NK: torch.Tensor, bias_N: torch.Tensor | None) -> None:
+        super().__init__()
+        self._weight_NK = weight_NK.detach().bfloat16()
+        self._bias_N = None if bias_N is None else bias_N.detach().bfloat16()
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.linear(inputs.bfloat16(), self._weight_NK, self._bias_N).float()
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    """Of this thread's own time, which other programs do not disturb."""
+    began, runs = time.thread_time(), 0
+    while (spent := time.thread_time() - began) < 0.05:
+        work()
+        runs += 1
+    return spent / runs
+
+
+@cache
+@torch.no_grad()
+def cpu_seconds() -> dict[str, float]:
+    """For one typical product, in each kind of number that works here, the most exact first."""
+    threads, generator = torch.get_num_threads(), torch.Generator().manual_seed(0)
+    rows, weight = torch.randn(128, 576, generator=generator), torch.randn(1536, 576, generator=generator)
+    right, times = rows @ weight.T, {}
+    torch.set_num_threads(1)
+    try:
+        times["float32"] = _seconds(lambda: rows @ weight.T)
+        for name, kind in (("bfloat16", Bfloat16Linear), ("int8", Int8Linear)):
+            try:
+                layer = kind(weight, None)
+                if (layer(rows) - right).norm() < MOST_ERROR * right.norm():
+                    times[name] = _seconds(lambda layer=layer: layer(rows))  # type: ignore[misc]
+            except (AttributeError, RuntimeError):  # this build of torch lacks the kernel
+                continue
+    finally:
+        torch.set_num_threads(threads)
+    return times
+
+
+def precision_of(setting: str, device: torch.device, bears_int8: bool) -> str:
+    if setting == "int8" and (device.type != "cpu" or "int8" not in cpu_seconds()):
+        raise BackseatError("int8 needs a CPU for which torch has oneDNN. Unset BACKSEAT_PRECISION.")
+    if setting == "nf4" and device.type != "cuda":
+        raise BackseatError("nf4 needs a CUDA device. Unset BACKSEAT_PRECISION.")
+    if setting != "auto":
+        return setting
+    if device.type != "cpu":
+        has_it = device.type == "mps" or torch.cuda.is_bf16_supported(including_emulation=False)
+        return "bfloat16" if has_it else "float32"
+    best, times = "float32", cpu_seconds()
+    for name, seconds in times.items():
+        if seconds * WORTH_IT < times[best] and (bears_int8 or name != "int8"):
+            best = name
+    return best
+
+
+def _nf4(linear: torch.nn.Linear) -> torch.nn.Module:
+    try:
+        from bitsandbytes.nn import Linear4bit, Params4bit
+    except ImportError as error:
+        raise BackseatError("nf4 needs an extra: pip install 'backseat[nf4]'") from error
+    with torch.device("meta"):
+        layer: Any = Linear4bit(linear.in_features, linear.out_features, False, torch.bfloat16, quant_type="nf4")
+    layer.weight, layer.bias = Params4bit(linear.weight.data, quant_type="nf4", module=layer), linear.bias
+    return layer  # type: ignore[no-any-return]
+
+
+def _swap(part: Any, make: Callable[[Any], torch.nn.Module]) -> None:
+    for name in [name for name, each in part.named_modules() if type(each) is torch.nn.Linear and "lora_" not in name]:
+        part.set_submodule(name, make(part.get_submodule(name)))
+
+
+def _on_cpu(precision: str, weight: torch.Tensor, after_norm: bool, bias: Any = None) -> torch.nn.Module:
+    return Int8Linear(weight, bias, mixes=after_norm) if precision == "int8" else Bfloat16Linear(weight, bias)
+
+
+def convert(network: Any, language: Any, vision: Any, precision: str, device: torch.device) -> list[LeanLayer]:
+    """Converts the frozen weights, and moves them to the device. Returns any layers to run in place of its own."""
+    lean = []
+    if precision == "nf4":
+        _swap(language.layers, _nf4)
+    elif device.type == "cpu" and precision != "float32":
+        if all(map(fits, language.layers)):
+            lean = [LeanLayer(each, partial(_on_cpu, precision)) for each in language.layers]
+        for part in [vision] if lean else [vision, language.layers]:
+            _swap(part, lambda linear: _on_cpu(precision, linear.weight, False, linear.bias))
+        for each in vision.modules():  # its tanh approximation is the slower, and differs far less than rounding does
+            if hasattr(each, "activation_fn") and "gelu" in vision.config.hidden_act:
+                each.activation_fn = torch.nn.GELU()
+    dtype = torch.float32 if device.type == "cpu" or precision == "float32" else torch.bfloat16
+    for weight in network.parameters():  # not the buffers: positions need their precision
+        if not weight.requires_grad:
+            weight.data = weight.data.to(dtype)
+    network.to(device)
+    return lean
