@@ -12,14 +12,16 @@ from backseat_trainer import update
 from backseat_trainer.examples import Example
 from backseat_trainer.mending import broken, mend
 from backseat_trainer.optimiser import Optimiser
-from backseat_trainer.rehearsal import shipped_rehearsal, spread
+from backseat_trainer.rehearsal import spread
 from backseat_trainer.samples import Preparer, Sample
 from support import choice_page, element, observation
 
-FORM = observation(*(element(name, "textbox", states=["editable"]) for name in ("Name", "City")), element("Send"))
+FORM = observation(
+    *(element(name, "textbox", states=["editable"]) for name in ("Username", "Password")), element("Login")
+)
 LONG = Sample(
-    Context('Submit name "Ada" and city "Oslo"', [], FORM, None),
-    parse_reply('write("Name", "Ada")\nwrite("City", "Oslo")\nclick("Send")'),
+    Context('Enter the username "ada" and the password "x7" and press login.', [], FORM, None),
+    parse_reply('write("Username", "ada")\nwrite("Password", "x7")\nclick("Login")'),
 )
 HABIT = Sample(Context("Order a coffee", [], choice_page("Small", "Large"), None), parse_reply('click("Large")'))
 
@@ -28,17 +30,15 @@ def test_a_broken_reply_is_trained_back_beside_what_is_new_and_a_sound_one_costs
     model.use(model.read_adapter(STARTER_FOLDER))
     prepare, optimiser = Preparer(model, 512), Optimiser(model, "mlp")
     new = prepare(HABIT)
-    forms = (each for each in shipped_rehearsal() if [call.name for call in each.calls] == ["write", "write", "click"])
-    sound = next(each for each in forms if not broken(model, [prepare(each)], lambda: None))
-    mend(optimiser, model, prepare, [sound], repeat([new]), lambda: None)
+    mend(optimiser, model, prepare, [LONG], repeat([new]), lambda: None)
     assert not optimiser.adam.state
 
     for _ in range(3):
-        optimiser.step([prepare(replace(sound, calls=sound.calls[::2]))], 1.5e-3)
-    assert broken(model, [prepare(sound)], lambda: None)
+        optimiser.step([prepare(replace(LONG, calls=LONG.calls[::2]))], 1.5e-3)
+    assert broken(model, [prepare(LONG)], lambda: None)
     before = score(model, new).sum().item()
-    mend(Optimiser(model, "mlp"), model, prepare, [sound], repeat([new]), lambda: None)
-    assert not broken(model, [prepare(sound)], lambda: None)
+    mend(Optimiser(model, "mlp"), model, prepare, [LONG], repeat([new]), lambda: None)
+    assert not broken(model, [prepare(LONG)], lambda: None)
     assert score(model, new).sum().item() > before
 
 

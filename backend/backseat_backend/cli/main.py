@@ -106,7 +106,9 @@ def warmstart(
     passes: Annotated[int, typer.Option(min=1, help="How often to train on each.")] = 4,
     output: Annotated[Path | None, typer.Option(help="Write the adapter to this folder instead of serving it.")] = None,
     model: Model = None,
-    onto: Annotated[Path | None, typer.Option(help="Only teach hints, to the adapter in this folder.")] = None,
+    onto: Annotated[
+        Path | None, typer.Option(help="Only teach hints and forms, to the adapter in this folder.")
+    ] = None,
     recordings: Annotated[bool, typer.Option("--recordings", help="Add the tasks that you did in teach mode.")] = False,
     endpoint_episodes: Annotated[
         bool, typer.Option("--endpoint-episodes", help="Add the tasks that an endpoint's model solved.")

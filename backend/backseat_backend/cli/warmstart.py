@@ -60,7 +60,7 @@ def _training(label: str) -> Iterator[Report]:
 def _first_stage(
     settings: Settings, model: LocalModel, demonstrations: Store, passes: int, own: Mapping[str, Sample]
 ) -> Path:
-    """Its adapter is kept until the second stage has ended, so that resuming that one does not repeat this one."""
+    """Its adapter is kept until the last stage has ended, so that resuming a later one does not repeat this one."""
     inputs = f"{model.revision} {len(demonstrations.episodes())} {passes} {sorted(own)}"
     folder = settings.home / "warmstart" / f"first-stage-{hashlib.sha256(inputs.encode()).hexdigest()[:16]}"
     if not (folder / "lineage.json").exists():
@@ -84,7 +84,9 @@ def warmstart(
 ) -> None:
     store = Store(settings.home)
     if onto and (recordings or endpoint_episodes):
-        raise BackseatError("--onto only teaches hints, so it cannot take --recordings or --endpoint-episodes.")
+        raise BackseatError(
+            "--onto only teaches hints and forms, so it cannot take --recordings or --endpoint-episodes."
+        )
     own = _borrowed(settings, store, recordings, endpoint_episodes)
     if output:
         try:

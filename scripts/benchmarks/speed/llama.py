@@ -1,0 +1,93 @@
+"""llama.cpp on the same language layers, in its 8-bit format, if `llama-bench` is on the path. Not the vision tower."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+import gguf
+import torch
+
+from backseat_backend.cli.console import say
+from backseat_backend.cli.parts import load_model
+from backseat_shared.model.constraint import logits_of
+from backseat_shared.model.decoder import Past
+from backseat_shared.model.decoder import run as run_layers
+from backseat_shared.model.encode import Passage
+from backseat_shared.model.load import LocalModel
+from backseat_shared.settings import CPU_MODEL, Settings
+from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.speed.racing import seconds
+
+PROMPT, REPLY = 300, 16
+
+
+def _write(model: LocalModel, path: Path) -> None:
+    """For timing only: it has no vocabulary, and its queries' channels are not in llama.cpp's order."""
+    config, writer = model.language.config, gguf.GGUFWriter(path, "llama")
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    writer.add_vocab_size(config.vocab_size)
+    writer.add_tokenizer_model("none")
+    names, eight = (
+        gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers),
+        gguf.GGMLQuantizationType.Q8_0,
+    )
+    weights = {f"model.{name}": each for name, each in model.language.state_dict().items() if "lora_" not in name}
+    for name, weight in (weights | {"lm_head.weight": model.network.lm_head.weight}).items():
+        theirs, array = str(names.get_name(name.replace(".base_layer", ""), [".weight"])), weight.detach().numpy()
+        if array.ndim == 1:
+            writer.add_tensor(theirs, array)
+        else:
+            writer.add_tensor(theirs, gguf.quantize(array, eight), raw_dtype=eight)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+@torch.no_grad()
+def _ours(model: LocalModel) -> list[float]:
+    """With nothing cached, guessed or forced, and with the logits of every token."""
+    passage, everything = (
+        Passage(model, range(100, 100 + PROMPT), None),
+        torch.ones(1, model.grammar_tokenizer.vocab_size),
+    )
+
+    def read(past: Past, reply: list[int]) -> Past:
+        stretch = passage.rest(past, reply)
+        ((hidden_1D, past),) = run_layers(
+            model, [replace(stretch, wanted_C=torch.tensor([len(stretch) - 1]))], keeps=True
+        )
+        logits_of(model, hidden_1D, everything)
+        return past
+
+    past = read([], [])
+    prompt = median(seconds(lambda: read([], [])) for _ in range(5))
+    return [prompt, median(seconds(lambda: read(past, [100])) for _ in range(REPLY))]
+
+
+def run(seed: int) -> list[Figure]:
+    if (program := shutil.which("llama-bench")) is None:
+        say("llama-bench is not on the path, so llama.cpp is left out.")
+        return []
+    with tempfile.TemporaryDirectory() as folder:
+        _write(LocalModel(CPU_MODEL), path := Path(folder) / "model.gguf")
+        command = [program, "-m", str(path), "-t", str(torch.get_num_threads()), "-ngl", "0", "-o", "json"]
+        runs = (["-p", str(PROMPT), "-n", "0"], ["-p", "0", "-n", str(REPLY), "-d", str(PROMPT)])
+        prompt, reply = (json.loads(subprocess.check_output([*command, *each]))[0]["avg_ns"] / 1e9 for each in runs)
+    names = (f"{PROMPT} tokens of prompt", "a token of reply")
+    times = {"llama.cpp": [prompt, reply / REPLY], "Backseat": _ours(load_model(Settings()))}
+    return [
+        Figure(f"{name}, {who}: ms", round(1000 * each, 1))
+        for who in times
+        for name, each in zip(names, times[who], strict=True)
+    ]
