@@ -16,7 +16,7 @@ from scripts.benchmarks.suites import measure
 
 
 def run(seed: int) -> list[Figure]:
-    model, figures = LocalModel(CPU_MODEL), []
+    model, figures = LocalModel.of(Settings()), []
     with tempfile.TemporaryDirectory() as folder:
         for each in range(seed * len(DELIVERIES), (seed + 1) * len(DELIVERIES)):
             store = Store(Path(folder) / str(each))

@@ -17,7 +17,7 @@ from backseat_backend.practice.station import Limits
 from backseat_backend.practice.subjects import subjects_of
 from backseat_backend.practice.task_files import miniwob_tasks
 from backseat_shared.model.load import LocalModel
-from backseat_shared.settings import CPU_MODEL, Settings
+from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import Published
 from backseat_shared.store.tables import Group, GroupState
 from scripts.benchmarks.figure import Figure
@@ -46,11 +46,15 @@ class Experiment:
 PARTS = {
     "click-menu-2": Experiment("click-menu-2", 60, 3),
     "generate-number": Experiment("generate-number", 40, 4),
-    "click-button-sequence": Experiment("click-button-sequence", 30, 2),
+    "click-checkboxes-transfer": Experiment("click-checkboxes-transfer", 60, 2),
     "no-history": Experiment("click-menu-2", 60, 3, view=without_history),
     "no-warm-start": Experiment("click-menu-2", 60, 3, warm=False),
 }
-HARDER = {"click-widget": Experiment("click-widget", 60, 1), "find-greatest": Experiment("find-greatest", 300, 2)}
+OTHERS = {
+    "click-widget": Experiment("click-widget", 60, 1),
+    "find-greatest": Experiment("find-greatest", 300, 2),
+    "click-button-sequence": Experiment("click-button-sequence", 30, 2),
+}
 """Run only when they are asked for."""
 
 
@@ -100,7 +104,7 @@ async def _measure(model: LocalModel, label: str, experiment: Experiment, seed: 
 
 
 def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
-    known = PARTS | HARDER
-    parts, model = chosen(parts or [*PARTS], [*known]), LocalModel(CPU_MODEL)
+    known = PARTS | OTHERS
+    parts, model = chosen(parts or [*PARTS], [*known]), LocalModel.of(Settings())
     torch.set_num_threads(1)  # the other core is the trainer's
     return [figure for part in parts for figure in asyncio.run(_measure(model, part, known[part], abs(seed)))]

@@ -8,7 +8,7 @@ from backseat_backend.practice.curriculum import SUITE
 from backseat_backend.practice.miniwob_steps import VISUAL
 from backseat_backend.practice.task_files import miniwob_tasks
 from backseat_shared.model.load import LocalModel
-from backseat_shared.settings import CPU_MODEL
+from backseat_shared.settings import Settings
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.playing import blanked, chosen, rollouts_on, scratch_store, solved
 
@@ -44,5 +44,5 @@ async def _measure(model: LocalModel, part: str, seed: int) -> list[Figure]:
 
 
 def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
-    parts, model = chosen(parts, PARTS), LocalModel(CPU_MODEL)
+    parts, model = chosen(parts, PARTS), LocalModel.of(Settings())
     return [figure for part in parts for figure in asyncio.run(_measure(model, part, abs(seed)))]

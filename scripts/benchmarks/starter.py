@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from backseat_shared.model.load import LocalModel
-from backseat_shared.settings import CPU_MODEL
+from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import publish
 from backseat_shared.store.store import Store
 from scripts.benchmarks.figure import Figure
@@ -13,7 +13,7 @@ from scripts.benchmarks.suites import measure
 
 
 def run(seed: int) -> list[Figure]:
-    model = LocalModel(CPU_MODEL)
+    model = LocalModel.of(Settings())
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder))
         figures = asyncio.run(measure(model, store, seed, "starter"))

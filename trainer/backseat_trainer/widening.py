@@ -16,8 +16,8 @@ from backseat_trainer.samples import Sample
 FORM_ROLES = ("textbox", "searchbox", "radio", "checkbox", "combobox")
 ASKED_SHARE = 0.7
 """Of the fields after the first that is asked for. The rest are to be left empty."""
-OPENINGS = ("Fill in {}", "Enter {}", "Submit {}", "Use {}, and save", "Apply with {}", "Make an entry with {}")
-OPENINGS += ("Put in {}", "Request one with {}", "Add a record with {}", "Complete it with {}", "Book it with {}")
+OPENINGS = ["Fill in {}", "Enter {}", "Submit {}", "Use {}, and save", "Apply with {}", "Make an entry with {}"]
+OPENINGS += ["Put in {}", "Request one with {}", "Add a record with {}", "Complete it with {}", "Book it with {}"]
 CLAUSES = ("{0} {1}", "{0} {1}", "the {0} {1}", "{1} as the {0}", "{1} for {0}", "the {0} set to {1}", "{0}: {1}")
 QUOTES = ('"{}"', '"{}"', "'{}'", "'{}'", "“{}”", "{}")
 

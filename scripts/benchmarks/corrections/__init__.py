@@ -8,7 +8,7 @@ from platformdirs import user_cache_path
 
 from backseat_backend.cli.console import say, show_logs
 from backseat_shared.model.load import LocalModel
-from backseat_shared.settings import CPU_MODEL
+from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import starter
 from scripts.benchmarks.corrections import admin, cached, teaching
 from scripts.benchmarks.corrections.bench import Bench, Record, bench_in
@@ -34,8 +34,9 @@ def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
     if unknown := {*parts} - {*PARTS}:
         raise SystemExit(f"There is no part {min(unknown)}. The parts are {', '.join(PARTS)}.")
     show_logs()
-    model, shipped = LocalModel(CPU_MODEL), starter()
-    folder = user_cache_path("backseat", appauthor=False) / f"corrections-{shipped and shipped.lineage.starter}-{seed}"
+    model, shipped = LocalModel.of(Settings()), starter()
+    name = f"corrections-{shipped and shipped.lineage.starter}-{model.precision}-{seed}"
+    folder = user_cache_path("backseat", appauthor=False) / name
     say(f"Its progress is kept in {folder}. Delete that to begin again.")
     records = {name: Record(folder / name) for name in parts or PARTS}
     figures = [each for name in records for each in asyncio.run(_run_part(name, records[name], model, seed))]

@@ -31,7 +31,10 @@ BUDGET = Settings().prompt_tokens
 
 
 def seconds(work: Callable[[], object]) -> float:
-    wait = torch.cuda.synchronize if torch.cuda.is_initialized() else lambda: None
+    def wait() -> None:
+        if torch.accelerator.is_available():
+            torch.accelerator.synchronize()
+
     wait()
     began = time.perf_counter()
     work()

@@ -37,8 +37,10 @@ def _tokenizer(special: list[str], plain: list[str], size: int = 0) -> Any:
     corpus = [build_prompt(each.context, 4000, len).text + form.format(each.calls) for each in samples]
     core = tokenizers.Tokenizer(tokenizers.models.BPE())
     core.pre_tokenizer, core.decoder = bytewise(add_prefix_space=False), tokenizers.decoders.ByteLevel()
-    options = {"vocab_size": LEARNED_TOKENS, "initial_alphabet": bytewise.alphabet(), "show_progress": False}
-    core.train_from_iterator([*corpus, *[form.instructions] * 20], tokenizers.trainers.BpeTrainer(**options))
+    learner = tokenizers.trainers.BpeTrainer(
+        vocab_size=LEARNED_TOKENS, initial_alphabet=bytewise.alphabet(), show_progress=False
+    )
+    core.train_from_iterator([*corpus, *[form.instructions] * 20], learner)
     saved = json.loads(core.to_str())
     words = saved["model"]["vocab"]
     made_up = (word for word in map("".join, product(ascii_lowercase, repeat=4)) if word not in words)

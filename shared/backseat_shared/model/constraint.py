@@ -55,7 +55,8 @@ def temperatures(allowed: torch.Tensor, temperature: float) -> torch.Tensor:
 
 def logits_of(model: LocalModel, hidden_CD: torch.Tensor, allowed_CV: torch.Tensor) -> torch.Tensor:
     """Where few tokens are allowed, only theirs are computed. The output layer is as large as 30 others."""
-    weight_VD, tokens_K = model.network.lm_head.weight, allowed_CV.any(0).nonzero().flatten().to(model.device)
+    weight_VD: torch.Tensor = model.network.lm_head.weight
+    tokens_K = allowed_CV.any(0).nonzero().flatten().to(model.device)
     if len(tokens_K) > FREE_TEXT_TOKENS:
         return (hidden_CD @ weight_VD.T).float()
     logits_CK = (hidden_CD @ weight_VD[tokens_K].T).float()

@@ -116,7 +116,8 @@ def run(
     wanted_C = torch.cat([each + start for each, start in zip(wanted, starts, strict=False)]).to(model.device)
     this, hidden_TD = _Pass(stretches, inputs_LTD, keeps), inputs_LTD[0]
     turns = as_complex(turns) if model.lean_layers else turns
-    chosen: Sequence[Any] = (model.lean_layers or [partial(_plainly, each) for each in model.language.layers])[layers]
+    every: Sequence[Any] = [*model.lean_layers] or [partial(_plainly, each) for each in model.language.layers]
+    chosen = every[layers]
     is_recomputed = model.checkpoints and torch.is_grad_enabled()
     for slot, layer in enumerate(chosen):
         only_C = wanted_C if layer is chosen[-1] and len(wanted_C) < len(hidden_TD) else None

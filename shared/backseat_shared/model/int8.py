@@ -96,4 +96,4 @@ class Int8Linear(torch.nn.Module):
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         if inputs.dim() > 2:
             return self.forward(inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])  # type: ignore[no-any-return]
-        return _Product.apply(inputs, self) if inputs.requires_grad else self.product(inputs)
+        return _Product.apply(inputs, self) if inputs.requires_grad else self.product(inputs)  # type: ignore[no-untyped-call]
