@@ -75,5 +75,5 @@ def welcome_page(site: Site) -> str:
         <li>Go to a page with a short form, such as <a href="{first}">this practice shop</a>.</li>
         <li>Type a task in the panel: <i>Order the teapot</i>.</li>
         <li>Allow the step that it outlines, or pick the delivery that you prefer and hand back.</li>
-        <li>When the terminal says that the correction is learned, give it the task again.</li></ol>"""
+        <li>When the panel says that the correction is learned, give it the task again.</li></ol>"""
     return site.put("/", _page("This browser is paired", steps, "Backseat"))
