@@ -48,7 +48,7 @@ PARTS = {
     "generate-number": Experiment("generate-number", 40, 4),
     "click-checkboxes-transfer": Experiment("click-checkboxes-transfer", 60, 2),
     "no-history": Experiment("click-menu-2", 60, 3, view=without_history),
-    "no-warm-start": Experiment("click-menu-2", 60, 3, warm=False),
+    "no-warm-start": Experiment("click-menu-2", 60, 3, warm=False, minutes=10),
 }
 OTHERS = {
     "click-widget": Experiment("click-widget", 60, 1),
