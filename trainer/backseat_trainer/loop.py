@@ -11,6 +11,7 @@ from sqlalchemy.exc import NoResultFound
 
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
+from backseat_shared.model.shortage import give_back_memory
 from backseat_shared.store.adapters import KnowsTheForgotten, adapter_named, pinned, publish, refuse
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Group, GroupState, Lineage
@@ -64,6 +65,9 @@ class Trainer:
             is_gone = base is not None and adapter_named(self._store, self._model.revision, base.version) is None
             if not is_gone and not isinstance(error, NoResultFound | KnowsTheForgotten):
                 raise
+        finally:
+            self._model.frozen_prefills.clear()
+            give_back_memory()
         log.info("Trainer: dropped an update, because some of what it was built on has been deleted.")
         return True
 

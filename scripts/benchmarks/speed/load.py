@@ -10,7 +10,7 @@ import io
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from itertools import count, cycle
+from itertools import cycle
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -43,6 +43,8 @@ from scripts.benchmarks.speed.recording import recorded
 
 CORRECTIONS, PAIRS, TURNS, WINDOW = 2, 20, 1000, 100
 DECIDING_SECONDS, IDLE_SECONDS = 1.0, 30
+AT_WORK = 0.1
+"""Of a core."""
 
 
 def _marked(screenshot: bytes | None, rng: Random) -> str:
@@ -128,7 +130,7 @@ class _Load:
         await asyncio.sleep(15)
         pairs = []
         for episode in episodes[:PAIRS]:
-            was_at_work = await _cores_used([self._trainer], DECIDING_SECONDS) > 0.5
+            was_at_work = await _cores_used([self._trainer], DECIDING_SECONDS) > AT_WORK
             busy = await self._first_turn(episode)
             self._trainer.suspend()
             try:
@@ -136,21 +138,19 @@ class _Load:
                 pairs += [(busy, await self._first_turn(episode))] if was_at_work else []
             finally:
                 self._trainer.resume()
-        while not history(self._store) or await _cores_used([self._trainer], 3) > 0.1:
+        while not history(self._store) or await _cores_used([self._trainer], 3) > AT_WORK:
             await asyncio.sleep(1)
         ratio = sum(busy for busy, _ in pairs) / sum(idle for _, idle in pairs)
         name = f"a turn with the trainer busy, over idle, of {len(pairs)}"
         return [Figure(name, round(ratio, 2), "<= 1.25", ratio <= 1.25)]
 
     async def many_turns(self, episodes: Iterator[Sequence[Sample]]) -> list[Figure]:
-        policy, sizes, tell_at = LocalPolicy(self._model, self._store, self._settings), list[float](), count(0, WINDOW)
-        due = next(tell_at)
+        policy, sizes = LocalPolicy(self._model, self._store, self._settings), list[float]()
         while len(sizes) < TURNS:
             transcript = await _episode(policy, self._store, next(episodes), self._rng)
             sizes += [_gigabytes(self._both)] * len(transcript.turns)
-            if len(sizes) >= due:
+            if len(sizes) % WINDOW < len(transcript.turns):
                 say(f"Turn {len(sizes)}: {sizes[-1]:.2f} GB")
-                due = next(tell_at)
         growth = fmean(sizes[-WINDOW:]) / fmean(sizes[2 * WINDOW : 3 * WINDOW])
         return [Figure(f"memory at turn {TURNS}, over turn {3 * WINDOW}", round(growth, 3), "<= 1.05", growth <= 1.05)]
 

@@ -19,7 +19,7 @@ from backseat_shared.model.families import FAMILIES, Family, Sight
 from backseat_shared.model.kept import Kept
 from backseat_shared.model.precision import convert, device_of, precision_of
 from backseat_shared.model.prefills import Prefills
-from backseat_shared.model.shortage import is_shortage, shortage
+from backseat_shared.model.shortage import give_back_memory, is_shortage, shortage
 from backseat_shared.model.vocabulary import grammar_tokenizer
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.settings import CPU_MODEL, Settings
@@ -108,6 +108,7 @@ class LocalModel:
             if not is_shortage(error):
                 raise
             raise shortage(self, f"loading {name}", may_be_the_prompt=False) from error
+        give_back_memory()
         self._untrained = self.weights()
         self.in_use: Weights | None = None
         """What `use` was last given, unless the weights may have been trained since."""

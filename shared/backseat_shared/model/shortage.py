@@ -1,5 +1,7 @@
-"""Running out of memory."""
+"""Running out of memory, and giving it back."""
 
+import ctypes
+import platform
 from typing import TYPE_CHECKING
 
 import torch
@@ -8,6 +10,14 @@ from backseat_shared.errors import BackseatError
 
 if TYPE_CHECKING:
     from backseat_shared.model.load import LocalModel
+
+
+def give_back_memory() -> None:
+    """After loading or an update. glibc and torch's GPU allocator would otherwise keep what has been freed."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+    if torch.accelerator.is_available():
+        torch.accelerator.empty_cache()
 
 
 def is_shortage(error: BaseException) -> bool:
