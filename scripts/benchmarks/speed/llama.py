@@ -75,15 +75,21 @@ def _ours(model: LocalModel) -> list[float]:
     return [prompt, median(seconds(lambda: read(past, [100])) for _ in range(REPLY))]
 
 
+def _theirs(program: str, path: Path, *test: str) -> float:
+    """In seconds, at the best of its settings: a BLAS library or flash attention may help or harm."""
+    settings = ["-t", str(torch.get_num_threads()), "-ngl", "0", "-fa", "0,1", "-nopo", "0,1", "-r", "3"]
+    runs = json.loads(subprocess.check_output([program, "-m", str(path), "-o", "json", *settings, *test]))
+    return float(min(each["avg_ns"] for each in runs) / 1e9)
+
+
 def run(seed: int) -> list[Figure]:
     if (program := shutil.which("llama-bench")) is None:
         say("llama-bench is not on the path, so llama.cpp is left out.")
         return []
     with tempfile.TemporaryDirectory() as folder:
         _write(LocalModel(CPU_MODEL), path := Path(folder) / "model.gguf")
-        command = [program, "-m", str(path), "-t", str(torch.get_num_threads()), "-ngl", "0", "-o", "json"]
-        runs = (["-p", str(PROMPT), "-n", "0"], ["-p", "0", "-n", str(REPLY), "-d", str(PROMPT)])
-        prompt, reply = (json.loads(subprocess.check_output([*command, *each]))[0]["avg_ns"] / 1e9 for each in runs)
+        prompt = _theirs(program, path, "-p", str(PROMPT), "-n", "0")
+        reply = _theirs(program, path, "-p", "0", "-n", str(REPLY), "-d", str(PROMPT))
     names = (f"{PROMPT} tokens of prompt", "a token of reply")
     times = {"llama.cpp": [prompt, reply / REPLY], "Backseat": _ours(load_model(Settings()))}
     return [
