@@ -10,7 +10,7 @@ from backseat_shared.model.decoder import Past, Stretch, cropped, run
 from backseat_shared.model.encode import Encoded, Passage, encode_text
 from backseat_shared.model.guessing import guess
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.prefills import Prefill, Prefills
+from backseat_shared.model.prefills import Marks, Prefill, Prefills
 from backseat_shared.prompt.forms import COMPACT
 
 MAX_REPLY_TOKENS = COMPACT.most_tokens
@@ -39,7 +39,6 @@ class Writing:
         self._token_ids: list[int] = []
         self._logprobs: list[float] = []
         self._past: Past = []
-        self._guessed: list[int] = []
         for token in beginning:
             self._take(token, 0.0)
         self._take_forced()
@@ -78,16 +77,21 @@ class Writing:
         """With that past, some of the prompt is still to be read, beyond the token that leads into the reply."""
         return not past or past[0][0].shape[2] < len(self._passage.marks) - 1
 
-    def next_stretch(self, past: Past) -> Stretch:
-        self._guessed = guess(self._constraint, [*self._source, *self._token_ids], self._end)
-        stretch = self._passage.rest(past, [*self._token_ids, *self._guessed])
-        return replace(stretch, wanted_C=torch.arange(len(stretch) - len(self._guessed) - 1, len(stretch)))
+    @property
+    def so_far(self) -> Marks:
+        return (*self._passage.marks, *self._token_ids)
 
-    def go_on(self, hidden_CD: torch.Tensor, past: Past, prefills: Prefills) -> None:
+    def next_stretch(self, past: Past) -> tuple[Stretch, list[int]]:
+        """And the guessed tokens with which it ends."""
+        guesses = guess(self._constraint, [*self._source, *self._token_ids], self._end)
+        stretch = self._passage.rest(past, [*self._token_ids, *guesses])
+        return replace(stretch, wanted_C=torch.arange(len(stretch) - len(guesses) - 1, len(stretch))), guesses
+
+    def go_on(self, hidden_CD: torch.Tensor, guesses: Sequence[int], past: Past, prefills: Prefills) -> None:
         """Each token is drawn as if there had been no guess. A right one only means that the next can be drawn too."""
         if not self._past:
             prefills.add(self._passage.marks, Prefill(cropped(past, len(self._passage.marks))))
-        for hidden_D, guessed in zip(hidden_CD, [*self._guessed, None], strict=True):
+        for hidden_D, guessed in zip(hidden_CD, [*guesses, None], strict=True):
             self._choose(hidden_D)
             if self.is_over or self._token_ids[-1] != guessed:
                 break
@@ -97,18 +101,23 @@ class Writing:
 
 @torch.no_grad()
 def advance(model: LocalModel, writings: Sequence[Writing], prefills: Prefills) -> None:
-    """One pass. Only one new prompt is read in it: the others may then find that theirs has been."""
-    taking_part: list[tuple[Writing, Past]] = []
-    has_prompt = False
+    """One pass, in which replies that are alike so far are read as one.
+
+    It takes only one new prompt: the next may then find that its beginning has been read.
+    """
+    alike: dict[Marks, list[Writing]] = {}
     for writing in (each for each in writings if not each.is_over):
-        past = writing.recall(prefills)
-        if not (has_prompt and writing.is_new(past)):
-            has_prompt |= writing.is_new(past)
-            taking_part.append((writing, past))
-    if taking_part:
-        outputs = run(model, [writing.next_stretch(past) for writing, past in taking_part], keeps=True)
-        for (writing, _), (hidden_CD, past) in zip(taking_part, outputs, strict=True):
-            writing.go_on(hidden_CD, past, prefills)
+        alike.setdefault(writing.so_far, []).append(writing)
+    taking_part, has_prompt = [], False
+    for group in alike.values():
+        is_new = group[0].is_new(past := group[0].recall(prefills))
+        if not (has_prompt and is_new):
+            has_prompt |= is_new
+            taking_part.append((group, *group[0].next_stretch(past)))
+    outputs = run(model, [stretch for _, stretch, _ in taking_part], keeps=True) if taking_part else []
+    for (group, _, guesses), (hidden_CD, past) in zip(taking_part, outputs, strict=True):
+        for writing in group:
+            writing.go_on(hidden_CD, guesses, past, prefills)
 
 
 @torch.no_grad()
