@@ -37,7 +37,7 @@ export interface Protocol {
     | AskUser
     | Upload
     | Done;
-  answer: Progress | TaskRow | Replay | LessonRow | Training | Learned | Storage | ModelState | Notice;
+  answer: Progress | TaskRow | Replay | LessonRow | Training | Learned | Storage | ModelState | Notice | Agents;
 }
 export interface Hello {
   type: "hello";
@@ -821,6 +821,14 @@ export interface TurnRow {
    * What the user said of it afterwards, in words
    */
   revisits: string[];
+  /**
+   * In a session, the messages that it replied to
+   */
+  asked: string | null;
+  /**
+   * In a session, the messages that followed it
+   */
+  next_state: string | null;
 }
 export interface SignalRow {
   source: string;
@@ -842,7 +850,7 @@ export interface LessonRow {
 }
 export interface Training {
   /**
-   * Newest first, and last the starter
+   * Newest first, and last what the agent began from
    */
   updates: Update[];
   /**
@@ -900,6 +908,12 @@ export interface ModelState {
 }
 export interface Notice {
   text: string;
+}
+export interface Agents {
+  /**
+   * Of those that have chatted, and so not the browser's
+   */
+  names: string[];
 }
 
 export const PROTOCOL_VERSION = 1;

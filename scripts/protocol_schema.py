@@ -23,6 +23,7 @@ class Protocol(BaseModel):
         | api.Storage
         | api.ModelState
         | api.Notice
+        | api.Agents
     )
 
 

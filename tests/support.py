@@ -19,11 +19,11 @@ from backseat_backend.practice.simulated_user import SimulatedUser
 from backseat_backend.practice.site import Site
 from backseat_backend.practice.throwaway import MARK
 from backseat_shared.prompt.compact import parse_reply
-from backseat_shared.prompt.context import PROMPT_VERSION
+from backseat_shared.prompt.conversation import said
 from backseat_shared.prompt.steps import OBJECTED
-from backseat_shared.store.adapters import publish
+from backseat_shared.store.adapters import prompt_version_of, publish
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, Lineage, Outcome, Turn, now
+from backseat_shared.store.tables import Actor, Episode, Exchange, Lineage, Outcome, Turn, now
 from page_states import BOX as BOX
 from page_states import choice_page as choice_page
 from page_states import element as element
@@ -87,6 +87,24 @@ def store_episode(store, task, page, *story):
         if outcome == "shown":
             columns |= {"actor": Actor.USER, "corrects": turns[-1].id if turns else None}
         turns.append(Turn(episode_id=episode.id, position=position, **columns))
+    store.save(episode)
+    store.save(*turns)
+    return episode, turns
+
+
+def store_session(store, *states, reply="ls"):
+    """A finished session of the agent `shell`, with a turn for each next state."""
+    episode = Episode(agent="shell", session="s", task="Tidy up", model="test", status="done", ended_at=now())
+    columns = {
+        "actor": Actor.POLICY,
+        "outcome": Outcome.UNATTENDED,
+        "messages": [said("user", "Tidy up")],
+        "reply": reply,
+    }
+    exchanges = (Exchange(digest="", next_state=[said("tool", each)] if each else []) for each in states)
+    turns = [
+        Turn(episode_id=episode.id, position=place, exchange=each, **columns) for place, each in enumerate(exchanges)
+    ]
     store.save(episode)
     store.save(*turns)
     return episode, turns
@@ -206,7 +224,6 @@ def files_holding(folder, text):
 
 def publish_knowing(store, *turn_ids, parent=None, **told):
     """An adapter's row and folder, with no real weights."""
-    lineage = Lineage(
-        base_model="m", base_revision="r", prompt_version=PROMPT_VERSION, parent=parent, trained_on=turn_ids
-    )
+    version = prompt_version_of(told.get("agent", "browser"))
+    lineage = Lineage(base_model="m", base_revision="r", prompt_version=version, parent=parent, trained_on=turn_ids)
     return publish(store, {"adapter_model.safetensors": b"weights"}, lineage, **told)

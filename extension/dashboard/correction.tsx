@@ -87,13 +87,14 @@ export function Correction({ turn, busy, onSubmit, onCancel }: Props) {
   );
   const [remark, setRemark] = useState(turn.remark ?? "");
   const [first] = turn.elements.filter(({ states }) => !states.includes("secret"));
+  const hasSteps = !turn.remark && turn.asked === null;
   const submit = (event: Event) => {
     event.preventDefault();
     onSubmit(remark.trim() ? { remark } : { calls: steps.map(({ call }) => call) });
   };
   return (
     <form onSubmit={submit}>
-      {!turn.remark && (
+      {hasSteps && (
         <fieldset disabled={!!remark.trim()}>
           <legend>The right steps</legend>
           <ol>
@@ -116,10 +117,11 @@ export function Correction({ turn, busy, onSubmit, onCancel }: Props) {
           </button>
         </fieldset>
       )}
-      <label for={id}>{turn.remark ? "Your remark" : "Or say it in words"}</label>
+      <label for={id}>{hasSteps ? "Or say it in words" : "Your remark"}</label>
       <textarea
         id={id}
         rows={2}
+        required={turn.asked !== null}
         maxLength={MAX_SENTENCE}
         value={remark}
         onInput={(event) => setRemark(event.currentTarget.value)}

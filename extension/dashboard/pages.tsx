@@ -7,12 +7,13 @@ export function when(time: string): string {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
-export function usePages<Row>(path: string, timeOf: (row: Row) => string, site = "") {
+export function usePages<Row>(path: string, timeOf: (row: Row) => string, site = "", agent = "") {
   const [turned, setTurned] = useState({ site, ends: [] as string[] });
   const ends = turned.site === site ? turned.ends : [];
-  const { answer, problem, reload } = useAnswer<Row[]>(withQuery(path, { site, before: ends.at(-1) }), 5000);
+  const { answer, problem, reload } = useAnswer<Row[]>(withQuery(path, { site, agent, before: ends.at(-1) }), 5000);
   const last = answer?.at(-1);
-  const hasOlder = !!useAnswer<Row[]>(last ? withQuery(path, { site, before: timeOf(last) }) : null).answer?.length;
+  const hasOlder = !!useAnswer<Row[]>(last ? withQuery(path, { site, agent, before: timeOf(last) }) : null).answer
+    ?.length;
   const footer = (
     <>
       <Problem text={problem} />

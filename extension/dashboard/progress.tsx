@@ -48,14 +48,14 @@ function dayOf({ name }: Tally): string {
   return new Date(`${name}T12:00`).toLocaleDateString(undefined, { month: "short", day: "numeric" });
 }
 
-export function Progress() {
+export function Progress({ agent }: { agent: string }) {
   const [site, setSite] = useState("");
-  const { answer, problem } = useAnswer<Figures>(withQuery("progress", { site }), 5000);
+  const { answer, problem } = useAnswer<Figures>(withQuery("progress", { site, agent }), 5000);
   return (
     <>
       <div class="title">
         <h2>Is it getting better?</h2>
-        <SitePicker site={site} onPick={setSite} />
+        {!agent && <SitePicker site={site} onPick={setSite} />}
       </div>
       <Problem text={problem} />
       {answer?.days.length === 0 && <p>No task yet. Give it one in the side panel, and its figures appear here.</p>}
@@ -73,11 +73,13 @@ export function Progress() {
             />
           </div>
           <p class="quiet">
-            From the newest {answer.most_tasks.toLocaleString()} tasks. Success counts those that you rated or asked for
-            again, that a checker or a trusted judge scored, or that failed. The model's own “done” proves nothing.
+            From the newest {answer.most_tasks.toLocaleString()} tasks.{" "}
+            {agent
+              ? "Success counts the sessions that were given a reward. A correction is a remark, or a negative reward."
+              : "Success counts those that you rated or asked for again, that a checker or a trusted judge scored, or that failed. The model's own “done” proves nothing."}
           </p>
           <Tallies caption="By adapter" of="Adapter or model" tallies={answer.adapters} />
-          <Tallies caption="By site" of="Site" tallies={answer.sites} />
+          {!agent && <Tallies caption="By site" of="Site" tallies={answer.sites} />}
           <Tallies caption="By day" of="Day" tallies={answer.days.toReversed()} />
         </>
       )}

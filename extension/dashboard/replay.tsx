@@ -16,7 +16,8 @@ const OUTCOMES: Record<string, string> = {
   malformed: "The model gave no valid call",
 };
 
-function headingOf({ actor, outcome, remark }: TurnRow): string {
+function headingOf({ actor, outcome, remark, asked }: TurnRow): string {
+  if (asked !== null) return "It replied";
   if (actor === "demonstrator") return "Earlier in that task";
   return actor === "user" ? (remark ? "You said" : "You did") : (OUTCOMES[outcome] ?? outcome);
 }
@@ -39,7 +40,12 @@ function Shot({ screenshot, title, marks }: TurnRow) {
   const percent = (share: number) => `${100 * share}%`;
   return (
     <div class="shot">
-      {screenshot && <Picture name={screenshot} alt={`The page “${title}” before this turn`} />}
+      {screenshot && (
+        <Picture
+          name={screenshot}
+          alt={title === null ? "The last picture that it was shown" : `The page “${title}” before this turn`}
+        />
+      )}
       {screenshot &&
         marks.map(
           (box, index) =>
@@ -71,6 +77,26 @@ function Verbatim({ label, text }: { label: string; text: string | null }) {
   ) : null;
 }
 
+/** A turn of another agent's session. */
+function Exchange({ asked, reply, next_state, isFirst }: TurnRow & { isFirst: boolean }) {
+  const parts = { Asked: isFirst && asked, Reply: reply, "What came next": next_state };
+  return (
+    <dl>
+      {Object.entries(parts).map(
+        ([label, text]) =>
+          text && (
+            <div key={label}>
+              <dt class="quiet">{label}</dt>
+              <dd>
+                <pre>{text}</pre>
+              </dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
 type TurnProps = { turn: TurnRow; number: number; editing: boolean; ended: boolean; reload: () => void };
 
 function Turn({ turn, number, editing, ended, reload }: TurnProps) {
@@ -78,8 +104,9 @@ function Turn({ turn, number, editing, ended, reload }: TurnProps) {
   const { act, busy, outcome } = useAction(reload);
   const card = useRef<HTMLElement>(null);
   useEffect(() => void (editing && card.current?.scrollIntoView()), []);
+  const isChat = turn.asked !== null;
   const teaches =
-    turn.actor === "policy" ? turn.url : turn.actor === "user" && (turn.remark || turn.outcome === "shown");
+    turn.actor === "policy" ? turn.url || isChat : turn.actor === "user" && (turn.remark || turn.outcome === "shown");
   return (
     <section class={turn.screenshot ? "card columns" : "card"} aria-label={`Turn ${number}`} ref={card}>
       {turn.screenshot && <Shot {...turn} />}
@@ -99,6 +126,7 @@ function Turn({ turn, number, editing, ended, reload }: TurnProps) {
             ))}
           </ol>
         )}
+        {isChat && <Exchange {...turn} isFirst={number === 1} />}
         <Signals signals={turn.signals} />
         {turn.revisits.map((text, index) => (
           <p key={index}>
@@ -106,7 +134,7 @@ function Turn({ turn, number, editing, ended, reload }: TurnProps) {
           </p>
         ))}
         <Verbatim label="The exact prompt" text={turn.prompt} />
-        <Verbatim label="The model's reply" text={turn.reply} />
+        {!isChat && <Verbatim label="The model's reply" text={turn.reply} />}
         {open ? (
           <Correction
             turn={turn}

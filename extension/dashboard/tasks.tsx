@@ -9,14 +9,14 @@ function resultOf({ success, taught, status }: TaskRow): string {
   return { running: "Running", stopped: "Stopped", failed: "Could not start" }[status] ?? "Done, not rated";
 }
 
-export function Tasks() {
+export function Tasks({ agent }: { agent: string }) {
   const [site, setSite] = useState("");
-  const { rows, footer } = usePages<TaskRow>("episodes", (row) => row.started_at, site);
+  const { rows, footer } = usePages<TaskRow>("episodes", (row) => row.started_at, site, agent);
   return (
     <>
       <div class="title">
         <h2>Tasks</h2>
-        <SitePicker site={site} onPick={setSite} />
+        {!agent && <SitePicker site={site} onPick={setSite} />}
       </div>
       {rows?.length === 0 && <p>No task is stored.</p>}
       {!!rows?.length && (
@@ -24,7 +24,7 @@ export function Tasks() {
           <thead>
             <tr>
               <th>Task</th>
-              <th>Site</th>
+              {!agent && <th>Site</th>}
               <th>When</th>
               <th>Result</th>
               <th>Corrections</th>
@@ -36,7 +36,7 @@ export function Tasks() {
                 <th scope="row">
                   <a href={`#tasks/${row.id}`}>{row.task}</a>
                 </th>
-                <td>{row.site}</td>
+                {!agent && <td>{row.site}</td>}
                 <td>{when(row.started_at)}</td>
                 <td>{resultOf(row)}</td>
                 <td>{row.corrections}</td>

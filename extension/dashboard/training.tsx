@@ -2,12 +2,12 @@
 import { useState } from "preact/hooks";
 import type { Training as History } from "../protocol.gen";
 import { Problem, useAction } from "../ui/action";
-import { useAnswer } from "../ui/api";
+import { useAnswer, withQuery } from "../ui/api";
 import { Chart } from "./chart";
 import { when } from "./pages";
 
-export function Training() {
-  const { answer, problem, reload } = useAnswer<History>("training", 5000);
+export function Training({ agent }: { agent: string }) {
+  const { answer, problem, reload } = useAnswer<History>(withQuery("training", { agent }), 5000);
   const { act, outcome } = useAction(reload);
   const [picked, setPicked] = useState("");
   const updates = answer?.updates ?? [];
@@ -16,7 +16,7 @@ export function Training() {
   const usable = updates.filter(({ state }) => state !== "refused" && state !== "rolled back");
   const rollBack = (version: string) =>
     confirm(`Go back to ${version}? What the newer adapters learned is not trained on again. Lessons stay.`) &&
-    act("rollback", { version });
+    act("rollback", { version, agent: agent || null });
   return (
     <>
       <h2>Training</h2>

@@ -8,6 +8,7 @@ import typer
 
 
 class Name(StrEnum):
+    AGENTS = "agents"
     BROWSER = "browser"
     CONTEXT = "context"
     CORRECTIONS = "corrections"
@@ -29,8 +30,8 @@ def main(
     part: Annotated[list[str] | None, typer.Option(help="Only this part. May be repeated.")] = None,
 ) -> None:
     """Run one benchmark afresh. The seed changes its pages and wordings."""
-    if part and name not in (Name.CORRECTIONS, Name.GRPO, Name.MINIWOB, Name.SPEED):
-        raise typer.BadParameter("only corrections, grpo, miniwob and speed have parts", param_hint="--part")
+    if part and name not in (Name.AGENTS, Name.CORRECTIONS, Name.GRPO, Name.MINIWOB, Name.SPEED):
+        raise typer.BadParameter("only agents, corrections, grpo, miniwob and speed have parts", param_hint="--part")
     figures = import_module(f"scripts.benchmarks.{name}").run(seed, *[part] * bool(part))
     if as_json:
         print(json.dumps([asdict(figure) for figure in figures]))

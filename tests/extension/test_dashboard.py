@@ -7,7 +7,7 @@ from backseat_backend.signals.extractor import extract
 from backseat_shared.prompt.compact import format_reply
 from backseat_shared.settings import read_choices
 from backseat_shared.store import adapters
-from support import files_holding, publish_knowing, until
+from support import files_holding, publish_knowing, store_session, until
 
 MARKUP = "<img src=x onerror=\"document.title='owned'\">"
 PAGE = """<script>document.title = "<i>Tea room</i>"</script><p>Quince marmalade</p>
@@ -106,6 +106,31 @@ async def test_the_panel_says_when_it_has_learned_and_the_dashboard_rolls_that_b
     await dashboard.get_by_role("row", name="Right replies: first.").get_by_text("Roll back to this").click()
     await expect(dashboard.get_by_role("row", name=f"{second} rolled back")).to_be_visible()
     assert adapters.serving_adapter(rig.store, "r").version == first
+
+
+async def test_another_agents_sessions_are_shown_apart_remarked_on_and_rolled_back(rig, dashboard):
+    episode, turns = store_session(rig.store, "exit code: 2", None, reply=MARKUP)
+    extract(rig.store, episode)
+    version = publish_knowing(rig.store, turns[0].id, agent="shell").version
+    await dashboard.reload()
+    await go(dashboard, "Training")
+    await expect(dashboard.get_by_role("row", name="starter serving")).to_be_visible()
+    await dashboard.get_by_label("Agent").select_option("shell")
+    await dashboard.get_by_role("row", name="The model as it came.").get_by_text("Roll back to this").click()
+    await expect(dashboard.get_by_role("row", name=f"{version} rolled back")).to_be_visible()
+
+    await go(dashboard, "Tasks", "Tidy up")
+    turn = dashboard.get_by_label("Turn 1")
+    for text in (MARKUP, "tool: exit code: 2", "Against (page) It exited with 2."):
+        await expect(turn).to_contain_text(text)
+    await turn.get_by_role("button", name="Correct this turn").click()
+    await turn.get_by_label("Your remark").fill("Use ls -a")
+    assert await serious_findings(dashboard) == []
+    await turn.get_by_role("button", name="Teach it this").click()
+    await expect(turn.get_by_label("Signals")).to_contain_text("Use ls -a")
+    await go(dashboard, "Progress")
+    await expect(dashboard.get_by_role("row", name="test 1 1.0 Not rated")).to_be_visible()
+    await expect(dashboard.get_by_role("row", name="scripted")).to_be_hidden()
 
 
 async def test_limits_are_kept_and_a_forgotten_site_leaves_the_store_and_the_extension(rig, panel, dashboard):

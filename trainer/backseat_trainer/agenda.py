@@ -4,13 +4,15 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, timedelta
 
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import now
+from backseat_shared.store.tables import BROWSER_AGENT, now
 from backseat_trainer.ancestry import Ancestry
 from backseat_trainer.experience import Entry, Experience
 
 CORRECTIONS_PER_UPDATE = 8
 ENOUGH = 16
 """Turns, of any kind, that are worth an update at once."""
+MOST_OF_SESSIONS = 48
+"""In one update. An agent can outrun the trainer, and what waits for three updates is too stale to use."""
 CORRECTION_WAIT = timedelta(seconds=3)
 EXAMPLE_WAIT = timedelta(minutes=1)
 REWARD_WAIT = timedelta(minutes=10)
@@ -18,17 +20,24 @@ REWARD_WAIT = timedelta(minutes=10)
 
 class Agenda:
     def __init__(
-        self, store: Store, model_name: str, revision: str, screenshots: int = 1, set_aside: Collection[str] = ()
+        self,
+        store: Store,
+        model_name: str,
+        revision: str,
+        screenshots: int = 1,
+        set_aside: Collection[str] = (),
+        agent: str = BROWSER_AGENT,
     ) -> None:
-        self.experience = Experience(store, model_name, screenshots)
-        self.ancestry = Ancestry(store, revision, self.experience.withdrawn)
+        self.experience = Experience(store, model_name, screenshots, agent=agent)
+        self.ancestry = Ancestry(store, revision, self.experience.withdrawn, agent)
         learned = set(self.ancestry.learned)
         skipped = {*learned, *set_aside, *self.ancestry.given_up()}
         self.older = [each for each in self.experience.entries if each.id in learned]
         unlearned = [each for each in self.experience.entries if each.id not in skipped and not each.is_held_out]
         waiting = [*filter(self._can_teach, unlearned)]
         corrections = [each for each in waiting if each.is_correction][:CORRECTIONS_PER_UPDATE]
-        self.new = [*corrections, *(each for each in waiting if not each.is_correction)][:ENOUGH]
+        most = ENOUGH if agent == BROWSER_AGENT else MOST_OF_SESSIONS
+        self.new = [*corrections, *(each for each in waiting if not each.is_correction)][:most]
         if refused := [each for each in corrections if self.ancestry.refusals[each.id]]:
             self.new = refused[:1]  # alone, so that one bad turn cannot take the others down with it
 

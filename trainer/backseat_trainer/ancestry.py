@@ -6,7 +6,7 @@ from datetime import datetime
 
 from backseat_shared.store.adapters import STARTER, Published, adapter_named, history, starter, version_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Standing
+from backseat_shared.store.tables import BROWSER_AGENT, Standing
 
 STALENESS_LIMIT = 2
 """A reply is on-policy if the adapter that gave it is at most this many updates behind."""
@@ -14,16 +14,18 @@ TRIES = 2
 
 
 class Ancestry:
-    def __init__(self, store: Store, revision: str, withdrawn: Mapping[str, datetime]) -> None:
-        rows = {version_of(row): row for row in history(store, revision)}
-        newest = adapter_named(store, revision)
+    def __init__(
+        self, store: Store, revision: str, withdrawn: Mapping[str, datetime], agent: str = BROWSER_AGENT
+    ) -> None:
+        rows = {version_of(row): row for row in history(store, revision, agent)}
+        newest = adapter_named(store, revision, agent=agent)
         self.newest_version = newest.version if newest else None
         line = [self.newest_version]
         while line[-1] in rows:
             line.append(rows[line[-1] or ""].parent)
 
         # Weights cannot unlearn a turn, so the update goes back to before it. The rest is then new again.
-        shipped = starter(revision)
+        shipped = starter(revision, agent)
         if line[-1] == STARTER and shipped and newest and newest.lineage.starter != shipped.lineage.starter:
             line = line[-1:]
         for index, version in reversed([*enumerate(line)]):
@@ -32,7 +34,7 @@ class Ancestry:
                 line = line[index + 1 :]
                 line = [STARTER] if line == [None] and shipped else line  # the user's own warm start knew it
                 break
-        self.base: Published | None = adapter_named(store, revision, line[0]) if line[0] else None
+        self.base: Published | None = adapter_named(store, revision, line[0], agent) if line[0] else None
         self.recent = line[: STALENESS_LIMIT + 1]
         self.learned = self.base.lineage.trained_on if self.base else []
 

@@ -11,11 +11,24 @@ from sqlmodel import col, func, select
 from backseat_shared.lessons.kinds import VERBS, meaning
 from backseat_shared.store.signals import Merit
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, Actor, EpisodeStatus, Keep, Lesson, Outcome, Turn, among
+from backseat_shared.store.tables import (
+    BROWSER_AGENT,
+    RETOLD,
+    SHORT_ID,
+    Actor,
+    Episode,
+    EpisodeStatus,
+    Event,
+    Keep,
+    Lesson,
+    Outcome,
+    Turn,
+    among,
+)
 from backseat_trainer.objectives.credit import advantage, surprises
 
 NO_MERIT = Merit(None, [], objected=False)
-HELD_OUT_ONE_IN = 4
+HELD_OUT_ONE_IN, SESSION_TURNS_HELD_OUT_ONE_IN = 4, 16
 
 
 @dataclass(frozen=True)
@@ -30,6 +43,10 @@ class Entry:
     """An allowed turn that is never trained on, and is the gate's."""
     sampled_by: tuple[str | None] | None = None
     """The adapter's version, if this model gave the reply."""
+
+    @property
+    def turn_id(self) -> str:
+        return self.id.partition(RETOLD)[0]
 
 
 def _bearing_on(rows: Sequence[Any]) -> dict[str, list[str]]:
@@ -46,13 +63,18 @@ class Experience:
     """The store as it was when this was made."""
 
     def __init__(
-        self, store: Store, model_name: str, screenshots: int = 1, only: Collection[str] | None = None
+        self,
+        store: Store,
+        model_name: str,
+        screenshots: int = 1,
+        only: Collection[str] | None = None,
+        agent: str = BROWSER_AGENT,
     ) -> None:
         """With `only` some episodes, surprises and which turns are held out are no more than a guess."""
-        self.store, self.model_name, self.screenshots = store, model_name, screenshots
+        self.store, self.model_name, self.screenshots, self.agent = store, model_name, screenshots, agent
         self._merits, outcomes = store.signals.weighed(only)
         rules = store.sites.rules()
-        episodes = [each for each in store.episodes(None if only is None else [*only]) if each.agent == BROWSER_AGENT]
+        episodes = [each for each in store.episodes(None if only is None else [*only]) if each.agent == agent]
         self.episodes = {each.id: each for each in episodes if rules.allow("train", each.sites)}
         known = [each for each in self.episodes.values() if each.id in outcomes]
         kinds = [((tuple(each.sites), meaning(each.task) & VERBS), outcomes[each.id]) for each in known]
@@ -77,7 +99,32 @@ class Experience:
         self.contradicted = {turn for turn, each in lessons if each.replaced_by}
         gone = {*self.withdrawn} - {turn for turn, each in lessons if each.keep == Keep.ALWAYS}
         rows = [row for row in rows if row.episode_id in self.episodes and row.id not in gone]
-        self.entries = self._entries(rows, set(store.shown_turn_ids(only=only)))
+        if agent == BROWSER_AGENT:
+            self.entries = self._entries(rows, set(store.shown_turn_ids(only=only)))
+        else:
+            self.entries = self._of_sessions(rows, only)
+
+    def _of_sessions(self, rows: Sequence[Any], only: Collection[str] | None) -> list[Entry]:
+        """Of those that have ended. Only a reply that no feedback is about may be held out."""
+        query = select(Event).join(Episode).where(Episode.agent == self.agent, among(Event.episode_id, only))
+        with self.store.session() as session:
+            events = session.exec(query.order_by(col(Event.created_at))).all()
+        newest, entries = {each.payload["turn_id"] or each.episode_id: each for each in events}, []
+        for row in rows:
+            episode, merit = self.episodes[row.episode_id], self.merit(row.id)
+            if episode.ended_at and episode.extracted and (merit.remarked or self.advantage(row.id, episode.id)):
+                told = [newest[each] for each in (row.id, episode.id) if each in newest]
+                event = max(told, key=lambda each: each.created_at, default=None)
+                is_drawn = int(row.id, 16) % SESSION_TURNS_HELD_OUT_ONE_IN == 0
+                entry = Entry(
+                    f"{row.id}{RETOLD}{event.id[:SHORT_ID]}" if event else row.id,
+                    event.created_at if event else row.created_at,
+                    is_correction=merit.remarked,
+                    is_held_out=is_drawn and not event and (merit.reward or 0) > 0,
+                    sampled_by=(row.adapter,) if episode.model == self.model_name else None,
+                )
+                entries.append(entry)
+        return sorted(entries, key=lambda each: each.created_at)
 
     def _entries(self, rows: Sequence[Any], shown: Collection[str]) -> list[Entry]:
         approvals, entries = count(1), []

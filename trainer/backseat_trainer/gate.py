@@ -21,6 +21,8 @@ class Exam:
     corrected: Sequence[Prepared]
     shipped: Sequence[Prepared]
     users: Sequence[Prepared]
+    per_token: bool = False
+    """Free text is never likely as a whole, so its mark is the mean over its tokens."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class Verdict:
 
 @torch.no_grad()
 def marks_of(model: LocalModel, exam: Exam) -> Marks:
-    sets = [[score(model, each).sum().item() for each in part] for part in (exam.corrected, exam.shipped, exam.users)]
+    mark = torch.mean if exam.per_token else torch.sum
+    sets = [[mark(score(model, each)).item() for each in part] for part in (exam.corrected, exam.shipped, exam.users)]
     return Marks(sets[0], sets[1], sets[2], all(weight.isfinite().all() for weight in model.trainable()))
 
 

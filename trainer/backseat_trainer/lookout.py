@@ -44,8 +44,8 @@ class Lookout:
 
     def may_be_due(self) -> bool:
         if (stamp := self._store.stamp()) != self._stamp:
-            self._stamp, model_name = stamp, self._agenda.experience.model_name
-            entries = Experience(self._store, model_name, only=_touched(self._store)).entries
+            self._stamp, read = stamp, self._agenda.experience
+            entries = Experience(self._store, read.model_name, only=_touched(self._store), agent=read.agent).entries
             self._news |= {each.id: each for each in entries if each.id not in self._known}
             if _decisions(self._store) != self._decisions:
                 return True

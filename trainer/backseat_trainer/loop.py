@@ -3,8 +3,8 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from random import Random
 
 from sqlalchemy.exc import NoResultFound
@@ -14,11 +14,11 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.model.shortage import give_back_memory
 from backseat_shared.store.adapters import KnowsTheForgotten, adapter_named, pinned, publish, refuse
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Group, GroupState, Lineage
+from backseat_shared.store.tables import BROWSER_AGENT, Group, GroupState, Lineage
 from backseat_trainer import grpo
 from backseat_trainer.agenda import Agenda
 from backseat_trainer.ancestry import Ancestry
-from backseat_trainer.gate import marks_of, verdict_on
+from backseat_trainer.gate import Exam, marks_of, verdict_on
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.planning import Planner
 from backseat_trainer.update import carry_out, replay_of
@@ -28,6 +28,15 @@ log = logging.getLogger(__name__)
 CAUTION = 0.5
 """Of the learning rate, at the second try."""
 BEST_IN_EXAM = 6
+
+
+@dataclass(frozen=True)
+class Update:
+    used: Sequence[str]
+    """What its lineage is to list."""
+    exam: Exam
+    carry_out: Callable[[float], list[float]]
+    """At a share of the learning rate. It changes the adapter in place, and returns its losses."""
 
 
 class Trainer:
@@ -41,15 +50,23 @@ class Trainer:
         screenshots: int = 1,
         method: Method | None = None,
         pause: Callable[[], None] | None = None,
+        agent: str = BROWSER_AGENT,
     ) -> None:
         """`pause` comes before each sample. By default it gives way to the agent."""
         self._pause = pause or store.activity.give_way
         self._model, self._store, self._screenshots = model, store, screenshots
-        self._planner = Planner(model, prompt_tokens, method or Method(), self._pause)
+        self._prompt_tokens, self._method, self._agent = prompt_tokens, method or Method(), agent
         self._set_aside: set[str] = set()
+        self._voice = "Trainer" if agent == BROWSER_AGENT else f"Trainer of {agent}"
+
+    @cached_property
+    def _planner(self) -> Planner:
+        return Planner(self._model, self._prompt_tokens, self._method, self._pause)
 
     def agenda(self) -> Agenda:
-        return Agenda(self._store, self._model.name, self._model.revision, self._screenshots, self._set_aside)
+        return Agenda(
+            self._store, self._model.name, self._model.revision, self._screenshots, self._set_aside, self._agent
+        )
 
     def update(self) -> bool:
         """Learns from the oldest few new turns, without waiting for more. False if there was nothing to do."""
@@ -62,7 +79,7 @@ class Trainer:
             return work(agenda)
         except (NoResultFound, BackseatError) as error:
             base = agenda.ancestry.base
-            is_gone = base is not None and adapter_named(self._store, self._model.revision, base.version) is None
+            is_gone = base and adapter_named(self._store, self._model.revision, base.version, self._agent) is None
             if not is_gone and not isinstance(error, NoResultFound | KnowsTheForgotten):
                 raise
         finally:
@@ -71,24 +88,35 @@ class Trainer:
         log.info("Trainer: dropped an update, because some of what it was built on has been deleted.")
         return True
 
+    def _plan(self, agenda: Agenda, rng: Random) -> Update:
+        planner = self._planner
+        plan, exam, used = planner.plan(agenda.experience, agenda.new, agenda.older, agenda.ancestry.recent, rng)
+
+        def at(caution: float) -> list[float]:
+            return carry_out(self._model, planner.prepare, replace(plan, caution=caution), rng, self._pause)
+
+        return Update(used, exam, at)
+
     def _update(self, agenda: Agenda) -> bool:
         model, ancestry, started = self._model, agenda.ancestry, time.monotonic()
         base, new = ancestry.base, agenda.new
         tries = max((ancestry.refusals[each.id] for each in new), default=0)
         rng = Random(f"{[each.id for each in new]}{tries}")
         model.use(model.read_adapter(base.folder if base else None))
-        plan, exam, used = self._planner.plan(agenda.experience, new, agenda.older, ancestry.recent, rng)
+        update = self._plan(agenda, rng)
+        used, exam = update.used, update.exam
         self._set_aside.update({each.id for each in new} - {*used})
         lineage, losses = self._lineage(ancestry, used), list[float]()
         reason = f"The same as {base.version if base else 'no adapter'}, without what was withdrawn since."
         if used:
-            log.info("Trainer: learning from %d new %s.", len(used), "turn" if len(used) == 1 else "turns")
+            turns = sum(each.id in used for each in new)
+            log.info("%s: learning from %d new %s.", self._voice, turns, "turn" if turns == 1 else "turns")
             before = marks_of(model, exam)
-            losses = carry_out(model, self._planner.prepare, replace(plan, caution=CAUTION**tries), rng, self._pause)
+            losses = update.carry_out(CAUTION**tries)
             verdict = verdict_on(before, marks_of(model, exam))
             if not verdict.passed:
-                log.warning("Trainer: refused an update. %s", verdict.reason)
-                refuse(self._store, lineage, verdict.reason, losses)
+                log.warning("%s: refused an update. %s", self._voice, verdict.reason)
+                refuse(self._store, lineage, verdict.reason, losses, self._agent)
                 return True
             reason = verdict.reason
         elif not ancestry.must_replace:
@@ -139,7 +167,9 @@ class Trainer:
 
     def _lineage(self, ancestry: Ancestry, new: Sequence[str]) -> Lineage:
         base = ancestry.base
-        lineage = self._model.lineage(base.version if base else None, [*ancestry.learned, *new])
+        lineage = self._model.lineage(
+            base.version if base else None, [*dict.fromkeys([*ancestry.learned, *new])], self._agent
+        )
         lineage.starter = base.lineage.starter if base else None
         return lineage
 
@@ -149,10 +179,8 @@ class Trainer:
         states = [(each.ancestry.newest_version, each.experience.withdrawn) for each in (agenda, now)]
         if states[0] != states[1]:
             return False
-        version, pin = (
-            publish(self._store, self._model.adapter_files(), lineage, reason, losses).version,
-            pinned(self._store),
-        )
+        version = publish(self._store, self._model.adapter_files(), lineage, reason, losses, self._agent).version
+        pin, seconds = pinned(self._store, self._agent), time.monotonic() - started
         fate = f"waits, because {pin} is pinned" if pin else "serves from the next task on"
-        log.info("Trainer: learned in %.0f s. %s Adapter %s %s.", time.monotonic() - started, reason, version, fate)
+        log.info("%s: learned in %.0f s. %s Adapter %s %s.", self._voice, seconds, reason, version, fate)
         return True

@@ -54,6 +54,14 @@ def as_sampled(prepared: Prepared, turn: Turn, advantage: float) -> Graded:
     return Graded(prepared, turn.temperature or 0.0, old_C, torch.full_like(old_C, advantage))
 
 
+@torch.no_grad()
+def directed_by(model: LocalModel, own: Prepared, hinted: Sequence[Prepared], method: Method, rng: Random) -> Directed:
+    """All are of the same reply."""
+    old_CV, *teachers = distributions(model, [own, *hinted])
+    best = select_hint(old_CV, torch.stack(teachers)) if method.selects_hints else rng.randrange(len(teachers))
+    return Directed(own, direction(old_CV, teachers[best], clip=method.difference_clip))
+
+
 def _is_sound(calls: Sequence[Call], context: Context) -> bool:
     """It decides nothing twice, and types no secret."""
     page = context.observation
@@ -121,7 +129,5 @@ class Teacher:
         hinted = (
             replace(self._encoded(attempt.context, [each], turn.calls), grammar=student.grammar) for each in hints
         )
-        batch = [prepared, *(prepare(self._model, each, turn.token_ids) for each in hinted)]
-        old_CV, *teachers = distributions(self._model, batch)
-        best = select_hint(old_CV, torch.stack(teachers)) if method.selects_hints else rng.randrange(len(teachers))
-        return Directed(prepared, direction(old_CV, teachers[best], clip=method.difference_clip))
+        teachers = [prepare(self._model, each, turn.token_ids) for each in hinted]
+        return directed_by(self._model, prepared, teachers, method, rng)

@@ -15,25 +15,33 @@ from backseat_backend.server.switches import site_named
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import adapter_as_typed
+from backseat_shared.store.agents import agent_named
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import SHORT_ID
 
 
-def _scope(store: Store, episodes: Sequence[str], sites: Sequence[str], everything: bool) -> Scope:
+def _scope(store: Store, episodes: Sequence[str], sites: Sequence[str], everything: bool, agent: str | None) -> Scope:
     stored, ids = [each.id for each in store.episodes()], []
     for typed in episodes:
         name = typed.strip().lower()
         if len(found := [each for each in stored if name in (each, each[:SHORT_ID])]) != 1:
             raise BackseatError(f"No single task has the id {typed}. The dashboard shows each task's.")
         ids += found
-    return Scope(ids, [*map(site_named, sites)], everything)
+    return Scope(ids, [*map(site_named, sites)], everything, [] if agent is None else [agent_named(store, agent)])
 
 
-def forget(settings: Settings, episodes: Sequence[str], sites: Sequence[str], everything: bool, yes: bool) -> None:
-    if not (episodes or sites or everything):
-        raise BackseatError("Say what to forget: --episode ID, --site SITE or --everything.")
+def forget(
+    settings: Settings,
+    episodes: Sequence[str],
+    sites: Sequence[str],
+    everything: bool,
+    yes: bool,
+    agent: str | None = None,
+) -> None:
+    if not (episodes or sites or everything or agent):
+        raise BackseatError("Say what to forget: --episode ID, --site SITE, --agent NAME or --everything.")
     store = Store(settings.home)
-    scope = _scope(store, episodes, sites, everything)
+    scope = _scope(store, episodes, sites, everything, agent)
     if not yes:
         say(f"This erases {len(episodes_in(store, scope))} of your tasks, and the adapters that learned from them.")
         if not sys.stdin.isatty():
@@ -45,16 +53,22 @@ def forget(settings: Settings, episodes: Sequence[str], sites: Sequence[str], ev
 
 
 def export(
-    settings: Settings, folder: Path, adapter: str | None, episodes: Sequence[str], sites: Sequence[str]
+    settings: Settings,
+    folder: Path,
+    adapter: str | None,
+    episodes: Sequence[str],
+    sites: Sequence[str],
+    agent: str | None = None,
 ) -> None:
     store = Store(settings.home)
     if adapter is None:
-        chosen = episodes_in(store, _scope(store, episodes, sites, everything=not episodes and not sites))
+        chosen = episodes_in(store, _scope(store, episodes, sites, not (episodes or sites or agent), agent))
         count = export_dataset(store, [each for each in store.episodes() if each.id in chosen], folder)
-        return say(f"Wrote {count} turns to {folder}. They show pages as you saw them: look before you share them.")
+        return say(f"Wrote {count} turns to {folder}. They show what the agent saw: look before you share them.")
     if episodes or sites:
         raise BackseatError("An adapter is exported whole, so --adapter cannot take --episode or --site.")
-    if (found := adapter_as_typed(store, None if adapter.strip().lower() == "serving" else adapter)) is None:
+    version = None if adapter.strip().lower() == "serving" else adapter
+    if (found := adapter_as_typed(store, version, agent_named(store, agent))) is None:
         raise BackseatError("No adapter serves this model yet.")
     export_adapter(found, folder)
     return say(f"Wrote {found.version} to {folder}, for {found.lineage.base_model}. It can repeat what you taught it.")

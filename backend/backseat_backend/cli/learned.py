@@ -12,8 +12,9 @@ from backseat_backend.server.switches import site_named
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store import adapters as history
+from backseat_shared.store.agents import agent_named
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import SHORT_ID, Keep, Lesson
+from backseat_shared.store.tables import BROWSER_AGENT, RETOLD, SHORT_ID, Keep, Lesson
 
 
 def show_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
@@ -26,27 +27,28 @@ def show_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
     Console(markup=False, highlight=False, emoji=False).print(table)
 
 
-def list_adapters(settings: Settings, as_json: bool) -> None:
+def list_adapters(settings: Settings, as_json: bool, agent: str | None = None) -> None:
     store = Store(settings.home)
-    rows, pinned = history.history(store), history.pinned(store)
-    serving = history.serving_version(store)
+    agent = agent_named(store, agent)
+    rows, pinned = history.history(store, agent=agent), history.pinned(store, agent)
+    serving, (first, verdict) = history.serving_version(store, agent) or history.BASE, history.origin_of(agent)
 
     def state(version: str, standing: str) -> str:
         return "pinned" if version == pinned else "serving" if version == serving else standing
 
-    shipped = {"parent": None, "turns": 0, "made": None, "verdict": history.SHIPPED}
-    listed: list[dict[str, object]] = [
-        {"version": history.STARTER, "state": state(history.STARTER, "accepted"), **shipped}
-    ]
+    origin = {"parent": None, "turns": 0, "made": None, "verdict": verdict}
+    listed: list[dict[str, object]] = [{"version": first, "state": state(first, "accepted"), **origin}]
     for row in rows:
         made, version = row.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), history.version_of(row)
-        details = {"parent": row.parent, "turns": len(row.trained_on), "made": made, "verdict": row.verdict}
+        turns = sum(RETOLD not in each for each in row.trained_on)
+        details = {"parent": row.parent, "turns": turns, "made": made, "verdict": row.verdict}
         listed.append({"version": version, "state": state(version, row.standing.value), **details})
     show_rows(listed, as_json)
 
 
-def pin(settings: Settings, version: str | None) -> None:
-    version = history.pin(Store(settings.home), version)
+def pin(settings: Settings, version: str | None, agent: str | None = None) -> None:
+    store = Store(settings.home)
+    version = history.pin(store, version, agent_named(store, agent))
     say(
         f"{version} serves from the next task on, until you unpin it."
         if version
@@ -54,9 +56,11 @@ def pin(settings: Settings, version: str | None) -> None:
     )
 
 
-def roll_back(settings: Settings, version: str | None) -> None:
-    version = history.roll_back(Store(settings.home), version)
-    say(f"Rolled back to {version}. What came after is not trained on again; its lessons are still recalled.")
+def roll_back(settings: Settings, version: str | None, agent: str | None = None) -> None:
+    store = Store(settings.home)
+    version = history.roll_back(store, version, agent := agent_named(store, agent))
+    lessons = "; its lessons are still recalled" * (agent == BROWSER_AGENT)
+    say(f"Rolled back to {version}. What came after is not trained on again{lessons}.")
 
 
 def _short(lesson: Lesson) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from backseat_backend.cli.agents import agents_app
 from backseat_backend.cli.console import say, show_logs
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings, load_settings
@@ -23,6 +24,7 @@ Port = Annotated[int | None, typer.Option(help="The port on 127.0.0.1.", show_de
 Checker = Annotated[str, typer.Option(help="JavaScript that is true on the last page of a solved task.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 JsonList = Annotated[bool, typer.Option("--json", help="Print the list as JSON.")]
+Agent = Annotated[str | None, typer.Option(help="One of `backseat agents`.", show_default="the browser's")]
 
 
 def _settings(**flags: object) -> Settings:
@@ -227,44 +229,49 @@ def sites(
 
 adapters_app = typer.Typer(help="List the adapters with the gate's verdicts, pin one, or roll back.")
 app.add_typer(adapters_app, name="adapters")
+app.add_typer(agents_app, name="agents")
 
 
 @adapters_app.callback(invoke_without_command=True)
-def adapters(context: typer.Context, as_json: JsonList = False) -> None:
+def adapters(context: typer.Context, as_json: JsonList = False, agent: Agent = None) -> None:
     if context.invoked_subcommand is None:
-        list_adapters(as_json)
+        list_adapters(as_json, agent)
+    elif agent:
+        raise BackseatError(f"Put --agent after {context.invoked_subcommand}.")
 
 
 @adapters_app.command("list")
-def list_adapters(as_json: JsonList = False) -> None:
+def list_adapters(as_json: JsonList = False, agent: Agent = None) -> None:
     """List them, oldest first."""
     from backseat_backend.cli import learned
 
-    learned.list_adapters(load_settings(), as_json)
+    learned.list_adapters(load_settings(), as_json, agent)
 
 
 @adapters_app.command()
-def pin(version: Annotated[str, typer.Argument(help="Such as v3, or starter.")]) -> None:
+def pin(version: Annotated[str, typer.Argument(help="Such as v3, or starter.")], agent: Agent = None) -> None:
     """Serve this adapter, whatever is trained later."""
     from backseat_backend.cli import learned
 
-    learned.pin(load_settings(), version)
+    learned.pin(load_settings(), version, agent)
 
 
 @adapters_app.command()
-def unpin() -> None:
+def unpin(agent: Agent = None) -> None:
     """Serve the newest adapter again."""
     from backseat_backend.cli import learned
 
-    learned.pin(load_settings(), None)
+    learned.pin(load_settings(), None, agent)
 
 
 @adapters_app.command()
-def rollback(version: Annotated[str | None, typer.Argument(help="The one to go back to.")] = None) -> None:
+def rollback(
+    version: Annotated[str | None, typer.Argument(help="The one to go back to.")] = None, agent: Agent = None
+) -> None:
     """Withdraw the newest adapter, or all that came after VERSION. What they learned is not trained on again."""
     from backseat_backend.cli import learned
 
-    learned.roll_back(load_settings(), version)
+    learned.roll_back(load_settings(), version, agent)
 
 
 @app.command()
@@ -332,11 +339,12 @@ def forget(
     site: Sites = None,
     everything: Annotated[bool, typer.Option("--everything", help="All tasks, lessons and adapters.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    agent: Annotated[str | None, typer.Option(help="All sessions and adapters of this agent.")] = None,
 ) -> None:
     """Erase tasks for good, with their screenshots, their lessons and every adapter that learned from them."""
     from backseat_backend.cli import data
 
-    data.forget(load_settings(), episode or [], site or [], everything, yes)
+    data.forget(load_settings(), episode or [], site or [], everything, yes, agent)
 
 
 @app.command()
@@ -347,11 +355,12 @@ def export(
     ] = None,
     episode: Episodes = None,
     site: Sites = None,
+    agent: Annotated[str | None, typer.Option(help="This agent's sessions, or its adapter.")] = None,
 ) -> None:
     """Write your turns as a dataset that `datasets` loads, or an adapter that PEFT loads."""
     from backseat_backend.cli import data
 
-    data.export(load_settings(), folder, adapter, episode or [], site or [])
+    data.export(load_settings(), folder, adapter, episode or [], site or [], agent)
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from backseat_backend.cli.console import say
+from backseat_backend.cli.pupils import Pupils
 from backseat_backend.data.folders import inner_store
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
@@ -22,11 +23,6 @@ POLL_SECONDS = 1.0
 def _exit_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     os._exit(0)  # safe at any moment, because publishing is atomic
-
-
-def _has_anything(store: Store) -> bool:
-    merits, outcomes = store.signals.weighed()
-    return bool(merits or outcomes or store.shown_turn_ids())
 
 
 def is_on_battery() -> bool:
@@ -42,7 +38,7 @@ def wait_for_mains() -> None:
         say("Trainer: plugged in, and going on.")
 
 
-def _train(settings: Settings, once: bool) -> None:
+def _train(settings: Settings, once: bool, only_the_browser: bool = False) -> None:
     store = Store(settings.home)
     try:
         # A practice that looks for a trainer holds this for a moment.
@@ -63,31 +59,18 @@ def _train(settings: Settings, once: bool) -> None:
 
     with lock, contextlib.suppress(KeyboardInterrupt):
         say("Trainer: looking for corrections.")
-        while not _has_anything(store) and not has_batch():  # the model's memory is not taken until there is work
-            if once:
-                return say("Trainer: there is nothing to learn.")
-            time.sleep(POLL_SECONDS)
-
-        from backseat_shared.model.load import LocalModel
-        from backseat_trainer.lookout import Lookout
-        from backseat_trainer.loop import Trainer
-        from backseat_trainer.objectives.hybrid import Method
-        from backseat_trainer.yielding import make_yield
-
-        model = LocalModel.of(settings)
-        make_yield(model, store.activity.give_way)
-        method = Method(settings.weight_evaluative, settings.weight_directive, settings.weight_shown)
-        trainer = Trainer(model, store, settings.prompt_tokens, settings.screenshots, method, pause)
+        pupils = Pupils(store, settings, pause, only_the_browser)
 
         def practise() -> bool:
-            return has_batch() and practice is not None and trainer.practise(practice)
+            return has_batch() and practice is not None and pupils.of_the_browser().practise(practice)
 
-        while once and (trainer.update() or practise()):
-            pass
-        lookout = None if once else Lookout(store, trainer.agenda)
-        while lookout:
+        if once and not pupils.enrol() and not has_batch():
+            return say("Trainer: there is nothing to learn.")
+        while True:
             pause()
-            if not (trainer.update() if lookout.is_due() else practise()):  # the user's own turns come first
+            if not (pupils.teach(at_once=once) or practise()):  # the user's own turns come first
+                if once:
+                    break
                 time.sleep(POLL_SECONDS)
     return None
 
@@ -102,7 +85,7 @@ def _train_on_ranks(settings: Settings, once: bool) -> None:
     if ranks.is_first:
         say(f"Trainer: sharing each step out on {os.environ['WORLD_SIZE']} ranks.")
         with ranks.leading():
-            _train(settings, once)
+            _train(settings, once, only_the_browser=True)  # the other ranks hold its model alone
     else:
         ranks.follow(LocalModel.of(settings), backward)
 

@@ -11,7 +11,7 @@ from backseat_backend.dashboard.progress import PAGE
 from backseat_shared.protocol.api import Learned, LessonRow, Training, Update
 from backseat_shared.store import adapters
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Adapter, Group, Lesson, Outcome, Turn
+from backseat_shared.store.tables import BROWSER_AGENT, Adapter, Group, Lesson, Outcome, Turn
 
 MOST_UPDATES, MOST_GROUPS = 50, 1000
 
@@ -39,8 +39,8 @@ def _practice_curve(practice: Store) -> list[float]:
     return [fmean(reward == 1 for reward in each.rewards.values()) for each in groups]
 
 
-def training(store: Store, practice: Store | None) -> Training:
-    serving, pinned = adapters.serving_version(store), adapters.pinned(store)
+def training(store: Store, practice: Store | None, agent: str = BROWSER_AGENT) -> Training:
+    serving, pinned = adapters.serving_version(store, agent) or adapters.BASE, adapters.pinned(store, agent)
 
     def listed(version: str, standing: str, **told: Any) -> Update:
         state = "pinned" if version == pinned else "serving" if version == serving else standing
@@ -48,10 +48,12 @@ def training(store: Store, practice: Store | None) -> Training:
 
     columns: list[Any] = [Adapter.number, Adapter.standing, Adapter.created_at, Adapter.verdict, Adapter.losses]
     with store.session() as session:
-        rows = session.exec(select(*columns).order_by(col(Adapter.number).desc()).limit(MOST_UPDATES)).all()
+        own = select(*columns).where(Adapter.agent == agent)
+        rows = session.exec(own.order_by(col(Adapter.number).desc()).limit(MOST_UPDATES)).all()
     updates = [listed(f"v{e.number}", e.standing, made=e.created_at, verdict=e.verdict, losses=e.losses) for e in rows]
-    updates.append(listed(adapters.STARTER, "accepted", made=None, verdict=adapters.SHIPPED, losses=[]))
-    return Training(updates=updates, practice=_practice_curve(practice) if practice else [])
+    first, verdict = adapters.origin_of(agent)
+    updates.append(listed(first, "accepted", made=None, verdict=verdict, losses=[]))
+    return Training(updates=updates, practice=_practice_curve(practice) if practice and agent == BROWSER_AGENT else [])
 
 
 def learned(store: Store, episode_id: str) -> Learned:

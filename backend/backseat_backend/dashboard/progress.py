@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
+from sqlalchemy import ColumnElement
 from sqlmodel import col, select
 
 from backseat_shared.protocol.api import Progress, Tally, TaskRow
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Episode, Summary
+from backseat_shared.store.tables import BROWSER_AGENT, Episode, Summary
 
 MOST_TASKS = 1000
 PAGE = 30
@@ -31,9 +32,14 @@ def _tallies(summaries: Sequence[Summary], name_of: Callable[[Summary], str]) ->
     ]
 
 
-def progress(store: Store, site: str | None = None) -> Progress:
+def _of(site: str | None, agent: str) -> ColumnElement[bool]:
+    """Only the browser's tasks have a site."""
+    return col(Summary.site) == site if site else col(Summary.agent) == agent
+
+
+def progress(store: Store, site: str | None = None, agent: str = BROWSER_AGENT) -> Progress:
     """Of the tasks in which a model had a turn."""
-    query = select(Summary).where(Summary.site == site) if site else select(Summary)
+    query = select(Summary).where(_of(site, agent))
     with store.session() as session:
         newest = session.exec(query.order_by(col(Summary.started_at).desc()).limit(MOST_TASKS)).all()
     driven = [each for each in reversed(newest) if each.adapter]
@@ -50,10 +56,11 @@ def _row(summary: Summary, episode: Episode) -> TaskRow:
     return TaskRow(**told, **summary.model_dump(exclude={"episode_id", "turns"}))
 
 
-def tasks(store: Store, site: str | None = None, before: datetime | None = None) -> list[TaskRow]:
+def tasks(
+    store: Store, site: str | None = None, before: datetime | None = None, agent: str = BROWSER_AGENT
+) -> list[TaskRow]:
     """One page of them, newest first."""
-    query = select(Summary, Episode).join(Episode)
-    query = query.where(Summary.site == site) if site else query
+    query = select(Summary, Episode).join(Episode).where(_of(site, agent))
     query = query.where(Summary.started_at < before) if before else query
     with store.session() as session:
         return [_row(*each) for each in session.exec(query.order_by(col(Summary.started_at).desc()).limit(PAGE))]

@@ -6,6 +6,7 @@ from backseat_backend.agent.revisiting import revisits_of
 from backseat_backend.agent.transcript import SECRET_FEEDBACK, SECRET_IN_WORDS
 from backseat_backend.agent.wording import describe
 from backseat_shared.lessons.grounding import element_named
+from backseat_shared.prompt.conversation import in_words, since_the_reply
 from backseat_shared.protocol.api import Replay, SignalRow, TurnRow
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Box, Observation
@@ -47,6 +48,8 @@ def replay(store: Store, episode: Episode) -> Replay:
             title=page.title if page else None,
             elements=page.elements if page else [],
             prompt=turn.prompt,
+            asked=in_words(since_the_reply(turn.messages)) if turn.exchange else None,
+            next_state=in_words(turn.exchange.next_state) if turn.exchange else None,
             signals=_signal_rows(signals, turn.id),
             revisits=[last.remark or "; ".join(_in_words(last)) for of, last in afterwards if of == turn.id],
         )

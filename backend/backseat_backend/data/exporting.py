@@ -12,7 +12,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.store.adapters import Published
 from backseat_shared.store.signals import merit_of, outcome_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Episode
+from backseat_shared.store.tables import Episode, Turn
 
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 # Declared, since a column that is empty in the first rows would be guessed wrong.
@@ -21,6 +21,7 @@ COLUMNS = {
     **dict.fromkeys(["episode", "task", "model", "status", "answer", "actor", "outcome", "turn", "corrects"], "string"),
     **dict.fromkeys(["created_at", "url", "remark", "prompt", "reply", "adapter"], "string"),
     **dict.fromkeys(["calls", "feedback", "observation", "signals"], "string"),
+    **dict.fromkeys(["agent", "session", "messages", "next_state"], "string"),
     "position": "int64",
     "reward": "float64",
     "success": "float64",
@@ -36,8 +37,9 @@ dataset_info:
 
 # Turns from Backseat
 
-One row for each turn of a browser task: what the agent or its user saw, and did. Load it with
-`datasets.load_dataset("path/to/this/folder")`. The columns `calls`, `feedback`, `observation` and `signals` hold JSON.
+One row for each turn of a browser task or of another agent's session: what was seen, and done. Load it with
+`datasets.load_dataset("path/to/this/folder")`. The columns `calls`, `feedback`, `observation`, `signals`, `messages`
+and `next_state` hold JSON. The pictures that a session's messages name are in `pictures/`.
 
 It holds the text and pictures of pages on which its owner may have been signed in. Look through it before you share it.
 """
@@ -60,10 +62,9 @@ def _new_folder(folder: Path) -> Iterator[Path]:
         raise BackseatError(f"Cannot write to {folder}: {error.strerror}.") from error
 
 
-def _rows(store: Store, episode: Episode) -> Iterator[tuple[dict[str, Any], str | None]]:
-    """Each with its screenshot's name."""
+def _rows(store: Store, episode: Episode) -> Iterator[tuple[dict[str, Any], Turn]]:
     signals = store.signals.heeded(episode.id)
-    about = episode.model_dump(mode="json", include={"task", "model", "status", "answer"})
+    about = episode.model_dump(mode="json", include={"task", "model", "status", "answer", "agent", "session"})
     about |= {"episode": episode.id, "success": outcome_of([each for each in signals if each.turn_id is None])}
     for turn in store.turns(episode.id):
         own, page = [each for each in signals if each.turn_id == turn.id], turn.observation
@@ -71,6 +72,8 @@ def _rows(store: Store, episode: Episode) -> Iterator[tuple[dict[str, Any], str 
         nested = {
             "calls": [call.model_dump(mode="json") for call in turn.calls],
             "feedback": turn.feedback,
+            "messages": turn.exchange and turn.messages,
+            "next_state": turn.exchange and turn.exchange.next_state,
             "observation": page and page.model_dump(mode="json"),
             "signals": [
                 each.model_dump(mode="json", include={"source", "kind", "value", "hint", "reason"}) for each in own
@@ -78,7 +81,7 @@ def _rows(store: Store, episode: Episode) -> Iterator[tuple[dict[str, Any], str 
         }
         row = about | turn.model_dump(mode="json", include=fields) | {name: json.dumps(nested[name]) for name in nested}
         row |= {"turn": turn.id, "created_at": turn.created_at.isoformat(), "url": page and page.url}
-        yield row | {"prompt": turn.prompt, "reward": merit_of(own).reward}, turn.screenshot
+        yield row | {"prompt": turn.prompt, "reward": merit_of(own).reward}, turn
 
 
 def export_dataset(store: Store, episodes: Sequence[Episode], folder: Path) -> int:
@@ -87,8 +90,12 @@ def export_dataset(store: Store, episodes: Sequence[Episode], folder: Path) -> i
     with _new_folder(folder) as draft:
         (train := draft / "train").mkdir()
         with (train / "metadata.jsonl").open("w", encoding="utf-8") as lines:
-            for row, screenshot in (each for episode in episodes for each in _rows(store, episode)):
-                if jpeg := store.screenshots.get(screenshot):
+            for row, turn in (each for episode in episodes for each in _rows(store, episode)):
+                for name in turn.exchange.pictures if turn.exchange else ():
+                    if picture := store.screenshots.get(name):
+                        (draft / "pictures").mkdir(exist_ok=True)
+                        (draft / "pictures" / f"{name}.jpg").write_bytes(picture)
+                if jpeg := store.screenshots.get(screenshot := turn.screenshot):
                     (train / f"{screenshot}.jpg").write_bytes(jpeg)
                 lines.write(json.dumps({"file_name": f"{screenshot}.jpg" if jpeg else None, **row}) + "\n")
                 count += 1

@@ -1,4 +1,4 @@
-"""Forgetting a task, a site or everything: rows, files, and the adapters that learned from them."""
+"""Forgetting a task, a site, an agent or everything: rows, files, and the adapters that learned from them."""
 
 import json
 import shutil
@@ -11,6 +11,7 @@ from sqlmodel import col, delete, select, update
 from backseat_backend.data.folders import EVALUATION_FOLDER, inner_stores
 from backseat_shared.sites import covers, site_of
 from backseat_shared.store import erasure
+from backseat_shared.store.adapters import history
 from backseat_shared.store.database import scrub
 from backseat_shared.store.files import write_atomically
 from backseat_shared.store.store import Store
@@ -26,6 +27,7 @@ class Scope:
     sites: Collection[str] = ()
     """Each with its subdomains."""
     everything: bool = False
+    agents: Collection[str] = ()
 
     def has_site(self, sites: Iterable[str]) -> bool:
         return self.everything or any(covers(rule, site) for site in sites for rule in self.sites)
@@ -51,6 +53,7 @@ def episodes_in(store: Store, scope: Scope) -> set[str]:
     """With the corrections that were made to them afterwards, which hold copies of their pages."""
     episodes = store.episodes()
     ids = {e.id for e in episodes if scope.has_site(e.sites) or scope.has_episode(e.id) or scope.has_episode(e.source)}
+    ids |= {each.id for each in episodes if each.agent in scope.agents}
     turns = erasure.turns_of(store, ids)
     return ids | {each.id for each in episodes if each.revisits in turns}
 
@@ -116,6 +119,7 @@ def forget(store: Store, scope: Scope) -> Erased:
             traces = session.exec(select(Trace)).all()
         traces = [each for each in traces if scope.has_site(each.sites) or scope.has_episode(each.episode_id)]
         learned = {each.id for each in traces}.union(*(each.learned_as() for each in shares))
+        learned.update(*(row.trained_on for agent in scope.agents for row in history(store, agent=agent)))
         adapters = erasure.unlearn(store, learned, scope.everything)
         _drop_caches(store.home, scope, {episode for each in shares for episode in each.episodes})
         _unquote(store)

@@ -5,6 +5,7 @@ import io
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import TypeVar
 
 from PIL import Image
 
@@ -21,6 +22,8 @@ from backseat_shared.store.tables import Actor
 
 TRIAL_SECONDS = 90
 WANTED = "Archive"
+
+Made = TypeVar("Made")
 
 
 def _trial_page() -> Context:
@@ -46,9 +49,9 @@ async def try_out(policy: Policy) -> None:
         raise BackseatError(f"{policy.name} failed a one-step task: {fault}.")
 
 
-async def _in_background(make: Callable[[], Policy]) -> Policy:
+async def in_background(make: Callable[[], Made]) -> Made:
     """In a daemon thread, so that Ctrl-C need not wait for a download."""
-    made: Future[Policy] = Future()
+    made: Future[Made] = Future()
 
     def work() -> None:
         if made.set_running_or_notify_cancel():
@@ -121,7 +124,7 @@ class ChosenPolicy:
 
     async def _load(self, settings: Settings, choice: ModelChoice | None) -> None:
         try:
-            policy = await _in_background(lambda: self._make(settings))
+            policy = await in_background(lambda: self._make(settings))
             if choice:
                 self._is_trying = True
                 await try_out(policy)

@@ -11,7 +11,7 @@ from functools import partial
 from backseat_shared.model.encode import Encoded
 from backseat_shared.model.load import LocalModel, Weights
 from backseat_shared.model.prefills import Prefills
-from backseat_shared.model.sample import Sampled, Writing, advance, read_ahead
+from backseat_shared.model.sample import Manner, Sampled, Writing, advance, read_ahead
 from backseat_shared.model.shortage import is_shortage, shortage
 
 MOST_AT_ONCE = 16
@@ -22,6 +22,7 @@ class _Request:
     weights: Weights
     encode: Callable[[], Encoded]
     temperature: float
+    manner: Manner | None
     answer: Future[tuple[Encoded, Sampled]] = field(default_factory=Future)
     begun: tuple[Encoded, Writing] | None = None
 
@@ -41,9 +42,11 @@ class Sampler:
         self._in_use: Weights | None = None
         self._prefills = Prefills(model.device.type)
 
-    async def sample(self, weights: Weights, encode: Callable[[], Encoded], heat: float) -> tuple[Encoded, Sampled]:
+    async def sample(
+        self, weights: Weights, encode: Callable[[], Encoded], heat: float, manner: Manner | None = None
+    ) -> tuple[Encoded, Sampled]:
         """Requests with the very same `weights` share passes, and what has been read."""
-        request = _Request(weights, encode, heat)
+        request = _Request(weights, encode, heat, manner)
         with self._lock:
             self._requests.append(request)
         self._thread.submit(self._serve)
@@ -90,7 +93,7 @@ class Sampler:
 
     def _begin(self, request: _Request) -> None:
         encoded = request.encode()
-        request.begun = encoded, Writing(self._model, encoded, request.temperature)
+        request.begun = encoded, Writing(self._model, encoded, request.temperature, manner=request.manner)
 
     def _advance(self, batch: Sequence[_Request]) -> None:
         self._use(batch[0].weights)

@@ -12,8 +12,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from backseat_backend.chat.errors import PREFIX, Refusal
 from backseat_shared.errors import BackseatError
-from backseat_shared.protocol.limits import MAX_BODY_BYTES
+from backseat_shared.protocol.limits import MAX_BODY_BYTES, MAX_CHAT_BYTES
 from backseat_shared.store.files import write_atomically
 
 EXTENSION_FOLDER = Path(__file__).parents[1] / "extension_bundle"
@@ -44,6 +45,10 @@ def lasting_token(home: Path) -> str:
     return path.read_text().strip()
 
 
+def _is_chat(scope: Scope) -> bool:
+    return str(scope["path"]).startswith(f"{PREFIX}/")
+
+
 class AccessCheck:
     """ASGI middleware in front of every route and socket."""
 
@@ -60,23 +65,26 @@ class AccessCheck:
             await self._app(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})  # before the handshake, this is a 403
+        elif _is_chat(scope):
+            await refusal.response(scope, receive, send)
         else:
-            await refusal(scope, receive, send)
+            headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else None
+            await PlainTextResponse(str(refusal), refusal.status, headers)(scope, receive, send)
 
-    def _refusal(self, scope: Scope) -> PlainTextResponse | None:
-        headers = HTTPConnection(scope).headers
+    def _refusal(self, scope: Scope) -> Refusal | None:
+        headers, most_bytes = HTTPConnection(scope).headers, MAX_CHAT_BYTES if _is_chat(scope) else MAX_BODY_BYTES
         if headers.get("host", "").lower() not in self._hosts:  # a name rebound to 127.0.0.1
-            return PlainTextResponse("Wrong Host.", 403)
+            return Refusal("Wrong Host.", 403)
         # Local programs send no Origin with a plain request. A socket is for the extension alone.
         if headers.get("origin", self._origin if scope["type"] == "http" else None) != self._origin:
-            return PlainTextResponse("Wrong Origin.", 403)
+            return Refusal("Wrong Origin.", 403)
         offered = [each.removeprefix("token.") for each in scope.get("subprotocols", [])]
         offered.append(headers.get("authorization", "").removeprefix("Bearer "))
         if scope["type"] == "http" and scope["path"] == "/pair":
             is_paired = scope["method"] == "POST" and "origin" in headers and self._redeem(offered[-1])
-            return None if is_paired else PlainTextResponse("Wrong, used or expired code.", 401)
+            return None if is_paired else Refusal("Wrong, used or expired code.", 401)
         if not any(secrets.compare_digest(each.encode(), self._token) for each in offered):
-            return PlainTextResponse("Missing or wrong token.", 401, {"WWW-Authenticate": "Bearer"})
-        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return PlainTextResponse(f"A request must state its length, and have at most {MAX_BODY_BYTES} bytes.", 413)
+            return Refusal("Missing or wrong token.", 401, "invalid_api_key")
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > most_bytes:
+            return Refusal(f"A request must state its length, and have at most {most_bytes} bytes.", 413)
         return None

@@ -13,6 +13,9 @@ from fastapi import FastAPI, Request, WebSocket
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
+from backseat_backend.chat.desk import Desk
+from backseat_backend.chat.errors import PREFIX
+from backseat_backend.chat.routes import chat_app
 from backseat_backend.policy.base import Policy
 from backseat_backend.policy.chosen import ChosenPolicy
 from backseat_backend.server.access import AccessCheck, extension_origin, new_token
@@ -84,7 +87,9 @@ async def serving(
     """By default on a free port, with a token that is never written down."""
     listener = listener or listen(0)
     server = Server(listener.getsockname()[1], token or new_token())
-    app, seats = _api(store, policy, settings or Settings(home=store.home)), Seats()
+    settings = settings or Settings(home=store.home)
+    app, seats, desk = _api(store, policy, settings), Seats(), Desk(store, settings)
+    app.mount(PREFIX, chat_app(store, desk))
 
     @app.post("/pair")
     async def pair() -> dict[str, str]:
@@ -111,11 +116,12 @@ async def serving(
     )
     running = _Uvicorn(config)
     task = asyncio.create_task(running.serve([listener]))
-    watching = asyncio.create_task(seats.watch(store))
+    chores = [asyncio.create_task(each) for each in (seats.watch(store), desk.keep_closing_idle_sessions())]
     try:
         yield server
     finally:
-        watching.cancel()
+        for chore in chores:
+            chore.cancel()
         running.should_exit = True
         await task
         await seats.vacate_all()

@@ -6,6 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Path, Response
 
 from backseat_backend.agent.revisiting import revisit
+from backseat_backend.chat.feedback import take_feedback
+from backseat_backend.chat.request import Feedback
 from backseat_backend.dashboard import learning, progress
 from backseat_backend.dashboard.replay import replay
 from backseat_backend.data.folders import bytes_in, inner_store
@@ -17,9 +19,10 @@ from backseat_backend.signals.extractor import extract
 from backseat_shared.protocol import api
 from backseat_shared.settings import Settings, choose, with_choices
 from backseat_shared.store.adapters import roll_back
+from backseat_shared.store.agents import agent_named, agents_with_a_past
 from backseat_shared.store.groups import PRACTICE_FOLDER
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Keep
+from backseat_shared.store.tables import BROWSER_AGENT, Keep, Turn
 
 GONE = "That task is no longer stored."
 
@@ -28,12 +31,18 @@ def task_routes(store: Store) -> APIRouter:
     router = APIRouter()
 
     @router.get("/progress")
-    def get_progress(site: str | None = None) -> api.Progress:
-        return progress.progress(store, site)
+    def get_progress(site: str | None = None, agent: str = BROWSER_AGENT) -> api.Progress:
+        return progress.progress(store, site, agent)
+
+    @router.get("/agents")
+    def get_agents() -> api.Agents:
+        return api.Agents(names=agents_with_a_past(store))
 
     @router.get("/episodes")
-    def get_episodes(site: str | None = None, before: datetime | None = None) -> list[api.TaskRow]:
-        return progress.tasks(store, site, before)
+    def get_episodes(
+        site: str | None = None, before: datetime | None = None, agent: str = BROWSER_AGENT
+    ) -> list[api.TaskRow]:
+        return progress.tasks(store, site, before, agent)
 
     @router.get("/saved")
     def get_saved(profile: str) -> list[api.TaskRow]:
@@ -60,6 +69,11 @@ def task_routes(store: Store) -> APIRouter:
 
     @router.post("/turns/{turn_id}/correction")
     def correct(turn_id: str, revision: api.Revision) -> api.Notice:
+        with store.session() as session:
+            turn = session.get(Turn, turn_id)
+        if turn and turn.exchange:
+            take_feedback(store, Feedback(completion_id=turn_id, remark=revision.remark or ""))
+            return api.Notice(text="Noted. The trainer will learn from it once the session has ended.")
         episode = revisit(store, turn_id, revision.calls, revision.remark)
         extract(store, episode)
         if not store.sites.rules().allow("train", episode.sites):
@@ -87,12 +101,13 @@ def learning_routes(store: Store) -> APIRouter:
             raise HTTPException(404, "That lesson is no longer stored.")
 
     @router.get("/training")
-    def get_training() -> api.Training:
-        return learning.training(store, inner_store(store, PRACTICE_FOLDER))
+    def get_training(agent: str = BROWSER_AGENT) -> api.Training:
+        return learning.training(store, inner_store(store, PRACTICE_FOLDER), agent)
 
     @router.post("/rollback")
     def rollback(target: api.Rollback) -> api.Notice:
-        return api.Notice(text=f"Rolled back to {roll_back(store, target.version)}. It serves from the next task on.")
+        version = roll_back(store, target.version, agent_named(store, target.agent))
+        return api.Notice(text=f"Rolled back to {version}. It serves from the next task on.")
 
     return router
 
@@ -115,10 +130,12 @@ def data_routes(store: Store, settings: Settings) -> APIRouter:
 
     @router.post("/forget")
     def forget_it(what: api.Forgetting) -> api.Notice:
-        if what.episode_id is None and what.site is None and not what.everything:
-            raise HTTPException(400, "Name an episode_id or a site, or set everything.")
+        if what.episode_id is None and what.site is None and what.agent is None and not what.everything:
+            raise HTTPException(400, "Name an episode_id, a site or an agent, or set everything.")
         sites = [] if what.site is None else [site_named(what.site)]
-        return api.Notice(text=str(forget(store, Scope([*filter(None, [what.episode_id])], sites, what.everything))))
+        agents = [] if what.agent is None else [agent_named(store, what.agent)]
+        scope = Scope([*filter(None, [what.episode_id])], sites, what.everything, agents)
+        return api.Notice(text=str(forget(store, scope)))
 
     return router
 

@@ -10,6 +10,7 @@ from sqlmodel import col, func, select
 from backseat_backend.agent.revisiting import revisits_of
 from backseat_backend.signals.judge import Judge, JudgeSilent
 from backseat_backend.signals.rules import signals_in
+from backseat_backend.signals.states import signals_of_session
 from backseat_backend.signals.summaries import summarise
 from backseat_backend.signals.votes import TurnJudge
 from backseat_shared.errors import DiskFull
@@ -33,6 +34,7 @@ def _neighbour(store: Store, episode: Episode, *, later: bool) -> Episode | None
     )
     with store.session() as session:
         tasks = select(Episode).where(Episode.profile == episode.profile, func.coalesce(Episode.revisits, "") == "")
+        tasks = tasks.where(func.coalesce(Episode.session, "") == "")
         return session.exec(tasks.where(side).order_by(order).limit(1)).first()
 
 
@@ -50,9 +52,13 @@ def extract(store: Store, episode: Episode) -> None:
     with store.holding(episode.id) as stored:
         if stored is None:
             return
-        _apply_rules(store, episode)
-        if earlier := _neighbour(store, episode, later=False):
-            _apply_rules(store, earlier)
+        if stored.session:
+            episode, turns = stored, store.turns(stored.id)
+            store.signals.replace(episode.id, signals_of_session(episode, turns, store.events(episode.id)), RULED)
+            summarise(store, episode, turns)
+        else:
+            for each in filter(None, (episode, _neighbour(store, episode, later=False))):
+                _apply_rules(store, each)
         if episode.status != EpisodeStatus.RUNNING:
             store.save(episode.sqlmodel_update({"extracted": RULES_VERSION}))
 
@@ -97,7 +103,8 @@ async def ask_judge(store: Store, judge: Judge, episode: Episode) -> None:
     voter = TurnJudge(judge.voice, store.screenshots)
     unattended = [each for each in turns if (each.actor, each.outcome) == (Actor.POLICY, Outcome.UNATTENDED)]
     for turn in unattended if (judge.name, Question.TURN) in trusted else ():
-        if turn.id in settled or turn.calls[0].name == "done":  # an ending is judged as the outcome
+        is_last = not turn.exchange.next_state if turn.exchange else turn.calls[0].name == "done"
+        if turn.id in settled or is_last:  # an ending is judged as the outcome
             continue
         await asyncio.to_thread(store.activity.give_way)
         value, reason = await voter.vote(episode.task, turn, turns[: turn.position])
@@ -105,7 +112,7 @@ async def ask_judge(store: Store, judge: Judge, episode: Episode) -> None:
             add(turn, "vote", value, reason)
         for hint in await voter.hints(episode.task, turn, turns[: turn.position]) if value == -1 else ():
             add(turn, "hint", None, "The judge voted against the turn.", hint)
-    finished = episode.status == EpisodeStatus.DONE and not episode.taught
+    finished = episode.status == EpisodeStatus.DONE and not episode.taught and not episode.session
     is_open = finished and None not in settled and (judge.name, Question.OUTCOME) in trusted
     if is_open and (verdict := await judge.verdict(episode, turns, store.screenshots)):
         add(None, "outcome", float(verdict.success), verdict.reason)

@@ -99,7 +99,8 @@ def _spelled(model: LocalModel, sample: Sample) -> Spelled:
 
 def training(model: LocalModel, weights: Weights, samples: Sequence[Sample]) -> list[Figure]:
     """In batches of like length, which spares the baseline most of its padding. The first only warms both up."""
-    ordered = sorted(samples, key=lambda each: len(_spelled(model, each)[0].token_ids))
+    possible = [each for each in samples if Preparer(model, BUDGET).usable([each])]
+    ordered = sorted(possible, key=lambda each: len(_spelled(model, each)[0].token_ids))
     first, *batches = (ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH))
     baseline, spelled = Baseline(model, weights, merged=False), [[_spelled(model, e) for e in b] for b in batches]
     model.use(weights)

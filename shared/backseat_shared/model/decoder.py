@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from backseat_shared.model.load import LocalModel
 
 ATTENTION = "stretches"
+LONG_PASS = 1024
+"""Tokens. Beyond it, training computes each layer again on any device, instead of keeping its activations."""
 
 Past = list[tuple[torch.Tensor, torch.Tensor]]
 """Each layer's keys and values, by head and token. Never changed in place, so sharing a prefix costs nothing."""
@@ -118,7 +120,7 @@ def run(
     turns = as_complex(turns) if model.lean_layers else turns
     every: Sequence[Any] = [*model.lean_layers] or [partial(_plainly, each) for each in model.language.layers]
     chosen = every[layers]
-    is_recomputed = model.checkpoints and torch.is_grad_enabled()
+    is_recomputed = (model.checkpoints or len(hidden_TD) > LONG_PASS) and torch.is_grad_enabled()
     for slot, layer in enumerate(chosen):
         only_C = wanted_C if layer is chosen[-1] and len(wanted_C) < len(hidden_TD) else None
         arguments = hidden_TD, turns, partial(this.attend, slot), only_C

@@ -45,9 +45,7 @@ def _pictures(screenshot: bytes | None, earlier: Sequence[bytes] = ()) -> list[b
 def _frame(model: LocalModel, pictures: Sequence[bytes], instructions: str = "") -> tuple[list[int], list[int]]:
     """The chat template's tokens before and after the prompt's text."""
     family = model.family
-    chat, *afters = family.chat(len(pictures), instructions).split(family.image_slot)
-    chat += "".join(family.image_text(picture) + after for picture, after in zip(pictures, afters, strict=True))
-    head, tail = chat.split(TEXT_SLOT)
+    head, tail = family.with_pictures(family.chat(len(pictures), instructions), pictures).split(TEXT_SLOT)
     return (
         model.tokenizer.encode(head.rstrip(family.text_lead), add_special_tokens=False),
         model.tokenizer.encode(tail + family.reply_lead, add_special_tokens=False),
@@ -55,6 +53,7 @@ def _frame(model: LocalModel, pictures: Sequence[bytes], instructions: str = "")
 
 
 def encode(model: LocalModel, context: Context, budget: int, keep: Collection[str] = ()) -> Encoded:
+    context = context if model.family.vision_name else replace(context, screenshot=None)
     pictures = _pictures(context.screenshot, context.earlier_screenshots)
     while True:
         head, tail = _frame(model, pictures, model.form.instructions)
@@ -69,6 +68,7 @@ def encode(model: LocalModel, context: Context, budget: int, keep: Collection[st
 
 def encode_plain(model: LocalModel, text: str, screenshot: bytes | None, grammar: str) -> Encoded:
     """For a question that is no turn of the agent's."""
+    screenshot = screenshot if model.family.vision_name else None
     head, tail = _frame(model, _pictures(screenshot))
     token_ids = head + encode_text(model, model.family.text_lead + text) + tail
     return Encoded(Prompt(text, screenshot, ()), token_ids, grammar)
@@ -95,7 +95,7 @@ class Passage:
         ids_T = torch.tensor(self._ids)
         self._places_AT = model.family.places(ids_T, sights)
         self._features_LND = torch.cat([each.features_LND for each in sights], 1) if sights else None
-        self._pictured_N = (ids_T == model.network.config.image_token_id).nonzero().flatten()
+        self._pictured_N = (ids_T == getattr(model.network.config, "image_token_id", -1)).nonzero().flatten()
         owners = (digest for digest, sight in zip(digests, sights, strict=True) for _ in sight.features_LND[0])
         marks: list[Hashable] = [*self._ids]
         for index, digest in zip(self._pictured_N.tolist(), owners, strict=False):

@@ -1,8 +1,7 @@
 """All that differs between the architectures: loading, the chat's frame, pictures and positions."""
 
 import io
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,11 +9,14 @@ import torch
 import transformers
 from PIL import Image
 
+from backseat_shared.errors import BackseatError
+from backseat_shared.prompt.conversation import text_of
 from backseat_shared.prompt.forms import COMPACT, Form, block_form
 
 # One small tile. The processor's default of 13 tiles of 512 px takes minutes on a laptop's CPU.
 IMAGE_PIXELS = 256
 TEXT_SLOT = "\0"
+BLIND = "This model reads only text, so it cannot be shown a picture."
 
 
 @dataclass(frozen=True)
@@ -29,56 +31,91 @@ def _opened(screenshot: bytes) -> Image.Image:
     return Image.open(io.BytesIO(screenshot))
 
 
-class Family(ABC):
+class Family:
     language_name: ClassVar[str]
     vision_name: ClassVar[str]
-    end_of_reply: ClassVar[str]
+    """Empty for a model that reads only text."""
+    end_of_reply: str
     image_slot: ClassVar[str]
     """What the chat template writes for a picture."""
     dtype: ClassVar[torch.dtype]
     """In which it is loaded and hashed, on any device."""
     text_lead: ClassVar[str] = ""
     reply_lead: ClassVar[str] = ""
+    loader: ClassVar[str] = "AutoModelForImageTextToText"
     levels = 1
     processor: Any
     tokenizer: Any
     form: Form
 
     def __init__(self, name: str, **options: bool) -> None:
-        self.network = transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=self.dtype, **options)
+        self.network = getattr(transformers, self.loader).from_pretrained(name, dtype=self.dtype, **options)
         self._chats: dict[tuple[int, str], str] = {}
+
+    def parts(self) -> tuple[Any, Any]:
+        """The language model, and the vision tower."""
+        return getattr(self.network.model, self.language_name), getattr(self.network.model, self.vision_name)
+
+    def render(self, messages: Sequence[Mapping[str, Any]]) -> str:
+        """Up to where the reply begins."""
+        chat: str = self.processor.apply_chat_template([*messages], add_generation_prompt=True, tokenize=False)
+        return chat
+
+    def with_pictures(self, chat: str, pictures: Sequence[bytes]) -> str:
+        head, *afters = chat.split(self.image_slot)
+        return head + "".join(self.image_text(picture) + after for picture, after in zip(pictures, afters, strict=True))
 
     def chat(self, images: int, instructions: str = "") -> str:
         if (images, instructions) not in self._chats:
             system = [{"role": "system", "content": instructions}] if instructions else []
             content = [{"type": "text", "text": TEXT_SLOT}, *[{"type": "image"}] * images]
-            self._chats[images, instructions] = self.processor.apply_chat_template(
-                [*system, {"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
-            )
+            self._chats[images, instructions] = self.render([*system, {"role": "user", "content": content}])
         return self._chats[images, instructions]
 
-    @abstractmethod
     def image_text(self, screenshot: bytes) -> str:
         """The tokens that take the place of `image_slot`."""
+        raise BackseatError(BLIND)
 
-    @abstractmethod
     def pixels(self, screenshot: bytes) -> dict[str, torch.Tensor]:
         """As the network's own `forward` takes them."""
+        raise BackseatError(BLIND)
 
-    @abstractmethod
-    def see(self, screenshot: bytes, device: torch.device) -> Sight: ...
+    def see(self, screenshot: bytes, device: torch.device) -> Sight:
+        raise BackseatError(BLIND)
 
-    @abstractmethod
     def places(self, ids_T: torch.Tensor, sights: Sequence[Sight]) -> torch.Tensor:
         """Each token's position, on as many axes as the model has."""
+        return torch.arange(len(ids_T))[None]
 
-    @abstractmethod
     def turns(self, hidden_TD: torch.Tensor, places_AT: torch.Tensor) -> Any:
         """The rotary embedding of those positions."""
+        return self.parts()[0].rotary_emb(hidden_TD, places_AT)
 
-    @abstractmethod
     def room(self, budget: int, frame: int) -> int:
         """Tokens for the prompt's text, when the instructions and the pictures take `frame`."""
+        return budget - frame
+
+
+class TextOnly(Family):
+    language_name, vision_name, dtype, loader = "model", "", torch.bfloat16, "AutoModelForCausalLM"
+
+    def __init__(self, name: str, **options: bool) -> None:
+        self.processor = self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
+        if not self.tokenizer.chat_template:
+            raise BackseatError(f"{name} has no chat template. Choose a model that was tuned for chat.")
+        self.end_of_reply, self.form = self.tokenizer.eos_token, COMPACT
+        super().__init__(name, **options)
+
+    def parts(self) -> tuple[Any, Any]:
+        return self.network.model, torch.nn.Identity()
+
+    def render(self, messages: Sequence[Mapping[str, Any]]) -> str:
+        return super().render([{"role": each["role"], "content": text_of(each)} for each in messages])
+
+    def with_pictures(self, chat: str, pictures: Sequence[bytes]) -> str:
+        if pictures:
+            raise BackseatError(BLIND)
+        return chat
 
 
 class SmolVlm(Family):
@@ -104,15 +141,6 @@ class SmolVlm(Family):
     def see(self, screenshot: bytes, device: torch.device) -> Sight:
         pixels = self.pixels(screenshot)["pixel_values"].to(device)
         return Sight(self.network.model.get_image_features(pixels).pooler_output[0][None])
-
-    def places(self, ids_T: torch.Tensor, sights: Sequence[Sight]) -> torch.Tensor:
-        return torch.arange(len(ids_T))[None]
-
-    def turns(self, hidden_TD: torch.Tensor, places_AT: torch.Tensor) -> Any:
-        return self.network.model.text_model.rotary_emb(hidden_TD, places_AT)
-
-    def room(self, budget: int, frame: int) -> int:
-        return budget - frame
 
 
 class QwenVl(Family):
@@ -161,3 +189,4 @@ class QwenVl(Family):
 
 
 FAMILIES: dict[str, type[Family]] = {"idefics3": SmolVlm, "smolvlm": SmolVlm, "qwen3_vl": QwenVl}
+FAMILIES |= dict.fromkeys(["llama", "qwen2", "qwen3"], TextOnly)

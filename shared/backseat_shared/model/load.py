@@ -1,11 +1,13 @@
-"""Loads a vision-language model with a LoRA adapter on the top third of its language layers."""
+"""Loads a model with a LoRA adapter on the top third of its language layers."""
 
 import hashlib
 import json
 import sys
+import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors.torch
 import torch
@@ -21,9 +23,9 @@ from backseat_shared.model.precision import convert, device_of, precision_of
 from backseat_shared.model.prefills import Prefills
 from backseat_shared.model.shortage import give_back_memory, is_shortage, shortage
 from backseat_shared.model.vocabulary import grammar_tokenizer
-from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.settings import CPU_MODEL, Settings
-from backseat_shared.store.tables import Lineage
+from backseat_shared.store.adapters import prompt_version_of
+from backseat_shared.store.tables import BROWSER_AGENT, Lineage
 
 ARCHITECTURES = tuple(FAMILIES)
 LORA_RANK, LORA_ALPHA = 16, 32
@@ -33,18 +35,13 @@ SIGHT_BYTES = {"cpu": 24 << 20, "cuda": 512 << 20, "mps": 256 << 20}
 PASS_TOKENS = {"cpu": 768, "cuda": 16384, "mps": 4096}
 
 Weights = dict[str, torch.Tensor]
+Loaded = TypeVar("Loaded")
+
+_LOADING = threading.Lock()
+"""The library changes torch's defaults, for all threads, while it loads."""
 
 
-def _load_pretrained(name: str) -> Family:
-    def load(**options: bool) -> Family:
-        kind = transformers.AutoConfig.from_pretrained(name, **options).model_type
-        if kind not in FAMILIES:
-            raise BackseatError(
-                f"{name} is a {kind} model, and only SmolVLM and Qwen3-VL models run locally. "
-                "Serve it elsewhere and use --endpoint."
-            )
-        return FAMILIES[kind](name, **options)
-
+def _fetched(name: str, load: Callable[..., Loaded]) -> Loaded:
     transformers.logging.set_verbosity_error()
     try:
         transformers.logging.disable_progress_bar()
@@ -57,6 +54,17 @@ def _load_pretrained(name: str) -> Family:
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
         raise BackseatError(f"Cannot load the model {name} (a hub id or a folder): {cause}") from error
+
+
+def family_of(name: str) -> type[Family]:
+    """By its configuration, without its weights."""
+    kind = _fetched(name, partial(transformers.AutoConfig.from_pretrained, name)).model_type
+    if kind not in FAMILIES:
+        raise BackseatError(
+            f"{name} is a {kind} model, and only SmolVLM, Qwen3-VL, and text models of the Llama, Qwen2 and Qwen3 "
+            "kinds run locally. For the browser, serve it elsewhere and use --endpoint."
+        )
+    return FAMILIES[kind]
 
 
 def _hash_weights(network: Any) -> str:
@@ -72,11 +80,10 @@ class LocalModel:
     def __init__(self, name: str, device: str = "cpu", precision: str = "float32") -> None:
         self.name, self.device = name, torch.device(device_of(device))
         self.precision = precision_of(precision, self.device, bears_int8=name == CPU_MODEL)
-        self.family = family = _load_pretrained(name)
+        self.family = family = _fetched(name, partial(family_of(name), name))
         self.processor, self.tokenizer, self.network = family.processor, family.tokenizer, family.network
         self.form, self.revision = family.form, _hash_weights(self.network)
-        self.language = getattr(self.network.model, family.language_name)
-        self.vision = getattr(self.network.model, family.vision_name)
+        self.language, self.vision = family.parts()
         self.language.set_attn_implementation(ATTENTION)
         size = self.network.lm_head.out_features
         self.grammar_tokenizer = grammar_tokenizer(self.tokenizer, size, family.end_of_reply)
@@ -114,10 +121,11 @@ class LocalModel:
         """What `use` was last given, unless the weights may have been trained since."""
 
     @classmethod
-    def of(cls, settings: Settings) -> "LocalModel":
+    def of(cls, settings: Settings, name: str | None = None) -> "LocalModel":
         # The error of int8 would hide that of a vLLM server which is set up wrongly.
         is_checked = settings.vllm and settings.precision == "auto" and device_of(settings.device) == "cpu"
-        return cls(settings.local_model, settings.device, "float32" if is_checked else settings.precision)
+        with _LOADING:
+            return cls(name or settings.local_model, settings.device, "float32" if is_checked else settings.precision)
 
     def trainable(self, part: str = "") -> list[torch.nn.Parameter]:
         self.in_use = None
@@ -146,11 +154,11 @@ class LocalModel:
             raise BackseatError(f"The adapter in {folder} does not fit {self.name}.")
         return weights
 
-    def lineage(self, parent: str | None = None, trained_on: Sequence[str] = ()) -> Lineage:
+    def lineage(self, parent: str | None = None, trained_on: Sequence[str] = (), agent: str = BROWSER_AGENT) -> Lineage:
         return Lineage(
             base_model=self.name,
             base_revision=self.revision,
-            prompt_version=PROMPT_VERSION,
+            prompt_version=prompt_version_of(agent),
             parent=parent,
             trained_on=list(trained_on),
         )

@@ -25,14 +25,47 @@ class Sampled:
     """False if it was cut off."""
 
 
+Alternatives = list[tuple[int, float]]
+"""The likeliest tokens at one position, with their log-probabilities."""
+StopsAt = Callable[[int, float, Alternatives], bool]
+
+
+@dataclass(frozen=True)
+class Manner:
+    """What the caller of a chat may ask for. Log-probabilities are those before `top_p` cuts."""
+
+    most_tokens: int
+    top_p: float = 1.0
+    seed: int | None = None
+    alternatives: int = 0
+    stops_at: StopsAt = lambda token, logprob, alternatives: False
+    """It is told each token as it is taken."""
+
+
+def _nucleus(chances_V: torch.Tensor, top_p: float) -> torch.Tensor:
+    if top_p == 1:
+        return chances_V
+    ranked_V, tokens_V = chances_V.sort(descending=True)
+    return chances_V.index_fill(0, tokens_V[1:][ranked_V.cumsum(0)[:-1] >= top_p], 0)
+
+
 class Writing:
     """A reply in the making. Greedy at temperature 0.
 
     A token forced by the grammar or the `beginning` has log-probability 0, and needs no pass of its own.
     """
 
-    def __init__(self, model: LocalModel, encoded: Encoded, temperature: float, beginning: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        model: LocalModel,
+        encoded: Encoded,
+        temperature: float,
+        beginning: Sequence[int] = (),
+        manner: Manner | None = None,
+    ) -> None:
         self._model, self._temperature, self._end = model, temperature, model.grammar_tokenizer.eos_token
+        self._manner, self._is_stopped = manner or Manner(model.form.most_tokens), False
+        self._dice = None if self._manner.seed is None else torch.Generator(model.device).manual_seed(self._manner.seed)
         self._constraint, self._passage = Constraint(model, encoded.grammar), Passage.of(model, encoded)
         # Of the chat's frame only the last token leads into a reply, and the usual reply is to follow it.
         self._source = [*encoded.token_ids, *encode_text(model, model.form.usual), encoded.token_ids[-1]]
@@ -45,17 +78,20 @@ class Writing:
 
     @property
     def is_over(self) -> bool:
-        return self._token_ids[-1:] == [self._end] or len(self._token_ids) >= self._model.form.most_tokens
+        is_cut = self._is_stopped or len(self._token_ids) >= self._manner.most_tokens
+        return is_cut or self._token_ids[-1:] == [self._end]
 
     @property
     def sampled(self) -> Sampled:
         text = self._model.grammar_tokenizer.decode_str([each for each in self._token_ids if each != self._end])
         return Sampled(text, self._token_ids, self._logprobs, self._end in self._token_ids)
 
-    def _take(self, token: int, logprob: float) -> None:
+    def _take(self, token: int, logprob: float, alternatives: Alternatives | None = None) -> None:
         self._constraint.take(token)
         self._token_ids.append(token)
         self._logprobs.append(logprob)
+        alternatives = (alternatives or [(token, logprob)])[: self._manner.alternatives]
+        self._is_stopped = self._manner.stops_at(token, logprob, alternatives)
 
     def _take_forced(self) -> None:
         while not self.is_over and (token := self._constraint.forced()) is not None:
@@ -67,8 +103,13 @@ class Writing:
         allowed_V = self._constraint.allowed()
         logits_V = logits_of(self._model, hidden_D[None], allowed_V[None])[0]
         logprobs_V = masked_log_probs(logits_V, allowed_V, self._temperature)
-        token = int(torch.multinomial(logprobs_V.exp(), 1) if self._temperature else logprobs_V.argmax())
-        return self._take(token, float(logprobs_V[token]))
+        if self._temperature:
+            token = int(torch.multinomial(_nucleus(logprobs_V.exp(), self._manner.top_p), 1, generator=self._dice))
+        else:
+            token = int(logprobs_V.argmax())
+        likeliest = logprobs_V.topk(self._manner.alternatives)
+        pairs = zip(likeliest.indices.tolist(), likeliest.values.tolist(), strict=True)
+        return self._take(token, float(logprobs_V[token]), [each for each in pairs if each[1] > -torch.inf])
 
     def recall(self, prefills: Prefills) -> Past:
         return self._past or prefills.longest(self._passage.marks[:-1]).past
@@ -136,8 +177,9 @@ def sample(
     cancelled: Callable[[], bool] = lambda: False,
     beginning: Sequence[int] = (),
     prefills: Prefills | None = None,
+    manner: Manner | None = None,
 ) -> Sampled:
-    writing, prefills = Writing(model, encoded, temperature, beginning), prefills or Prefills()
+    writing, prefills = Writing(model, encoded, temperature, beginning, manner), prefills or Prefills()
     while not writing.is_over and not cancelled():
         advance(model, [writing], prefills)
     return writing.sampled

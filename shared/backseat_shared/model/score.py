@@ -11,7 +11,7 @@ from itertools import accumulate
 
 import torch
 
-from backseat_shared.model.constraint import Constraint, logits_of, masked_log_probs
+from backseat_shared.model.constraint import Constraint, OutsideGrammar, logits_of, masked_log_probs
 from backseat_shared.model.decoder import Stretch, run
 from backseat_shared.model.encode import Encoded, Passage
 from backseat_shared.model.load import LocalModel
@@ -46,6 +46,8 @@ def prepare(model: LocalModel, encoded: Encoded, reply_ids: list[int], given: in
         if index >= given and constraint.forced() is None:
             choices.append((first + index, constraint.allowed(), token))
         constraint.take(token)
+    if not choices:
+        raise OutsideGrammar("the grammar left no choice in this reply")
     positions, allowed, chosen = zip(*choices, strict=True)
     passage, read_ids = Passage.of(model, encoded), reply_ids[: positions[-1] - first]
     marks = (*passage.marks, *read_ids)

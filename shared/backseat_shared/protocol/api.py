@@ -64,6 +64,8 @@ class TurnRow(Wire):
     reply: str | None
     signals: list[SignalRow]
     revisits: list[str] = Field(description="What the user said of it afterwards, in words")
+    asked: str | None = Field(default=None, description="In a session, the messages that it replied to")
+    next_state: str | None = Field(default=None, description="In a session, the messages that followed it")
 
 
 class Replay(Wire):
@@ -98,7 +100,7 @@ class Update(Wire):
 
 
 class Training(Wire):
-    updates: list[Update] = Field(description="Newest first, and last the starter")
+    updates: list[Update] = Field(description="Newest first, and last what the agent began from")
     practice: list[float] = Field(description="The share solved in each group of the newest run")
 
 
@@ -150,11 +152,17 @@ class Saving(Wire):
 
 class Rollback(Wire):
     version: Id
+    agent: Id | None = Field(default=None, description="By default the browser's")
+
+
+class Agents(Wire):
+    names: list[str] = Field(description="Of those that have chatted, and so not the browser's")
 
 
 class Forgetting(Wire):
     episode_id: Id | None = None
     site: str | None = Field(default=None, max_length=2000)
+    agent: Id | None = None
     everything: bool = False
 
 

@@ -8,7 +8,7 @@ from PIL import Image, UnidentifiedImageError
 from backseat_shared.errors import BackseatError
 
 MESSAGES_PER_SECOND, BURST = 200, 2000
-MAX_BODY_BYTES = 2**20
+MAX_BODY_BYTES, MAX_CHAT_BYTES = 2**20, 32 * 2**20
 MAX_IMAGE_BYTES, MAX_IMAGE_SIDE = 8 * 2**20, 8192
 
 

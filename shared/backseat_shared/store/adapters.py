@@ -11,12 +11,14 @@ from sqlmodel import col, delete, select
 
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import PROMPT_VERSION
+from backseat_shared.prompt.conversation import CONVERSATION_VERSION
 from backseat_shared.store.files import write_atomically
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import BROWSER_AGENT, Adapter, Forgotten, Lineage, Pin, Standing, new_id
 
 STARTER = "starter"
 SHIPPED = "Shipped with Backseat."
+BASE = "base"
 STARTER_FOLDER = Path(__file__).parents[1] / "starter"
 LINEAGE_FILE = "lineage.json"
 
@@ -32,6 +34,15 @@ class Published:
 def write_adapter(folder: Path, files: Mapping[str, bytes], lineage: Lineage) -> None:
     for name, content in {**files, LINEAGE_FILE: lineage.model_dump_json(indent=2).encode() + b"\n"}.items():
         write_atomically(folder / name, content)
+
+
+def prompt_version_of(agent: str) -> int:
+    return PROMPT_VERSION if agent == BROWSER_AGENT else CONVERSATION_VERSION
+
+
+def origin_of(agent: str) -> tuple[str, str]:
+    """What it begins from, by name and in words."""
+    return (STARTER, SHIPPED) if agent == BROWSER_AGENT else (BASE, "The model as it came.")
 
 
 def version_of(row: Adapter) -> str:
@@ -53,10 +64,15 @@ def _knows_the_forgotten(store: Store, lineage: Lineage) -> bool:
 
 
 def publish(
-    store: Store, files: Mapping[str, bytes], lineage: Lineage, verdict: str = "", losses: Sequence[float] = ()
+    store: Store,
+    files: Mapping[str, bytes],
+    lineage: Lineage,
+    verdict: str = "",
+    losses: Sequence[float] = (),
+    agent: str = BROWSER_AGENT,
 ) -> Published:
     """Atomic: the files go to a new folder, which nobody reads until one row commits and points at it."""
-    row = Adapter(folder=new_id(), verdict=verdict, losses=_finite(losses), **lineage.model_dump())
+    row = Adapter(agent=agent, folder=new_id(), verdict=verdict, losses=_finite(losses), **lineage.model_dump())
     with store.lock():
         if _knows_the_forgotten(store, lineage):
             raise KnowsTheForgotten
@@ -69,26 +85,29 @@ def _finite(losses: Sequence[float]) -> list[float]:
     return [round(each, 4) for each in losses if math.isfinite(each)]
 
 
-def refuse(store: Store, lineage: Lineage, verdict: str, losses: Sequence[float] = ()) -> None:
+def refuse(
+    store: Store, lineage: Lineage, verdict: str, losses: Sequence[float] = (), agent: str = BROWSER_AGENT
+) -> None:
     """Keeps the record of a candidate that the gate turned down, and not its weights."""
-    row = Adapter(folder="", standing=Standing.REFUSED, verdict=verdict, losses=_finite(losses), **lineage.model_dump())
+    row = Adapter(agent=agent, folder="", verdict=verdict, losses=_finite(losses), **lineage.model_dump())
+    row.standing = Standing.REFUSED
     with store.lock():
         if not _knows_the_forgotten(store, lineage):
             store.save(row)
 
 
-def history(store: Store, base_revision: str | None = None) -> Sequence[Adapter]:
+def history(store: Store, base_revision: str | None = None, agent: str = BROWSER_AGENT) -> Sequence[Adapter]:
     """Oldest first. With a revision, those for these weights and this prompt version."""
-    query = select(Adapter).where(Adapter.agent == BROWSER_AGENT)
+    query = select(Adapter).where(Adapter.agent == agent)
     if base_revision:
-        query = query.where(Adapter.base_revision == base_revision, Adapter.prompt_version == PROMPT_VERSION)
+        query = query.where(Adapter.base_revision == base_revision, Adapter.prompt_version == prompt_version_of(agent))
     with store.session() as session:
         return session.exec(query.order_by(col(Adapter.number))).all()
 
 
-def starter(base_revision: str | None = None) -> Published | None:
+def starter(base_revision: str | None = None, agent: str = BROWSER_AGENT) -> Published | None:
     """With a revision, only if it fits those weights. Its lineage holds the hash that its descendants carry."""
-    if not (STARTER_FOLDER / LINEAGE_FILE).exists():
+    if agent != BROWSER_AGENT or not (STARTER_FOLDER / LINEAGE_FILE).exists():
         return None
     lineage = Lineage.model_validate_json((STARTER_FOLDER / LINEAGE_FILE).read_bytes())
     fits = base_revision in (None, lineage.base_revision) and lineage.prompt_version == PROMPT_VERSION
@@ -100,94 +119,103 @@ def _starter_hash() -> str:
     return hashlib.sha256(b"".join(map(Path.read_bytes, STARTER_FOLDER.glob("*.safetensors")))).hexdigest()[:16]
 
 
-def _can_serve(base_revision: str) -> list[bool]:
+def _can_serve(base_revision: str, agent: str) -> list[bool]:
     return [
-        Adapter.agent == BROWSER_AGENT,
+        Adapter.agent == agent,
         Adapter.base_revision == base_revision,
-        Adapter.prompt_version == PROMPT_VERSION,
+        Adapter.prompt_version == prompt_version_of(agent),
         Adapter.standing == Standing.ACCEPTED,
     ]
 
 
-def adapter_named(store: Store, base_revision: str, version: str | None = None) -> Published | None:
+def adapter_named(
+    store: Store, base_revision: str, version: str | None = None, agent: str = BROWSER_AGENT
+) -> Published | None:
     """An accepted adapter that fits these weights. With no version the newest, or else the starter."""
-    query = select(Adapter).where(*_can_serve(base_revision))
+    query = select(Adapter).where(*_can_serve(base_revision, agent))
     if version == STARTER:
-        return starter(base_revision)
+        return starter(base_revision, agent)
     if version:
         query = query.where(Adapter.number == int(version[1:]))
     with store.session() as session:
         if row := session.exec(query.order_by(col(Adapter.number).desc()).limit(1)).first():
             return _published(store, row)
-    return None if version else starter(base_revision)
+    return None if version else starter(base_revision, agent)
 
 
-def pinned(store: Store) -> str | None:
+def pinned(store: Store, agent: str = BROWSER_AGENT) -> str | None:
     with store.session() as session:
-        return session.exec(select(Pin.version).where(Pin.agent == BROWSER_AGENT)).first()
+        return session.exec(select(Pin.version).where(Pin.agent == agent)).first()
 
 
-def serving_adapter(store: Store, base_revision: str) -> Published | None:
+def serving_adapter(store: Store, base_revision: str, agent: str = BROWSER_AGENT) -> Published | None:
     """The pinned adapter if it fits these weights and this prompt version, else the newest that does."""
-    return adapter_named(store, base_revision, pinned(store)) or adapter_named(store, base_revision)
+    found = adapter_named(store, base_revision, pinned(store, agent), agent)
+    return found or adapter_named(store, base_revision, agent=agent)
 
 
-def _accepted(store: Store, typed: str) -> Adapter | None:
+def _accepted(store: Store, typed: str, agent: str) -> Adapter | None:
     """None for the starter."""
     name = typed.strip().lower()
-    rows = [row for row in history(store) if name in (version_of(row), str(row.number))]
-    if name != STARTER and not rows:
-        raise BackseatError(f"There is no adapter {typed}. `backseat adapters` lists them.")
+    rows = [row for row in history(store, agent=agent) if name in (version_of(row), str(row.number))]
+    if not rows and (name, agent) != (STARTER, BROWSER_AGENT):
+        flag = "" if agent == BROWSER_AGENT else f" --agent {agent}"
+        raise BackseatError(f"There is no adapter {typed}. `backseat adapters{flag}` lists them.")
     if rows and rows[0].standing != Standing.ACCEPTED:
         raise BackseatError(f"{version_of(rows[0])} was {rows[0].standing}, and cannot serve.")
     return rows[0] if rows else None
 
 
-def serving_version(store: Store) -> str | None:
+def serving_version(store: Store, agent: str = BROWSER_AGENT) -> str | None:
     """For the model that was last trained. It reads no lineage, which grows with the store."""
-    newest_first, pin = col(Adapter.number).desc(), pinned(store)
+    newest_first, pin = col(Adapter.number).desc(), pinned(store, agent)
     with store.session() as session:
-        revision = session.exec(select(Adapter.base_revision).order_by(newest_first).limit(1)).first()
-        fitting = select(Adapter.number).where(*_can_serve(revision or "")).order_by(newest_first).limit(1)
+        revisions = select(Adapter.base_revision).where(Adapter.agent == agent)
+        revision = session.exec(revisions.order_by(newest_first).limit(1)).first()
+        fitting = select(Adapter.number).where(*_can_serve(revision or "", agent)).order_by(newest_first).limit(1)
         own_pin = pin and pin != STARTER and session.exec(fitting.where(Adapter.number == int(pin[1:]))).first()
         number = own_pin or session.exec(fitting).first()
-    if starter(revision) and (pin == STARTER or not number):
+    if starter(revision, agent) and (pin == STARTER or not number):
         return STARTER
     return f"v{number}" if number else None
 
 
-def adapter_as_typed(store: Store, typed: str | None = None) -> Published | None:
+def adapter_as_typed(store: Store, typed: str | None = None, agent: str = BROWSER_AGENT) -> Published | None:
     """With no version, the one that serves."""
-    if (typed := serving_version(store) if typed is None else typed) is None:
+    if (typed := serving_version(store, agent) if typed is None else typed) is None:
         return None
-    return _published(store, row) if (row := _accepted(store, typed)) else starter()
+    return _published(store, row) if (row := _accepted(store, typed, agent)) else starter()
 
 
-def pin(store: Store, version: str | None) -> str | None:
+def pin(store: Store, version: str | None, agent: str = BROWSER_AGENT) -> str | None:
     """None takes the pin out. Returns the version as it is listed."""
     if version is not None:
-        version = version_of(row) if (row := _accepted(store, version)) else STARTER
+        version = version_of(row) if (row := _accepted(store, version, agent)) else STARTER
     with store.session() as session:
-        session.exec(delete(Pin).where(col(Pin.agent) == BROWSER_AGENT))
-        session.add_all([Pin(version=version)] if version else [])
+        session.exec(delete(Pin).where(col(Pin.agent) == agent))
+        session.add_all([Pin(agent=agent, version=version)] if version else [])
         session.commit()
     return version
 
 
-def roll_back(store: Store, version: str | None = None) -> str:
+def roll_back(store: Store, version: str | None = None, agent: str = BROWSER_AGENT) -> str:
     """Withdraws all that is newer than this version, or else the newest alone. Returns the version that is left."""
-    rows = [row for row in history(store) if row.standing == Standing.ACCEPTED]
-    target = _accepted(store, version) if version else next(iter(rows[-2:-1]), None)
+    rows = [row for row in history(store, agent=agent) if row.standing == Standing.ACCEPTED]
+    first = origin_of(agent)[0]
+    if version is None:
+        target = next(iter(rows[-2:-1]), None)
+    else:
+        target = None if version.strip().lower() == first else _accepted(store, version, agent)
     newer = [row for row in rows if target is None or (row.number or 0) > (target.number or 0)]
     if not newer:
         raise BackseatError("There is nothing to roll back: no adapter is newer than that.")
     store.save(*(row.sqlmodel_update({"standing": Standing.ROLLED_BACK}) for row in newer))
-    pin(store, None)
-    return version_of(target) if target else STARTER
+    pin(store, None, agent)
+    return version_of(target) if target else first
 
 
 def learned_turn_ids(store: Store) -> set[str]:
-    """The turns that the newest adapter, of whichever model, was trained on."""
-    query = select(Adapter.trained_on).where(Adapter.standing == Standing.ACCEPTED)
+    """The turns that the browser's newest adapter, of whichever model, was trained on."""
+    query = select(Adapter.trained_on).where(Adapter.standing == Standing.ACCEPTED, Adapter.agent == BROWSER_AGENT)
     with store.session() as session:
         return set(session.exec(query.order_by(col(Adapter.number).desc())).first() or ())

@@ -49,7 +49,11 @@ def delete_episodes(store: Store, episode_ids: Collection[str], groups: Collecti
 
 def screenshots_in_use(store: Store) -> set[str]:
     with store.session() as session:
-        return {name for names in session.exec(select(Turn.screenshot, Turn.next_screenshot)) for name in names if name}
+        pages = session.exec(select(Turn.screenshot, Turn.next_screenshot)).all()
+        chats = [
+            each.pictures for each in session.exec(select(Turn.exchange).where(col(Turn.exchange).is_not(None))) if each
+        ]
+    return {name for names in (*pages, *chats) for name in names if name}
 
 
 def unlearn(store: Store, ids: Collection[str], everything: bool = False) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Engine
 from sqlmodel import Session, col, delete, select
 
-from backseat_shared.store.tables import JudgeCheck, Question, Signal, Source, among
+from backseat_shared.store.tables import Episode, JudgeCheck, Question, Signal, Source, among
 
 MAX_HINTS = 3
 
@@ -20,6 +20,8 @@ class Merit:
     hints: list[str]
     objected: bool
     """The user spoke against it, so it gains nothing from how its episode ended."""
+    remarked: bool = False
+    """One of the hints is the user's own words."""
 
 
 def _values(signals: Sequence[Signal], source: Source) -> list[float]:
@@ -30,10 +32,11 @@ def merit_of(signals: Sequence[Signal]) -> Merit:
     """The user's objection stands. Otherwise their approval and the page's facts add up. A judge only fills a gap."""
     user, page, judge = (_values(signals, source) for source in Source)
     objected, facts = min(user, default=0) < 0, [*user[:1], *page[:1]]
-    reward = -1.0 if objected else sum(facts) if facts else next(iter(judge), None)
+    reward = min(user) if objected else sum(facts) if facts else next(iter(judge), None)
     ranked = sorted(signals, key=lambda each: [*Source].index(each.source))
     hints = [each.hint for each in ranked if each.hint and (each.source != Source.JUDGE or not user)]
-    return Merit(reward, [*dict.fromkeys(hints)][:MAX_HINTS], objected)
+    remarked = any(each.hint for each in signals if each.source == Source.USER)
+    return Merit(reward, [*dict.fromkeys(hints)][:MAX_HINTS], objected, remarked)
 
 
 def outcome_of(signals: Sequence[Signal]) -> float | None:
@@ -61,6 +64,12 @@ class Signals:
             session.exec(delete(Signal).where(col(Signal.episode_id) == episode_id, col(Signal.source).in_(sources)))
             session.add_all(signals)
             session.commit()
+
+    def has_any(self, agent: str) -> bool:
+        with Session(self._engine) as session:
+            return (
+                session.exec(select(Signal.id).join(Episode).where(Episode.agent == agent).limit(1)).first() is not None
+            )
 
     def trusted(self) -> set[tuple[str, Question]]:
         with Session(self._engine) as session:

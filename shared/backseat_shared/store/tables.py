@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from sqlalchemy import JSON, ColumnElement, Dialect, Enum, Index, TypeDecorator, true
 from sqlmodel import Field, SQLModel, col
 
+from backseat_shared.prompt.conversation import Message, in_words, text_of
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
@@ -17,6 +18,8 @@ from backseat_shared.protocol.observation import Observation
 BROWSER_AGENT = "browser"
 SHORT_ID = 8
 """So much of an id is shown, and enough to name its row."""
+RETOLD = "+"
+"""In a lineage, it joins a turn's id to that of the newest feedback on it, so that later feedback is news."""
 
 
 class EpisodeStatus(StrEnum):
@@ -122,8 +125,26 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+class Agent(SQLModel, table=True):
+    """One that chats with the backend, and has an adapter and a history of its own."""
+
+    name: str = Field(primary_key=True)
+    model: str
+
+
+class Exchange(BaseModel):
+    """What a turn of a session has in place of a page."""
+
+    digest: str  # of the request, by which a retry is known
+    pictures: list[str] = []  # all that its messages and its next state name
+    alternatives: list[list[tuple[int, float]]] = []  # to each token, if the request asked for them
+    next_state: list[Message] = []
+
+
 class Episode(SQLModel, table=True):
-    """One attempt at one task."""
+    """One attempt at one task, or one session of an agent."""
+
+    __table_args__ = (Index("ix_episode_session", "agent", "session"), Index("ix_episode_open", "status", "agent"))
 
     id: str = Field(default_factory=new_id, primary_key=True)
     agent: str = BROWSER_AGENT
@@ -145,6 +166,7 @@ class Episode(SQLModel, table=True):
     practise: bool = False  # the user has marked its task for practice
     revisits: str | None = Field(default=None, index=True)  # the past turn that this episode corrects
     saved: bool = Field(default=False, index=True)  # the panel offers its task again
+    session: str | None = None  # the id that its agent gave it
 
 
 class Turn(SQLModel, table=True):
@@ -180,12 +202,14 @@ class Turn(SQLModel, table=True):
     next_observation: Observation | None = Field(default=None, sa_type=_json(Observation))
     next_screenshot: str | None = None
 
+    exchange: Exchange | None = Field(default=None, sa_type=_json(Exchange))
+
     @property
     def prompt(self) -> str | None:
         """The text that the model read, if one did."""
-        contents = [message.get("content") or "" for message in self.messages]
-        parts = [part for each in contents for part in ([{"text": each}] if isinstance(each, str) else each)]
-        return "\n\n".join(part["text"] for part in parts if "text" in part) or None
+        if self.exchange:
+            return in_words(self.messages)
+        return "\n\n".join(filter(None, map(text_of, self.messages))) or None
 
 
 class Event(SQLModel, table=True):
@@ -215,10 +239,11 @@ class Signal(SQLModel, table=True):
 class Summary(SQLModel, table=True):
     """An episode in figures, so that charts and lists need not read its turns. It can be drawn again."""
 
-    __table_args__ = (Index("ix_summary_site", "site", "started_at"),)
+    __table_args__ = (Index("ix_summary_site", "site", "started_at"), Index("ix_summary_agent", "agent", "started_at"))
 
     episode_id: str = Field(primary_key=True, foreign_key="episode.id", ondelete="CASCADE")
     started_at: datetime = Field(index=True)
+    agent: str = BROWSER_AGENT
     site: str  # where it began
     adapter: str | None = None
     turns: int

@@ -1,0 +1,68 @@
+"""The models that agents chat with. Each is loaded when it is first asked, and all its agents share it."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from pathlib import Path
+
+from backseat_backend.chat.errors import Refusal
+from backseat_backend.chat.question import Question
+from backseat_backend.policy.sampler import Sampler
+from backseat_shared.errors import BackseatError
+from backseat_shared.model.conversation import encode_conversation
+from backseat_shared.model.encode import Encoded
+from backseat_shared.model.load import LocalModel, Weights
+from backseat_shared.model.sample import Manner, Sampled, StopsAt
+from backseat_shared.prompt.conversation import pictures_in, text_of
+from backseat_shared.settings import Settings
+from backseat_shared.store.adapters import serving_adapter
+from backseat_shared.store.store import Store
+
+ADAPTERS_KEPT = 8
+LONGEST_TOKEN = 32
+"""In characters, on average. A longer request is refused before any time goes on encoding it."""
+
+
+class Speaker:
+    def __init__(self, name: str, store: Store, settings: Settings) -> None:
+        self.model = LocalModel.of(settings, name)
+        self._store, self._sampler = store, Sampler(self.model)
+        self._encoder = ThreadPoolExecutor(1, thread_name_prefix="encoder")
+        self._most_tokens: int = min(settings.chat_tokens, self.model.language.config.max_position_embeddings)
+        # The sampler knows requests of one adapter by their very same weights.
+        self._read = lru_cache(ADAPTERS_KEPT)(self.model.read_adapter)
+
+    def adapter_of(self, agent: str) -> tuple[str | None, Weights]:
+        """The one that serves now."""
+        adapter = serving_adapter(self._store, self.model.revision, agent)
+        folder: Path | None = adapter.folder if adapter else None
+        try:
+            return adapter.version if adapter else None, self._read(folder)
+        except BackseatError:
+            if (newer := serving_adapter(self._store, self.model.revision, agent)) and newer.folder == folder:
+                raise
+            return self.adapter_of(agent)  # it was forgotten just now
+
+    def _too_long(self, size: str) -> Refusal:
+        return Refusal(
+            f"The messages have {size} tokens, and the limit is {self._most_tokens} with the reply. "
+            "Shorten them, or raise BACKSEAT_CHAT_TOKENS as far as the model allows.",
+            code="context_length_exceeded",
+            param="messages",
+        )
+
+    def _encode(self, question: Question) -> Encoded:
+        if sum(len(text_of(each)) for each in question.messages) > LONGEST_TOKEN * self._most_tokens:
+            raise self._too_long("too many")
+        pictures = [question.pictures[name] for name in pictures_in(question.messages)]
+        encoded = encode_conversation(self.model, question.messages, pictures, question.grammar)
+        if len(encoded.token_ids) >= self._most_tokens:
+            raise self._too_long(str(len(encoded.token_ids)))
+        return encoded
+
+    async def reply(self, question: Question, weights: Weights, stops_at: StopsAt) -> tuple[Encoded, Sampled]:
+        request = question.request
+        encoded = await asyncio.wrap_future(self._encoder.submit(self._encode, question))
+        room = min(request.max_tokens, self._most_tokens - len(encoded.token_ids))
+        manner = Manner(room, request.top_p, request.seed, request.top_logprobs, stops_at)
+        return await self._sampler.sample(weights, lambda: encoded, request.temperature, manner)

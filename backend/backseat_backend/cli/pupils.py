@@ -1,0 +1,82 @@
+"""The agents that one trainer process teaches, by turns. A model takes no memory until there is work for it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from backseat_backend.cli.console import say
+from backseat_shared.errors import BackseatError
+from backseat_shared.settings import Settings
+from backseat_shared.store.agents import models_of_agents
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import BROWSER_AGENT
+
+if TYPE_CHECKING:
+    from backseat_shared.model.load import LocalModel
+    from backseat_trainer.lookout import Lookout
+    from backseat_trainer.loop import Trainer
+
+
+@dataclass(frozen=True)
+class _Pupil:
+    trainer: "Trainer"
+    lookout: "Lookout"
+
+
+class Pupils:
+    def __init__(self, store: Store, settings: Settings, pause: Callable[[], None], only_the_browser: bool) -> None:
+        self._store, self._settings, self._pause, self._only_the_browser = store, settings, pause, only_the_browser
+        self._models: dict[str, LocalModel] = {}
+        self._pupils: dict[tuple[str, str], _Pupil] = {}
+        self._enrolled: list[tuple[str, str]] = []
+        self._given_up: set[tuple[str, str]] = set()
+        self._stamp: object = None
+
+    def _has_anything(self, agent: str, model: str) -> bool:
+        if (agent, model) in self._enrolled or self._store.signals.has_any(agent):
+            return True
+        return agent == BROWSER_AGENT and bool(self._store.shown_turn_ids())
+
+    def enrol(self) -> list[tuple[str, str]]:
+        """Each agent that has anything to learn from, with its model. The browser's is first."""
+        if (stamp := self._store.stamp()) != self._stamp:
+            others = {} if self._only_the_browser else models_of_agents(self._store, self._settings)
+            known = {BROWSER_AGENT: self._settings.local_model, **others}.items()
+            self._stamp, self._enrolled = stamp, [each for each in known if self._has_anything(*each)]
+        return [each for each in self._enrolled if each not in self._given_up]
+
+    def _pupil(self, agent: str, name: str) -> _Pupil:
+        from backseat_shared.model.load import LocalModel
+        from backseat_trainer.lookout import Lookout
+        from backseat_trainer.loop import Trainer
+        from backseat_trainer.objectives.hybrid import Method
+        from backseat_trainer.sessions.trainer import SessionTrainer
+        from backseat_trainer.yielding import make_yield
+
+        store, settings = self._store, self._settings
+        if name not in self._models:
+            self._models[name] = LocalModel.of(settings, name)
+            make_yield(self._models[name], store.activity.give_way)
+        if (agent, name) not in self._pupils:
+            method = Method(settings.weight_evaluative, settings.weight_directive, settings.weight_shown)
+            options = settings.prompt_tokens, settings.screenshots, method, self._pause, agent
+            trainer = (Trainer if agent == BROWSER_AGENT else SessionTrainer)(self._models[name], store, *options)
+            self._pupils[agent, name] = _Pupil(trainer, Lookout(store, trainer.agenda))
+        return self._pupils[agent, name]
+
+    def of_the_browser(self) -> "Trainer":
+        return self._pupil(BROWSER_AGENT, self._settings.local_model).trainer
+
+    def teach(self, at_once: bool) -> bool:
+        """One update for each agent that is due one. False if none was. Another agent's trouble stops only itself."""
+        has_worked = False
+        for agent, name in self.enrol():
+            try:
+                pupil = self._pupil(agent, name)
+                has_worked |= (at_once or pupil.lookout.is_due()) and pupil.trainer.update()
+            except BackseatError as error:
+                if agent == BROWSER_AGENT or at_once:
+                    raise
+                self._given_up.add((agent, name))
+                say(f"Trainer: {agent} is not trained until the next start. {error}", style="yellow")
+        return has_worked
