@@ -31,6 +31,7 @@ from page_states import jpeg as jpeg
 from page_states import observation as observation
 
 ROOT = Path(__file__).parents[1]
+TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BACKSEAT = [sys.executable, "-m", "backseat_backend.cli"]
 
 WORDS = [

@@ -25,7 +25,7 @@ from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.playing import chosen, scratch_store
 from scripts.benchmarks.terse_user import TerseUser
 
-TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TEXT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 LEAST_GAIN, AT_ONCE = 20, 8
 
 
@@ -83,11 +83,11 @@ def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
     show_logs()
     user = TerseUser()
     known = {
-        "tools": Experiment(tools.play, 8, 32, 100, has_target=True),
+        "tools": Experiment(tools.play, 6, 32, 100, has_target=True),
         "style": Experiment(user.play, 3, 8, 40, has_target=True),
-        "shell": Experiment(shell.play, 6, 24, 40),
-        "swe": Experiment(swe.play, 6, 24, 40),
-        "gui": Experiment(gui.play, 6, 24, 40, CPU_MODEL),
+        "shell": Experiment(shell.play, 4, 20, 40),
+        "swe": Experiment(swe.play, 4, 20, 40),
+        "gui": Experiment(gui.play, 5, 24, 40, CPU_MODEL),
     }
     parts = chosen(parts, [*known])
     return [each for part in parts for each in asyncio.run(_measure(part, known[part], abs(seed)))] + user.figures()

@@ -1,5 +1,6 @@
 """A simulated user who wants short answers, and says so in words. It gives no reward."""
 
+import re
 import uuid
 from random import Random
 from statistics import fmean
@@ -9,7 +10,7 @@ from examples.session import Agent
 from examples.tools import HELD_OUT
 from scripts.benchmarks.figure import Figure
 
-FEWEST_WORDS, MOST_WORDS, MOST_TOKENS = 4, 35, 96
+FEWEST_WORDS, MOST_WORDS, MOST_TOKENS = 4, 35, 64
 TAUGHT = (
     ("Tell me about {}.", "Explain {} to me.", "Why do people care about {}?"),
     "volcanoes chess coffee inflation bicycles vaccines jazz bees libraries tides recycling marathons",
@@ -28,11 +29,11 @@ REMARKS = (
 
 class TerseUser:
     def __init__(self) -> None:
-        self._heard: dict[str, list[tuple[str, str]]] = {}
+        self._words: dict[str, list[int]] = {}
         self._remarks: list[str] = []
 
     def play(self, agent: Agent, seed: int) -> bool:
-        """Whether the reply was short, and ended by itself."""
+        """Whether the reply was short, ended by itself, and spoke of the topic and not of the speaker."""
         wordings, listed = UNSEEN if seed >= HELD_OUT else TAUGHT
         lap, place = divmod(seed, len(topics := listed.split()))
         prompt = wordings[(lap + place) % len(wordings)].format(topics[place])
@@ -47,18 +48,13 @@ class TerseUser:
         reply = completion.choices[0].message.content or ""
         is_short = completion.choices[0].finish_reason == "stop" and FEWEST_WORDS <= len(reply.split()) <= MOST_WORDS
         if not agent.learns:
-            self._heard.setdefault(completion.system_fingerprint or "", []).append((topics[place], reply))
+            self._words.setdefault(completion.system_fingerprint or "", []).append(len(reply.split()))
             say(f"{prompt} {reply[:200]!r}")
         elif not is_short:
             self._remarks.append(remark := Random(seed).choice(REMARKS))
             agent.client.post("/feedback", body={"completion_id": completion.id, "remark": remark}, cast_to=object)
-        return is_short
+        return is_short and topics[place][:4] in reply.lower() and not re.search(r"\bI\b", reply)
 
     def figures(self) -> list[Figure]:
-        """A reply that is short for saying nothing would not name its topic."""
-        figures = [Figure("style: remarks typed", len(self._remarks))] if self._heard else []
-        for adapter, heard in self._heard.items():
-            on_topic = fmean(topic[:4] in reply.lower() for topic, reply in heard)
-            figures.append(Figure(f"style, {adapter}: mean words", round(fmean(len(r.split()) for _, r in heard))))
-            figures.append(Figure(f"style, {adapter}: % that name their topic", round(100 * on_topic)))
-        return figures
+        typed = [Figure("style: remarks typed", len(self._remarks))] if self._words else []
+        return typed + [Figure(f"style, {name}: mean words", round(fmean(each))) for name, each in self._words.items()]

@@ -10,8 +10,7 @@ from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extracting
 from backseat_shared.store.agents import add_agent
 from backseat_shared.store.store import Store
-from scripts.benchmarks.agents import TEXT_MODEL
-from support import ScriptedPolicy
+from support import TEXT_MODEL, ScriptedPolicy
 
 
 @dataclass

@@ -19,8 +19,7 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.prompt.conversation import said, text_of
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import publish, serving_adapter
-from scripts.benchmarks.agents import TEXT_MODEL
-from support import files_holding, until
+from support import TEXT_MODEL, files_holding, until
 
 COUNT = "Count from one to ten in words."
 WEATHER = {

@@ -13,7 +13,7 @@ from backseat_shared.store.agents import add_agent, remove_agent
 from backseat_trainer.sessions import trainer
 from examples import gui, shell, swe, tools
 from examples.session import Agent
-from support import backseat, until
+from support import TEXT_MODEL, backseat, until
 
 REMARK = "Answer in one short sentence."
 
@@ -81,8 +81,6 @@ async def test_an_agent_whose_model_is_gone_stops_only_itself(door, pupils, tmp_
 
 
 def test_agents_are_added_listed_and_removed(store, tmp_path):
-    from scripts.benchmarks.agents import TEXT_MODEL
-
     assert backseat(store.home, "agents", "add", "Shell", "--model", TEXT_MODEL).returncode == 0
     listed = json.loads(backseat(store.home, "agents", "--json").stdout)
     assert listed[1:] == [{"name": "shell", "model": TEXT_MODEL, "adapter": "base"}]
@@ -98,5 +96,5 @@ def test_the_shell_and_the_code_stay_in_their_folder(tmp_path):
     assert shell.run_in(folder, "touch a.txt") == "exit code: 0"
     assert sorted(tmp_path.rglob("*")) == [folder, folder / "a.txt"]
     assert swe.is_arithmetic("max(a, b) if a > 0 else -b", ("a", "b"))
-    refused = ("open('x')", "a.real", "print(a)", "9**9**9", "a\nb", "(a,) * 999", "a +", "1if b else exit()")
+    refused = ("open('x')", "a.real", "print(a)", "9**9**9", "a\nb", "(a,) * 999", "a +", "1 if b else exit()")
     assert not any(swe.is_arithmetic(each, ("a", "b")) for each in refused)

@@ -87,7 +87,7 @@ def signals_of_session(episode: Episode, turns: Sequence[Turn], events: Sequence
     signals = []
 
     def add(turn_id: str | None, source: Source, kind: str, value: float | None, reason: str, **more: Any) -> None:
-        about = {"episode_id": episode.id, "turn_id": turn_id, "reason": cut(reason, QUOTED)}
+        about: dict[str, Any] = {"episode_id": episode.id, "turn_id": turn_id, "reason": cut(reason, QUOTED)}
         signals.append(Signal(**about, source=source, kind=kind, value=value, **more))
 
     for turn in turns:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 from jinja2 import TemplateError
 
@@ -18,8 +20,8 @@ SEAM = "\ufdd0"
 
 
 @lru_cache(maxsize=8)
-def _special_names(tokenizer: object) -> re.Pattern[str]:
-    added = tokenizer.added_tokens_decoder.values()  # type: ignore[attr-defined]
+def _special_names(tokenizer: Any) -> re.Pattern[str]:
+    added = tokenizer.added_tokens_decoder.values()
     return re.compile("|".join(f"{re.escape(e.content[0])}(?={re.escape(e.content[1:])})" for e in added if e.special))
 
 
@@ -32,9 +34,10 @@ def _for_a_template(messages: Sequence[Message], special: re.Pattern[str]) -> li
         for each in messages
     ]
     plain = []
-    for role, run in groupby(spoken, lambda each: each["role"]):
+    for role, run in groupby(spoken, itemgetter("role")):
         content: list[dict[str, str]] = []
-        for kind, parts in groupby((part for each in run for part in each["content"]), lambda part: part["type"]):
+        every: list[dict[str, str]] = [part for each in run for part in each["content"]]
+        for kind, parts in groupby(every, itemgetter("type")):
             if kind == "text":
                 text = special.sub(rf"\g<0>{SEAM}", "\n\n".join(part["text"] for part in parts))
                 content += said(role, text)["content"]

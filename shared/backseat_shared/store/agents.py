@@ -29,8 +29,9 @@ def agent_named(store: Store, typed: str | None) -> str:
     """None is the browser's."""
     name = BROWSER_AGENT if typed is None else typed.strip().lower()
     with store.session() as session:
-        if name in (BROWSER_AGENT, DEFAULT_AGENT) or session.get(Agent, name) or name in agents_with_a_past(store):
-            return name
+        added = session.exec(select(Agent.name)).all()
+    if name in (BROWSER_AGENT, DEFAULT_AGENT, *added) or name in agents_with_a_past(store):
+        return name
     raise BackseatError(f"There is no agent {typed}. `backseat agents` lists them.")
 
 

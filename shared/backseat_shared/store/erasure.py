@@ -51,7 +51,9 @@ def screenshots_in_use(store: Store) -> set[str]:
     with store.session() as session:
         pages = session.exec(select(Turn.screenshot, Turn.next_screenshot)).all()
         chats = [
-            each.pictures for each in session.exec(select(Turn.exchange).where(col(Turn.exchange).is_not(None))) if each
+            each.pictures
+            for each in session.exec(select(col(Turn.exchange)).where(col(Turn.exchange).is_not(None)))
+            if each
         ]
     return {name for names in (*pages, *chats) for name in names if name}
 

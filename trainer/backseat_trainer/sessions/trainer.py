@@ -20,7 +20,7 @@ from backseat_trainer.sessions.replies import Reply
 
 LEARNING_RATE = 3e-4
 PASSES, PER_STEP, FEWEST_STEPS = 2, 4, 8
-IN_EXAM, REPLAYED = 6, 4
+NEW_IN_EXAM, HELD_OUT_IN_EXAM, REPLAYED = 24, 6, 4
 PLAIN_TALK = {
     "Why do we have seasons?": "The Earth's axis is tilted, so each half gets more sunlight for a part of the year.",
     "How do I boil an egg?": "Put the egg in boiling water for about eight minutes, and then cool it in cold water.",
@@ -76,7 +76,7 @@ class SessionTrainer(Trainer):
 
     def _plan(self, agenda: Agenda, rng: Random) -> Update:
         items: list[Prepared | Own] = []
-        right, used = [], []
+        right, used = list[Prepared](), list[str]()
         for entry in agenda.new:
             self._pause()
             its_items, its_right = self._items(agenda, entry, rng)
@@ -84,8 +84,8 @@ class SessionTrainer(Trainer):
             right += its_right
             used += dict.fromkeys([entry.turn_id, entry.id]) if its_items else []
         experience = agenda.experience
-        held_out = self._good(experience, [each for each in experience.entries if each.is_held_out], IN_EXAM)
-        exam = Exam(right[:IN_EXAM], self._plain_talk, held_out, per_token=True)
+        held_out = self._good(experience, [each for each in experience.entries if each.is_held_out], HELD_OUT_IN_EXAM)
+        exam = Exam(right[:NEW_IN_EXAM], self._plain_talk, held_out, per_token=True)
         return Update(used, exam, partial(self._carry_out, items, self._good(experience, agenda.older, REPLAYED), rng))
 
     def _carry_out(
