@@ -22,14 +22,14 @@ function headingOf({ actor, outcome, remark, asked }: TurnRow): string {
   return actor === "user" ? (remark ? "You said" : "You did") : (OUTCOMES[outcome] ?? outcome);
 }
 
-function Signals({ signals }: { signals: SignalRow[] }) {
+function Signals({ signals, isChat }: { signals: SignalRow[]; isChat?: boolean }) {
   if (signals.length === 0) return null;
   return (
     <ul class="signals" aria-label="Signals">
       {signals.map(({ source, value, reason, hint }, index) => (
         <li key={index}>
-          <b>{value === null ? "Hint" : value > 0 ? "For" : "Against"}</b> <span class="quiet">({source})</span>{" "}
-          {reason} {hint && `“${hint}”`}
+          <b>{value === null ? "Hint" : value > 0 ? "For" : "Against"}</b>{" "}
+          <span class="quiet">({isChat && source === "page" ? "rule" : source})</span> {reason} {hint && `“${hint}”`}
         </li>
       ))}
     </ul>
@@ -127,7 +127,7 @@ function Turn({ turn, number, editing, ended, reload }: TurnProps) {
           </ol>
         )}
         {isChat && <Exchange {...turn} isFirst={number === 1} />}
-        <Signals signals={turn.signals} />
+        <Signals signals={turn.signals} isChat={isChat} />
         {turn.revisits.map((text, index) => (
           <p key={index}>
             <b>Corrected afterwards:</b> {text}

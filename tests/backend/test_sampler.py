@@ -11,7 +11,7 @@ from backseat_backend.policy.sampler import Sampler
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.sample import sample
+from backseat_shared.model.sample import Manner, sample
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.settings import Settings
 from scripts.benchmarks.speed.stand_ins import write_smolvlm
@@ -78,6 +78,14 @@ async def test_a_turn_that_fails_or_is_abandoned_leaves_the_others_alone(tiny):
     with pytest.raises(ZeroDivisionError):
         await failing
     assert (await sound)[1].token_ids == alone(tiny, weights, TASKS[1])
+
+
+async def test_a_reply_that_fails_in_a_shared_pass_fails_alone(tiny):
+    weights, sampler, taken = tiny.read_adapter(None), Sampler(tiny), []
+    failing = Manner(24, stops_at=lambda *told: taken.append(told) or (len(taken) > 8 and 1 / 0))
+    asked = [sampler.sample(weights, lambda: encode(tiny, TASKS[0], 512), 0, each) for each in (failing, None)]
+    error, (_, sampled) = await asyncio.gather(*asked, return_exceptions=True)
+    assert isinstance(error, ZeroDivisionError) and sampled.token_ids == alone(tiny, weights, TASKS[0])
 
 
 async def test_out_of_memory_it_takes_fewer_turns_at_once_and_then_says_what_to_change(tiny, monkeypatch):

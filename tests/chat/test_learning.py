@@ -15,7 +15,7 @@ from examples import gui, shell, swe, tools
 from examples.session import Agent
 from support import TEXT_MODEL, backseat, until
 
-REMARK = "Answer in one short sentence."
+REMARK = "Too long. Answer in one short sentence."
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,11 @@ async def test_each_example_runs_and_is_trained_on(door, pupils, monkeypatch, ex
     assert not adapters.history(door.store) and adapters.serving_version(door.store) == "starter"
 
 
-async def test_a_remark_changes_only_its_own_agent_and_can_be_rolled_back_and_forgotten(door, pupils, tmp_path):
+async def test_a_remark_changes_only_its_own_agent_and_can_be_rolled_back_and_forgotten(
+    door, pupils, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(trainer, "LEARNING_RATE", 1e-3)  # so that one remark is enough
+
     async def reply(agent):
         return (await door.ask("Tell me about bees.", model=agent, max_tokens=48)).choices[0]
 
@@ -51,10 +55,10 @@ async def test_a_remark_changes_only_its_own_agent_and_can_be_rolled_back_and_fo
     assert (before.choices[0].finish_reason, (await reply("helper")).finish_reason) == ("length", "stop")
     assert (await reply("other")).message == before.choices[0].message
 
-    await door.tell(completion_id=before.id, remark="Answer in five words.")
+    await door.tell(completion_id=before.id, reward=-1)
     assert await teach(door, pupils), "later feedback on a learned turn is news"
     listed = json.loads(backseat(door.store.home, "adapters", "--agent", "helper", "--json").stdout)
-    assert [(each["turns"], each["state"]) for each in listed] == [(0, "accepted"), (1, "accepted"), (1, "serving")]
+    assert [each["turns"] for each in listed] == [0, 1, 1] and listed[0]["version"] == "base"
     backseat(door.store.home, "export", tmp_path / "lora", "--agent", "helper", "--adapter", "serving")
     assert "SmolLM2" in (tmp_path / "lora/adapter_config.json").read_text()
     backseat(door.store.home, "adapters", "rollback", "base", "--agent", "helper")

@@ -121,7 +121,7 @@ async def test_another_agents_sessions_are_shown_apart_remarked_on_and_rolled_ba
 
     await go(dashboard, "Tasks", "Tidy up")
     turn = dashboard.get_by_label("Turn 1")
-    for text in (MARKUP, "tool: exit code: 2", "Against (page) It exited with 2."):
+    for text in (MARKUP, "tool: exit code: 2", "Against (rule) It exited with 2."):
         await expect(turn).to_contain_text(text)
     await turn.get_by_role("button", name="Correct this turn").click()
     await turn.get_by_label("Your remark").fill("Use ls -a")

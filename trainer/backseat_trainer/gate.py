@@ -34,6 +34,7 @@ class Marks:
     users: Sequence[float]
     finite: bool = True
     """All of the adapter's weights are."""
+    per_token: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,18 @@ class Verdict:
 def marks_of(model: LocalModel, exam: Exam) -> Marks:
     mark = torch.mean if exam.per_token else torch.sum
     sets = [[mark(score(model, each)).item() for each in part] for part in (exam.corrected, exam.shipped, exam.users)]
-    return Marks(sets[0], sets[1], sets[2], all(weight.isfinite().all() for weight in model.trainable()))
+    return Marks(
+        sets[0], sets[1], sets[2], all(weight.isfinite().all() for weight in model.trainable()), exam.per_token
+    )
 
 
 def _chance(logprobs: Sequence[float]) -> float:
     return fmean(map(math.exp, logprobs))
+
+
+def _has_fallen(old: Sequence[float], new: Sequence[float], per_token: bool) -> bool:
+    """A token of free text may be less likely than the tolerance to begin with, so there it is a share."""
+    return _chance(new) < _chance(old) - (TOLERANCE * _chance(old) if per_token else max(TOLERANCE, 0.5 / len(new)))
 
 
 def verdict_on(before: Marks, after: Marks, learned: str = "corrected") -> Verdict:
@@ -62,7 +70,7 @@ def verdict_on(before: Marks, after: Marks, learned: str = "corrected") -> Verdi
         "your other turns": (before.users, after.users),
     }
     told = ", ".join(f"{name} {_chance(old):.0%} to {_chance(new):.0%}" for name, (old, new) in sets.items() if new)
-    if any(new and _chance(new) < _chance(old) - max(TOLERANCE, 0.5 / len(new)) for old, new in [*sets.values()][1:]):
+    if any(new and _has_fallen(old, new, after.per_token) for old, new in [*sets.values()][1:]):
         return Verdict(False, f"It forgot too much: {told}.")
     if after.corrected and fmean(after.corrected) <= fmean(before.corrected) and _chance(after.corrected) < LEARNED:
         return Verdict(False, f"It did not learn: {told}.")

@@ -23,8 +23,10 @@ def _decisions(store: Store) -> object:
     return [*standings], decided, [row.model_dump() for row in store.sites.rules().rows], store.signals.trusted()
 
 
-def _touched(store: Store) -> set[str]:
-    newest = select(Episode.id).order_by(col(Episode.started_at).desc()).limit(NEWEST_EPISODES)
+def _touched(store: Store, agent: str) -> set[str]:
+    newest = (
+        select(Episode.id).where(Episode.agent == agent).order_by(col(Episode.started_at).desc()).limit(NEWEST_EPISODES)
+    )
     signalled = select(Signal.episode_id).order_by(text("rowid desc")).limit(NEWEST_SIGNALS)
     with store.session() as session:
         return {*session.exec(newest), *session.exec(signalled)}
@@ -45,7 +47,9 @@ class Lookout:
     def may_be_due(self) -> bool:
         if (stamp := self._store.stamp()) != self._stamp:
             self._stamp, read = stamp, self._agenda.experience
-            entries = Experience(self._store, read.model_name, only=_touched(self._store), agent=read.agent).entries
+            entries = Experience(
+                self._store, read.model_name, only=_touched(self._store, read.agent), agent=read.agent
+            ).entries
             self._news |= {each.id: each for each in entries if each.id not in self._known}
             if _decisions(self._store) != self._decisions:
                 return True

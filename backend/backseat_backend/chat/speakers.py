@@ -1,8 +1,6 @@
 """The models that agents chat with. Each is loaded when it is first asked, and all its agents share it."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from backseat_backend.chat.errors import Refusal
@@ -27,7 +25,6 @@ class Speaker:
     def __init__(self, name: str, store: Store, settings: Settings) -> None:
         self.model = LocalModel.of(settings, name)
         self._store, self._sampler = store, Sampler(self.model)
-        self._encoder = ThreadPoolExecutor(1, thread_name_prefix="encoder")
         self._most_tokens: int = min(settings.chat_tokens, self.model.language.config.max_position_embeddings)
         # The sampler knows requests of one adapter by their very same weights.
         self._read = lru_cache(ADAPTERS_KEPT)(self.model.read_adapter)
@@ -62,7 +59,8 @@ class Speaker:
 
     async def reply(self, question: Question, weights: Weights, stops_at: StopsAt) -> tuple[Encoded, Sampled]:
         request = question.request
-        encoded = await asyncio.wrap_future(self._encoder.submit(self._encode, question))
-        room = min(request.max_tokens, self._most_tokens - len(encoded.token_ids))
-        manner = Manner(room, request.top_p, request.seed, request.top_logprobs, stops_at)
-        return await self._sampler.sample(weights, lambda: encoded, request.temperature, manner)
+        manner = Manner(
+            request.max_tokens, request.top_p, request.seed, request.top_logprobs, stops_at, self._most_tokens
+        )
+        # In the model's thread, since a tokenizer cannot be shared.
+        return await self._sampler.sample(weights, partial(self._encode, question), request.temperature, manner)

@@ -82,14 +82,22 @@ class Sampler:
         while waiting := self._waiting():
             batch = [each for each in waiting if each.weights is waiting[0].weights][: self._at_once]
             unbegun = next((each for each in batch if each.begun is None), None)
-            work = partial(self._begin, unbegun) if unbegun else partial(self._advance, batch)
-            try:
-                work()
-            except Exception as error:  # noqa: BLE001 - raised again by whoever waits
-                if is_shortage(error) and self._make_room(len(batch)):
-                    continue
-                for each in [unbegun] if unbegun else batch:
-                    each.settle(shortage(self._model, "thinking") if is_shortage(error) else error)
+            if unbegun:
+                self._attempt(partial(self._begin, unbegun), [unbegun], len(batch))
+            else:
+                self._attempt(partial(self._advance, batch), batch, len(batch))
+
+    def _attempt(self, work: Callable[[], None], requests: Sequence[_Request], at_once: int) -> None:
+        try:
+            work()
+        except Exception as error:  # noqa: BLE001 - raised again by whoever waits
+            if is_shortage(error) and self._make_room(at_once):
+                return
+            if len(requests) == 1:
+                requests[0].settle(shortage(self._model, "thinking") if is_shortage(error) else error)
+                return
+            for each in requests:  # so that only the one to blame fails
+                self._attempt(partial(self._advance, [each]), [each], 1)
 
     def _begin(self, request: _Request) -> None:
         encoded = request.encode()

@@ -59,7 +59,7 @@ def extract(store: Store, episode: Episode) -> None:
         else:
             for each in filter(None, (episode, _neighbour(store, episode, later=False))):
                 _apply_rules(store, each)
-        if episode.status != EpisodeStatus.RUNNING:
+        if episode.status != EpisodeStatus.RUNNING or episode.session:  # whatever changes a session marks it unread
             store.save(episode.sqlmodel_update({"extracted": RULES_VERSION}))
 
 
@@ -75,6 +75,10 @@ async def _follow_rules(store: Store) -> None:
     while True:
         for episode_id in unextracted(store):
             if (episode := store.episode(episode_id)) is None:
+                continue
+            if episode.session:
+                with contextlib.suppress(DiskFull):
+                    await asyncio.to_thread(extract, store, episode)
                 continue
             with store.session() as session:
                 progress = session.exec(
@@ -124,6 +128,7 @@ async def ask_judge(store: Store, judge: Judge, episode: Episode) -> None:
 
 async def _follow_judge(store: Store, judge: Judge) -> None:
     query = select(Episode).where(Episode.extracted == RULES_VERSION, col(Episode.judged_by).is_(None))
+    query = query.where(col(Episode.ended_at).is_not(None) | col(Episode.session).is_(None))
     while True:
         with store.session() as session:
             episode = session.exec(query.order_by(col(Episode.started_at).desc()).limit(1)).first()

@@ -48,13 +48,14 @@ def _for_a_template(messages: Sequence[Message], special: re.Pattern[str]) -> li
 
 
 def _response(message: Message) -> list[dict[str, str]]:
-    return [{"type": "text", "text": f"<tool_response>\n{text_of(message)}\n</tool_response>"}]
+    text = text_of(message).replace("</tool_response>", r"<\/tool_response>")
+    return [{"type": "text", "text": f"<tool_response>\n{text}\n</tool_response>"}]
 
 
 def encode_conversation(
     model: LocalModel, messages: Sequence[Message], pictures: Sequence[bytes], grammar: str
 ) -> Encoded:
-    """A special token's name in a message stays text, so a tool's output cannot pose as the user."""
+    """A special token's name in a message stays text, so a tool's output cannot end its own message."""
     try:
         chat = model.family.render(_for_a_template(messages, _special_names(model.tokenizer)))
     except TemplateError as error:

@@ -1,5 +1,6 @@
 """Generates replies under a grammar. Several can share each pass of the model."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -40,6 +41,7 @@ class Manner:
     alternatives: int = 0
     stops_at: StopsAt = lambda token, logprob, alternatives: False
     """It is told each token as it is taken."""
+    most_with_prompt: float = math.inf
 
 
 def _nucleus(chances_V: torch.Tensor, top_p: float) -> torch.Tensor:
@@ -65,6 +67,7 @@ class Writing:
     ) -> None:
         self._model, self._temperature, self._end = model, temperature, model.grammar_tokenizer.eos_token
         self._manner, self._is_stopped = manner or Manner(model.form.most_tokens), False
+        self._most_tokens = min(self._manner.most_tokens, self._manner.most_with_prompt - len(encoded.token_ids))
         self._dice = None if self._manner.seed is None else torch.Generator(model.device).manual_seed(self._manner.seed)
         self._constraint, self._passage = Constraint(model, encoded.grammar), Passage.of(model, encoded)
         # Of the chat's frame only the last token leads into a reply, and the usual reply is to follow it.
@@ -78,7 +81,7 @@ class Writing:
 
     @property
     def is_over(self) -> bool:
-        is_cut = self._is_stopped or len(self._token_ids) >= self._manner.most_tokens
+        is_cut = self._is_stopped or len(self._token_ids) >= self._most_tokens
         return is_cut or self._token_ids[-1:] == [self._end]
 
     @property

@@ -144,7 +144,11 @@ class Exchange(BaseModel):
 class Episode(SQLModel, table=True):
     """One attempt at one task, or one session of an agent."""
 
-    __table_args__ = (Index("ix_episode_session", "agent", "session"), Index("ix_episode_open", "status", "agent"))
+    __table_args__ = (
+        Index("ix_episode_session", "agent", "session"),
+        Index("ix_episode_open", "status", "agent"),
+        Index("ix_episode_agent", "agent", "started_at"),
+    )
 
     id: str = Field(default_factory=new_id, primary_key=True)
     agent: str = BROWSER_AGENT

@@ -16,4 +16,5 @@ def upgrade() -> None:
     op.add_column("summary", sa.Column("agent", sa.String, nullable=False, server_default="browser"))
     op.create_index("ix_episode_session", "episode", ["agent", "session"])
     op.create_index("ix_episode_open", "episode", ["status", "agent"])
+    op.create_index("ix_episode_agent", "episode", ["agent", "started_at"])
     op.create_index("ix_summary_agent", "summary", ["agent", "started_at"])
