@@ -26,7 +26,7 @@ class Settings(BaseSettings):
     port: int = Field(default=8437, ge=0, le=65535)
     model: str = Field(default=CPU_MODEL, min_length=1)
     endpoint: str | None = Field(default=None, repr=False)  # it may hold a password
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    device: Literal["auto", "cpu", "cuda", "mps"] = "cpu"
     precision: Literal["auto", "float32", "bfloat16", "int8", "nf4"] = "auto"
     chromium: Path | None = None
     max_turns: int = Field(default=30, ge=1)

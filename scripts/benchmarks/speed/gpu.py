@@ -58,7 +58,7 @@ def _memory(model: LocalModel, samples: Sequence[Sample]) -> list[Figure]:
 
 
 def run(seed: int) -> list[Figure]:
-    if (device := device_of(Settings().device)) == "cpu":
+    if (device := device_of("mps" if Settings().device == "mps" else "auto")) == "cpu":
         raise BackseatError("This part needs a CUDA device, or BACKSEAT_DEVICE=mps.")
     rng, later = Random(seed), [each for each in shipped_rehearsal() if len(each.context.history) > 1]
     episodes = [[*_episode(each, rng)] for each in rng.sample(later, EPISODES)]
