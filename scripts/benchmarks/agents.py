@@ -85,9 +85,9 @@ def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
     known = {
         "tools": Experiment(tools.play, 6, 32, 100, has_target=True),
         "style": Experiment(user.play, 3, 8, 40, has_target=True),
-        "shell": Experiment(shell.play, 4, 20, 40),
-        "swe": Experiment(swe.play, 4, 20, 40),
-        "gui": Experiment(gui.play, 5, 24, 40, CPU_MODEL),
+        "shell": Experiment(shell.play, 3, 16, 24),
+        "swe": Experiment(swe.play, 3, 15, 25),
+        "gui": Experiment(gui.play, 5, 24, 24, CPU_MODEL),
     }
     parts = chosen(parts, [*known])
     return [each for part in parts for each in asyncio.run(_measure(part, known[part], abs(seed)))] + user.figures()

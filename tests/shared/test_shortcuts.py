@@ -38,7 +38,7 @@ def gradient(model, prepared):
 
 def test_the_lean_layer_gives_the_librarys_log_probabilities_and_gradient(model):
     lean = with_starter(LocalModel(CPU_MODEL))
-    lean.lean_layers = [LeanLayer(each, lambda w, _: lambda rows: rows @ w.T) for each in lean.language.layers]
+    lean.lean_layers = [LeanLayer(each, lambda w: lambda rows: rows @ w.T) for each in lean.language.layers]
     pairs = [(each, Preparer(each, 512)(SAMPLES[0])) for each in (lean, with_starter(model))]
     torch.testing.assert_close(*(distribution(*pair) for pair in pairs), atol=2e-3, rtol=0)
     assert torch.cosine_similarity(*(gradient(*pair) for pair in pairs), 0) > 0.9999
@@ -79,7 +79,7 @@ def test_the_frozen_layers_read_only_what_is_new_in_a_sample(model, monkeypatch)
 
 
 @needs_int8
-@given(st.integers(0, 2**31), st.integers(1, 9), st.sampled_from([7, 32, 96]), st.floats(-20, 20), st.booleans())
+@given(st.integers(0, 2**31), st.integers(1, 9), st.sampled_from([7, 64, 192]), st.floats(-20, 20), st.booleans())
 def test_an_int8_product_is_close_for_each_token_whatever_the_scale_of_the_others(seed, tokens, width, power, mixes):
     generator = torch.Generator().manual_seed(seed)
     weight, rows = torch.randn(40, width, generator=generator), torch.randn(tokens, width, generator=generator)

@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 
-MIXED = 32
-"""A few channels after a norm are far larger than the rest. Mixing so many at a time halves the error."""
+MIXED = 64
+"""A few channels in the language layers are far larger than the rest. Mixing so many at a time spreads them out."""
 MIDDLE = 128
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import torch
 
-MakeLinear = Callable[[torch.Tensor, bool], Callable[[torch.Tensor], torch.Tensor]]
-"""From a weight, and whether its input comes from a norm."""
+MakeLinear = Callable[[torch.Tensor], Callable[[torch.Tensor], torch.Tensor]]
+"""From a weight."""
 
 
 def fits(layer: Any) -> bool:
@@ -34,7 +34,7 @@ class _Projection:
 
     def __init__(self, parts: Sequence[Any], make: MakeLinear, order_N: torch.Tensor | None = None) -> None:
         weight_NK = torch.cat([_base(each).weight.detach() for each in parts])
-        self._frozen = make(weight_NK if order_N is None else weight_NK[order_N], len(parts) > 1)
+        self._frozen = make(weight_NK if order_N is None else weight_NK[order_N])
         self._adapted, self._order_N = [each for each in parts if _base(each) is not each], order_N
         for each in parts:
             _base(each).weight.data = torch.empty(0)

@@ -100,8 +100,8 @@ def _swap(part: Any, make: Callable[[Any], torch.nn.Module]) -> None:
         part.set_submodule(name, make(part.get_submodule(name)))
 
 
-def _on_cpu(precision: str, weight: torch.Tensor, after_norm: bool, bias: Any = None) -> torch.nn.Module:
-    return Int8Linear(weight, bias, mixes=after_norm) if precision == "int8" else Bfloat16Linear(weight, bias)
+def _on_cpu(precision: str, weight: torch.Tensor, bias: Any = None, mixes: bool = False) -> torch.nn.Module:
+    return Int8Linear(weight, bias, mixes) if precision == "int8" else Bfloat16Linear(weight, bias)
 
 
 def convert(network: Any, language: Any, vision: Any, precision: str, device: torch.device) -> list[LeanLayer]:
@@ -111,9 +111,9 @@ def convert(network: Any, language: Any, vision: Any, precision: str, device: to
         _swap(language.layers, _nf4)
     elif device.type == "cpu" and precision != "float32":
         if all(map(fits, language.layers)):
-            lean = [LeanLayer(each, partial(_on_cpu, precision)) for each in language.layers]
+            lean = [LeanLayer(each, partial(_on_cpu, precision, mixes=True)) for each in language.layers]
         for part in [vision] if lean else [vision, language.layers]:
-            _swap(part, lambda linear: _on_cpu(precision, linear.weight, False, linear.bias))
+            _swap(part, lambda linear: _on_cpu(precision, linear.weight, linear.bias))
         for each in vision.modules():  # its tanh approximation is the slower, and differs far less than rounding does
             if hasattr(each, "activation_fn") and "gelu" in vision.config.hidden_act:
                 each.activation_fn = torch.nn.GELU()

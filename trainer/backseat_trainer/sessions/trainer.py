@@ -72,6 +72,8 @@ class SessionTrainer(Trainer):
                 directed = reply.directed(own, merit.hints, method, rng) if merit.hints and method.directive else None
                 items += [(graded, directed)] if graded or directed else []
                 right += [own] if advantage > 0 and not merit.hints else []
+                # The clip lets a reply gain little in one update. One that worked, in no failed session, is an example.
+                items += [own] if method.shown and advantage >= (merit.reward or 0) > 0 and not merit.hints else []
         return items, right
 
     def _plan(self, agenda: Agenda, rng: Random) -> Update:
