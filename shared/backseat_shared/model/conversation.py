@@ -27,7 +27,7 @@ def _special_names(tokenizer: Any) -> re.Pattern[str]:
 
 def _for_a_template(messages: Sequence[Message], special: re.Pattern[str]) -> list[Message]:
     """Few templates know a tool's role, and some insist that roles alternate."""
-    spoken = [
+    spoken: list[Message] = [
         each | {"role": "user", "content": [*_response(each), *(p for p in each["content"] if "text" not in p)]}
         if each["role"] == "tool"
         else each
