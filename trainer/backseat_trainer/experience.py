@@ -24,6 +24,7 @@ from backseat_shared.store.tables import (
     Outcome,
     Turn,
     among,
+    of_agent,
 )
 from backseat_trainer.objectives.credit import advantage, surprises
 
@@ -106,7 +107,7 @@ class Experience:
 
     def _of_sessions(self, rows: Sequence[Any], only: Collection[str] | None) -> list[Entry]:
         """Of those that have ended. Only a reply that no feedback is about may be held out."""
-        query = select(Event).join(Episode).where(Episode.agent == self.agent, among(Event.episode_id, only))
+        query = select(Event).join(Episode).where(of_agent(self.agent), among(Event.episode_id, only))
         with self.store.session() as session:
             events = session.exec(query.order_by(col(Event.created_at))).all()
         newest, entries = {each.payload["turn_id"] or each.episode_id: each for each in events}, []

@@ -17,7 +17,17 @@ from backseat_shared.store.lessons import Lessons
 from backseat_shared.store.screenshots import Screenshots
 from backseat_shared.store.signals import Signals
 from backseat_shared.store.sites import Sites
-from backseat_shared.store.tables import BROWSER_AGENT, Actor, Episode, EpisodeStatus, Event, Outcome, Turn, among
+from backseat_shared.store.tables import (
+    BROWSER_AGENT,
+    Actor,
+    Episode,
+    EpisodeStatus,
+    Event,
+    Outcome,
+    Turn,
+    among,
+    of_agent,
+)
 
 
 def history_of(turns: Sequence[Turn]) -> list[Step]:
@@ -124,7 +134,7 @@ class Store:
         query = (
             select(Turn.id, Episode.sites)
             .join(Episode)
-            .where(Episode.agent == BROWSER_AGENT, col(Turn.actor).in_(actors), among(Turn.episode_id, only))
+            .where(of_agent(BROWSER_AGENT), col(Turn.actor).in_(actors), among(Turn.episode_id, only))
             .where(is_shown if only is None else func.coalesce(is_shown, False))  # or SQLite takes the wrong index
             .where(or_(col(Episode.taught).is_(False), Episode.status == EpisodeStatus.DONE))
             .order_by(col(Turn.created_at))

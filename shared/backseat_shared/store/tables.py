@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
-from sqlalchemy import JSON, ColumnElement, Dialect, Enum, Index, TypeDecorator, true
+from sqlalchemy import JSON, ColumnElement, Dialect, Enum, Index, TypeDecorator, func, true
 from sqlmodel import Field, SQLModel, col
 
 from backseat_shared.prompt.conversation import Message, in_words, text_of
@@ -115,6 +115,11 @@ def _word(kind: type[StrEnum]) -> Any:
 def among(column: Any, values: Collection[str] | None) -> ColumnElement[bool]:
     """None is all of them."""
     return true() if values is None else col(column).in_(values)
+
+
+def of_agent(agent: str) -> ColumnElement[bool]:
+    """For a query that has a better index. Given a plain comparison, SQLite walks all of the agent's episodes."""
+    return func.coalesce(Episode.agent, "") == agent
 
 
 def new_id() -> str:
