@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 
 import openai
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from backseat_backend.cli.pupils import Pupils
 from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.signals.extractor import unextracted
+from backseat_backend.signals.states import read_state
 from backseat_shared.settings import Settings
 from backseat_shared.store import adapters
 from backseat_shared.store.agents import add_agent, remove_agent
@@ -102,3 +104,13 @@ def test_the_shell_and_the_code_stay_in_their_folder(tmp_path):
     assert swe.is_arithmetic("max(a, b) if a > 0 else -b", ("a", "b"))
     refused = ("open('x')", "a.real", "print(a)", "9**9**9", "a\nb", "(a,) * 999", "a +", "1 if b else exit()")
     assert not any(swe.is_arithmetic(each, ("a", "b")) for each in refused)
+
+
+@pytest.mark.parametrize(("operator", "is_solved"), [("+", True), ("-", False)])
+def test_the_software_examples_test_passes_only_with_the_right_line(monkeypatch, operator, is_solved):
+    def step(session):
+        names = re.search(r"add\((\w), (\w)\)", session._messages[0]["content"]).groups()
+        assert read_state(session._tools["fix"](operator.join(names)))[1] == (1 if is_solved else -1)
+
+    monkeypatch.setattr(swe.Session, "step", step)
+    assert swe.play(Agent(None, "", learns=False), 0) == is_solved
