@@ -1,7 +1,11 @@
 """An episode's side of the lessons: capturing its own, showing them, and recalling those of its site."""
 
+import asyncio
+
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.agent.wording import describe
+from backseat_backend.matching.base import Matcher
+from backseat_backend.policy.base import Reply
 from backseat_shared.lessons.capture import lessons_in
 from backseat_shared.lessons.copying import copies_in
 from backseat_shared.lessons.recall import in_force, recall
@@ -45,3 +49,18 @@ def recalled(transcript: Transcript, context: Context) -> list[Hint]:
     if site is None or not store.sites.rules().allow("train", [site]):
         return []
     return recall(in_force(store.lessons.on(site, episode.profile), episode.id), context)
+
+
+class Adviser:
+    """Applies the lessons of a site to one episode."""
+
+    def __init__(self, transcript: Transcript, matcher: Matcher | None) -> None:
+        self._transcript, self._matcher = transcript, matcher
+
+    async def hints(self, context: Context) -> list[Hint]:
+        """Returns the lessons for a model's prompt."""
+        return await asyncio.to_thread(recalled, self._transcript, context)
+
+    async def amend(self, context: Context, reply: Reply, *, by_routine: bool = False) -> Reply:
+        """Returns the proposal as the lessons would have it, or the same object if they change nothing."""
+        return reply
