@@ -85,7 +85,7 @@ def install_debian(*packages: str) -> None:
 
 
 def unpack_debian(*packages: str) -> Path:
-    """Unpacks Debian packages without their dependencies, such as a web server. Returns the folder that stands for /."""
+    """Unpacks Debian packages without their dependencies, such as a web server. Returns their root folder."""
 
     def unpack(folder: Path) -> None:
         folder.mkdir()

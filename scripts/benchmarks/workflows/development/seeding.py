@@ -1,0 +1,87 @@
+"""Draws the values of cases, and reaches the applications' databases."""
+
+import contextlib
+import sqlite3
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from faker import Faker
+
+from scripts.benchmarks.workflows.workflow import Change, Fact
+
+PASSWORD = "tulip-harbour-41"
+_DRAWS = 10_000
+
+
+def make_faker(random: Random) -> Faker:
+    fake = Faker("en_US")
+    fake.seed_instance(random.getrandbits(64))
+    return fake
+
+
+def draw_until(draw: Callable[[], str], is_fit: Callable[[str], bool]) -> str:
+    for _ in range(_DRAWS):
+        if is_fit(value := draw()):
+            return value
+    raise RuntimeError(f"None of {_DRAWS} values was fit for the case. The last was {value!r}.")
+
+
+def draw_title(fake: Faker) -> str:
+    """Draws a title of one to about eight words, in one of several styles."""
+    styles: list[Callable[[], str]] = [
+        fake.catch_phrase,
+        lambda: fake.bs().capitalize(),
+        lambda: fake.sentence(6).rstrip("."),
+        lambda: f"{fake.last_name()}'s {fake.word()} in {fake.city()}",
+        lambda: f"{fake.word().capitalize()}: {fake.file_name()} ({fake.random_int(2, 99)}%)",
+        lambda: fake.bothify("??-####").upper(),
+    ]
+    return fake.random.choice(styles)()
+
+
+def draw_like_named(fake: Faker, is_free: Callable[[str], bool]) -> list[str]:
+    """Draws a title, followed by two that resemble it, such as Invoice 12, Invoice 112 and Invoice 12 (copy)."""
+
+    def draw() -> str:
+        if fake.boolean():
+            return draw_title(fake)
+        kind = fake.random.choice(("Invoice", "Order", "Shipment", "Quote", "Incident", f"{fake.city()} report"))
+        return f"{kind} {fake.random_int(2, 999)}"
+
+    def add_lookalikes(title: str) -> list[str]:
+        head, _, last = title.rpartition(" ")
+        longer = f"{head} 1{last}" if last.isdigit() else f"Old {title}"
+        return [title, longer, f"{title} (copy)"]
+
+    return add_lookalikes(draw_until(draw, lambda title: all(map(is_free, add_lookalikes(title)))))
+
+
+def shuffled(fake: Faker, values: Sequence[str]) -> list[str]:
+    return fake.random.sample(values, len(values))
+
+
+def join_list(values: Sequence[str]) -> str:
+    """Writes two or more values as "a, b and c"."""
+    return f"{', '.join(values[:-1])} and {values[-1]}"
+
+
+def split_list(text: str) -> list[str]:
+    return text.replace(" and ", ", ").split(", ")
+
+
+def replacing(old: Fact, new: Fact) -> Change:
+    return Change(added=frozenset({new}), removed=frozenset({old}))
+
+
+def run_sql(database: Path, statement: str, *parameters: object) -> list[Any]:
+    """Runs one statement in a transaction of its own, and returns its rows."""
+    with contextlib.closing(sqlite3.connect(database, timeout=30)) as connection, connection:
+        return connection.execute(statement, parameters).fetchall()
+
+
+def read_facts(database: Path, *queries: str) -> list[Fact]:
+    """Makes a fact of each row that the queries give."""
+    rows = [row for query in queries for row in run_sql(database, query)]
+    return [tuple("" if cell is None else str(cell) for cell in row) for row in rows]
