@@ -3,6 +3,7 @@ import type {
   Acted,
   Allowed,
   Attachment,
+  Chosen,
   Control,
   Kept,
   Protocol,
@@ -18,7 +19,7 @@ export type Point = { x: number; y: number };
 
 type Unstamped<Event> = Event extends unknown ? Omit<Event, "id" | "episode_id"> : never;
 /** What the user did, before the service worker gives it an id. */
-export type UserInput = Unstamped<Allowed | Acted | Remarked | Control>;
+export type UserInput = Unstamped<Allowed | Acted | Remarked | Control | Chosen>;
 /** What the user thinks of the last task or of one of its lessons, which they may say after it has ended. */
 export type Review = Unstamped<Rated | Kept>;
 
@@ -26,7 +27,7 @@ export type Review = Unstamped<Rated | Kept>;
 export type Spot = { name: string } | { point: Point } | { option: string } | { focus: true };
 
 /** What a frame is told of the task. `marks` are those of the proposal's targets that lie in it. */
-export type Shown = Pick<Status, "phase" | "proposal" | "note" | "asking" | "teaching"> & {
+export type Shown = Pick<Status, "phase" | "proposal" | "note" | "asking" | "teaching" | "offer"> & {
   marks: { number: number; spot: Spot }[];
   connected: boolean;
 };
@@ -66,7 +67,14 @@ export type PanelMessage =
   | UserInput
   | Review
   | SetSite
-  | { type: "start"; task: string; tabId: number; files: Attachment[]; teach: boolean }
+  | {
+      type: "start";
+      task: string;
+      tabId: number;
+      files: Attachment[];
+      teach: boolean;
+      routine?: { id: string; values: Record<string, string> };
+    }
   | { type: "pair"; code: string };
 
 /** A call could not be performed. The message is its feedback, and the task goes on. */

@@ -15,6 +15,7 @@ export interface Protocol {
     | Acted
     | Remarked
     | Control
+    | Chosen
     | Rated
     | Kept;
   from_backend: Welcome | Forgot | Refused | Stored | Sites | Attach | Observe | Inspect | Perform | Status;
@@ -36,7 +37,8 @@ export interface Protocol {
     | Read
     | AskUser
     | Upload
-    | Done;
+    | Done
+    | GiveUp;
   answer: Progress | TaskRow | Replay | LessonRow | Training | Learned | Storage | ModelState | Notice | Agents;
 }
 export interface Hello {
@@ -44,7 +46,7 @@ export interface Hello {
   protocol: number;
   profile: string;
   /**
-   * inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes. forget: it takes `forgot`.
+   * inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes. forget: it takes `forgot`. edit: its `write` takes `insert` and `passage`. offer: it shows an `offer`.
    */
   features: string[];
   /**
@@ -78,6 +80,13 @@ export interface StartTask {
    * The user does the task, and the recording is a demonstration
    */
   teach: boolean;
+  /**
+   * Run this routine, with `values`, whatever the task says
+   */
+  routine_id: string | null;
+  values: {
+    [k: string]: string;
+  };
 }
 /**
  * A file that the user gave to a task.
@@ -158,6 +167,24 @@ export interface Observation {
    * Something unusual about how the page is seen or driven
    */
   notice: string;
+  /**
+   * The page's texts and listed elements with their ancestors, in document order. Each node is its parent's index or -1; a selector such as `a#id.class[role]`, which is empty for a text; and that text.
+   *
+   * @maxItems 6000
+   */
+  outline: [number, string, string][];
+  /**
+   * The text that is selected on the page
+   */
+  selection: Selection | null;
+  /**
+   * When the task's tabs last sent a request that writes, in ms
+   */
+  sent_at: number;
+  /**
+   * As `sent_at`, for those that failed or got an error status
+   */
+  rejected_at: number;
 }
 export interface Tab {
   url: string;
@@ -198,10 +225,37 @@ export interface Element {
    * The same for a form's fields and the buttons that send it
    */
   form: number | null;
+  /**
+   * Its name before it was told from its twins
+   */
+  label: string;
+  /**
+   * Its index in the outline
+   */
+  node: number | null;
+  /**
+   * The name under which a form sends it
+   */
+  key: string;
+  /**
+   * Its placeholder, title and link relation
+   */
+  hint: string;
+  /**
+   * The method and the address of its form
+   */
+  action: string;
 }
 export interface Dialog {
   kind: string;
   message: string;
+}
+export interface Selection {
+  text: string;
+  /**
+   * The innermost node of the outline that holds all of it
+   */
+  node: number;
 }
 export interface Performed {
   request_id: string;
@@ -314,7 +368,8 @@ export interface Acted {
     | Read
     | AskUser
     | Upload
-    | Done;
+    | Done
+    | GiveUp;
   before: Observation;
   /**
    * It was typing into a secret field; the text is left out
@@ -351,13 +406,21 @@ export interface Drag {
   end_target: string | null;
 }
 /**
- * Replace the text of a field: the named one, the one at a point, or else the focused one.
+ * Replace the text of a field, or edit it: the named one, the one at a point, or else the focused one.
  */
 export interface Write {
   name: "write";
   target: string | null;
   message: string;
   point_2d: [number, number] | null;
+  /**
+   * Keep the text, and add the message there
+   */
+  insert: ("start" | "end") | null;
+  /**
+   * Replace only this passage, which must occur once
+   */
+  passage: string | null;
 }
 /**
  * Choose an option of a drop-down list or a combobox.
@@ -474,6 +537,13 @@ export interface Done {
   name: "done";
   response: string;
 }
+/**
+ * End the task unfinished, and say why it cannot be done.
+ */
+export interface GiveUp {
+  name: "give_up";
+  reason: string;
+}
 export interface Remarked {
   id: string;
   episode_id: string;
@@ -484,15 +554,31 @@ export interface Control {
   id: string;
   episode_id: string;
   type: "control";
-  action: "take_over" | "hand_back" | "pause" | "resume" | "stop" | "reject";
+  action: "take_over" | "hand_back" | "pause" | "resume" | "stop" | "reject" | "missed";
   /**
-   * For a pause or stop that no button of ours caused
+   * For a pause or stop that no button of ours caused. For `missed`, what could not be recorded.
    */
   reason: string;
   /**
    * They took over by going back, or by Ctrl+Z
    */
   undo: ("back" | "keys") | null;
+}
+/**
+ * The answer to "Is this what you mean?".
+ */
+export interface Chosen {
+  id: string;
+  episode_id: string;
+  type: "chosen";
+  offer_id: string;
+  yes: boolean;
+  /**
+   * Those that the user edited or supplied
+   */
+  values: {
+    [k: string]: string;
+  };
 }
 /**
  * Thumbs up or down on the episode, also once it has ended.
@@ -590,6 +676,7 @@ export interface Observe {
    * Words that make an element worth listing
    */
   wanted: string[];
+  screenshot: boolean;
 }
 /**
  * Asks what a call would set off, without performing it.
@@ -615,7 +702,8 @@ export interface Inspect {
     | Read
     | AskUser
     | Upload
-    | Done;
+    | Done
+    | GiveUp;
 }
 export interface Perform {
   type: "perform";
@@ -638,7 +726,8 @@ export interface Perform {
     | Read
     | AskUser
     | Upload
-    | Done;
+    | Done
+    | GiveUp;
   /**
    * If set, this call may not lead to any other site
    */
@@ -678,6 +767,15 @@ export interface Status {
    * The user's thumb, up or down
    */
   rating: boolean | null;
+  offer: Offer | null;
+  /**
+   * It is done, and the state that a routine expected was seen
+   */
+  checked: boolean;
+  /**
+   * It does not know how, and the user could show it
+   */
+  gave_up: boolean;
 }
 export interface Proposal {
   id: string;
@@ -700,6 +798,7 @@ export interface Proposal {
     | AskUser
     | Upload
     | Done
+    | GiveUp
   )[];
   /**
    * Each call in plain words
@@ -709,6 +808,10 @@ export interface Proposal {
    * Why it is asked, where steps otherwise run without asking
    */
   warning: string;
+  /**
+   * The name of the routine that made it, if one did
+   */
+  routine: string;
 }
 export interface LogLine {
   actor: "agent" | "user";
@@ -728,6 +831,36 @@ export interface LessonCard {
    * The older lessons that it contradicts, in words
    */
   replaces: string[];
+}
+/**
+ * A routine that may be what a new wording means. The task is paused until `chosen` answers it.
+ */
+export interface Offer {
+  id: string;
+  /**
+   * The routine's own, with the values filled in
+   */
+  sentence: string;
+  /**
+   * The same, in pieces
+   */
+  parts: (string | Blank)[];
+}
+/**
+ * A parameter of a routine, as a field to fill in.
+ */
+export interface Blank {
+  name: string;
+  label: string;
+  /**
+   * Empty if it is missing. A list has one item on each line.
+   */
+  value: string;
+  /**
+   * Suggestions
+   */
+  choices: string[];
+  is_list: boolean;
 }
 export interface Progress {
   /**
@@ -799,6 +932,7 @@ export interface TurnRow {
     | AskUser
     | Upload
     | Done
+    | GiveUp
   )[];
   /**
    * Each call in plain words
@@ -921,6 +1055,7 @@ export const MAX_SENTENCE = 4000;
 export const MAX_FILES = 20;
 export const MAX_FILE_BYTES = 10485760;
 export const MAX_ELEMENTS = 500;
+export const MAX_NODES = 6000;
 export const MAX_CALLS_PER_TURN = 16;
 export const DEFAULT_PORT = 8437;
 export const MAX_TEXT = 20000;

@@ -1,6 +1,6 @@
 /** Finds the values of secret fields wherever else they turn up: in a page's text, in an address, in a title. */
 
-const MASK = "•••";
+export const MASK = "•••";
 /** A shorter value would match by chance, and is only looked for as a whole value in an address. */
 const MIN_LENGTH = 6;
 /** A pasted key file may be longer than a regular expression can be, so it is looked for in pieces. */

@@ -3,7 +3,8 @@
 import json
 
 from pydantic import BaseModel
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import TupleSchema
 
 from backseat_shared.protocol import api, calls, messages, observation
 from backseat_shared.settings import Settings
@@ -33,6 +34,11 @@ class Untitled(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
+    def tuple_schema(self, schema: TupleSchema) -> JsonSchemaValue:
+        """Writes a tuple in the older form, which the TypeScript generator reads."""
+        found = super().tuple_schema(schema)
+        return {"items" if key == "prefixItems" else key: value for key, value in found.items()}
+
 
 constants = {
     "PROTOCOL_VERSION": messages.PROTOCOL_VERSION,
@@ -40,6 +46,7 @@ constants = {
     "MAX_FILES": messages.MAX_FILES,
     "MAX_FILE_BYTES": messages.MAX_FILE_BYTES,
     "MAX_ELEMENTS": observation.MAX_ELEMENTS,
+    "MAX_NODES": observation.MAX_NODES,
     "MAX_CALLS_PER_TURN": calls.MAX_CALLS_PER_TURN,
     "DEFAULT_PORT": Settings.model_fields["port"].default,
     "MAX_TEXT": calls.MAX_TEXT,

@@ -271,6 +271,7 @@ export async function act(task: Task, { call, file }: Perform, sending: (did: st
     case "wait":
     case "ask_user":
     case "done":
+    case "give_up":
       throw new Error(`${call.name} is the backend's to perform.`);
   }
 }

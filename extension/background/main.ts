@@ -61,11 +61,11 @@ function updatePanels(): void {
 
 function show(next: Status): void {
   status = next;
-  const { phase, proposal, note, asking, teaching } = next;
+  const { phase, proposal, note, asking, teaching, offer = null } = next;
   const connected = socket.connection === "connected";
   shown = Promise.all([
     shown,
-    isLive(next) ? task?.show({ phase, proposal, note, asking, teaching, connected }) : task?.release(),
+    isLive(next) ? task?.show({ phase, proposal, note, asking, teaching, offer, connected }) : task?.release(),
   ]);
   if (!isLive(next)) task = null;
   save();
@@ -103,7 +103,7 @@ async function serve(request: Attach | Observe | Inspect | Perform): Promise<Pro
     if (request.type === "inspect") return { type: "inspected", request_id, ...(await inspect(task, request.call)) };
     if (request.type === "perform") return { type: "performed", request_id, ...(await perform(task, request)) };
     [task.fence.limits.blocked, task.wanted] = [request.blocked ?? [], request.wanted ?? []];
-    return { type: "observed", request_id, ...(await observe(task)) };
+    return { type: "observed", request_id, ...(await observe(task, request.screenshot)) };
   } catch (error) {
     return { type: "unable", request_id, reason: messageOf(error) };
   }
@@ -131,7 +131,7 @@ function fromUser(input: UserInput & { id?: string }): void {
   if (!status || !isLive(status)) return;
   socket.send({ id: crypto.randomUUID(), ...input, episode_id: status.episode_id });
   const action = input.type === "control" ? input.action : null;
-  if (input.type === "allowed" || action === "hand_back" || action === "resume") return;
+  if (input.type === "allowed" || input.type === "chosen" || action === "hand_back" || action === "resume") return;
   // The agent's hands are lifted here and now, without waiting to hear from the backend.
   task?.halt(action === "stop" ? "the user stopped the task" : "the user stepped in");
   if (action === "reject") return;
@@ -168,12 +168,9 @@ function fromPage(
   } else if (![url, source?.url ?? ""].some((each) => tab.fence.isBlocked(each))) {
     task.noteSecrets(message.before.secrets);
     const fresh = { frameId, documentId, reading: message.before };
-    fromUser({
-      type: "acted",
-      id: message.id,
-      secret: message.secret,
-      ...translate(tab.scene, fresh, message.call, task.secretPattern),
-    });
+    const { call, before } = translate(tab.scene, fresh, message.call, task.secretPattern);
+    const writes = task.writesBefore(message.before.at);
+    fromUser({ type: "acted", id: message.id, secret: message.secret, call, before: { ...before, ...writes } });
   }
 }
 
@@ -202,6 +199,8 @@ async function fromPanel(message: PanelMessage): Promise<void> {
       tab_id: message.tabId,
       files: message.files,
       teach: message.teach,
+      routine_id: message.routine?.id ?? null,
+      values: message.routine?.values ?? {},
     });
   if (message.type === "rated" || message.type === "kept") return review(message);
   // Text that the user is still typing in the page belongs before this message.

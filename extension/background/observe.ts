@@ -15,7 +15,7 @@ export const WITHOUT_DEBUGGER =
 
 type Seen = { observation: Observation; screenshot: string | null };
 
-async function look(task: Task, tab: TaskTab): Promise<Seen> {
+async function look(task: Task, tab: TaskTab, withPicture: boolean): Promise<Seen> {
   const documents = tab.documents;
   const parts = await survey(tab, task.wanted, [...task.secrets]);
   task.noteSecrets(parts.flatMap(({ reading }) => reading.secrets));
@@ -23,7 +23,7 @@ async function look(task: Task, tab: TaskTab): Promise<Seen> {
   if (tab.fence.isBlocked(observation.url)) return outline(task, tab, { obstacle: "blocked" });
   if (observation.obstacle === "pdf") return outline(task, tab, { obstacle: "pdf" });
   tab.scene = scene;
-  const picture = await screenshot(tab, parts, [...task.secrets]);
+  const picture = withPicture ? await screenshot(tab, parts, [...task.secrets]) : null;
   if (tab.documents !== documents) throw new Error("The page kept changing while it was being looked at.");
   return {
     observation: { ...observation, notice: tab.debugger.attached ? "" : WITHOUT_DEBUGGER },
@@ -47,6 +47,10 @@ async function outline(task: Task, tab: TaskTab, known: Partial<Observation> = {
     screens_below: 0,
     obstacle: null,
     notice: "",
+    outline: [],
+    selection: null,
+    sent_at: 0,
+    rejected_at: 0,
     dialog: task.scrub(tab.debugger.dialog),
     ...known,
     ...(tab.fence.isBlocked(url) ? { obstacle: "blocked", dialog: null } : {}),
@@ -54,7 +58,7 @@ async function outline(task: Task, tab: TaskTab, known: Partial<Observation> = {
   return { observation, screenshot: null };
 }
 
-async function see(task: Task): Promise<Seen> {
+async function see(task: Task, withPicture: boolean): Promise<Seen> {
   for (let attempt = 1; ; attempt++) {
     const tab = task.current;
     task.observed = tab;
@@ -66,11 +70,12 @@ async function see(task: Task): Promise<Seen> {
         return await outline(task, tab);
       }
       // A page may write into a blank tab that it opened.
-      if (tab.isPopup && url === "about:blank") return await look(task, tab).catch(() => outline(task, tab));
+      if (tab.isPopup && url === "about:blank")
+        return await look(task, tab, withPicture).catch(() => outline(task, tab));
       if (!isWeb(url))
         return await outline(task, tab, { obstacle: /^(about:blank|$)/.test(url) ? null : "browser_page" });
       await task.reattach(tab);
-      return await look(task, tab);
+      return await look(task, tab, withPicture);
     } catch (error) {
       if (error instanceof DialogOpen) return outline(task, tab);
       if (messageOf(error).includes("error page")) return outline(task, tab, { text: "The page could not be loaded." });
@@ -81,8 +86,11 @@ async function see(task: Task): Promise<Seen> {
   }
 }
 
-export async function observe(task: Task): Promise<Seen> {
+export async function observe(task: Task, withPicture = true): Promise<Seen> {
   await task.settle();
-  const { observation, screenshot } = await see(task);
-  return { observation: { ...observation, tabs: await task.describeAll() }, screenshot };
+  const { observation, screenshot } = await see(task, withPicture);
+  return {
+    observation: { ...observation, ...task.writesBefore(Date.now()), tabs: await task.describeAll() },
+    screenshot,
+  };
 }

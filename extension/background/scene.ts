@@ -4,6 +4,7 @@ import { type Call, clip, type Point, type Spot } from "../internal";
 import { type Element, MAX_ELEMENTS, MAX_TEXT, type Observation } from "../protocol.gen";
 import { scrub } from "../secrets";
 import { siteOf } from "../sites";
+import { joinOutlines } from "./outline";
 
 /** One frame. `parent` is a frame's id, and `slot` tells which of that one's frames this is. */
 export type Part = { frameId: number; documentId: string; parent: number | null; slot: number; reading: Reading };
@@ -83,11 +84,18 @@ export function compose(parts: Part[], secrets: RegExp): { scene: Scene; observa
   // A page that does not scroll may be a shell around a frame that does.
   const fills = ({ viewport }: Observation) => 3 * viewport.width * viewport.height > view.width * view.height;
   const scrolled = seen.find((each) => each.screens_above + each.screens_below > 0 && fills(each));
+  const { outline, selection, nodeOf } = joinOutlines(parts, secrets);
   const observation = {
     ...top.reading.observation,
     screens_above: scrolled?.screens_above ?? 0,
     screens_below: scrolled?.screens_below ?? 0,
-    elements: entries.map((entry) => ({ ...entry.element, name: names.get(entry)?.name ?? "" })),
+    elements: entries.map((entry) => ({
+      ...entry.element,
+      name: names.get(entry)?.name ?? "",
+      node: nodeOf(entry.frameId, entry.element.node),
+    })),
+    outline,
+    selection,
     omitted_elements: omitted,
     text: clip(
       seen

@@ -1,6 +1,6 @@
 /** The running task: the tab that it was given, those opened from there, and the secrets seen in them. */
 import { CallFailed, clip } from "../internal";
-import type { Attach, Attached, Tab } from "../protocol.gen";
+import type { Attach, Attached, Observation, Tab } from "../protocol.gen";
 import { scrub, secretPattern } from "../secrets";
 import { isWeb, siteOf } from "../sites";
 import { cdp } from "./cdp";
@@ -17,6 +17,7 @@ const STARTING: Showing = {
   note: "",
   asking: false,
   teaching: false,
+  offer: null,
   connected: true,
 };
 
@@ -108,6 +109,13 @@ export class Task {
 
   find(tabId: number | undefined): TaskTab | undefined {
     return this.tabs.find((tab) => tab.id === tabId);
+  }
+
+  /** When its tabs last sent a request that writes, and one that was rejected, as of that time. */
+  writesBefore(time: number): Pick<Observation, "sent_at" | "rejected_at"> {
+    const writes = this.tabs.flatMap((tab) => [...tab.debugger.traffic.writes.values()]).filter(({ at }) => at <= time);
+    const newest = (some: typeof writes) => Math.max(0, ...some.map(({ at }) => at));
+    return { sent_at: newest(writes), rejected_at: newest(writes.filter(({ rejected }) => rejected)) };
   }
 
   noteSecrets(values: string[]): void {

@@ -59,7 +59,7 @@ function formNumberer(): (found: Found) => number | null {
 
 function describe(
   name: string,
-  { element, role, point }: Found,
+  { element, role, point, plain }: Found & Named,
   focus: Element | null,
   belonging: Pick<Described, "group" | "form">,
 ): Described {
@@ -86,7 +86,20 @@ function describe(
         ? clip(element.href, 2000)
         : null,
     ...belonging,
+    label: plain,
+    node: null,
+    key: clip(element.getAttribute("name") ?? "", 100),
+    hint: clip(tidy(["placeholder", "title", "rel"].map((each) => element.getAttribute(each)).join(" ")), 100),
+    action: actionOf(element),
   };
+}
+
+function actionOf(element: Element): string {
+  const { form } = element as { form?: unknown };
+  if (!(form instanceof HTMLFormElement)) return "";
+  // Through the prototype, since a field named "action" hides the form's own property.
+  const [method, action] = ["method", "action"].map((name) => Reflect.get(HTMLFormElement.prototype, name, form));
+  return clip(`${method} ${action.replace(/[?#].*/, "")}`, 300);
 }
 
 function fixedAround(element: Element | null): Element | undefined {
@@ -152,7 +165,7 @@ export function listElements(all: Element[], secrets: TextBox[], wanted: string[
   const named = [...nameAll(new Map(kept.map(({ element, role }) => [element, role])), secrets)];
   const listed = named.map(([name, each], index): [string, Listed] => {
     const place = kept[index] as Found;
-    const described = describe(name, place, focus, { group: groupOf(place), form: formOf(place) });
+    const described = describe(name, { ...place, ...each }, focus, { group: groupOf(place), form: formOf(place) });
     return [name, { ...place, ...each, described }];
   });
   return { listed: new Map(listed), covered, omitted: found.length - kept.length };

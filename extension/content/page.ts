@@ -6,6 +6,7 @@ import { elementsIn, forgetShadows, shadowOf } from "./dom";
 import { type Listing, listElements } from "./elements";
 import { type Slot, shownFrames, slotOf } from "./frames";
 import { obstacleIn } from "./obstacles";
+import { outlineOf } from "./outline";
 import { screensAround } from "./scrolling";
 import { noteSecrets, secretFields } from "./secrets";
 import { visibleText } from "./text";
@@ -18,6 +19,8 @@ export type Reading = {
   slots: (Slot & { position: number })[];
   secrets: string[];
   pixelRatio: number;
+  /** When it was taken, in ms. */
+  at: number;
 };
 export type Page = { reading: Reading; listing: Listing };
 
@@ -35,12 +38,13 @@ export function readPage(): Page {
   const listing = listElements(all, secrets, wanted);
   const listed = [...listing.listed.values()];
   const [frames, text] = [shownFrames(all), visibleText()];
+  const { outline, indexOf, selection } = outlineOf(new Set(listed.map(({ element }) => element)), wanted);
   const observation: Observation = {
     url: location.href,
     title: clip(document.title, 300),
     tabs: [],
     viewport: { x: 0, y: 0, width: innerWidth, height: innerHeight },
-    elements: listed.map(({ described }) => described),
+    elements: listed.map(({ described, element }) => ({ ...described, node: indexOf.get(element) ?? null })),
     omitted_elements: listing.omitted,
     text,
     dialog: null,
@@ -48,6 +52,10 @@ export function readPage(): Page {
     ...screensAround(),
     obstacle: obstacleIn(listed, frames, text),
     notice: "",
+    outline,
+    selection,
+    sent_at: 0,
+    rejected_at: 0,
   };
   const order = new Map(frames.length > 0 ? all.map((element, index) => [element, index]) : []);
   const before = (frame: Element) =>
@@ -58,6 +66,7 @@ export function readPage(): Page {
     slots: frames.map((frame) => ({ ...slotOf(frame), position: before(frame) })),
     secrets: noteSecrets(secrets),
     pixelRatio: devicePixelRatio,
+    at: Date.now(),
   };
   return { reading, listing };
 }

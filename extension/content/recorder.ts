@@ -57,7 +57,14 @@ export class Recorder {
     const message = secret ? "" : text.slice(0, MAX_TEXT);
     this.record(
       before,
-      { name: "write", target: listed(before, element)?.[0] ?? null, message, point_2d: null },
+      {
+        name: "write",
+        target: listed(before, element)?.[0] ?? null,
+        message,
+        point_2d: null,
+        insert: null,
+        passage: null,
+      },
       secret,
     );
   }

@@ -47,6 +47,7 @@ class Settings(BaseSettings):
     judge: Literal["off", "local", "endpoint"] = "off"
     screenshots: int = Field(default=1, ge=1, le=8)
     lessons: bool = True
+    routines: bool = True
     chat_tokens: int = Field(default=8192, ge=128)
     session_idle_seconds: float = Field(default=600.0, gt=0, le=10**7)
     trainer_niceness: int = Field(default=10, ge=0, le=19)

@@ -1,6 +1,6 @@
 """What an episode is asked to do, and the ways in which it can end early."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,7 +9,17 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.messages import Attachment
 from backseat_shared.store.tables import Turn
 
-Cause = Literal["turns", "loop", "obstacle", "blocked", "site", "browser", "policy"]
+Cause = Literal["turns", "loop", "obstacle", "blocked", "site", "browser", "policy", "gave up"]
+
+
+@dataclass(frozen=True)
+class RoutineRequest:
+    """A routine that the user picked themselves, so that no wording needs matching."""
+
+    routine_id: str
+    values: Mapping[str, str]
+    key: str | None = None
+    """Names a row of a file. Without a grant, such a run takes no irreversible step unasked."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,11 @@ class Job:
     """Recall them into the prompt. They are captured and trained on either way."""
     teach: bool = False
     """The user does the task, and the agent only watches."""
+    routines: bool = True
+    """Let a routine do the task if one fits. They are made either way."""
+    routine: RoutineRequest | None = None
+    vet_done: bool = False
+    """Refuse a `done` that the episode itself belies. Off where a checker or a judge decides."""
 
 
 class Stopped(Exception):

@@ -23,6 +23,10 @@ def describe(call: Call) -> str:
             return f"Drag from {start} to {_place(call.end_target, call.end_point_2d)}"
         case "write":
             field = _place(call.target, call.point_2d) if call.target or call.point_2d else "the focused field"
+            if call.insert:
+                return f"Add “{call.message.strip()}” at the {call.insert} of {field}"
+            if call.passage:
+                return f"Replace “{call.passage}” with “{call.message}” in {field}"
             return f"Type “{call.message}” into {field}" if call.message else f"Clear {field}"
         case "select":
             return f"Choose “{call.option}” in “{call.target}”"
@@ -54,5 +58,7 @@ def describe(call: Call) -> str:
             return f"Upload “{call.file}” to “{call.target}”"
         case "done":
             return f"Finish, and answer “{call.response}”" if call.response else "Finish the task"
+        case "give_up":
+            return f"Give up: {call.reason}"
         case _:
             assert_never(call)

@@ -21,6 +21,7 @@ POSITIONAL = {
     "ask_user": ("question",),
     "upload": ("target", "file"),
     "done": ("response",),
+    "give_up": ("reason",),
 }
 
 

@@ -67,12 +67,24 @@ class Drag(_Call):
 
 
 class Write(_Call):
-    """Replace the text of a field: the named one, the one at a point, or else the focused one."""
+    """Replace the text of a field, or edit it: the named one, the one at a point, or else the focused one."""
 
     name: Literal["write"] = "write"
     target: Target | None = None
     message: Text
     point_2d: Point | None = None
+    insert: Literal["start", "end"] | None = Field(default=None, description="Keep the text, and add the message there")
+    passage: Text | None = Field(default=None, description="Replace only this passage, which must occur once")
+
+    @model_validator(mode="after")
+    def _is_one_edit(self) -> Self:
+        if self.insert and self.passage:
+            raise ValueError("takes insert or passage, not both")
+        return self
+
+    @property
+    def is_edit(self) -> bool:
+        return bool(self.insert or self.passage)
 
 
 class Select(_Call):
@@ -184,6 +196,13 @@ class Done(_Call):
     response: Text = ""
 
 
+class GiveUp(_Call):
+    """End the task unfinished, and say why it cannot be done."""
+
+    name: Literal["give_up"] = "give_up"
+    reason: Annotated[str, Field(min_length=1, max_length=2000)]
+
+
 AnyCall = (
     Click
     | Hover
@@ -203,6 +222,7 @@ AnyCall = (
     | AskUser
     | Upload
     | Done
+    | GiveUp
 )
 Call = Annotated[AnyCall, Field(discriminator="name")]
 CALL: TypeAdapter[Call] = TypeAdapter(Call)

@@ -17,6 +17,7 @@ MAX_FILE_BYTES = 10 * 2**20
 
 Id = Annotated[str, Field(min_length=1, max_length=64)]
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_SENTENCE)]
+Values = Annotated[dict[Id, Annotated[str, Field(max_length=MAX_SENTENCE)]], Field(max_length=100)]
 Keeping = Literal["always", "once", "discard"]
 Phase = Literal["thinking", "proposing", "acting", "user", "paused", "done", "failed", "stopped"]
 
@@ -53,7 +54,7 @@ class Hello(Wire):
     features: list[str] = Field(
         default_factory=list,
         description="inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes. "
-        "forget: it takes `forgot`.",
+        "forget: it takes `forgot`. edit: its `write` takes `insert` and `passage`. offer: it shows an `offer`.",
     )
     running: Running | None = Field(default=None, description="The task that it was in when the last socket closed")
     shown: Id | None = Field(default=None, description="The ended task that its panel still shows")
@@ -71,6 +72,8 @@ class StartTask(Wire):
     tab_id: int
     files: list[Attachment] = Field(default_factory=list, max_length=MAX_FILES)
     teach: bool = Field(default=False, description="The user does the task, and the recording is a demonstration")
+    routine_id: Id | None = Field(default=None, description="Run this routine, with `values`, whatever the task says")
+    values: Values = Field(default_factory=dict)
 
 
 class SetSite(Wire):
@@ -149,9 +152,22 @@ class Remarked(_UserEvent):
 
 class Control(_UserEvent):
     type: Literal["control"] = "control"
-    action: Literal["take_over", "hand_back", "pause", "resume", "stop", "reject"]
-    reason: str = Field(default="", max_length=500, description="For a pause or stop that no button of ours caused")
+    action: Literal["take_over", "hand_back", "pause", "resume", "stop", "reject", "missed"]
+    reason: str = Field(
+        default="",
+        max_length=500,
+        description="For a pause or stop that no button of ours caused. For `missed`, what could not be recorded.",
+    )
     undo: Literal["back", "keys"] | None = Field(default=None, description="They took over by going back, or by Ctrl+Z")
+
+
+class Chosen(_UserEvent):
+    """The answer to "Is this what you mean?"."""
+
+    type: Literal["chosen"] = "chosen"
+    offer_id: Id
+    yes: bool
+    values: Values = Field(default_factory=dict, description="Those that the user edited or supplied")
 
 
 class Rated(_UserEvent):
@@ -170,7 +186,7 @@ class Kept(_UserEvent):
 
 
 Answer = Attached | Observed | Performed | Inspected | Unable
-UserEvent = Allowed | Acted | Remarked | Control
+UserEvent = Allowed | Acted | Remarked | Control | Chosen
 Review = Rated | Kept
 ExtensionMessage = Annotated[
     Hello | Ping | StartTask | SetSite | Answer | UserEvent | Review, Field(discriminator="type")
@@ -229,6 +245,7 @@ class Observe(Wire):
     id: Id
     blocked: list[str] = Field(default_factory=list, description="Replaces the list given before")
     wanted: list[str] = Field(default_factory=list, description="Words that make an element worth listing")
+    screenshot: bool = True
 
 
 class Inspect(Wire):
@@ -252,6 +269,25 @@ class Proposal(Wire):
     calls: list[Call]
     lines: list[str] = Field(description="Each call in plain words")
     warning: str = Field(default="", description="Why it is asked, where steps otherwise run without asking")
+    routine: str = Field(default="", description="The name of the routine that made it, if one did")
+
+
+class Blank(Wire):
+    """A parameter of a routine, as a field to fill in."""
+
+    name: str
+    label: str
+    value: str = Field(description="Empty if it is missing. A list has one item on each line.")
+    choices: list[str] = Field(default_factory=list, description="Suggestions")
+    is_list: bool = False
+
+
+class Offer(Wire):
+    """A routine that may be what a new wording means. The task is paused until `chosen` answers it."""
+
+    id: Id
+    sentence: str = Field(description="The routine's own, with the values filled in")
+    parts: list[str | Blank] = Field(description="The same, in pieces")
 
 
 class LogLine(Wire):
@@ -283,6 +319,9 @@ class Status(Wire):
     teaching: bool = Field(default=False, description="The user does the whole task, and `hand_back` finishes it")
     lessons: list[LessonCard] = Field(default_factory=list, description="Those that this episode has made")
     rating: bool | None = Field(default=None, description="The user's thumb, up or down")
+    offer: Offer | None = None
+    checked: bool = Field(default=False, description="It is done, and the state that a routine expected was seen")
+    gave_up: bool = Field(default=False, description="It does not know how, and the user could show it")
 
 
 Request = Attach | Observe | Inspect | Perform

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from backseat_shared.protocol.base import Wire
 
-MAX_ELEMENTS = 500
+MAX_ELEMENTS, MAX_NODES = 500, 6000
 
 Obstacle = Literal["captcha", "login", "pdf", "browser_page", "blocked"]
 
@@ -32,6 +32,11 @@ class Element(Wire):
     href: str | None = None
     group: int | None = Field(default=None, description="The same for the options of one choice")
     form: int | None = Field(default=None, description="The same for a form's fields and the buttons that send it")
+    label: str = Field(default="", description="Its name before it was told from its twins")
+    node: int | None = Field(default=None, description="Its index in the outline")
+    key: str = Field(default="", description="The name under which a form sends it")
+    hint: str = Field(default="", description="Its placeholder, title and link relation")
+    action: str = Field(default="", description="The method and the address of its form")
 
 
 class Tab(Wire):
@@ -67,6 +72,11 @@ class Hit(Wire):
     likeness: str = Field(description="The same for elements in the same place of like rows")
 
 
+class Selection(Wire):
+    text: str
+    node: int = Field(description="The innermost node of the outline that holds all of it")
+
+
 class Observation(Wire):
     url: str
     title: str
@@ -81,6 +91,15 @@ class Observation(Wire):
     screens_below: float = 0
     obstacle: Obstacle | None = Field(default=None, description="Why the agent cannot go on here by itself")
     notice: str = Field(default="", description="Something unusual about how the page is seen or driven")
+    outline: list[tuple[int, str, str]] = Field(
+        default_factory=list,
+        max_length=MAX_NODES,
+        description="The page's texts and listed elements with their ancestors, in document order. Each node is its "
+        "parent's index or -1; a selector such as `a#id.class[role]`, which is empty for a text; and that text.",
+    )
+    selection: Selection | None = Field(default=None, description="The text that is selected on the page")
+    sent_at: float = Field(default=0, description="When the task's tabs last sent a request that writes, in ms")
+    rejected_at: float = Field(default=0, description="As `sent_at`, for those that failed or got an error status")
 
     @classmethod
     def blank(cls, url: str = "about:blank", obstacle: Obstacle | None = None) -> "Observation":

@@ -89,6 +89,7 @@ class Step(Wire):
     record: list[Template] = Field(default_factory=list, description="What told which record that page was about")
     reads: dict[Name, Place] = Field(default_factory=dict, description="Values that are read off its page first")
     checked: bool | None = Field(default=None, description="The state in which it leaves a box")
+    repeats: Name | None = Field(default=None, description="The list for each of whose items it is done")
     writes: bool = False
     expects: Expectation = Field(default_factory=Expectation)
 

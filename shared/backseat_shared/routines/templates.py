@@ -1,12 +1,20 @@
 """Text with slots. `{title}` takes a value as it is, `{title:slug}` in another spelling, and `{{` is a brace."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus
+
+from pydantic import BaseModel
 
 from backseat_shared.routines.routine import Values
 
 _TOKEN = re.compile(r"\{\{|\}\}|\{(\w+)(?::([^{}]+))?\}")
+_PLAIN = ("parameters", "example", "others", "complaints", "target", "start_target", "end_target")
+"""The fields of a routine that are not templates."""
+
+Part = TypeVar("Part", bound=BaseModel)
 
 SPELLINGS: dict[str, Callable[[str], str]] = {
     "capital": lambda text: text[:1].upper() + text[1:],
@@ -53,3 +61,36 @@ def spell(value: str, spelling: str) -> str:
 
 def fill(template: str, values: Values) -> str:
     return "".join(text + (spell(values[name], how) if name else "") for text, name, how in parts_of(template))
+
+
+def readable(template: str) -> str:
+    """Writes each slot as people read it, such as [title]."""
+    return fill(template, {name: f"[{name}]" for name in names_in(template)})
+
+
+def substitute(part: Part, templates: Mapping[str, Callable[[str], str]]) -> Part:
+    """Rewrites the named slots throughout a routine or a part of one. Each function gets the slot's spelling."""
+
+    def rewrite(value: Any) -> Any:
+        if isinstance(value, BaseModel):
+            return value.model_copy(update={name: rewrite(each) for name, each in value if name not in _PLAIN})
+        if isinstance(value, list):
+            return [*map(rewrite, value)]
+        if isinstance(value, dict):
+            return {name: rewrite(each) for name, each in value.items()}
+        if isinstance(value, str) and "{" in value:
+            return _TOKEN.sub(
+                lambda slot: templates[slot[1]](slot[2] or "") if slot[1] in templates else slot[0], value
+            )
+        return value
+
+    return cast(Part, rewrite(part))
+
+
+def bind(part: Part, values: Values) -> Part:
+    """Turns the slots that have a value into constants. The result is still made of templates."""
+    return substitute(part, {name: partial(_constant, value) for name, value in values.items()})
+
+
+def _constant(value: str, spelling: str) -> str:
+    return literal(spell(value, spelling))

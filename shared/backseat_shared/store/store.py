@@ -14,6 +14,7 @@ from backseat_shared.store.activity import Activity
 from backseat_shared.store.database import open_database
 from backseat_shared.store.groups import Groups
 from backseat_shared.store.lessons import Lessons
+from backseat_shared.store.routines import Routines
 from backseat_shared.store.screenshots import Screenshots
 from backseat_shared.store.signals import Signals
 from backseat_shared.store.sites import Sites
@@ -57,6 +58,7 @@ class Store:
         self.engine = open_database(home / "backseat.db")
         self.sites = Sites(self.engine)
         self.lessons = Lessons(self.engine)
+        self.routines = Routines(self.engine)
         self.signals = Signals(self.engine)
         self.groups = Groups(self.engine)
         self.activity = Activity(home / "working")

@@ -14,6 +14,7 @@ from backseat_shared.prompt.conversation import Message, in_words, text_of
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.routines.routine import Routine
 
 BROWSER_AGENT = "browser"
 SHORT_ID = 8
@@ -84,6 +85,14 @@ class GroupState(StrEnum):
     TRAINED = "trained"
     REFUSED = "refused"  # its update, by the gate
     STALE = "stale"  # its adapter was too old by then, or training had been switched off for its site
+
+
+class RunState(StrEnum):
+    RUNNING = "running"
+    DONE = "done"  # its last expected state was seen
+    FAILED = "failed"  # or stopped, before it had sent anything
+    PARTLY = "partly"  # it sent a write, and then failed or was stopped
+    UNKNOWN = "unknown"  # it was cut short while a write was on its way
 
 
 class Typed(TypeDecorator[Any]):
@@ -176,6 +185,8 @@ class Episode(SQLModel, table=True):
     revisits: str | None = Field(default=None, index=True)  # the past turn that this episode corrects
     saved: bool = Field(default=False, index=True)  # the panel offers its task again
     session: str | None = None  # the id that its agent gave it
+    checked: bool = False  # it is done, and the state that a routine expected was seen
+    compiled: bool = False  # a routine has been made of it, or could not be
 
 
 class Turn(SQLModel, table=True):
@@ -197,6 +208,7 @@ class Turn(SQLModel, table=True):
     # What the model read and wrote. The tokens are the sampled ones: encoding `reply` anew may give others.
     messages: list[dict[str, Any]] = Field(default_factory=list, sa_type=JSON)
     hints: list[Hint] = Field(default_factory=list, sa_type=_json(list[Hint]))  # the lessons that were recalled
+    routine: str | None = None  # the id of the routine that made this turn in the model's place
     reply: str | None = None
     adapter: str | None = None
     grammar: str | None = None
@@ -305,6 +317,64 @@ class Lesson(SQLModel, table=True):
     replaced_by: str | None = None  # a newer lesson that contradicts it
     cues: list[str] = Field(default_factory=list, sa_type=JSON)  # if any, it holds only for tasks with one of them
     created_at: datetime = Field(default_factory=now, index=True)
+
+
+class StoredRoutine(SQLModel, table=True):
+    """A routine's identity. What it does is in its versions."""
+
+    __tablename__ = "routine"
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    episode_id: str | None = Field(default=None, foreign_key="episode.id", index=True, ondelete="CASCADE")
+    site: str = Field(index=True)  # where it begins
+    name: str = ""  # the user's own, in place of its sentence
+    granted: str | None = None  # the id of the version whose steps run unasked, also the irreversible ones
+    created_at: datetime = Field(default_factory=now)
+
+
+class RoutineVersion(SQLModel, table=True):
+    """One showing, repair or edit. It holds what its parent held, and so is forgotten with that."""
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    routine_id: str = Field(foreign_key="routine.id", index=True, ondelete="CASCADE")
+    parent_id: str | None = Field(default=None, foreign_key="routineversion.id", index=True, ondelete="CASCADE")
+    episode_id: str | None = Field(default=None, foreign_key="episode.id", index=True, ondelete="CASCADE")
+    number: int
+    cause: str  # shown, imported, repaired or edited
+    body: Routine = Field(sa_type=_json(Routine))
+    undone: bool = False
+    created_at: datetime = Field(default_factory=now)
+
+
+class Wording(SQLModel, table=True):
+    """Another way to ask for a routine, which the user has confirmed."""
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    routine_id: str = Field(foreign_key="routine.id", index=True, ondelete="CASCADE")
+    episode_id: str | None = Field(default=None, foreign_key="episode.id", index=True, ondelete="CASCADE")
+    template: str
+    created_at: datetime = Field(default_factory=now)
+
+
+class RoutineRun(SQLModel, table=True):
+    """What one run of a routine has sent. It holds no values and outlives its episode, so that no row is done twice."""
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    routine_id: str = Field(foreign_key="routine.id", index=True, ondelete="CASCADE")
+    episode_id: str | None = Field(default=None, foreign_key="episode.id", index=True, ondelete="SET NULL")
+    version: int
+    key: str | None = Field(default=None, index=True)  # a hash that names a row of a file
+    state: RunState = Field(default=RunState.RUNNING, sa_type=_word(RunState))
+    sent: list[int] = Field(default_factory=list, sa_type=JSON)  # the numbers of the steps that have written
+    sending: int | None = None  # noted before a step that writes, and cleared once the browser has answered
+    started_at: datetime = Field(default_factory=now)
+
+    @property
+    def ending(self) -> RunState:
+        """What it amounts to if it goes no further."""
+        if self.state != RunState.RUNNING:
+            return self.state
+        return RunState.UNKNOWN if self.sending else RunState.PARTLY if self.sent else RunState.FAILED
 
 
 class Group(SQLModel, table=True):
