@@ -6,6 +6,7 @@ import type {
   Chosen,
   Control,
   Kept,
+  Offer,
   Protocol,
   Rated,
   Remarked,
@@ -112,8 +113,21 @@ const TEACHING: Partial<typeof PHASES> = {
   stopped: { heading: "Stopped", hint: "Nothing is learned from this recording." },
 };
 
+const OFFERING: Wording = {
+  heading: "Is this what you mean?",
+  hint: "Check the values. If you agree, it runs this routine and remembers your wording.",
+  primary: "Yes",
+};
+
+/** The routine that the user is being asked about. */
+export function offerOf({ phase, offer }: Pick<Status, "phase" | "offer">): Offer | null {
+  return (phase === "paused" && offer) || null;
+}
+
 /** How the panel and the overlay word the phase. */
-export function wordingOf({ phase, teaching }: Pick<Status, "phase" | "teaching">): Wording {
+export function wordingOf(status: Pick<Status, "phase" | "teaching" | "offer">): Wording {
+  const { phase, teaching } = status;
+  if (offerOf(status)) return OFFERING;
   return (teaching && TEACHING[phase]) || PHASES[phase];
 }
 

@@ -30,10 +30,15 @@ export const OVERLAY_STYLE = `
 }
 ol { margin: 4px 0; padding-left: 22px; max-height: 30vh; overflow: auto; overflow-wrap: anywhere; }
 .row { display: flex; gap: 8px; margin-top: 8px; }
-button, input { font: inherit; border: 1px solid light-dark(#8a87ad, #55527a); border-radius: 8px; padding: 6px 12px; color: inherit; }
+button, input, textarea { font: inherit; border: 1px solid light-dark(#8a87ad, #55527a); border-radius: 8px; padding: 6px 12px; color: inherit; }
 button { background: light-dark(#fff, #2c2a40); cursor: pointer; white-space: nowrap; }
 button.primary { background: #4f46e5; border-color: #4f46e5; color: #fff; font-weight: 600; }
-input { flex: 1; min-width: 0; background: light-dark(#fff, #12111c); }
+button:disabled { opacity: 0.55; cursor: default; }
+input, textarea { flex: 1; min-width: 0; background: light-dark(#fff, #12111c); }
 input::placeholder { color: light-dark(#62607f, #a09ebb); }
+.question { display: flex; flex-wrap: wrap; gap: 8px; margin: 6px 0; max-height: 50vh; overflow: auto; }
+.question .sentence { flex: 100%; font-size: 15px; overflow-wrap: anywhere; white-space: pre-wrap; }
+.question label { display: grid; flex: 1 1 180px; align-content: start; gap: 2px; font-size: 12px; }
+.question input, .question textarea { font-size: 14px; outline-offset: -2px; resize: vertical; }
 [hidden] { display: none; }
 `;

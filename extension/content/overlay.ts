@@ -3,6 +3,7 @@ import {
   control,
   goOn,
   keysOf,
+  offerOf,
   offersAlike,
   type Shown,
   type Spot,
@@ -12,14 +13,11 @@ import {
 } from "../internal";
 import { type Box, MAX_SENTENCE } from "../protocol.gen";
 import { boxOf, elementAt, isShown, labelsOf, lineage, overlayHost } from "./dom";
+import { make, Question } from "./overlay-question";
 import { OVERLAY_STYLE } from "./overlay-style";
 import { lookUp } from "./targets";
 
 const RESEAT_MS = 250;
-
-function make<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, className = "", text = "") {
-  return Object.assign(document.createElement(tag), { className, textContent: text });
-}
 
 function boxFor(spot: Spot): Box | null {
   if ("point" in spot) return { x: spot.point.x - 8, y: spot.point.y - 8, width: 16, height: 16 };
@@ -43,6 +41,7 @@ function seat(): Element {
 function hintFor(shown: Shown): string {
   const [{ phase, asking, connected }, { hint, primary }] = [shown, wordingOf(shown)];
   if (!connected) return "The connection is lost. What you do is kept until it is back.";
+  if (offerOf(shown)) return `${hint} Alt+Enter agrees.`;
   if (asking) return "Type your answer and press Enter, or Resume without one.";
   if (phase === "paused") return `${hint} ${primary} with Alt+Enter.`;
   return primary
@@ -64,6 +63,8 @@ export class Overlay {
   private readonly primary = make("button", "primary");
   private readonly alike = make("button", "", "Do all like this");
   private readonly reject = make("button", "", "Reject");
+  private readonly decline = make("button", "", "No");
+  private readonly question = new Question(this.primary);
   private readonly remark = make("input");
   private readonly root = overlayHost.attachShadow({ mode: "closed" });
 
@@ -79,8 +80,8 @@ export class Overlay {
     this.reject.title = keysOf("reject");
     this.bar.ariaLabel = "Backseat";
     this.heading.role = "status";
-    this.row.append(this.primary, this.alike, this.reject, this.remark, stop);
-    this.bar.append(this.heading, this.steps, this.hint, this.note, this.row);
+    this.row.append(this.primary, this.alike, this.reject, this.decline, this.remark, stop);
+    this.bar.append(this.heading, this.question.node, this.steps, this.hint, this.note, this.row);
     this.layer.append(this.marks, ...(window === top ? [this.bar] : []));
     this.root.append(this.layer);
 
@@ -88,6 +89,7 @@ export class Overlay {
       [this.primary, () => this.goOn()],
       [this.alike, () => this.goOn(true)],
       [this.reject, () => this.answer(control("reject"))],
+      [this.decline, () => this.choose(false)],
       [stop, () => this.answer(control("stop"))],
     ]);
     for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"] as const) {
@@ -100,8 +102,9 @@ export class Overlay {
     addEventListener("resize", () => this.drawMarks());
   }
 
+  /** In a field where Enter answers. */
   get hasFocus(): boolean {
-    return this.root.activeElement === this.remark;
+    return this.root.activeElement instanceof HTMLInputElement;
   }
 
   show(shown: Shown | null): void {
@@ -112,7 +115,10 @@ export class Overlay {
       return;
     }
     const { heading, primary } = wordingOf(shown);
-    this.heading.textContent = shown.asking ? "Backseat asks" : heading;
+    const offer = offerOf(shown);
+    this.heading.textContent = shown.asking && !offer ? "Backseat asks" : heading;
+    this.question.show(offer);
+    this.decline.hidden = !offer;
     this.hint.textContent = hintFor(shown);
     this.note.textContent = shown.proposal?.warning || shown.note;
     this.note.hidden = !this.note.textContent;
@@ -120,7 +126,7 @@ export class Overlay {
     this.primary.hidden = !primary;
     this.alike.hidden = !offersAlike(shown);
     this.reject.hidden = shown.phase !== "proposing";
-    this.remark.hidden = shown.teaching;
+    this.remark.hidden = shown.teaching || !!offer;
     this.remark.placeholder = shown.asking ? "Your answer" : "Tell it what to do differently";
     this.steps.replaceChildren(...(shown.proposal?.lines ?? []).map((line) => make("li", "", line)));
     // While the agent acts, its clicks pass through the bar and its keys cannot reach the remark field.
@@ -151,7 +157,7 @@ export class Overlay {
 
   /** What Enter does: sends the remark being typed, or else lets the agent go on. */
   submit(): void {
-    const text = this.hasFocus ? this.remark.value.trim() : "";
+    const text = this.root.activeElement === this.remark ? this.remark.value.trim() : "";
     if (!text) {
       this.goOn();
       return;
@@ -203,13 +209,19 @@ export class Overlay {
     const byKeyboard = event.type === "click" && event.detail === 0;
     const target = byKeyboard ? this.root.activeElement : this.root.elementFromPoint(event.clientX, event.clientY);
     // Taking the focus would blur the page's field, which closes its menus and may submit it.
-    if (event.type === "mousedown" && target !== this.remark) event.preventDefault();
+    if (event.type === "mousedown" && !target?.matches("input, textarea")) event.preventDefault();
     // The second click of a double click must not allow a proposal that has only just appeared.
     if (event.type === "click" && event.isTrusted && event.detail < 2) actions.get(target)?.();
   }
 
+  private choose(yes: boolean): void {
+    const answer = this.question.answer(yes);
+    if (answer) this.answer(answer);
+  }
+
   private goOn(alike = false): void {
-    const answer = this.shown && goOn(this.shown, alike);
+    if (!this.shown) return;
+    const answer = offerOf(this.shown) ? this.question.answer(true) : goOn(this.shown, alike);
     if (answer) this.answer(answer);
   }
 }

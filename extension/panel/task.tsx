@@ -4,6 +4,7 @@ import {
   goOn,
   isLive,
   keysOf,
+  offerOf,
   offersAlike,
   type Review,
   STOP_KEY,
@@ -15,6 +16,7 @@ import type { Learned, Status } from "../protocol.gen";
 import { useAnswer } from "../ui/api";
 import { Picture } from "../ui/picture";
 import { Entry } from "./entry";
+import { Question } from "./question";
 import { Lessons, Rating } from "./review";
 
 type Props = { status: Status; send: (input: UserInput | Review) => void };
@@ -97,11 +99,12 @@ export function Task({ status, send }: Props) {
   const { heading, hint } = wordingOf(status);
   const { note, proposal, log, asking } = status;
   const live = isLive(status);
+  const offer = offerOf(status);
   return (
     <>
       <section class="card">
         <p class="quiet">{status.task}</p>
-        <h2 aria-live="polite">{asking ? "Backseat asks" : heading}</h2>
+        <h2 aria-live="polite">{asking && !offer ? "Backseat asks" : heading}</h2>
         {proposal && (
           <ol>
             {proposal.lines.map((line, index) => (
@@ -112,10 +115,11 @@ export function Task({ status, send }: Props) {
         {proposal?.warning && <p class="note">{proposal.warning}</p>}
         {note && <p class={live ? "note" : ""}>{note}</p>}
         {hint && <p class="quiet">{hint}</p>}
-        {live && <Controls status={status} send={send} />}
+        {offer && <Question key={offer.id} offer={offer} send={send} />}
+        {live && !offer && <Controls status={status} send={send} />}
         {!live && !status.teaching && log.length > 0 && <Rating rating={status.rating} send={send} />}
       </section>
-      {live && !status.teaching && (
+      {live && !status.teaching && !offer && (
         <Entry
           label={asking ? "Your answer" : "Remark"}
           placeholder={asking ? "Never a password: type those into the page" : "Tell it what to do differently"}
