@@ -4,13 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from backseat_shared.lessons.advice import advice_for, hints_of
+from backseat_shared.lessons.alignment import align
 from backseat_shared.lessons.capture import lessons_in
 from backseat_shared.lessons.copying import afresh
 from backseat_shared.lessons.recall import in_force, recall
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context, Step, build_prompt
 from backseat_shared.prompt.hints import Hint
-from backseat_shared.store.tables import Keep
+from backseat_shared.protocol.calls import Write
+from backseat_shared.store.tables import Keep, Lesson
 from support import choice_page, element, observation, store_episode
 
 SIZES = choice_page("Small ($2)", "Medium ($3)", "Large ($4)")
@@ -30,8 +33,14 @@ def tell(store, remark, *after, page=SIZES, task="Order a coffee"):
 
 
 def recalled(store, task="Buy me a mocha", page=SIZES, history=(), episode_id=None, site="shop.test", profile=None):
-    lessons = in_force(store.lessons.on(site, profile), episode_id)
-    return [hint.line.removeprefix("Lesson: ") for hint in recall(lessons, Context(task, history, page, None))]
+    """The matcher's stand-in takes all tasks for one job, but for those that look something up."""
+    advice = advice_for(
+        store.lessons.on(site, profile),
+        Context(task, history, page, None),
+        lambda task, others: [not task.startswith(("Find", "What"))] * len(others),
+        episode_id,
+    )
+    return [hint.line.removeprefix("Lesson: ") for hint in hints_of(advice)]
 
 
 def test_a_correction_is_recalled_under_the_names_of_the_page_in_view(store):
@@ -56,6 +65,11 @@ def test_a_correction_is_recalled_under_the_names_of_the_page_in_view(store):
 def test_an_unrelated_site_task_or_page_does_not_get_it_and_nor_does_a_settled_choice(store, elsewhere):
     teach(store, 'click("Large ($4)")')
     assert recalled(store) and not recalled(store, **elsewhere)
+
+
+def test_the_released_recall_still_goes_by_the_table_of_verbs(store):
+    lessons = teach(store, 'click("Large ($4)")')
+    assert [len(recall(lessons, Context(task, [], SIZES, None))) for task in ("Buy a tea", "Find a tea")] == [1, 0]
 
 
 def test_doing_what_the_task_said_is_no_preference(store):
@@ -169,6 +183,13 @@ def test_a_value_from_the_task_is_taken_from_the_new_task():
 def test_copying_takes_any_text_and_gives_only_what_is_typed_or_on_the_page(typed, before, after, other):
     fresh = afresh(typed, "", bill(f"{before} {typed} {after}"), "", bill(other))
     assert fresh is None or set(fresh) <= set(typed + other)
+
+
+@given(*[st.text("ab1 ,.?'\"(注文ß", max_size=20)] * 3)
+def test_any_task_lines_up_with_itself_and_new_values_come_from_the_new_task(old, new, typed):
+    lesson = Lesson(task=old, page=bill(typed), call=Write(target="Sum", message=typed), proposed=[])
+    assert align(lesson, [lesson], old, bill("")).is_same_job
+    assert all(value in old + new for value in align(lesson, [lesson], new, bill(new)).values.values())
 
 
 def test_a_remark_is_recalled_in_the_users_words_and_with_the_call_once_they_allowed_one(store):

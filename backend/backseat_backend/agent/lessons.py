@@ -1,19 +1,32 @@
-"""An episode's side of the lessons: capturing its own, showing them, and recalling those of its site."""
+"""An episode's side of the lessons: capturing its own, showing them, and applying those of its site."""
 
 import asyncio
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
 
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.agent.wording import describe
 from backseat_backend.matching.base import Matcher
 from backseat_backend.policy.base import Reply
+from backseat_shared.errors import BackseatError
+from backseat_shared.lessons.advice import Advice, advice_for, hints_of
 from backseat_shared.lessons.capture import lessons_in
 from backseat_shared.lessons.copying import copies_in
+from backseat_shared.lessons.editing import amended
 from backseat_shared.lessons.recall import in_force, recall
+from backseat_shared.lessons.resuming import resumed
+from backseat_shared.lessons.steps import is_filling, is_press
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
+from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call
 from backseat_shared.protocol.messages import LessonCard
 from backseat_shared.sites import site_of
-from backseat_shared.store.tables import Lesson
+from backseat_shared.store.tables import Lesson, Turn
+
+log = logging.getLogger(__name__)
+
+LEFT_OUT = "Leave out or reorder steps, as the user did"
 
 
 def in_words(lesson: Lesson) -> str:
@@ -45,10 +58,23 @@ def captured(transcript: Transcript) -> list[LessonCard]:
 
 
 def recalled(transcript: Transcript, context: Context) -> list[Hint]:
+    """Deprecated: use `Adviser.hints`, which does not go by the table of verbs."""
     store, episode, site = transcript.store, transcript.episode, site_of(context.observation.url)
     if site is None or not store.sites.rules().allow("train", [site]):
         return []
     return recall(in_force(store.lessons.on(site, episode.profile), episode.id), context)
+
+
+def _edited(reply: Reply, calls: list[Call], context: Context) -> Reply:
+    """The model did not sample these calls, so its tokens must get neither the credit nor the blame for them.
+
+    A turn with hints is trained on as an example once the user allows it.
+    """
+    record = {name: value for name, value in reply.record.items() if name not in ("reply", "token_ids", "logprobs")}
+    added = [call for call in calls if call not in reply.calls]
+    hints = [Hint(call=call) for call in added] or [Hint(LEFT_OUT)]
+    record["hints"] = [*context.hints, *(hint for hint in hints if hint not in context.hints)]
+    return replace(reply, calls=calls, record=record)
 
 
 class Adviser:
@@ -56,11 +82,43 @@ class Adviser:
 
     def __init__(self, transcript: Transcript, matcher: Matcher | None) -> None:
         self._transcript, self._matcher = transcript, matcher
+        self._verdicts: dict[tuple[str, str], bool] = {}
 
     async def hints(self, context: Context) -> list[Hint]:
         """Returns the lessons for a model's prompt."""
-        return await asyncio.to_thread(recalled, self._transcript, context)
+        return hints_of(await asyncio.to_thread(self._advice, context))
 
     async def amend(self, context: Context, reply: Reply, *, by_routine: bool = False) -> Reply:
-        """Returns the proposal as the lessons would have it, or the same object if they change nothing."""
-        return reply
+        """Returns the proposal as the lessons would have it, or the same object if they change nothing.
+
+        An edited reply's `record["hints"]` must be stored as the turn's hints.
+        """
+        page = context.observation
+        if not any(is_filling(call, page) or is_press(call, page) for call in reply.calls):
+            return reply
+        calls = await asyncio.to_thread(self._amended, context, reply.calls, [*self._transcript.turns], by_routine)
+        return reply if calls == reply.calls else _edited(reply, calls, context)
+
+    def _amended(self, context: Context, calls: list[Call], turns: list[Turn], by_routine: bool) -> list[Call]:
+        kept = calls if by_routine else resumed(calls, turns, context.observation)
+        advice = self._advice(context, recordings=not by_routine)
+        return amended(kept, advice, context, by_routine=by_routine)[: max(MAX_CALLS_PER_TURN, len(calls))]
+
+    def _advice(self, context: Context, recordings: bool = True) -> list[Advice]:
+        store, episode, site = self._transcript.store, self._transcript.episode, site_of(context.observation.url)
+        if site is None or not store.sites.rules().allow("train", [site]):
+            return []
+        lessons = store.lessons.on(site, episode.profile, recordings=recordings)
+        return advice_for(lessons, context, self._same_job, episode.id)
+
+    def _same_job(self, task: str, others: Sequence[str]) -> list[bool]:
+        matcher, unknown = self._matcher, [other for other in others if (task, other) not in self._verdicts]
+        if matcher and unknown:
+            try:
+                verdicts = matcher.same_job(task, unknown)
+            except BackseatError as error:
+                log.warning("Lessons apply only to the wordings that they were taught in: %s", error)
+                self._matcher = None
+            else:
+                self._verdicts |= {(task, other): each for other, each in zip(unknown, verdicts, strict=True)}
+        return [self._verdicts.get((task, other), False) for other in others]

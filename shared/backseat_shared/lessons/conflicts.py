@@ -24,7 +24,7 @@ def _presses_instead(older: Lesson, newer: Lesson, mine: Call, theirs: Call) -> 
     return displaced[0] == displaced[1] or mine in newer.proposed
 
 
-def _relation(older: Lesson, newer: Lesson) -> str | None:
+def _relation(older: Lesson, newer: Lesson, of_one_job: bool) -> str | None:
     """`agree`, `differ`, or None if they are about different things or the user did not have the same choice."""
     taught, theirs = call_of(older), call_of(newer)
     if taught is None or theirs is None or taught.name != theirs.name:
@@ -32,7 +32,7 @@ def _relation(older: Lesson, newer: Lesson) -> str | None:
     mine = carried(older, newer.task, newer.page)
     if mine is None or not moved(theirs, newer.page, older.page) or not pages_alike(older.page, newer.page):
         return None
-    if not same_kind(older.task, older.page, newer.task, newer.page):
+    if not of_one_job and not same_kind(older.task, older.page, newer.task, newer.page):
         return None
     if mine == theirs:
         toggled = role_of(mine, newer.page) != "radio" and is_set(taught, older.page) != is_set(theirs, newer.page)
@@ -43,12 +43,12 @@ def _relation(older: Lesson, newer: Lesson) -> str | None:
     return "differ" if rivals else None
 
 
-def _topics(lessons: Sequence[Lesson]) -> list[list[list[Lesson]]]:
+def _topics(lessons: Sequence[Lesson], of_one_job: bool) -> list[list[list[Lesson]]]:
     """Each topic is the sides of one question, and each side the lessons that give one answer, oldest first."""
     topics: list[list[list[Lesson]]] = []
     for lesson in lessons:
         for sides in topics:
-            relations = [_relation(side[-1], lesson) for side in sides]
+            relations = [_relation(side[-1], lesson, of_one_job) for side in sides]
             if agreeing := [side for side, found in zip(sides, relations, strict=True) if found == "agree"]:
                 agreeing[0].append(lesson)
                 break
@@ -66,7 +66,7 @@ def _cues(side: Sequence[Lesson], others: Sequence[Lesson]) -> list[str]:
     return sorted(common.difference(VERBS, *(meaning(each.task) for each in others)))
 
 
-def _settle(sides: list[list[Lesson]]) -> None:
+def _settle(sides: list[list[Lesson]], of_one_job: bool) -> None:
     lessons = sorted((each for side in sides for each in side), key=lambda each: each.created_at)
     side_of = {each.id: number for number, side in enumerate(sides) for each in side}
     runs = [number for number, _ in groupby(side_of[each.id] for each in lessons)]
@@ -79,14 +79,18 @@ def _settle(sides: list[list[Lesson]]) -> None:
         for newer in reversed(lessons[index + 1 :]):
             both_open = not older.cues and not newer.cues
             same_case = both_open or bool({*older.cues} & meaning(newer.task))
-            if side_of[older.id] != side_of[newer.id] and same_case and _relation(older, newer) == "differ":
+            is_rival = side_of[older.id] != side_of[newer.id] and same_case
+            if is_rival and _relation(older, newer, of_one_job) == "differ":
                 older.replaced_by = newer.id
                 break
 
 
-def reconcile(lessons: Sequence[Lesson]) -> None:
-    """Sets `replaced_by` and `cues` anew, for the lessons of one site and profile, given oldest first."""
+def reconcile(lessons: Sequence[Lesson], *, of_one_job: bool = False) -> None:
+    """Sets `replaced_by` and `cues` anew, for the lessons of one site and profile, given oldest first.
+
+    Unless they are known to be `of_one_job`, the table of verbs guesses which are. The store has no better way.
+    """
     for lesson in lessons:
         lesson.replaced_by, lesson.cues = None, stated_cues(lesson)
-    for sides in _topics([each for each in lessons if each.keep == Keep.ALWAYS and is_preference(each)]):
-        _settle(sides)
+    for sides in _topics([each for each in lessons if each.keep == Keep.ALWAYS and is_preference(each)], of_one_job):
+        _settle(sides, of_one_job)

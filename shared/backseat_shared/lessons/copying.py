@@ -1,12 +1,16 @@
 """Typed text that the user took from the page or from the task. It is copied afresh, and never recalled."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from backseat_shared.lessons.tokens import contains, with_values, words_in
 from backseat_shared.prompt.mentions import quotations
+from backseat_shared.prompt.terms import terms_of
 from backseat_shared.protocol.observation import Observation
 
 _CODE = re.compile(r"\w(?:[\w.,/:-]*\w)?")
+_DATE = re.compile(r"\b\d{1,4}([./-])\d{1,2}\1\d{2,4}\b")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 
 
@@ -88,6 +92,25 @@ def afresh(message: str, old_task: str, old_page: Observation, task: str, page: 
             return None
         fresh[copy.text] = value
     return swapped(message, fresh)
+
+
+def retyped(
+    message: str, old_task: str, old_page: Observation, task: str, page: Observation, values: Mapping[str, str]
+) -> str | None:
+    """Returns the text for this task and page. None if any of it may be an old value.
+
+    `values` are the old task's, each with its counterpart. Unlike `afresh`, this never guesses at one.
+    """
+    copies = [copy for copy in copies_in(message, old_task, old_page) if not contains(old_task, copy.text)]
+    read = {copy.text.casefold(): _from_page(copy, page) or "" for copy in copies}
+    text, rest = with_values(message, {**values, **read})
+    if not all(read.values()) or _DATE.search(rest):
+        return None
+    dropped = {*words_in(old_task)} - {*words_in(task)}
+    is_reworded = old_task != task and contains(old_task, rest)
+    is_reformatted = bool(re.search(r"\d", rest)) and any(re.search(r"\d", word) for word in dropped)
+    is_stale = bool(terms_of(rest) & terms_of(" ".join(dropped)) - terms_of(task))
+    return None if is_reworded or is_reformatted or is_stale else text
 
 
 def swapped(text: str, values: dict[str, str]) -> str:

@@ -1,4 +1,7 @@
-"""Whether two tasks are of one kind, and two pages of one sort. Judged by words alone, so it needs no model."""
+"""Whether two tasks are of one kind, and two pages of one sort. Judged by words alone, so it needs no model.
+
+The table of verbs serves the trainer's rule-made data. `advice` decides without it whether a lesson applies.
+"""
 
 import re
 from functools import lru_cache
@@ -42,10 +45,15 @@ def _sort_of(page: Observation) -> str:
     return re.sub(r"[^/]*\d[^/]*", "#", address_of(page).partition("/")[2])
 
 
+def same_sort_of_address(one: Observation, other: Observation) -> bool:
+    """Tells whether their paths differ only in ids."""
+    return _sort_of(one) == _sort_of(other)
+
+
 def pages_alike(one: Observation, other: Observation) -> bool:
     mine, theirs = ({(each.role, gist(each.name)) for each in page.elements} for page in (one, other))
     shared = len(mine & theirs) / max(min(len(mine), len(theirs)), 1)
-    return shared >= SHARED_CONTROLS or (shared > 0 and _sort_of(one) == _sort_of(other))
+    return shared >= SHARED_CONTROLS or (shared > 0 and same_sort_of_address(one, other))
 
 
 def _subject(task: str, page: Observation, other: Observation) -> frozenset[str]:

@@ -1,4 +1,4 @@
-"""Which lessons go into a prompt."""
+"""Ranks lessons, and recalls them by the table of verbs for the trainer. The agent uses `advice`."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.mentions import mentions
 from backseat_shared.prompt.steps import NO_EFFECT
 from backseat_shared.protocol.calls import Call, target_of
+from backseat_shared.protocol.observation import Observation
 from backseat_shared.store.tables import Keep, Lesson
 
 MAX_RECALLED = 4
@@ -44,13 +45,20 @@ def _passed_over(lesson: Lesson) -> set[str]:
     return {*map(gist, peers.offered)} if peers else set()
 
 
-def choices(lessons: Sequence[Lesson], context: Context) -> list[tuple[Lesson, Call]]:
-    """The calls that the lessons ask for here, one for each thing to decide, in the order of the page.
+def _in_taught_order(pairs: list[tuple[Lesson, Call]]) -> list[tuple[Lesson, Call]]:
+    """Reorders the lessons of each episode as the user did them, within the places that they hold."""
+    queues: dict[str, list[tuple[Lesson, Call]]] = {}
+    # An id ends in the call's number within its turn, so a longer one is a later one.
+    for pair in sorted(pairs, key=lambda pair: (pair[0].created_at, len(pair[0].id), pair[0].id)):
+        queues.setdefault(pair[0].episode_id, []).append(pair)
+    return [queues[lesson.episode_id].pop(0) for lesson, _ in pairs]
+
+
+def without_rivals(found: Sequence[tuple[Lesson, Call]], page: Observation) -> list[tuple[Lesson, Call]]:
+    """Keeps one call for each thing to decide, in the order that the user did them, or else that of the page.
 
     Among rivals, one with a cue comes first, then one that the user took over the others, then the newest.
     """
-    page, remarks = context.observation, "\n".join(step.remark or "" for step in context.history)
-    found = [(each, call) for each in lessons if (call := wanted(each, context.task, page, remarks))]
 
     def rank(pair: tuple[Lesson, Call]) -> tuple[bool, int, object]:
         beaten = {gist(picked_by(call)) for _, call in found} & _passed_over(pair[0])
@@ -61,11 +69,18 @@ def choices(lessons: Sequence[Lesson], context: Context) -> list[tuple[Lesson, C
         if not any(same_slot(call, other, page) or (cued.cues and call in cued.proposed) for cued, other in kept):
             kept.append((lesson, call))
     order = {element.name: index for index, element in enumerate(page.elements)}
-    return sorted(kept, key=lambda pair: order[target_of(pair[1]) or ""])
+    return _in_taught_order(sorted(kept, key=lambda pair: order[target_of(pair[1]) or ""]))
+
+
+def choices(lessons: Sequence[Lesson], context: Context) -> list[tuple[Lesson, Call]]:
+    """The calls that the lessons ask for here, one for each thing to decide."""
+    page, remarks = context.observation, "\n".join(step.remark or "" for step in context.history)
+    found = [(each, call) for each in lessons if (call := wanted(each, context.task, page, remarks))]
+    return without_rivals(found, page)
 
 
 def recall(lessons: Sequence[Lesson], context: Context) -> list[Hint]:
-    """`lessons` are those in force for this page's site."""
+    """Deprecated: use `advice.advice_for`. `lessons` are those in force for this page's site."""
     page, hints = context.observation, []
     for lesson, call in choices(lessons, context):
         if not is_settled(lesson, call, context):

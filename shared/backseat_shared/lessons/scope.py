@@ -46,9 +46,14 @@ def _plainly_asked(remark: str, page: Observation) -> Iterator[Call]:
             yield Click(target=each.name)
 
 
+def is_negative(remark: str) -> bool:
+    """Tells whether an English remark forbids something. It only ever holds a step back."""
+    return bool(_NEGATION.search(remark))
+
+
 def call_of(lesson: Lesson) -> Call | None:
     """Its call. For a remark that has led to none yet, the one thing that it plainly asks for, if it does."""
-    if lesson.call or not lesson.remark or _NEGATION.search(lesson.remark):
+    if lesson.call or not lesson.remark or is_negative(lesson.remark):
         return lesson.call
     calls = [call for call in _plainly_asked(lesson.remark, lesson.page) if call not in lesson.proposed]
     return calls[0] if len(calls) == 1 and not is_secret(calls[0], lesson.page) else None
@@ -119,9 +124,13 @@ def _was_second_best(lesson: Lesson, taught: Call, call: Call, page: Observation
     return bool(then and now and {*map(gist, then.gone)} & {*map(gist, now.offered)})
 
 
+def has_cue(lesson: Lesson, task: str) -> bool:
+    return not lesson.cues or bool(meaning(task) & {*lesson.cues})
+
+
 def concerns(lesson: Lesson, task: str, page: Observation) -> bool:
-    has_cue = not lesson.cues or bool(meaning(task) & {*lesson.cues})
-    return has_cue and same_kind(lesson.task, lesson.page, task, page)
+    """Judges by the table of verbs, which only the trainer's rule-made data may do."""
+    return has_cue(lesson, task) and same_kind(lesson.task, lesson.page, task, page)
 
 
 def wanted(lesson: Lesson, task: str, page: Observation, remarks: str = "") -> Call | None:
@@ -129,15 +138,21 @@ def wanted(lesson: Lesson, task: str, page: Observation, remarks: str = "") -> C
     taught, call = call_of(lesson), carried(lesson, task, page)
     if taught is None or call is None or not concerns(lesson, task, page) or not pages_alike(lesson.page, page):
         return None
-    if _was_second_best(lesson, taught, call, page):
-        return None
+    return call if is_left_open(lesson, call, task, page, remarks) else None
+
+
+def is_left_open(lesson: Lesson, call: Call, task: str, page: Observation, remarks: str = "") -> bool:
+    """Tells whether the user has the same choice as then, and has not made it in the task or its remarks."""
+    taught = call_of(lesson)
+    if taught is None or _was_second_best(lesson, taught, call, page):
+        return False
     own, then = gist(picked_by(call)), asked_for(taught, lesson.page, lesson.task)
     now = asked_for(call, page, f"{task}\n{remarks}")
     if call.name == "write":
         has_its_own = now - then or _values_given(task) > _values_given(lesson.task)
-        return None if has_its_own and is_preference(lesson) else call
+        return not (has_its_own and is_preference(lesson))
     if own in then:
-        return call if own in now else None
+        return own in now
     if role_of(call, page) not in (*CHOICE_ROLES, *PRESSED_ROLES, "select") and own in now:
-        return None  # a box that the task speaks of, for or against
-    return None if now - then - {own} else call
+        return False  # a box that the task speaks of, for or against
+    return not now - then - {own}

@@ -6,7 +6,7 @@ from sqlalchemy import Engine
 from sqlmodel import Session, col, select
 
 from backseat_shared.lessons.conflicts import reconcile
-from backseat_shared.store.tables import Keep, Lesson, now
+from backseat_shared.store.tables import Episode, Keep, Lesson, now
 
 SETTLED_PER_SITE = 200
 """Only the newest so many of a site are compared with one another, and recalled."""
@@ -20,15 +20,17 @@ class Lessons:
         return Session(self._engine, expire_on_commit=False)
 
     @staticmethod
-    def _on(session: Session, site: str, profile: str | None) -> list[Lesson]:
+    def _on(session: Session, site: str, profile: str | None, recordings: bool = True) -> list[Lesson]:
         query = select(Lesson).where(Lesson.site == site, Lesson.profile == profile)
+        if not recordings:
+            query = query.join(Episode).where(col(Episode.taught).is_(False))
         newest = query.order_by(col(Lesson.created_at).desc(), col(Lesson.id).desc()).limit(SETTLED_PER_SITE)
         return [*reversed(session.exec(newest).all())]
 
-    def on(self, site: str, profile: str | None) -> list[Lesson]:
-        """Oldest first, as in every list here."""
+    def on(self, site: str, profile: str | None, *, recordings: bool = True) -> list[Lesson]:
+        """Oldest first, as in every list here. Without `recordings`, only those from corrections and remarks."""
         with self._session() as session:
-            return self._on(session, site, profile)
+            return self._on(session, site, profile, recordings)
 
     def all(self, episode_id: str | None = None) -> Sequence[Lesson]:
         query = select(Lesson) if episode_id is None else select(Lesson).where(Lesson.episode_id == episode_id)
