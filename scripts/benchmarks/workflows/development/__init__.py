@@ -1,3 +1,3 @@
 """The applications that we train and tune on. Their wordings are model-written."""
 
-NAMES = ("django_admin", "gitea", "mailpit")
+NAMES = ("django_admin", "gitea", "mailpit", "dokuwiki", "fossil")

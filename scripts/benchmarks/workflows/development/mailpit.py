@@ -106,7 +106,7 @@ def _draw_code_case(api: httpx2.Client, random: Random) -> Case:
     for to in shuffled(fake, list(codes)):
         text = (
             f"Hello {fake.first_name()},\n\nYour verification code is {codes[to]}. It expires in "
-            f"{random.randint(5, 60)} minutes.\n\nIf you did not ask for it, quote case {fake.numerify('%#####')} to us."
+            f"{random.randint(5, 60)} minutes.\n\nIf that was not you, quote case {fake.numerify('%#####')} to us."
         )
         _send(api, fake, "Account security", "Confirm your sign-in", to, text)
     _send_others(api, fake, random.randint(1, 4))
