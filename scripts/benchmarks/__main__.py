@@ -17,10 +17,15 @@ class Name(StrEnum):
     FAULTS = "faults"
     GRPO = "grpo"
     JUDGE = "judge"
+    MATCHING = "matching"
     MINIWOB = "miniwob"
     SCALE = "scale"
     SPEED = "speed"
     STARTER = "starter"
+    WORKFLOWS = "workflows"
+
+
+WITH_PARTS = (Name.AGENTS, Name.CORRECTIONS, Name.GRPO, Name.MINIWOB, Name.SPEED, Name.WORKFLOWS)
 
 
 def main(
@@ -30,8 +35,8 @@ def main(
     part: Annotated[list[str] | None, typer.Option(help="Only this part. May be repeated.")] = None,
 ) -> None:
     """Run one benchmark afresh. The seed changes its pages and wordings."""
-    if part and name not in (Name.AGENTS, Name.CORRECTIONS, Name.GRPO, Name.MINIWOB, Name.SPEED):
-        raise typer.BadParameter("only agents, corrections, grpo, miniwob and speed have parts", param_hint="--part")
+    if part and name not in WITH_PARTS:
+        raise typer.BadParameter(f"only these have parts: {', '.join(WITH_PARTS)}", param_hint="--part")
     figures = import_module(f"scripts.benchmarks.{name}").run(seed, *[part] * bool(part))
     if as_json:
         print(json.dumps([asdict(figure) for figure in figures]))

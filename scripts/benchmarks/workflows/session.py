@@ -1,0 +1,205 @@
+"""One application with one browser and one throwaway store, in which workflows are shown and tasks are run."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from playwright.async_api import Locator, Page
+
+from backseat_backend.agent.guard import Guard
+from backseat_backend.agent.job import Job
+from backseat_backend.agent.transcript import Transcript
+from backseat_backend.cli.parts import load_model
+from backseat_backend.policy.base import Policy, Reply, Respond
+from backseat_backend.policy.chosen import in_background
+from backseat_backend.practice.browsers import PairedBrowser, paired_browser
+from backseat_backend.server.access import extension_origin
+from backseat_backend.server.app import serving
+from backseat_backend.signals.extractor import extracting
+from backseat_shared.prompt.context import Context
+from backseat_shared.settings import Settings
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Actor, EpisodeStatus
+from scripts.benchmarks.workflows.checker import Verdict, judge
+from scripts.benchmarks.workflows.hands import MouseAndKeyboard, ShowingError
+from scripts.benchmarks.workflows.page_changes import Control, describe_control
+from scripts.benchmarks.workflows.user import Conversation, PanelUser
+from scripts.benchmarks.workflows.workflow import Application, Case, Fact, Workflow
+
+if TYPE_CHECKING:
+    from backseat_shared.model.load import LocalModel
+
+TASK_SECONDS = 240
+_GESTURE_SECONDS = 60
+_LATE_WRITE_SECONDS = 3
+"""Some applications save in the background, after the page has come to rest."""
+
+
+@cache
+def _load_model() -> "LocalModel":
+    return load_model(Settings(endpoint=None))
+
+
+class LazyLocalPolicy:
+    """The default local model, loaded when a turn first falls to it."""
+
+    actor = Actor.POLICY
+    is_small = True
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._settings = store, Settings(endpoint=None)
+        self._loading: asyncio.Task[Policy] | None = None
+        self.name, self.replies = self._settings.model, 0
+
+    def _load(self) -> Policy:
+        from backseat_backend.policy.local import LocalPolicy
+
+        return LocalPolicy(_load_model(), self._store, self._settings)
+
+    async def begin(self) -> Respond:
+        return self._respond
+
+    async def _respond(self, context: Context) -> Reply:
+        self._loading = self._loading or asyncio.create_task(in_background(self._load))
+        policy = await asyncio.shield(self._loading)
+        reply = await (await policy.begin())(context)
+        self.replies += 1
+        return reply
+
+
+@dataclass(frozen=True)
+class Showing:
+    case: Case
+    episode_id: str
+    verdict: Verdict
+    note: str
+    controls: Sequence[Control]
+    """Those that the user's hands went to."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    verdict: Verdict
+    transcript: Transcript
+    seconds: float
+    model_turns: int
+    error: str
+    offers: Sequence[str] = field(default_factory=list)
+
+
+class Session:
+    def __init__(
+        self, application: Application, store: Store, policy: LazyLocalPolicy, browser: PairedBrowser, panel: Page
+    ) -> None:
+        self.application, self.store, self.browser = application, store, browser
+        self._policy, self._panel, self._user = policy, panel, PanelUser(panel)
+        self._is_signed_in = False
+
+    async def open_start(self, workflow: Workflow, prepare: Callable[[Page], Awaitable[None]] | None = None) -> Page:
+        """Opens the start page in a new tab, so that no dialog, tab or changed page of the last task is left."""
+        context = self.browser.context
+        page = await context.new_page()
+        for other in context.pages:
+            if other not in (page, self._panel):
+                await other.close()
+        if not self._is_signed_in:
+            await context.clear_cookies()
+            await self.application.sign_in(page)
+            await page.goto("about:blank")
+            self._is_signed_in = True
+        if prepare:
+            await prepare(page)
+        await page.bring_to_front()
+        with contextlib.closing(MouseAndKeyboard(page)) as hands:
+            await page.goto(workflow.start)
+            await hands.settle()
+        return page
+
+    async def show(self, workflow: Workflow, case: Case) -> Showing:
+        """Teaches the workflow through the panel, and checks that the showing itself did the job."""
+        page, controls = await self.open_start(workflow), list[Control]()
+        before, earlier = self.application.facts(), [each.id for each in self.store.episodes()]
+
+        async def note(target: Locator) -> None:
+            controls.append(await describe_control(target, case.values))
+
+        try:
+            await self._user.begin_teaching(workflow.shown.format_map(case.values), earlier)
+            with contextlib.closing(MouseAndKeyboard(page, is_recorded=True, on_use=note)) as hands:
+                await hands.settle()
+                await workflow.show(hands, case)
+        except Exception:
+            await asyncio.wait_for(self._user.end_teaching(is_finished=False), _GESTURE_SECONDS)
+            raise
+        status = await self._user.end_teaching()
+        verdict = await self._judge(case, before, status.phase == "done", case.answer)
+        return Showing(case, status.episode_id, verdict, status.note, controls)
+
+    async def pair_with(self, code: str) -> None:
+        """Hands the browser, with its sign-in, to another backend."""
+        await self._panel.evaluate("(pairing) => chrome.storage.local.set({ pairing })", code)
+
+    def make_job(self, workflow: Workflow, sentence: str, is_attended: bool) -> Job:
+        """Makes the job as the panel does, or as `run --yes` does."""
+        guard = Guard() if is_attended else Guard.unattended(workflow.start)
+        return Job(sentence, Settings().max_turns, guard=guard, may_go_on=is_attended, vet_done=True)
+
+    async def attempt(
+        self,
+        workflow: Workflow,
+        case: Case | None,
+        job: Job,
+        prepare: Callable[[Page], Awaitable[None]] | None = None,
+        policy: Policy | None = None,
+    ) -> Attempt:
+        """Runs a task from the start page. The agent gets the job alone; the case is for the user and the checker."""
+        page = await self.open_start(workflow, prepare)
+        before, replies = self.application.facts(), self._policy.replies
+        is_attended, conversation = job.guard.unattended_on is None, Conversation()
+        with contextlib.closing(MouseAndKeyboard(page)) as hands:
+            started, loop = time.monotonic(), self.browser.connection.start(job, policy)
+            meant = workflow.shown.format_map(case.values) if case else None
+            watching = asyncio.create_task(self._user.supervise(loop, meant, conversation)) if is_attended else None
+            racing: list[asyncio.Task[Any]] = [loop.finished, *filter(None, [watching])]
+            ended, _ = await asyncio.wait(racing, timeout=TASK_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            seconds, has_ended_itself = time.monotonic() - started, loop.finished.done()
+            loop.stop()
+            transcript = await loop.finished
+            if watching and not watching.cancel() and not has_ended_itself:
+                watching.result()
+            with contextlib.suppress(TimeoutError, ShowingError):  # a dialog may be open, or the tab closed
+                await asyncio.wait_for(hands.settle(), 2 * _LATE_WRITE_SECONDS)
+        episode, model_turns = transcript.episode, self._policy.replies - replies
+        if model_turns and not is_attended:
+            self._is_signed_in = False  # the model may have signed out
+        verdict = await self._judge(case, before, episode.status == EpisodeStatus.DONE, episode.answer)
+        error = (episode.error or conversation.stopped_for) if ended else f"Not finished in {TASK_SECONDS} seconds."
+        return Attempt(verdict, transcript, seconds, model_turns, error, conversation.offers)
+
+    async def _judge(self, case: Case | None, before: Sequence[Fact], is_done: bool, answer: str | None) -> Verdict:
+        deadline = time.monotonic() + _LATE_WRITE_SECONDS
+        while True:
+            verdict = judge(case, before, self.application.facts(), is_done, answer)
+            if not (is_done and verdict.missing) or time.monotonic() > deadline:
+                return verdict
+            await asyncio.sleep(0.5)
+
+
+@contextlib.asynccontextmanager
+async def open_session(application: Application, home: Path) -> AsyncIterator[Session]:
+    store = Store(home)
+    policy = LazyLocalPolicy(store)
+    async with (
+        extracting(store),
+        serving(store, policy) as server,
+        paired_browser(server, headless=True, chromium=Settings().chromium) as browser,
+    ):
+        browser.context.set_default_timeout(_GESTURE_SECONDS * 1000)
+        panel = await browser.context.new_page()
+        await panel.goto(f"{extension_origin()}/panel.html")
+        yield Session(application, store, policy, browser, panel)
