@@ -1,5 +1,7 @@
 """Lessons as edits to a proposal, through a real database."""
 
+from random import Random
+
 import pytest
 
 from backseat_backend.agent.browser import View
@@ -8,6 +10,7 @@ from backseat_backend.agent.transcript import Transcript
 from backseat_backend.policy.base import Reply
 from backseat_shared.errors import BackseatError
 from backseat_shared.lessons.capture import lessons_in
+from backseat_shared.lessons.steps import is_press
 from backseat_shared.prompt.compact import format_reply, parse_reply
 from backseat_shared.store.tables import Episode
 from support import element, observation, store_episode
@@ -157,6 +160,7 @@ async def test_two_jobs_on_one_form_neither_mix_nor_overrule_each_other(store):
         ('Rename "a" to "b"', "b", 'Give "c" as the name of "d"', None),
         ("Book it for 3 May", "2025-05-03", "Book it for 9 June", None),
         ("Book it for tomorrow", "2025-05-03", "Book it for tomorrow", None),
+        ("Order 2 books", "Flat 2", "Order 3 books", None),
         ("Write up the tax audit", "tax-audit", "Write up the picnic", None),
         ("牛乳をリストに追加", "牛乳", "パンをリストに追加", "パン"),
     ],
@@ -197,6 +201,19 @@ async def test_a_row_is_the_new_tasks_or_none(store, page, then, now, fresh):
     assert offered == ([] if fresh is None else [calls(page.elements[fresh].name)])
 
 
+async def test_an_unnamed_pick_from_a_list_that_has_changed_is_not_offered(store):
+    then, now = (rows("{}", "button", names) for names in (["Lunch", "Rent", "Tax"], ["Trip", "Lunch", "Rent"]))
+    teach(store, "Lunch", None, "Open the newest mail", then)
+    assert await Run(store, "Open the newest mail", page=now).hints() == []
+
+
+async def test_presses_on_one_page_keep_their_order(store):
+    page = observation(element("Apply coupon"), element("Pay", form=0))
+    teach(store, "Apply coupon; Pay", None, page=page)
+    await Run(store, page=page).amends("Pay", "Apply coupon")
+    await Run(store, TASK, ("allowed", "Apply coupon"), page=page).amends("Pay", None)
+
+
 async def test_a_deed_that_is_also_a_link_is_no_value(store):
     page = observation(*(element(name, "link", href=f"/page/{name}") for name in ("Edit", "Delete", "Help")))
     teach(store, "Edit", None, "Please edit this page", page)
@@ -216,6 +233,8 @@ async def test_a_routine_gets_corrections_to_its_fields_and_keeps_the_tasks_valu
     run, reply = Run(store), Reply(parse_reply(calls("Title=walden; Slow; Send")))
     title, fast, send = (await run.adviser.amend(run.context(), reply, by_routine=True)).calls
     assert title is reply.calls[0] and fast.target == "Fast" and send is reply.calls[2]
+    teach(store, "Slow", None)
+    await run.amends("Title=walden; Slow; Send", None, by_routine=True)
 
 
 PROPOSED = "Title=Walden; Slow; Gift; Send"
@@ -250,3 +269,19 @@ async def test_an_edited_reply_loses_its_tokens_and_gains_hints_so_that_it_is_tr
     edited = await run.adviser.amend(run.context(), Reply(parse_reply(calls("Gift; Send")), record=sampled))
     assert format_reply(edited.calls) == calls("Send")
     assert {*edited.record} == {"adapter", "hints"} and edited.record["hints"]
+
+
+async def test_whatever_is_taught_and_proposed_no_press_is_added_and_no_call_is_doubled(store):
+    rng, fields = Random(0), ["Search=x", "Title=Emma", "Note=Hi", "Note=Bye", "Slow", "Fast", "Gift"]
+    presses = ["Go", "Send", "Draft", 'press_keys("Enter")']
+
+    def drawn():
+        return "; ".join([*rng.sample(fields, rng.randint(1, 3)), *rng.sample(presses, rng.randint(0, 1))])
+
+    for _ in range(6):
+        teach(store, drawn(), rng.choice([None, drawn()]))
+        run = Run(store)
+        for reply in (Reply(parse_reply(calls(drawn()))) for _ in range(5)):
+            amended = (await run.adviser.amend(run.context(), reply)).calls
+            assert sum(is_press(call, FORM) for call in amended) <= sum(is_press(call, FORM) for call in reply.calls)
+            assert amended and all(amended.count(call) == 1 for call in amended)

@@ -17,6 +17,7 @@ from scripts.benchmarks.figure import Figure
 PARTS: dict[str, Callable[[Bench, int], Awaitable[list[Figure]]]] = {
     "hints": cached.hints,
     "before": teaching.before,
+    "lessons": teaching.by_lessons,
     "corrections": teaching.by_corrections,
     "remarks": teaching.by_remarks,
     "django": admin.real_use,

@@ -73,6 +73,15 @@ async def before(bench: Bench, seed: int) -> list[Figure]:
     return _rates("before", trials)
 
 
+async def by_lessons(bench: Bench, seed: int) -> list[Figure]:
+    """One correction for each preference, and no training."""
+    trials = {}
+    for each in preferences(seed):
+        await bench.once(f"{each.name}: first", partial(_first_correction, bench, each, seed))
+        trials[each.name] = await bench.once(f"{each.name}: lessons", partial(bench.trials, each.trials(seed), True))
+    return _rates("after one correction, with lessons and no training", trials, 80)
+
+
 async def by_corrections(bench: Bench, seed: int) -> list[Figure]:
     taught = await bench.once("signing in", partial(_signing_in, bench, seed))
     figures = [Figure("lessons and examples from signing in and scrolling", taught, "0", taught == 0)]

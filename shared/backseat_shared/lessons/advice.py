@@ -32,6 +32,8 @@ from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.store.tables import Keep, Lesson
 
+HELD_SAMPLE = 30
+"""If so many characters of what a field held are still in the typed text, the user edited that record's text."""
 SameJob = Callable[[str, Sequence[str]], Sequence[bool]]
 """Tells for each of some tasks whether it asks for the same deed as one task."""
 
@@ -59,6 +61,11 @@ def hints_of(advice: Sequence[Advice]) -> list[Hint]:
     return [*{hint.line: hint for hint in hints}.values()][:MAX_RECALLED]
 
 
+def _held(call: Call, page: Observation) -> str:
+    field = element_named(target_of(call), page)
+    return (field.value or "")[:HELD_SAMPLE] if field else ""
+
+
 def _fresh_call(lesson: Lesson, taught: Call, alignment: Alignment, context: Context) -> Call | None:
     """Returns the lesson's call with this task's row and values. None if it cannot be made here."""
     then, now = (lesson.task, lesson.page), (context.task, context.observation)
@@ -66,7 +73,9 @@ def _fresh_call(lesson: Lesson, taught: Call, alignment: Alignment, context: Con
     if call is None or call.name != "write":
         return call
     message, passage = retyped(call.message, *then, *now, alignment.values), getattr(call, "passage", None)
-    if message is None or passage:  # the passage was one of the old page's text
+    was, is_now = (_held(each, page) for each, page in ((taught, lesson.page), (call, context.observation)))
+    has_old_text = passage or (was != is_now and len(was) == HELD_SAMPLE and was in call.message)
+    if message is None or has_old_text:
         return None
     return call.model_copy(update={"message": message})
 
@@ -114,6 +123,9 @@ def _is_outranked(lesson: Lesson, taught: Call, call: Call, context: Context, hi
     page, remarks = context.observation, "\n".join(step.remark for step in history if step.remark)
     if is_filling(call, page) and is_about(remarks, call, page):
         return True
+    is_spoken_of = is_about(context.task, call, page) and not is_about(lesson.task, taught, lesson.page)
+    if is_box(call, page) and is_spoken_of and not is_named(taught, lesson.task, lesson.page):
+        return True
     is_from_task = is_row(call, page) or picked_by(call) != picked_by(moved(taught, lesson.page, page) or taught)
     if is_from_task and is_named(taught, lesson.task, lesson.page):
         return any(each.role == role_of(call, page) for each in mentions(remarks, page.elements))
@@ -125,6 +137,7 @@ def _on_this_page(
 ) -> Iterator[tuple[Lesson, Call | None, Alignment]]:
     """Yields the lessons that could hold here, each with its call, whatever job they are about."""
     page = context.observation
+    alignments: dict[str, Alignment] = {}  # by turn, whose lessons share their task and their page
     for lesson in lessons:
         taught, is_own = call_of(lesson), lesson.episode_id == episode_id
         if lesson.keep != Keep.ALWAYS and not (is_own and lesson.keep == Keep.ONCE):
@@ -132,8 +145,10 @@ def _on_this_page(
         is_alike = pages_alike(lesson.page, page)
         if taught is not None and not is_alike:
             continue
-        episode = [each for each in lessons if each.episode_id == lesson.episode_id]
-        alignment = align(lesson, episode, context.task, page)
+        if lesson.turn_id not in alignments:
+            episode = [each for each in lessons if each.episode_id == lesson.episode_id]
+            alignments[lesson.turn_id] = align(lesson, episode, context.task, page)
+        alignment = alignments[lesson.turn_id]
         if taught is not None:
             call = moved(taught, lesson.page, page) if is_own else _fresh_call(lesson, taught, alignment, context)
             if call is not None and not is_secret(call, page):
@@ -144,8 +159,11 @@ def _on_this_page(
                 yield lesson, None, alignment
 
 
-def _is_overruled(older: Lesson, newer: Lesson, lessons: Sequence[Lesson], same_job: SameJob) -> bool:
-    """Checks the store's guess that the newer lesson is about the same job."""
+def _is_overruled(older: Lesson, lessons: Sequence[Lesson], same_job: SameJob) -> bool:
+    """Checks the store's guess that the lesson which replaced it is about the same job."""
+    newer = next((each for each in lessons if each.id == older.replaced_by), None)
+    if newer is None:  # from a recording, which a routine's lessons leave out
+        return True
     episode = [each for each in lessons if each.episode_id == older.episode_id]
     return align(older, episode, newer.task, newer.page).is_same_job or same_job(newer.task, [older.task])[0]
 
@@ -171,12 +189,8 @@ def advice_for(
     alike = {other for other, is_same in zip(unsure, same_job(task, unsure) if unsure else (), strict=True) if is_same}
     found = [each for each in found if each[2].is_same_job or each[0].task in alike]
 
-    others = {each.id: each for each in lessons if all(each is not lesson for lesson, _, _ in found)}
-    found = [
-        (lesson, call, alignment)
-        for lesson, call, alignment in found
-        if not ((newer := others.get(lesson.replaced_by or "")) and _is_overruled(lesson, newer, lessons, same_job))
-    ]
+    here = {None, *(lesson.id for lesson, _, _ in found)}
+    found = [each for each in found if each[0].replaced_by in here or not _is_overruled(each[0], lessons, same_job)]
     reconcile([lesson for lesson, _, _ in found], of_one_job=True)
     found = [each for each in found if each[0].replaced_by is None and has_cue(each[0], task)]
 

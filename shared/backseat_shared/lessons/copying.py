@@ -103,7 +103,9 @@ def retyped(
     """
     copies = [copy for copy in copies_in(message, old_task, old_page) if not contains(old_task, copy.text)]
     read = {copy.text.casefold(): _from_page(copy, page) or "" for copy in copies}
-    text, rest = with_values(message, {**values, **read})
+    # A number as short as a quantity stands in many a text by chance.
+    given = {old: new for old, new in values.items() if len(old) > 2 or not old.isdigit() or old == message.strip()}
+    text, rest = with_values(message, {**given, **read})
     if not all(read.values()) or _DATE.search(rest):
         return None
     dropped = {*words_in(old_task)} - {*words_in(task)}

@@ -1,4 +1,4 @@
-"""Applies lessons to a proposal. It never adds a press, so it cannot make a proposal go further than it did."""
+"""Applies lessons to a proposal. It may swap the proposal's press for another, and never adds one."""
 
 from collections.abc import Sequence
 
@@ -136,9 +136,11 @@ def amended(
     index = first_press(result, page)
     if index is not None and presses:
         proposed = result[index]
-        each, call = next((pair for pair in presses if pair[1] == proposed), presses[0])
+        # If the proposal has a press that the user made, one that they made before it on that page comes first.
+        turn = next((each.lesson.turn_id for each, call in presses if call == proposed), None)
+        each, call = next((pair for pair in presses if pair[0].lesson.turn_id == turn), presses[0])
         is_ready = _is_filled_in(each, [*result[:index], *(call for _, call in fillings)], done, page)
-        if call != proposed and is_ready and not by_routine and _takes_place_of(each, proposed, page):
+        if call != proposed and is_ready and not by_routine and (turn or _takes_place_of(each, proposed, page)):
             result = [*result[:index], call]
         if result[index] == call:
             result = _without_skipped(result, each, context, by_routine)

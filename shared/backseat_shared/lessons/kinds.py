@@ -46,14 +46,15 @@ def _sort_of(page: Observation) -> str:
 
 
 def same_sort_of_address(one: Observation, other: Observation) -> bool:
-    """Tells whether their paths differ only in ids."""
-    return _sort_of(one) == _sort_of(other)
+    """Tells whether their addresses differ only in ids."""
+    mine, theirs = (re.sub(r"[^/?&=#]*\d[^/?&=#]*", "0", page.url) for page in (one, other))
+    return mine == theirs
 
 
 def pages_alike(one: Observation, other: Observation) -> bool:
     mine, theirs = ({(each.role, gist(each.name)) for each in page.elements} for page in (one, other))
     shared = len(mine & theirs) / max(min(len(mine), len(theirs)), 1)
-    return shared >= SHARED_CONTROLS or (shared > 0 and same_sort_of_address(one, other))
+    return shared >= SHARED_CONTROLS or (shared > 0 and _sort_of(one) == _sort_of(other))
 
 
 def _subject(task: str, page: Observation, other: Observation) -> frozenset[str]:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping
 
-from backseat_shared.lessons.grounding import element_named, moved, peers_of, picked_by
+from backseat_shared.lessons.grounding import element_named, gist, moved, peers_of, picked_by
 from backseat_shared.lessons.tokens import with_values, words_in
 from backseat_shared.prompt.mentions import FILLERS
 from backseat_shared.protocol.calls import Call, Click, target_of
 from backseat_shared.protocol.observation import Element, Observation
 
+LEAST_ROWS = 3
 _TWIN = re.compile(r" \(.*\)$")
 """The extension tells like-named controls apart by their row, as in "Delete (Ada Berg)"."""
 _NUMBERED = re.compile(r"[^/?&=#]*\d[^/?&=#]*")
@@ -38,10 +39,18 @@ def _folder(href: str) -> str:
     return re.sub(r"[^/=]*/?$", "", href)
 
 
-def _neighbours(element: Element, page: Observation) -> set[str]:
-    """Returns the links that differ from it only in their last part. They are a menu, or records without ids."""
-    folder = element.href and _folder(element.href)
-    return {each.name for each in page.elements if each.href and _folder(each.href) == folder}
+def _neighbours(element: Element, page: Observation) -> dict[str, str]:
+    """Returns the names of what stands in one list with it, each under a key that outlasts a changed count.
+
+    They are a menu, or records without ids: links that differ only in their last part, or a column of loose controls.
+    """
+    if element.href:
+        folder = _folder(element.href)
+        links = [(each.href, each.name) for each in page.elements if each.href and _folder(each.href) == folder]
+        return {href.removeprefix(folder): name for href, name in links}
+    place = (element.role, element.box.x, None)
+    column = {gist(each.name): each.name for each in page.elements if (each.role, each.box.x, each.form) == place}
+    return column if element.form is None and len(column) >= LEAST_ROWS else {}
 
 
 def _rivals(element: Element, page: Observation) -> list[str]:
@@ -49,14 +58,6 @@ def _rivals(element: Element, page: Observation) -> list[str]:
     if element.role == "button" and element.form is not None:
         like = [each for each in like if each.form == element.form or _are_like_rows(element, each)]
     return [each.name for each in like]
-
-
-def _naming(name: str, rivals: list[str], task: str, role: str) -> set[str]:
-    """Returns the words of the task that set the name apart from its rivals."""
-    if not rivals and role in ("button", "checkbox", "switch"):
-        return {word for word in _words(name) & _words(task) if re.search(r"\d", word)}
-    common = set.intersection(*map(_words, rivals)) if rivals else set()
-    return (_words(name) & _words(task)) - common
 
 
 def _renamed(name: str, naming: set[str], names: list[str], values: Mapping[str, str], kept: set[str]) -> str | None:
@@ -72,13 +73,45 @@ def _renamed(name: str, naming: set[str], names: list[str], values: Mapping[str,
     return found[0] if len(found) == 1 else None
 
 
-def is_named(call: Call, task: str, page: Observation) -> bool:
-    """Tells whether the task's own words picked out the call's row, option or control."""
+def _naming(call: Call, task: str, page: Observation) -> set[str]:
+    """Returns the words of the task that set the call's row, option or control apart from its rivals."""
     element, peers, name = element_named(target_of(call), page), peers_of(call, page), picked_by(call)
     if element is None or (call.name == "write" and not is_row(call, page)):
-        return False
+        return set()
     rivals = [each for each in peers.offered if each != name] if peers else _rivals(element, page)
-    return bool(_naming(name, rivals, task, element.role))
+    shared = _words(name) & _words(task)
+    if rivals:
+        return shared - set.intersection(*map(_words, rivals))
+    is_control = element.role in ("button", "checkbox", "switch")
+    return {word for word in shared if not is_control or re.search(r"\d", word)}
+
+
+def is_named(call: Call, task: str, page: Observation) -> bool:
+    """Tells whether the task's own words picked out the call's row, option or control."""
+    return bool(_naming(call, task, page))
+
+
+def _unless_record(call: Call, old: Observation, page: Observation, new_words: set[str]) -> Call | None:
+    """Carries over a call that its task did not name, unless it picked from a list that may have changed."""
+    same = moved(call, old, page)
+    then, now = element_named(target_of(call), old), element_named(target_of(same or call), page)
+    if same is None or then is None or now is None or is_row(call, old) or is_row(same, page):
+        return None
+    if call.name != "click" or peers_of(call, old):
+        return same
+    neighbours = _neighbours(now, page)
+    is_another_named = bool(now.href) and any(_words(e) & new_words for e in {*neighbours.values()} - {now.name})
+    return None if is_another_named or neighbours.keys() != _neighbours(then, old).keys() else same
+
+
+def _names_to_pick_from(call: Call, element: Element, old: Observation, page: Observation) -> list[str]:
+    if call.name == "select":
+        control = moved(Click(target=call.target), old, page)
+        found = element_named(target_of(control or call), page)
+        return found.options if found else []
+    stem = _TWIN.sub("", element.name) if is_row(call, old) and _TWIN.search(element.name) and not element.href else ""
+    like = [each.name for each in page.elements if each.role == element.role and "disabled" not in each.states]
+    return [name for name in like if not stem or _TWIN.sub("", name) == stem]
 
 
 def retargeted(
@@ -86,36 +119,17 @@ def retargeted(
 ) -> Call | None:
     """Returns the call for the row or option that this task means. None if that is not clear."""
     element, name, said = element_named(target_of(call), old), picked_by(call), _words(task)
-    if element is None:
+    if element is None or (call.name == "select" and is_row(call, old)):
         return None
-    same = moved(call, old, page)
-    if call.name == "select" and is_row(call, old):
-        return None
-    if not is_named(call, old_task, old):
-        now = same and element_named(target_of(same), page)
-        if same is None or now is None or is_row(call, old) or is_row(same, page):
-            return None
-        others = _neighbours(now, page)
-        is_another_named = any(_words(each) & said - _words(old_task) for each in others - {now.name})
-        return None if is_another_named or others != _neighbours(element, old) else same
-
-    peers = peers_of(call, old)
-    if call.name == "select":
-        field = moved(Click(target=call.target), old, page)
-        control = field and element_named(target_of(field), page)
-        names, same = control.options if control else [], same if control else None
-    else:
-        control = None
-        like = [each for each in page.elements if each.role == element.role and "disabled" not in each.states]
-        stem = _TWIN.sub("", name) if is_row(call, old) and _TWIN.search(name) and not element.href else ""
-        names = [each.name for each in like if not stem or _TWIN.sub("", each.name) == stem]
-    rivals = [each for each in peers.offered if each != name] if peers else _rivals(element, old)
-    naming = _naming(name, rivals, old_task, element.role)
+    naming, new_words = _naming(call, old_task, old), said - _words(old_task) - _words(name)
+    if not naming:
+        return _unless_record(call, old, page, new_words)
+    names = _names_to_pick_from(call, element, old, page)
     if naming <= said and with_values(name, values)[0] == name:
-        new_words = said - _words(old_task) - _words(name)
-        fits = [each for each in names if naming <= _words(each)]
-        is_outbid = any(_words(each) & new_words for each in (names if is_row(call, old) else fits))
-        return None if is_outbid else same
-    if (fresh := _renamed(name, naming, names, values, said)) is None:
-        return None
-    return call.model_copy(update={"target": control.name, "option": fresh} if control else {"target": fresh})
+        rivals = names if is_row(call, old) else [each for each in names if naming <= _words(each)]
+        return None if any(_words(each) & new_words for each in rivals) else moved(call, old, page)
+    fresh = _renamed(name, naming, names, values, said)
+    if fresh is None or call.name != "select":
+        return call.model_copy(update={"target": fresh}) if fresh else None
+    control = moved(Click(target=call.target), old, page)
+    return call.model_copy(update={"target": target_of(control or call), "option": fresh})
