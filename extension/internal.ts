@@ -108,8 +108,14 @@ const PHASES: Record<Status["phase"], Wording> = {
 };
 
 const TEACHING: Partial<typeof PHASES> = {
-  user: { heading: "You are teaching", hint: "Do the task in the page, from start to end.", primary: "Finish" },
-  done: { heading: "Recorded", hint: "Backseat will learn from what you did." },
+  user: {
+    heading: "You are teaching",
+    hint:
+      "Do the task in the page, from start to end. Values that your sentence names can differ next time. " +
+      "If it is a question, select its answer on the page before you finish.",
+    primary: "Finish",
+  },
+  done: { heading: "Recorded" },
   stopped: { heading: "Stopped", hint: "Nothing is learned from this recording." },
 };
 
@@ -129,6 +135,11 @@ export function wordingOf(status: Pick<Status, "phase" | "teaching" | "offer">):
   const { phase, teaching } = status;
   if (offerOf(status)) return OFFERING;
   return (teaching && TEACHING[phase]) || PHASES[phase];
+}
+
+/** Names the routine that made the proposal, if one did. */
+export function sourceOf({ proposal }: Pick<Status, "proposal">): string {
+  return proposal?.routine ? `From your routine “${clip(proposal.routine, 160)}”.` : "";
 }
 
 /** The answer that lets the agent go on, if it is waiting for one. */

@@ -39,7 +39,20 @@ export interface Protocol {
     | Upload
     | Done
     | GiveUp;
-  answer: Progress | TaskRow | Replay | LessonRow | Training | Learned | Storage | ModelState | Notice | Agents;
+  answer:
+    | Progress
+    | TaskRow
+    | Replay
+    | LessonRow
+    | Training
+    | Learned
+    | Storage
+    | ModelState
+    | Notice
+    | Agents
+    | RoutineRow
+    | RoutineDetail;
+  editing: Editing;
 }
 export interface Hello {
   type: "hello";
@@ -908,6 +921,11 @@ export interface Replay {
    * On its outcome
    */
   signals: SignalRow[];
+  /**
+   * It is done, and the state that a routine expected was seen
+   */
+  checked: boolean;
+  taught: boolean;
 }
 export interface TurnRow {
   id: string;
@@ -963,6 +981,14 @@ export interface TurnRow {
    * In a session, the messages that followed it
    */
   next_state: string | null;
+  /**
+   * Of the routine that made it in the model's place
+   */
+  routine_id: string | null;
+  /**
+   * That routine's name, unless it has been deleted
+   */
+  routine: string | null;
 }
 export interface SignalRow {
   source: string;
@@ -1048,6 +1074,157 @@ export interface Agents {
    * Of those that have chatted, and so not the browser's
    */
   names: string[];
+}
+/**
+ * Here and in its parts, a slot is written as [title].
+ */
+export interface RoutineRow {
+  id: string;
+  /**
+   * The user's own, or else its sentence
+   */
+  name: string;
+  sentence: string;
+  site: string;
+  created_at: string;
+  /**
+   * The number of the one in use
+   */
+  version: number;
+  /**
+   * Each with the value that it was shown with
+   */
+  parameters: Blank[];
+  writes: boolean;
+  /**
+   * This version runs without asking, also its irreversible steps
+   */
+  granted: boolean;
+  /**
+   * Why it may not run, if it may not
+   */
+  disabled: string;
+}
+export interface RoutineDetail {
+  id: string;
+  /**
+   * The user's own, or else its sentence
+   */
+  name: string;
+  sentence: string;
+  site: string;
+  created_at: string;
+  /**
+   * The number of the one in use
+   */
+  version: number;
+  /**
+   * Each with the value that it was shown with
+   */
+  parameters: Blank[];
+  writes: boolean;
+  /**
+   * This version runs without asking, also its irreversible steps
+   */
+  granted: boolean;
+  /**
+   * Why it may not run, if it may not
+   */
+  disabled: string;
+  start: string;
+  steps: StepRow[];
+  /**
+   * It ends by reading an answer off the page
+   */
+  answers: boolean;
+  wordings: WordingRow[];
+  /**
+   * Newest first
+   */
+  versions: VersionRow[];
+  can_undo: boolean;
+  /**
+   * The newest 50
+   */
+  runs: RunRow[];
+}
+export interface StepRow {
+  text: string;
+  /**
+   * The text, the option or the row that it always uses
+   */
+  constant: string | null;
+  writes: boolean;
+}
+export interface WordingRow {
+  id: string;
+  text: string;
+  /**
+   * It gives just the parameters of the version in use, and so is recognised
+   */
+  fits: boolean;
+}
+export interface VersionRow {
+  number: number;
+  /**
+   * shown, imported, repaired or edited
+   */
+  cause: string;
+  created_at: string;
+  undone: boolean;
+  episode_id: string | null;
+}
+export interface RunRow {
+  id: string;
+  started_at: string;
+  version: number;
+  state: "running" | "done" | "failed" | "partly" | "unknown";
+  /**
+   * The numbers of the steps that have written
+   */
+  sent: number[];
+  /**
+   * null if its task is not stored
+   */
+  episode_id: string | null;
+  task: string | null;
+}
+export interface Editing {
+  /**
+   * The one that the user saw. If another is in use by now, the change is refused.
+   */
+  version: number;
+  change: Reword | ChangeConstant | RemoveStep | MakeParameter | MakeConstant;
+}
+export interface Reword {
+  kind: "reword";
+  sentence: string;
+}
+export interface ChangeConstant {
+  kind: "change_constant";
+  /**
+   * Counted from 1
+   */
+  step: number;
+  text: string;
+}
+export interface RemoveStep {
+  kind: "remove_step";
+  step: number;
+}
+export interface MakeParameter {
+  kind: "make_parameter";
+  step: number;
+  name: string;
+  /**
+   * The new one, which has the [name] in it
+   */
+  sentence: string;
+}
+export interface MakeConstant {
+  kind: "make_constant";
+  name: string;
+  text: string;
 }
 
 export const PROTOCOL_VERSION = 1;

@@ -25,7 +25,10 @@ class Protocol(BaseModel):
         | api.ModelState
         | api.Notice
         | api.Agents
+        | api.RoutineRow
+        | api.RoutineDetail
     )
+    editing: api.Editing
 
 
 class Untitled(GenerateJsonSchema):

@@ -44,7 +44,7 @@ export class Question {
     });
     const suggestions = Object.assign(make("datalist"), { id: `choices-${name}` });
     suggestions.append(...choices.map((choice) => Object.assign(make("option"), { value: choice })));
-    field.setAttribute("list", suggestions.id);
+    if (choices.length > 0) field.setAttribute("list", suggestions.id);
     const holder = make("label", "", is_list ? `${label} (one on each line)` : label);
     holder.append(field, suggestions);
     return holder;

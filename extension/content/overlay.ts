@@ -8,6 +8,7 @@ import {
   type Shown,
   type Spot,
   STOP_KEY,
+  sourceOf,
   type UserInput,
   wordingOf,
 } from "../internal";
@@ -57,6 +58,7 @@ export class Overlay {
   private readonly bar = make("section", "bar");
   private readonly heading = make("div", "heading");
   private readonly steps = make("ol");
+  private readonly source = make("div", "hint");
   private readonly hint = make("div", "hint");
   private readonly note = make("div", "note");
   private readonly row = make("div", "row");
@@ -81,7 +83,7 @@ export class Overlay {
     this.bar.ariaLabel = "Backseat";
     this.heading.role = "status";
     this.row.append(this.primary, this.alike, this.reject, this.decline, this.remark, stop);
-    this.bar.append(this.heading, this.question.node, this.steps, this.hint, this.note, this.row);
+    this.bar.append(this.heading, this.question.node, this.steps, this.hint, this.source, this.note, this.row);
     this.layer.append(this.marks, ...(window === top ? [this.bar] : []));
     this.root.append(this.layer);
 
@@ -120,6 +122,7 @@ export class Overlay {
     this.question.show(offer);
     this.decline.hidden = !offer;
     this.hint.textContent = hintFor(shown);
+    this.source.textContent = sourceOf(shown);
     this.note.textContent = shown.proposal?.warning || shown.note;
     this.note.hidden = !this.note.textContent;
     this.primary.textContent = primary ?? "";

@@ -1,16 +1,9 @@
 /** What is on the disk, how long it stays, and forgetting it. */
 import type { Storage } from "../protocol.gen";
-import { Problem, useAction } from "../ui/action";
+import { fieldsOf, Problem, useAction } from "../ui/action";
 import { useAnswer } from "../ui/api";
 
 const LIMITS = { quota_gb: "Keep at most (GB)", retention_days: "Keep tasks for (days)" };
-
-function fieldsOf(event: SubmitEvent): Record<string, string> {
-  event.preventDefault();
-  return Object.fromEntries(
-    [...new FormData(event.currentTarget as HTMLFormElement)].map(([name, value]) => [name, `${value}`]),
-  );
-}
 
 function Limits({ storage, reload }: { storage: Storage; reload: () => void }) {
   const { act, busy, outcome } = useAction(reload);
@@ -54,7 +47,8 @@ function Limits({ storage, reload }: { storage: Storage; reload: () => void }) {
 function Forget({ reload }: { reload: () => void }) {
   const { act, busy, outcome } = useAction(reload);
   const forget = (what: string, body: object) =>
-    confirm(`Erase ${what}, with the lessons and the adapters? This cannot be undone.`) && act("forget", body);
+    confirm(`Erase ${what}, with the routines, the lessons and the adapters? This cannot be undone.`) &&
+    act("forget", body);
   const submit = (event: SubmitEvent) => {
     const { site } = fieldsOf(event);
     void forget(`every task that saw ${site}`, { site });
@@ -63,8 +57,8 @@ function Forget({ reload }: { reload: () => void }) {
     <form class="card" onSubmit={submit}>
       <h3>Forget</h3>
       <p class="quiet">
-        Erases tasks, screenshots and lessons for good, and deletes every adapter that learned from them. The trainer
-        then learns your other corrections again. Your browser's own history and cookies are not touched.
+        Erases tasks, screenshots, routines and lessons for good, and deletes every adapter that learned from them. The
+        trainer then learns your other corrections again. Your browser's own history and cookies are not touched.
       </p>
       <label class="field">
         Site, with its subdomains

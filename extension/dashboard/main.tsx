@@ -7,15 +7,25 @@ import { Data } from "./data";
 import { Lessons } from "./lessons";
 import { Progress } from "./progress";
 import { Replay } from "./replay";
+import { Routine } from "./routine";
+import { Routines } from "./routines";
 import { Tasks } from "./tasks";
 import { Training } from "./training";
 
-const PAGES = { progress: "Progress", tasks: "Tasks", lessons: "Lessons", training: "Training", data: "Your data" };
+const PAGES = {
+  progress: "Progress",
+  tasks: "Tasks",
+  routines: "Routines",
+  lessons: "Lessons",
+  training: "Training",
+  data: "Your data",
+};
 
 type Place = { page: string; id: string | undefined; turn: string | undefined; agent: string };
 
 function Page({ page, id, turn, agent }: Place) {
   if (page === "tasks") return id ? <Replay key={id} id={id} editing={turn} /> : <Tasks key={agent} agent={agent} />;
+  if (page === "routines") return id ? <Routine key={id} id={id} /> : <Routines />;
   if (page === "lessons") return <Lessons />;
   if (page === "training") return <Training agent={agent} />;
   return page === "data" ? <Data /> : <Progress key={agent} agent={agent} />;
@@ -40,7 +50,7 @@ function Dashboard() {
             </a>
           ))}
         </nav>
-        {names.length > 0 && !id && page !== "lessons" && page !== "data" && (
+        {names.length > 0 && !id && !["routines", "lessons", "data"].includes(page) && (
           <label class="row agent">
             Agent
             <select value={agent} onChange={(event) => setPicked(event.currentTarget.value)}>

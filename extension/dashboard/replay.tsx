@@ -4,6 +4,7 @@ import type { Replay as Recording, SignalRow, TurnRow } from "../protocol.gen";
 import { Problem, useAction } from "../ui/action";
 import { useAnswer } from "../ui/api";
 import { Picture } from "../ui/picture";
+import { Verdict } from "../ui/verdict";
 import { Correction } from "./correction";
 
 const OUTCOMES: Record<string, string> = {
@@ -115,6 +116,17 @@ function Turn({ turn, number, editing, ended, reload }: TurnProps) {
           {number}. {headingOf(turn)}
         </h3>
         {turn.url && <p class="quiet">{[turn.title, turn.url].filter(Boolean).join(" · ")}</p>}
+        {turn.routine_id && (
+          <p>
+            {turn.routine === null ? (
+              "From a routine that has since been deleted"
+            ) : (
+              <>
+                From the routine <a href={`#routines/${turn.routine_id}`}>{turn.routine}</a>
+              </>
+            )}
+          </p>
+        )}
         {turn.remark && <p>“{turn.remark}”</p>}
         {turn.lines.length > 0 && (
           <ol>
@@ -165,8 +177,9 @@ export function Replay({ id, editing }: { id: string; editing: string | undefine
   if (forgotten) return outcome;
   if (!answer) return <Problem text={problem} />;
   const forget = () =>
-    confirm("Erase this task, its lessons and every adapter that learned from it? This cannot be undone.") &&
-    act("forget", { episode_id: id });
+    confirm(
+      "Erase this task, its routine, its lessons and every adapter that learned from it? This cannot be undone.",
+    ) && act("forget", { episode_id: id });
   return (
     <>
       <div class="title">
@@ -179,6 +192,9 @@ export function Replay({ id, editing }: { id: string; editing: string | undefine
       <p class="quiet">
         {answer.status} · {answer.model} · id {id.slice(0, 8)}
       </p>
+      {answer.status === "done" && !answer.taught && answer.turns.every(({ asked }) => asked === null) && (
+        <Verdict checked={answer.checked} />
+      )}
       {answer.note && <p>{answer.note}</p>}
       <Signals signals={answer.signals} />
       {answer.turns.map((turn, index) => (

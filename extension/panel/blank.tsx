@@ -1,13 +1,14 @@
 import { useId } from "preact/hooks";
 import { type Blank, MAX_SENTENCE } from "../protocol.gen";
 
-type Props = { blank: Blank; text: string; onInput: (text: string) => void };
+type Props = { blank: Blank; text: string; placeholder?: string; onInput: (text: string) => void };
 
 /** One parameter of a routine, as a labelled field. */
-export function BlankField({ blank, text, onInput }: Props) {
+export function BlankField({ blank, text, placeholder, onInput }: Props) {
   const id = useId();
   const field = {
     id,
+    placeholder,
     required: true,
     maxLength: MAX_SENTENCE,
     value: text,
@@ -21,7 +22,7 @@ export function BlankField({ blank, text, onInput }: Props) {
       {blank.is_list || blank.value.includes("\n") ? (
         <textarea {...field} rows={3} />
       ) : (
-        <input {...field} list={`${id}-choices`} autocomplete="off" />
+        <input {...field} list={blank.choices.length > 0 ? `${id}-choices` : undefined} autocomplete="off" />
       )}
       <datalist id={`${id}-choices`}>
         {blank.choices.map((choice) => (

@@ -9,18 +9,20 @@ type Props = {
   /** The one thing to do on this screen: it gets the focus and the strong button. */
   main?: boolean;
   initial?: string;
+  /** Only the `others` can be used. */
+  disabled?: boolean;
   onSubmit: (text: string) => void;
   /** More that can be done with the text. */
   others?: Other[];
 };
 
 /** A labelled text box that is sent with Enter or with its button. */
-export function Entry({ label, placeholder, button, main, initial = "", onSubmit, others = [] }: Props) {
+export function Entry({ label, placeholder, button, main, initial = "", disabled, onSubmit, others = [] }: Props) {
   const id = useId();
   const [text, setText] = useState(initial);
   const submit = (event: Event) => {
     event.preventDefault();
-    if (!text.trim()) return;
+    if (!text.trim() || disabled) return;
     onSubmit(text.trim());
     if (!main) setText("");
   };
@@ -37,7 +39,7 @@ export function Entry({ label, placeholder, button, main, initial = "", onSubmit
         onInput={(event) => setText(event.currentTarget.value)}
         onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && submit(event)}
       />
-      <button type="submit" class={main ? "primary" : ""}>
+      <button type="submit" class={main ? "primary" : ""} disabled={disabled}>
         {button}
       </button>
       {others.map((other) => (

@@ -1,14 +1,15 @@
 /** The side panel: pairs the browser, and starts, pauses and stops a task. */
 import { render } from "preact";
+import { useEffect } from "preact/hooks";
 import { isLive, type PanelMessage, type PanelState } from "../internal";
 import type { ModelState } from "../protocol.gen";
 import { Problem } from "../ui/action";
 import { useAnswer } from "../ui/api";
 import { Outdated, Pairing } from "./connection";
-import { Model } from "./model";
+import { Loading, Model } from "./model";
 import { Site } from "./site";
 import { Start } from "./start";
-import { Task } from "./task";
+import { Steps, Task } from "./task";
 
 let port = connect();
 
@@ -32,6 +33,8 @@ function Panel({ connection, model, wantedVersion, status, problem, sites }: Pan
   const { answer: chosen, reload } = useAnswer<ModelState>(connected ? "model" : null, 1500);
   const absent = connection === "connecting" ? "Connecting…" : "Not connected";
   const isIdle = connected && !live;
+  // The task and any refusal are at the top, and a routine's Run button may be far below.
+  useEffect(() => scrollTo(0, 0), [status?.episode_id, live, problem]);
   return (
     <>
       <header>
@@ -44,10 +47,12 @@ function Panel({ connection, model, wantedVersion, status, problem, sites }: Pan
       <Problem text={problem} />
       {(connection === "unpaired" || connection === "unreachable") && <Pairing connection={connection} send={send} />}
       {(isIdle || connection === "incompatible") && <Outdated wanted={connected ? wantedVersion : ""} />}
-      {isIdle && chosen?.usable !== false && <Start last={status} send={send} />}
+      {status && <Task status={status} send={send} />}
+      {isIdle && chosen && <Loading model={chosen} />}
+      {isIdle && <Start last={status} hasModel={chosen?.usable !== false} send={send} />}
       {isIdle && chosen && <Model model={chosen} reload={reload} />}
       {connected && <Site sites={sites} send={send} />}
-      {status && <Task status={status} send={send} />}
+      {status && <Steps log={status.log} />}
     </>
   );
 }

@@ -8,7 +8,7 @@ type Props = { model: ModelState; reload: () => void };
 function progressOf({ state, endpoint, usable, local_download_gb }: ModelState): string {
   if (state === "trying") return "Trying the model on a short task of our own…";
   if (state === "ready") return "";
-  const then = usable ? "" : " You can start a task when it is ready.";
+  const then = usable ? "" : " Until it is ready, you can teach a task and run routines.";
   return local_download_gb && (usable || !endpoint)
     ? `Downloading the model (${local_download_gb} GB). This happens once.${then}`
     : `Loading the model…${then}`;
@@ -65,16 +65,19 @@ function Choice({ model, reload }: Props) {
   );
 }
 
-export function Model({ model, reload }: Props) {
+export function Loading({ model }: Pick<Props, "model">) {
   const progress = progressOf(model);
-  const next = model.usable ? `${model.name} is still in use.` : "";
+  return progress ? (
+    <p class="note" role="status">
+      {progress}
+    </p>
+  ) : null;
+}
+
+export function Model({ model, reload }: Props) {
+  const next = model.usable ? `${model.name} is still in use.` : "Teaching and routines work without it.";
   return (
     <>
-      {progress && (
-        <p class="note" role="status">
-          {progress}
-        </p>
-      )}
       <Problem text={model.problem && `${model.problem} ${next} Try again, or choose another below.`} />
       <details open={model.problem ? true : undefined}>
         <summary>

@@ -32,7 +32,11 @@ export function Saved({ lastId, start }: Props) {
         </div>
       ))}
       {lastId && !tasks.some(({ id }) => id === lastId) && (
-        <button type="button" onClick={() => act(`episodes/${lastId}/saved`, { saved: true })}>
+        <button
+          type="button"
+          title="Lists it here, and makes a routine of it"
+          onClick={() => act(`episodes/${lastId}/saved`, { saved: true })}
+        >
           Save the last task
         </button>
       )}

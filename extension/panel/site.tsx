@@ -21,12 +21,12 @@ const LABELS: Record<Switch, [label: string, hint: string]> = {
     "Runs steps without asking. It still asks before it pays, sends, deletes or leaves the site.",
   ],
   store: ["Store tasks", "Keeps pages, screenshots and corrections on this computer."],
-  train: ["Learn from tasks", "Trains on what was stored."],
+  train: ["Learn from tasks", "Makes and runs routines, and trains on what was stored."],
   send: ["Send to an endpoint", "Lets a model that you run elsewhere see this site."],
   blocked: ["Block", "Backseat neither opens nor looks at this site."],
 };
 
-function useActiveSite(): string | null {
+export function useActiveSite(): string | null {
   const [site, setSite] = useState<string | null>(null);
   useEffect(() => {
     const look = () =>

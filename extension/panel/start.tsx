@@ -1,17 +1,28 @@
 import { useState } from "preact/hooks";
 import { clip, type PanelMessage, toBase64 } from "../internal";
-import { MAX_FILE_BYTES, MAX_FILES, MAX_SENTENCE, type Status } from "../protocol.gen";
+import { MAX_FILE_BYTES, MAX_FILES, MAX_SENTENCE, type RoutineRow, type Status } from "../protocol.gen";
 import { Problem } from "../ui/action";
+import { useAnswer, withQuery } from "../ui/api";
 import { Entry, type Other } from "./entry";
+import { Routines } from "./routines";
 import { Saved } from "./saved";
+import { useActiveSite } from "./site";
 
-type Props = { last: Status | null; send: (message: PanelMessage) => void };
+type Props = { last: Status | null; hasModel: boolean; send: (message: PanelMessage) => void };
+type Starting = Omit<Extract<PanelMessage, { type: "start" }>, "type" | "tabId">;
 
-/** The task, and the files that it may upload. */
-export function Start({ last, send }: Props) {
+export async function startInActiveTab(starting: Starting, send: Props["send"]): Promise<void> {
+  const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
+  if (tab?.id !== undefined) send({ type: "start", tabId: tab.id, ...starting });
+}
+
+/** A task or a routine to start, and the files that it may upload. */
+export function Start({ last, hasModel, send }: Props) {
+  const site = useActiveSite();
+  const routines = useAnswer<RoutineRow[]>(site && withQuery("routines", { site }), 2000);
   const [files, setFiles] = useState<File[]>([]);
   const [problem, setProblem] = useState("");
-  const start = async (task: string, teach = false) => {
+  const start = async (task: string, teach = false, routine?: Starting["routine"]) => {
     if (files.length > MAX_FILES || files.reduce((sum, { size }) => sum + size, 0) > MAX_FILE_BYTES) {
       return setProblem(`A task takes up to ${MAX_FILES} files, of ${MAX_FILE_BYTES / 2 ** 20} MB in all.`);
     }
@@ -22,18 +33,17 @@ export function Start({ last, send }: Props) {
     });
     const attached = await Promise.all(files.map(read)).catch(() => null);
     if (!attached) return setProblem("A file could not be read. Attach it again.");
-    const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
-    if (tab?.id !== undefined) send({ type: "start", task, tabId: tab.id, files: attached, teach });
+    await startInActiveTab({ task, files: attached, teach, routine }, send);
   };
   const others: Other[] = [
     {
       button: "Teach it: I do the task myself",
-      title: "Name the task above, then do it in the page. Backseat learns from the recording.",
+      title: "Name the task above, then do it in the page. Backseat makes a routine of the recording.",
       onSubmit: (task) => start(task, true),
     },
   ];
   // The last answer is left out: it may come from a page, and a task counts as the user's own words.
-  if (last?.phase === "done")
+  if (last?.phase === "done" && hasModel)
     others.unshift({
       button: "Follow up on the last task",
       title: "Starts this task, and tells the model what you asked before.",
@@ -47,6 +57,7 @@ export function Start({ last, send }: Props) {
         placeholder="Add 'water the plants' to the list"
         button="Start"
         initial={last?.phase === "failed" ? last.task : ""}
+        disabled={!hasModel && !routines.answer?.some(({ disabled }) => !disabled)}
         onSubmit={start}
         others={others}
       />
@@ -62,6 +73,13 @@ export function Start({ last, send }: Props) {
         />
       </label>
       <Problem text={problem} />
+      {routines.answer && (
+        <Routines
+          routines={routines.answer}
+          reload={routines.reload}
+          run={({ id, name }, values) => start(clip(name, MAX_SENTENCE), false, { id, values })}
+        />
+      )}
       <Saved lastId={last?.phase === "done" ? last.episode_id : null} start={start} />
     </section>
   );

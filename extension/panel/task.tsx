@@ -6,20 +6,21 @@ import {
   keysOf,
   offerOf,
   offersAlike,
-  type Review,
+  type PanelMessage,
   STOP_KEY,
   shortcutOf,
-  type UserInput,
+  sourceOf,
   wordingOf,
 } from "../internal";
 import type { Learned, Status } from "../protocol.gen";
 import { useAnswer } from "../ui/api";
 import { Picture } from "../ui/picture";
+import { Ending } from "./ending";
 import { Entry } from "./entry";
 import { Question } from "./question";
-import { Lessons, Rating } from "./review";
+import { Lessons } from "./review";
 
-type Props = { status: Status; send: (input: UserInput | Review) => void };
+type Props = { status: Status; send: (message: PanelMessage) => void };
 
 function Controls({ status, send }: Props) {
   const { primary } = wordingOf(status);
@@ -97,7 +98,7 @@ function LearnedNotice({ episode_id, task, log }: Status) {
 /** The running task, or the last one. */
 export function Task({ status, send }: Props) {
   const { heading, hint } = wordingOf(status);
-  const { note, proposal, log, asking } = status;
+  const { note, proposal, asking } = status;
   const live = isLive(status);
   const offer = offerOf(status);
   return (
@@ -112,12 +113,13 @@ export function Task({ status, send }: Props) {
             ))}
           </ol>
         )}
+        {proposal?.routine && <p class="quiet">{sourceOf(status)}</p>}
         {proposal?.warning && <p class="note">{proposal.warning}</p>}
         {note && <p class={live ? "note" : ""}>{note}</p>}
         {hint && <p class="quiet">{hint}</p>}
         {offer && <Question key={offer.id} offer={offer} send={send} />}
         {live && !offer && <Controls status={status} send={send} />}
-        {!live && !status.teaching && log.length > 0 && <Rating rating={status.rating} send={send} />}
+        {!live && <Ending status={status} send={send} />}
       </section>
       {live && !status.teaching && !offer && (
         <Entry
@@ -129,21 +131,24 @@ export function Task({ status, send }: Props) {
       )}
       <LearnedNotice {...status} />
       <Lessons lessons={status.lessons ?? []} send={send} />
-      {log.length > 0 && (
-        <section>
-          <h2>Steps</h2>
-          <ol class="steps">
-            {log.map(({ actor, text, detail, screenshot }, index) => (
-              <li key={index}>
-                {screenshot && <Picture name={screenshot} alt="The page before this step" />}
-                {actor === "user" && <b>You: </b>}
-                {text}
-                <p class="quiet">{detail}</p>
-              </li>
-            ))}
-          </ol>
-        </section>
-      )}
     </>
+  );
+}
+
+export function Steps({ log }: Pick<Status, "log">) {
+  return log.length === 0 ? null : (
+    <section>
+      <h2>Steps</h2>
+      <ol class="steps">
+        {log.map(({ actor, text, detail, screenshot }, index) => (
+          <li key={index}>
+            {screenshot && <Picture name={screenshot} alt="The page before this step" />}
+            {actor === "user" && <b>You: </b>}
+            {text}
+            <p class="quiet">{detail}</p>
+          </li>
+        ))}
+      </ol>
+    </section>
   );
 }

@@ -12,6 +12,14 @@ export function Problem({ text }: { text: string }) {
   ) : null;
 }
 
+/** What a submitted form holds. The browser does not send it. */
+export function fieldsOf(event: SubmitEvent): Record<string, string> {
+  event.preventDefault();
+  return Object.fromEntries(
+    [...new FormData(event.currentTarget as HTMLFormElement)].map(([name, value]) => [name, `${value}`]),
+  );
+}
+
 export function useAction(onDone: () => void = () => {}) {
   const [state, setState] = useState({ busy: false, notice: "", problem: "" });
   const act = async (path: string, body: object): Promise<boolean> => {

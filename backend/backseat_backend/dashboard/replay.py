@@ -36,6 +36,8 @@ def _signal_rows(signals: Sequence[Signal], turn_id: str | None) -> list[SignalR
 def replay(store: Store, episode: Episode) -> Replay:
     turns, signals = store.turns(episode.id), store.signals.of(episode.id)
     afterwards = [(each.revisits, store.turns(each.id)[-1]) for each in revisits_of(store, turns)]
+    made_by = {turn.routine for turn in turns if turn.routine}
+    names = {each.id: each.name for made in made_by for each in store.routines.all(routine_id=made)}
 
     def row(turn: Turn) -> TurnRow:
         page = turn.observation
@@ -48,6 +50,8 @@ def replay(store: Store, episode: Episode) -> Replay:
             title=page.title if page else None,
             elements=page.elements if page else [],
             prompt=turn.prompt,
+            routine_id=turn.routine,
+            routine=names.get(turn.routine or ""),
             asked=in_words(since_the_reply(turn.messages)) if turn.exchange else None,
             next_state=in_words(turn.exchange.next_state) if turn.exchange else None,
             signals=_signal_rows(signals, turn.id),
@@ -55,7 +59,7 @@ def replay(store: Store, episode: Episode) -> Replay:
         )
 
     return Replay(
-        **episode.model_dump(include={"id", "task", "model", "status", "saved"}),
+        **episode.model_dump(include={"id", "task", "model", "status", "saved", "checked", "taught"}),
         note=episode.answer or episode.error,
         turns=[*map(row, turns)],
         signals=_signal_rows(signals, None),

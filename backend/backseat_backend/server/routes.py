@@ -14,6 +14,7 @@ from backseat_backend.data.folders import bytes_in, inner_store
 from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.data.pruning import prune
 from backseat_backend.policy.chosen import ChosenPolicy
+from backseat_backend.server.routine_routes import routine_routes
 from backseat_backend.server.switches import site_named
 from backseat_backend.signals.extractor import extract
 from backseat_shared.protocol import api
@@ -114,6 +115,7 @@ def learning_routes(store: Store) -> APIRouter:
 
 def data_routes(store: Store, settings: Settings) -> APIRouter:
     router = APIRouter()
+    router.include_router(routine_routes(store, settings.routines))
 
     @router.get("/storage")
     def get_storage() -> api.Storage:

@@ -1,13 +1,13 @@
 """What the routes under /api take and give. The panel and the dashboard use them."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from backseat_shared.protocol.base import Wire
-from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call
-from backseat_shared.protocol.messages import Id, Keeping, Sentence
+from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Text
+from backseat_shared.protocol.messages import Blank, Id, Keeping, Sentence
 from backseat_shared.protocol.observation import Box, Element
 
 
@@ -66,6 +66,8 @@ class TurnRow(Wire):
     revisits: list[str] = Field(description="What the user said of it afterwards, in words")
     asked: str | None = Field(default=None, description="In a session, the messages that it replied to")
     next_state: str | None = Field(default=None, description="In a session, the messages that followed it")
+    routine_id: Id | None = Field(default=None, description="Of the routine that made it in the model's place")
+    routine: str | None = Field(default=None, description="That routine's name, unless it has been deleted")
 
 
 class Replay(Wire):
@@ -77,6 +79,8 @@ class Replay(Wire):
     saved: bool
     turns: list[TurnRow]
     signals: list[SignalRow] = Field(description="On its outcome")
+    checked: bool = Field(default=False, description="It is done, and the state that a routine expected was seen")
+    taught: bool = False
 
 
 class LessonRow(Wire):
@@ -89,6 +93,61 @@ class LessonRow(Wire):
     text: str
     keep: Keeping
     replaced: bool
+
+
+class RoutineRow(Wire):
+    """Here and in its parts, a slot is written as [title]."""
+
+    id: Id
+    name: str = Field(description="The user's own, or else its sentence")
+    sentence: str
+    site: str
+    created_at: datetime
+    version: int = Field(description="The number of the one in use")
+    parameters: list[Blank] = Field(description="Each with the value that it was shown with")
+    writes: bool
+    granted: bool = Field(description="This version runs without asking, also its irreversible steps")
+    disabled: str = Field(description="Why it may not run, if it may not")
+
+
+class StepRow(Wire):
+    text: str
+    constant: str | None = Field(description="The text, the option or the row that it always uses")
+    writes: bool
+
+
+class WordingRow(Wire):
+    id: Id
+    text: str
+    fits: bool = Field(description="It gives just the parameters of the version in use, and so is recognised")
+
+
+class VersionRow(Wire):
+    number: int
+    cause: str = Field(description="shown, imported, repaired or edited")
+    created_at: datetime
+    undone: bool
+    episode_id: Id | None
+
+
+class RunRow(Wire):
+    id: Id
+    started_at: datetime
+    version: int
+    state: Literal["running", "done", "failed", "partly", "unknown"]
+    sent: list[int] = Field(description="The numbers of the steps that have written")
+    episode_id: Id | None = Field(description="null if its task is not stored")
+    task: str | None
+
+
+class RoutineDetail(RoutineRow):
+    start: str
+    steps: list[StepRow]
+    answers: bool = Field(description="It ends by reading an answer off the page")
+    wordings: list[WordingRow]
+    versions: list[VersionRow] = Field(description="Newest first")
+    can_undo: bool
+    runs: list[RunRow] = Field(description="The newest 50")
 
 
 class Update(Wire):
@@ -144,6 +203,56 @@ class Revision(Wire):
 
 class LessonChange(Wire):
     keep: Keeping
+
+
+class Naming(Wire):
+    name: str = Field(max_length=200, description="Empty for the routine's sentence")
+
+
+class Versioned(Wire):
+    version: int = Field(description="The one that the user saw. If another is in use by now, the change is refused.")
+
+
+class Granting(Versioned):
+    granted: bool
+
+
+class Reword(Wire):
+    kind: Literal["reword"] = "reword"
+    sentence: Sentence
+
+
+class ChangeConstant(Wire):
+    kind: Literal["change_constant"] = "change_constant"
+    step: int = Field(description="Counted from 1")
+    text: Text
+
+
+class RemoveStep(Wire):
+    kind: Literal["remove_step"] = "remove_step"
+    step: int
+
+
+class MakeParameter(Wire):
+    kind: Literal["make_parameter"] = "make_parameter"
+    step: int
+    name: Id
+    sentence: Sentence = Field(description="The new one, which has the [name] in it")
+
+
+class MakeConstant(Wire):
+    kind: Literal["make_constant"] = "make_constant"
+    name: Id
+    text: Text
+
+
+RoutineChange = Annotated[
+    Reword | ChangeConstant | RemoveStep | MakeParameter | MakeConstant, Field(discriminator="kind")
+]
+
+
+class Editing(Versioned):
+    change: RoutineChange
 
 
 class Saving(Wire):

@@ -1,0 +1,47 @@
+import type { RoutineRow } from "../protocol.gen";
+import { Problem } from "../ui/action";
+import { useAnswer } from "../ui/api";
+import { when } from "./pages";
+
+export function Routines() {
+  const { answer: rows, problem } = useAnswer<RoutineRow[]>("routines", 5000);
+  return (
+    <>
+      <h2>Routines</h2>
+      <p class="quiet">
+        A routine is a task that went right once, kept as steps. What stands in [brackets] can differ each time. Run one
+        from the side panel, on its site.
+      </p>
+      <Problem text={problem} />
+      {rows?.length === 0 && (
+        <p>There are no routines yet. Teach a task in the side panel, or give a thumb up to one that went well.</p>
+      )}
+      {!!rows?.length && (
+        <table>
+          <thead>
+            <tr>
+              <th>Routine</th>
+              <th>Site</th>
+              <th>Made</th>
+              <th>Version</th>
+              <th>State</th>
+            </tr>
+          </thead>
+          <tbody>
+            {rows.map(({ id, name, site, created_at, version, granted, disabled }) => (
+              <tr key={id}>
+                <th scope="row">
+                  <a href={`#routines/${id}`}>{name}</a>
+                </th>
+                <td>{site}</td>
+                <td>{when(created_at)}</td>
+                <td>{version}</td>
+                <td title={disabled}>{disabled ? "Switched off" : granted ? "Runs without asking" : "In use"}</td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      )}
+    </>
+  );
+}
