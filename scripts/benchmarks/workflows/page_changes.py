@@ -115,8 +115,8 @@ def plan_changes(kind: ChangeKind, controls: Sequence[Control], random: Random) 
             edit = {"way": "rename", "control": asdict(control), "old": old, "replacement": new}
             yield PageChange(f"{control.words!r} has {new!r} for {old!r}", [edit])
     elif kind == "moved":
-        # A scripted button may stop working outside its place, so those come last.
-        for control in sorted(fixed, key=lambda each: each.kind == "button"):
+        # A scripted button, or the text area under an editor, may stop working outside its place. Those come last.
+        for control in sorted(fixed, key=lambda each: each.kind == "button" or each.tag == "textarea"):
             if not control.is_in_record:
                 yield PageChange(f"{control.words!r} is moved", [{"way": "move", "control": asdict(control)}])
     else:
