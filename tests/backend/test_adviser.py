@@ -227,6 +227,14 @@ async def test_a_taught_button_does_not_send_a_form_whose_value_is_missing(store
     await Run(store, "We need some bread", matcher=Matcher()).amends("Go", None)
 
 
+async def test_a_taught_button_follows_the_new_tasks_row_and_is_not_offered_without_one(store):
+    page = observation(*rows("{} of Oslo", "checkbox").elements, element("Go"), element("Apply"))
+    teach(store, "Ada Berg of Oslo; Apply", "Go", 'Promote "Ada Berg"', page)
+    await Run(store, 'Promote "Omar Khan"', page=page).amends("Go", "Omar Khan of Oslo; Apply")
+    await (run := Run(store, 'Promote "Eve Moss"', page=page)).amends("Go", None)
+    assert await run.hints() == []
+
+
 async def test_a_routine_gets_corrections_to_its_fields_and_keeps_the_tasks_values(store):
     teach(store, "Gift; Note=Recorded", None)
     teach(store, "Fast; Title=Usual; Draft")

@@ -48,14 +48,16 @@ class Advice:
     is_done: bool = False
     """The page is as the call would leave it, and must stay so."""
     taught_with: Sequence[Call] = ()
-    """What the user filled in during the same turn, under this page's names and with the old values."""
+    """What the user filled in during the same turn, as it would be done now if that is known."""
+    lacks_values: bool = False
+    """Some of that has no counterpart now, so a press would send the form without it."""
 
 
 def hints_of(advice: Sequence[Advice]) -> list[Hint]:
     """Returns the lines for a prompt."""
     hints = []
     for each in advice:
-        if not each.is_done:
+        if not each.is_done and not each.lacks_values:
             hints += [Hint(each.words)] if each.words else []
             hints += [Hint(call=each.call)] if each.call else []
     return [*{hint.line: hint for hint in hints}.values()][:MAX_RECALLED]
@@ -72,9 +74,9 @@ def _fresh_call(lesson: Lesson, taught: Call, alignment: Alignment, context: Con
     call = retargeted(taught, *then, *now, alignment.values)
     if call is None or call.name != "write":
         return call
-    message, passage = retyped(call.message, *then, *now, alignment.values), getattr(call, "passage", None)
+    message = retyped(call.message, *then, *now, alignment.values)
     was, is_now = (_held(each, page) for each, page in ((taught, lesson.page), (call, context.observation)))
-    has_old_text = passage or (was != is_now and len(was) == HELD_SAMPLE and was in call.message)
+    has_old_text = call.passage or (was != is_now and len(was) == HELD_SAMPLE and was in call.message)
     if message is None or has_old_text:
         return None
     return call.model_copy(update={"message": message})
@@ -175,6 +177,12 @@ def _words_of(lesson: Lesson, alignment: Alignment, task: str) -> str:
     return "" if any(contains(remark, old) and not contains(task, old) for old in values) else remark
 
 
+def _filled_in_with(lesson: Lesson, lessons: Sequence[Lesson]) -> dict[str, Call]:
+    """Returns what the user filled in during the lesson's turn, by the ids of those lessons."""
+    mates = [each for each in lessons if each.turn_id == lesson.turn_id and each.keep == Keep.ALWAYS]
+    return {each.id: each.call for each in mates if each.call and is_filling(each.call, each.page)}
+
+
 def advice_for(
     lessons: Sequence[Lesson], context: Context, same_job: SameJob, episode_id: str | None = None
 ) -> list[Advice]:
@@ -185,6 +193,7 @@ def advice_for(
     """
     page, task = context.observation, context.task
     found = [*_on_this_page(lessons, context, episode_id)]
+    fresh = {lesson.id: call for lesson, call, _ in found if call}
     unsure = [*dict.fromkeys(lesson.task for lesson, _, alignment in found if not alignment.is_same_job)]
     alike = {other for other, is_same in zip(unsure, same_job(task, unsure) if unsure else (), strict=True) if is_same}
     found = [each for each in found if each[2].is_same_job or each[0].task in alike]
@@ -204,12 +213,9 @@ def advice_for(
     for lesson, call in without_rivals(open_ones, page):
         history = _since(lesson, context.history, episode_id)
         if standing := _standing(lesson, call_of(lesson) or call, call, history, page):
-            advice.append(replace(standing, words=words[lesson.id], taught_with=_filled_in_with(lesson, lessons, page)))
+            mates = _filled_in_with(lesson, lessons) if is_press(call, page) else {}
+            taught_with = [fresh.get(key) or moved(old, lesson.page, page) or old for key, old in mates.items()]
+            lacks_values = not mates.keys() <= fresh.keys()
+            advice.append(replace(standing, words=words[lesson.id], taught_with=taught_with, lacks_values=lacks_values))
     remarks = [Advice(each, None, words[each.id]) for each, call, _ in found if call is None and words[each.id]]
     return [*advice, *reversed(remarks)]
-
-
-def _filled_in_with(lesson: Lesson, lessons: Sequence[Lesson], page: Observation) -> list[Call]:
-    mates = [each for each in lessons if each.turn_id == lesson.turn_id and each.keep == Keep.ALWAYS]
-    calls = [each.call for each in mates if each.call and not is_press(each.call, each.page)]
-    return [moved(call, lesson.page, page) or call for call in calls]

@@ -118,6 +118,8 @@ def lessons_in(episode: Episode, turns: Sequence[Turn]) -> list[Lesson]:
                 "task": episode.task,
             }
             if site := site_of(fields["page"].url):
+                # A site's lessons are read on every turn, and nothing in them needs the bulky outline.
+                fields["page"] = fields["page"].model_copy(update={"outline": [], "selection": None})
                 lessons.append(
                     Lesson(id=f"{turn.id}.{number}", site=site, created_at=turn.created_at, **origin, **fields)
                 )

@@ -19,12 +19,17 @@ def _words(text: str) -> set[str]:
     return {*words_in(text)} - FILLERS
 
 
+def _label(element: Element) -> str:
+    """Returns its name before it was told from its twins. An older observation does not give that."""
+    return element.label or _TWIN.sub("", element.name)
+
+
 def _are_like_rows(one: Element, other: Element) -> bool:
     if one.name == other.name or one.role != other.role:
         return False
     if one.href and other.href and one.href != other.href:
         return _NUMBERED.sub("0", one.href) == _NUMBERED.sub("0", other.href)
-    return _TWIN.sub("", one.name) == _TWIN.sub("", other.name)
+    return _label(one) == _label(other)
 
 
 def is_row(call: Call, page: Observation) -> bool:
@@ -109,9 +114,9 @@ def _names_to_pick_from(call: Call, element: Element, old: Observation, page: Ob
         control = moved(Click(target=call.target), old, page)
         found = element_named(target_of(control or call), page)
         return found.options if found else []
-    stem = _TWIN.sub("", element.name) if is_row(call, old) and _TWIN.search(element.name) and not element.href else ""
-    like = [each.name for each in page.elements if each.role == element.role and "disabled" not in each.states]
-    return [name for name in like if not stem or _TWIN.sub("", name) == stem]
+    like = [each for each in page.elements if each.role == element.role and "disabled" not in each.states]
+    is_twin = is_row(call, old) and not element.href
+    return [each.name for each in like if not is_twin or _label(each) == _label(element)]
 
 
 def retargeted(
