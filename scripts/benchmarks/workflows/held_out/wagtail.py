@@ -206,6 +206,7 @@ class _Wagtail:
             await hands.click(page.get_by_role("button", name="Settings"))
             await hands.click(page.get_by_role("link", name="Redirects"))
             await hands.type(page.locator("#id_q"), case.values["path"])
+            await hands.press("Enter")  # Or the list would load again, in the middle of the drag.
             await page.wait_for_url("**/*q=*")
             row = page.get_by_role("row").filter(has=page.get_by_role("link", name=case.values["path"], exact=True))
             await hands.select_text(row, case.answer or "")
