@@ -5,24 +5,23 @@ export type Other = { button: string; title: string; onSubmit: (text: string) =>
 type Props = {
   label: string;
   placeholder: string;
-  button: string;
+  /** With null, only the `others` are offered. */
+  button: string | null;
   /** The one thing to do on this screen: it gets the focus and the strong button. */
   main?: boolean;
   initial?: string;
-  /** Only the `others` can be used. */
-  disabled?: boolean;
   onSubmit: (text: string) => void;
   /** More that can be done with the text. */
   others?: Other[];
 };
 
 /** A labelled text box that is sent with Enter or with its button. */
-export function Entry({ label, placeholder, button, main, initial = "", disabled, onSubmit, others = [] }: Props) {
+export function Entry({ label, placeholder, button, main, initial = "", onSubmit, others = [] }: Props) {
   const id = useId();
   const [text, setText] = useState(initial);
   const submit = (event: Event) => {
     event.preventDefault();
-    if (!text.trim() || disabled) return;
+    if (!text.trim() || !button) return;
     onSubmit(text.trim());
     if (!main) setText("");
   };
@@ -39,9 +38,11 @@ export function Entry({ label, placeholder, button, main, initial = "", disabled
         onInput={(event) => setText(event.currentTarget.value)}
         onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && submit(event)}
       />
-      <button type="submit" class={main ? "primary" : ""} disabled={disabled}>
-        {button}
-      </button>
+      {button && (
+        <button type="submit" class={main ? "primary" : ""}>
+          {button}
+        </button>
+      )}
       {others.map((other) => (
         <button
           type="button"

@@ -75,10 +75,11 @@ export function Loading({ model }: Pick<Props, "model">) {
 }
 
 export function Model({ model, reload }: Props) {
-  const next = model.usable ? `${model.name} is still in use.` : "Teaching and routines work without it.";
+  const next = model.usable ? `${model.name} is still in use.` : "";
+  const still = model.usable ? "" : " Teaching and routines work without a model.";
   return (
     <>
-      <Problem text={model.problem && `${model.problem} ${next} Try again, or choose another below.`} />
+      <Problem text={model.problem && `${model.problem} ${next} Try again, or choose another below.${still}`} />
       <details open={model.problem ? true : undefined}>
         <summary>
           Model <span class="quiet">{model.endpoint ? `at ${model.endpoint}` : "on this computer"}</span>

@@ -55,9 +55,8 @@ export function Start({ last, hasModel, send }: Props) {
         main
         label="What should it do in this tab?"
         placeholder="Add 'water the plants' to the list"
-        button="Start"
+        button={hasModel || routines.answer?.some(({ disabled }) => !disabled) ? "Start" : null}
         initial={last?.phase === "failed" ? last.task : ""}
-        disabled={!hasModel && !routines.answer?.some(({ disabled }) => !disabled)}
         onSubmit={start}
         others={others}
       />
