@@ -3,9 +3,15 @@
 import pytest
 from playwright.async_api import expect
 
-from accessibility import serious_findings
+from accessibility import expose_overlay, serious_findings
+from backseat_backend.routines.requests import blank_of
 from backseat_backend.server.access import extension_origin
+from backseat_shared.protocol.messages import Offer
 from sample_routines import recipe_routine
+from support import until
+
+FORM = """<h1>New recipe</h1><form method=post action=/saved><label>Title <input name=title></label>
+<label>Course <select name=course><option>starter<option>soup<option>cake</select></label><button>Save</button></form>"""
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +22,43 @@ def without_routines_afterwards(rig):
 
 async def press(page, name):
     await page.get_by_role("button", name=name, exact=True).click()
+
+
+async def test_the_question_needs_every_value_and_is_answered_in_the_page_or_the_panel(rig, panel):
+    await rig.page.bring_to_front()
+    await rig.start(FORM, None)
+    await until(lambda: rig.policy.contexts)
+    course, title, _ = recipe_routine().parameters
+    parts = ["Add the ", blank_of(course, "<i>cake"), " ", blank_of(title)]
+
+    async def ask(offer_id):
+        await rig.loop.show_again(phase="paused", offer=Offer(id=offer_id, sentence="Add the <i>cake …", parts=parts))
+        await rig.user.sees("Add the <i>cake …")
+        await expect(panel.get_by_text("Add the <i>cake …")).to_be_visible()
+
+    await ask("first")
+    await expect(panel.get_by_role("button")).to_have_text(["Yes", "No", "Stop"])
+    await expect(panel.get_by_role("button", name="Yes")).to_be_disabled()
+    await expose_overlay(rig.page)
+    assert await serious_findings(panel) == await serious_findings(rig.page, "overlay") == []
+    await rig.page.keyboard.press("Alt+Enter")  # the title is missing, so this answers nothing
+    await rig.user._click("textbox", "Title")
+    await rig.page.keyboard.type("Pie")
+    await rig.user.sees("Add the <i>cake Pie")
+    await rig.page.keyboard.press("Enter")
+    await until(lambda: rig.store.events(rig.episode.id))
+    await ask("second")
+    await panel.get_by_label("Title").fill("Tart")
+    await press(panel, "Yes")
+    await rig.user.press("No")
+    await until(lambda: len(rig.store.events(rig.episode.id)) == 3)
+    assert [
+        [each.payload[key] for key in ("offer_id", "yes", "values")] for each in rig.store.events(rig.episode.id)
+    ] == [
+        ["first", True, {"title": "Pie"}],
+        ["second", True, {"title": "Tart"}],
+        ["second", False, {}],
+    ]
 
 
 async def test_a_routine_is_read_edited_undone_and_deleted_in_the_dashboard(rig, panel):
