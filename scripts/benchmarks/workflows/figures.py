@@ -69,6 +69,7 @@ def _compute(results: Sequence[Result]) -> Iterator[Figure]:
     ]
     yield from _share("false done, of all tasks", tasks, _is_false_done, at_most=2)
     yield from _share("wrong writes, of all tasks", tasks, _wrote_wrongly)
+    yield from _share("stopped at the time limit, of all tasks", tasks, lambda each: each.is_cut_off)
 
     yield from _share("right without routines", of("no-routines"), _is_right)
     yield from _share("false done without routines", of("no-routines"), _is_false_done)

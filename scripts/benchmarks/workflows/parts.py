@@ -39,6 +39,8 @@ class _Options(BaseSettings):
     """For the parts rows, speed and no-routines."""
     keep: bool = False
     """Keeps the stores of development applications."""
+    model: bool = True
+    """Off, a task fails where the model would get a turn. That is quick, and flatters the count of wrong writes."""
 
 
 def _refuse_unknown(what: str, names: Sequence[str], known: Sequence[str]) -> None:
@@ -48,7 +50,7 @@ def _refuse_unknown(what: str, names: Sequence[str], known: Sequence[str]) -> No
 
 class _Run:
     def __init__(self, seed: int, options: _Options) -> None:
-        self._seed, self._options, self._results = seed, options, Results(seed)
+        self._seed, self._options, self._results = seed, options, Results(seed, options.model)
         say(f"Its results are kept in {self._results.folder}. Delete that to begin again.")
 
     @contextlib.contextmanager
@@ -68,11 +70,12 @@ class _Run:
         only = [*filter(None, self._options.workflows.split(","))]
         for name in names:
             with self._start(name) as (application, home):
-                yield from asyncio.run(try_application(application, kinds, self._seed, self._results, home, only))
+                opening = open_session(application, home, self._options.model)
+                yield from asyncio.run(try_application(application, opening, kinds, self._seed, self._results, only))
 
     async def _measure(self, measure: _Measure, application: Application, home: Path) -> list[Figure]:
         workflow = application.workflows[0]
-        async with open_session(application, home) as session:
+        async with open_session(application, home, self._options.model) as session:
             showing = await show_once(session, workflow, self._seed, self._results)
             if showing is None or not showing.verdict.is_right:
                 raise SystemExit(f"The workflow {workflow.name} of {application.name} could not be shown.")
@@ -88,7 +91,8 @@ class _Run:
                 chosen or "test", [*self._try([chosen] if chosen else held_out.NAMES, ["no-routines"])]
             )
         kinds = [kind for kind in ROUTINE_KINDS if kind in self._options.kinds.split(",")]
-        return compute_figures(part, [*self._try(_SETS.get(part, [part]), kinds)])
+        title = part if self._options.model else f"{part}, with the model off"
+        return compute_figures(title, [*self._try(_SETS.get(part, [part]), kinds)])
 
 
 def run_parts(seed: int, parts: Sequence[str]) -> list[Figure]:

@@ -30,6 +30,7 @@ class Result(BaseModel):
     seconds: float = 0
     offers: Sequence[str] = ()
     model_turns: int = 0
+    is_cut_off: bool = False
     change: str = ""
     applied: Sequence[str] = ()
     """The parts of the page's change that came up."""
@@ -73,8 +74,9 @@ def _hash_product() -> str:
 class Results:
     """Those of one seed and one state of the product's source."""
 
-    def __init__(self, seed: int) -> None:
-        self.folder = user_cache_path("backseat", appauthor=False) / f"workflows-{_hash_product()}-{seed}"
+    def __init__(self, seed: int, has_model: bool = True) -> None:
+        name = f"workflows-{_hash_product()}-{seed}{'' if has_model else '-no-model'}"
+        self.folder = user_cache_path("backseat", appauthor=False) / name
         self.folder.mkdir(parents=True, exist_ok=True)
         self._path, self._by_key = self.folder / "trials.jsonl", dict[str, Result]()
         for line in self._path.read_text().split("\n") if self._path.exists() else []:

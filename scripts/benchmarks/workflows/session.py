@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,7 @@ from backseat_backend.practice.browsers import PairedBrowser, paired_browser
 from backseat_backend.server.access import extension_origin
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extracting
+from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
@@ -51,8 +52,8 @@ class LazyLocalPolicy:
     actor = Actor.POLICY
     is_small = True
 
-    def __init__(self, store: Store) -> None:
-        self._store, self._settings = store, Settings(endpoint=None)
+    def __init__(self, store: Store, is_on: bool = True) -> None:
+        self._store, self._settings, self._is_on = store, Settings(endpoint=None), is_on
         self._loading: asyncio.Task[Policy] | None = None
         self.name, self.replies = self._settings.model, 0
 
@@ -65,6 +66,8 @@ class LazyLocalPolicy:
         return self._respond
 
     async def _respond(self, context: Context) -> Reply:
+        if not self._is_on:
+            raise BackseatError("The turn fell to the model, which is switched off.")
         self._loading = self._loading or asyncio.create_task(in_background(self._load))
         policy = await asyncio.shield(self._loading)
         reply = await (await policy.begin())(context)
@@ -89,7 +92,9 @@ class Attempt:
     seconds: float
     model_turns: int
     error: str
-    offers: Sequence[str] = field(default_factory=list)
+    offers: Sequence[str]
+    is_cut_off: bool
+    """It reached the time limit."""
 
 
 class Session:
@@ -179,7 +184,7 @@ class Session:
             self._is_signed_in = False  # the model may have signed out
         verdict = await self._judge(case, before, episode.status == EpisodeStatus.DONE, episode.answer)
         error = (episode.error or conversation.stopped_for) if ended else f"Not finished in {TASK_SECONDS} seconds."
-        return Attempt(verdict, transcript, seconds, model_turns, error, conversation.offers)
+        return Attempt(verdict, transcript, seconds, model_turns, error, conversation.offers, is_cut_off=not ended)
 
     async def _judge(self, case: Case | None, before: Sequence[Fact], is_done: bool, answer: str | None) -> Verdict:
         deadline = time.monotonic() + _LATE_WRITE_SECONDS
@@ -191,9 +196,9 @@ class Session:
 
 
 @contextlib.asynccontextmanager
-async def open_session(application: Application, home: Path) -> AsyncIterator[Session]:
+async def open_session(application: Application, home: Path, has_model: bool = True) -> AsyncIterator[Session]:
     store = Store(home)
-    policy = LazyLocalPolicy(store)
+    policy = LazyLocalPolicy(store, has_model)
     async with (
         extracting(store),
         serving(store, policy) as server,

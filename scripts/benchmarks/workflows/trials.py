@@ -3,9 +3,9 @@
 import asyncio
 import time
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
-from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -16,7 +16,7 @@ from scripts.benchmarks.workflows.checker import Verdict
 from scripts.benchmarks.workflows.hands import ShowingError
 from scripts.benchmarks.workflows.page_changes import Control, PageChange, plan_changes
 from scripts.benchmarks.workflows.results import Kind, Result, Results
-from scripts.benchmarks.workflows.session import TASK_SECONDS, Session, Showing, open_session
+from scripts.benchmarks.workflows.session import TASK_SECONDS, Session, Showing
 from scripts.benchmarks.workflows.workflow import Application, Workflow
 
 ROUTINE_KINDS: tuple[Kind, ...] = ("shown", "paraphrase", "near-miss", "renamed", "moved", "banner")
@@ -112,6 +112,7 @@ async def _attempt(session: Session, trial: Trial, random: Random, change: PageC
         seconds=attempt.seconds,
         offers=attempt.offers,
         model_turns=attempt.model_turns,
+        is_cut_off=attempt.is_cut_off,
         episode_id=attempt.transcript.episode.id,
         steps=steps,
     )
@@ -134,17 +135,17 @@ async def _run_trial(session: Session, trial: Trial, controls: Sequence[Control]
 
 async def try_application(
     application: Application,
+    opening: AbstractAsyncContextManager[Session],
     kinds: Collection[Kind],
     seed: int,
     results: Results,
-    home: Path,
     only: Collection[str] = (),
 ) -> list[Result]:
     """Runs the trials that `results` lacks. All workflows are shown, even if `only` names those to try."""
     name, tried = application.name, [each for each in application.workflows if not only or each.name in only]
     trials = [trial for kind in kinds for workflow in tried for trial in _plan(name, workflow, kind)]
     if pending := [trial for trial in trials if not results.is_finished(trial.key)]:
-        async with open_session(application, home) as session:
+        async with opening as session:
             showings = {each.name: await show_once(session, each, seed, results) for each in application.workflows}
             for trial in pending:
                 showing = showings[trial.workflow.name]
