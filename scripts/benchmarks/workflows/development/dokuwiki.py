@@ -82,7 +82,7 @@ def _add_like_named_pages(site: Path, fake: Faker, middle: str = "") -> tuple[st
 
     def draw() -> str:
         names = (f"{fake.word()}_notes", f"minutes_{fake.random_int(2, 999)}", f"{fake.last_name()}_{fake.word()}")
-        return fake.random.choice(names).lower()
+        return str(fake.random.choice(names)).lower()
 
     page = draw_until(draw, lambda page: not any(page in other for other in taken))
     texts = {name: _add_page(site, fake, name, middle) for name in (page, f"{page}1", f"archived_{page}")}

@@ -38,7 +38,7 @@ def draw_title(fake: Faker) -> str:
         lambda: f"{fake.word().capitalize()}: {fake.file_name()} ({fake.random_int(2, 99)}%)",
         lambda: fake.bothify("??-####").upper(),
     ]
-    return fake.random.choice(styles)()
+    return str(fake.random.choice(styles)())
 
 
 def draw_like_named(fake: Faker, is_free: Callable[[str], bool]) -> list[str]:
@@ -59,7 +59,7 @@ def draw_like_named(fake: Faker, is_free: Callable[[str], bool]) -> list[str]:
 
 
 def shuffled(fake: Faker, values: Sequence[str]) -> list[str]:
-    return fake.random.sample(values, len(values))
+    return list(fake.random.sample(values, len(values)))
 
 
 def join_list(values: Sequence[str]) -> str:
