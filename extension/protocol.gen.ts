@@ -398,6 +398,10 @@ export interface Click {
   name: "click";
   clicks: number;
   button: "left" | "right" | "middle";
+  /**
+   * Keys held down
+   */
+  modifiers: ("Control" | "Alt" | "Shift" | "Meta")[];
 }
 /**
  * Move the mouse over an element or a point.

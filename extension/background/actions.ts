@@ -1,5 +1,5 @@
 /** What each call does. */
-import { CallFailed, clip, sleep } from "../internal";
+import { CallFailed, clip, type Point, sleep } from "../internal";
 import {
   type Attachment,
   type Drag,
@@ -15,10 +15,15 @@ import { isWeb } from "../sites";
 import { type Aim, aim, descend, type Located, locate, topOf } from "./aim";
 import { cdp } from "./cdp";
 import { handsFor } from "./input";
+import { SHORTCUT_KEY } from "./keys";
+import { fromGrid } from "./scene";
 import type { TaskTab } from "./tab";
 import type { Task } from "./task";
 
 const OPTION_MS = 3000;
+/** An editor has its new text within this time. */
+const EDIT_MS = 500;
+const TO_EDGE = SHORTCUT_KEY === "Meta" ? { start: "ArrowUp", end: "ArrowDown" } : { start: "Home", end: "End" };
 const MAX_SLIDER_PRESSES = 500;
 
 /** What was done, and optionally how to read its effect off the page once that has settled. */
@@ -31,6 +36,7 @@ async function click(
   button: "left" | "middle" | "right" = "left",
   clicks = 1,
   beforePress?: (at: Aim) => void,
+  held: string[] = [],
 ): Promise<Aim> {
   let at = await aim(tab, located);
   for (let attempt = 1; ; attempt++) {
@@ -45,7 +51,7 @@ async function click(
     if (stayed || attempt === 3) break;
   }
   beforePress?.(at);
-  await handsFor(tab).click(at, button, clicks);
+  await handsFor(tab).click(at, button, clicks, held);
   return at;
 }
 
@@ -64,6 +70,30 @@ async function slide(tab: TaskTab, { part }: Located, from: number, to: number):
     if (value === before) return;
     if (Math.abs(value - to) >= Math.abs(before - to)) return handsFor(tab).press([back]);
   }
+}
+
+/** Changes one place in a field's text, and leaves the rest as it is. */
+async function edit(tab: TaskTab, { target, point_2d, message, insert, passage }: Write): Promise<Deed> {
+  const field = await locate(tab, target, point_2d ?? null);
+  const { frameId } = field.part;
+  await tab.ask(frameId, "checkEditable", field.spot);
+  if (!("focus" in field.spot)) await click(tab, field);
+  const isEditor = await tab.ask(frameId, "focusField");
+  await sleep(isEditor ? 50 : 20); // the page may still move the caret in answer to the click
+  const { text, over } = await tab.ask(frameId, "beginEdit", { message, insert, passage });
+  if (over === "keys") await handsFor(tab).press([SHORTCUT_KEY, TO_EDGE[insert ?? "end"]]);
+  if (over === "all") await handsFor(tab).replaceText(frameId, text, isEditor);
+  else if (over !== "nothing") await handsFor(tab).insertText(frameId, text, isEditor);
+  for (const deadline = Date.now() + EDIT_MS; ; await sleep(50)) {
+    const flaw = await tab.ask(frameId, "flawOfEdit");
+    if (!flaw) break;
+    if (Date.now() > deadline) throw new CallFailed(flaw);
+  }
+  const quoted = (words: string) => `"${clip(words.trim(), 80)}"`;
+  const did = insert
+    ? `added ${quoted(message)} at the ${insert}`
+    : `replaced ${quoted(passage ?? "")} with ${quoted(message)}`;
+  return { did, effect: async () => (over === "keys" ? "the editor does not tell its text" : "the rest is as it was") };
 }
 
 async function write(tab: TaskTab, { target, point_2d, message }: Write): Promise<Deed> {
@@ -146,6 +176,15 @@ async function scroll(tab: TaskTab, { direction, amount, target, point_2d }: Scr
   };
 }
 
+/** With both a name and a point, the point says where in the element, as long as it still lies there. */
+function refine(tab: TaskTab, at: Aim, { part, spot }: Located, grid: [number, number] | null): Aim {
+  const box = "name" in spot && part.reading.observation.elements.find(({ name }) => name === spot.name)?.box;
+  if (!box || !grid || at.scrolled || part.parent !== null) return at;
+  const point = fromGrid(tab.scene, grid);
+  const holds = ({ x, y }: Point) => x > box.x && y > box.y && x < box.x + box.width && y < box.y + box.height;
+  return holds(point) && holds(at.point) ? { ...at, point, local: point } : at;
+}
+
 async function drag(tab: TaskTab, call: Drag): Promise<Deed> {
   const [start, end] = [
     await locate(tab, call.start_target ?? null, call.start_point_2d),
@@ -155,7 +194,11 @@ async function drag(tab: TaskTab, call: Drag): Promise<Deed> {
   const to = await aim(tab, end);
   const from = await aim(tab, start);
   if (from.scrolled) throw new CallFailed("both ends of a drag must be in view at once");
-  await handsFor(tab).drag(from, to, call.steps);
+  await handsFor(tab).drag(
+    refine(tab, from, start, call.start_point_2d),
+    refine(tab, to, end, call.end_point_2d),
+    call.steps,
+  );
   return {
     did: `dragged ${from.what}${call.end_target ? ` to ${to.what}` : ""}`,
     effect: () => tab.ask(from.frameId, "state"),
@@ -215,6 +258,7 @@ export async function act(task: Task, { call, file }: Perform, sending: (did: st
         call.button,
         call.clicks,
         (at) => sending(`clicked ${at.what}`),
+        call.modifiers,
       );
       return { did: `clicked ${what}`, effect: () => tab.ask(frameId, "state") };
     }
@@ -227,7 +271,7 @@ export async function act(task: Task, { call, file }: Perform, sending: (did: st
     case "drag":
       return drag(tab, call);
     case "write":
-      return write(tab, call);
+      return call.insert || call.passage ? edit(tab, call) : write(tab, call);
     case "select":
       return select(task, tab, call);
     case "press_keys":

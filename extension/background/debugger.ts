@@ -155,7 +155,7 @@ export class Debugger {
 
   private listenTo(session: Session): Promise<unknown> {
     return Promise.all([
-      cdp(session, "Page.enable"),
+      cdp(session, "Page.enable", { enableFileChooserOpenedEvent: true }),
       cdp(session, "Network.enable", { maxTotalBufferSize: 0, maxPostDataSize: 1 }),
       cdp(session, "Target.setAutoAttach", {
         autoAttach: true,

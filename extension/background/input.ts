@@ -11,19 +11,26 @@ const MAX_TYPED = 80;
 /** An editor takes in a change of focus or selection a moment after it happens. */
 const EDITOR_MS = 40;
 const DRAG_STEP_MS = 12;
+/** On macOS these shortcuts are the system's, and do not reach the page unless they are named. */
+const COMMANDS: Record<string, string> = {
+  KeyA: "selectAll",
+  ...(SHORTCUT_KEY === "Meta" ? { ArrowUp: "moveToBeginningOfDocument", ArrowDown: "moveToEndOfDocument" } : {}),
+};
 const MODIFIER_BITS: Record<string, number> = { Alt: 1, Control: 2, Meta: 4, Shift: 8 };
 
 type Button = "left" | "middle" | "right";
 
 export type Hands = {
   move(to: Aim): Promise<void>;
-  click(at: Aim, button: Button, clicks: number): Promise<void>;
+  click(at: Aim, button: Button, clicks: number, held?: string[]): Promise<void>;
   drag(from: Aim, to: Aim, steps: number): Promise<void>;
   wheel(at: Aim, deltaX: number, deltaY: number): Promise<void>;
   /** Holds the keys down in order, then lets go of them in reverse. */
   press(names: string[]): Promise<void>;
   /** Of the focused field. A line break is never sent as Enter, which could submit. */
   replaceText(frameId: number, text: string, isEditor: boolean): Promise<void>;
+  /** Over the selection of the focused field, which an empty text deletes. */
+  insertText(frameId: number, text: string, isEditor: boolean): Promise<void>;
 };
 
 function checkNotHalted({ halted }: TaskTab): void {
@@ -40,22 +47,34 @@ function trustedHands(tab: TaskTab): Hands {
   const key = (event: Protocol.Input.DispatchKeyEventRequest) =>
     tab.debugger.unlessFrozen(() => cdp(session, "Input.dispatchKeyEvent", event));
 
-  async function press(names: string[]): Promise<void> {
+  async function press(names: string[], meanwhile?: (modifiers: number) => Promise<void>): Promise<void> {
     checkNotHalted(tab);
     const keys = names.map(keyNamed);
     let modifiers = 0;
     for (const each of keys) {
       modifiers |= MODIFIER_BITS[each.key] ?? 0;
       const text = modifiers & 7 ? undefined : each.text;
-      // On macOS the shortcut is the system's, and does not reach the page unless it is named.
-      const commands = modifiers === MODIFIER_BITS[SHORTCUT_KEY] && each.code === "KeyA" ? ["selectAll"] : [];
+      const command = modifiers === MODIFIER_BITS[SHORTCUT_KEY] && COMMANDS[each.code];
+      const commands = command ? [command] : [];
       tab.expected.push(each.key);
       await key({ ...each, type: text ? "keyDown" : "rawKeyDown", text, modifiers, commands });
     }
+    await meanwhile?.(modifiers);
     for (const each of keys.toReversed()) {
       modifiers &= ~(MODIFIER_BITS[each.key] ?? 0);
       await key({ ...each, type: "keyUp", text: undefined, modifiers });
     }
+  }
+
+  async function insertText(_frameId: number, text: string, isEditor: boolean): Promise<void> {
+    if (isEditor) await sleep(EDITOR_MS);
+    if (text === "") return press(["Backspace"]);
+    // Typed key by key, an editor would add its closing brackets and expand its shortcuts.
+    if (isEditor || text.length > MAX_TYPED || !/^[ -~]+$/.test(text)) {
+      checkNotHalted(tab);
+      return tab.debugger.unlessFrozen(() => cdp(session, "Input.insertText", { text }));
+    }
+    for (const character of text) await press([character]);
   }
 
   /** Once a page starts an HTML5 drag, the system would take over the mouse. So that drag is intercepted and played out. */
@@ -79,12 +98,13 @@ function trustedHands(tab: TaskTab): Hands {
     press,
     move: ({ point }) => mouse({ type: "mouseMoved", ...point }),
     wheel: ({ point }, deltaX, deltaY) => mouse({ type: "mouseWheel", ...point, deltaX, deltaY }),
-    async click({ point }, button, clicks) {
-      for (let clickCount = 1; clickCount <= clicks; clickCount++) {
-        await mouse({ type: "mousePressed", ...point, button, clickCount });
-        await mouse({ type: "mouseReleased", ...point, button, clickCount });
-      }
-    },
+    click: ({ point }, button, clicks, held = []) =>
+      press(held, async (modifiers) => {
+        for (let clickCount = 1; clickCount <= clicks; clickCount++) {
+          await mouse({ type: "mousePressed", ...point, button, clickCount, modifiers });
+          await mouse({ type: "mouseReleased", ...point, button, clickCount, modifiers });
+        }
+      }),
     async drag({ point: from }, { point: to }, steps) {
       const along = (share: number) => ({ x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share });
       tab.debugger.dragged = null;
@@ -98,27 +118,22 @@ function trustedHands(tab: TaskTab): Hands {
         await mouse({ type: "mouseReleased", ...to, button: "left", clickCount: 1 });
       }
     },
-    async replaceText(_frameId, text, isEditor) {
+    async replaceText(frameId, text, isEditor) {
       // By the shortcut, since an editor may keep a selection of its own, or show only part of its text.
       await sleep(isEditor ? EDITOR_MS : EDITOR_MS / 2);
       await press([SHORTCUT_KEY, "a"]);
-      if (isEditor) await sleep(EDITOR_MS);
-      if (text === "") return press(["Backspace"]);
-      // Typed key by key, an editor would add its closing brackets and expand its shortcuts.
-      if (isEditor || text.length > MAX_TYPED || !/^[ -~]+$/.test(text)) {
-        checkNotHalted(tab);
-        return tab.debugger.unlessFrozen(() => cdp(session, "Input.insertText", { text }));
-      }
-      for (const character of text) await press([character]);
+      await insertText(frameId, text, isEditor);
     },
+    insertText,
   };
 }
 
 function syntheticHands(tab: TaskTab): Hands {
   return {
     move: ({ frameId, local }) => tab.ask(frameId, "fakeMove", local),
-    click: ({ frameId, local }, button, clicks) =>
-      tab.ask(frameId, "fakeClick", local, ["left", "middle", "right"].indexOf(button), clicks),
+    click: ({ frameId, local }, button, clicks, held = []) =>
+      tab.ask(frameId, "fakeClick", local, ["left", "middle", "right"].indexOf(button), clicks, held),
+    insertText: (frameId, text) => tab.ask(frameId, "fakeInsert", text),
     drag: () => Promise.reject(new CallFailed("dragging needs Chrome's debugger, which cannot attach here")),
     wheel: ({ frameId, local }, deltaX, deltaY) => tab.ask(frameId, "fakeWheel", local, deltaX, deltaY),
     replaceText: (frameId, text) => tab.ask(frameId, "fakeText", text),

@@ -6,10 +6,12 @@ import { ANNOUNCE, ANNOUNCE_REACT } from "./probes";
 const MAX_AT_ONCE = 150;
 /** An element with more kinds of listener than this is a framework's root. */
 const ROOT_LISTENERS = 20;
+/** The first that fits is the element's role. The rest tell the recorder which gestures it waits for. */
 const ROLES: [role: string, types: RegExp][] = [
   ["button", /^(click|dblclick|mousedown|mouseup|pointerdown|pointerup)$/],
   ["dropzone", /^(drop|dragover)$/],
   ["menu", /^(mouseenter|mouseover|pointerenter)$/],
+  ["double", /^dblclick$/],
 ];
 const objectGroup = "backseat";
 
@@ -40,7 +42,8 @@ export async function reportListeners(session: Session, told: Set<string>): Prom
   const fresh = new Map<number, string>();
   let hasFrameworkRoot = false;
   for (const [id = 0, own] of Map.groupBy(listeners, ({ backendNodeId }) => backendNodeId)) {
-    const role = ROLES.find(([, types]) => own.some(({ type }) => types.test(type)))?.[0];
+    const kinds = ROLES.filter(([, types]) => own.some(({ type }) => types.test(type)));
+    const role = kinds.map(([kind]) => kind).join(" ");
     if (new Set(own.map(({ type }) => type)).size > ROOT_LISTENERS) hasFrameworkRoot = true;
     else if (role && !told.has(key(id))) fresh.set(id, role);
   }

@@ -1,4 +1,6 @@
 /** The service worker. Carries messages between the backend, the task's tabs and the side panel. */
+
+import { FILE_MISSED } from "../content/missed";
 import type { Stamped } from "../content/outbox";
 import {
   control,
@@ -11,6 +13,7 @@ import {
 } from "../internal";
 import { pair } from "../pairing";
 import type { Attach, Inspect, Observe, Perform, Protocol, SiteSwitches, Status } from "../protocol.gen";
+import { Browsing } from "./browsing";
 import type { CdpEvent } from "./cdp";
 import { clearRules } from "./fence";
 import { observe } from "./observe";
@@ -33,6 +36,17 @@ let problem = "";
 let shown: Promise<unknown> = Promise.resolve();
 /** Requests run one at a time, even those of two sockets. */
 let served: Promise<unknown> = Promise.resolve();
+/** The agent's own navigations and answers to dialogs are not the user's. */
+let isActing = false;
+const browsing = new Browsing({
+  recording: () => {
+    const isAttended = task?.fence.limits.sites === null && status?.phase === "thinking";
+    return !isActing && (isAttended || status?.phase === "proposing" || status?.phase === "user") ? task : null;
+  },
+  isDriving: () => status?.phase === "user",
+  switches: () => sites,
+  send: fromUser,
+});
 
 /** Chrome may stop the worker at any time. Session storage is in memory, and out of the pages' reach. */
 const restored = chrome.storage.session
@@ -94,6 +108,7 @@ async function serve(request: Attach | Observe | Inspect | Perform): Promise<Pro
   const request_id = request.id;
   try {
     await shown;
+    isActing = request.type === "attach" || request.type === "perform";
     if (request.type === "attach") {
       await task?.release();
       task = new Task({ sites: request.sites, blocked: request.blocked ?? [] });
@@ -106,6 +121,8 @@ async function serve(request: Attach | Observe | Inspect | Perform): Promise<Pro
     return { type: "observed", request_id, ...(await observe(task, request.screenshot)) };
   } catch (error) {
     return { type: "unable", request_id, reason: messageOf(error) };
+  } finally {
+    isActing = false;
   }
 }
 
@@ -129,9 +146,11 @@ function fromBackend(message: Protocol["from_backend"]): void {
 
 function fromUser(input: UserInput & { id?: string }): void {
   if (!status || !isLive(status)) return;
+  if (input.type === "control" && input.action === "missed" && browsing.hasJustSaid(input.reason)) return;
   socket.send({ id: crypto.randomUUID(), ...input, episode_id: status.episode_id });
   const action = input.type === "control" ? input.action : null;
-  if (input.type === "allowed" || input.type === "chosen" || action === "hand_back" || action === "resume") return;
+  if (input.type === "allowed" || input.type === "chosen" || ["hand_back", "resume", "missed"].includes(action ?? ""))
+    return;
   // The agent's hands are lifted here and now, without waiting to hear from the backend.
   task?.halt(action === "stop" ? "the user stopped the task" : "the user stepped in");
   if (action === "reject") return;
@@ -152,10 +171,10 @@ function pressed(tab: TaskTab, key: string | null): void {
   }
 }
 
-function fromPage(
+async function fromPage(
   message: Stamped,
   { tab: source, frameId = 0, documentId = "", url = "" }: chrome.runtime.MessageSender,
-): void {
+): Promise<void> {
   const tab = task?.find(source?.id);
   if (!task || !tab || message.type === "alive") return;
   if (message.type === "secrets") {
@@ -163,13 +182,22 @@ function fromPage(
     save();
   } else if (message.type === "pressed") {
     pressed(tab, message.key);
-  } else if (message.type !== "recorded") {
+  } else if (message.type === "steered") {
+    browsing.steered(tab, message.url);
+  } else if (message.type !== "recorded" && message.type !== "leaving") {
+    await browsing.recordedUpTo(Date.now());
     fromUser(message);
   } else if (![url, source?.url ?? ""].some((each) => tab.fence.isBlocked(each))) {
     task.noteSecrets(message.before.secrets);
     const fresh = { frameId, documentId, reading: message.before };
-    const { call, before } = translate(tab.scene, fresh, message.call, task.secretPattern);
+    const made = message.type === "recorded" ? message.call : { name: "go_back" as const };
+    const { call, before } = translate(tab.scene, fresh, made, task.secretPattern);
+    if (message.type === "leaving") {
+      tab.lastSeen = before;
+      return;
+    }
     const writes = task.writesBefore(message.before.at);
+    await browsing.beforeStepIn(tab, message.before.at);
     fromUser({ type: "acted", id: message.id, secret: message.secret, call, before: { ...before, ...writes } });
   }
 }
@@ -204,18 +232,16 @@ async function fromPanel(message: PanelMessage): Promise<void> {
     });
   if (message.type === "rated" || message.type === "kept") return review(message);
   // Text that the user is still typing in the page belongs before this message.
-  const tab = status?.phase === "user" && task && !task.isEmpty ? task.current : null;
-  await Promise.allSettled(
-    tab
-      ? [0, ...tab.scene.parts.slice(1).map(({ frameId }) => frameId)].map((frameId) => tab.ask(frameId, "flush"))
-      : [],
-  );
+  if (status?.phase === "user" && task && !task.isEmpty) await task.current.flush();
+  await browsing.recordedUpTo(Date.now());
   fromUser(message);
 }
 
 function lose(tabId: number, because: string): void {
   const tab = task?.find(tabId);
+  const wasCurrent = !!tab && !!task?.hasUsed(tab) && task.current === tab;
   task?.drop(tabId, because);
+  if (tab && wasCurrent) browsing.closed(tab);
   if (tab && task?.isEmpty) fromUser(control("stop", because));
   if (because !== CLOSED) void tab?.release();
 }
@@ -252,7 +278,10 @@ chrome.debugger.onEvent.addListener(
     if (method === "Inspector.targetCrashed" && !sessionId) return lose(tabId, "The task's tab crashed.");
     const answeredByUser = method === "Page.javascriptDialogClosed" && tab?.debugger.dialog;
     tab?.debugger.onEvent({ tabId, sessionId }, { method, params } as CdpEvent);
+    if (tab && method === "Page.javascriptDialogOpening" && task) browsing.dialogOpened(task, tab);
+    if (tab && method === "Page.fileChooserOpened") browsing.miss(FILE_MISSED);
     if (!tab || !answeredByUser) return;
+    browsing.dialogClosed(tab, params as { result: boolean; userInput: string });
     void task?.showAgain(tab);
     if (status?.phase === "proposing") fromUser(control("take_over"));
   }),
@@ -274,7 +303,13 @@ function setNavigating(tabId: number, frameId: number, navigating: boolean): voi
   if (tab && frameId === 0) tab.navigating = navigating;
   if (navigating) tab?.debugger.traffic.touch();
 }
-navigation.onBeforeNavigate.addListener(later(({ tabId, frameId }) => setNavigating(tabId, frameId, true)));
+navigation.onBeforeNavigate.addListener(
+  later(({ tabId, frameId, url }) => {
+    setNavigating(tabId, frameId, true);
+    const tab = task?.find(tabId);
+    if (tab && frameId === 0) browsing.began(tab, url);
+  }),
+);
 navigation.onErrorOccurred.addListener(
   later(({ tabId, frameId, url, error }) => {
     setNavigating(tabId, frameId, false);
@@ -293,6 +328,21 @@ for (const event of [navigation.onCommitted, navigation.onHistoryStateUpdated]) 
     }),
   );
 }
+for (const event of [navigation.onCommitted, navigation.onHistoryStateUpdated, navigation.onReferenceFragmentUpdated]) {
+  event.addListener(
+    later((details) => {
+      const tab = task?.find(details.tabId);
+      if (tab && details.frameId === 0) browsing.arrived(tab, details, event === navigation.onCommitted);
+    }),
+  );
+}
+chrome.tabs.onActivated.addListener(later(({ tabId }) => browsing.activated(tabId)));
+chrome.windows.onFocusChanged.addListener(
+  later(async (windowId) => {
+    const [front] = windowId < 0 ? [] : await chrome.tabs.query({ windowId, active: true });
+    if (front?.id !== undefined) await browsing.activated(front.id);
+  }),
+);
 // Unlike `openerTabId`, this never takes a tab that the user opened with Ctrl+T for one of the task's.
 navigation.onCreatedNavigationTarget.addListener(
   later(({ sourceTabId, tabId }) => {

@@ -32,7 +32,7 @@ async function look(task: Task, tab: TaskTab, withPicture: boolean): Promise<See
 }
 
 /** For a page that is not read: blank, blocked, the browser's own, an error page, or frozen by a dialog. */
-async function outline(task: Task, tab: TaskTab, known: Partial<Observation> = {}): Promise<Seen> {
+export async function outline(task: Task, tab: TaskTab, known: Partial<Observation> = {}): Promise<Seen> {
   const { width = 0, height = 0, url = "" } = await chrome.tabs.get(tab.id);
   if (!tab.debugger.dialog) tab.scene = EMPTY_SCENE;
   const observation: Observation = {
@@ -89,6 +89,7 @@ async function see(task: Task, withPicture: boolean): Promise<Seen> {
 export async function observe(task: Task, withPicture = true): Promise<Seen> {
   await task.settle();
   const { observation, screenshot } = await see(task, withPicture);
+  if (task.observed && !observation.dialog) task.observed.lastSeen = observation;
   return {
     observation: { ...observation, ...task.writesBefore(Date.now()), tabs: await task.describeAll() },
     screenshot,

@@ -1,5 +1,5 @@
 /**
- * Two things that only the page's own world can see: its listeners and its timers.
+ * What only the page's own world can see: its listeners, its timers and the text of its code editors.
  *
  * These functions are sent to the page as text, so they may use nothing from outside themselves. A page can lie to
  * them, which only changes what is listed of that page, and how long it is waited for within the usual bound.
@@ -15,9 +15,13 @@ function announceReactHandlers(tell: typeof announce): void {
   for (const element of document.querySelectorAll("div, span, li, tr, td, section, img, svg")) {
     const props = Object.entries(element).find(([key]) => key.startsWith("__reactProps"))?.[1];
     if (!props) continue;
-    if (props.onClick || props.onDoubleClick || props.onMouseDown || props.onPointerDown) tell.call(element, "button");
-    else if (props.onDrop) tell.call(element, "dropzone");
-    else if (props.onMouseEnter || props.onMouseOver || props.onPointerEnter) tell.call(element, "menu");
+    const kinds = [
+      (props.onClick || props.onDoubleClick || props.onMouseDown || props.onPointerDown) && "button",
+      props.onDrop && "dropzone",
+      (props.onMouseEnter || props.onMouseOver || props.onPointerEnter) && "menu",
+      props.onDoubleClick && "double",
+    ].filter(Boolean);
+    if (kinds.length > 0) tell.call(element, kinds.join(" "));
   }
 }
 
@@ -88,6 +92,48 @@ function trackTimers(): void {
   for (const type of inputs) addEventListener(type, noteInput, { capture: true, passive: true });
   Object.assign(window, proxies);
   Object.defineProperty(window, key, { value, configurable: true });
+}
+
+/** Answers `content/editors.ts` with a code editor's whole text and how much is selected, after selecting if asked. */
+export function answerForEditors(): void {
+  type Position = object;
+  type Five = {
+    getValue(): string;
+    getSelection(): string;
+    posFromIndex(index: number): Position;
+    setSelection(from: Position, to: Position): void;
+  };
+  type Six = {
+    state: { doc: object; selection: { main: { from: number; to: number } } };
+    dispatch(change: object): void;
+  };
+  type Ace = {
+    getValue(): string;
+    getSelectedText(): string;
+    session: { doc: { indexToPosition(index: number): Position } };
+    selection: { setRange(range: { start: Position; end: Position }): void };
+  };
+  type Host = Element & { CodeMirror?: Five; env?: { editor?: Ace }; cmView?: { view?: Six }; cmTile?: { view?: Six } };
+  const answer = (event: Event) => {
+    const host = event.composedPath()[0] as Host;
+    const content = host.querySelector<Host>(".cm-content");
+    const [five, six, ace] = [host.CodeMirror, (content?.cmTile ?? content?.cmView)?.view, host.env?.editor];
+    const [from = 0, to] = String((event as CustomEvent).detail)
+      .split(",")
+      .map(Number);
+    if (to !== undefined) {
+      five?.setSelection(five.posFromIndex(from), five.posFromIndex(to));
+      six?.dispatch({ selection: { anchor: from, head: to }, scrollIntoView: true });
+      const doc = ace?.session.doc;
+      if (doc) ace.selection.setRange({ start: doc.indexToPosition(from), end: doc.indexToPosition(to) });
+    }
+    const detail =
+      (five && `${five.getSelection().length} ${five.getValue()}`) ??
+      (six && `${six.state.selection.main.to - six.state.selection.main.from} ${six.state.doc}`) ??
+      (ace && `${ace.getSelectedText().length} ${ace.getValue()}`);
+    if (detail) host.dispatchEvent(new CustomEvent("backseat-editor-says", { detail }));
+  };
+  addEventListener("backseat-editor-asked", answer, true);
 }
 
 export const ANNOUNCE = `${announce}`;

@@ -152,23 +152,28 @@ export function translate(
     ? scene.parts.map((part) => (part === known ? { ...part, ...fresh } : part))
     : [{ ...fresh, parent: null, slot: 0 }];
   const { scene: now, observation: before } = compose(parts, secrets);
-  const named =
-    "target" in call && now.names.find((each) => each.frameId === fresh.frameId && each.local === call.target);
-  const masked = call.name === "write" ? { ...call, message: scrub(call.message, secrets) } : call;
-  if (named) return { call: { ...masked, target: named.name } as Call, before };
-  if (call.name !== "click" || !call.point_2d) return { call: masked, before };
-  let point = fromGrid({ parts: [{ ...fresh, parent: null, slot: 0 }], names: [] }, call.point_2d);
-  for (let part = known; part && part.parent !== null; ) {
-    const { parent, slot: id } = part;
-    part = parts.find(({ frameId }) => frameId === parent);
-    const slot = part?.reading.slots.find((each) => each.id === id);
-    if (slot)
-      point = {
-        x: slot.box.x + (point.x * slot.box.width) / slot.width,
-        y: slot.box.y + (point.y * slot.box.width) / slot.width,
-      };
-  }
-  const grid = (share: number) => Math.min(Math.max(Math.round(share * 1000), 0), 1000);
-  const point_2d: [number, number] = [grid(point.x / before.viewport.width), grid(point.y / before.viewport.height)];
-  return { call: { ...call, point_2d }, before };
+  const rename = (local: string | null) =>
+    now.names.find((each) => each.frameId === fresh.frameId && each.local === local)?.name ?? local;
+  const move = (grid: [number, number] | null): [number, number] | null => {
+    if (!grid) return null;
+    let point = fromGrid({ parts: [{ ...fresh, parent: null, slot: 0 }], names: [] }, grid);
+    for (let part = known; part && part.parent !== null; ) {
+      const { parent, slot: id } = part;
+      part = parts.find(({ frameId }) => frameId === parent);
+      const slot = part?.reading.slots.find((each) => each.id === id);
+      if (slot)
+        point = {
+          x: slot.box.x + (point.x * slot.box.width) / slot.width,
+          y: slot.box.y + (point.y * slot.box.width) / slot.width,
+        };
+    }
+    const onGrid = (share: number) => Math.min(Math.max(Math.round(share * 1000), 0), 1000);
+    return [onGrid(point.x / before.viewport.width), onGrid(point.y / before.viewport.height)];
+  };
+  const fields = Object.entries(call).map(([key, value]) => {
+    if (key.endsWith("target")) return [key, rename(value)];
+    if (key.endsWith("point_2d")) return [key, move(value)];
+    return [key, ["message", "passage", "option"].includes(key) ? scrub(value, secrets) : value];
+  });
+  return { call: Object.fromEntries(fields) as Call, before };
 }

@@ -1,9 +1,12 @@
 /** One tab that a task may see and act in. */
 import type { PageAnswer, PageApi, PageQuestion } from "../content/main";
+import type { Cause } from "../content/steps";
 import { CallFailed, type Shown, within } from "../internal";
+import type { Observation } from "../protocol.gen";
 import type { Aim } from "./aim";
 import { Debugger } from "./debugger";
 import { Fence } from "./fence";
+import { answerForEditors } from "./probes";
 import { EMPTY_SCENE, marksIn, type Scene } from "./scene";
 
 const PAGE_MS = 20_000;
@@ -29,6 +32,8 @@ export class TaskTab {
   readonly debugger: Debugger;
   /** The last observation, frame by frame. */
   scene: Scene = EMPTY_SCENE;
+  /** The newest reading of the page, by a look or as it began to leave. */
+  lastSeen: Observation | null = null;
   /** Counts the documents loaded here. */
   documents = 0;
   /** Another document is on its way. */
@@ -85,7 +90,11 @@ export class TaskTab {
         if (!error.message.includes("Receiving end does not exist") || !this.showing) throw error;
         if (await this.isWithinBlocked(frameId)) throw new CallFailed("that is on a blocked site");
         const target = { tabId: this.id, frameIds: [frameId] };
-        await chrome.scripting.executeScript({ target, files: ["content.js"], injectImmediately: true });
+        const injection = { target, injectImmediately: true };
+        await Promise.all([
+          chrome.scripting.executeScript({ ...injection, files: ["content.js"] }),
+          chrome.scripting.executeScript({ ...injection, func: answerForEditors, world: "MAIN" }).catch(() => {}),
+        ]);
         const shown = await put({ method: "show", args: [this.shownIn(frameId)] });
         return method === "show" ? shown : put({ method, args }); // what was to be shown may be out of date by now
       });
@@ -104,6 +113,12 @@ export class TaskTab {
     const seen = new Set([0, ...this.scene.parts.map(({ frameId }) => frameId)]);
     const shown = (frames ?? []).map(({ frameId }) => [frameId, this.showIn(frameId, !seen.has(frameId))] as const);
     await Promise.all(shown.filter(([frameId]) => seen.has(frameId)).map(([, done]) => done));
+  }
+
+  /** Has the frames send what the user has done in them and they still hold. */
+  async flush(cause: Cause = "gesture"): Promise<void> {
+    const frames = new Set([0, ...this.scene.parts.map(({ frameId }) => frameId)]);
+    await Promise.allSettled([...frames].map((frameId) => this.ask(frameId, "flush", cause)));
   }
 
   /** Changes whenever the text of the page, or of a frame that was seen in it, does. */

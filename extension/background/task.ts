@@ -32,6 +32,8 @@ export class Task {
   wanted: string[] = [];
   /** The tab that the model last saw. Its calls are meant for no other. */
   observed: TaskTab | undefined;
+  /** When a tab last joined the task, and so became the current one. */
+  grewAt = 0;
   /** In the order in which they were opened. */
   private tabs: TaskTab[] = [];
   /** In the order in which they were last used. */
@@ -138,6 +140,7 @@ export class Task {
       throw error;
     }
     if (this.find(tabId)) this.recent.push(tab);
+    this.grewAt = Date.now();
     await tab.show(this.find(tabId) ? this.showing : null);
     return tab;
   }
@@ -193,7 +196,23 @@ export class Task {
     const tab = this.tabs[index];
     if (!tab) throw new CallFailed(`there is no tab ${index}`);
     if (await this.isWatched()) await chrome.tabs.update(tab.id, { active: true });
+    this.makeCurrent(tab);
+  }
+
+  /** Returns the tab's index. */
+  makeCurrent(tab: TaskTab): number {
     this.recent = [...this.recent.filter((each) => each !== tab), tab];
+    return this.tabs.indexOf(tab);
+  }
+
+  /** Resolves once the tabs that pages have opened so far are attached to. */
+  async adopted(): Promise<void> {
+    await this.arrivals;
+  }
+
+  /** False for a tab that is still being attached to. */
+  hasUsed(tab: TaskTab): boolean {
+    return this.recent.includes(tab);
   }
 
   async closeCurrent(): Promise<void> {

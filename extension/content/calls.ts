@@ -2,10 +2,12 @@
 import { giveFile } from "../files";
 import { CallFailed, clip, type Point, type Spot } from "../internal";
 import type { Attachment } from "../protocol.gen";
+import { beginEdit, flawOfEdit, type Plan } from "./amending";
 import { elementAt, focused } from "./dom";
 import { choose, fieldInFocus, pick } from "./editing";
+import type { Edit } from "./edits";
 import { currentValue, isChecked } from "./elements";
-import { isField, textIn } from "./fields";
+import { codeEditorOf, editContextOf, isField, isPicker } from "./fields";
 import { describeHit } from "./hit";
 import { scrollerSize, scrollState } from "./scrolling";
 import { isSecret } from "./secrets";
@@ -59,13 +61,22 @@ export const calls = {
   focusField(): boolean {
     const field = fieldInFocus(aimedAt);
     aimedAt = field;
-    return field.isContentEditable;
+    return field.isContentEditable || codeEditorOf(field) !== null || editContextOf(field) !== null;
   },
+
+  checkEditable(spot: Spot): void {
+    const field = take(spot);
+    if (!isField(field) || isPicker(field)) throw new CallFailed(`${mention(field)} holds no text to edit`);
+    if (field.hasAttribute("readonly")) throw new CallFailed(`${mention(field)} is read-only`);
+  },
+
+  beginEdit: (edit: Edit): Plan => beginEdit(fieldInFocus(aimedAt), edit),
+  flawOfEdit: (): string | null => (isField(aimedAt) && aimedAt.isConnected ? flawOfEdit(aimedAt) : null),
 
   writtenValue(): string {
     if (!aimedAt?.isConnected && isField(focused())) aimedAt = focused();
     if (!(aimedAt instanceof HTMLElement) || !aimedAt.isConnected) return "the field is gone";
-    return isSecret(aimedAt) ? "filled a secret field" : `field holds "${clip(textIn(aimedAt), 200)}"`;
+    return isSecret(aimedAt) ? "filled a secret field" : `field holds "${clip(currentValue(aimedAt) ?? "", 200)}"`;
   },
 
   /** Where the focus is, and what that element holds. */

@@ -38,8 +38,23 @@ function pickerValue(type: string, text: string): string {
   return Number.isNaN(+date) ? text : `${date.getFullYear()}-${two(date.getMonth() + 1)}-${two(date.getDate())}`;
 }
 
+/** Makes these the choices of a list that takes several, one to a line. */
+function chooseAll(list: HTMLSelectElement, text: string): void {
+  const chosen = text
+    .split("\n")
+    .filter(tidy)
+    .map((label) => optionNamed(list, label));
+  list.focus();
+  for (const option of list.options) option.selected = chosen.includes(option);
+  announce(list);
+}
+
 /** Sets a picker and returns true, or checks that the element can be typed into and returns false. */
 export function pick(element: Element | null, text: string, name: string | null): boolean {
+  if (element instanceof HTMLSelectElement && element.multiple) {
+    chooseAll(element, text);
+    return true;
+  }
   const picker = element instanceof HTMLInputElement && element.type in PICKED ? element : null;
   if (!picker && !isField(element))
     throw new CallFailed(name ? `${name} takes no text` : "no text field has the focus");
@@ -67,13 +82,18 @@ export function fieldInFocus(aimedAt: Element | null): HTMLElement {
   return field;
 }
 
-/** A native list's popup is outside the page, where the debugger's input does not reach. */
-export function choose(list: HTMLSelectElement | HTMLInputElement, label: string): string {
+function optionNamed(list: HTMLSelectElement | HTMLInputElement, label: string): HTMLOptionElement {
   const options = optionsOf(list).filter((option) => !option.matches(":disabled"));
   const option =
     options.find((each) => labelOf(each) === label) ??
     options.find((each) => labelOf(each).toLowerCase() === tidy(label).toLowerCase() || each.value === label);
   if (!option) throw new CallFailed(`${mention(list).replace("select ", "")} has no option "${label}"`);
+  return option;
+}
+
+/** A native list's popup is outside the page, where the debugger's input does not reach. */
+export function choose(list: HTMLSelectElement | HTMLInputElement, label: string): string {
+  const option = optionNamed(list, label);
   list.focus();
   if (list instanceof HTMLSelectElement) option.selected = true;
   else list.value = option.value;

@@ -2,7 +2,8 @@
 import { clip, type Point, tidy } from "../internal";
 import { type Element as Described, MAX_ELEMENTS } from "../protocol.gen";
 import { elementAt, focused, inViewport, lineage, rounded } from "./dom";
-import { isField, labelOf, optionsOf, SUBMITTERS, type TextBox, textIn } from "./fields";
+import { wholeTextOf } from "./editors";
+import { codeEditorOf, isField, labelOf, optionsOf, SUBMITTERS, type TextBox, textIn } from "./fields";
 import { legible, type Named, nameAll } from "./names";
 import { findControls } from "./roles";
 import { isSecret } from "./secrets";
@@ -23,7 +24,9 @@ export function currentValue(element: Element): string | null {
   if (isField(element)) {
     // A searchable list empties its input after a choice, and shows the choice beside it.
     const chosen = () => (element.role === "combobox" ? tidy(shellOf(element)?.innerText) : "");
-    return isSecret(element) ? null : clip(textIn(element) || chosen(), 500);
+    return isSecret(element)
+      ? null
+      : clip((codeEditorOf(element) && wholeTextOf(element)) || textIn(element) || chosen(), 500);
   }
   if (element instanceof HTMLInputElement) {
     if (element.files) return [...element.files].map(({ name }) => name).join(", ");

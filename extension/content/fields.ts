@@ -11,9 +11,38 @@ export function isTextBox(node: Node): node is TextBox {
   return node instanceof HTMLInputElement || node instanceof HTMLTextAreaElement;
 }
 
+/** Code editors draw their own text and caret, and may take input through a text area that nobody sees. */
+export const CODE_EDITORS = ".CodeMirror, .cm-editor, .ace_editor, .monaco-editor";
+const PICKERS = ["date", "time", "datetime-local", "month", "week", "color", "range"];
+
+type EditContext = {
+  text: string;
+  selectionStart: number;
+  selectionEnd: number;
+  updateSelection(start: number, end: number): void;
+};
+
+/** The editor whose text this field takes. Its search box, an input, is a field of its own. */
+export function codeEditorOf(field: Element): Element | null {
+  return field instanceof HTMLInputElement ? null : field.closest(CODE_EDITORS);
+}
+
+export function editContextOf(element: Element): EditContext | null {
+  return (element as { editContext?: EditContext | null }).editContext ?? null;
+}
+
+/** An input whose value is picked rather than typed. */
+export function isPicker(element: Element | null): element is HTMLInputElement & { picks: true } {
+  return element instanceof HTMLInputElement && PICKERS.includes(element.type);
+}
+
+export function isSlider(element: Element | null): element is HTMLElement & { slides: true } {
+  return element instanceof HTMLElement && element.matches("input[type=range], [role=slider][aria-valuenow]");
+}
+
 export function isField(element: Element | null): element is HTMLElement {
   if (element instanceof HTMLInputElement) return !NOT_TEXT.includes(element.type);
-  if (element instanceof HTMLTextAreaElement) return true;
+  if (element instanceof HTMLTextAreaElement || (element && editContextOf(element))) return true;
   return element instanceof HTMLElement && element.isContentEditable && !element.parentElement?.isContentEditable;
 }
 

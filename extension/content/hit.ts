@@ -3,8 +3,9 @@ import { clip, tidy } from "../internal";
 import type { Form, Hit } from "../protocol.gen";
 import { closest, lineage } from "./dom";
 import { isField, purposeOf, SUBMITTERS } from "./fields";
-import { hintsOf, plainName } from "./names";
-import { CARD, secretFields } from "./secrets";
+import { currentName, hintsOf, plainName } from "./names";
+import { CARD } from "./secret-words";
+import { secretFields } from "./secrets";
 import { controlAround } from "./targets";
 
 function formSentBy(element: Element): Form | null {
@@ -53,7 +54,7 @@ export function describeHit(aimedAt: Element | null): Hit {
     ? ""
     : role === element.localName && !element.matches("button, select")
       ? name
-      : plainName(element, role, secretFields());
+      : currentName(element, role, secretFields());
   return {
     role,
     name: plain,

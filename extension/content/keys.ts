@@ -1,6 +1,6 @@
 /** The keys that are meant for Backseat, and word of any input that arrives while the agent acts. */
 import { control, type Shown, shortcutOf } from "../internal";
-import { focused } from "./dom";
+import { closest, focused } from "./dom";
 import { isField } from "./fields";
 import type { PageMessage } from "./main";
 import type { Overlay } from "./overlay";
@@ -12,7 +12,7 @@ function swallow(event: Event): void {
 
 export class Keys {
   private shown: Shown | null = null;
-  /** The user moved the focus with Tab, so their Enter is meant for the page. */
+  /** The user moved the focus with Tab or an arrow key, so their Enter is meant for the page. */
   private tabbed = false;
 
   constructor(
@@ -20,12 +20,17 @@ export class Keys {
     private readonly send: (message: PageMessage) => void,
   ) {
     addEventListener("keydown", (event) => event.isTrusted && !event.isComposing && this.keyDown(event), true);
-    addEventListener("pointerdown", (event) => event.isTrusted && this.report(null), true);
+    addEventListener("pointerdown", (event) => event.isTrusted && this.pointerDown(), true);
   }
 
   show(shown: Shown | null): void {
-    if (shown?.phase !== this.shown?.phase) this.tabbed = false;
+    if (shown?.phase !== this.shown?.phase && shown?.phase !== "user") this.tabbed = false;
     this.shown = shown;
+  }
+
+  private pointerDown(): void {
+    this.tabbed = false;
+    this.report(null);
   }
 
   /** The agent's input is trusted too. Only the service worker, which sent it, can tell it from the user's. */
@@ -51,7 +56,10 @@ export class Keys {
       if (event.key === "Enter" && !mayBeTheAgents)
         swallow(event); // a second tap of the Enter that allowed this
       else if (!event.repeat) this.report(event.key);
-    } else if (event.key === "Tab") {
+    } else if (
+      event.key === "Tab" ||
+      (event.key.startsWith("Arrow") && (phase === "user" || focused() !== document.body))
+    ) {
       this.tabbed = true;
     } else if (event.key === "Enter") {
       this.enter(event, phase === "paused");
@@ -60,7 +68,9 @@ export class Keys {
 
   private enter(event: KeyboardEvent, paused: boolean): void {
     const element = focused();
-    const meantForPage = paused || isField(element) || element instanceof HTMLSelectElement || this.tabbed;
+    const isInList = closest(element, "[role=menu], [role=listbox], [aria-haspopup][aria-expanded=true]") !== null;
+    const isWorking = this.shown?.phase === "user" && (isInList || event.ctrlKey || event.metaKey || event.shiftKey);
+    const meantForPage = paused || isWorking || isField(element) || element instanceof HTMLSelectElement || this.tabbed;
     if (!this.overlay.hasFocus && !event.altKey && meantForPage) return;
     swallow(event);
     if (!event.repeat) this.overlay.submit();

@@ -4,14 +4,17 @@ import { calls } from "./calls";
 import { fingerprint, listenForActivity, pulse, stopWatching, watch } from "./changes";
 import { elementsIn } from "./dom";
 import { identity, shownFrames, slotOf } from "./frames";
+import { forgetHovers, notePointerOver } from "./hovers";
 import { Keys } from "./keys";
 import { send } from "./outbox";
 import { Overlay } from "./overlay";
 import { type Reading, readPage, want } from "./page";
-import { type Recorded, Recorder } from "./recorder";
+import { Recorder } from "./recorder";
 import { hearProbe } from "./roles";
 import { wheelPoint } from "./scrolling";
 import { forgetSecrets, learnSecrets, noteSecretsQuickly, secretBoxes } from "./secrets";
+import { endArrivals, noteArrival } from "./steady";
+import type { Cause, Recorded } from "./steps";
 import * as synthetic from "./synthetic";
 import { descend, lookUp, passOut, remember, touch, whyUnlisted } from "./targets";
 import { wholeText } from "./text";
@@ -22,6 +25,8 @@ const HEARTBEAT_MS = 2000;
 export type PageMessage =
   | UserInput
   | Recorded
+  | { type: "leaving"; before: Reading }
+  | { type: "steered"; url: string }
   | { type: "pressed"; key: string | null }
   | { type: "secrets"; values: string[] }
   | { type: "alive" };
@@ -37,6 +42,10 @@ function start() {
   const recorder = new Recorder(send);
   hearProbe();
   listenForActivity();
+  addEventListener("pointerover", (event) => shown && notePointerOver(event), true);
+  for (const type of ["pointerover", "focus"]) addEventListener(type, (event) => shown && noteArrival(event), true);
+  for (const type of ["pointerdown", "pointerup", "keydown"]) addEventListener(type, endArrivals, true);
+  for (const type of ["pointerdown", "keydown"]) addEventListener(type, forgetHovers, true);
 
   // Before the press that may reveal a secret, and before the form goes.
   for (const type of ["pointerdown", "change", "submit", "pagehide"]) {
@@ -68,8 +77,9 @@ function start() {
     fakeClick: synthetic.click,
     fakeWheel: synthetic.wheel,
     fakeText: synthetic.replaceText,
+    fakeInsert: synthetic.insertText,
     fakePress: synthetic.press,
-    flush: () => recorder.flush(),
+    flush: (cause: Cause = "gesture") => recorder.flush(cause),
     show(next: Shown | null): void {
       shown = next;
       recorder.enable(["thinking", "proposing", "user"].includes(next?.phase ?? ""));

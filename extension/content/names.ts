@@ -2,13 +2,17 @@
 import { computeAccessibleName } from "dom-accessibility-api";
 import { clip, tidy } from "../internal";
 import { labelsOf, lineage, parentOf } from "./dom";
-import { isField, type TextBox } from "./fields";
+import { codeEditorOf, isField, type TextBox } from "./fields";
 import { markedRow, type Row, tellApart } from "./rows";
+import { steadyName } from "./steady";
 import { shellOf } from "./surfaces";
 import { textBesideButtons } from "./wording";
 
 const MAX_NAME = 100;
 const CONTROLS = "input, select, textarea, button, a[href]";
+/** What comes and goes with the pointer or the focus, and is no part of a name. */
+const POPUPS =
+  "[role=listbox], [role=option], [role=menu], [role=tooltip], [role=status], [popover], datalist, label :is(ul, ol)";
 const ICON =
   /(?:^|[\s#])(?:fa|bi|mdi|icon|glyphicon|octicon|lucide|ti|ri)-(?!solid|regular|light|fw|lg|sm|\dx|btn|button|only)([a-z][a-z-]*)|([a-z-]+?)(?:-icon\b|\.(?:svg|png))/i;
 const PURPOSE =
@@ -32,6 +36,7 @@ function isAside(element: Element): boolean {
 export function looseLabel(field: Element): string {
   for (const holder of lineage((field.role === "combobox" && shellOf(field)) || field).take(3)) {
     for (let node = holder.previousSibling; node; node = node.previousSibling) {
+      if (node instanceof Element && node.matches(POPUPS)) continue;
       if (node instanceof Element && (node.matches(CONTROLS) || node.querySelector(CONTROLS))) return "";
       const shown = node instanceof HTMLElement && node.checkVisibility() && !isAside(node) ? node.innerText : "";
       const text = tidy(node instanceof Text ? node.data : shown);
@@ -81,6 +86,21 @@ export function legible(text: string | null): string {
   return tidy(text?.replace(/[\p{Co}\p{Cn}\u200b]/gu, "").replace(/\p{Cc}/gu, " "));
 }
 
+/** Styles by which the popups inside an element or its label count as hidden. */
+function styleWithoutPopups(element: Element): typeof getComputedStyle {
+  const hidden = { getPropertyValue: (property: string) => (property === "display" ? "none" : "") };
+  return (each, pseudo) =>
+    each.matches(POPUPS) && !each.contains(element) ? (hidden as CSSStyleDeclaration) : getComputedStyle(each, pseudo);
+}
+
+function hiddenCaption(element: Element): string {
+  const captions = [...element.children].filter(
+    (each) => each instanceof HTMLElement && each.ariaHidden !== "true" && !each.matches(`style, script, ${POPUPS}`),
+  );
+  const text = legible(captions.map((each) => each.textContent).join(" "));
+  return /\p{L}/u.test(text) && text.length <= MAX_NAME ? text : "";
+}
+
 function accessibleName(element: Element, secrets: TextBox[]): string {
   if (element instanceof HTMLAreaElement) return legible(element.ariaLabel || element.alt || element.title);
   // Most links and buttons hold just their text, and the full computation is slow.
@@ -89,7 +109,10 @@ function accessibleName(element: Element, secrets: TextBox[]): string {
   const text =
     !labelled && element.childElementCount === 0 && element.matches("a, button") && legible(element.textContent);
   if (text) return text;
-  let name = legible(computeAccessibleName(element));
+  let name = legible(computeAccessibleName(element, { getComputedStyle: styleWithoutPopups(element) }));
+  // A caption that shows only under the pointer names the icon at all times, and its tooltip never.
+  if (!labelled && element.matches("a, button") && [legible(element.getAttribute("title")), ""].includes(name))
+    name = hiddenCaption(element) || name;
   // An accessible name takes in the values of the fields inside the element or its label.
   const sources = [element, ...labelsOf(element), ...(element.ariaLabelledByElements ?? [])];
   for (const secret of secrets) {
@@ -99,8 +122,19 @@ function accessibleName(element: Element, secrets: TextBox[]): string {
   return name;
 }
 
+/** The name that the element has at rest. */
 export function plainName(element: Element, role: string, secrets: TextBox[]): string {
+  return steadyName(element, () => currentName(element, role, secrets));
+}
+
+export function currentName(element: Element, role: string, secrets: TextBox[]): string {
   let name = accessibleName(element, secrets);
+  const editor = element instanceof HTMLTextAreaElement && codeEditorOf(element);
+  if (editor && !name) {
+    // It usually stands in for a text area of the form, which has the label.
+    const original = editor.previousElementSibling;
+    return original instanceof HTMLTextAreaElement ? currentName(original, role, secrets) : looseLabel(editor) || role;
+  }
   if (isField(element) || ["select", "file", "slider"].includes(role)) {
     const placeholder = ["placeholder", "aria-placeholder", "data-placeholder"]
       .map((each) => element.getAttribute(each))

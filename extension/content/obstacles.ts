@@ -2,7 +2,7 @@
 import type { Observation } from "../protocol.gen";
 import { closest, inViewport, isShown } from "./dom";
 import type { Listed } from "./elements";
-import { purposeOf } from "./fields";
+import { isField, purposeOf } from "./fields";
 
 const WIDGETS = /captcha|challenges\.cloudflare|turnstile|arkoselabs/i;
 const CHALLENGE =
@@ -12,6 +12,8 @@ const SIGN_IN =
 /** A page with more to offer than this has a sign-in box, and is no wall. */
 const WALL_CONTROLS = 25;
 const WALL_TEXT = 300;
+/** A form that asks for more than this besides the password is about something else. */
+const WALL_FIELDS = 2;
 
 function hasCaptcha(listed: Listed[], frames: HTMLIFrameElement[], text: string): boolean {
   const answers = document.querySelectorAll<HTMLInputElement>("[name$=captcha-response], [name=cf-turnstile-response]");
@@ -33,6 +35,9 @@ function isLoginWall(listed: Listed[], text: string): boolean {
   const [password, another] = listed.filter(({ element, point }) => point && element.matches("input[type=password]"));
   if (!password || another || (password.element as HTMLInputElement).value) return false;
   if (password.element.matches("[autocomplete=new-password]")) return false;
+  const { form } = password.element as HTMLInputElement;
+  const beside = listed.filter(({ element }) => isField(element) && (element as HTMLInputElement).form === form);
+  if (beside.length - 1 > WALL_FIELDS) return false;
   const headings = [...document.querySelectorAll("h1")].map(({ textContent }) => textContent);
   if (SIGN_IN.test([document.title, location.pathname, ...headings].join(" "))) return true;
   const isSideBox = closest(password.element, "header, nav, aside, footer") !== null && text.length > WALL_TEXT;

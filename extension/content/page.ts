@@ -30,6 +30,17 @@ export function want(words: string[]): void {
   wanted = words;
 }
 
+/** The page as it was before a part of it came up. */
+export function without({ reading, listing }: Page, part: Element): Page {
+  const stays = [...listing.listed.values()].map(({ element }) => !part.contains(element));
+  const kept = <Item>(items: Item[]) => items.filter((_, index) => stays[index]);
+  const observation = { ...reading.observation, elements: kept(reading.observation.elements) };
+  return {
+    reading: { ...reading, observation, places: kept(reading.places) },
+    listing: { ...listing, listed: new Map(kept([...listing.listed])) },
+  };
+}
+
 export function readPage(): Page {
   forgetShadows();
   const all = [...elementsIn(document)];

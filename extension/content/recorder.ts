@@ -1,72 +1,69 @@
 /**
  * Turns what the user does in the page into calls.
  *
- * The agent's input is `isTrusted` too, so the recorder is off whenever the agent acts. The page is read as each gesture begins, before it has reacted, so a call always names an
- * element of the observation that it is sent with.
+ * The agent's input is `isTrusted` too, so the recorder is off whenever the agent acts. The page is read as each
+ * gesture begins, before it has reacted, so a call always names an element of the observation that it is sent with.
  */
-import { type Call, control, type Point, tidy } from "../internal";
-import { MAX_TEXT } from "../protocol.gen";
-import { fingerprint } from "./changes";
-import { elementAt, focused, overlayHost } from "./dom";
-import { isField, textIn } from "./fields";
+import { control } from "../internal";
+import { focused, overlayHost } from "./dom";
+import { isField, isPicker, labelOf } from "./fields";
+import { Keyboard } from "./keyboard";
 import type { PageMessage } from "./main";
-import { type Page, type Reading, readPage } from "./page";
-import { isSecret } from "./secrets";
-import { listedAround } from "./targets";
-
-const DRAG_PIXELS = 6;
-const REACTION_MS = 300;
-
-type Gesture = { before: Page; element: Element | null };
-/** A call in the terms of one frame. The service worker puts it into those of the whole page. */
-export type Recorded = { type: "recorded"; call: Call; before: Reading; secret: boolean };
+import { FILE_MISSED } from "./missed";
+import { type Page, readPage } from "./page";
+import { Pointer } from "./pointer";
+import { type Cause, listedControl, Steps, writeTo } from "./steps";
+import { Typing } from "./typing";
 
 export class Recorder {
   private on = false;
-  private press: (Gesture & { point: Point; page: number }) | null = null;
-  private key: Page | null = null;
-  /** `text` is null until the field has really changed: Enter, too, announces an edit. */
-  private typing: (Gesture & { text: string | null }) | null = null;
-  private list: Gesture | null = null;
+  private readonly steps: Steps;
+  private readonly typing: Typing;
+  private readonly pointer: Pointer;
+  private readonly keyboard: Keyboard;
+  /** The native list that the user is working, as it was before their last press. */
+  private list: { before: Page; element: HTMLSelectElement; wasEmpty: boolean } | null = null;
   /** Where the user last pressed the mouse or a key. */
   private touched: Element | null = null;
 
   constructor(private readonly send: (message: PageMessage) => void) {
+    this.steps = new Steps(send);
+    this.typing = new Typing(this.steps);
+    this.pointer = new Pointer(this.steps, this.typing);
+    this.keyboard = new Keyboard(this.steps, this.typing);
     this.listen("pointerdown", (event) => this.pointerDown(event));
-    this.listen("pointerup", (event) => this.pointerUp(event));
+    this.listen("mousedown", (event) => this.pointer.counted(event));
+    this.listen("pointermove", (event) => this.pointer.moved(event));
+    this.listen("pointerup", (event) => this.pointer.up(event));
+    this.listen("contextmenu", (event) => this.pointer.contextMenu(event));
+    this.listen("drop", (event) => this.pointer.dropped(event));
+    this.listen("dragend", (event) => this.pointer.dropped(event));
     this.listen("keydown", (event) => this.keyDown(event));
-    this.listen("click", (event) => this.keyboardClick(event));
-    this.listen("beforeinput", () => this.beginTyping());
-    this.listen("input", () => this.changed());
-    this.listen("focusout", () => this.flush());
+    this.listen("click", (event) => this.keyboard.clicked(event));
+    this.listen("submit", () => this.keyboard.submitted());
+    this.listen("beforeinput", ({ inputType }) => this.expectEdit(/^(delete|history)/.test(inputType)));
+    this.listen("cut", () => this.expectEdit(true));
+    this.listen("paste", (event) => this.paste(event));
+    this.listen("input", (event) => this.changed(event));
+    this.listen("focusout", () => this.leaveField());
+    this.listen("beforeunload", () => this.leavePage());
     this.listen("pagehide", () => this.flush());
+    this.hearOwnNavigations();
   }
 
   enable(on: boolean): void {
+    if (this.on && !on) this.flush(); // a click may still be waiting for its second
     this.on = on;
-    if (!on) this.press = this.key = this.typing = this.list = this.touched = null;
+    if (on) return;
+    for (const part of [this.steps, this.typing, this.pointer, this.keyboard]) part.reset();
+    this.list = this.touched = null;
   }
 
-  /** Sends the text typed so far as one `write`. */
-  flush(): void {
-    if (!this.typing) return;
-    const { before, element, text } = this.typing;
-    this.typing = null;
-    if (text === null) return;
-    const secret = element !== null && isSecret(element);
-    const message = secret ? "" : text.slice(0, MAX_TEXT);
-    this.record(
-      before,
-      {
-        name: "write",
-        target: listed(before, element)?.[0] ?? null,
-        message,
-        point_2d: null,
-        insert: null,
-        passage: null,
-      },
-      secret,
-    );
+  /** Sends all that the user has done so far. */
+  flush(cause: Cause = "gesture"): void {
+    this.steps.settle(cause);
+    this.typing.flush();
+    this.steps.finish();
   }
 
   private listen<Type extends keyof WindowEventMap>(type: Type, handle: (event: WindowEventMap[Type]) => void) {
@@ -79,97 +76,91 @@ export class Recorder {
     );
   }
 
-  private record(before: Page, call: Call, secret = false): void {
-    this.send({ type: "recorded", call, before: before.reading, secret });
+  /** To the service worker, a script's `history.back()` or `reload()` looks like the browser's button. */
+  private hearOwnNavigations(): void {
+    if (window !== top) return;
+    window.navigation?.addEventListener("navigate", ({ isTrusted, userInitiated, navigationType, destination }) => {
+      if (!this.on || !isTrusted) return;
+      const isByBrowser = userInitiated && (navigationType === "traverse" || navigationType === "reload");
+      if (!userInitiated) this.send({ type: "steered", url: destination.url });
+      if (!destination.sameDocument) this.steps.settle(isByBrowser ? "gesture" : "reacted");
+      else if (isByBrowser) this.leavePage();
+    });
+  }
+
+  /** If it is by the address bar or by Back, this is the page before that call. */
+  private leavePage(): void {
+    this.flush();
+    if (window === top) this.send({ type: "leaving", before: readPage().reading });
+  }
+
+  private leaveField(): void {
+    if (!this.typing.field || isPicker(this.typing.field)) return;
+    this.steps.settle();
+    this.typing.flush();
   }
 
   private pointerDown(event: PointerEvent): void {
-    if (event.button !== 0) return;
-    this.flush();
-    const point = { x: event.clientX, y: event.clientY };
-    this.key = null;
-    this.touched = elementAt(point);
-    this.press = { before: readPage(), element: elementAt(point), point, page: fingerprint() };
-    if (this.press.element instanceof HTMLSelectElement) this.list = this.press;
-  }
-
-  // Not `click`: a label fires it twice, and a menu that closes on mousedown never does.
-  private pointerUp(event: PointerEvent): void {
-    if (!this.press) return;
-    const { before, element, point, page } = this.press;
-    this.press = null;
-    const [name, pressed] = listed(before, element) ?? [null, null];
-    const dragged = Math.hypot(event.clientX - point.x, event.clientY - point.y) > DRAG_PIXELS;
-    if (dragged && (name === null || !getSelection()?.isCollapsed)) return; // selecting text, or a scroll bar
-    if (isField(pressed) || pressed instanceof HTMLSelectElement) return; // the edit is what counts
-    if (name !== null) {
-      this.record(before, click(name, null));
-      return;
-    }
-    // Nothing we list is there. It was a click on the background, unless the page reacts.
-    const grid = (share: number) => Math.min(Math.max(Math.round(share * 1000), 0), 1000);
-    setTimeout(() => {
-      if (!this.on || fingerprint() === page) return;
-      this.record(before, click(null, [grid(point.x / innerWidth), grid(point.y / innerHeight)]));
-    }, REACTION_MS);
+    const before = this.pointer.down(event);
+    this.touched = event.composedPath()[0] as Element;
+    this.noteList(listedControl(before, this.touched)?.[1].element ?? null, () => before);
   }
 
   private keyDown(event: KeyboardEvent): void {
-    const element = focused();
-    this.key = null;
-    this.touched = element;
-    if (event.repeat || event.isComposing) return;
-    if (event.key === "z" && (event.ctrlKey || event.metaKey)) {
+    this.touched = focused();
+    if (event.key === "z" && (event.ctrlKey || event.metaKey) && !event.repeat)
       this.send(control("take_over", "", "keys"));
-    } else if (element instanceof HTMLSelectElement) {
-      this.list = { before: readPage(), element };
-    } else if (!isField(element)) {
-      if (/^(Enter| |Arrow.*)$/.test(event.key)) this.key = readPage();
-    } else if (event.key === "Enter" && element instanceof HTMLInputElement) {
-      this.flush();
-      this.record(readPage(), { name: "press_keys", keys: ["Enter"], is_hotkey: false, presses: 1 });
-    } else if (element instanceof HTMLInputElement && /^\d$/.test(event.key)) {
-      this.beginTyping(); // date and time fields fire no `beforeinput`
+    this.keyboard.down(event);
+    this.noteList(this.touched, readPage);
+  }
+
+  private noteList(element: Element | null, page: () => Page): void {
+    if (element instanceof HTMLSelectElement)
+      this.list = { before: page(), element, wasEmpty: element.selectedOptions.length === 0 };
+  }
+
+  private expectEdit(isDeleting: boolean): void {
+    const field = focused();
+    if (!isField(field)) return;
+    // A key has settled what came before it, and may itself be undecided.
+    if (this.typing.field !== field) this.steps.settle("typing");
+    this.typing.expectEdit(field, isDeleting);
+  }
+
+  private paste(event: ClipboardEvent): void {
+    const { files = [], types = [] } = event.clipboardData ?? {};
+    if (files.length > 0 && !types.includes("text/plain"))
+      this.steps.miss("The file that you pasted was not recorded.");
+    else if (isField(focused())) this.expectEdit(false);
+    else this.steps.miss("What you pasted was not recorded, because it did not go into a field.");
+  }
+
+  private changed(event: Event): void {
+    const [element, source] = [focused(), event.composedPath()[0] as Element];
+    if (source instanceof HTMLInputElement && source.type === "file") this.steps.miss(FILE_MISSED);
+    else if (this.list && [source, element].includes(this.list.element)) this.chose();
+    else if (isPicker(source) && source === this.typing.field) this.typing.changed(source);
+    else if (source instanceof HTMLInputElement && source !== element) {
+      // The browser has filled in the rest of the form.
+      const { form } = (this.touched ?? {}) as Partial<HTMLInputElement>;
+      if (isField(source) && form && form === source.form) this.typing.changed(source);
+    } else if (isField(element) || isPicker(element)) {
+      // A script's `execCommand` fires a trusted event too, so the user must have been there.
+      if (element === this.typing.field || element.contains(this.touched)) this.typing.changed(element);
     }
   }
 
-  /** Enter or Space on a control, or an arrow key among radio buttons. */
-  private keyboardClick(event: MouseEvent): void {
-    const before = this.key;
-    this.key = null;
-    const name = before && listed(before, event.composedPath()[0] as Element)?.[0];
-    if (before && name) this.record(before, click(name, null));
+  /** `select` adds to a list of several choices, and `write` sets them all, one to a line. */
+  private chose(): void {
+    if (!this.list) return;
+    const { before, element, wasEmpty } = this.list;
+    const target = listedControl(before, element)?.[0];
+    const labels = [...element.selectedOptions].map(labelOf);
+    this.steps.settle();
+    this.list.wasEmpty = false;
+    if (!target) this.steps.miss("That choice was not recorded, because Backseat could not tell its list.");
+    else if (element.multiple && !(wasEmpty && labels.length === 1))
+      this.steps.record({ before, call: writeTo(target, labels.join("\n")) });
+    else this.steps.record({ before, call: { name: "select", target, option: labels[0] ?? "" } });
   }
-
-  private beginTyping(): void {
-    const element = focused();
-    if (!isField(element) || this.typing?.element === element) return;
-    this.flush();
-    this.typing = { before: readPage(), element, text: null };
-  }
-
-  private changed(): void {
-    const element = focused();
-    if (isField(element)) {
-      // A picker or autofill edits with no `beforeinput`. So does a script's `execCommand`, whose event is trusted.
-      if (element.contains(this.touched)) this.beginTyping();
-      if (this.typing?.element !== element) return;
-      if (this.typing.text === null) this.send(control("take_over"));
-      this.typing.text = textIn(element);
-    } else if (element instanceof HTMLSelectElement && this.list) {
-      const target = listed(this.list.before, element)?.[0];
-      const option = tidy(element.selectedOptions[0]?.label);
-      if (target) this.record(this.list.before, { name: "select", target, option });
-    }
-  }
-}
-
-function click(target: string | null, point_2d: [number, number] | null): Call {
-  return { name: "click", target, point_2d, clicks: 1, button: "left" };
-}
-
-/** The listed control that input on `element` goes to, with its name. A click inside a container says too little. */
-function listed({ listing }: Page, element: Element | null): [string, Element] | undefined {
-  const [name, entry] = listedAround(listing, element) ?? [];
-  return name && entry && !["list", "canvas"].includes(entry.role) ? [name, entry.element] : undefined;
 }

@@ -1,7 +1,7 @@
 /** Which elements can be acted on, and as what. */
 import { getRole } from "dom-accessibility-api";
 import { closest, inViewport, isShown, lineage, NATIVE_CONTROLS, parentOf, shadowOf } from "./dom";
-import { isField } from "./fields";
+import { CODE_EDITORS, isField } from "./fields";
 import { canScroll } from "./scrolling";
 import { faceOf } from "./surfaces";
 import { ownContent } from "./wording";
@@ -14,7 +14,15 @@ const CARD_CONTROLS = 5;
 
 /** The role that an element's listeners suggest. Only the debugger sees those: see `background/listeners.ts`. */
 const listening = new WeakMap<Element, string>();
-const hoverSelectors = new WeakMap<CSSStyleSheet, { rules: number; selectors: string[] }>();
+/** All that its listeners suggest, the role first. */
+const heard = new WeakMap<Element, string[]>();
+/** `whole` shows something while the pointer is on `trigger`. */
+type Revealing = { trigger: string; whole: string };
+const hoverSelectors = new WeakMap<CSSStyleSheet, { rules: number; selectors: Revealing[] }>();
+
+export function listensFor(element: Element, gesture: "hover" | "double"): boolean {
+  return heard.get(element)?.includes(gesture === "hover" ? "menu" : gesture) ?? false;
+}
 
 export function hearProbe(root: EventTarget = window): void {
   root.addEventListener("backseat-listens", noteListener, true);
@@ -22,9 +30,11 @@ export function hearProbe(root: EventTarget = window): void {
 
 function noteListener(event: Event): void {
   const [element] = event.composedPath();
-  const role = ["button", "menu", "dropzone"].find((each) => each === (event as CustomEvent).detail);
+  const kinds = String((event as CustomEvent).detail).split(" ");
+  const role = ["button", "menu", "dropzone"].find((each) => each === kinds[0]);
   if (!(element instanceof Element && role)) return;
   listening.set(element, role);
+  heard.set(element, kinds);
   // From outside a closed shadow root the event seems to be its host's. It is still on its way in.
   const shadow = shadowOf(element);
   if (shadow?.mode === "closed") hearProbe(shadow);
@@ -61,18 +71,22 @@ function fillsTheView(element: Element): boolean {
   return window === top && width * height > 0.5 * innerWidth * innerHeight;
 }
 
-/** The `X` of every rule like `X:hover Y { display: … }`. */
-function selectorsThatReveal(rules: CSSRuleList): string[] {
+/** Every rule like `X:hover Y { display: … }`. */
+function selectorsThatReveal(rules: CSSRuleList): Revealing[] {
   return [...rules].flatMap((rule) => {
     if (!(rule instanceof CSSStyleRule))
       return rule instanceof CSSGroupingRule ? selectorsThatReveal(rule.cssRules) : [];
     if (!rule.selectorText.includes(":hover") || !(rule.style.display || rule.style.visibility)) return [];
-    return rule.selectorText.split(",").flatMap((selector) => /^([^()]+):hover\s+\S/.exec(selector)?.[1] ?? []);
+    return rule.selectorText.split(",").flatMap((whole) => {
+      const trigger = /^([^()]+):hover\s+\S/.exec(whole)?.[1];
+      const isValid = [trigger, whole].every((each) => CSS.supports(`selector(${each})`));
+      return trigger && isValid ? { trigger, whole } : [];
+    });
   });
 }
 
-function hoverTriggers(): Set<Element> {
-  const selectors = [...document.styleSheets].flatMap((sheet) => {
+export function revealingSelectors(): Revealing[] {
+  return [...document.styleSheets].flatMap((sheet) => {
     try {
       const rules = sheet.cssRules.length;
       if (hoverSelectors.get(sheet)?.rules !== rules)
@@ -82,8 +96,11 @@ function hoverTriggers(): Set<Element> {
       return []; // a sheet from another origin cannot be read
     }
   });
-  const valid = selectors.filter((selector) => CSS.supports(`selector(${selector})`));
-  return new Set(valid.length > 0 ? document.querySelectorAll(valid.join()) : []);
+}
+
+function hoverTriggers(): Set<Element> {
+  const triggers = revealingSelectors().map(({ trigger }) => trigger);
+  return new Set(triggers.length > 0 ? document.querySelectorAll(triggers.join()) : []);
 }
 
 /** It opens a menu, is a short stop for the Tab key, or is an icon with a tooltip. */
@@ -163,6 +180,7 @@ export function findControls(all: Element[]): Map<Element, string> {
     const guess =
       role ?? listening.get(element) ?? (triggers.has(element) ? "menu" : looksMeantForUse(element) && "button");
     if (!guess || !faceOf(element)) continue;
+    if (!declaredRole(element) && element.closest(CODE_EDITORS)) continue; // its lines, gutter and scroller
     const isUndeclared = role === "button" && !declaredRole(element);
     // A custom element that declares a role, and the control inside it, are one thing.
     const host = (element.getRootNode() as Partial<ShadowRoot>).host;

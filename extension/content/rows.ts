@@ -2,6 +2,7 @@
 import { clip, tidy } from "../internal";
 import { isTicking } from "./changes";
 import { lineage, nodesIn, parentOf } from "./dom";
+import { revealOf } from "./hovers";
 
 const MAX_DEPTH = 8;
 const MAX_ROW_TEXT = 600;
@@ -28,10 +29,16 @@ export function piecesOf(element: Element, { depth, from, to }: Row): string[] {
   if (!holder) return [];
   const before = siblings(holder, -1, (_, count) => count < -from).reverse();
   const nodes = [...before, holder, ...siblings(holder, 1, (_, count) => count < to)].values();
+  const isHovered = holder.matches(":hover");
+  const cameWithHover = (node: Node) => {
+    const part = isHovered && revealOf(node instanceof Element ? node : (parentOf(node) ?? holder))?.part;
+    return part && part !== holder && holder.contains(part);
+  };
   const texts = nodes
     .filter((node) => !(node instanceof HTMLButtonElement))
     .flatMap((node) => [node, ...nodesIn(node).take(10 * MAX_PIECES)])
     .filter((node) => !element.contains(node) && !isTicking(node.parentNode))
+    .filter((node) => !((node instanceof Text || node instanceof HTMLImageElement) && cameWithHover(node)))
     .map((node) => {
       if (node instanceof HTMLImageElement) return node.alt;
       // The attribute, which typing does not change.

@@ -5,20 +5,7 @@ import { secretPattern } from "../secrets";
 import { boxOf, elementsIn, focused, inViewport, lineage, nodesIn, rounded } from "./dom";
 import { isField, isTextBox, purposeOf, type TextBox } from "./fields";
 import { hintsOf, looseLabel } from "./names";
-
-export const CARD =
-  /cc-?(num|csc|exp)|card[ _-]?(num|no\b|code|verif)|credit[ _-]?card|\bcv[cv]2?\b|_cv[cv]|security[ _-]?code|karten(nummer|prüf)|numéro de carte|número de (la )?tarjeta/i;
-const PASSWORD = /passw|passphrase|passcode|\bpwd\b|kennwort|mot de passe|contraseña|\bsenha\b|пароль|密码|パスワード/i;
-/** In capitals only: a pin is also a mark on a map or a board. */
-const PIN = /\bPIN\b/;
-const ONE_TIME =
-  /one[ _-]?time|\bcode (we |you |that (we |was )?)?(sent|texted|received)|\b(t?otp|2fa|mfa)\b|_otp|otp_|(verification|authenticat\w+|sms|digit|recovery|backup)[ _-]?code|bestätigungscode|einmalcode|验证码/i;
-const KEY =
-  /(api|secret|private|access)[ _-]?key(?!word|board)|client[ _-]?secret|(api|access|auth)[ _-]?token|(seed|recovery|mnemonic)[ _-]?phrase|(recovery|backup)[ _-]?codes/i;
-const PEM_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY/;
-/** Phrases that sound like one of those, and are not. */
-const HARMLESS =
-  /password[ _-]?hint|search( \w+)? passwords|(credit[ _-]?)?card[ _-]?holder|name on (the )?credit card|one[ _-]?time[ _-]?(donation|gift|amount|payment|fee)|(zip|post(al)?) ?code \(\d.digit code|(api|secret|private|access)[ _-]?(key|token)[ _-]?(name|label|description)|(name|label) (of|for) (the |this |your )?(api|access) (key|token)/gi;
+import { CARD, HARMLESS, KEY, ONE_TIME, PASSWORD, PEM_KEY, PIN } from "./secret-words";
 
 // A password stays secret after "show" has turned it into a plain text field.
 const seenSecret = new Set<Element>();

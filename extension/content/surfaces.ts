@@ -2,6 +2,7 @@
 import type { Point } from "../internal";
 import type { Box } from "../protocol.gen";
 import { elementAt, holds, inViewport, isShown, labelsOf, lineage, parentOf } from "./dom";
+import { CODE_EDITORS, codeEditorOf, isField } from "./fields";
 
 const SHARES = [0.5, 0.15, 0.85, 0.03, 0.97];
 /** What is drawn around an input is no taller than this. */
@@ -47,8 +48,11 @@ function areaBox(area: HTMLAreaElement, image: DOMRect): DOMRect {
 /** What a person sees of a control: itself, or else the label, wrapper or content that stands in for it. */
 export function faceOf(element: Element): Element | undefined {
   if (element instanceof HTMLAreaElement) return imageOf(element) && element;
+  const editor = isField(element) && !element.isContentEditable && codeEditorOf(element);
+  if (editor) return isShown(editor) ? editor : undefined;
   if (element.matches("input, select, textarea")) {
     if (isPlainlyShown(element)) return element;
+    if (element.matches("textarea") && element.nextElementSibling?.matches(CODE_EDITORS)) return undefined; // replaced
     const isRedrawn = element.matches(REDRAWN) && element.checkVisibility({ checkVisibilityCSS: true });
     const wrapper = isRedrawn && element.parentElement;
     const fits = wrapper && wrapper.offsetHeight <= MAX_SHELL && wrapper.querySelectorAll("input").length === 1;

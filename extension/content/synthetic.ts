@@ -26,12 +26,14 @@ export function move(point: Point): void {
   fire(point, ["pointerover", "mouseover", "mouseenter", "pointermove", "mousemove"]);
 }
 
-export function click(point: Point, button: number, clicks: number): void {
+export function click(point: Point, button: number, clicks: number, held: string[] = []): void {
+  const [ctrlKey, shiftKey, altKey, metaKey] = ["Control", "Shift", "Alt", "Meta"].map((each) => held.includes(each));
+  const init = { button, ctrlKey, shiftKey, altKey, metaKey };
   for (let detail = 1; detail <= clicks; detail++) {
     const focusable = closest(elementAt(point), FOCUSABLE);
-    if (fire(point, ["pointerdown", "mousedown"], { button, detail }) && focusable instanceof HTMLElement)
+    if (fire(point, ["pointerdown", "mousedown"], { ...init, detail }) && focusable instanceof HTMLElement)
       focusable.focus();
-    fire(point, ["pointerup", "mouseup", ["click", "auxclick", "contextmenu"][button] ?? "click"], { button, detail });
+    fire(point, ["pointerup", "mouseup", ["click", "auxclick", "contextmenu"][button] ?? "click"], { ...init, detail });
   }
   if (clicks > 1) fire(point, ["dblclick"]);
 }
@@ -43,6 +45,10 @@ export function wheel(point: Point, left: number, top: number): void {
 /** `execCommand` is old, but the only way to edit that editors and frameworks hear as they do typing. */
 export function replaceText(text: string): void {
   document.execCommand("selectAll");
+  insertText(text);
+}
+
+export function insertText(text: string): void {
   document.execCommand(text ? "insertText" : "delete", false, text);
 }
 

@@ -3,6 +3,7 @@ import { CallFailed, clip, type Point, type Spot, tidy } from "../internal";
 import { documentVersion } from "./changes";
 import { elementAt, elementsIn, focused, holds, isShown, lineage, shadowOf } from "./dom";
 import type { Listed, Listing } from "./elements";
+import { CODE_EDITORS, isField } from "./fields";
 import { intoFrame, isFrame, outOfFrame, slotOf } from "./frames";
 import { plainName } from "./names";
 import { CONTAINERS, declaredRole, findControls } from "./roles";
@@ -18,6 +19,8 @@ const AGE = /\b(\d+ ?|an? |a few )(s|m|h|sec|second|min|minute|hour)s? ago\b|\bj
 type Seen = Listing & {
   version: number;
   rows: Map<Listed, string>;
+  /** All the text of each row, shown or not. */
+  contents: Map<Listed, string>;
   /** Until a call has acted on the page. */
   untouched: boolean;
   /** The elements in whose row a call has been aimed. */
@@ -36,9 +39,14 @@ function rowText(element: Element, { row }: Listed): string {
     : "";
 }
 
+function rowContent(element: Element, { row }: Listed): string {
+  return (row?.from === 0 && row.to === 0 && holderOf(element, row.depth)?.textContent) || "";
+}
+
 export function remember(listing: Listing | null): void {
   const rows = new Map([...(listing?.listed.values() ?? [])].map((each) => [each, rowText(each.element, each)]));
-  seen = listing && { ...listing, version: documentVersion(), rows, untouched: true, inUsedRow: new Set() };
+  const contents = new Map(rows.keys().map((each) => [each, rowContent(each.element, each)]));
+  seen = listing && { ...listing, version: documentVersion(), rows, contents, untouched: true, inUsedRow: new Set() };
 }
 
 export function touch(): void {
@@ -60,6 +68,10 @@ export function listedAround({ listed }: Listing, element: Element | null): [str
   for (const holder of lineage(element)) {
     const entry = entries.get(holder instanceof HTMLLabelElement ? (holder.control ?? holder) : holder);
     if (entry && (holder === element || entry[1].role !== "list")) return entry;
+    if (holder.matches(CODE_EDITORS)) {
+      const field = entries.keys().find((each) => isField(each) && !each.matches("input") && holder.contains(each));
+      if (field) return entries.get(field);
+    }
     if (declaredRole(holder)) break; // a control that came later
   }
   return undefined;
@@ -116,12 +128,16 @@ export function whyUnlisted(name: string): string | null {
 
 /** A row that the turn's own calls worked in may have another count or status. Any other must read as it did. */
 function rowTest(entry: Listed): (element: Element) => boolean {
-  const { rows, untouched, inUsedRow } = lastSeen();
+  const { rows, contents, untouched, inUsedRow } = lastSeen();
   const piecesSeen = (each: Listed) => rows.get(each)?.split("\n") ?? [];
   const twins = [...rows.keys()].filter((each) => each !== entry && each.plain === entry.plain);
   const mayDiffer = entry.isTwin && !untouched && inUsedRow.has(entry);
   const anchors = mayDiffer ? anchorsOf(piecesSeen(entry), twins.map(piecesSeen)) : [];
   return (element) => {
+    // The pointer on a row may swap what shows of it, such as a date for its buttons.
+    const isSwapped = () =>
+      contents.get(entry) === rowContent(element, entry) && tidy(contents.get(entry)) !== tidy(element.textContent);
+    if (element === entry.element && element.matches(":hover") && contents.get(entry) && isSwapped()) return true;
     const text = rowText(element, entry);
     return text === rows.get(entry) || (anchors.length > 0 && anchors.every((each) => text.split("\n").includes(each)));
   };

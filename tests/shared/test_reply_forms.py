@@ -74,7 +74,7 @@ def test_the_tools_include_openwebrls_thirteen():
     tools = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tool_definitions()}
     thirteen = "click hover drag write press_keys scroll wait goto_url go_back new_tab switch_tab close_tab done"
     assert set(thirteen.split()) <= set(tools)
-    assert set(tools["click"]["properties"]) == {"target", "point_2d", "clicks", "button"}
+    assert set(tools["click"]["properties"]) == {"target", "point_2d", "clicks", "button", "modifiers"}
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,13 @@ from typing import Any
 
 from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.grounding import element_named, same_slot
-from backseat_shared.prompt.steps import is_masked
+from backseat_shared.lessons.sign_in import sign_in_elements
+from backseat_shared.prompt.steps import MASK, is_masked
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.sites import site_of
 from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Lesson, Outcome, Turn
 
-_SIGN_IN = re.compile(r"\b(log|sign)[ _-]?(in|on)\b", re.IGNORECASE)
 _SECRET = re.compile(r"passw|passcode|passphrase|\b(pin|cvv|cvc|otp)\b|api key|(\d[ -]?){13}", re.IGNORECASE)
 """A remark like this is for its own task, and is not carried into later prompts."""
 
@@ -21,14 +21,16 @@ def is_hand_over(page: Observation | None) -> bool:
     """A page where the user does what only they can, also if their browser has filled in the password."""
     if page is None:
         return False
-    buttons = [each.name for each in page.elements if each.role == "button"]
-    has_secret = any("secret" in each.states for each in page.elements)
-    is_form = has_secret and len(buttons) <= 3 and any(map(_SIGN_IN.search, [page.title, *buttons]))
-    return page.obstacle in ("login", "captcha") or is_form
+    form = sign_in_elements(page)
+    # A box for signing in, on a page that offers other things too, leaves those to be taught.
+    others = [each for each in page.elements if each.role != "link" and each not in form]
+    return page.obstacle in ("login", "captcha") or (bool(form) and len(others) <= 2)
 
 
 def is_secret(call: Call, page: Observation) -> bool:
     """It types a secret, masked or one that the user had spelled out."""
+    if any(MASK in (getattr(call, name, None) or "") for name in ("passage", "url", "text")):
+        return True
     field = element_named(target_of(call), page)
     return is_masked(call) or (call.name == "write" and field is not None and "secret" in field.states)
 

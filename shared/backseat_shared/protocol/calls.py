@@ -41,6 +41,7 @@ class Click(_Aimed):
     name: Literal["click"] = "click"
     clicks: int = Field(default=1, ge=1, le=3)
     button: Literal["left", "right", "middle"] = "left"
+    modifiers: list[Literal["Control", "Alt", "Shift", "Meta"]] = Field(default=[], description="Keys held down")
 
 
 class Hover(_Aimed):

@@ -1,0 +1,58 @@
+/** The page's half of a `write` that edits: finds the place, and checks afterwards that just that has changed. */
+import { CallFailed, clip, tidy } from "../internal";
+import { selectIn, wholeTextOf } from "./editors";
+import { type Edit, occurrences, sharedEnds } from "./edits";
+import { codeEditorOf, isTextBox } from "./fields";
+import { isSecret } from "./secrets";
+
+/**
+ * `text` is to be typed over the `selection` that has been made, at an end that `keys` must reach, or over `all`.
+ * `meant` is the whole text afterwards, if the field tells it.
+ */
+export type Plan = { text: string; over: "selection" | "keys" | "all" | "nothing" };
+
+let meant: string | null = null;
+
+function placeOf(old: string, { insert, passage }: Edit): number {
+  if (insert) return insert === "end" ? old.length : 0;
+  const found = occurrences(old, passage ?? "");
+  const quoted = `"${clip(passage ?? "", 80)}"`;
+  if (found.length === 0) throw new CallFailed(`the field does not hold ${quoted}; nothing was changed`);
+  if (found.length > 1)
+    throw new CallFailed(`${quoted} occurs ${found.length} times; give more of the passage. Nothing was changed`);
+  return found[0] as number;
+}
+
+export function beginEdit(field: HTMLElement, edit: Edit): Plan {
+  if (isSecret(field)) throw new CallFailed("a secret field can only be written as a whole");
+  const old = wholeTextOf(field);
+  const lineBreak = field instanceof HTMLInputElement ? " " : "\n";
+  const [message, passage] = [edit.message.replace(/\r?\n/g, lineBreak), edit.passage ?? ""];
+  meant = null;
+  if (old === null) {
+    if (edit.insert) return { text: message, over: message ? "keys" : "nothing" };
+    throw new CallFailed("this editor does not tell its whole text, so no passage can be found in it");
+  }
+  const at = placeOf(old, edit);
+  meant = old.slice(0, at) + message + old.slice(at + passage.length);
+  if (meant === old) return { text: "", over: "nothing" };
+  // The words that only say where the edit is are not typed again, and so keep their formatting.
+  const [head, tail] = sharedEnds(passage, message);
+  const text = message.slice(head, message.length - tail);
+  if (selectIn(field, at + head, at + passage.length - tail)) return { text, over: "selection" };
+  return { text: meant, over: "all" };
+}
+
+/** Null if the field holds what was meant, or does not tell. Otherwise how it differs. */
+export function flawOfEdit(field: HTMLElement): string | null {
+  const now = wholeTextOf(field);
+  if (meant === null || now === null) return null;
+  // An editor indents, and spaces its paragraphs, as it sees fit.
+  const isExact = isTextBox(field) && !codeEditorOf(field);
+  const plain = (text: string) => (isExact ? text : text.split("\n").map(tidy).filter(Boolean).join("\n"));
+  const [got, wanted] = [plain(now), plain(meant)];
+  if (got === wanted) return null;
+  const from = Math.max(sharedEnds(got, wanted)[0] - 20, 0);
+  const near = (text: string) => clip(text.slice(from), 80);
+  return `the edit came out wrong: the field has "${near(got)}" where "${near(wanted)}" was meant`;
+}
