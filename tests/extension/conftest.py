@@ -11,7 +11,7 @@ from backseat_backend.server.app import serving
 from backseat_backend.server.switches import list_switches
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Lesson
+from backseat_shared.store.tables import Lesson, StoredRoutine
 from support import Rig, ScriptedPolicy
 
 
@@ -41,6 +41,7 @@ async def rig(launched):
             await rig.loop.finished
         with store.session() as session:
             session.exec(delete(Lesson))
+            session.exec(delete(StoredRoutine))
             session.commit()
         for site_switches in list_switches(store.sites):  # a later test's site may get the same port
             store.sites.revoke(site_switches.site)

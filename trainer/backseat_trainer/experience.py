@@ -39,7 +39,7 @@ class Entry:
     is_correction: bool = False
     """The user showed or told what was right."""
     is_example: bool = False
-    """The user allowed a reply that an endpoint or a lesson led to, so the weights may not know it."""
+    """The user allowed a reply that an endpoint, a routine or a lesson led to, so the weights may not know it."""
     is_held_out: bool = False
     """An allowed turn that is never trained on, and is the gate's."""
     sampled_by: tuple[str | None] | None = None
@@ -82,7 +82,7 @@ class Experience:
         self._surprises = dict(zip((each.id for each in known), surprises(kinds), strict=True))
 
         columns: list[Any] = [Turn.id, Turn.episode_id, Turn.actor, Turn.outcome, Turn.created_at, Turn.adapter]
-        columns.append(func.json_array_length(Turn.hints).label("hints"))
+        columns += [Turn.routine, func.json_array_length(Turn.hints).label("hints")]
         of_lessons: list[Any] = [Lesson.turn_id, Lesson.keep, Lesson.replaced_by, Lesson.decided_at]
         with store.session() as session:
             rows = session.exec(
@@ -138,7 +138,7 @@ class Experience:
             elif performed and self.advantage(row.id, episode.id):
                 approved, is_own = (
                     row.outcome == Outcome.ALLOWED and (merit.reward or 0) > 0,
-                    episode.model == self.model_name,
+                    episode.model == self.model_name and row.routine is None,
                 )
                 entry = Entry(
                     row.id,

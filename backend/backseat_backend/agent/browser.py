@@ -54,8 +54,10 @@ class Browser:
         request = messages.Attach(id=new_id(), tab_id=tab_id, sites=fence, blocked=[*blocked], url=url)
         return await self._insist(request, messages.Attached)
 
-    async def observe(self, blocked: Collection[str] = (), wanted: Collection[str] = ()) -> View:
-        request = messages.Observe(id=new_id(), blocked=[*blocked], wanted=sorted(wanted))
+    async def observe(
+        self, blocked: Collection[str] = (), wanted: Collection[str] = (), screenshot: bool = True
+    ) -> View:
+        request = messages.Observe(id=new_id(), blocked=[*blocked], wanted=sorted(wanted), screenshot=screenshot)
         answer = await self._insist(request, messages.Observed)
         try:
             jpeg = base64.b64decode(answer.screenshot, validate=True) if answer.screenshot else None

@@ -11,12 +11,23 @@ from backseat_backend.agent.transcript import Transcript
 from backseat_backend.agent.wording import describe
 from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK
 from backseat_shared.protocol.calls import Call, Done
-from backseat_shared.protocol.messages import Acted, Allowed, Control, Phase, Proposal, Remarked, Status, UserEvent
+from backseat_shared.protocol.messages import (
+    Acted,
+    Allowed,
+    Chosen,
+    Control,
+    Offer,
+    Phase,
+    Proposal,
+    Remarked,
+    Status,
+    UserEvent,
+)
 from backseat_shared.store.tables import Actor, Outcome, Turn
 
 
-def proposal_of(proposal_id: str, calls: Sequence[Call], warning: str = "") -> Proposal:
-    return Proposal(id=proposal_id, calls=[*calls], lines=[*map(describe, calls)], warning=warning)
+def proposal_of(proposal_id: str, calls: Sequence[Call], warning: str = "", routine: str = "") -> Proposal:
+    return Proposal(id=proposal_id, calls=[*calls], lines=[*map(describe, calls)], warning=warning, routine=routine)
 
 
 class Dialogue:
@@ -31,9 +42,16 @@ class Dialogue:
         )
         self.notice = ""
         """Shown while there is nothing else to say."""
+        self._request = ""
+        """Shown for as long as the user drives: the step that they are asked for, or what was not recorded."""
 
-    async def show(self, phase: Phase, proposal: Proposal | None = None, note: str | None = None) -> None:
-        changes = {"phase": phase, "proposal": proposal, "note": self.notice if note is None else note}
+    async def show(
+        self, phase: Phase, proposal: Proposal | None = None, note: str | None = None, offer: Offer | None = None
+    ) -> None:
+        if phase != "user" and not self.status.teaching:
+            self._request = ""
+        note = self._request or self.notice if note is None else note
+        changes = {"phase": phase, "proposal": proposal, "note": note, "offer": offer}
         asking = self.status.asking and phase == "paused"
         shown = {"asking": asking, "log": self._transcript.log(), "lessons": lessons.captured(self._transcript)}
         self.status = self.status.model_copy(update=changes | shown)
@@ -48,6 +66,20 @@ class Dialogue:
             if isinstance(event, Allowed) and event.proposal_id == proposal.id:
                 return event
         return None
+
+    async def offer(self, offer: Offer, note: str = "") -> Chosen | None:
+        """Asks whether that routine is meant. If the user does something else instead, it is left in the inbox."""
+        await self.show("paused", note=note, offer=offer)
+        while not interrupts(event := await self.inbox.peek()) or is_control(event, "pause"):
+            await self.inbox.get()
+            if isinstance(event, Chosen) and event.offer_id == offer.id:
+                return event
+        return None
+
+    async def ask_to_show(self, reason: str) -> None:
+        """Gives the user the wheel, for a step that no policy can take. What they do is recorded."""
+        self._request = f"{reason} Show me this step, then hand back."
+        await self.show("user")
 
     async def hand_over(self, note: str, view: View, *, asking: bool = False) -> View:
         """Pauses until the user resumes, or answers. What they do meanwhile is not watched, and teaches nothing."""
@@ -82,7 +114,7 @@ class Dialogue:
             correction.saw(view := await self._look())
         finally:
             correction.close()
-        if not any(turn.outcome == Outcome.SHOWN for turn in self._transcript.turns):
+        if not view.observation.selection and not any(t.outcome == Outcome.SHOWN for t in self._transcript.turns):
             raise Stopped("Nothing was recorded that Backseat could learn from.")
         self._transcript.add(Actor.USER, view, calls=[Done()], feedback=[USER_FEEDBACK], outcome=Outcome.SHOWN)
 
@@ -105,6 +137,9 @@ class Dialogue:
             await self.show("user")
             if not self.inbox.interrupted:
                 correction.saw(await self._look())
+        elif isinstance(event, Control) and event.action == "missed" and self.status.phase != "paused":
+            self._request = event.reason
+            await self.show("user")
         elif is_control(event, "take_over") and self.status.phase != "paused":
             await self.show("user")
         elif isinstance(event, Control) and event.action == "pause":

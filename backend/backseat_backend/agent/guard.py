@@ -8,7 +8,7 @@ from backseat_shared.protocol.observation import Element, Observation
 from backseat_shared.sites import covers
 from backseat_shared.sites import site_of as site_of
 
-WAYS_OUT = ("go_back", "goto_url", "switch_tab", "close_tab", "new_tab", "wait", "ask_user", "done")
+WAYS_OUT = ("go_back", "goto_url", "switch_tab", "close_tab", "new_tab", "wait", "ask_user", "done", "give_up")
 
 
 def aimed_at(target: str | None, point: list[float] | None, observation: Observation) -> list[Element]:

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 
-from backseat_shared.protocol.messages import Allowed, Control, UserEvent
+from backseat_shared.protocol.messages import Allowed, Chosen, Control, UserEvent
 
 
 def is_control(event: UserEvent, *actions: str) -> bool:
@@ -12,7 +12,7 @@ def is_control(event: UserEvent, *actions: str) -> bool:
 
 def interrupts(event: UserEvent) -> bool:
     """False for answers that only mean something while they are waited for, such as a repeated Allow."""
-    return not (isinstance(event, Allowed) or is_control(event, "hand_back", "resume"))
+    return not (isinstance(event, Allowed | Chosen) or is_control(event, "hand_back", "resume"))
 
 
 class Inbox:

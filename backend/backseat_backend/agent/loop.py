@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 from backseat_backend.agent import lessons, repeats
@@ -17,13 +17,21 @@ from backseat_backend.agent.obstacles import UNREADABLE, Obstacles, cause_of
 from backseat_backend.agent.performer import Effect, Performer
 from backseat_backend.agent.recovery import Recovered
 from backseat_backend.agent.transcript import Transcript
-from backseat_backend.policy.base import Policy, Reply, Respond
+from backseat_backend.matching.models import load_matcher
+from backseat_backend.policy.base import Policy
+from backseat_backend.policy.cascade import Cascade, HandOver
+from backseat_backend.policy.routine import RoutinePolicy, sent_by
+from backseat_backend.routines import making
+from backseat_backend.routines.choosing import Choice, choose, routines_in
+from backseat_backend.routines.requests import checked_values, usable_routine
+from backseat_backend.routines.risks import irreversible_steps
 from backseat_shared.errors import BackseatError, DiskFull
 from backseat_shared.prompt.mentions import FILLERS, words_of
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.messages import Control, Phase, UserEvent
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.sites import covers, site_of
+from backseat_shared.store.routines import Current
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Episode, EpisodeStatus, Outcome, Turn, new_id
 
@@ -34,6 +42,8 @@ FINAL_PHASES: dict[EpisodeStatus, Phase] = {
     EpisodeStatus.FAILED: "failed",
     EpisodeStatus.STOPPED: "stopped",
 }
+GAVE_UP: tuple[Cause, ...] = ("gave up", "turns", "loop")
+"""After these the user is offered to show how."""
 
 
 class AgentLoop:
@@ -47,10 +57,11 @@ class AgentLoop:
         episode = Episode(task=job.task, model=policy.name, profile=browser.profile, files=files, taught=job.teach)
         self.transcript = recovered.transcript if recovered else Transcript(store, episode)
         self._dialogue = Dialogue(browser, self.transcript, self._look)
-        self._performer = Performer(browser, self.transcript, self._dialogue, job)
+        self._performer = Performer(browser, self.transcript, self._dialogue, job, self._glance)
+        self._cascade = Cascade(policy, self.transcript, job, load_matcher())
         self._inbox = self._dialogue.inbox
         self._repeats, self._obstacles = repeats.Repeats(), Obstacles()
-        self._stop_reason = ""
+        self._stop_reason, self._is_checked = "", False
         for event in recovered.events if recovered else ():
             self._inbox.put(event)
         self._work = asyncio.create_task(self._run(recovered))
@@ -94,36 +105,94 @@ class AgentLoop:
             note = f"Internal error: {error!r}"
         if (late_stop := self._dialogue.salvage()) and self.transcript.cause == "browser":
             status, note, self.transcript.cause = EpisodeStatus.STOPPED, late_stop.reason or None, None
+        is_checked, aside = self._is_checked and status == EpisodeStatus.DONE, ""
         try:
-            self.transcript.end(status, answer, note)
+            if self._cascade.routine:
+                aside = self._cascade.routine.close(is_checked=is_checked)
+                if status != EpisodeStatus.DONE and note != DISCONNECTED:
+                    note = f"{note or ''} {aside}".strip()
+            self.transcript.end(status, answer, note, checked=is_checked)
+            if self.transcript.episode.taught and status == EpisodeStatus.DONE:
+                aside = await self._make_routine()
         except DiskFull as error:  # the user must still be told, and the tab let go
             self.transcript.is_private, status, answer, note = True, EpisodeStatus.FAILED, None, str(error)
-        await self._dialogue.show(FINAL_PHASES[status], note=answer or note or "")
+        verdict = {
+            "checked": is_checked,
+            "gave_up": status == EpisodeStatus.FAILED and self.transcript.cause in GAVE_UP,
+        }
+        self._dialogue.status = self._dialogue.status.model_copy(update=verdict)
+        await self._dialogue.show(
+            FINAL_PHASES[status], note=answer or note or aside * (is_checked or not self._cascade.routine)
+        )
         return self.transcript
+
+    async def _make_routine(self) -> str:
+        if self.transcript.is_private:
+            return making.SWITCHED_OFF
+        return await asyncio.to_thread(making.derive, self._store, self.transcript.episode.id, explain=True)
 
     async def _run(self, recovered: Recovered | None) -> str:
         """Returns the answer given to `done`."""
         if self.transcript.episode.taught:
-            await self._dialogue.record(await (self._look() if recovered else self._begin()))
+            view = await (self._look() if recovered else self._begin())
+            if not self._store.sites.rules().allow("train", filter(None, [site_of(view.observation.url)])):
+                raise Stopped(making.SWITCHED_OFF)
+            await self._dialogue.record(view)
             return ""
-        respond = await self._policy.begin()
+        if recovered and (run := self._store.routines.run_in(self.transcript.episode.id)):
+            self._store.routines.note_run(run, state=run.ending)
+            raise Failed("browser", f"The routine was cut short. {sent_by(run)}")
+        routines = await asyncio.to_thread(routines_in, self._store) if self._job.routines else []
+        if not routines and not self._job.routine:
+            await self._cascade.begin()
         view = await (self._take_up(recovered) if recovered else self._begin())
+        if routines or self._job.routine:
+            view = await self._choose_routine(routines, await self._get_past_obstacles(view))
         turns = 0
         while True:
             if turns == self._job.max_turns:
                 limit = Failed("turns", f"The task was not finished in {turns} turns.")
                 view, turns = await self._give_up_or_ask(limit, view), 0
             view = await self._get_past_obstacles(view)
-            turn, calls = await self._think(respond, view)
-            turns += turn is not None
+            turn, calls = await self._think(view)
+            turns += turn is not None and turn.routine is None
             effect = await self._act(turn, calls, view) if turn else None
             if turn is None or effect is None:
                 view = await self._dialogue.follow(turn, view)
                 self._repeats.forget()
                 continue
             view = await self._after(turn, effect, view)
+            if effect.gives_up:
+                raise Failed("gave up", effect.gives_up)
             if effect.answer is not None:
+                self._is_checked = turn.routine is not None
                 return effect.answer
+
+    async def _choose_routine(self, routines: Sequence[Current], view: View) -> View:
+        """Returns the page as it is once the user has answered."""
+        job, is_attended = self._job, self._job.guard.unattended_on is None
+        if request := job.routine:
+            if not job.routines:
+                raise BackseatError("Routines are turned off by BACKSEAT_ROUTINES.")
+            routine = usable_routine(self._store, request.routine_id)
+            if request.key and not is_attended and not routine.is_granted and irreversible_steps(routine.body):
+                raise BackseatError("This routine has irreversible steps, and no grant. See `backseat routines allow`.")
+            values = checked_values(routine.body, request.values)
+            self._cascade.routine = RoutinePolicy(self.transcript, routine, values, request.key, same_ids=True)
+            return view
+        if self.transcript.turns:  # taken up after a restart, when no routine was running
+            self._cascade.passed_over = "No routine fits this task."
+            return view
+        ask = self._dialogue.offer if is_attended and "offer" in self._browser.features else None
+        choice = await choose(self.transcript, routines, site_of(view.observation.url), load_matcher(), ask)
+        if isinstance(choice, Choice):
+            self._cascade.routine = RoutinePolicy(self.transcript, choice.routine, choice.values)
+        else:
+            self._cascade.passed_over = choice.reason
+        if self._dialogue.status.phase != "paused":
+            return view
+        await self._dialogue.show("thinking")
+        return await self._look()
 
     async def _begin(self) -> View:
         job = self._job
@@ -149,9 +218,12 @@ class AgentLoop:
         """What may not be sent to an endpoint is not seen while one drives, so no later prompt can tell of it."""
         return self._store.sites.rules().against("send" if getattr(self._policy, "remote", False) else "see")
 
-    async def _look(self) -> View:
+    async def _glance(self) -> Observation:
+        return (await self._look(screenshot=False)).observation
+
+    async def _look(self, screenshot: bool = True) -> View:
         self._performer.blocked = unseen = self._unseen_sites()
-        view = await self._browser.observe(unseen, words_of(" ".join(self.transcript.utterances)) - FILLERS)
+        view = await self._browser.observe(unseen, words_of(" ".join(self.transcript.utterances)) - FILLERS, screenshot)
         page, site = view.observation, site_of(view.observation.url) or ""
         if page.obstacle != "blocked" and any(covers(rule, site) for rule in unseen):  # by an older extension
             page = Observation.blank(url=f"https://{site}/", obstacle="blocked")
@@ -180,16 +252,13 @@ class AgentLoop:
         self._repeats.forget()
         return await self._dialogue.hand_over(f"{failure} Resume to let it go on.", view)
 
-    async def _think(self, respond: Respond, view: View) -> tuple[Turn | None, list[Call]]:
-        """The turn as it is stored, and its calls unmasked. None if the user stepped in, which makes it stale."""
+    async def _think(self, view: View) -> tuple[Turn | None, list[Call]]:
+        """The turn as it is stored, and its calls unmasked. None if the user stepped in, or is to."""
         await self._dialogue.show("thinking")
         if self._inbox.interrupted:
             return None, []
         started = time.monotonic()
-        context = self.transcript.context(view, self._job.screenshots)
-        if self._job.lessons:
-            context = replace(context, hints=lessons.recalled(self.transcript, context))
-        thinking: asyncio.Future[Reply] = asyncio.ensure_future(respond(context))
+        thinking = asyncio.ensure_future(self._cascade.respond(self.transcript.context(view, self._job.screenshots)))
         interruption = asyncio.create_task(self._inbox.interruption())
         try:
             racing: list[asyncio.Future[Any]] = [thinking, interruption]
@@ -200,26 +269,26 @@ class AgentLoop:
         if interruption.done():
             interruption.result()
             return None, []
-        reply = masked(thinking.result(), view.observation, self.transcript.utterances)
-        columns = {
-            **reply.record,
-            "calls": reply.calls,
-            "hints": [*context.hints],
-            "seconds": time.monotonic() - started,
-        }
+        if isinstance(given := thinking.result(), HandOver):
+            await self._dialogue.ask_to_show(given.reason)
+            return None, []
+        reply = masked(given, view.observation, self.transcript.utterances)
+        columns = {**reply.record, "calls": reply.calls, "seconds": time.monotonic() - started}
         if reply.malformed:
             columns |= {"outcome": Outcome.MALFORMED, "feedback": [f"failed: {reply.malformed}"]}
         self.transcript.visit(*(call.url for call in reply.calls if call.name == "goto_url"))
-        return self.transcript.add(self._policy.actor, view, **columns), thinking.result().calls
+        return self.transcript.add(self._policy.actor, view, **columns), given.calls
 
     async def _act(self, turn: Turn, calls: list[Call], view: View) -> Effect | None:
         if turn.outcome == Outcome.MALFORMED:
             return Effect(turn.feedback[0])
+        self._performer.routine = self._cascade.routine if turn.routine else None
+        self._performer.always_asks = not turn.routine and self._cascade.distrusts_the_model
         return await self._performer.run(turn, calls, view.observation)
 
     async def _after(self, turn: Turn, effect: Effect, view: View) -> View:
         """Returns the page for the next turn."""
-        count = 0 if effect.answer is not None else self._repeats.count(turn)
+        count = 0 if effect.answer is not None or turn.routine else self._repeats.count(turn)
         if count >= repeats.WARN_AT:
             warned = f"{turn.feedback[-1]}; {repeats.WARNING.format(count=count)}"
             self.transcript.update(turn, feedback=[*turn.feedback[:-1], warned])

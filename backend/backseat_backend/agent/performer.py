@@ -3,22 +3,26 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from backseat_backend.agent.autopilot import Autopilot, Concern
-from backseat_backend.agent.browser import Browser
+from backseat_backend.agent.autopilot import LOOKING, Autopilot, Concern
+from backseat_backend.agent.browser import UNKNOWN_FEEDBACK, Browser
 from backseat_backend.agent.dialogue import Dialogue, proposal_of
+from backseat_backend.agent.ending import objection
 from backseat_backend.agent.job import Job
 from backseat_backend.agent.transcript import Transcript
+from backseat_backend.policy.routine import RoutinePolicy
 from backseat_shared.protocol.calls import Call
-from backseat_shared.protocol.messages import Allowed
+from backseat_shared.protocol.messages import Allowed, Proposal
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.store.tables import Outcome, Turn
 
 STEPPED_IN = "the user stepped in"
 FAILED = "an earlier call failed"
 CHOOSE_A_FILE = "The page asks for a file. Choose it yourself, then resume."
+DONE_REFUSALS = 2
+"""After so many in a row the task ends unfinished: a small model says `done` again whatever it is told."""
 
 
 @dataclass(frozen=True)
@@ -33,14 +37,28 @@ class Effect:
     request: str | None = None
     """The user is needed for this."""
     is_question: bool = False
+    gives_up: str | None = None
+    """The task ends unfinished, for this reason."""
 
 
 class Performer:
-    def __init__(self, browser: Browser, transcript: Transcript, dialogue: Dialogue, job: Job) -> None:
+    def __init__(
+        self,
+        browser: Browser,
+        transcript: Transcript,
+        dialogue: Dialogue,
+        job: Job,
+        glance: Callable[[], Awaitable[Observation]] | None = None,
+    ) -> None:
         self._browser, self._transcript, self._dialogue, self._job = browser, transcript, dialogue, job
         self._autopilot = Autopilot(transcript.store.sites, browser.profile)
         self.guard = job.guard
         self.blocked: Collection[str] = ()
+        self.routine: RoutinePolicy | None = None
+        """The one that made the running turn."""
+        self.always_asks = False
+        """Autopilot does not cover the running turn."""
+        self._glance, self._refused_dones = glance, 0
         # The user's answer for the running turn, and the index of the first call that it does not cover.
         self._allowed: tuple[Allowed, int] | None = None
 
@@ -65,21 +83,58 @@ class Performer:
 
     async def _step(self, turn: Turn, index: int, call: Call, page: Observation) -> Effect | None:
         """None if the user stepped in."""
-        refusal = self.guard.refusal(call, page, self.blocked)
+        refusal = self._refusal(call, page)
         cleared = None if refusal else await self._clear(turn, index, call, page)
         if self._dialogue.inbox.interrupted:
             return None
         if turn.outcome == Outcome.OPEN:
             self._transcript.update(turn, outcome=Outcome.UNATTENDED)
         if refusal:
-            return Effect(f"refused: {refusal}", "an earlier call was refused")
+            return refusal
         if isinstance(cleared, Effect):
             return cleared
         if self._dialogue.status.phase != "acting":
-            await self._dialogue.show("acting", proposal_of(turn.id, turn.calls))
+            await self._dialogue.show("acting", self._proposal(turn.id, turn.calls))
         started = time.monotonic()
-        effect = await self._call(call, cleared)
+        is_stale = index > 0 or self._allowed is not None
+        effect = await (
+            self._call_for(self.routine, call, cleared, is_stale) if self.routine else self._call(call, cleared)
+        )
         turn.seconds += time.monotonic() - started
+        return effect
+
+    def _refusal(self, call: Call, page: Observation) -> Effect | None:
+        reason = self.guard.refusal(call, page, self.blocked)
+        if call.name == "write" and call.is_edit and "edit" not in self._browser.features:
+            reason = "this extension would replace the whole text; reload it at chrome://extensions"
+        if reason:
+            return Effect(f"refused: {reason}", "an earlier call was refused")
+        if call.name != "done":
+            self._refused_dones = 0
+        elif (
+            self._job.vet_done
+            and not self.routine
+            and (reason := objection(call, self._job.task, self._transcript.turns, page))
+        ):
+            self._refused_dones += 1
+            ending = f"The model said that it was done, but {reason}." if self._refused_dones >= DONE_REFUSALS else None
+            return Effect(f"refused: {reason}; go on, or give up", "an earlier call was refused", gives_up=ending)
+        return None
+
+    def _proposal(self, proposal_id: str, calls: Sequence[Call], warning: str = "") -> Proposal:
+        return proposal_of(proposal_id, calls, warning, self.routine.routine.name if self.routine else "")
+
+    async def _call_for(self, routine: RoutinePolicy, call: Call, sites: set[str] | None, is_stale: bool) -> Effect:
+        """The routine checks the page once more before a write, and is told what came of each call."""
+        prepared = await routine.prepare(call, self._glance if is_stale else None)
+        if isinstance(prepared, str):
+            return Effect(f"failed: {prepared}", FAILED)
+        if self._dialogue.inbox.interrupted:  # looking at the page has lifted the extension's own halt
+            effect = Effect(f"not done: {STEPPED_IN}", FAILED)
+        else:
+            effect = await self._call(prepared, sites)
+        has_failed = effect.drops_rest == FAILED
+        routine.performed(call, "unknown" if effect.feedback == UNKNOWN_FEEDBACK else "failed" if has_failed else "ok")
         return effect
 
     async def _clear(self, turn: Turn, index: int, call: Call, page: Observation) -> set[str] | Effect | None:
@@ -87,9 +142,11 @@ class Performer:
 
         If the user gives no leave, what they did instead is in the inbox.
         """
-        if self.guard.unattended_on is not None or call.name == "ask_user":
+        if self.guard.unattended_on is not None or call.name in ("ask_user", "give_up"):
             return None
-        can_inspect = "inspect" in self._browser.features
+        if self.routine and not self._is_allowed(index) and (sites := self.routine.leave_for(call)) is not None:
+            return sites
+        can_inspect = "inspect" in self._browser.features and (not self.always_asks or call.name in LOOKING)
         if not self._is_allowed(index) and not (can_inspect and self._autopilot.may_cover(page)):
             await self._ask(turn, index, Concern())
         if self._dialogue.inbox.interrupted or (self._is_allowed(index) and not self._is_allowed(index, alike=True)):
@@ -117,7 +174,7 @@ class Performer:
         """A call with a warning is shown by itself, so that allowing it allows nothing after it."""
         end = index + 1 if concern.warning else len(turn.calls)
         is_whole = (index, end) == (0, len(turn.calls))
-        proposal = proposal_of(turn.id if is_whole else f"{turn.id}.{index}", turn.calls[index:end], concern.warning)
+        proposal = self._proposal(turn.id if is_whole else f"{turn.id}.{index}", turn.calls[index:end], concern.warning)
         if allowed := await self._dialogue.propose(proposal):
             self._allowed = allowed, end
             self._transcript.update(turn, outcome=Outcome.ALLOWED if is_whole else Outcome.UNATTENDED)
@@ -127,6 +184,8 @@ class Performer:
         attended = self.guard.unattended_on is None
         if call.name == "done":
             return Effect("task ended", "the task had ended", answer=call.response)
+        if call.name == "give_up":
+            return Effect("task given up", "the task had ended", gives_up=call.reason)
         if call.name == "wait":
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._dialogue.inbox.interruption(), call.seconds)

@@ -30,7 +30,7 @@ class Repeats:
 
     def count(self, turn: Turn) -> int:
         """How often the agent has now made these calls on this very page."""
-        if turn.calls and all(call.name in ("wait", "ask_user", "done") for call in turn.calls):
+        if turn.calls and all(call.name in ("wait", "ask_user", "done", "give_up") for call in turn.calls):
             return 0
         step = _page(turn), format_reply(turn.calls)
         exactly = step, turn.observation and turn.observation.text

@@ -106,7 +106,9 @@ class Transcript:
     def set_next_state(self, turn: Turn, view: View) -> None:
         self.update(turn, next_observation=view.observation, next_screenshot=self._keep(view))
 
-    def end(self, status: EpisodeStatus, answer: str | None = None, error: str | None = None) -> None:
+    def end(
+        self, status: EpisodeStatus, answer: str | None = None, error: str | None = None, checked: bool = False
+    ) -> None:
         unanswered = [turn for turn in self.turns if turn.outcome == Outcome.OPEN]
         for turn in unanswered:
             turn.outcome = Outcome.WITHDRAWN
@@ -114,7 +116,7 @@ class Transcript:
         if self.is_private and self._held is None:
             with self.stored() as is_stored:
                 self.store.save(*[self.episode] * is_stored)  # that it ended, and not how
-        self.episode.sqlmodel_update({"answer": answer, "error": error})
+        self.episode.sqlmodel_update({"answer": answer, "error": error, "checked": checked})
         if not self.is_private:
             self._release(unanswered)
 

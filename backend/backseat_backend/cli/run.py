@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Sequence
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from backseat_backend.agent.transcript import LOG_DETAIL, Transcript
 from backseat_backend.cli.console import printable, say
 from backseat_backend.cli.parts import make_policy, run_until_signalled
 from backseat_backend.policy.base import Policy
+from backseat_backend.policy.lazy import LazyPolicy
 from backseat_backend.practice.browsers import has_display, paired_browser
+from backseat_backend.routines.choosing import routines_in
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extracting
 from backseat_shared.errors import BackseatError
@@ -24,7 +27,7 @@ from backseat_shared.protocol.messages import MAX_SENTENCE
 from backseat_shared.settings import Settings
 from backseat_shared.sites import site_of, with_scheme
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import EpisodeStatus, Turn
+from backseat_shared.store.tables import Episode, EpisodeStatus, Turn
 
 
 def web_address(typed: str) -> str:
@@ -38,10 +41,17 @@ def _print_turn(turn: Turn) -> None:
         say(f"  {format_call(call) if call else '(no call)'} -> {feedback[:LOG_DETAIL]}")
 
 
+def _verdict(episode: Episode) -> str | None:
+    if episode.status != EpisodeStatus.DONE:
+        return None
+    return "checked" if episode.checked else "the model says so"
+
+
 def _report(transcript: Transcript) -> dict[str, Any]:
     turns = [
         {
             "actor": turn.actor,
+            "routine": turn.routine,
             "calls": [{"name": call.name, "arguments": arguments_of(call)} for call in turn.calls],
             "feedback": turn.feedback,
             "remark": turn.remark,
@@ -55,6 +65,8 @@ def _report(transcript: Transcript) -> dict[str, Any]:
         "status": episode.status,
         "answer": episode.answer,
         "error": episode.error,
+        "checked": episode.checked,
+        "verdict": _verdict(episode),
         "episode": episode.id,
         "turns": turns,
     }
@@ -94,13 +106,18 @@ def run(
         files=read_attachments(files),
         screenshots=settings.screenshots,
         lessons=settings.lessons,
+        routines=settings.routines,
+        vet_done=True,
     )
     store = Store(settings.home)
     if not store.sites.rules().allow("send" if settings.endpoint else "see", [site := site_of(url) or ""]):
         raise BackseatError(f"{site} is blocked, or may not be sent to an endpoint. See `backseat sites`.")
-    transcript = run_until_signalled(_run(settings, store, make_policy(settings, store), job, headless))
+    make = partial(make_policy, settings, store)
+    policy = LazyPolicy(settings, make) if settings.routines and routines_in(store) else make()
+    transcript = run_until_signalled(_run(settings, store, policy, job, headless))
     episode = transcript.episode
-    say(f"{episode.status.capitalize()}. {episode.error or ''}".strip(), style="bold")
+    verdict = f" ({_verdict(episode)})" if _verdict(episode) else ""
+    say(f"{episode.status.capitalize()}{verdict}. {episode.error or ''}".strip(), style="bold")
     if as_json:
         print(json.dumps(_report(transcript)))
     elif episode.answer:

@@ -14,6 +14,7 @@ from backseat_shared.store import erasure
 from backseat_shared.store.adapters import history
 from backseat_shared.store.database import scrub
 from backseat_shared.store.files import write_atomically
+from backseat_shared.store.routines import sites_of
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import SHORT_ID, Episode, Grant, Group, Signal, Trace
 
@@ -123,6 +124,8 @@ def forget(store: Store, scope: Scope) -> Erased:
         adapters = erasure.unlearn(store, learned, scope.everything)
         _drop_caches(store.home, scope, {episode for each in shares for episode in each.episodes})
         _unquote(store)
+        # Those made of a task go with it. An imported one has none.
+        store.routines.delete(*(each.id for each in store.routines.all() if scope.has_site(sites_of(each.body))))
         for share in shares:
             erasure.delete_episodes(share.store, share.episodes, share.groups)
             share.store.screenshots.keep_only(erasure.screenshots_in_use(share.store))

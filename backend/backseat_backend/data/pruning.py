@@ -15,7 +15,20 @@ from backseat_shared.settings import Settings, with_choices
 from backseat_shared.store import erasure
 from backseat_shared.store.database import scrub
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, GroupState, Signal, Source, Trace, Turn, now
+from backseat_shared.store.tables import (
+    Actor,
+    Episode,
+    EpisodeStatus,
+    GroupState,
+    RoutineVersion,
+    Signal,
+    Source,
+    StoredRoutine,
+    Trace,
+    Turn,
+    Wording,
+    now,
+)
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +44,8 @@ def _prunable(store: Store) -> list[Episode]:
         taught = set(session.exec(select(Turn.episode_id).where(Turn.actor != Actor.POLICY)))
         remarked = select(Signal.episode_id).where(Signal.source == Source.USER, col(Signal.hint).is_not(None))
         taught.update(session.exec(remarked))
+        for table in (StoredRoutine, RoutineVersion, Wording):
+            taught.update(filter(None, session.exec(select(col(table.episode_id)))))
         revisited = set(session.exec(select(Turn.episode_id).where(col(Turn.id).in_(select(Episode.revisits)))))
     waiting = [group for state in (GroupState.READY, GroupState.BATCHED) for group in store.groups.waiting(state)]
     spared = taught.union(revisited, *(group.rewards for group in waiting))

@@ -82,6 +82,10 @@ class ChosenPolicy:
         return self._settings.endpoint is not None
 
     @property
+    def is_small(self) -> bool:
+        return not self.remote
+
+    @property
     def state(self) -> ModelState:
         endpoint = self._settings.endpoint
         return ModelState(

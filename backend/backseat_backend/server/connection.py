@@ -8,11 +8,12 @@ from pydantic import ValidationError
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from backseat_backend.agent.attachments import checked
-from backseat_backend.agent.job import Job
+from backseat_backend.agent.job import Job, RoutineRequest
 from backseat_backend.agent.loop import AgentLoop
 from backseat_backend.agent.recovery import close_abandoned, recover
 from backseat_backend.policy.base import Policy
 from backseat_backend.policy.chosen import ChosenPolicy
+from backseat_backend.routines.requests import checked_values, sentence_of, usable_routine
 from backseat_backend.server.access import extension_manifest
 from backseat_backend.server.reviews import take_review
 from backseat_backend.server.seats import Seat, Seats
@@ -38,9 +39,11 @@ class Connection:
         seats: Seats | None = None,
         screenshots: int = 1,
         lessons: bool = True,
+        routines: bool = True,
     ) -> None:
         self._socket, self._store, self._policy, self._max_turns = socket, store, policy, max_turns
         self._seats, self._screenshots, self._lessons = seats or Seats(), screenshots, lessons
+        self._routines = routines
         self._taken: Seat | None = None
 
     @property
@@ -103,7 +106,17 @@ class Connection:
             screenshots=self._screenshots,
             may_go_on=True,
             lessons=self._lessons,
+            routines=self._routines,
+            vet_done=True,
         )
+
+    def _job_for(self, start: messages.StartTask) -> Job:
+        job = replace(self._users_job(start.task, start.tab_id, start.files), teach=start.teach)
+        if start.routine_id is None:
+            return job
+        body = usable_routine(self._store, start.routine_id).body
+        values = checked_values(body, start.values)
+        return replace(job, task=sentence_of(body, values), routine=RoutineRequest(start.routine_id, values))
 
     async def _greet(self, hello: messages.Hello) -> bool:
         if self._taken is not None:
@@ -133,7 +146,7 @@ class Connection:
     async def _handle(self, message: messages.ExtensionMessage) -> None:
         browser = self._seat.browser
         if isinstance(message, messages.StartTask):
-            self.start(replace(self._users_job(message.task, message.tab_id, message.files), teach=message.teach))
+            self.start(self._job_for(message))
         elif isinstance(message, messages.SetSite):
             set_switches(self._store.sites, message, browser.profile)
             await self._send(messages.Sites(sites=list_switches(self._store.sites, browser.profile)))

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from sqlmodel import col, func, select
 
 from backseat_backend.agent.revisiting import revisits_of
+from backseat_backend.routines.making import catch_up, derive
 from backseat_backend.signals.judge import Judge, JudgeSilent
 from backseat_backend.signals.rules import signals_in
 from backseat_backend.signals.states import signals_of_session
@@ -72,6 +73,8 @@ def unextracted(store: Store) -> Sequence[str]:
 
 async def _follow_rules(store: Store) -> None:
     read: dict[str, object] = {}
+    with contextlib.suppress(DiskFull):
+        await asyncio.to_thread(catch_up, store)
     while True:
         for episode_id in unextracted(store):
             if (episode := store.episode(episode_id)) is None:
@@ -87,6 +90,8 @@ async def _follow_rules(store: Store) -> None:
             if episode.status != EpisodeStatus.RUNNING or read.get(episode_id) != progress:
                 with contextlib.suppress(DiskFull):  # the task has said so, and this is tried again
                     extract(store, episode)
+                    if episode.status != EpisodeStatus.RUNNING:
+                        await asyncio.to_thread(derive, store, episode_id)
             read[episode_id] = progress
             if episode.status != EpisodeStatus.RUNNING:
                 del read[episode_id]

@@ -34,7 +34,8 @@ class Row(Wire):
     cell: Template
     exact: bool = Field(default=True, description="The text is a whole cell, and not some words of one")
     height: int = Field(default=0, description="How many ancestors lie between the element and its row")
-    path: str = Field(default="", description="The tags from the row down to the cell")
+    path: str = Field(default="", description="The tags of the cell and of its parent")
+    also: list[Template] = Field(default_factory=list, description="Other cells that the row must have")
 
 
 class Description(Wire):
@@ -60,8 +61,9 @@ class Place(Wire):
     """Where a text stands on a page."""
 
     path: str = Field(default="", description="Its node and the nearest ancestors")
-    column: int = Field(default=0, description="Its position among like nodes")
-    near: Template = Field(default="", description="The text before its node")
+    column: int = Field(default=0, description="Its position in its row, or else among its siblings")
+    order: int = Field(default=0, description="Which of the page's like nodes it is; -1 is the last")
+    near: Template = Field(default="", description="The label before its node, if it has one")
     before: Template = Field(default="", description="What leads up to it within its node")
     after: Template = ""
     example: str = ""
@@ -81,15 +83,24 @@ class Expectation(Wire):
     sent: bool = Field(default=False, description="A request that writes was sent")
 
 
+class Evidence(Wire):
+    """A value with the words on either side of it, as a page showed it."""
+
+    source: Literal["heading", "address", "field", "text"]
+    text: Template
+
+
 class Step(Wire):
     call: Call = Field(description="Its texts are templates, and its target is only the name that it had then")
     element: Description | None = None
     end_element: Description | None = Field(default=None, description="Where a drag ends")
     address: Template = Field(default="", description="Of the page that it was made on")
-    record: list[Template] = Field(default_factory=list, description="What told which record that page was about")
+    record: list[Evidence] = Field(default_factory=list, description="What told which record that page was about")
     reads: dict[Name, Place] = Field(default_factory=dict, description="Values that are read off its page first")
     checked: bool | None = Field(default=None, description="The state in which it leaves a box")
     repeats: Name | None = Field(default=None, description="The list for each of whose items it is done")
+    kept: bool = Field(default=False, description="Its field still held the value when the form was sent")
+    optional: bool = Field(default=False, description="It only made way for the next step, as closing a banner does")
     writes: bool = False
     expects: Expectation = Field(default_factory=Expectation)
 
@@ -101,7 +112,7 @@ class Routine(Wire):
     steps: list[Step] = Field(max_length=MAX_STEPS)
     answer: Place | None = Field(default=None, description="On the last page, if the task is a question")
     joiner: str = Field(default="", description="The word before a list's last item in the shown sentence")
-    end_record: list[Template] = Field(default_factory=list, description="As a step's `record`, for the last page")
+    end_record: list[Evidence] = Field(default_factory=list, description="As a step's `record`, for the last page")
 
     @property
     def writes(self) -> bool:

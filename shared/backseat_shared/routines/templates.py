@@ -8,6 +8,7 @@ from urllib.parse import quote, quote_plus
 
 from pydantic import BaseModel
 
+from backseat_shared.routines.dates import FORMATS, spell_date
 from backseat_shared.routines.routine import Values
 
 _TOKEN = re.compile(r"\{\{|\}\}|\{(\w+)(?::([^{}]+))?\}")
@@ -26,6 +27,7 @@ SPELLINGS: dict[str, Callable[[str], str]] = {
     "wiki": lambda text: "_".join((text[:1].upper() + text[1:]).split()),
     "url": lambda text: quote(text, safe=""),
     "query": quote_plus,
+    **{name: partial(spell_date, name) for name in FORMATS},
 }
 
 
@@ -94,3 +96,14 @@ def bind(part: Part, values: Values) -> Part:
 
 def _constant(value: str, spelling: str) -> str:
     return literal(spell(value, spelling))
+
+
+def slots_in(part: object) -> set[str]:
+    """Returns the names of the slots in a template, a part of a routine, or a list of those."""
+    if isinstance(part, str):
+        return {*names_in(part)}
+    if isinstance(part, BaseModel):
+        part = [each for name, each in part if name not in _PLAIN]
+    if isinstance(part, dict):
+        part = [*part.values()]
+    return {name for each in part for name in slots_in(each)} if isinstance(part, list | tuple) else set()

@@ -1,0 +1,87 @@
+"""Decides who makes each turn of an episode: a routine that fits, then the model, then the user."""
+
+from dataclasses import dataclass, replace
+
+from backseat_backend.agent.job import Failed, Job
+from backseat_backend.agent.lessons import Adviser
+from backseat_backend.agent.transcript import Transcript
+from backseat_backend.matching.base import Matcher
+from backseat_backend.policy.base import Policy, Reply, Respond
+from backseat_backend.policy.routine import RoutinePolicy, Stuck
+from backseat_shared.errors import BackseatError
+from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.hints import Hint
+from backseat_shared.store.tables import Outcome
+
+
+@dataclass(frozen=True)
+class HandOver:
+    """The user is to do the next step."""
+
+    reason: str
+
+
+class Cascade:
+    def __init__(self, policy: Policy, transcript: Transcript, job: Job, matcher: Matcher) -> None:
+        self._policy, self._transcript, self._job = policy, transcript, job
+        self._adviser = Adviser(transcript, matcher) if job.lessons else None
+        self._respond: Respond | None = None
+        self._is_remote = getattr(policy, "remote", False)
+        self._handed_over_at: int | None = None
+        self.routine: RoutinePolicy | None = None
+        self.passed_over = ""
+        """Why no routine runs, although the site has some."""
+
+    @property
+    def distrusts_the_model(self) -> bool:
+        """Where a routine was passed over, the task may be its near miss, and a small model would act on a guess."""
+        return bool(self.passed_over or self.routine) and getattr(self._policy, "is_small", False)
+
+    async def begin(self) -> Respond:
+        """Starts the model's episode. A task that a routine does never comes to this."""
+        if self._respond is None:
+            self._respond = await self._policy.begin()
+            if getattr(self._policy, "remote", False) != self._is_remote:
+                raise BackseatError("The model has changed. Start the task again.")
+        return self._respond
+
+    async def respond(self, context: Context) -> Reply | HandOver:
+        is_attended = self._job.guard.unattended_on is None
+        if self.routine is None:
+            if self.distrusts_the_model and not is_attended:
+                raise Failed("gave up", f"{self.passed_over} The local model does not act here without approval.")
+            return await self._ask_the_model(context)
+        reply = await self._ask_the_routine(self.routine, context)
+        if isinstance(reply, Reply):
+            return reply
+        if reply.step and not self.distrusts_the_model:
+            hint = Hint(f"A routine for this task is stuck. Do its step, and it goes on. {reply.reason}")
+            return await self._ask_the_model(context, hint)
+        if not is_attended or self._handed_over_at == len(self._transcript.turns):
+            raise Failed("gave up", reply.reason)
+        self._handed_over_at = len(self._transcript.turns)
+        return HandOver(reply.reason)
+
+    async def _ask_the_routine(self, routine: RoutinePolicy, context: Context) -> Reply | Stuck:
+        turned_down = next((turn for turn in reversed(self._transcript.turns) if not turn.remark), None)
+        reply = routine.respond(context.observation)
+        if isinstance(reply, Stuck):
+            return reply
+        if self._adviser:
+            reply = await self._adviser.amend(context, reply, by_routine=True)
+        if (
+            turned_down
+            and turned_down.outcome == Outcome.REJECTED
+            and turned_down.routine
+            and turned_down.calls == reply.calls
+        ):
+            return Stuck("You turned down the routine's step.", "Do what the user said instead")
+        routine.amended_to(reply.calls)
+        return reply
+
+    async def _ask_the_model(self, context: Context, *hints: Hint) -> Reply:
+        respond = await self.begin()
+        context = replace(context, hints=[*hints, *(await self._adviser.hints(context) if self._adviser else ())])
+        reply = await respond(context)
+        reply = replace(reply, record={"hints": [*context.hints], **reply.record})
+        return await self._adviser.amend(context, reply) if self._adviser else reply

@@ -1,0 +1,131 @@
+"""Decides which routine a task asks for. A known wording needs no model, and a new one is put to the user."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from backseat_backend.agent.transcript import Transcript
+from backseat_backend.matching.base import Candidate, Matcher
+from backseat_backend.routines.making import catch_up
+from backseat_backend.routines.requests import blank_of, checked_values, sentence_of
+from backseat_shared.errors import BackseatError
+from backseat_shared.protocol.messages import Blank, Chosen, Offer
+from backseat_shared.routines.match import fixed_length, read_as, wording_of
+from backseat_shared.routines.routine import Values
+from backseat_shared.routines.templates import parts_of
+from backseat_shared.store.routines import Current
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import new_id
+
+log = logging.getLogger(__name__)
+
+MAX_OFFERS = 3
+Ask = Callable[[Offer, str], Awaitable[Chosen | None]]
+"""Takes a note to show with it. None if the user went on without answering."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    routine: Current
+    values: Values
+    is_certain: bool = False
+    """It may run without the question."""
+    is_sure: bool = False
+    """It may run with nobody there, if it only reads."""
+
+
+@dataclass(frozen=True)
+class NoChoice:
+    reason: str = ""
+    """Why none of the site's routines runs. Empty if it has none."""
+
+
+def routines_in(store: Store) -> list[Current]:
+    """Returns those that may run. A newer one with the same sentence on the same site stands in for an older."""
+    catch_up(store)
+    oldest_first = reversed(store.routines.usable())
+    return [*reversed({(each.row.site, each.body.sentence): each for each in oldest_first}.values())]
+
+
+def _known(task: str, site: str | None, routines: Sequence[Current]) -> list[Choice]:
+    """Returns the routines that have this wording, best first. One from another site is never certain."""
+    found = []
+    for routine in routines:
+        for template in routine.templates:
+            if reading := read_as(template, routine.body, task):
+                is_here = routine.row.site == site
+                choice = Choice(routine, reading.values, is_here and not reading.is_doubtful)
+                found.append(((is_here, fixed_length(template), choice.is_certain), choice))
+    return [choice for _, choice in sorted(found, key=lambda pair: pair[0], reverse=True)]
+
+
+def _guessed(task: str, routines: Sequence[Current], matcher: Matcher) -> list[Choice]:
+    candidates = [Candidate(e.templates, e.body.parameters, e.body.answer is not None) for e in routines]
+    try:
+        guesses = matcher.guesses(task, candidates) if candidates else []
+    except BackseatError as error:
+        log.warning("Routines run only on their known wordings: %s", error)
+        return []
+    return [Choice(routines[each.candidate], each.values, is_sure=each.is_sure) for each in guesses]
+
+
+def _offer_of(choice: Choice) -> Offer:
+    body, parts = choice.routine.body, list[str | Blank]()
+    parameters = {each.name: each for each in body.parameters}
+    for text, name, _ in parts_of(body.sentence):
+        parts += [text] if text else []
+        parts += [blank_of(parameters[name], choice.values.get(name, ""))] if name else []
+    return Offer(id=new_id(), sentence=sentence_of(body, choice.values), parts=parts)
+
+
+async def _confirmed(choice: Choice, ask: Ask) -> Choice | bool:
+    """Returns the choice with the user's edits, or else whether they are still answering."""
+    note = ""
+    while (answer := await ask(_offer_of(choice), note)) and answer.yes:
+        choice = Choice(choice.routine, {**choice.values, **answer.values})
+        try:
+            return Choice(choice.routine, checked_values(choice.routine.body, choice.values))
+        except BackseatError as error:
+            note = str(error)
+    return answer is not None
+
+
+def _remember(transcript: Transcript, choice: Choice) -> None:
+    template = wording_of(transcript.episode.task, choice.routine.body, choice.values)
+    if template and not transcript.is_private:
+        with transcript.stored() as is_stored:
+            if is_stored and transcript.store.routines.all(routine_id=choice.routine.id):
+                transcript.store.routines.add_wording(choice.routine, template, transcript.episode.id)
+
+
+async def choose(
+    transcript: Transcript, routines: Sequence[Current], site: str | None, matcher: Matcher, ask: Ask | None
+) -> Choice | NoChoice:
+    """Without `ask`, nobody is there."""
+    task, here = transcript.episode.task, [each for each in routines if each.row.site == site]
+    known = await asyncio.to_thread(_known, task, site, routines)
+    if known and known[0].is_certain:
+        return Choice(known[0].routine, checked_values(known[0].routine.body, known[0].values))
+    if ask is None:
+        readers = [] if known or all(each.body.writes for each in here) else here
+        for guess in (await asyncio.to_thread(_guessed, task, readers, matcher))[:1]:
+            if guess.is_sure and not guess.routine.body.writes and {*guess.values} == {*guess.routine.body.examples}:
+                return guess
+        if known and known[0].routine in here:
+            return NoChoice("This may be a known wording, but a value in it is in doubt. Put the values in quotes.")
+        return NoChoice("No routine knows this wording, and nobody is there to confirm one." if here else "")
+
+    offered: list[tuple[str, Values]] = []
+    for is_guess in (False, True):
+        for choice in await asyncio.to_thread(_guessed, task, here, matcher) if is_guess else known[:1]:
+            if (choice.routine.id, choice.values) in offered or len(offered) == MAX_OFFERS:
+                continue
+            offered.append((choice.routine.id, choice.values))
+            answer = await _confirmed(choice, ask)
+            if isinstance(answer, Choice):
+                _remember(transcript, answer)
+                return answer
+            if not answer:
+                return NoChoice("The question about a routine was not answered.")
+    return NoChoice("No routine fits this task." if here else "")

@@ -1,0 +1,37 @@
+"""Which steps of a routine the guard takes to be irreversible."""
+
+from backseat_backend.agent.risk import risk_of
+from backseat_shared.protocol.observation import Form, Hit, Observation
+from backseat_shared.routines.routine import Description, Routine, Step
+from backseat_shared.routines.templates import fill, names_in
+
+_HARMFUL = ("it may pay", "it may delete")
+
+
+def _hit(element: Description | None, label: str | None = None) -> Hit:
+    """Stands in for what the extension would report. A value is left out: a mail's subject is no harm."""
+    own = element or Description(role="body", label="")
+    name = fill(own.label, dict.fromkeys(names_in(own.label), "item")) or "item" if label is None else label
+    method, _, action = own.form.partition(" ")
+    form = Form(method=method, action=action, submit=name, takes_card=False) if own.form else None
+    marks = {"hints": f"{own.id} {own.classes} {own.hint}", "context": "", "language": "", "likeness": ""}
+    return Hit(role=own.role, name=name, url="", href=own.href or None, field=None, form=form, **marks)
+
+
+def _risk(step: Step, label: str | None = None) -> str:
+    return risk_of(step.call, [_hit(step.element, label), _hit(step.end_element)], Observation.blank()) or ""
+
+
+def irreversible_steps(routine: Routine) -> list[int]:
+    """Returns their numbers, from 1."""
+    return [number for number, step in enumerate(routine.steps, start=1) if step.writes and _risk(step)]
+
+
+def may_harm(step: Step) -> bool:
+    """Its words say that it pays or deletes. A link can do that without a request that counts as a write."""
+    return step.call.name == "click" and _risk(step).startswith(_HARMFUL)
+
+
+def has_turned_harmful(step: Step, label: str) -> bool:
+    """The control that is taken for the step's own, under another label, now says that it pays or deletes."""
+    return _risk(step, label).startswith(_HARMFUL) and _risk(step, label) != _risk(step)

@@ -1,0 +1,392 @@
+"""Makes a routine of a task's sentence and what was done for it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from backseat_shared.errors import BackseatError
+from backseat_shared.protocol.calls import Call, Write
+from backseat_shared.protocol.observation import Element, Selection
+from backseat_shared.routines.align import ROW_MARKUP, Alignment, cells_in, scope_of
+from backseat_shared.routines.expectations import expect, holds_value, record_of
+from backseat_shared.routines.lists import with_lists
+from backseat_shared.routines.locate import CHOICE_ROLES, Found, describe, gist_of, locate, rivals_of
+from backseat_shared.routines.moves import Move, is_paging, without_detours
+from backseat_shared.routines.page import Page, fold
+from backseat_shared.routines.patterns import shows, spelled, templated, templated_address
+from backseat_shared.routines.places import label_of, node_with, place_of, read
+from backseat_shared.routines.routine import (
+    MAX_PARAMETERS,
+    MAX_STEPS,
+    Description,
+    Evidence,
+    Place,
+    Routine,
+    Row,
+    Step,
+    Values,
+)
+from backseat_shared.routines.rows import cell_path
+from backseat_shared.routines.templates import bind, fill, literal, names_in, slot, slots_in
+
+_CODE = re.compile(r"(?=\S*[\d@])\w[\w.,/:@-]+\w")
+_LEGACY_HEIGHT = 3
+"""A page stored by the last release does not say how far a control stood from its row's text."""
+
+
+class NotARoutine(BackseatError):
+    """Its text says why."""
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A typed text that stood on an earlier page."""
+
+    move: int
+    place: Place
+
+
+def _row_by_values(scope: Sequence[int], page: Page, values: Values) -> Row | None:
+    """Returns the row by its cells that show values: whole cells if there are any, or else one that holds a value."""
+    exact: dict[str, tuple[int, int, str]] = {}
+    partial: list[tuple[int, int, str]] = []
+    for height, node in cells_in(scope, page):
+        template = templated(page.cells[node], values, shortest=1)
+        names = names_in(template)
+        if names and not re.search(r"\w", fill(template, dict.fromkeys(names, ""))):
+            exact.setdefault(names[0], (height, node, template))
+        elif names and len(values[names[0]]) > 2:
+            partial.append((height, node, slot(names[0])))
+    whole = sorted(exact.values(), key=lambda each: -len(page.cells[each[1]]))
+    best = next(iter(whole), None) or min(partial, key=lambda each: len(page.cells[each[1]]), default=None)
+    if best is None:
+        return None
+    height, node, cell = best
+    if not page.is_outlined:
+        return Row(cell=cell, height=_LEGACY_HEIGHT)
+    also = [template for _, _, template in whole[1:]]
+    return Row(cell=cell, exact=bool(whole), height=height, path=cell_path(page, node), also=also)
+
+
+def _row_by_text(element: Element, scope: Sequence[int], page: Page) -> Row | None:
+    """Returns the row of one of several twins that the sentence does not name, by its first text of its own."""
+    texts = [*map(fold, page.cells.values())]
+    for height, node in cells_in(scope, page):
+        if texts.count(fold(page.cells[node])) == 1 and page.cells[node] != element.label:
+            own = height if page.is_outlined else _LEGACY_HEIGHT
+            return Row(cell=literal(page.cells[node]), height=own, path=cell_path(page, node))
+    return None
+
+
+def _described(element: Element, move: Move, values: Values) -> Description:
+    """Tries the surest way to tell the element first, and takes the first that finds it on its own page."""
+    page, scope = move.before, scope_of(element, move.before)
+    plain = describe(element, page, values)
+    label = templated(element.label, values, shortest=1)
+    rest = re.findall(r"[^\W\d]+", fill(label, dict.fromkeys(names_in(label), "")))
+    peers = page.peers(element)
+    is_pressed = move.call.name not in ("write", "select")
+    is_twin = any(gist_of(each.label) == gist_of(element.label) for each in peers)
+    # A label such as "Delete Invoice 12" has the same other words in every row. A mail's whole line does not.
+    is_regular = len(rest) <= 2 or not peers or any(all(word in each.label for word in rest) for each in peers)
+    is_value = bool(names_in(label)) and (not rest or min(map(len, map(values.__getitem__, names_in(label)))) > 2)
+    is_in_row = bool(scope) and (bool(peers) or page.is_within(element.node, ROW_MARKUP))
+    row = _row_by_values(scope, page, values) if is_twin or (is_pressed and is_in_row) else None
+
+    ways = []
+    if is_value and is_pressed and not rest:
+        ways.append(plain.model_copy(update={"label": label}))
+    if row and (is_value or is_twin or element.role not in (*CHOICE_ROLES, "menuitem", "tab")):
+        own = is_value or (bool(peers) and not is_twin and shows(element.label, fill(row.cell, values)))
+        ways.append(plain.model_copy(update={"row": row, "label": "" if own else plain.label}))
+    if is_value and is_pressed and is_regular:
+        ways.insert(0 if not (row and row.exact) else len(ways), plain.model_copy(update={"label": label}))
+    if is_twin and not element.href and (constant := _row_by_text(element, scope, page)):
+        ways.append(plain.model_copy(update={"row": constant}))
+    found = ((way, locate(way, values, page, may_be_renamed=False)) for way in ways)
+    fitting = (way for way, each in found if isinstance(each, Found) and _is_as_good(each.element, element))
+    return next(fitting, ways[0] if ways and is_value else plain)
+
+
+def _is_as_good(found: Element, element: Element) -> bool:
+    return found is element or (found.href is not None and found.href == element.href)
+
+
+def _as_edit(call: Write, field: Element | None, values: Values) -> Write:
+    """A model, or the last release's recorder, writes a whole text to add one line to it."""
+    old = (field.value or "") if field else ""
+    kept = old.removesuffix("…")
+    if call.is_edit or len(kept) < 20 or not call.message.startswith(kept) or call.message == old:
+        return call
+    if kept == old:
+        return call.model_copy(update={"message": call.message[len(old) :], "insert": "end"})
+    start = call.message.rstrip().rfind("\n")
+    if start < len(kept) or not names_in(templated(call.message[start:], values)):
+        raise NotARoutine("it rewrote a long text, and what it changed there cannot be told")
+    return call.model_copy(update={"message": call.message[start:], "insert": "end"})
+
+
+def _place_in(selection: Selection, page: Page, values: Values) -> Place:
+    holders = [*islice(page.lineage(selection.node), 7)]
+    top = next((index for index, node in enumerate(holders) if re.search(ROW_MARKUP, page.selector(node))), None)
+    for scope in ([holders[: top + 1]] if top is not None else []) + [holders]:
+        row = _row_by_values([each for each in scope if page.parent(each) >= 0], page, values)
+        is_own = row is not None and fold(fill(row.cell, values)) != fold(selection.text)
+        if row and is_own and row.exact and _is_repeated(scope[min(row.height, len(scope) - 1)], page):
+            place = place_of(selection.text, selection.node, page, values, row)
+            if _reads_back(place, values, page):
+                return place
+    return place_of(selection.text, selection.node, page, values)
+
+
+def _is_repeated(node: int, page: Page) -> bool:
+    def kind(each: int) -> object:
+        return page.tag(each), page.classes(each)[:1]
+
+    for holder in islice(page.lineage(node), 3):
+        siblings = [each for each in page.children(page.parent(holder)) if kind(each) == kind(holder)]
+        if len(siblings) > 1 or re.search(ROW_MARKUP, page.selector(holder)):
+            return True
+    return False
+
+
+def _reads_back(place: Place, values: Values, page: Page) -> bool:
+    text = read(place, values, page)
+    return isinstance(text, str) and fold(text) == fold(place.example)
+
+
+def _source_of(text: str, moves: Sequence[Move], values: Values) -> _Source | None:
+    """Any text may stand on a page by chance. It was copied if it was selected, is a code, or has a label."""
+    for index, page in reversed([*enumerate(each.before for each in moves)]):
+        selection = page.observation.selection
+        if not selection or fold(selection.text) != fold(text) or selection.node not in page.nodes:
+            node = node_with(text, page)
+            if node is None or not shows(page.text(node), text) or page.is_within(node, r"^(button|option|select)\b"):
+                continue
+            is_labelled = fold(page.text(node)) == fold(text) and label_of(page, node)
+            if not (_CODE.search(text) or is_labelled):
+                continue
+            selection = Selection(text=text, node=node)
+        if _reads_back(place := _place_in(selection, page, values), values, page):
+            return _Source(index, place)
+    return None
+
+
+class _Compiler:
+    def __init__(self, moves: Sequence[Move], values: Values, dates: dict[str, tuple[str, str]]) -> None:
+        self._moves, self._dates = moves, dates
+        self.values = dict(values)
+        self.used: dict[str, int] = {}
+        """For each value, the move that first used it."""
+        self.reads: dict[int, dict[str, Place]] = {}
+
+    def _typed(self, text: str, index: int) -> str:
+        if text.strip() in self._dates:
+            return slot(*self._dates[text.strip()])
+        for later in self._moves[index + 1 : index + 4]:  # a few letters typed to bring up what is then clicked
+            cells = [later.element.label] if later.element and later.call.name == "click" else []
+            for name, value in self.values.items():
+                is_start = 0 < len(text.strip()) < len(value) and text.strip().casefold() in value.casefold()
+                if is_start and any(shows(each, value) for each in cells) and not names_in(spelled(text, self.values)):
+                    return slot(name)
+        template = spelled(text, self.values)
+        rest = fill(template, dict.fromkeys(names_in(template), " "))
+        for copied in dict.fromkeys([rest.strip(), *_CODE.findall(rest)]):
+            source = len(copied) > 2 and copied in rest and _source_of(copied, self._moves[: index + 1], self.values)
+            if source:
+                name, rest = f"read_{sum(map(len, self.reads.values())) + 1}", rest.replace(copied, " ")
+                self.reads.setdefault(source.move, {})[name] = source.place
+                self.values[name] = copied
+        return spelled(text, self.values)
+
+    def _call(self, index: int) -> Call:
+        call, element = self._moves[index].call, self._moves[index].element
+        changes: dict[str, str | None] = {}
+        if call.name == "write":
+            call = _as_edit(call, element, self.values)
+            changes = {
+                "message": self._typed(call.message, index),
+                "passage": call.passage and spelled(call.passage, self.values),
+            }
+        elif call.name == "select":
+            option = spelled(call.option, self.values)
+            changes = {"option": re.sub(r"\s*\(.*\)$", "", option) if names_in(option) else option}
+        elif call.name == "goto_url":
+            changes = {"url": spelled(call.url, self.values, in_address=True)}
+        elif call.name == "dialog" and call.text:
+            changes = {"text": self._typed(call.text, index)}
+        elif call.name == "upload":
+            raise NotARoutine("it uploaded a file, and files are not stored")
+        elif call.name in ("click", "hover") and element is None:
+            raise NotARoutine("it clicked a point where no control is known, which could be anything next time")
+        return call.model_copy(update=changes)
+
+    def record(self, page: Page, index: int) -> list[Evidence]:
+        """Values that were used on this very page are checked in their fields and rows instead."""
+        earlier = {name for name, at in self.used.items() if at < 0 or (at < index and self._has_left(at, index))}
+        return record_of(page, {name: self.values[name] for name in self.values if name in earlier})
+
+    def _has_left(self, since: int, index: int) -> bool:
+        return any(each.before.url != each.after.url for each in self._moves[since:index])
+
+    def _is_kept(self, index: int, description: Description | None) -> bool:
+        move = self._moves[index]
+        sending = next((each for each in self._moves[index + 1 :] if _writes(each, self._moves)), None)
+        if description is None or sending is None or sending.before.url != move.before.url:
+            return False
+        found = locate(description, self.values, sending.before, may_be_renamed=False)
+        return isinstance(found, Found) and holds_value(found.element, move.call, _checked(move)) is True
+
+    def step(self, index: int) -> Step:
+        move, call = self._moves[index], self._call(index)
+        description = move.element and _described(move.element, move, self.values)
+        end = move.before.named(move.call.end_target) if move.call.name == "drag" else None
+        end_description = end and _described(end, move, self.values)
+        writes = _writes(move, self._moves)
+        if description and writes:  # what a toggle turned into
+            turned = [each.label for each in rivals_of(description, self.values, move.after)]
+            others = [*description.others, *(each for each in turned if each != description.label)]
+            description = description.model_copy(update={"others": [*dict.fromkeys(others)]})
+        record = self.record(move.before, index)
+        naming = [(each.label, each.row) for each in (description, end_description) if each]
+        for name in slots_in([call, *(part for pair in naming for part in pair)]):
+            self.used.setdefault(name, index)
+        used = {name: self.values[name] for name in self.used}
+        return Step(
+            call=call,
+            element=description,
+            end_element=end_description,
+            address=templated_address(move.before.url, self.values),
+            record=record,
+            checked=_checked(move),
+            kept=self._is_kept(index, description),
+            writes=writes,
+            expects=expect(move.before, move.after, self.values, used),
+        )
+
+    def steps(self) -> list[Step]:
+        steps = [self.step(index) for index in range(len(self._moves))]
+        return [
+            step.model_copy(update={"reads": self.reads.get(index, {}), "optional": self._makes_way(index, steps)})
+            for index, step in enumerate(steps)
+        ]
+
+    def _makes_way(self, index: int, steps: Sequence[Step]) -> bool:
+        """The step opened a menu or closed a banner, on the page where the next one is made."""
+        move, own = self._moves[index], steps[index].element
+        following = steps[index + 1].element if index + 1 < len(steps) else None
+        if not own or not following or slots_in([own.label, own.row]) or move.before.url != move.after.url:
+            return False
+        if own.role not in ("button", "link", "menu") or move.call.name not in ("click", "hover"):
+            return False
+        is_gone = not isinstance(locate(own, self.values, move.after, may_be_renamed=False), Found)
+        was_there = isinstance(locate(following, self.values, move.before, may_be_renamed=False), Found)
+        return (is_gone and index == 0) or not (is_gone or was_there or steps[index].writes)
+
+
+def _checked(move: Move) -> bool | None:
+    if move.call.name != "click" or move.element is None or move.element.role not in ("checkbox", "switch", "radio"):
+        return None
+    return move.element.role == "radio" or "checked" not in move.element.states
+
+
+def _writes(move: Move, moves: Sequence[Move]) -> bool:
+    """A request sent while typing is a draft or a preview. The last release did not store what was sent."""
+    call, element = move.call, move.element
+    if call.name == "dialog":
+        return call.accept
+    if move.before.is_outlined or call.name not in ("click", "press_keys"):
+        return move.has_sent and call.name not in ("write", "hover")
+    return move is moves[-1] or element is None or (element.role == "button" and element.form is not None)
+
+
+def _is_only_paging(index: int, moves: Sequence[Move], steps: Sequence[Step]) -> bool:
+    """A routine turns the pages by itself, as far as its row may be."""
+    following = next((at for at in range(index, len(moves)) if not is_paging(moves[at])), None)
+    own = None if following in (None, index) else steps[following or 0].element
+    return own is not None and bool(slots_in([own.label, own.row])) and not steps[index].reads
+
+
+def steps_of(moves: Sequence[Move], values: Values) -> list[Step]:
+    """Makes steps whose slots are those of known values, as a repair needs them."""
+    compiler = _Compiler(moves, values, {})
+    compiler.used = dict.fromkeys(values, -1)
+    return compiler.steps()
+
+
+def compile_routine(sentence: str, moves: Sequence[Move], last: Page, response: str = "") -> Routine:
+    """The answer is the text that is selected on the `last` page, or the `response` of a `done` where it stands."""
+    moves = without_detours(moves, sentence)
+    selection = last.observation.selection
+    if response and not any(each.has_sent for each in moves) and (node := node_with(response, last)) is not None:
+        selection = Selection(text=response, node=node)
+    if selection and (selection.node not in last.nodes or _is_left_over(selection, moves)):
+        selection = None
+    if selection is None and (not moves or (sentence.rstrip().endswith(("?", "\uff1f")) and not _has_sent(moves))):
+        raise NotARoutine("no answer was selected on the page" if moves else "nothing was done on the page")
+    if len(moves) > MAX_STEPS:
+        raise NotARoutine(f"it has {len(moves)} steps, and the limit is {MAX_STEPS}")
+
+    alignment = Alignment(sentence)
+    alignment.find_parameters(moves)
+    if selection:
+        holders = [*islice(last.lineage(selection.node), 6)]
+        top = next((at for at, node in enumerate(holders) if re.search(ROW_MARKUP, last.selector(node))), 3)
+        alignment.find_row_of_answer(holders[: top + 1], selection.text, last)
+    compiler = _Compiler(moves, alignment.values, alignment.dates)
+    first = moves[0].before if moves else last
+    start = spelled(
+        first.url, {e.name: e.example for e in alignment.parameters if e.kind == "address"}, in_address=True
+    )
+    compiler.used = dict.fromkeys(names_in(start), -1)
+    steps = compiler.steps()
+    steps = [step for index, step in enumerate(steps) if not _is_only_paging(index, moves, steps)]
+    answer = selection and _place_in(selection, last, compiler.values)
+    if answer and not _reads_back(answer, compiler.values, last):
+        raise NotARoutine("the selected answer cannot be found again on its page")
+    if answer is None:  # a link can write too, so the job's last step is taken to
+        steps[-1] = steps[-1].model_copy(update={"writes": True})
+
+    # A stretch of the sentence that no step uses stays constant, or another value there would be ignored.
+    alignment.keep_only({*compiler.used, *slots_in([answer and answer.row]), *_rows_read(steps)})
+    if len(alignment.parameters) > MAX_PARAMETERS:
+        raise NotARoutine(f"it has over {MAX_PARAMETERS} values")
+    rows = slots_in([(s.element.label, s.element.row) for s in steps if s.element])
+    parameters = [
+        e.model_copy(update={"kind": "row"}) if e.name in rows and e.kind != "option" else e
+        for e in alignment.parameters
+    ]
+    routine = Routine(
+        sentence=alignment.template,
+        start=start,
+        parameters=parameters,
+        steps=steps,
+        answer=answer,
+        end_record=compiler.record(last, len(moves)) if answer else [],
+    )
+    unused = {
+        name: value for name, value in compiler.values.items() if name not in {*alignment.values, *_names_read(steps)}
+    }
+    return with_lists(bind(routine, unused), alignment)
+
+
+def _has_sent(moves: Sequence[Move]) -> bool:
+    return any(each.has_sent for each in moves)
+
+
+def _names_read(steps: Sequence[Step]) -> list[str]:
+    return [name for step in steps for name in step.reads]
+
+
+def _rows_read(steps: Sequence[Step]) -> set[str]:
+    return slots_in([place.row for step in steps for place in step.reads.values()])
+
+
+def _is_left_over(selection: Selection, moves: Sequence[Move]) -> bool:
+    """Text that was selected before the last step, or that the user typed, was not selected as the answer."""
+    if not moves:
+        return False
+    earlier = moves[-1].before.observation.selection
+    typed = (each.call.message for each in moves if each.call.name == "write")
+    return (earlier is not None and earlier.text == selection.text) or fold(selection.text) in map(fold, typed)

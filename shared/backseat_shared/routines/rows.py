@@ -1,0 +1,100 @@
+"""Finds the row of a record by its exact text. Similarity finds a control, and never a record."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from backseat_shared.routines.page import Page, fold
+from backseat_shared.routines.patterns import shows
+from backseat_shared.routines.routine import Row, Values
+from backseat_shared.routines.templates import fill, names_in
+
+MARGIN = 0.05
+"""Two candidates whose similarity differs by less are alike, and neither is taken."""
+_LIKE = 0.2
+"""In another row the same control may be this much less similar, by its id, its address and the text before it."""
+_EXTRA_HEIGHT = 3
+"""So many more ancestors may lie between a control and its cell than did before, after a change of layout."""
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Why nothing was found."""
+
+    reason: str
+    wants_row: bool = False
+    """The record may be further down, or on the list's next page."""
+
+
+def cell_path(page: Page, cell: int) -> str:
+    return " ".join(page.tag(each) or "text" for each in islice(page.lineage(cell), 2)) if page.is_outlined else ""
+
+
+def _cells_with(row: Row, values: Values, page: Page) -> list[int]:
+    wanted = fill(row.cell, values)
+    key = fold(wanted)
+    exact = [node for node, text in page.cells.items() if fold(text) == key]
+    placed = [node for node in exact if _is_placed(row, page, node)]
+    if placed or row.exact:
+        return placed
+    return [node for node, text in page.cells.items() if shows(text, wanted) and _is_placed(row, page, node)]
+
+
+def _is_placed(row: Row, page: Page, cell: int) -> bool:
+    """A cell may come alone in its wrapper in one row, and with a badge beside it in another."""
+    if not row.path or not page.is_outlined:
+        return True
+    wrappers = [cell]
+    while len(children := page.children(wrappers[-1])) == 1:
+        wrappers.append(children[0])
+    own = row.path.split()
+    paths = [cell_path(page, each).split() for each in wrappers]
+    return any(path == own or path[1:] == own[:1] for path in paths)
+
+
+def _are_rows(page: Page, one: int, other: int) -> bool:
+    """Tells whether two siblings look like two rows of a list, and not like two parts of one row."""
+    is_alike = (page.tag(one), page.classes(one)[:1]) == (page.tag(other), page.classes(other)[:1])
+    return is_alike and one != other and page.tag(one) not in ("td", "th")
+
+
+def _has_cells(page: Page, holder: int, texts: Sequence[str]) -> bool:
+    return {*map(fold, texts)} <= {fold(page.text(each)) for each in page.below(holder)}
+
+
+def _beside(cell: int, scores: Mapping[int, float], row: Row, values: Values, page: Page) -> int | None:
+    """Returns the best of the candidates that stand nearest to the cell, if that is in one row with it."""
+    ancestors = [*page.lineage(cell)]
+    levels = {ancestor: level for level, ancestor in enumerate(ancestors)}
+    met: dict[int, tuple[int, list[int]]] = {}
+    for node in scores:
+        own = [*page.lineage(node)]
+        height = next((height for height, each in enumerate(own) if each in levels), None)
+        if height is not None:
+            met[node] = levels[own[height]], own[:height]
+    if not met:
+        return None
+    level = min(level for level, _ in met.values())
+    best, *rest = sorted((node for node in met if met[node][0] == level), key=lambda node: -scores[node])
+    climbed = met[best][1]
+    if (rest and scores[best] - scores[rest[0]] < MARGIN) or len(climbed) > row.height + _EXTRA_HEIGHT:
+        return None
+    if len(climbed) > row.height and level and _are_rows(page, climbed[-1], ancestors[level - 1]):
+        return None
+    others = [fill(each, values) for each in row.also]
+    holders = ancestors[level : level + 1 + _EXTRA_HEIGHT * bool(others)]
+    holders = [each for each in holders if sum(each in page.lineage(node) for node in scores) <= len(rest) + 1]
+    return best if not others or any(_has_cells(page, each, others) for each in holders) else None
+
+
+def in_row(row: Row, values: Values, scores: Mapping[int, float], page: Page) -> list[int] | Missing:
+    """Returns, for each row with the wanted text, its best candidate. `scores` gives each candidate's similarity."""
+    wanted = fill(row.cell, values)
+    top = max(scores.values(), default=0)
+    like = {node: score for node, score in scores.items() if score >= top - _LIKE}
+    found = {cell: _beside(cell, like, row, values, page) for cell in _cells_with(row, values, page)}
+    nodes = {cell: node for cell, node in found.items() if node is not None}
+    if not nodes:
+        return Missing(f"no row has “{wanted}”", wants_row=not found and bool(names_in(row.cell) or scores))
+    same_case = [node for cell, node in nodes.items() if page.text(cell) == wanted]
+    return [*dict.fromkeys(same_case or nodes.values())]
