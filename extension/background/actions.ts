@@ -23,6 +23,8 @@ import type { Task } from "./task";
 const OPTION_MS = 3000;
 /** An editor has its new text within this time. */
 const EDIT_MS = 500;
+/** A page takes in a click, or a new selection, within this time. */
+const CARET_MS = 50;
 const TO_EDGE = SHORTCUT_KEY === "Meta" ? { start: "ArrowUp", end: "ArrowDown" } : { start: "Home", end: "End" };
 const MAX_SLIDER_PRESSES = 500;
 
@@ -72,6 +74,15 @@ async function slide(tab: TaskTab, { part }: Located, from: number, to: number):
   }
 }
 
+/** An editor with a model of its own may drop or garble line breaks that the browser puts in. It knows a paste. */
+async function insertLines(tab: TaskTab, frameId: number, text: string, isEditor: boolean): Promise<void> {
+  if (isEditor && text.includes("\n")) {
+    await sleep(CARET_MS);
+    if (await tab.ask(frameId, "fakePaste", text)) return;
+  }
+  await handsFor(tab).insertText(frameId, text, isEditor);
+}
+
 /** Changes one place in a field's text, and leaves the rest as it is. */
 async function edit(tab: TaskTab, { target, point_2d, message, insert, passage }: Write): Promise<Deed> {
   const field = await locate(tab, target, point_2d ?? null);
@@ -79,11 +90,11 @@ async function edit(tab: TaskTab, { target, point_2d, message, insert, passage }
   await tab.ask(frameId, "checkEditable", field.spot);
   if (!("focus" in field.spot)) await click(tab, field);
   const isEditor = await tab.ask(frameId, "focusField");
-  await sleep(isEditor ? 50 : 20); // the page may still move the caret in answer to the click
+  await sleep(CARET_MS);
   const { text, over } = await tab.ask(frameId, "beginEdit", { message, insert, passage });
   if (over === "keys") await handsFor(tab).press([SHORTCUT_KEY, TO_EDGE[insert ?? "end"]]);
   if (over === "all") await handsFor(tab).replaceText(frameId, text, isEditor);
-  else if (over !== "nothing") await handsFor(tab).insertText(frameId, text, isEditor);
+  else if (over !== "nothing") await insertLines(tab, frameId, text, isEditor);
   for (const deadline = Date.now() + EDIT_MS; ; await sleep(50)) {
     const flaw = await tab.ask(frameId, "flawOfEdit");
     if (!flaw) break;

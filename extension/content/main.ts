@@ -78,6 +78,7 @@ function start() {
     fakeWheel: synthetic.wheel,
     fakeText: synthetic.replaceText,
     fakeInsert: synthetic.insertText,
+    fakePaste: synthetic.paste,
     fakePress: synthetic.press,
     flush: (cause: Cause = "gesture") => recorder.flush(cause),
     show(next: Shown | null): void {

@@ -52,6 +52,13 @@ export function insertText(text: string): void {
   document.execCommand(text ? "insertText" : "delete", false, text);
 }
 
+/** Offers the text to the focused editor as a paste, without the clipboard. False if the editor does not take it. */
+export function paste(text: string): boolean {
+  const clipboardData = new DataTransfer();
+  clipboardData.setData("text/plain", text);
+  return focused()?.dispatchEvent(new ClipboardEvent("paste", { ...BUBBLING, clipboardData })) === false;
+}
+
 /** A made-up key does nothing by itself, so what the common ones would do is done here. */
 export function press(key: string, held: string[]): void {
   const element = focused() ?? document.body;

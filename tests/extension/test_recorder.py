@@ -64,7 +64,7 @@ async def sweep(rig, css, start, end, to=None):
     ]
     await rig.page.mouse.move(x, y)
     await rig.page.mouse.down()
-    await rig.page.mouse.move(*goal, steps=4)
+    await rig.page.mouse.move(*goal, steps=10)
     await rig.page.mouse.up()
 
 
