@@ -8,6 +8,7 @@ import typer
 
 from backseat_backend.cli.agents import agents_app
 from backseat_backend.cli.console import say, show_logs
+from backseat_backend.cli.routines import routines_app
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings, load_settings
 
@@ -230,6 +231,7 @@ def sites(
 adapters_app = typer.Typer(help="List the adapters with the gate's verdicts, pin one, or roll back.")
 app.add_typer(adapters_app, name="adapters")
 app.add_typer(agents_app, name="agents")
+app.add_typer(routines_app, name="routines")
 
 
 @adapters_app.callback(invoke_without_command=True)

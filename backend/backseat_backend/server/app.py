@@ -22,6 +22,7 @@ from backseat_backend.server.access import AccessCheck, extension_origin, new_to
 from backseat_backend.server.connection import Connection
 from backseat_backend.server.pairing import redeem
 from backseat_backend.server.routes import data_routes, learning_routes, model_routes, task_routes
+from backseat_backend.server.routine_runs import RoutineRuns
 from backseat_backend.server.seats import Seats
 from backseat_shared.errors import BackseatError, summarise
 from backseat_shared.protocol.messages import MAX_MESSAGE_BYTES, PROTOCOL_VERSION
@@ -89,6 +90,8 @@ async def serving(
     server = Server(listener.getsockname()[1], token or new_token())
     settings = settings or Settings(home=store.home)
     app, seats, desk = _api(store, policy, settings), Seats(), Desk(store, settings)
+    runs = RoutineRuns(store, seats)
+    app.include_router(runs.routes(), prefix="/api")
     app.mount(PREFIX, chat_app(store, desk))
 
     @app.post("/pair")
@@ -99,10 +102,17 @@ async def serving(
     async def health() -> dict[str, str | int]:
         return {"protocol": PROTOCOL_VERSION, "model": policy.name}
 
+    def on_paired(connection: Connection) -> None:
+        runs.paired(connection)
+        server.on_paired(connection)
+
     @app.websocket("/ws")
     async def extension(socket: WebSocket) -> None:
         connection = Connection(socket, store, policy, max_turns, seats, screenshots, lessons)
-        await connection.serve(lambda paired: server.on_paired(paired))
+        try:
+            await connection.serve(on_paired)
+        finally:
+            runs.left(connection)
 
     config = uvicorn.Config(
         AccessCheck(app, server.token, server.port, extension_origin(), partial(redeem, store.home)),

@@ -63,6 +63,10 @@ class Seats:
         self._by_profile: dict[str, Seat] = {}
         self._awake_at: float | None = None
 
+    def of(self, profile: str) -> Seat | None:
+        """Returns the profile's seat. An extension that cannot rejoin has none that is kept."""
+        return self._by_profile.get(profile)
+
     def notice_sleep(self) -> None:
         """After a sleep, the page may have changed and another person may be at the keyboard."""
         last, self._awake_at = self._awake_at, time.time()

@@ -1,0 +1,84 @@
+"""What came of a row, as the store tells it, and the results as a CSV table."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from backseat_backend.routines.rows import Row
+from backseat_shared.protocol.base import Wire
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import RoutineRun, RunState
+
+Status = Literal["done", "skipped", "failed", "partly", "unknown", "pending"]
+
+STATUS_OF: dict[RunState, Status] = {
+    RunState.DONE: "done",
+    RunState.FAILED: "failed",
+    RunState.PARTLY: "partly",
+    RunState.UNKNOWN: "unknown",
+}
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)*")
+
+
+class Result(Wire):
+    status: Status
+    answer: str = ""
+    reason: str = ""
+    episode: str | None = None
+    earlier: bool = False
+    """It comes from an earlier run, and nothing was done this time."""
+    stopped: bool = False
+    """The user stopped it."""
+
+    @property
+    def is_done(self) -> bool:
+        return self.status in ("done", "skipped")
+
+
+PENDING = Result(status="pending", reason="It was not begun.")
+
+
+def what_was_sent(run: RoutineRun) -> str:
+    """Says what a run that is not done has left behind."""
+    if run.ending == RunState.UNKNOWN:
+        step = f"Step {run.sending}" if run.sending else "A step that writes"
+        return f"{step} may or may not have reached the site. Look there."
+    if run.ending == RunState.PARTLY:
+        return f"Already sent: step {', '.join(map(str, dict.fromkeys(run.sent)))}. Look at the site."
+    return "Nothing was sent." if run.ending == RunState.FAILED else ""
+
+
+def earlier_result(store: Store, routine_id: str, key: str) -> Result | None:
+    """Returns the result that keeps a row from being done again. None if no run of it has sent anything."""
+    run = next((each for each in store.routines.runs(routine_id, key) if each.ending != RunState.FAILED), None)
+    if run is None:
+        return None
+    episode = store.episode(run.episode_id) if run.episode_id else None
+    day = run.started_at.astimezone().strftime("%Y-%m-%d %H:%M")
+    if run.ending == RunState.DONE:
+        answer, reason = (episode and episode.answer) or "", f"It was done earlier, on {day}."
+        return Result(status="skipped", answer=answer, reason=reason, episode=run.episode_id, earlier=True)
+    reason = f"It was begun on {day}, and is not done again. {what_was_sent(run)}"
+    return Result(status=STATUS_OF[run.ending], reason=reason, episode=run.episode_id, earlier=True)
+
+
+def _as_text(cell: str) -> str:
+    """Puts an apostrophe before what a spreadsheet would run as a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def results_table(rows: Sequence[Row], results: Sequence[Result]) -> str:
+    """Returns CSV text. Where a parameter has the name of one of our columns, ours takes a prefix."""
+    names, text = [*rows[0].values], io.StringIO()
+
+    def unused(name: str) -> str:
+        return unused(f"run_{name}") if name in map(str.casefold, names) else name
+
+    table = csv.writer(text)
+    table.writerow([unused("line"), *names, *map(unused, ("status", "answer", "reason"))])
+    for row, result in zip(rows, results, strict=True):
+        table.writerow([row.line, *map(_as_text, [*row.values.values(), result.status, result.answer, result.reason])])
+    return text.getvalue()

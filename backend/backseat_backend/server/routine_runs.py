@@ -1,0 +1,235 @@
+"""The routes through which the command line runs a routine in the connected browser, one row at a time."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from fastapi import APIRouter, HTTPException
+from filelock import FileLock, Timeout
+
+from backseat_backend.agent.browser import Browser
+from backseat_backend.agent.guard import Guard
+from backseat_backend.agent.job import Job, RoutineRequest
+from backseat_backend.agent.loop import AgentLoop
+from backseat_backend.agent.transcript import Transcript
+from backseat_backend.policy.base import Respond
+from backseat_backend.routines.requests import checked_values, sentence_of, usable_routine
+from backseat_backend.routines.results import STATUS_OF, Result, earlier_result, what_was_sent
+from backseat_backend.routines.risks import irreversible_steps
+from backseat_backend.server.connection import Connection
+from backseat_backend.server.seats import Seats
+from backseat_shared.errors import BackseatError
+from backseat_shared.protocol.base import Wire
+from backseat_shared.protocol.calls import NewTab
+from backseat_shared.protocol.messages import Id, Status, Values
+from backseat_shared.routines.routine import MAX_ITEMS, MAX_STEPS
+from backseat_shared.store.routines import Current, sites_of
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import SHORT_ID, Actor, EpisodeStatus, RunState, new_id
+
+LOCK_FOLDER = "locks"
+CONNECT_SECONDS = 15  # a paired browser looks for a restarted backend every 2
+BUSY_SECONDS = 3  # a task that a restart cut short ends within moments
+FOLLOW_SECONDS, POLL_SECONDS = 2, 0.1
+KEPT_RUNS = 100
+MAX_TURNS = MAX_STEPS * MAX_ITEMS  # no model takes part, so the routine's length is the only limit
+
+
+class RunRequest(Wire):
+    routine_id: Id
+    values: Values
+    key: Id
+    unattended: bool = False
+    again: bool = False
+    """Run it even if the key has been done."""
+    tab_url: str | None = None
+    """Where the row before this one ended. A front tab that is still there is the command's own."""
+
+
+class RunReport(Wire):
+    id: str
+    waiting_for: str = ""
+    result: Result | None = None
+    refusal: str | None = None
+    """Why it did not begin, which would hold for the next row too."""
+    tab_url: str | None = None
+
+
+class NoModel:
+    """Takes the policy's place, so that no model improvises on a row, and none is loaded."""
+
+    name, actor, is_small = "none", Actor.POLICY, True
+
+    async def begin(self) -> Respond:
+        raise BackseatError("The routine cannot go on by itself, and no model takes part in `backseat routines run`.")
+
+
+def check_grant(routine: Current) -> None:
+    """Refuses a routine that may not run with nobody there to ask."""
+    if not routine.is_granted and (steps := irreversible_steps(routine.body)):
+        short = routine.id[:SHORT_ID]
+        raise BackseatError(
+            f"Step {', '.join(map(str, steps))} may be impossible to undo, and with --yes nobody is asked. "
+            f"Read `backseat routines show {short}`, then grant it with `backseat routines allow {short}`."
+        )
+
+
+async def _take_tab(browser: Browser, blocked: list[str], own_url: str | None, task: str) -> None:
+    """Opens a new tab unless the front one is empty or the command's own, since the user's may hold unsaved work."""
+    if (await browser.attach(None, None, blocked)).url in ("about:blank", own_url):
+        return
+    try:
+        await browser.observe(blocked)  # the extension performs calls only in a tab that has been seen
+        if (opened := await browser.perform(NewTab())).url != "about:blank":
+            raise BackseatError(f"The browser opened no tab for the routine: {opened.feedback}.")
+    except BackseatError as error:
+        await browser.send(Status(episode_id=new_id(), task=task, phase="failed", note=str(error)))  # lets the tab go
+        raise
+
+
+@dataclass
+class _Run:
+    request: RunRequest
+    report: RunReport
+    loop: AgentLoop | None = None
+    is_stopped: bool = False
+
+    def tell(self, **changes: object) -> None:
+        self.report = self.report.model_copy(update=changes)
+
+
+class RoutineRuns:
+    """A row that has begun goes on if its command is killed, since cutting it short could leave it half done."""
+
+    def __init__(self, store: Store, seats: Seats) -> None:
+        self._store, self._seats = store, seats
+        self._connections: dict[str, Connection] = {}
+        self._runs: dict[str, tuple[_Run, asyncio.Task[None]]] = {}
+        self._starting = asyncio.Lock()
+
+    def paired(self, connection: Connection) -> None:
+        self._connections[connection.profile] = connection
+
+    def left(self, connection: Connection) -> None:
+        self._connections = {profile: each for profile, each in self._connections.items() if each is not connection}
+
+    def routes(self) -> APIRouter:
+        router = APIRouter()
+
+        @router.post("/runs")
+        async def start(request: RunRequest) -> RunReport:
+            for ended in [name for name, (_, work) in self._runs.items() if work.done()][:-KEPT_RUNS]:
+                del self._runs[ended]
+            run = _Run(request, RunReport(id=new_id()))
+            self._runs[run.report.id] = run, asyncio.create_task(self._work(run))
+            return run.report
+
+        @router.get("/runs/{run_id}")
+        async def follow(run_id: str) -> RunReport:
+            run, work = self._find(run_id)
+            await asyncio.wait([work], timeout=FOLLOW_SECONDS)
+            if work.done():
+                work.result()
+            return run.report
+
+        @router.post("/runs/{run_id}/stop")
+        async def stop(run_id: str) -> None:
+            run, _ = self._find(run_id)
+            run.is_stopped = True
+            if run.loop:
+                run.loop.stop()
+
+        return router
+
+    def _find(self, run_id: str) -> tuple[_Run, asyncio.Task[None]]:
+        if run_id not in self._runs:
+            raise HTTPException(404, "This backend has no such run. It may have been restarted.")
+        return self._runs[run_id]
+
+    async def _work(self, run: _Run) -> None:
+        request, store = run.request, self._store
+        try:
+            async with self._alone_with(store.routines.get(request.routine_id), run):
+                if not request.again and (earlier := earlier_result(store, request.routine_id, request.key)):
+                    return run.tell(result=earlier, tab_url=request.tab_url)
+                async with self._starting:
+                    run.loop = await self._start(run)
+                transcript = await asyncio.shield(run.loop.finished)
+                run.tell(result=(result := self._result_of(transcript)))
+                # A row that is not done keeps its tab, for the user to look at. Leaving its form could raise a dialog.
+                pages = [
+                    page for turn in transcript.turns for page in (turn.observation, turn.next_observation) if page
+                ]
+                run.tell(tab_url=pages[-1].url if pages and result.is_done else None)
+        except BackseatError as error:
+            run.tell(refusal=str(error))
+
+    @contextlib.asynccontextmanager
+    async def _alone_with(self, routine: Current, run: _Run) -> AsyncIterator[None]:
+        """Holds the routine's lock across processes. So a run that is stored as running meanwhile has been killed."""
+        lock = FileLock(self._store.home / LOCK_FOLDER / routine.id)
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=0)
+            except Timeout:
+                await self._wait(run, "another command that runs this routine")
+        try:
+            yield
+        finally:
+            lock.release()
+
+    async def _wait(self, run: _Run, waiting_for: str) -> None:
+        if run.is_stopped:
+            raise BackseatError("You stopped it.")
+        run.tell(waiting_for=waiting_for)
+        await asyncio.sleep(POLL_SECONDS)
+
+    async def _idle_browser(self, run: _Run) -> tuple[Connection, Browser]:
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while not self._connections:
+            if time.monotonic() > deadline:
+                raise BackseatError("No browser is connected. Open the paired one, or pair one: `backseat extension`.")
+            await self._wait(run, "a browser to connect")
+        connection, *others = self._connections.values()
+        if others:
+            raise BackseatError(f"{len(others) + 1} browsers are connected. Close all but the one that is to do it.")
+        if (seat := self._seats.of(connection.profile)) is None:
+            raise BackseatError("The extension is too old for this. Reload it at chrome://extensions.")
+        if seat.running:
+            await asyncio.wait([seat.running.finished], timeout=BUSY_SECONDS)
+        if seat.running:
+            raise BackseatError("The browser is busy with another task. Finish or stop that one first.")
+        return connection, seat.browser
+
+    async def _start(self, run: _Run) -> AgentLoop:
+        request, routine = run.request, usable_routine(self._store, run.request.routine_id)
+        values = checked_values(routine.body, request.values)
+        if request.unattended:
+            check_grant(routine)
+        job = Job(
+            sentence_of(routine.body, values),
+            MAX_TURNS,
+            guard=Guard(frozenset(sites_of(routine.body))) if request.unattended else Guard(),
+            may_go_on=not request.unattended,
+            routine=RoutineRequest(routine.id, values, request.key),
+        )
+        connection, browser = await self._idle_browser(run)
+        run.tell(waiting_for="")
+        await _take_tab(browser, self._store.sites.rules().against("see"), request.tab_url, job.task)
+        loop = connection.start(job, NoModel())
+        if run.is_stopped:
+            loop.stop()
+        return loop
+
+    def _result_of(self, transcript: Transcript) -> Result:
+        episode, run = transcript.episode, self._store.routines.run_in(transcript.episode.id)
+        stopped = episode.status == EpisodeStatus.STOPPED
+        reason = episode.error or ("You stopped it." if stopped else "Its last expected state was not seen.")
+        if run is None:
+            return Result(status="failed", reason=reason, episode=episode.id, stopped=stopped)
+        if run.ending == RunState.DONE:
+            return Result(status="done", answer=episode.answer or "", episode=episode.id, stopped=stopped)
+        reason = f"{reason} {what_was_sent(run)}"
+        return Result(status=STATUS_OF[run.ending], reason=reason, episode=episode.id, stopped=stopped)
