@@ -18,6 +18,8 @@ from backseat_shared.store.tables import new_id
 
 MAX_ROWS = 10_000
 _COLUMNS_NAMED = 30
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
+_FENCE = "```"  # ends a table that was copied out of Markdown
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def _match(parameters: Sequence[Parameter], headings: Collection[str]) -> dict[s
 
 
 def _well_formed(text: str) -> str:
-    return text.encode(errors="replace").decode()
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 
 def read_flags(routine: Routine, flags: Sequence[str]) -> dict[str, str]:
@@ -105,11 +107,13 @@ def _records(path: Path, routine: Routine, needed: Sequence[str]) -> list[tuple[
 
 
 def _text_of(cell: object, parameter: Parameter) -> str:
-    """A row of a JSON file may hold more than text."""
+    """Returns a cell as text. In a JSON file it may be a list, or null."""
     if isinstance(cell, list) and parameter.is_list and all(isinstance(each, str) for each in cell):
         cell = "\n".join(cell)
     if not isinstance(cell, str | None):
         raise BackseatError(f"The value for {parameter.name} is not text.")
+    if control := _CONTROL.search(cell or ""):
+        raise BackseatError(f"The value for {parameter.name} holds the control character {control[0]!r}.")
     return _well_formed(cell or "")
 
 
@@ -135,7 +139,7 @@ def read_file(path: Path, routine: Current, given: Values) -> list[Row]:
     body = routine.body
     if not (needed := [name for name in body.examples if name not in given]):
         raise BackseatError("The routine has no parameter that is left for a file to give. Leave --csv out.")
-    records = _records(path, body, needed)
+    records = [(line, record) for line, record in _records(path, body, needed) if [*record.values()] != [_FENCE]]
     if not 0 < len(records) <= MAX_ROWS:
         raise BackseatError(f"A file has 1 to {MAX_ROWS} rows below its header, and {path} has {len(records)}.")
     rows, seen = [], Counter[str]()
@@ -144,7 +148,7 @@ def read_file(path: Path, routine: Current, given: Values) -> list[Row]:
             values = _values_in(record, body, given)
         except BackseatError as error:
             raise BackseatError(f"{path}, line {line}: {error}") from error
-        content = json.dumps([" ".join(unicodedata.normalize("NFC", each).split()) for each in values.values()])
+        content = json.dumps([" ".join(each.split()) for each in values.values()])
         seen[content] += 1
         rows.append(Row(values, hashlib.sha256(f"{routine.id} {seen[content]} {content}".encode()).hexdigest(), line))
     return rows
