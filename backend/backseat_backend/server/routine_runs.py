@@ -60,7 +60,7 @@ class RunReport(Wire):
 class NoModel:
     """Takes the policy's place, so that no model improvises on a row, and none is loaded."""
 
-    name, actor, is_small = "none", Actor.POLICY, True
+    name, actor, is_small = "no model", Actor.POLICY, True
 
     async def begin(self) -> Respond:
         raise BackseatError("The routine cannot go on by itself, and no model takes part in `backseat routines run`.")
@@ -110,7 +110,15 @@ class RoutineRuns:
         self._starting = asyncio.Lock()
 
     def paired(self, connection: Connection) -> None:
+        """Notes the browser, and ends a row that it brings back from a killed backend.
+
+        Taken up as an ordinary task, that row would run without its key, and its command would then do it again.
+        """
         self._connections[connection.profile] = connection
+        loop = (seat := self._seats.of(connection.profile)) and seat.running
+        is_row = loop and loop.transcript.episode.model == NoModel.name
+        if loop and is_row and not any(run.loop is loop for run, _ in self._runs.values()):
+            loop.stop()
 
     def left(self, connection: Connection) -> None:
         self._connections = {profile: each for profile, each in self._connections.items() if each is not connection}
