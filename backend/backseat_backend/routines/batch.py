@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 import httpx2
 
+from backseat_backend.policy.routine import sent_by
 from backseat_backend.practice.browsers import paired_browser
-from backseat_backend.routines.results import PENDING, STATUS_OF, Result, earlier_result, what_was_sent
+from backseat_backend.routines.results import PENDING, STATUS_OF, Result, earlier_result
 from backseat_backend.routines.rows import Row
 from backseat_backend.server.access import lasting_token
 from backseat_backend.server.app import serving
@@ -53,7 +54,7 @@ def running_backend(store: Store) -> Backend:
 async def throwaway_backend(settings: Settings, store: Store, headless: bool) -> AsyncIterator[httpx2.AsyncClient]:
     async with (
         extracting(store),
-        serving(store, NoModel(), settings=settings) as server,
+        serving(store, NoModel(), lessons=settings.lessons, settings=settings) as server,
         paired_browser(server, headless=headless, chromium=settings.chromium),
         _client(server.port, server.token) as client,
     ):
@@ -140,11 +141,7 @@ class Batch:
         if len(runs) <= tries:
             return known
         result = Result(status=STATUS_OF[runs[0].ending], episode=runs[0].episode_id)
-        return (
-            result
-            if result.is_done
-            else result.model_copy(update={"reason": f"{self.problem} {what_was_sent(runs[0])}"})
-        )
+        return result if result.is_done else result.model_copy(update={"reason": f"{self.problem} {sent_by(runs[0])}"})
 
     async def _follow(self, client: httpx2.AsyncClient, request: RunRequest) -> RunReport:
         """Starts the run and returns its last report, also after a Stop."""

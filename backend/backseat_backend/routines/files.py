@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field, ValidationError
 from backseat_shared.errors import BackseatError, summarise
 from backseat_shared.protocol.base import Wire
 from backseat_shared.protocol.messages import MAX_SENTENCE
-from backseat_shared.routines.routine import Routine, Step
-from backseat_shared.routines.templates import fill, names_in, parts_of, spell
+from backseat_shared.routines.routine import Routine, Step, Values
+from backseat_shared.routines.templates import SPELLINGS, parts_of
 from backseat_shared.sites import site_of, with_scheme
 from backseat_shared.store.routines import Current, sites_of
 from backseat_shared.store.store import Store
@@ -67,17 +67,19 @@ def _check_slots(part: object, known: Collection[str], where: str) -> None:
         for _, name, spelling in parts_of(template):
             if name and name not in known:
                 raise BackseatError(f"{where} has the slot {name[:40]}, which is not a parameter")
-            try:
-                spell("", spelling)
-            except KeyError:
-                raise BackseatError(f"{where} has the unknown spelling {spelling[:40]}") from None
+            if spelling and spelling not in SPELLINGS:
+                raise BackseatError(f"{where} has the unknown spelling {spelling[:40]}")
+
+
+def _with_examples(template: str, examples: Values) -> str:
+    return "".join(text + (examples.get(name, "x") if name else "") for text, name, _ in parts_of(template))
 
 
 def _check_address(template: str, where: str) -> None:
     """The site must be written out, since the routine's sites decide where it may act unasked."""
     if (site := site_of(template)) is None:
         raise BackseatError(f"{where} has an address that is not http or https")
-    if site != site_of(fill(template, dict.fromkeys(names_in(template), "x"))):
+    if site != site_of(_with_examples(template, {})):
         raise BackseatError(f"{where} has an address with a slot in its host")
 
 
@@ -87,10 +89,7 @@ def _check_step(step: Step, routine: Routine, known: Collection[str], where: str
     if step.repeats and step.repeats not in {each.name for each in routine.parameters if each.is_list}:
         raise BackseatError(f"{where} repeats for {step.repeats}, which is not a list")
     _check_slots(step, known, where)
-    if (
-        step.call.name == "goto_url"
-        and site_of(fill(step.call.url, dict.fromkeys(known, "x") | routine.examples)) is None
-    ):
+    if step.call.name == "goto_url" and site_of(_with_examples(step.call.url, routine.examples)) is None:
         raise BackseatError(f"{where} opens an address that is not http or https")
     for address in {step.address, step.expects.address} - {"", "about:blank"}:  # as a new tab is
         _check_address(address, where)

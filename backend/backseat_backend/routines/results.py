@@ -6,10 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
+from backseat_backend.policy.routine import sent_by
 from backseat_backend.routines.rows import Row
 from backseat_shared.protocol.base import Wire
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import RoutineRun, RunState
+from backseat_shared.store.tables import RunState
 
 Status = Literal["done", "skipped", "failed", "partly", "unknown", "pending"]
 
@@ -19,6 +20,7 @@ STATUS_OF: dict[RunState, Status] = {
     RunState.PARTLY: "partly",
     RunState.UNKNOWN: "unknown",
 }
+BY_HAND = "You worked on it yourself, so it may have been sent."
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)*")
 
@@ -41,16 +43,6 @@ class Result(Wire):
 PENDING = Result(status="pending", reason="It was not begun.")
 
 
-def what_was_sent(run: RoutineRun) -> str:
-    """Says what a run that is not done has left behind."""
-    if run.ending == RunState.UNKNOWN:
-        step = f"Step {run.sending}" if run.sending else "A step that writes"
-        return f"{step} may or may not have reached the site. Look there."
-    if run.ending == RunState.PARTLY:
-        return f"Already sent: step {', '.join(map(str, dict.fromkeys(run.sent)))}. Look at the site."
-    return "Nothing was sent." if run.ending == RunState.FAILED else ""
-
-
 def earlier_result(store: Store, routine_id: str, key: str) -> Result | None:
     """Returns the result that keeps a row from being done again. None if no run of it has sent anything."""
     run = next((each for each in store.routines.runs(routine_id, key) if each.ending != RunState.FAILED), None)
@@ -61,7 +53,7 @@ def earlier_result(store: Store, routine_id: str, key: str) -> Result | None:
     if run.ending == RunState.DONE:
         answer, reason = (episode and episode.answer) or "", f"It was done earlier, on {day}."
         return Result(status="skipped", answer=answer, reason=reason, episode=run.episode_id, earlier=True)
-    reason = f"It was begun on {day}, and is not done again. {what_was_sent(run)}"
+    reason = f"It was begun on {day}, and is not done again. {sent_by(run) if run.sent or run.sending else BY_HAND}"
     return Result(status=STATUS_OF[run.ending], reason=reason, episode=run.episode_id, earlier=True)
 
 

@@ -7,12 +7,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from backseat_backend.practice.rows import DELIMITERS, read_rows
 from backseat_backend.routines.requests import checked_values
 from backseat_shared.errors import BackseatError
 from backseat_shared.routines.routine import Parameter, Routine, Values
+from backseat_shared.routines.templates import spell, substitute
 from backseat_shared.store.routines import Current
 from backseat_shared.store.tables import new_id
 
@@ -71,11 +73,32 @@ def read_flags(routine: Routine, flags: Sequence[str]) -> dict[str, str]:
     return values
 
 
+def _spellings_in(routine: Routine) -> set[tuple[str, str]]:
+    """Returns each parameter's name with each spelling in which the routine uses it."""
+    found = set()
+
+    def note(name: str, spelling: str) -> str:
+        found.add((name, spelling))
+        return ""
+
+    substitute(routine, {name: partial(note, name) for name in routine.examples})
+    return found
+
+
+def _check_spellings(routine: Routine, values: Values, spellings: Collection[tuple[str, str]]) -> None:
+    """Refuses a value that a step could not spell, such as a date that is none."""
+    lists = {each.name for each in routine.parameters if each.is_list}
+    for name, spelling in spellings:
+        for item in values[name].split("\n") if name in lists else [values[name]]:
+            spell(item, spelling)
+
+
 def single_row(routine: Routine, given: Values) -> Row:
     """Returns a job that is new each time, and so is never skipped."""
     if missing := [name for name in routine.examples if name not in given]:
         raise BackseatError(f"Give {' '.join(f'--set {name}=VALUE' for name in missing)}, or a file with --csv.")
-    return Row(checked_values(routine, given), new_id())
+    _check_spellings(routine, values := checked_values(routine, given), _spellings_in(routine))
+    return Row(values, new_id())
 
 
 def _missing_columns(path: Path, routine: Routine, needed: Sequence[str], headings: Collection[str]) -> BackseatError:
@@ -142,10 +165,10 @@ def read_file(path: Path, routine: Current, given: Values) -> list[Row]:
     records = [(line, record) for line, record in _records(path, body, needed) if [*record.values()] != [_FENCE]]
     if not 0 < len(records) <= MAX_ROWS:
         raise BackseatError(f"A file has 1 to {MAX_ROWS} rows below its header, and {path} has {len(records)}.")
-    rows, seen = [], Counter[str]()
+    rows, seen, spellings = [], Counter[str](), _spellings_in(body)
     for line, record in records:
         try:
-            values = _values_in(record, body, given)
+            _check_spellings(body, values := _values_in(record, body, given), spellings)
         except BackseatError as error:
             raise BackseatError(f"{path}, line {line}: {error}") from error
         content = json.dumps([" ".join(each.split()) for each in values.values()])

@@ -90,7 +90,7 @@ async def serving(
     server = Server(listener.getsockname()[1], token or new_token())
     settings = settings or Settings(home=store.home)
     app, seats, desk = _api(store, policy, settings), Seats(), Desk(store, settings)
-    runs = RoutineRuns(store, seats)
+    runs = RoutineRuns(store, seats, lessons, settings.routines)
     app.include_router(runs.routes(), prefix="/api")
     app.mount(PREFIX, chat_app(store, desk))
 
@@ -108,7 +108,9 @@ async def serving(
 
     @app.websocket("/ws")
     async def extension(socket: WebSocket) -> None:
-        connection = Connection(socket, store, policy, max_turns, seats, screenshots, lessons)
+        connection = Connection(
+            socket, store, policy, max_turns, seats, screenshots, lessons, routines=settings.routines
+        )
         try:
             await connection.serve(on_paired)
         finally:

@@ -15,8 +15,9 @@ from backseat_backend.agent.job import Job, RoutineRequest
 from backseat_backend.agent.loop import AgentLoop
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.policy.base import Respond
+from backseat_backend.policy.routine import sent_by
 from backseat_backend.routines.requests import checked_values, sentence_of, usable_routine
-from backseat_backend.routines.results import STATUS_OF, Result, earlier_result, what_was_sent
+from backseat_backend.routines.results import BY_HAND, STATUS_OF, Result, earlier_result
 from backseat_backend.routines.risks import irreversible_steps
 from backseat_backend.server.connection import Connection
 from backseat_backend.server.seats import Seats
@@ -27,7 +28,7 @@ from backseat_shared.protocol.messages import Id, Status, Values
 from backseat_shared.routines.routine import MAX_ITEMS, MAX_STEPS
 from backseat_shared.store.routines import Current, sites_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import SHORT_ID, Actor, EpisodeStatus, RunState, new_id
+from backseat_shared.store.tables import SHORT_ID, Actor, EpisodeStatus, RoutineRun, RunState, new_id
 
 LOCK_FOLDER = "locks"
 CONNECT_SECONDS = 15  # a paired browser looks for a restarted backend every 2
@@ -103,8 +104,8 @@ class _Run:
 class RoutineRuns:
     """A row that has begun goes on if its command is killed, since cutting it short could leave it half done."""
 
-    def __init__(self, store: Store, seats: Seats) -> None:
-        self._store, self._seats = store, seats
+    def __init__(self, store: Store, seats: Seats, lessons: bool = True, routines: bool = True) -> None:
+        self._store, self._seats, self._lessons, self._routines = store, seats, lessons, routines
         self._connections: dict[str, Connection] = {}
         self._runs: dict[str, tuple[_Run, asyncio.Task[None]]] = {}
         self._starting = asyncio.Lock()
@@ -162,10 +163,12 @@ class RoutineRuns:
             async with self._alone_with(store.routines.get(request.routine_id), run):
                 if not request.again and (earlier := earlier_result(store, request.routine_id, request.key)):
                     return run.tell(result=earlier, tab_url=request.tab_url)
+                tries = len(store.routines.runs(request.routine_id, request.key))
                 async with self._starting:
                     run.loop = await self._start(run)
                 transcript = await asyncio.shield(run.loop.finished)
-                run.tell(result=(result := self._result_of(transcript)))
+                runs = store.routines.runs(request.routine_id, request.key)
+                run.tell(result=(result := self._conclude(transcript, runs[0] if len(runs) > tries else None)))
                 # A row that is not done keeps its tab, for the user to look at. Leaving its form could raise a dialog.
                 pages = [
                     page for turn in transcript.turns for page in (turn.observation, turn.next_observation) if page
@@ -212,6 +215,8 @@ class RoutineRuns:
         return connection, seat.browser
 
     async def _start(self, run: _Run) -> AgentLoop:
+        if not self._routines:
+            raise BackseatError("Routines are turned off by BACKSEAT_ROUTINES.")
         request, routine = run.request, usable_routine(self._store, run.request.routine_id)
         values = checked_values(routine.body, request.values)
         if request.unattended:
@@ -221,6 +226,7 @@ class RoutineRuns:
             MAX_TURNS,
             guard=Guard(frozenset(sites_of(routine.body))) if request.unattended else Guard(),
             may_go_on=not request.unattended,
+            lessons=self._lessons,
             routine=RoutineRequest(routine.id, values, request.key),
         )
         connection, browser = await self._idle_browser(run)
@@ -231,13 +237,16 @@ class RoutineRuns:
             loop.stop()
         return loop
 
-    def _result_of(self, transcript: Transcript) -> Result:
-        episode, run = transcript.episode, self._store.routines.run_in(transcript.episode.id)
-        stopped = episode.status == EpisodeStatus.STOPPED
-        reason = episode.error or ("You stopped it." if stopped else "Its last expected state was not seen.")
-        if run is None:
-            return Result(status="failed", reason=reason, episode=episode.id, stopped=stopped)
-        if run.ending == RunState.DONE:
-            return Result(status="done", answer=episode.answer or "", episode=episode.id, stopped=stopped)
-        reason = f"{reason} {what_was_sent(run)}"
-        return Result(status=STATUS_OF[run.ending], reason=reason, episode=episode.id, stopped=stopped)
+    def _conclude(self, transcript: Transcript, run: RoutineRun | None) -> Result:
+        """Returns the row's result. One that the user has worked on may have been sent by them, so it is unknown."""
+        episode = transcript.episode
+        ending, stopped = run.ending if run else RunState.FAILED, episode.status == EpisodeStatus.STOPPED
+        if ending == RunState.DONE or (episode.checked and run is None):  # a routine that is deleted has no runs
+            return Result(status="done", answer=episode.answer or "", episode=episode.id)
+        sent = sent_by(run) if run else ""
+        cause = (episode.error or "").removesuffix(sent).strip()
+        cause = cause or ("You stopped it." if stopped else "Its last expected state was not seen.")
+        if run and ending == RunState.FAILED and any(e.actor == Actor.USER and e.calls for e in transcript.turns):
+            ending, sent = RunState.UNKNOWN, BY_HAND
+            self._store.routines.note_run(run, state=ending)
+        return Result(status=STATUS_OF[ending], reason=f"{cause} {sent}".strip(), episode=episode.id, stopped=stopped)
