@@ -160,11 +160,8 @@ class RoutinePolicy:
 
     def _ground(self, index: int, page: Page) -> Grounded | Missing:
         progress, step = self._progress, self._progress.step(index)
-        for name, place in step.reads.items():
-            reason = wrong_record(step.record, progress.values_at(index), page)
-            if isinstance(text := Missing(reason) if reason else read(place, progress.values_at(index), page), Missing):
-                return text
-            progress.values[name] = text
+        if missing := progress.read_values(index, page):
+            return missing
         if not progress.has_values(index):
             return Missing("a value that an earlier step reads is missing")
         is_on_track = progress.is_on_track(page)

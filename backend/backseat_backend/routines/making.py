@@ -1,5 +1,6 @@
 """Makes a routine of each recording, and of each task that went well by the user's word."""
 
+import logging
 from collections.abc import Sequence
 
 from sqlmodel import col, or_, select
@@ -22,6 +23,8 @@ from backseat_shared.store.tables import (
     Turn,
     of_agent,
 )
+
+log = logging.getLogger(__name__)
 
 SWITCHED_OFF = "Nothing is learned here: this site is blocked, or has storing or learning switched off."
 
@@ -74,6 +77,9 @@ def derive(store: Store, episode_id: str, *, explain: bool = False) -> str:
         outcome = f"It is now a routine: {readable(routine.sentence)}" if routine else ""
     except NotARoutine as error:
         outcome = f"No routine was made, because {error}."
+    except Exception as error:
+        log.exception("A routine could not be made.")  # and one such task must not hold up every later one
+        outcome = f"No routine was made, because of an internal error: {error!r}"
     with store.holding(episode_id) as stored:
         if stored and stored.compiled != is_wanted:
             store.routines.delete(*_made_of(store, episode_id))

@@ -8,8 +8,10 @@ from backseat_shared.routines.lists import unroll
 from backseat_shared.routines.moves import Move
 from backseat_shared.routines.page import Page
 from backseat_shared.routines.patterns import shows
+from backseat_shared.routines.places import read
 from backseat_shared.routines.repair import Repair
 from backseat_shared.routines.routine import Routine, Step, Values
+from backseat_shared.routines.rows import Missing
 from backseat_shared.routines.templates import slots_in
 
 
@@ -20,6 +22,7 @@ class Progress:
         self.routine, self.plan = routine, unroll(routine, values)
         self.values = dict(values)
         """With those that have been read off pages."""
+        self._unread = {name: "\ufffd" for step in routine.steps for name in step.reads}
         self.cursor = 0
         self.settled: set[int] = set()
         """Steps after the cursor that need no doing."""
@@ -37,7 +40,7 @@ class Progress:
     def each_values(self, index: int) -> list[Values]:
         """Returns the values for a step: once, or for a step after a list's own, once for each item."""
         item = self.plan[index].item if index < len(self.plan) else {}
-        values = {**self.values, **item}
+        values = {**self._unread, **self.values, **item}
         lists = [each.name for each in self.routine.parameters if each.is_list and each.name not in item]
         firsts = {**values, **{name: values[name].split("\n")[0] for name in lists}}
         return [firsts, *({**firsts, name: each} for name in lists for each in values[name].split("\n")[1:])]
@@ -48,6 +51,16 @@ class Progress:
     def has_values(self, index: int) -> bool:
         step = self.step(index)
         return slots_in([step.call, step.element and (step.element.label, step.element.row)]) <= {*self.values}
+
+    def read_values(self, index: int, page: Page) -> Missing | None:
+        """Reads what the step takes from its page, if that is about the right record."""
+        step = self.step(index)
+        for name, place in step.reads.items():
+            reason = wrong_record(step.record, self.values_at(index), page)
+            if isinstance(text := Missing(reason) if reason else read(place, self.values_at(index), page), Missing):
+                return text
+            self.values[name] = text
+        return None
 
     def pending(self) -> list[int]:
         """Returns the steps that are still to do, up to and with the next that writes."""
@@ -131,6 +144,8 @@ class Progress:
         extra: list[Move] = []
         for move in moves:
             self.filled = [at for at in self.filled if not self._was_refilled(at, move)]
+            if not self.is_finished:
+                self.read_values(self.cursor, move.before)
             pending, found = self.pending(), self._step_of(move)
             sends = move.has_sent and move.call.name != "write" and bool(pending) and self.step(pending[-1]).writes
             if found is None and not (sends and self._is_its_page(pending[-1], move.before)):

@@ -102,7 +102,9 @@ class Alignment:
         return None
 
     def _named(self, label: str, span: Span) -> str:
-        leading = [each for each in re.findall(r"[^\W\d]{3,}", self.sentence[: span[0]].lower()) if each not in FILLERS]
+        leading = [
+            each for each in re.findall(r"(?<=\s)[^\W\d]{3,}", self.sentence[: span[0]].lower()) if each not in FILLERS
+        ]
         words = re.findall(r"[^\W\d_]+", label.lower())[:3] or leading[-1:] or ["value"]
         stem = "_".join(words)[:30]
         return next(name for n in range(1, 999) if (name := stem if n == 1 else f"{stem}_{n}") not in self.values)
@@ -132,8 +134,8 @@ class Alignment:
             if self._is_free(span) and shows(text, self.sentence[slice(*span)]):
                 return span
         ours, theirs = ([*re.finditer(r"\w+", each)] for each in (self.sentence, text))
-        words = [[each[0].casefold() for each in side] for side in (ours, theirs)]
-        start, _, size = SequenceMatcher(None, *words, autojunk=False).find_longest_match()
+        said_words, page_words = ([each[0].casefold() for each in side] for side in (ours, theirs))
+        start, _, size = SequenceMatcher(None, said_words, page_words, autojunk=False).find_longest_match()
         span = (ours[start].start(), ours[start + size - 1].end()) if size else (0, 0)
         said = self.sentence[slice(*span)]
         is_most = len(said) > 2 and 2 * len(fold(said)) > len(fold(text))
@@ -142,6 +144,8 @@ class Alignment:
 
     def _typed(self, move: Move, text: str, later: Sequence[Move]) -> None:
         label = move.element.label if move.element else ""
+        if move.element and move.element.action.startswith("get"):  # a search box does not say what is searched for
+            label = ""
         if span := self._find(text):
             rows = (s for each in later[:_SEARCH_REACH] for s in self._rows_of(each))
             wider = next((s for s, _ in rows if s[0] <= span[0] and span[1] <= s[1] and s != span), None)

@@ -240,7 +240,7 @@ class _Compiler:
 
     def step(self, index: int) -> Step:
         move, call = self._moves[index], self._call(index)
-        description = move.element and _described(move.element, move, self.values)
+        description = _described(move.element, move, self.values) if move.element else None
         end = move.before.named(move.call.end_target) if move.call.name == "drag" else None
         end_description = end and _described(end, move, self.values)
         writes = _writes(move, self._moves)

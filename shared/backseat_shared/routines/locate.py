@@ -62,7 +62,7 @@ def _overlap(one: Sequence[str], other: Sequence[str]) -> float:
 def path_similarity(path: str, other: str) -> float:
     """Compares level by level, and as a whole, which forgives an added wrapper."""
     levels, others = ([re.findall(r"[#.\[]?[^#.\[]+", each) for each in text.split()] for text in (path, other))
-    aligned = [_overlap(a, b) for a, b in zip_longest(levels, others, fillvalue=[])]
+    aligned = [_overlap(a, b) for a, b in zip_longest(levels, others, fillvalue=())]
     whole = _overlap([part for each in levels for part in each], [part for each in others for part in each])
     return max(sum(aligned) / max(len(aligned), 1), whole)
 

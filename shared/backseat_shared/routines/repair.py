@@ -25,7 +25,8 @@ def _inputs(steps: Sequence[Step]) -> set[str]:
 
 def repaired(routine: Routine, repairs: Sequence[Repair]) -> Routine | None:
     """Returns None if nothing is left to change. Another value than the task gave is a one-off, and no repair."""
-    places = {number: [step] for number, step in enumerate(routine.steps, start=1)} | {len(routine.steps) + 1: []}
+    places = {number: [step] for number, step in enumerate(routine.steps, start=1)}
+    places[len(routine.steps) + 1] = []
     first_values: dict[int, Values] = {}
     for repair in repairs:
         if first_values.setdefault(repair.before, repair.values) != repair.values:

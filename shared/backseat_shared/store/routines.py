@@ -103,9 +103,17 @@ class Routines:
     def revise(self, routine: Current, body: Routine, repaired_in: str | None = None) -> None:
         """Adds a version: a repair made in that episode, or else an edit. A grant does not carry over."""
         number = max((each.number for each in self.versions(routine.id)), default=0) + 1
-        origin = {"parent_id": routine.version.id, "episode_id": repaired_in}
         cause = "repaired" if repaired_in else "edited"
-        self._add(RoutineVersion(routine_id=routine.id, number=number, cause=cause, body=body, **origin))
+        self._add(
+            RoutineVersion(
+                routine_id=routine.id,
+                number=number,
+                cause=cause,
+                body=body,
+                parent_id=routine.version.id,
+                episode_id=repaired_in,
+            )
+        )
 
     def undo(self, routine: Current) -> None:
         if routine.version.parent_id is None:
