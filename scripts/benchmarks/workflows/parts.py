@@ -1,6 +1,5 @@
 """The benchmark's parts, and the applications that each of them starts."""
 
-import asyncio
 import contextlib
 import shutil
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from backseat_backend.cli.console import say, show_logs
+from backseat_backend.cli.parts import run_until_signalled
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.workflows import development, held_out
 from scripts.benchmarks.workflows.figures import compute_figures
@@ -71,7 +71,9 @@ class _Run:
         for name in names:
             with self._start(name) as (application, home):
                 opening = open_session(application, home, self._options.model)
-                yield from asyncio.run(try_application(application, opening, kinds, self._seed, self._results, only))
+                yield from run_until_signalled(
+                    try_application(application, opening, kinds, self._seed, self._results, only)
+                )
 
     async def _measure(self, measure: _Measure, application: Application, home: Path) -> list[Figure]:
         workflow = application.workflows[0]
@@ -85,7 +87,7 @@ class _Run:
         chosen = self._options.application
         if part in _MEASURES:
             with self._start(chosen or held_out.NAMES[0]) as (application, home):
-                return asyncio.run(self._measure(_MEASURES[part], application, home))
+                return run_until_signalled(self._measure(_MEASURES[part], application, home))
         if part == "no-routines":
             return compute_figures(
                 chosen or "test", [*self._try([chosen] if chosen else held_out.NAMES, ["no-routines"])]

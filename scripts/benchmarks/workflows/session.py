@@ -15,14 +15,13 @@ from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.job import Job
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.cli.parts import load_model
-from backseat_backend.policy.base import Policy, Reply, Respond
-from backseat_backend.policy.chosen import in_background
+from backseat_backend.policy.base import Policy
+from backseat_backend.policy.lazy import LazyPolicy
 from backseat_backend.practice.browsers import PairedBrowser, paired_browser
 from backseat_backend.server.access import extension_origin
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extracting
 from backseat_shared.errors import BackseatError
-from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor, EpisodeStatus
@@ -46,33 +45,12 @@ def _load_model() -> "LocalModel":
     return load_model(Settings(endpoint=None))
 
 
-class LazyLocalPolicy:
-    """The default local model, loaded when a turn first falls to it."""
+def _make_policy(store: Store, has_model: bool) -> Policy:
+    if not has_model:
+        raise BackseatError("The turn fell to the model, which is switched off.")
+    from backseat_backend.policy.local import LocalPolicy
 
-    actor = Actor.POLICY
-    is_small = True
-
-    def __init__(self, store: Store, is_on: bool = True) -> None:
-        self._store, self._settings, self._is_on = store, Settings(endpoint=None), is_on
-        self._loading: asyncio.Task[Policy] | None = None
-        self.name, self.replies = self._settings.model, 0
-
-    def _load(self) -> Policy:
-        from backseat_backend.policy.local import LocalPolicy
-
-        return LocalPolicy(_load_model(), self._store, self._settings)
-
-    async def begin(self) -> Respond:
-        return self._respond
-
-    async def _respond(self, context: Context) -> Reply:
-        if not self._is_on:
-            raise BackseatError("The turn fell to the model, which is switched off.")
-        self._loading = self._loading or asyncio.create_task(in_background(self._load))
-        policy = await asyncio.shield(self._loading)
-        reply = await (await policy.begin())(context)
-        self.replies += 1
-        return reply
+    return LocalPolicy(_load_model(), store, Settings(endpoint=None))
 
 
 @dataclass(frozen=True)
@@ -98,11 +76,9 @@ class Attempt:
 
 
 class Session:
-    def __init__(
-        self, application: Application, store: Store, policy: LazyLocalPolicy, browser: PairedBrowser, panel: Page
-    ) -> None:
+    def __init__(self, application: Application, store: Store, browser: PairedBrowser, panel: Page) -> None:
         self.application, self.store, self.browser = application, store, browser
-        self._policy, self._panel, self._user = policy, panel, PanelUser(panel)
+        self._panel, self._user = panel, PanelUser(panel)
         self._is_signed_in = False
 
     async def open_start(self, workflow: Workflow, prepare: Callable[[Page], Awaitable[None]] | None = None) -> Page:
@@ -164,7 +140,7 @@ class Session:
     ) -> Attempt:
         """Runs a task from the start page. The agent gets the job alone; the case is for the user and the checker."""
         page = await self.open_start(workflow, prepare)
-        before, replies = self.application.facts(), self._policy.replies
+        before = self.application.facts()
         is_attended, conversation = job.guard.unattended_on is None, Conversation()
         with contextlib.closing(MouseAndKeyboard(page)) as hands:
             started, loop = time.monotonic(), self.browser.connection.start(job, policy)
@@ -179,7 +155,8 @@ class Session:
                 watching.result()
             with contextlib.suppress(TimeoutError, ShowingError):  # a dialog may be open, or the tab closed
                 await asyncio.wait_for(hands.settle(), 2 * _LATE_WRITE_SECONDS)
-        episode, model_turns = transcript.episode, self._policy.replies - replies
+        episode = transcript.episode
+        model_turns = sum(turn.actor == Actor.POLICY and not turn.routine for turn in transcript.turns)
         if model_turns and not is_attended:
             self._is_signed_in = False  # the model may have signed out
         verdict = await self._judge(case, before, episode.status == EpisodeStatus.DONE, episode.answer)
@@ -198,7 +175,7 @@ class Session:
 @contextlib.asynccontextmanager
 async def open_session(application: Application, home: Path, has_model: bool = True) -> AsyncIterator[Session]:
     store = Store(home)
-    policy = LazyLocalPolicy(store, has_model)
+    policy = LazyPolicy(Settings(endpoint=None), lambda: _make_policy(store, has_model))
     async with (
         extracting(store),
         serving(store, policy) as server,
@@ -207,4 +184,4 @@ async def open_session(application: Application, home: Path, has_model: bool = T
         browser.context.set_default_timeout(_GESTURE_SECONDS * 1000)
         panel = await browser.context.new_page()
         await panel.goto(f"{extension_origin()}/panel.html")
-        yield Session(application, store, policy, browser, panel)
+        yield Session(application, store, browser, panel)
