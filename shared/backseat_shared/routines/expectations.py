@@ -29,7 +29,7 @@ _GROUP_WEIGHT = {"at": 3, "control": 3, "markup": 3, "text": 2}
 """A group of features counts for this much, or for as many as it has. Texts are mostly a record's own."""
 _EVIDENCE_WEIGHT = 3
 """Of a value that came or went as expected, and of a request that was sent."""
-_MET_AT = 0.5
+_MET_AT, _SURELY_AT = 0.5, 0.75
 _SHOWN_WORDS = 5
 """Pages cut a long value short, so only its beginning is looked for."""
 _ERROR_MARKUP = re.compile(r"(?:^|[-_])(?:errors?|invalid|danger|negative|fail(?:ed|ure)?)(?:$|[-_]|list|note|box)")
@@ -93,13 +93,13 @@ def expect(before: Page, after: Page, values: Values, used: Values) -> Expectati
         old, new = ([each for each in side if not each.startswith("text:")] for side in (old, new))
     was, now = before.observation, after.observation
     telling = {name: value for name, value in used.items() if len(value) >= MIN_TELLING}
-    hidden = [name for name, value in telling.items() if _count_cells(value, before) and not _is_shown(value, after)]
+    hidden = [name for name, value in telling.items() if _count_cells(value, before) and not _count_cells(value, after)]
     stayed = shape_of(templated_address(before.url, values)) == shape_of(address)
     return Expectation(
         address=address,
         gained=_sample(each for each in new if each not in {*old}) if not was.dialog else [],
         lost=_sample(each for each in old if each not in {*new}) if not was.dialog else [],
-        shows=[slot(name) for name, value in telling.items() if _is_shown(value, after)],
+        shows=[slot(name) for name, value in telling.items() if _count_cells(value, after)],
         hides=[slot(name) for name in hidden if stayed and after.is_outlined],
         complaints=[*_complaints(after)],
         sent=now.sent_at > was.sent_at and now.rejected_at <= was.rejected_at,
@@ -139,14 +139,16 @@ def unmet(expected: Expectation, each_values: Sequence[Values], before: Page, pa
         return f"the page says: {complaint}"
     if expected.sent and now.rejected_at > was.sent_at and now.rejected_at >= now.sent_at:
         return "the site answered with an error"
+    shares = _resemblance(expected, each_values[0], page)
+    # A list that a form leads to may have the record on another of its pages.
+    has_arrived = any(each.startswith("at:") for each in expected.gained) and _mean(shares) >= _SURELY_AT
     for values in each_values:
         for value in (fill(each, values) for each in expected.shows):
-            if not _is_shown(value, page):
+            if not has_arrived and not _is_shown(value, page):
                 return f"the page does not show “{value}”"
         for value in (fill(each, values) for each in expected.hides):
             if _count_cells(value, page):
                 return f"“{value}” is still there"
-    shares = _resemblance(expected, each_values[0], page)
     shares += [(_EVIDENCE_WEIGHT, 1)] * bool(expected.hides)
     if expected.sent:
         if now.sent_at <= was.sent_at and now.text == was.text and now.url == was.url:
