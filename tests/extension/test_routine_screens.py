@@ -11,7 +11,8 @@ from sample_routines import recipe_routine
 from support import until
 
 FORM = """<h1>New recipe</h1><form method=post action=/saved><label>Title <input name=title></label>
-<label>Course <select name=course><option>starter<option>soup<option>cake</select></label><button>Save</button></form>"""
+<label>Course <select name=course><option>starter<option>soup<option>cake</select></label>
+<button>Save</button></form>"""
 
 
 @pytest.fixture(autouse=True)
@@ -99,3 +100,38 @@ async def test_a_routine_is_read_edited_undone_and_deleted_in_the_dashboard(rig,
     panel.once("dialog", lambda dialog: dialog.accept())
     await press(panel, "Delete this routine")
     await expect(panel.get_by_text("There are no routines yet")).to_be_visible()
+
+
+async def test_a_task_that_was_given_up_is_shown_and_then_run_from_its_form(rig, panel):
+    rig.default_policy.replies = ['give_up("I see no way")']
+    rig.site.put("/saved", "<h1>Saved</h1><a href=/>Another</a>")
+    await rig.open(FORM)
+    await rig.page.bring_to_front()
+    await panel.get_by_label("What should it do").fill('Add "Leek broth" as a soup')
+    await press(panel, "Start")
+    await expect(panel.get_by_text("I see no way").first).to_be_visible()
+    await press(panel, "Show me")
+    await rig.user.sees("You are teaching")
+    await rig.page.get_by_label("Title").click()
+    await rig.page.keyboard.type("Leek broth")
+    for key in ("Tab", "ArrowDown"):
+        await rig.page.keyboard.press(key)
+    await rig.page.get_by_role("button", name="Save").click()
+    await expect(rig.page.get_by_text("Saved")).to_be_visible()
+    await rig.user.press("Finish")
+
+    form = panel.get_by_role("region", name="Routines")
+    await form.get_by_label("Title").fill("Plum tart")
+    await form.get_by_label("Course").fill("cake")
+    await form.get_by_label("Run without asking").click()
+    await until(lambda: rig.store.routines.all()[0].is_granted)
+    assert await serious_findings(panel) == []
+    await press(form, "Run")
+    await expect(panel.get_by_text("Checked: the page")).to_be_visible()
+    assert rig.site.posted == [{"title": "Leek broth", "course": "soup"}, {"title": "Plum tart", "course": "cake"}]
+
+    await panel.goto(f"{extension_origin()}/dashboard.html#routines/{rig.store.routines.all()[0].id}")
+    run = panel.get_by_role("row", name="Done, and checked")
+    await run.get_by_role("link", name='Add "Plum tart" as a cake').click()
+    await expect(panel.get_by_label("Turn 1")).to_contain_text('From the routine Add "[title]" as a [course]')
+    await expect(panel.get_by_text("Checked: the page")).to_be_visible()
