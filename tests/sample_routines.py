@@ -1,7 +1,7 @@
 """A routine that is written out by hand, for the tests of edits, routes and screens."""
 
 from backseat_shared.protocol.calls import Click, Select, Write
-from backseat_shared.routines.routine import Description, Expectation, Parameter, Routine, Row, Step
+from backseat_shared.routines.routine import Description, Evidence, Expectation, Parameter, Routine, Row, Step
 
 
 def recipe_routine(origin="http://recipes.test"):
@@ -29,6 +29,7 @@ def recipe_routine(origin="http://recipes.test"):
                 "button",
                 "Save",
                 writes=True,
+                record=[Evidence(source="field", text="Note: Try it ")],
                 expects=Expectation(address=saved, shows=["{title}", "Try it", "Try it again"]),
             ),
         ],

@@ -14,6 +14,8 @@ export function Saved({ lastId, start }: Props) {
   const { answer, reload } = useAnswer<TaskRow[]>(profile && withQuery("saved", { profile }), 3000);
   const { act, outcome } = useAction(reload);
   const tasks = answer ?? [];
+  const save = async () =>
+    (await act(`episodes/${lastId}/saved`, { saved: true })) && act(`episodes/${lastId}/routine`, {});
   return (
     <>
       {tasks.length > 0 && <h2>Saved tasks</h2>}
@@ -32,11 +34,7 @@ export function Saved({ lastId, start }: Props) {
         </div>
       ))}
       {lastId && !tasks.some(({ id }) => id === lastId) && (
-        <button
-          type="button"
-          title="Lists it here, and makes a routine of it"
-          onClick={() => act(`episodes/${lastId}/saved`, { saved: true })}
-        >
+        <button type="button" title="Lists it here, and makes a routine of it" onClick={save}>
           Save the last task
         </button>
       )}

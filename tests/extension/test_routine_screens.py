@@ -135,3 +135,14 @@ async def test_a_task_that_was_given_up_is_shown_and_then_run_from_its_form(rig,
     await run.get_by_role("link", name='Add "Plum tart" as a cake').click()
     await expect(panel.get_by_label("Turn 1")).to_contain_text('From the routine Add "[title]" as a [course]')
     await expect(panel.get_by_text("Checked: the page")).to_be_visible()
+
+
+async def test_a_thumb_up_says_what_routine_it_made(rig, panel):
+    await rig.page.bring_to_front()
+    rig.site.put("/saved", "<h1>Saved</h1><a href=/>Another</a>")
+    await rig.run(FORM, 'write("Title", "Pie")\nclick("Save")')
+    await expect(panel.get_by_text("Not checked: the model says so")).to_be_visible()
+    assert rig.store.routines.all() == []
+    await press(panel, "Yes")
+    await expect(panel.get_by_text("It is now a routine: Test")).to_be_visible()
+    await expect(panel.get_by_role("form", name="Test")).to_be_visible()

@@ -23,6 +23,7 @@ def test_a_constant_becomes_a_parameter_and_a_constant_again():
     opened = edit.make_parameter(RECIPE, 3, "note", f"{readable(RECIPE.sentence)}: [note]")
     assert (opened.steps[2].call.message, opened.examples["note"]) == ("{note}", "Try it")
     assert opened.steps[-1].expects.address.endswith("/{note:slug}")
+    assert opened.steps[-1].record[0].text == "Note: {note} "
     closed = edit.make_constant(opened, "note", "Try it")
     assert (closed.steps, closed.parameters) == (RECIPE.steps, RECIPE.parameters)
     assert edit.change_constant(closed, 3, "Yum").sentence.endswith("{tags}: Yum")

@@ -14,6 +14,7 @@ from backseat_backend.data.folders import bytes_in, inner_store
 from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.data.pruning import prune
 from backseat_backend.policy.chosen import ChosenPolicy
+from backseat_backend.routines.making import derive
 from backseat_backend.server.routine_routes import routine_routes
 from backseat_backend.server.switches import site_named
 from backseat_backend.signals.extractor import extract
@@ -61,6 +62,13 @@ def task_routes(store: Store) -> APIRouter:
             if episode is None:
                 raise HTTPException(404, "That task is not stored, so it cannot be saved.")
             store.save(episode.sqlmodel_update({"saved": saving.saved}))
+
+    @router.post("/episodes/{episode_id}/routine")
+    def make_routine(episode_id: str) -> api.Notice:
+        """Says what came of a thumb up or of saving. The text is empty for a task that has had neither."""
+        if store.episode(episode_id) is None:
+            raise HTTPException(404, "That task is not stored, so no routine can be made of it.")
+        return api.Notice(text=derive(store, episode_id, explain=True))
 
     @router.get("/screenshots/{name}")
     def get_screenshot(name: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]) -> Response:

@@ -10,8 +10,9 @@ from typing import Literal
 from pydantic import ValidationError
 
 from backseat_shared.errors import BackseatError, summarise
-from backseat_shared.routines.routine import Description, Parameter, Routine, Row, Step
-from backseat_shared.routines.templates import SPELLINGS, bind, fill, literal, names_in, parts_of, slot, spell
+from backseat_shared.routines.dates import FORMATS
+from backseat_shared.routines.routine import Description, Evidence, Parameter, Routine, Row, Step
+from backseat_shared.routines.templates import SPELLINGS, bind, fill, literal, names_in, parts_of, slot, slots_in, spell
 
 _ARGUMENTS = {"write": "message", "select": "option", "dialog": "text"}
 """The argument that holds a call's value."""
@@ -40,7 +41,9 @@ def change_constant(routine: Routine, number: int, text: str) -> Routine:
     if not text.strip():
         raise BackseatError("The text is empty. To leave that field alone, remove the step.")
     opened = _open_slot(routine, number, _INTERIM)
-    return _validated(bind(opened.model_copy(update={"sentence": _slot_in(routine.sentence, old)}), {_INTERIM: text}))
+    return _validated(
+        bind(opened.model_copy(update={"sentence": _slot_in(routine.sentence, old, _INTERIM)}), {_INTERIM: text})
+    )
 
 
 def make_parameter(routine: Routine, number: int, name: str, sentence: str) -> Routine:
@@ -81,7 +84,9 @@ def remove_step(routine: Routine, number: int) -> Routine:
     before, after = routine.steps[: number - 1], routine.steps[number:]
     if not before and not after:
         raise BackseatError("That is the routine's only step. Delete the routine instead.")
-    used = {*names_in(routine.start)}.union(*map(_names_used_by, [*before, *after]))
+    used = slots_in([routine.start, routine.answer and routine.answer.row]).union(
+        *map(_names_used_by, [*before, *after])
+    )
     if unused := sorted((_names_used_by(removed) & {*routine.examples}) - used):
         raise BackseatError(
             f"Only this step uses [{unused[0]}], so the sentence would give a value that goes nowhere. "
@@ -93,8 +98,9 @@ def remove_step(routine: Routine, number: int) -> Routine:
         after[0] = after[0].model_copy(update={"reads": removed.reads | after[0].reads})
     if removed.call.name in _ARGUMENTS:
         after = [_without_expecting(step, getattr(removed.call, _ARGUMENTS[removed.call.name])) for step in after]
-    end_record = routine.end_record if after else removed.record
-    return _validated(routine.model_copy(update={"steps": [*before, *after], "end_record": end_record}))
+    if not after and routine.answer is None:  # as in a new routine, the last step is checked as a write
+        before[-1] = before[-1].model_copy(update={"writes": True})
+    return _validated(routine.model_copy(update={"steps": [*before, *after]}))
 
 
 def _step_at(routine: Routine, number: int) -> Step:
@@ -119,13 +125,13 @@ def _template_of(sentence: str, routine: Routine) -> str:
     )
 
 
-def _slot_in(sentence: str, constant: str) -> str:
-    """Puts the interim slot where the sentence names the constant, if it does so just once."""
+def _slot_in(template: str, constant: str, name: str) -> str:
+    """Puts a slot where the template names the constant, if it does so just once."""
     pattern = re.compile(rf"(?<!\w){re.escape(literal(constant))}(?!\w)")
-    parts = [(literal(text), slot(name, spelling) if name else "") for text, name, spelling in parts_of(sentence)]
+    parts = [(literal(text), slot(own, spelling) if own else "") for text, own, spelling in parts_of(template)]
     if sum(len(pattern.findall(text)) for text, _ in parts) != 1:
-        return sentence
-    return "".join(pattern.sub(slot(_INTERIM), text) + after for text, after in parts)
+        return template
+    return "".join(pattern.sub(slot(name), text) + after for text, after in parts)
 
 
 def _open_slot(routine: Routine, number: int, name: str) -> Routine:
@@ -134,7 +140,7 @@ def _open_slot(routine: Routine, number: int, name: str) -> Routine:
     It is met again as a whole text or a whole part of an address, in any spelling, and never as some words of one.
     """
     constant = _constant_at(routine, number)
-    slots = {literal(spell(constant, how)): slot(name, how) for how in [*reversed(SPELLINGS), ""]}
+    slots = {literal(spell(constant, how)): slot(name, how) for how in [*reversed(SPELLINGS), ""] if how not in FORMATS}
     slots.pop("", None)
 
     def in_texts(templates: list[str]) -> list[str]:
@@ -148,8 +154,11 @@ def _open_slot(routine: Routine, number: int, name: str) -> Routine:
 
         return re.sub(r"((?<!/)/(?!/)|=)([^/?&#=]+)", rewrite, template)
 
+    def in_record(record: list[Evidence]) -> list[Evidence]:
+        return [each.model_copy(update={"text": _slot_in(each.text, constant, name)}) for each in record]
+
     def in_row(row: Row | None) -> Row | None:
-        return row and row.model_copy(update={"cell": slots.get(row.cell, row.cell)})
+        return row and row.model_copy(update={"cell": slots.get(row.cell, row.cell), "also": in_texts(row.also)})
 
     def in_element(element: Description | None) -> Description | None:
         if element is None:
@@ -165,7 +174,7 @@ def _open_slot(routine: Routine, number: int, name: str) -> Routine:
         )
 
     def in_later(step: Step) -> Step:
-        page = {"address": in_address(step.address), "record": in_texts(step.record)}
+        page = {"address": in_address(step.address), "record": in_record(step.record)}
         return in_expectation(step).model_copy(update=page | {"element": in_element(step.element)})
 
     own = in_expectation(routine.steps[number - 1])
@@ -175,15 +184,13 @@ def _open_slot(routine: Routine, number: int, name: str) -> Routine:
         own = own.model_copy(update={"element": in_element(own.element)})
     steps = [*routine.steps[: number - 1], own, *map(in_later, routine.steps[number:])]
     answer = routine.answer and routine.answer.model_copy(update={"row": in_row(routine.answer.row)})
-    return routine.model_copy(update={"steps": steps, "end_record": in_texts(routine.end_record), "answer": answer})
+    return routine.model_copy(update={"steps": steps, "end_record": in_record(routine.end_record), "answer": answer})
 
 
 def _names_used_by(step: Step) -> set[str]:
     """Returns the values that decide what the step does, and not those that it only expects to see."""
-    templates = [each for name, each in step.call if isinstance(each, str) and not name.endswith("target")]
-    for element in filter(None, [step.element, step.end_element]):
-        templates += [element.label, element.row.cell if element.row else ""]
-    return {name for template in templates for name in names_in(template)}
+    naming = [(element.label, element.row) for element in (step.element, step.end_element) if element]
+    return slots_in([step.call, naming, [place.row for place in step.reads.values()]])
 
 
 def _without_expecting(step: Step, template: str | None) -> Step:
