@@ -7,6 +7,7 @@ import { Problem } from "../ui/action";
 import { useAnswer } from "../ui/api";
 import { Outdated, Pairing } from "./connection";
 import { Loading, Model } from "./model";
+import { Lessons } from "./review";
 import { Site } from "./site";
 import { Start } from "./start";
 import { Steps, Task } from "./task";
@@ -52,6 +53,8 @@ function Panel({ connection, model, wantedVersion, status, problem, sites }: Pan
       {isIdle && <Start last={status} hasModel={chosen?.usable !== false} send={send} />}
       {isIdle && chosen && <Model model={chosen} reload={reload} />}
       {connected && <Site sites={sites} send={send} />}
+      {/* A recording makes a lesson of each step, and those would push its routine out of sight. */}
+      {status?.teaching && <Lessons lessons={status.lessons ?? []} send={send} />}
       {status && <Steps log={status.log} />}
     </>
   );

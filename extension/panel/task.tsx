@@ -130,7 +130,7 @@ export function Task({ status, send }: Props) {
         />
       )}
       <LearnedNotice {...status} />
-      <Lessons lessons={status.lessons ?? []} send={send} />
+      {!status.teaching && <Lessons lessons={status.lessons ?? []} send={send} />}
     </>
   );
 }
