@@ -139,7 +139,7 @@ export function wordingOf(status: Pick<Status, "phase" | "teaching" | "offer">):
 
 /** Names the routine that made the proposal, if one did. */
 export function sourceOf({ proposal }: Pick<Status, "proposal">): string {
-  return proposal?.routine ? `From your routine “${clip(proposal.routine, 160)}”.` : "";
+  return proposal?.routine ? `From your routine: ${clip(proposal.routine, 160)}` : "";
 }
 
 /** The answer that lets the agent go on, if it is waiting for one. */
