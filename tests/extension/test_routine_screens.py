@@ -121,8 +121,8 @@ async def test_a_task_that_was_given_up_is_shown_and_then_run_from_its_form(rig,
     await rig.user.press("Finish")
 
     form = panel.get_by_role("region", name="Routines")
-    await form.get_by_label("Title").fill("Plum tart")
-    await form.get_by_label("Course").fill("cake")
+    await form.get_by_label("Title", exact=True).fill("Plum tart")
+    await form.get_by_label("Course", exact=True).fill("cake")
     await form.get_by_label("Run without asking").click()
     await until(lambda: rig.store.routines.all()[0].is_granted)
     assert await serious_findings(panel) == []

@@ -146,11 +146,14 @@ def _open_slot(routine: Routine, number: int, name: str) -> Routine:
     def in_texts(templates: list[str]) -> list[str]:
         return [slots.get(each, each) for each in templates]
 
-    def in_address(template: str) -> str:
-        # Escaped spellings come first, as the next value may need escaping where this one did not.
+    def in_address(template: str, is_opened: bool = False) -> str:
+        """An address that is opened needs its value escaped. The others are only compared, and are kept unescaped."""
+
         def rewrite(part: re.Match[str]) -> str:
             escaped = "query" if part[1] == "=" else "url"
-            return part[1] + (slot(name, escaped) if part[2] == spell(constant, escaped) else in_texts([part[2]])[0])
+            if is_opened and part[2] == spell(constant, escaped):
+                return part[1] + slot(name, escaped)
+            return part[1] + slots.get(part[2], part[2])
 
         return re.sub(r"((?<!/)/(?!/)|=)([^/?&#=]+)", rewrite, template)
 
@@ -174,6 +177,9 @@ def _open_slot(routine: Routine, number: int, name: str) -> Routine:
         )
 
     def in_later(step: Step) -> Step:
+        if step.call.name == "goto_url":
+            call = step.call.model_copy(update={"url": in_address(step.call.url, is_opened=True)})
+            step = step.model_copy(update={"call": call})
         page = {"address": in_address(step.address), "record": in_record(step.record)}
         return in_expectation(step).model_copy(update=page | {"element": in_element(step.element)})
 
