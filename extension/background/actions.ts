@@ -193,7 +193,8 @@ function refine(tab: TaskTab, at: Aim, { part, spot }: Located, grid: [number, n
   if (!box || !grid || at.scrolled || part.parent !== null) return at;
   const point = fromGrid(tab.scene, grid);
   const holds = ({ x, y }: Point) => x > box.x && y > box.y && x < box.x + box.width && y < box.y + box.height;
-  return holds(point) && holds(at.point) ? { ...at, point, local: point } : at;
+  const differs = Math.hypot(point.x - at.point.x, point.y - at.point.y) > 2; // by more than the grid's rounding
+  return differs && holds(point) && holds(at.point) ? { ...at, point, local: point } : at;
 }
 
 async function drag(tab: TaskTab, call: Drag): Promise<Deed> {
