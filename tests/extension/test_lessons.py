@@ -66,6 +66,21 @@ async def test_a_correction_is_shown_in_the_panel_and_recalled_until_it_is_disca
     assert await next_task_gets(rig) == []
 
 
+async def test_the_right_steps_outlast_a_correction_which_then_edits_the_next_tasks_proposal(rig):
+    await rig.start(FORM, f'write("Note", "Side door")\n{WRONG}', WRONG)
+    await rig.user.proposal()
+    await rig.page.get_by_text("Fast").click()
+    await rig.user.press("Hand back")
+    await until(lambda: len(rig.policy.contexts) == 2)
+    assert await rig.user.proposal() == ["Type “Side door” into “Note”", "Click “Continue”"]
+    await rig.user.press("Allow")
+    turns = await rig.finish()
+    assert turns[2].hints, "an edited turn needs hints to be trained on as an example"
+
+    await rig.run(FORM, WRONG)
+    assert rig.site.posted == [{"way": "b", "note": "Side door"}, {"way": "b"}]
+
+
 async def teach(rig, panel):
     await rig.open(FORM)
     await rig.page.bring_to_front()
