@@ -141,6 +141,14 @@ async def test_the_model_is_asked_once_and_only_where_the_wording_leaves_it_open
         await Run(store, matcher=matcher).amends("Send", "Fast; Send")
 
 
+async def test_what_the_page_is_about_is_a_value_also_for_the_model(store):
+    then, now = (FORM.model_copy(update={"text": f"1 kg of {each}"}) for each in ("rice", "red lentils"))
+    teach(store, "Fast", task="Order the rice today", page=then)
+    await Run(store, "Order the red lentils today", page=now).amends("Send", "Fast; Send")
+    await Run(store, "Get me red lentils", page=now, matcher=(matcher := Matcher())).hints()
+    assert matcher.asked == ["Order the red lentils today"]
+
+
 async def test_two_jobs_on_one_form_neither_mix_nor_overrule_each_other(store):
     teach(store, "Fast; Gift")
     teach(store, "Slow; Note=Sorry", task="Cancel my order")

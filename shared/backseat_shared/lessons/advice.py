@@ -167,7 +167,8 @@ def _is_overruled(older: Lesson, lessons: Sequence[Lesson], same_job: SameJob) -
     if newer is None:  # from a recording, which a routine's lessons leave out
         return True
     episode = [each for each in lessons if each.episode_id == older.episode_id]
-    return align(older, episode, newer.task, newer.page).is_same_job or same_job(newer.task, [older.task])[0]
+    alignment = align(older, episode, newer.task, newer.page)
+    return alignment.is_same_job or same_job(newer.task, [alignment.restated])[0]
 
 
 def _words_of(lesson: Lesson, alignment: Alignment, task: str) -> str:
@@ -194,9 +195,9 @@ def advice_for(
     page, task = context.observation, context.task
     found = [*_on_this_page(lessons, context, episode_id)]
     fresh = {lesson.id: call for lesson, call, _ in found if call}
-    unsure = [*dict.fromkeys(lesson.task for lesson, _, alignment in found if not alignment.is_same_job)]
+    unsure = [*dict.fromkeys(alignment.restated for _, _, alignment in found if not alignment.is_same_job)]
     alike = {other for other, is_same in zip(unsure, same_job(task, unsure) if unsure else (), strict=True) if is_same}
-    found = [each for each in found if each[2].is_same_job or each[0].task in alike]
+    found = [each for each in found if each[2].is_same_job or each[2].restated in alike]
 
     here = {None, *(lesson.id for lesson, _, _ in found)}
     found = [each for each in found if each[0].replaced_by in here or not _is_overruled(each[0], lessons, same_job)]

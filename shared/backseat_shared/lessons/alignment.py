@@ -36,6 +36,8 @@ class Alignment:
     """The new value for each old one, whose key is casefolded. A value without a clear counterpart is missing."""
     is_same_job: bool
     """The wording alone shows it. False leaves the question open."""
+    restated: str
+    """The lesson's task, about this page's subject. A model that compares the two is then not misled by that."""
 
 
 def _subject_words(page: Observation) -> set[str]:
@@ -115,11 +117,17 @@ def _sole_counterparts(old: Iterable[Token], new: Iterable[Token]) -> dict[str, 
     return values
 
 
+def _sole_run(tokens: Sequence[Token], words: set[str]) -> list[Token]:
+    """Returns the one stretch of the task, past its first word, that consists of these words. Empty if not one."""
+    runs = [[*run] for is_in, run in groupby(tokens[1:], key=lambda token: token.word in words) if is_in]
+    return runs[0] if len(runs) == 1 else []
+
+
 def align(lesson: Lesson, episode: Sequence[Lesson], task: str, page: Observation) -> Alignment:
     """Compares the task with the lesson's. `episode` is all the lessons that came from the same one."""
     old, new = tokens_of(lesson.task), tokens_of(task)
     if not old or max(len(old), len(new)) > MAX_TOKENS:
-        return Alignment({}, lesson.task == task)
+        return Alignment({}, lesson.task == task, lesson.task)
     then, now = _subject_words(lesson.page), _subject_words(page)
     pieces = [*_pieces(old, _kinds(old, lesson, episode))]
 
@@ -132,7 +140,11 @@ def align(lesson: Lesson, episode: Sequence[Lesson], task: str, page: Observatio
                 if _may_stand_for(kind, members, new[start:end], then, now):
                     ways[end] = [*ways.get(end, []), *((*way, new[start:end]) for way in found)][:2]
     if not (complete := ways.get(len(new))):
-        return Alignment(_sole_counterparts(old, new), is_same_job=False)
+        was, subject = _sole_run(old, then - now), _sole_run(new, now - then)
+        restated = lesson.task
+        if was and subject:
+            restated = lesson.task[: was[0].start] + _text(task, subject) + lesson.task[was[-1].end :]
+        return Alignment(_sole_counterparts(old, new), is_same_job=False, restated=restated)
 
     is_identical = [each.word for each in old] == [each.word for each in new]
     way = [members for _, members in pieces] if is_identical else complete[0]
@@ -145,4 +157,4 @@ def align(lesson: Lesson, episode: Sequence[Lesson], task: str, page: Observatio
     has_own_words = any(kind == _Kind.NONE and not members[0].is_mark for kind, members in pieces)
     is_clear = is_identical or len(complete) == 1
     values = {was: fresh for _, was, fresh in pairs if is_clear and all(fresh == b for _, a, b in pairs if a == was)}
-    return Alignment(values, is_identical or (is_sure and has_own_words))
+    return Alignment(values, is_identical or (is_sure and has_own_words), lesson.task)
