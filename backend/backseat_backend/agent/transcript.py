@@ -75,6 +75,7 @@ class Transcript:
             return False
         if isinstance(event, Acted):
             self.saw(event.before)
+            self.visit(event.call.url if event.call.name == "goto_url" else "")
         row, is_new = Event(id=event.id, episode_id=event.episode_id, payload=event.model_dump(mode="json")), True
         if self._held is None and not self.is_private:
             with self.stored() as is_stored:

@@ -15,7 +15,8 @@ def describe(call: Call) -> str:
     match call.name:
         case "click":
             how = ("", "double-", "triple-")[call.clicks - 1] + ("" if call.button == "left" else f"{call.button}-")
-            return f"{f'{how}click'.capitalize()} {_place(call.target, call.point_2d)}"
+            held = "".join(f"{key}+" for key in call.modifiers or ())
+            return f"{held}{f'{how}click'.capitalize()} {_place(call.target, call.point_2d)}"
         case "hover":
             return f"Hover over {_place(call.target, call.point_2d)}"
         case "drag":

@@ -9,7 +9,10 @@ _TEXTS = ("message", "passage", "option", "url", "text", "file", "question", "re
 
 
 def _name_of(element: Description) -> str:
-    return readable(element.label or element.hint or element.near or element.field) or element.role
+    return (
+        readable(element.label or (element.row and element.row.cell) or element.hint or element.near or element.field)
+        or element.role
+    )
 
 
 def describe_step(step: Step) -> str:
@@ -22,7 +25,7 @@ def describe_step(step: Step) -> str:
     words = describe(step.call.model_copy(update=arguments))
     if step.element and step.checked is not None:
         words = f"{'Tick' if step.checked else 'Untick'} “{_name_of(step.element)}”"
-    if step.element and step.element.row and step.element.row.cell != step.element.label:
+    if step.element and step.element.row and step.element.label not in ("", step.element.row.cell):
         words += f" in the row of “{readable(step.element.row.cell)}”"
     if step.repeats:
         words += f", for each item of [{step.repeats}]"

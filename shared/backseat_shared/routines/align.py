@@ -26,10 +26,10 @@ _SEARCH_REACH = 3
 
 
 def scope_of(element: Element, page: Page) -> list[int]:
-    """Returns the element's node and its ancestors, up to the last that holds no twin of it and is no whole page."""
+    """Returns the element's node and its ancestors, up to its row: the last without a twin of it, short of the page."""
     peers = page.peers(element)
     twins = [each for each in peers if gist_of(each.label) == gist_of(element.label)]
-    taken = {node for each in twins for node in page.lineage(each.node)}
+    taken, with_peer = ({node for each in some for node in page.lineage(each.node)} for some in (twins, peers))
     scope: list[int] = []
     for node in page.lineage(page.node_of(element)):
         inside = [*page.below(node)]
@@ -37,21 +37,24 @@ def scope_of(element: Element, page: Page) -> list[int]:
         if scope and (node in taken or is_page or len(scope) > _MAX_HEIGHT or len(inside) > _MAX_ROW_NODES):
             break
         scope.append(node)
-        siblings = [each for each in page.children(page.parent(node)) if page.tag(each) == page.tag(node)]
-        is_repeated = any(each in page.lineage(peer.node) for each in siblings if each != node for peer in peers)
-        if page.tag(node) == "tr" or (not twins and is_repeated and re.search(ROW_MARKUP, page.selector(node))):
+        is_repeated = any(each != node and each in with_peer for each in page.children(page.parent(node)))
+        is_entry = re.search(ROW_MARKUP, page.selector(node)) or page.is_list_item(node)
+        if page.tag(node) == "tr" or (not twins and is_repeated and is_entry):
             break
     return scope
 
 
 def cells_in(scope: Sequence[int], page: Page) -> Iterator[tuple[int, int]]:
-    """Yields each cell in the scope with the height at which it is met, nearest first."""
-    seen: set[int] = set()
+    """Yields each cell in the scope with the height at which it is met, nearest first. Another list's are left out."""
     for height, holder in enumerate(scope):
-        for node in page.below(holder):
-            if node in page.cells and node not in seen:
-                seen.add(node)
+        waiting = [holder]
+        while waiting:
+            node = waiting.pop()
+            if node != holder and (node in scope or (height and page.is_list_item(node))):
+                continue
+            if node in page.cells:
                 yield height, node
+            waiting += reversed(page.children(node))
 
 
 @dataclass
@@ -89,11 +92,12 @@ class Alignment:
     def _is_free(self, span: Span) -> bool:
         return all(span[1] <= each.span[0] or span[0] >= each.span[1] for each in self._claims)
 
-    def _find(self, text: str) -> Span | None:
+    def _find(self, text: str, *, in_any_spelling: bool = False) -> Span | None:
         """Returns a free stretch that says the text: a quoted one, or else one in the same case, or else the last."""
         if not re.search(r"\w", text):
             return None
-        for pattern in (r"\s+".join(map(re.escape, text.split())), loosely(text)):
+        exact = r"\s+".join(map(re.escape, text.split()))
+        for pattern in [exact, loosely(text)] if in_any_spelling else [exact]:
             found = [each.span() for each in re.finditer(whole(pattern), self.sentence, re.IGNORECASE)]
             cut = [s for s in found if any(a <= s[0] and s[1] <= b and (a, b) != s for a, b in self._quoted)]
             if free := [span for span in found if self._is_free(span) and span not in cut]:
@@ -105,7 +109,9 @@ class Alignment:
         leading = [
             each for each in re.findall(r"(?<=\s)[^\W\d]{3,}", self.sentence[: span[0]].lower()) if each not in FILLERS
         ]
-        words = re.findall(r"[^\W\d_]+", label.lower())[:3] or leading[-1:] or ["value"]
+        words = re.findall(r"[^\W\d_]+", label.lower())
+        if not words or len(words) > 2:  # a prompt such as "Leave a comment"
+            words = leading[-1:] or words[-1:] or ["value"]
         stem = "_".join(words)[:30]
         return next(name for n in range(1, 999) if (name := stem if n == 1 else f"{stem}_{n}") not in self.values)
 
@@ -146,7 +152,7 @@ class Alignment:
         label = move.element.label if move.element else ""
         if move.element and move.element.action.startswith("get"):  # a search box does not say what is searched for
             label = ""
-        if span := self._find(text):
+        if span := self._find(text, in_any_spelling=True):
             rows = (s for each in later[:_SEARCH_REACH] for s in self._rows_of(each))
             wider = next((s for s, _ in rows if s[0] <= span[0] and span[1] <= s[1] and s != span), None)
             others = [each.call.message for each in later if each.call.name == "write"]
@@ -184,7 +190,12 @@ class Alignment:
         is_pressed, peers = move.call.name not in ("write", "select"), page.peers(element)
         label = re.sub(r"\s*\(\d+\)$", "", element.label)
         is_twin = any(each.label == element.label for each in peers)
-        if is_pressed and not is_twin and (span := self._find(label)) and self._is_choice(element, page, span):
+        if (
+            is_pressed
+            and not is_twin
+            and (span := self._find(label, in_any_spelling=" " not in label))
+            and self._is_choice(element, page, span)
+        ):
             yield span, [each.label for each in (element, *peers)]
             return
         scope = scope_of(element, page)
@@ -215,7 +226,7 @@ class Alignment:
         values = [each.partition("=")[2] for each in parts.query.split("&")]
         for part in map(readable_address, [*parts.path.split("/"), *values, *parts.fragment.split("/")]):
             for piece in dict.fromkeys([part, *part.split(":")]):
-                if (span := self._find(piece)) and span[0] > 0:
+                if (span := self._find(piece, in_any_spelling=True)) and span[0] > 0:
                     said = self.sentence[slice(*span)]
                     is_title = any(shows(each, said) for each in page.headings)
                     is_name = not said.islower() or not said.isalpha() or piece in values

@@ -1,7 +1,8 @@
 """Makes a routine of a task's sentence and what was done for it."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -28,7 +29,7 @@ from backseat_shared.routines.routine import (
     Values,
 )
 from backseat_shared.routines.rows import cell_path
-from backseat_shared.routines.templates import bind, fill, literal, names_in, slot, slots_in
+from backseat_shared.routines.templates import bind, fill, literal, names_in, parts_of, slot, slots_in
 
 _CODE = re.compile(r"(?=\S*[\d@])\w[\w.,/:@-]+\w")
 _LEGACY_HEIGHT = 3
@@ -47,6 +48,17 @@ class _Source:
     place: Place
 
 
+def _is_frame(template: str, cell: int, page: Page) -> bool:
+    """Tells whether a cell's words around a value are the same in every row, as "To:" is, or there are none."""
+    (before, _, _), *_, (after, _, _) = parts_of(template)
+    if not re.search(r"\w", before + after):
+        return True
+    column = [text for node, text in page.cells.items() if page.signature(node) == page.signature(cell)]
+    framed = {text for text in column if text.startswith(before) and text.endswith(after)}
+    is_label = not after and re.fullmatch(r"\w+: ", before) is not None
+    return is_label or len(framed) > 3
+
+
 def _row_by_values(scope: Sequence[int], page: Page, values: Values) -> Row | None:
     """Returns the row by its cells that show values: whole cells if there are any, or else one that holds a value."""
     exact: dict[str, tuple[int, int, str]] = {}
@@ -54,8 +66,9 @@ def _row_by_values(scope: Sequence[int], page: Page, values: Values) -> Row | No
     for height, node in cells_in(scope, page):
         template = templated(page.cells[node], values, shortest=1)
         names = names_in(template)
-        if names and not re.search(r"\w", fill(template, dict.fromkeys(names, ""))):
-            exact.setdefault(names[0], (height, node, template))
+        if names and _is_frame(template, node, page):
+            if names[0] not in exact or len(template) < len(exact[names[0]][2]):
+                exact[names[0]] = height, node, template
         elif names and len(values[names[0]]) > 2:
             partial.append((height, node, slot(names[0])))
     whole = sorted(exact.values(), key=lambda each: -len(page.cells[each[1]]))
@@ -69,18 +82,25 @@ def _row_by_values(scope: Sequence[int], page: Page, values: Values) -> Row | No
     return Row(cell=cell, exact=bool(whole), height=height, path=cell_path(page, node), also=also)
 
 
-def _row_by_text(element: Element, scope: Sequence[int], page: Page) -> Row | None:
-    """Returns the row of one of several twins that the sentence does not name, by its first text of its own."""
-    texts = [*map(fold, page.cells.values())]
-    for height, node in cells_in(scope, page):
-        if texts.count(fold(page.cells[node])) == 1 and page.cells[node] != element.label:
-            own = height if page.is_outlined else _LEGACY_HEIGHT
-            return Row(cell=literal(page.cells[node]), height=own, path=cell_path(page, node))
-    return None
+def _row_by_text(element: Element, scope: Sequence[int], page: Page, preferred: str) -> Row | None:
+    """Returns the row of one of several twins that the sentence does not name, by a short text of its own."""
+    counts = Counter(map(fold, page.cells.values()))
+    cells = [(height, node) for height, node in cells_in(scope, page) if counts[fold(page.cells[node])] == 1]
+    own = [
+        (height, node) for height, node in cells if page.cells[node] != element.label and len(page.cells[node]) <= 80
+    ]
+    if not own:
+        return None
+    height, node = next((each for each in own if page.cells[each[1]] == preferred), own[0])
+    height = height if page.is_outlined else _LEGACY_HEIGHT
+    return Row(cell=literal(page.cells[node]), height=height, path=cell_path(page, node))
 
 
-def _described(element: Element, move: Move, values: Values) -> Description:
-    """Tries the surest way to tell the element first, and takes the first that finds it on its own page."""
+def _described(element: Element, move: Move, values: Values, opened: Collection[str], last_label: str) -> Description:
+    """Tries the surest way to tell the element first, and takes the first that finds it on its own page.
+
+    `opened` names the records whose page the routine has gone to. `last_label` is that of the step before.
+    """
     page, scope = move.before, scope_of(element, move.before)
     plain = describe(element, page, values)
     label = templated(element.label, values, shortest=1)
@@ -93,6 +113,9 @@ def _described(element: Element, move: Move, values: Values) -> Description:
     is_value = bool(names_in(label)) and (not rest or min(map(len, map(values.__getitem__, names_in(label)))) > 2)
     is_in_row = bool(scope) and (bool(peers) or page.is_within(element.node, ROW_MARKUP))
     row = _row_by_values(scope, page, values) if is_twin or (is_pressed and is_in_row) else None
+    is_listed = is_twin or any(re.search(ROW_MARKUP, page.selector(e)) or page.is_list_item(e) for e in scope[-1:])
+    if row and not is_listed and slots_in(row) <= {*opened}:
+        row = None
 
     ways = []
     if is_value and is_pressed and not rest:
@@ -102,7 +125,7 @@ def _described(element: Element, move: Move, values: Values) -> Description:
         ways.append(plain.model_copy(update={"row": row, "label": "" if own else plain.label}))
     if is_value and is_pressed and is_regular:
         ways.insert(0 if not (row and row.exact) else len(ways), plain.model_copy(update={"label": label}))
-    if is_twin and not element.href and (constant := _row_by_text(element, scope, page)):
+    if is_twin and not element.href and (constant := _row_by_text(element, scope, page, last_label)):
         ways.append(plain.model_copy(update={"row": constant}))
     found = ((way, locate(way, values, page, may_be_renamed=False)) for way in ways)
     fitting = (way for way, each in found if isinstance(each, Found) and _is_as_good(each.element, element))
@@ -179,6 +202,7 @@ class _Compiler:
         self.values = dict(values)
         self.used: dict[str, int] = {}
         """For each value, the move that first used it."""
+        self._opened: set[str] = set()
         self.reads: dict[int, dict[str, Place]] = {}
 
     def _typed(self, text: str, index: int) -> str:
@@ -240,9 +264,11 @@ class _Compiler:
 
     def step(self, index: int) -> Step:
         move, call = self._moves[index], self._call(index)
-        description = _described(move.element, move, self.values) if move.element else None
+        last = self._moves[index - 1].element if index else None
+        known = self.values, self._opened, last.label if last else ""
+        description = _described(move.element, move, *known) if move.element else None
         end = move.before.named(move.call.end_target) if move.call.name == "drag" else None
-        end_description = end and _described(end, move, self.values)
+        end_description = end and _described(end, move, *known)
         writes = _writes(move, self._moves)
         if description and writes:  # what a toggle turned into
             turned = [each.label for each in rivals_of(description, self.values, move.after)]
@@ -252,6 +278,8 @@ class _Compiler:
         naming = [(each.label, each.row) for each in (description, end_description) if each]
         for name in slots_in([call, *(part for pair in naming for part in pair)]):
             self.used.setdefault(name, index)
+        if move.before.url != move.after.url:
+            self._opened |= slots_in([naming, call if call.name == "goto_url" else None])
         used = {name: self.values[name] for name in self.used}
         return Step(
             call=call,

@@ -91,14 +91,14 @@ def expect(before: Page, after: Page, values: Values, used: Values) -> Expectati
     old, new = _features(before, values), _features(after, values)
     if not (before.is_outlined and after.is_outlined):  # only what is in view was stored, and no markup
         old, new = ([each for each in side if not each.startswith("text:")] for side in (old, new))
-    was, now = before.observation, after.observation
+    was, now, in_old, in_new = before.observation, after.observation, {*old}, {*new}
     telling = {name: value for name, value in used.items() if len(value) >= MIN_TELLING}
     hidden = [name for name, value in telling.items() if _count_cells(value, before) and not _count_cells(value, after)]
     stayed = shape_of(templated_address(before.url, values)) == shape_of(address)
     return Expectation(
         address=address,
-        gained=_sample(each for each in new if each not in {*old}) if not was.dialog else [],
-        lost=_sample(each for each in old if each not in {*new}) if not was.dialog else [],
+        gained=_sample(each for each in new if each not in in_old) if not was.dialog else [],
+        lost=_sample(each for each in old if each not in in_new) if not was.dialog else [],
         shows=[slot(name) for name, value in telling.items() if _count_cells(value, after)],
         hides=[slot(name) for name in hidden if stayed and after.is_outlined],
         complaints=[*_complaints(after)],
@@ -181,7 +181,10 @@ def _texts_of(source: _Source, page: Page) -> Iterable[str]:
         return [readable_address(re.sub(r"^\w+://[^/]*", "", page.url))]
     if source == "field":
         return [each.value for each in page.elements if each.value and each.role == "textbox"]
-    return page.cells.values()
+    # A list beside the record, such as of recent pages, names other records too.
+    links = {page.node_of(each) for each in page.elements if each.role == "link"}
+    listed = {node for link in links if link is not None and page.is_list_item(link) for node in page.below(link)}
+    return [text for node, text in page.cells.items() if node not in listed]
 
 
 def _sightings(name: str, values: Values, source: _Source, page: Page) -> Iterator[Evidence]:
@@ -200,7 +203,8 @@ def record_of(page: Page, values: Values) -> list[Evidence]:
     for name, value in values.items():
         for tier in tiers[: 3 if len(value) >= MIN_TELLING else 1]:
             if found := [each for source in tier for each in _sightings(name, values, source, page)]:
-                record += [*dict.fromkeys(found)][:6]
+                apart = [each for each in found if not re.search(r"\w", fill(each.text, {name: ""}))]
+                record += [*dict.fromkeys(apart or found)][:6]
                 break
     return record
 

@@ -53,7 +53,7 @@ def ground(step: Step, values: Values, page: Page, *, may_be_renamed: bool = Tru
     element = found.element
     if "disabled" in element.states:
         return Missing(f"“{element.label}” is disabled")
-    changes = {"start_target" if call.name == "drag" else "target": element.name}
+    changes: dict[str, object] = {"start_target" if call.name == "drag" else "target": element.name}
     if step.end_element:
         end = locate(step.end_element, values, page, may_be_renamed=may_be_renamed)
         if isinstance(end, Missing):

@@ -83,6 +83,9 @@ def _collapse(routine: Routine, names: Sequence[str]) -> Routine | None:
         for at, step in enumerate(routine.steps[start : start + period], start)
     ]
     steps = [_renamed(step, names, name) for step in (*routine.steps[:start], *once, *routine.steps[end:])]
+    for at, step in enumerate(steps):
+        merged = {field: [*dict.fromkeys(getattr(step.expects, field))] for field in ("shows", "hides")}
+        steps[at] = step.model_copy(update={"expects": step.expects.model_copy(update=merged)})
     example = "\n".join(routine.examples[each] for each in names)
     kept = [each for each in routine.parameters if each.name not in names[1:]]
     parameters = [e.model_copy(update={"is_list": True, "example": example}) if e.name == name else e for e in kept]

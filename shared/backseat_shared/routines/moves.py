@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from backseat_shared.lessons.capture import is_hand_over, is_secret
 from backseat_shared.prompt.steps import NO_EFFECT
@@ -44,7 +45,14 @@ class Move:
 def _performed(turn: Done, events: Mapping[str, Acted]) -> list[tuple[Call, Observation]]:
     """The user's events each come with the page as it was just before, which their turn has only for the first."""
     if turn.events and all(each in events for each in turn.events):
-        acted = [(events[each].call, events[each].before, events[each].secret) for each in turn.events]
+        own = [events[each] for each in turn.events]
+        # A double click comes as a click, and then as itself.
+        firsts = {
+            one.id
+            for one, next_one in pairwise(own)
+            if getattr(next_one.call, "clicks", 1) > 1 and next_one.before == one.before
+        }
+        acted = [(each.call, each.before, each.secret) for each in own if each.id not in firsts]
     else:
         results = zip(turn.calls, turn.feedback, strict=False)
         acted = [(call, turn.page, False) for call, line in results if turn.page and not line.startswith(NO_EFFECT)]

@@ -153,6 +153,18 @@ class Page:
     def is_within(self, node: int | None, pattern: str) -> bool:
         return any(re.search(pattern, self.selector(each)) for each in self.lineage(node))
 
+    def is_list_item(self, node: int) -> bool:
+        """Tells whether the node has several texts, and two siblings that are built like it."""
+
+        def build(each: int) -> object:
+            return self.tag(each), self.classes(each)[:1], [self.tag(child) for child in self.children(each)][:2]
+
+        if self.tag(node) in ("", "td", "th") or sum(not self.tag(each) for each in self.below(node)) < 2:
+            return False
+        siblings = self.children(self.parent(node))
+        nearby = siblings[max(siblings.index(node) - 4, 0) :][:9]
+        return [*map(build, nearby)].count(build(node)) > 2
+
     def peers(self, element: Element) -> list[Element]:
         """Returns the other elements of its role that stand in like places, as in the other rows of a list."""
         if (node := self.node_of(element)) is None:

@@ -1,11 +1,12 @@
 """Finds the row of a record by its exact text. Similarity finds a control, and never a record."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from backseat_shared.routines.page import Page, fold
-from backseat_shared.routines.patterns import shows
+from backseat_shared.routines.patterns import whole
 from backseat_shared.routines.routine import Row, Values
 from backseat_shared.routines.templates import fill, names_in
 
@@ -37,7 +38,8 @@ def _cells_with(row: Row, values: Values, page: Page) -> list[int]:
     placed = [node for node in exact if _is_placed(row, page, node)]
     if placed or row.exact:
         return placed
-    return [node for node, text in page.cells.items() if shows(text, wanted) and _is_placed(row, page, node)]
+    word = re.compile(rf"(?<!\w[-.@/]){whole(re.escape(wanted))}(?![-.@/]\w)", re.IGNORECASE)
+    return [node for node, text in page.cells.items() if word.search(text) and _is_placed(row, page, node)]
 
 
 def _is_placed(row: Row, page: Page, cell: int) -> bool:

@@ -67,7 +67,7 @@ def fill(template: str, values: Values) -> str:
 
 def readable(template: str) -> str:
     """Writes each slot as people read it, such as [title]."""
-    return fill(template, {name: f"[{name}]" for name in names_in(template)})
+    return "".join(text + (f"[{name}]" if name else "") for text, name, _ in parts_of(template))
 
 
 def substitute(part: Part, templates: Mapping[str, Callable[[str], str]]) -> Part:
