@@ -19,7 +19,7 @@ from backseat_shared.store.routines import Current, sites_of
 from backseat_shared.store.store import Store
 
 MAX_FILE_BYTES, MAX_ROUTINES, MAX_WORDINGS = 32 * 2**20, 1000, 1000
-FORBIDDEN_CALLS = ("done", "ask_user", "give_up", "upload")
+FORBIDDEN_CALLS = ("done", "give_up", "upload")
 
 _NOT_TEMPLATES = {"parameters", "example", "others", "complaints", "gained", "lost", "joiner", "keys"}
 _NOT_TEMPLATES |= {"target", "start_target", "end_target", "role", "tag", "classes", "path"}

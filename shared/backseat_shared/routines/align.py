@@ -106,9 +106,8 @@ class Alignment:
         return None
 
     def _named(self, label: str, span: Span) -> str:
-        leading = [
-            each for each in re.findall(r"(?<=\s)[^\W\d]{3,}", self.sentence[: span[0]].lower()) if each not in FILLERS
-        ]
+        nearest = re.findall(r"[^\W\d]+", self.sentence[: span[0]])[-2:]
+        leading = [each for each in nearest if each.islower() and len(each) > 2 and each not in FILLERS]
         words = re.findall(r"[^\W\d_]+", label.lower())
         if not words or len(words) > 2:  # a prompt such as "Leave a comment"
             words = leading[-1:] or words[-1:] or ["value"]
