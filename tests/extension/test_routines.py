@@ -1,18 +1,22 @@
 """Routines, shown with real input and run in the real browser."""
 
 import asyncio
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
 from backseat_backend.data.forgetting import Scope, forget
-from backseat_backend.routines.making import derive
+from backseat_backend.routines.making import catch_up, derive
 from backseat_backend.signals.extractor import extract
 from backseat_shared.protocol.messages import Chosen
+from backseat_shared.sites import site_of
+from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Event, RunState, new_id
 from backseat_trainer.experience import Experience
-from support import ScriptedPolicy, files_holding, until
+from support import ROOT, ScriptedPolicy, files_holding, until
 
 FORM = """<!doctype html><title>New note</title><form method=post action=/saved>
 <label>Title <input name=title {title}></label><label>Folder <select name=folder><option>Inbox<option>Work<option>Home
@@ -219,3 +223,24 @@ async def test_teach_mode_says_at_once_where_nothing_can_be_learned(rig):
     await start(rig, form(rig), "Note eggs", teach=True)
     await asyncio.wait_for(asyncio.shield(rig.loop.finished), 60)
     assert status(rig).phase == "stopped" and "Nothing is learned here" in status(rig).note
+
+
+async def test_a_recording_of_format_6_becomes_a_routine_that_runs(rig, tmp_path):
+    dump = (ROOT / "tests/shared/format_6.sql").read_text().replace("127.0.0.1:18431", site_of(rig.site.origin))
+    with closing(sqlite3.connect(tmp_path / "backseat.db")) as database:
+        database.executescript(dump)
+    old = Store(tmp_path)
+    catch_up(old)
+    assert [len(old.turns(each.id)) for each in old.episodes()] == [3] and len(old.lessons.all()) == 3
+    rig.store.routines.create(old.routines.all()[0].body)
+
+    names = enumerate(["Invoice 71", "Invoice 4", "Invoice 7"])
+    rows = "".join(
+        f"""<tr><td>{name}<td><button onclick="location='/edit?bill={n}'">Edit</button>""" for n, name in names
+    )
+    edit = "<form method=post action=/saved><label>Note <textarea name=note>Disputed.</textarea></label><button>Save"
+    rig.site.put("/edit", f"{edit}</button></form>")
+    rig.site.put("/saved", "<p>Saved.</p><a href=/>All bills</a>")
+    assert (await run(rig, rig.site.put("/", f"<table>{rows}</table>"), "Add the line now due to Invoice 7")).checked
+    assert rig.site.posted == [{"note": "Disputed.\r\nnow due"}]
+    assert (await rig.turns())[1].observation.url.endswith("bill=2")

@@ -82,8 +82,10 @@ def derive(store: Store, episode_id: str, *, explain: bool = False) -> str:
         outcome = f"No routine was made, because of an internal error: {error!r}"
     with store.holding(episode_id) as stored:
         if stored and stored.compiled != is_wanted:
-            store.routines.delete(*_made_of(store, episode_id))
-            if routine:
+            made = _made_of(store, episode_id)
+            if not is_wanted:  # one that the user has edited or repaired since is theirs to delete
+                store.routines.delete(*(each for each in made if len(store.routines.versions(each)) == 1))
+            elif routine and not made:
                 store.routines.create(routine, episode_id)
             store.save(stored.sqlmodel_update({"compiled": is_wanted}))
     return outcome

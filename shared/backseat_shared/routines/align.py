@@ -106,11 +106,11 @@ class Alignment:
         return None
 
     def _named(self, label: str, span: Span) -> str:
-        nearest = re.findall(r"[^\W\d]+", self.sentence[: span[0]])[-2:]
+        nearest = re.findall(r"[^\W\d]+", self.sentence[: span[0]])[-1:]
         leading = [each for each in nearest if each.islower() and len(each) > 2 and each not in FILLERS]
         words = re.findall(r"[^\W\d_]+", label.lower())
         if not words or len(words) > 2:  # a prompt such as "Leave a comment"
-            words = leading[-1:] or words[-1:] or ["value"]
+            words = leading or ["text" if label else "name"]
         stem = "_".join(words)[:30]
         return next(name for n in range(1, 999) if (name := stem if n == 1 else f"{stem}_{n}") not in self.values)
 
@@ -149,8 +149,8 @@ class Alignment:
 
     def _typed(self, move: Move, text: str, later: Sequence[Move]) -> None:
         label = move.element.label if move.element else ""
-        if move.element and move.element.action.startswith("get"):  # a search box does not say what is searched for
-            label = ""
+        if move.element and (move.element.action.startswith("get") or label == move.element.key):
+            label = ""  # a search box, or a field's internal name, does not say what the value is
         if span := self._find(text, in_any_spelling=True):
             rows = (s for each in later[:_SEARCH_REACH] for s in self._rows_of(each))
             wider = next((s for s, _ in rows if s[0] <= span[0] and span[1] <= s[1] and s != span), None)

@@ -86,12 +86,14 @@ def _context(tokens: list[str]) -> str:
 def _extract(place: Place, values: Values, text: str) -> str | None:
     """Takes what stands between the same words as before, trying the longest stretch of them first."""
     before, after = (tokens_of(fill(each, values)) for each in (place.before, place.after))
-    inner = r"(\d(?:[\d.,]*\d)?)" if re.fullmatch(r"[\d.,]+", place.example) else "(.+?)"
+    number = [r"(\d(?:[\d.,]*\d)?)"] if re.fullmatch(r"[\d.,]+", place.example) else []
     for count in range(_CONTEXT_TOKENS, 0, -1):
         start = "^" * (len(before) < count) + _context(before[-count:])
         end = _context(after[:count]) + "$" * (len(after) < count)
-        if found := re.search(rf"{start}\s*{inner}\s*{end}", text, re.IGNORECASE):
-            return found[1]
+        # Where a number stood, anything else is taken only between all of the same words.
+        for inner in [*number, "(.+?)"] if count == _CONTEXT_TOKENS else number or ["(.+?)"]:
+            if found := re.search(rf"{start}\s*{inner}\s*{end}", text, re.IGNORECASE):
+                return found[1]
     return None
 
 
