@@ -130,8 +130,8 @@ async def test_rows_are_found_exactly_on_any_page_and_for_each_item_of_a_list(ri
     await teach(rig, table(rig, "Invoice 4", "Invoice 44", "Invoice 9", "Fee"), "Delete Invoice 4 and Invoice 9", show)
     table(rig, "Invoice 120", "Invoice 12", "Tax", path="/more")
     url = table(rig, "Invoice 112", "Rent", "Invoice 12 draft", "Gas", after="<a rel=next href=/more>More</a>")
-    assert (await run(rig, url, "Delete Gas, Rent and Invoice 12")).checked
-    assert rig.site.posted == [{"gone": name} for name in ("Gas", "Rent", "Invoice 12")]
+    assert (await run(rig, url, "Delete Gas, Invoice 12 and Rent")).checked
+    assert rig.site.posted == [{"gone": name} for name in ("Gas", "Invoice 12", "Rent")]
     for names in (["Invoice 112"], ["Invoice 12", "Invoice 12"]):
         assert not (await run(rig, table(rig, *names), "Delete Invoice 12")).checked and not rig.site.posted
 

@@ -86,6 +86,8 @@ class RoutinePolicy:
 
     def _look(self, call: Call | None) -> bool:
         self._proposed = [(call, None)] if call else []
+        if call and call.name == "click":
+            self._progress.first_page = self._progress.first_page or self._page.url
         return call is not None
 
     def _follow_others(self, page: Page) -> None:
@@ -112,7 +114,7 @@ class RoutinePolicy:
             return self._stuck(index, "the browser was lost while it was being sent", is_final=True)
         if reason := unmet(self._progress.step(index).expects, self._progress.each_values(index), before, page):
             return None if self._look(self._search.wait()) else self._stuck(index, reason, is_final=True)
-        self._written, self._search = None, Search()
+        self._written, self._search = None, Search(self._progress.first_page)
         return None
 
     def _propose(self, page: Page) -> Stuck | None:
@@ -253,7 +255,7 @@ class RoutinePolicy:
             if self._written:
                 self._note_sent(*self._written)
             self._progress.advance(index)
-            self._search = Search()
+            self._search = Search(self._progress.first_page)
 
     def _note_sent(self, index: int, before: Page) -> None:
         self._written = index, before

@@ -28,6 +28,8 @@ class Progress:
         """Steps after the cursor that need no doing."""
         self.filled: list[int] = []
         """The steps whose fields are on the page in view, and not yet sent."""
+        self.first_page: str | None = None
+        """The address of the list whose pages the routine has turned, for as long as it is in that list."""
         self.repairs: list[Repair] = []
 
     @property
@@ -70,6 +72,8 @@ class Progress:
     def advance(self, index: int) -> None:
         """Notes that the step is done, and so all before it."""
         step = self.step(index)
+        if step.expects.address != step.address:
+            self.first_page = None
         if step.writes or step.expects.address != step.address:
             self.filled.clear()
         elif step.kept or is_filling(step):
@@ -80,7 +84,7 @@ class Progress:
 
     def is_on_track(self, page: Page) -> bool:
         """Tells whether the page is the one that the next step was shown on. Only there may a control be renamed."""
-        if is_at(self.step(self.cursor).address, self.values_at(self.cursor), page):
+        if self.first_page or is_at(self.step(self.cursor).address, self.values_at(self.cursor), page):
             return True
         moved = (at for at in reversed(range(self.cursor)) if self.step(at).expects.address != self.step(at).address)
         last = next(moved, None)

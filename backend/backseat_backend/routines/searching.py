@@ -1,6 +1,6 @@
 """What a routine tries before it says that a step does not fit: waiting, scrolling, and a list's further pages."""
 
-from backseat_shared.protocol.calls import Call, Click, PressKeys, Scroll, Wait
+from backseat_shared.protocol.calls import Call, Click, GotoUrl, PressKeys, Scroll, Wait
 from backseat_shared.routines.page import Page
 from backseat_shared.routines.paging import next_page
 from backseat_shared.routines.rows import Missing
@@ -13,7 +13,9 @@ _LAST_SCROLL = 20
 class Search:
     """For one step."""
 
-    def __init__(self) -> None:
+    def __init__(self, first_page: str | None = None) -> None:
+        """`first_page` is where to begin, if an earlier item's row has led further into the list."""
+        self._first_page = first_page
         self._waits = [*_WAITS]
         self._nudges = ["down", "up", "escape"]
         self._pages: list[int] = []
@@ -24,6 +26,9 @@ class Search:
 
     def _further(self, page: Page, may_leave: bool) -> Call | None:
         seen, content = page.observation, hash(tuple(page.cells.values()))
+        first, self._first_page = self._first_page, None
+        if may_leave and first and first != page.url:
+            return GotoUrl(url=first)
         pager = next_page(page) if may_leave and content not in self._pages and len(self._pages) < MAX_PAGES else None
         if pager and not (seen.omitted_elements and seen.screens_below):
             self._pages.append(content)

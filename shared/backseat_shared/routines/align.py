@@ -203,15 +203,17 @@ class Alignment:
         counts = [fold(text) for text in page.cells.values()]
         texts = [page.cells[node] for _, node in cells_in(scope, page)] if is_row and (is_pressed or is_twin) else []
         texts = [each for each in texts if fold(each) not in controls]
-        has_row = False
+        has_row = any(self.known(each) for each in (label, *texts))
         for text in sorted(texts, key=len, reverse=True):
-            is_common = is_twin and counts.count(fold(text)) > max(len(peers), 2)
+            # An ordinary word that other rows have too is their status or their kind.
+            is_word = text.isalpha() and text.islower()
+            is_common = is_twin and counts.count(fold(text)) > (1 if is_word else max(len(peers), 2))
             span = None if is_common else self._find(text)
             is_name = span is not None and (self._stands_out(span, text) or " " in text)
             if span and is_name and (not has_row or span in self._quoted or not text.islower()):
                 has_row = True
                 yield span, []
-        if has_row or any(self.known(each) for each in (label, *texts)):
+        if has_row:
             return
         for text in [*texts, *([label] if is_row and is_pressed else [])]:
             span = self._part_of(text)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from backseat_shared.errors import BackseatError
-from backseat_shared.protocol.calls import Call, Write
+from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Element, Selection
 from backseat_shared.routines.align import ROW_MARKUP, Alignment, cells_in, scope_of
 from backseat_shared.routines.expectations import expect, holds_value, record_of
@@ -30,6 +30,7 @@ from backseat_shared.routines.routine import (
 )
 from backseat_shared.routines.rows import cell_path
 from backseat_shared.routines.templates import bind, fill, literal, names_in, parts_of, slot, slots_in
+from backseat_shared.routines.text_edits import as_edit
 
 _CODE = re.compile(r"(?=\S*[\d@])\w[\w.,/:@-]+\w")
 _LEGACY_HEIGHT = 3
@@ -136,20 +137,6 @@ def _is_as_good(found: Element, element: Element) -> bool:
     return found is element or (found.href is not None and found.href == element.href)
 
 
-def _as_edit(call: Write, field: Element | None, values: Values) -> Write:
-    """A model, or the last release's recorder, writes a whole text to add one line to it."""
-    old = (field.value or "") if field else ""
-    kept = old.removesuffix("…")
-    if call.is_edit or len(kept) < 20 or not call.message.startswith(kept) or call.message == old:
-        return call
-    if kept == old:
-        return call.model_copy(update={"message": call.message[len(old) :], "insert": "end"})
-    start = call.message.rstrip().rfind("\n")
-    if start < len(kept) or not names_in(templated(call.message[start:], values)):
-        raise NotARoutine("it rewrote a long text, and what it changed there cannot be told")
-    return call.model_copy(update={"message": call.message[start:], "insert": "end"})
-
-
 def _place_in(selection: Selection, page: Page, values: Values) -> Place:
     holders = [*islice(page.lineage(selection.node), 7)]
     top = next((index for index, node in enumerate(holders) if re.search(ROW_MARKUP, page.selector(node))), None)
@@ -228,7 +215,6 @@ class _Compiler:
         call, element = self._moves[index].call, self._moves[index].element
         changes: dict[str, str | None] = {}
         if call.name == "write":
-            call = _as_edit(call, element, self.values)
             changes = {
                 "message": self._typed(call.message, index),
                 "passage": call.passage and spelled(call.passage, self.values),
@@ -345,7 +331,10 @@ def steps_of(moves: Sequence[Move], values: Values) -> list[Step]:
 
 def compile_routine(sentence: str, moves: Sequence[Move], last: Page, response: str = "") -> Routine:
     """The answer is the text that is selected on the `last` page, or the `response` of a `done` where it stands."""
-    moves = without_detours(moves, sentence)
+    edits = [as_edit(move, sentence) for move in without_detours(moves, sentence)]
+    moves = [move for move in edits if move]
+    if len(moves) < len(edits):
+        raise NotARoutine("it rewrote a long text, and what it changed there cannot be told")
     selection = last.observation.selection
     if response and not any(each.has_sent for each in moves) and (node := node_with(response, last)) is not None:
         selection = Selection(text=response, node=node)

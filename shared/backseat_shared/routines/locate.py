@@ -167,7 +167,8 @@ def _may_be_renamed(description: Description, element: Element, similar: dict[st
     if "href" in similar:  # with another number in it, it leads to another record
         return similar["href"] == 1 or (similar["href"] >= 0.9 and not _is_one_of_many(description))
     is_marked = 1 in (similar.get("id"), similar.get("field"))
-    return is_marked or (similar.get("path", 0) >= 0.8 and not _is_one_of_many(description))
+    is_in_its_form = similar.get("form", 0) >= 0.9 and similar.get("classes", 1) >= 0.5 and similar.get("tag") == 1
+    return is_marked or is_in_its_form or (similar.get("path", 0) >= 0.8 and not _is_one_of_many(description))
 
 
 def _is_one_of_many(description: Description) -> bool:
