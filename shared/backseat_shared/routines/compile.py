@@ -122,7 +122,9 @@ def _described(element: Element, move: Move, values: Values, opened: Collection[
     if is_value and is_pressed and not rest:
         ways.append(plain.model_copy(update={"label": label}))
     if row and (is_value or is_twin or element.role not in (*CHOICE_ROLES, "menuitem", "tab")):
-        own = is_value or (bool(peers) and not is_twin and shows(element.label, fill(row.cell, values)))
+        # Where no other row has its label, that is the record's own, such as its number.
+        is_own = not is_twin and any(scope[-1] not in page.lineage(each.node) for each in peers)
+        own = is_value or (is_listed and not is_twin and (is_own or bool(re.search(r"\d", element.label))))
         ways.append(plain.model_copy(update={"row": row, "label": "" if own else plain.label}))
     if is_value and is_pressed and is_regular:
         ways.insert(0 if not (row and row.exact) else len(ways), plain.model_copy(update={"label": label}))
@@ -240,6 +242,11 @@ class _Compiler:
     def _has_left(self, since: int, index: int) -> bool:
         return any(each.before.url != each.after.url for each in self._moves[since:index])
 
+    def _page_under(self, index: int) -> Page:
+        """Returns the page before a move. While a dialog is open nothing else is read, so it is the last one that was."""
+        pages = (each.before for each in reversed(self._moves[: index + 1]))
+        return next((page for page in pages if not page.observation.dialog), self._moves[index].before)
+
     def _is_kept(self, index: int, description: Description | None) -> bool:
         move = self._moves[index]
         sending = next((each for each in self._moves[index + 1 :] if _writes(each, self._moves)), None)
@@ -276,7 +283,7 @@ class _Compiler:
             checked=_checked(move),
             kept=self._is_kept(index, description),
             writes=writes,
-            expects=expect(move.before, move.after, self.values, used),
+            expects=expect(self._page_under(index), move.after, self.values, used),
         )
 
     def steps(self) -> list[Step]:

@@ -97,8 +97,8 @@ def expect(before: Page, after: Page, values: Values, used: Values) -> Expectati
     stayed = shape_of(templated_address(before.url, values)) == shape_of(address)
     return Expectation(
         address=address,
-        gained=_sample(each for each in new if each not in in_old) if not was.dialog else [],
-        lost=_sample(each for each in old if each not in in_new) if not was.dialog else [],
+        gained=_sample(each for each in new if each not in in_old),
+        lost=_sample(each for each in old if each not in in_new),
         shows=[slot(name) for name, value in telling.items() if _count_cells(value, after)],
         hides=[slot(name) for name in hidden if stayed and after.is_outlined],
         complaints=[*_complaints(after)],
