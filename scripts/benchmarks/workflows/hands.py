@@ -37,6 +37,12 @@ _FREE_POINT = """(element) => {
   return null;
 }"""
 
+_IS_BUTTON_UNDER = """(element, tag) => {
+  const { x, y, width, height } = element.getBoundingClientRect();
+  const above = document.elementFromPoint(x + width / 2, y + height / 2);
+  return element.matches("button, [type=submit]") && above?.localName === tag;
+}"""
+
 _OPTION_INDEX = """(list, label) => [...list.options]
   .filter((option) => !option.disabled && !option.hidden)
   .findIndex((option) => option.label.replace(/\\s+/g, " ").trim() === label)"""
@@ -180,7 +186,10 @@ class MouseAndKeyboard:
         position = await self._aim(target)
         if self._on_use:
             await self._on_use(target)
-        await target.click(position=position)
+        if position is None and await target.evaluate(_IS_BUTTON_UNDER, OVERLAY):
+            await target.press("Space")  # It is fixed under the bar, where only the keyboard reaches it.
+        else:
+            await target.click(position=position)
 
     def _note_start(self, request: Request) -> None:
         if request.resource_type not in ("eventsource", "websocket"):
