@@ -243,7 +243,7 @@ class _Compiler:
         return any(each.before.url != each.after.url for each in self._moves[since:index])
 
     def _page_under(self, index: int) -> Page:
-        """Returns the page before a move. While a dialog is open nothing else is read, so it is the last one that was."""
+        """Returns the page before a move. Under a dialog, that is the last one that could be read."""
         pages = (each.before for each in reversed(self._moves[: index + 1]))
         return next((page for page in pages if not page.observation.dialog), self._moves[index].before)
 
