@@ -67,6 +67,9 @@ export class Overlay {
   private readonly reject = make("button", "", "Reject");
   private readonly decline = make("button", "", "No");
   private readonly question = new Question(this.primary);
+  private readonly move = make("button", "", "Move");
+  /** The user has put the bar where they want it. */
+  private isPlaced = false;
   private readonly remark = make("input");
   private readonly root = overlayHost.attachShadow({ mode: "closed" });
 
@@ -79,10 +82,11 @@ export class Overlay {
     this.remark.ariaLabel = "Remark";
     this.alike.title = "For the rest of this task, steps like these run without asking";
     this.remark.title = keysOf("remark");
+    this.move.title = "Puts this bar at the other edge of the window";
     this.reject.title = keysOf("reject");
     this.bar.ariaLabel = "Backseat";
     this.heading.role = "status";
-    this.row.append(this.primary, this.alike, this.reject, this.decline, this.remark, stop);
+    this.row.append(this.primary, this.alike, this.reject, this.decline, this.remark, stop, this.move);
     this.bar.append(this.heading, this.question.node, this.steps, this.hint, this.source, this.note, this.row);
     this.layer.append(this.marks, ...(window === top ? [this.bar] : []));
     this.root.append(this.layer);
@@ -90,6 +94,7 @@ export class Overlay {
     const actions = new Map<Element | null, () => void>([
       [this.primary, () => this.goOn()],
       [this.alike, () => this.goOn(true)],
+      [this.move, () => this.moveBar()],
       [this.reject, () => this.answer(control("reject"))],
       [this.decline, () => this.choose(false)],
       [stop, () => this.answer(control("stop"))],
@@ -128,6 +133,8 @@ export class Overlay {
     this.primary.textContent = primary ?? "";
     this.primary.hidden = !primary;
     this.alike.hidden = !offersAlike(shown);
+    this.move.hidden = shown.phase !== "user";
+    this.isPlaced &&= shown.phase === "user";
     this.reject.hidden = shown.phase !== "proposing";
     this.remark.hidden = shown.teaching || !!offer;
     this.remark.placeholder = shown.asking ? "Your answer" : "Tell it what to do differently";
@@ -170,6 +177,11 @@ export class Overlay {
     this.remark.blur();
   }
 
+  private moveBar(): void {
+    this.isPlaced = true;
+    this.bar.classList.toggle("top");
+  }
+
   private takeSeat(): void {
     const holder = seat();
     if (overlayHost.parentNode !== holder) holder.append(overlayHost);
@@ -203,6 +215,7 @@ export class Overlay {
     const coversMark = boxes.some((box) => box.y + box.height > barTop && box.y < innerHeight);
     // The end of a page cannot be scrolled out from under the bar, and a form's button is often there.
     const isAtEnd = scrollY > 0 && scrollY + innerHeight >= document.documentElement.scrollHeight - 1;
+    if (this.isPlaced) return;
     if (isAtEnd || this.shown?.phase === "proposing") this.bar.classList.toggle("top", coversMark || isAtEnd);
   }
 

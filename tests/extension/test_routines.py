@@ -218,6 +218,16 @@ async def test_a_model_that_is_told_why_may_still_finish(rig):
     assert "was not sent" in policy.contexts[2].history[-1].feedback[0]
 
 
+async def test_the_bar_can_be_moved_off_a_button_that_is_fixed_under_it(rig):
+    async def show():
+        await rig.user.press("Move")
+        await rig.page.get_by_text("Publish").click(timeout=10_000)
+
+    url = rig.site.put("/", "<button style='position:fixed;left:50%;bottom:40px'>Publish</button>")
+    await teach(rig, url, "Put it online", show)
+    assert [step.element.label for step in rig.store.routines.all()[0].body.steps] == ["Publish"]
+
+
 async def test_teach_mode_says_at_once_where_nothing_can_be_learned(rig):
     rig.store.sites.switch(rig.site.origin.removeprefix("http://"), train=False)
     await start(rig, form(rig), "Note eggs", teach=True)

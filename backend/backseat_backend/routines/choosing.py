@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from backseat_backend.agent.transcript import Transcript
@@ -31,6 +31,8 @@ class Choice:
     values: Values
     is_certain: bool = False
     """It may run without the question."""
+    is_requoted: bool = False
+    """It is a known wording only on the face of it, so the model's guesses are offered first."""
     is_sure: bool = False
     """It may run with nobody there, if it only reads."""
 
@@ -55,7 +57,7 @@ def _known(task: str, site: str | None, routines: Sequence[Current]) -> list[Cho
         for template in routine.templates:
             if reading := read_as(template, routine.body, task):
                 is_here = routine.row.site == site
-                choice = Choice(routine, reading.values, is_here and not reading.is_doubtful)
+                choice = Choice(routine, reading.values, is_here and not reading.is_doubtful, reading.is_requoted)
                 found.append(((is_here, fixed_length(template), choice.is_certain), choice))
     return [choice for _, choice in sorted(found, key=lambda pair: pair[0], reverse=True)]
 
@@ -68,6 +70,17 @@ def _guessed(task: str, routines: Sequence[Current], matcher: Matcher) -> list[C
         log.warning("Routines run only on their known wordings: %s", error)
         return []
     return [Choice(routines[each.candidate], each.values, is_sure=each.is_sure) for each in guesses]
+
+
+async def _candidates(
+    task: str, known: Choice | None, routines: Sequence[Current], matcher: Matcher
+) -> AsyncIterator[Choice]:
+    """Yields what to offer, best first. The model is loaded only if a known wording in doubt is not the one."""
+    if known and not known.is_requoted:
+        yield known
+    guesses = await asyncio.to_thread(_guessed, task, routines, matcher)
+    for choice in [*guesses, *([known] if known else [])]:
+        yield choice
 
 
 def _offer_of(choice: Choice) -> Offer:
@@ -117,15 +130,14 @@ async def choose(
         return NoChoice("No routine knows this wording, and nobody is there to confirm one." if here else "")
 
     offered: list[tuple[str, Values]] = []
-    for is_guess in (False, True):
-        for choice in await asyncio.to_thread(_guessed, task, here, matcher) if is_guess else known[:1]:
-            if (choice.routine.id, choice.values) in offered or len(offered) == MAX_OFFERS:
-                continue
-            offered.append((choice.routine.id, choice.values))
-            answer = await _confirmed(choice, ask)
-            if isinstance(answer, Choice):
-                _remember(transcript, answer)
-                return answer
-            if not answer:
-                return NoChoice("The question about a routine was not answered.")
+    async for choice in _candidates(task, next(iter(known), None), here, matcher):
+        if (choice.routine.id, choice.values) in offered:
+            continue
+        offered.append((choice.routine.id, choice.values))
+        answer = await _confirmed(choice, ask)
+        if isinstance(answer, Choice):
+            _remember(transcript, answer)
+            return answer
+        if not answer or len(offered) == MAX_OFFERS:
+            break
     return NoChoice("No routine fits this task." if here else "")

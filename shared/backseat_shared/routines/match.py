@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from backseat_shared.routines.page import fold, tidy
@@ -31,6 +31,8 @@ class Reading:
     values: dict[str, str]
     is_doubtful: bool
     """A value may have swallowed a condition, or the sentence can be split in two ways."""
+    is_requoted: bool = False
+    """A value's quotes are not where the wording has them, so words around the value may have been taken into it."""
 
 
 def _unquoted(text: str) -> str | None:
@@ -92,7 +94,7 @@ def _reading(routine: Routine, slots: Sequence[tuple[str, bool]], texts: Sequenc
     """Returns a reading with its cost, which is lower where values are quoted or offered by the page."""
     parameters = {each.name: each for each in routine.parameters}
     values: dict[str, str] = {}
-    cost, is_doubtful = 0.0, False
+    cost, is_doubtful, is_requoted = 0.0, False, False
     for (name, was_quoted), text in zip(slots, texts, strict=True):
         parameter, quoted = parameters[name], _unquoted(text)
         items = split_list(text, routine.joiner) if parameter.is_list else [quoted or text]
@@ -102,11 +104,12 @@ def _reading(routine: Routine, slots: Sequence[tuple[str, bool]], texts: Sequenc
         is_quoted = bool(quoted) or (parameter.is_list and bool(QUOTATION.match(text)))
         if not is_quoted:
             is_free = parameter.kind in ("text", "address")
-            is_doubtful |= (was_quoted and is_free) or any(_may_hide_a_condition(parameter, item) for item in items)
+            is_requoted |= (was_quoted and is_free) or bool(re.search(r"[\"“«]", value))
+            is_doubtful |= is_requoted or any(_may_hide_a_condition(parameter, item) for item in items)
             is_offered = fold(value) in map(fold, parameter.choices)
             cost += 0 if is_offered else 1 + bool(re.search(r"[\"“”«»]", value))
             cost += abs(len(value.split()) - len(parameter.example.split())) / 1000
-    return cost, Reading(values, is_doubtful)
+    return cost, Reading(values, is_doubtful, is_requoted)
 
 
 def read_as(template: str, routine: Routine, sentence: str) -> Reading | None:
@@ -131,7 +134,7 @@ def read_as(template: str, routine: Routine, sentence: str) -> Reading | None:
         return None
     (cost, best), *others = readings
     is_ambiguous = any(int(other) == int(cost) and each.values != best.values for other, each in others)
-    return Reading(best.values, best.is_doubtful or is_ambiguous or (sentence.endswith("?") and not ending))
+    return replace(best, is_doubtful=best.is_doubtful or is_ambiguous or (sentence.endswith("?") and not ending))
 
 
 def fixed_length(template: str) -> int:
