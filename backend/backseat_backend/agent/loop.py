@@ -105,25 +105,22 @@ class AgentLoop:
             note = f"Internal error: {error!r}"
         if (late_stop := self._dialogue.salvage()) and self.transcript.cause == "browser":
             status, note, self.transcript.cause = EpisodeStatus.STOPPED, late_stop.reason or None, None
-        is_checked, aside = self._is_checked and status == EpisodeStatus.DONE, ""
+        is_done, outcome = status == EpisodeStatus.DONE, ""
+        is_checked = is_done and self._is_checked
         try:
-            if self._cascade.routine:
-                aside = self._cascade.routine.close(is_checked=is_checked)
-                if status != EpisodeStatus.DONE and note != DISCONNECTED:
-                    note = f"{note or ''} {aside}".strip()
+            report = self._cascade.routine.close(is_checked=is_checked) if self._cascade.routine else ""
+            if is_checked:
+                outcome = report
+            elif report and not is_done and note != DISCONNECTED:  # by that very note, a task is taken up again
+                note = f"{note or ''} {report}".strip()
             self.transcript.end(status, answer, note, checked=is_checked)
-            if self.transcript.episode.taught and status == EpisodeStatus.DONE:
-                aside = await self._make_routine()
+            if is_done and self.transcript.episode.taught:
+                outcome = await self._make_routine()
         except DiskFull as error:  # the user must still be told, and the tab let go
             self.transcript.is_private, status, answer, note = True, EpisodeStatus.FAILED, None, str(error)
-        verdict = {
-            "checked": is_checked,
-            "gave_up": status == EpisodeStatus.FAILED and self.transcript.cause in GAVE_UP,
-        }
-        self._dialogue.status = self._dialogue.status.model_copy(update=verdict)
-        await self._dialogue.show(
-            FINAL_PHASES[status], note=answer or note or aside * (is_checked or not self._cascade.routine)
-        )
+        gave_up = status == EpisodeStatus.FAILED and self.transcript.cause in GAVE_UP
+        self._dialogue.status = self._dialogue.status.model_copy(update={"checked": is_checked, "gave_up": gave_up})
+        await self._dialogue.show(FINAL_PHASES[status], note=answer or note or outcome)
         return self.transcript
 
     async def _make_routine(self) -> str:

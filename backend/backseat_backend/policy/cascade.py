@@ -60,15 +60,15 @@ class Cascade:
         if not is_attended or self._handed_over_at == len(self._transcript.turns):
             raise Failed("gave up", reply.reason)
         self._handed_over_at = len(self._transcript.turns)
-        return HandOver(reply.reason)
+        return HandOver(f"{reply.reason} {self.routine.sent}")
 
     async def _ask_the_routine(self, routine: RoutinePolicy, context: Context) -> Reply | Stuck:
         turned_down = next((turn for turn in reversed(self._transcript.turns) if not turn.remark), None)
         reply = routine.respond(context.observation)
         if isinstance(reply, Stuck):
             return reply
-        if self._adviser:
-            reply = await self._adviser.amend(context, reply, by_routine=True)
+        if self._adviser and (amended := await self._adviser.amend(context, reply, by_routine=True)).calls:
+            reply = amended
         if (
             turned_down
             and turned_down.outcome == Outcome.REJECTED

@@ -28,6 +28,7 @@ from backseat_shared.store.tables import Actor, Keep, Outcome, RoutineRun, RunSt
 
 Result = Literal["ok", "failed", "unknown"]
 MAX_TRIES = 2
+_TRIED = (Outcome.ALLOWED, Outcome.UNATTENDED)
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class RoutinePolicy:
         self._page = Page(Observation.blank())
         self._proposed: list[tuple[Call, int | None]] = []
         """The calls of the last proposal, each with its step. One that only looks for a step has none."""
+        self._replaced: list[int] = []
         self._written: tuple[int, Page] | None = None
         """The step whose next state is still to be seen, and the page before it."""
         self._is_unknown = False
@@ -121,11 +123,11 @@ class RoutinePolicy:
         progress = self._progress
         if self._proposed:
             return None
-        if not self._has_begun:
-            self._has_begun = True
-            if not progress.join(page, same_ids=self._same_ids):
-                self._look(GotoUrl(url=fill(self.routine.body.start, progress.values_at(0))))
-                return None
+        has_tried = any(turn.routine and turn.outcome in _TRIED for turn in self._transcript.turns)
+        if not (self._has_begun or has_tried or progress.join(page, same_ids=self._same_ids)):
+            self._look(GotoUrl(url=fill(self.routine.body.start, progress.values_at(0))))
+            return None
+        self._has_begun = True
         while not progress.is_finished and not self._proposed:
             index = progress.cursor
             if (missing := self._add_steps(page)) and not self._proposed and progress.cursor == index:
@@ -139,13 +141,8 @@ class RoutinePolicy:
         return None if first is None else self._unless_tried_in_vain(first)
 
     def _unless_tried_in_vain(self, index: int) -> Stuck | None:
-        last = self._transcript.turns[-1] if self._transcript.turns else None
-        is_own = last is not None and last.routine is not None and last.outcome != Outcome.REJECTED
-        failure = (
-            next((line for line in last.feedback if line.startswith(("failed", "refused"))), "")
-            if last and is_own
-            else ""
-        )
+        lines = [line for turn in self._transcript.turns[-1:] if turn.routine for line in turn.feedback]
+        failure = next((line for line in lines if line.startswith(("failed", "refused", "unknown"))), "")
         self._tries[index] += bool(failure)
         call = self._progress.step(index).call
         is_final = failure.startswith("refused") or (call.name == "write" and call.is_edit)  # it may have half run
@@ -207,10 +204,9 @@ class RoutinePolicy:
         return None
 
     def amended_to(self, calls: Sequence[Call]) -> None:
-        """Takes in a lesson's edits. A step whose call has gone is settled by the call that took its place."""
-        self._progress.settled.update(
-            index for call, index in self._proposed if index is not None and not any(call is each for each in calls)
-        )
+        """Takes in a lesson's edits. A step whose call has gone is settled once a lesson's call has run."""
+        gone = (index for call, index in self._proposed if not any(call is each for each in calls))
+        self._replaced = [index for index in gone if index is not None]
 
     # Overseeing the performer.
 
@@ -249,6 +245,7 @@ class RoutinePolicy:
 
     def performed(self, call: Call, result: Result) -> None:
         if (index := self._index_of(call)) is None:
+            self._progress.settle(self._replaced if result == "ok" else [])
             return
         self._is_unknown |= result == "unknown" and self._run.sending is not None
         if result == "ok":
@@ -264,11 +261,15 @@ class RoutinePolicy:
 
     # Ending.
 
+    @property
+    def sent(self) -> str:
+        return sent_by(self._run)
+
     def close(self, *, is_checked: bool) -> str:
         """Ends the run. Returns what the user should know of it: what was sent, or that it was repaired."""
         self._store.routines.note_run(self._run, state=RunState.DONE if is_checked else self._run.ending)
         if not is_checked:
-            return sent_by(self._run)
+            return self.sent
         return "The routine was repaired. The dashboard can undo that." if self._repair() else ""
 
     def _repair(self) -> bool:

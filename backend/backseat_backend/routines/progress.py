@@ -1,6 +1,6 @@
 """How far a run of a routine has come, also where the user or a model did some of its steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from backseat_shared.routines.expectations import looks_as_expected, wrong_record
 from backseat_shared.routines.grounding import Grounded, ground, is_at, is_filling, wrong_field
@@ -79,6 +79,10 @@ class Progress:
         elif step.kept or is_filling(step):
             self.filled.append(index)
         self.cursor = max(self.cursor, index + 1)
+        self.settle([])
+
+    def settle(self, indexes: Iterable[int]) -> None:
+        self.settled.update(indexes)
         while self.cursor in self.settled:
             self.cursor += 1
 
@@ -160,9 +164,7 @@ class Progress:
                 self._repair(extra, self.cursor)
                 if not is_same:
                     self._repair([move], index, [index])
-                self.settled.add(index)
-                while self.cursor in self.settled:
-                    self.cursor += 1
+                self.settle([index])
             else:
                 passed = [at for at in pending if at < index]
                 self._repair([*extra, *([] if is_same else [move])], index, [*passed, *([] if is_same else [index])])
