@@ -31,6 +31,7 @@ GARDEN = [
     ("sentence", "candidate", "values"),
     [
         ("In the greenhouse bed, please sow Sweet pea", 0, {"plant": "Sweet pea", "bed": "Greenhouse"}),
+        ('Sow "Queen of the night" in a bed', 0, {"plant": "Queen of the night"}),
         ("Lösche die Pflanze Red cabbage", 1, {"plant": "Red cabbage"}),
         ("Tell me the height of Red cabbage", 2, {"plant": "Red cabbage"}),
         ("Put the tools hoe, trowel and shears in the shed", 3, {"tools": "hoe\ntrowel\nshears"}),

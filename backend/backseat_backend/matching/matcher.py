@@ -16,6 +16,7 @@ from backseat_backend.matching.masking import letter_for, mask
 from backseat_backend.matching.pairs import PairClassifier
 from backseat_backend.matching.spans import Reading, SpanScorer, decode
 from backseat_backend.matching.values import copy_value, find_runs
+from backseat_shared.routines.routine import Parameter, Values
 from backseat_shared.routines.templates import parts_of
 
 WEIGHTS = Path(__file__).with_name("heads.safetensors")
@@ -25,13 +26,16 @@ MAX_WORDS = 300
 MAX_EXAMPLE_WORDS = 24
 MAX_WORDINGS = 4
 """Of each routine: the shown one and the latest. With `SHORTLIST`, this bounds the time of a call."""
-SHORTLIST = 8
+SHORTLIST, SHORTLIST_PER_ROUTINE = 12, 2
 MAX_GUESSES = 3
 KEPT_TEXTS = 500
 
-# The scores are logits. These were set on the development sites, as docs/matching.md says.
-OFFER, SURE, SAME_JOB = -1.0, 6.0, 0.0
-ASKS_WEIGHT, COPY_WEIGHT, MISSING_WEIGHT, OVERLAP_WEIGHT = 4.0, 0.5, 1.0, 0.0
+# The scores are logits. They were set by trial on wordings that the heads were not trained on.
+OFFER, SURE, SAME_JOB = -1.0, 6.5, 0.0
+ASKS_WEIGHT, COPY_WEIGHT, MISSING_WEIGHT, STRAY_WEIGHT, OVERLAP_WEIGHT = 4.0, 0.5, 2.0, 0.5, 4.0
+MAX_STRAY, USUAL_OVERLAP = 4, 0.4
+"""More overlap than usual earns nothing, since near misses have the most."""
+SHORTLIST_OVERLAP_WEIGHT = 15.0
 
 
 class Encodes(Protocol):
@@ -65,7 +69,9 @@ class Attempt:
     copying: float
     """The log probability of the values."""
     missing: float
-    """The share of slots that got no value."""
+    """The share of slots that got no value, or one that is not among their options."""
+    stray: int
+    """How many words look like part of a value, but went to no slot."""
     overlap: float
     """How well the words outside the values have counterparts, from 0 to 1."""
     clash: float
@@ -75,7 +81,7 @@ class Attempt:
     def prior(self) -> float:
         """What is known before the costly comparison."""
         doubts = ASKS_WEIGHT * self.clash + MISSING_WEIGHT * self.missing - COPY_WEIGHT * self.copying
-        return OVERLAP_WEIGHT * self.overlap - doubts
+        return OVERLAP_WEIGHT * (min(self.overlap, USUAL_OVERLAP) - USUAL_OVERLAP) - doubts - STRAY_WEIGHT * self.stray
 
 
 class ModelMatcher:
@@ -98,8 +104,7 @@ class ModelMatcher:
     @torch.no_grad()
     def rank(self, sentence: str, candidates: Sequence[Candidate]) -> list[tuple[float, Attempt]]:
         """Returns the shortlisted attempts with their scores, best first, however poor."""
-        attempts = sorted(self._attempt_all(sentence, candidates), key=lambda each: -20 * each.overlap - each.prior)
-        attempts = attempts[:SHORTLIST]
+        attempts = _shortlist(self._attempt_all(sentence, candidates))
         logits = self._compare([attempt.masked for attempt in attempts])
         scored = [(logit + attempt.prior, attempt) for logit, attempt in zip(logits, attempts, strict=True)]
         return sorted(scored, key=lambda each: -each[0])
@@ -154,10 +159,10 @@ class ModelMatcher:
         ]
 
     def _attempt(self, words: Words, reading: Reading, shown: Shown, candidate: int, is_question: bool) -> Attempt:
-        copying, spans, separates = 0.0, list[Span | None](), list[list[bool]]()
+        copying, spans, separates = 0.0, list[Span | None](), list[list[float]]()
         if shown.slots:
             scores = self._heads.spans.score(reading, [(0, words, shown)])
-            (copying, spans), separates = decode(scores.spans, len(words))[0], (scores.separates > 0).tolist()
+            (copying, spans), separates = decode(scores.spans, len(words))[0], scores.separates.tolist()
         values, in_wording, in_sentence, fixed = {}, {}, {}, words.shapes[:, 0] == 0
         for index, (slot, span) in enumerate(zip(shown.slots, spans, strict=True)):
             in_wording[slot.place] = letter = letter_for(sum(other.place < slot.place for other in shown.slots))
@@ -172,7 +177,8 @@ class ModelMatcher:
             values,
             masked=(mask(shown.words.encoded.text, in_wording), mask(words.encoded.text, in_sentence)),
             copying=copying,
-            missing=spans.count(None) / max(len(spans), 1),
+            missing=sum(not _is_given(slot.parameter, values) for slot in shown.slots) / max(len(spans), 1),
+            stray=min(int((reading.is_value[0, fixed] > 0).sum()), MAX_STRAY),
             overlap=float(likeness.amax(0).mean() + likeness.amax(1).mean()) / 2 if likeness.numel() else 0.0,
             clash=min(abs(float(reading.asks.sigmoid()) - asks) for asks in _may_ask(known, is_question)),
         )
@@ -195,9 +201,24 @@ class ModelMatcher:
         return described
 
 
+def _shortlist(attempts: Sequence[Attempt]) -> list[Attempt]:
+    kept: list[Attempt] = []
+    for attempt in sorted(attempts, key=lambda each: -each.prior - SHORTLIST_OVERLAP_WEIGHT * each.overlap):
+        if sum(each.candidate == attempt.candidate for each in kept) < SHORTLIST_PER_ROUTINE:
+            kept.append(attempt)
+    return kept[:SHORTLIST]
+
+
 def _may_ask(known: Reading, is_question: bool) -> list[float]:
     """A routine that reads an answer may be asked for as a question, even if it was shown with a command."""
     return [float(known.asks.sigmoid()), *([1.0] if is_question else [])]
+
+
+def _is_given(parameter: Parameter, values: Values) -> bool:
+    if parameter.name not in values:
+        return False
+    is_closed = parameter.kind == "option" and parameter.choices
+    return not is_closed or set(values[parameter.name].split("\n")) <= set(parameter.choices)
 
 
 def _is_readable(text: str) -> bool:

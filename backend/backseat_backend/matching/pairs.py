@@ -10,8 +10,8 @@ FEATURES = len(PAIR_LAYERS) * 4 * WIDTH
 
 def pair_features(forwards: torch.Tensor, backwards: torch.Tensor) -> torch.Tensor:
     """Takes what `Encoder.compare` gives for either order. The result is the same if the two are swapped."""
-    gaps = sum((each[:, :, 1:2] - each[:, :, 2:]).abs() for each in (forwards, backwards))
-    return torch.cat([forwards + backwards, gaps], dim=2).flatten(1)
+    gaps = [(each[:, :, 1:2] - each[:, :, 2:]).abs() for each in (forwards, backwards)]
+    return torch.cat([forwards + backwards, gaps[0] + gaps[1]], dim=2).flatten(1)
 
 
 class PairClassifier(nn.Module):

@@ -74,7 +74,7 @@ class SpanScorer(nn.Module):
         super().__init__()
         self.register_buffer("mean", torch.zeros(len(WORD_LAYERS), WIDTH))
         self.register_buffer("basis", torch.zeros(len(WORD_LAYERS), WIDTH, COMPONENTS))
-        self.drop, self.drop_words = nn.Dropout(0.2), nn.Dropout1d(0.1)
+        self.drop, self.drop_words = nn.Dropout(0.25), nn.Dropout1d(0.12)
         self.shrink = nn.Linear(len(WORD_LAYERS) * COMPONENTS, 2 * _SMALL)
         self.tagger = _BothWays(_SMALL + SHAPES)
         self.tag, self.ask = nn.Linear(_HIDDEN, 1), nn.Linear(_HIDDEN, 1)
@@ -108,11 +108,13 @@ class SpanScorer(nn.Module):
         templates = [shown.words for _, _, shown in pairs]
         likeness, small = self._liken(reading, sentence_of_pair, templates)
         regions = _pad([slot.regions.T for _, slot in slots]).transpose(1, 2)
-        nearest = (likeness[pair_of, :, :, None] - 2.0 * ~regions[:, None, None]).amax(-1).clamp(min=0)
+        outside = 2.0 * ~regions[:, None, None]
+        nearest = torch.cat([(each[pair_of, :, :, None] - outside).amax(-1) for each in likeness], dim=1).clamp(min=0)
         filler = min([*templates, *(slot.label for _, slot in slots if slot.label)], key=len)
         labels = [slot.label or filler for _, slot in slots]
         in_label = _pad([torch.full((len(a),), b.label is not None) for a, (_, b) in zip(labels, slots, strict=True)])
-        to_label = (self._liken(reading, sentence_of, labels)[0] * in_label[:, None, None]).amax(-1, keepdim=True)
+        to_label = torch.cat(self._liken(reading, sentence_of, labels)[0], dim=1)
+        to_label = (to_label * in_label[:, None, None]).amax(-1, keepdim=True)
         nearest = torch.cat([nearest, to_label.clamp(min=0)], dim=-1).transpose(1, 2).flatten(2)
         nearest = nearest * present[..., None]
         lead = nearest - nearest.amax(1, keepdim=True)
@@ -145,13 +147,13 @@ class SpanScorer(nn.Module):
 
     def _liken(
         self, reading: Reading, indices: torch.Tensor, others: Sequence[Words]
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """Returns pairs by `_LIKENESSES` by the sentence's words by the other's words, and the other's projection."""
+    ) -> tuple[list[torch.Tensor], torch.Tensor]:
+        """Returns likenesses, each as pairs by measures by words by the other's words, and the other's projection."""
         units, small = self._project(others)
         frozen = reading.units[indices] @ units.mT
         learned = normalize(reading.small[indices, :, _SMALL:], dim=-1) @ normalize(small[..., _SMALL:], dim=-1).mT
         equal = reading.hashes[indices, :, None] == _pad([each.hashes for each in others])[:, None]
-        return torch.cat([frozen, learned[:, None], equal[:, None]], dim=1), small
+        return [frozen, learned[:, None], equal[:, None].float()], small
 
     def _score_spans(
         self, hidden: torch.Tensor, slot: torch.Tensor, log_length: torch.Tensor, present: torch.Tensor

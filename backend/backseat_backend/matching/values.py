@@ -6,17 +6,39 @@ from rapidfuzz import fuzz, process
 
 from backseat_backend.matching.encoder import Span
 from backseat_backend.matching.features import Words
+from backseat_backend.matching.masking import QUOTES
 from backseat_shared.routines.routine import Parameter
 
+LIKELY_JOINER = -3.0
 INFLECTED = 75
 """How alike, out of 100, a word and an option must be spelt, besides beginning alike. "bugs" and "bug" have 86."""
 
 
-def copy_value(words: Words, span: Span, parameter: Parameter, separates: list[bool]) -> str:
-    """`separates` tells for each word whether it would stand between two items of a list."""
-    runs = find_runs([not each for each in separates], span) if parameter.is_list else []
-    items = [words.encoded.text[slice(*words.characters(run))] for run in runs or [span]]
-    return "\n".join(choose_option(item, parameter) for item in items)
+def copy_value(words: Words, span: Span, parameter: Parameter, separates: list[float]) -> str:
+    """`separates` has for each word the logit that it would stand between two items of a list."""
+    text = words.encoded.text
+    if parameter.is_list:
+        items = [text[slice(*words.characters(run))] for run in _split_list(words, span, separates) or [span]]
+        return "\n".join(choose_option(item, parameter) for item in items)
+    start, end = words.characters(span)
+    if parameter.kind == "text" and parameter.example.endswith(".") and text[end : end + 1] == ".":
+        end += 1  # it was shown with its full stop
+    return choose_option(text[start:end], parameter)
+
+
+def _split_list(words: Words, span: Span, separates: list[float]) -> list[Span]:
+    texts = [words.encoded.text[start:end] for start, end in words.encoded.words]
+    keeps = [logit <= 0 for logit in separates]
+    if any(text in QUOTES and not keeps[index] for index, text in enumerate(texts) if span[0] <= index < span[1]):
+        return find_runs(keeps, span)  # each item has its own quotes, and may hold commas
+    keeps = [keep and text != "," for keep, text in zip(keeps, texts, strict=True)]
+    runs = find_runs(keeps, span)
+    if len(runs) > 1 and all(keeps[index] or texts[index] == "," for index in range(*span)):
+        # After commas, a joining word is likely before the last item, so less evidence is asked of it.
+        joiner = max(range(runs[-1][0] + 1, runs[-1][1] - 1), key=separates.__getitem__, default=None)
+        if joiner is not None and separates[joiner] > LIKELY_JOINER:
+            keeps[joiner] = False
+    return find_runs(keeps, span)
 
 
 def find_runs(flags: list[bool], within: Span) -> list[Span]:

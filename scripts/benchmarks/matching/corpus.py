@@ -13,7 +13,7 @@ from random import Random
 
 from backseat_shared.routines.routine import Parameter
 from backseat_shared.routines.templates import literal, names_in, parts_of, slot
-from scripts.benchmarks.matching.values import STYLES, draw_value
+from scripts.benchmarks.matching.values import AWKWARD_STYLES, STYLES, draw_value
 
 HELD_OUT = ("handbook", "reading-list", "newsroom", "shop", "staff")
 """The sites that nothing is trained on."""
@@ -90,14 +90,14 @@ def parameters_of(job: Job, examples: Mapping[str, str]) -> list[Parameter]:
     ]
 
 
-def draw_values(job: Job, looks: float, random: Random) -> dict[str, list[str]]:
+def draw_values(job: Job, looks: float, random: Random, is_awkward: bool = False) -> dict[str, list[str]]:
     """Draws the items of each slot. Values drawn with the same `looks` resemble each other."""
     values = {}
     for name, (sort, _) in job.slots.items():
         if "/" in sort:
             values[name] = [random.choice(sort.split("/"))]
             continue
-        style = Random(f"{looks}{name}").choice(STYLES[sort.lstrip("@*")])
+        style = Random(f"{looks}{name}").choice((AWKWARD_STYLES if is_awkward else STYLES)[sort.lstrip("@*")])
         values[name] = [
             draw_value(style, random) for _ in range(random.choice([1, 2, 2, 3, 4]) if sort[0] == "*" else 1)
         ]
@@ -130,9 +130,12 @@ def write(job: Job, wording: Wording, values: Mapping[str, list[str]], quoting: 
         is_quoted = has_quotes and random.random() < (0.92 if job.slots[name][0].lstrip("@*") in _FREE_TEXT else 0.4)
         opening, closing = (quotes[0], quotes[1]) if is_quoted else ("", "")
         joiner = random.choice(_FOREIGN_JOINERS if wording.is_foreign else _JOINERS)
+        between = (closing, opening) if len(values[name]) == 1 or random.random() < 0.5 else ("", "")
+        text += opening
         for index, item in enumerate(values[name]):
-            text += (joiner if index == len(values[name]) - 1 else ", ") if index else ""
-            items[name].append((len(text + opening), len(text + opening + item)))
-            text += opening + item + closing
+            text += (joiner if index == len(values[name]) - 1 else ", ").join(between) if index else ""
+            items[name].append((len(text), len(text + item)))
+            text += item
+        text += closing
         template += opening + slot(name) + closing
     return Sentence(wording, text, template, items)

@@ -7,8 +7,8 @@ from backseat_backend.matching.masking import letter_for, mask
 from backseat_shared.routines.templates import names_in
 from scripts.benchmarks.matching.corpus import Job, Sentence, Wording, draw_values, vary, write
 
-ROUNDS = 3
-"""How often each paraphrase is filled in, with values of another look."""
+ROUNDS = 4
+"""How often each paraphrase is filled in, with values of another look. The last two have awkward values."""
 
 
 def can_be_template(job: Job, wording: Wording) -> bool:
@@ -21,11 +21,11 @@ def fill_rounds(job: Job, rounds: int = ROUNDS) -> list[list[Sentence]]:
     for index in range(rounds):
         random = Random(f"{job.wordings[0].template}{index}")
         looks = random.random()
-        shown = draw_values(job, looks, random)
+        shown = draw_values(job, looks, random, index >= 2)
         groups.append([write(job, job.wordings[0], shown, 0.6, random)])
         for wording in job.wordings:
             if not wording.is_near_miss or random.random() < 0.4:
-                values = shown if random.random() < 0.07 else draw_values(job, looks, random)
+                values = shown if random.random() < 0.07 else draw_values(job, looks, random, index >= 2)
                 groups[-1].append(write(job, wording, values, 0.25, random))
     return groups
 
@@ -50,6 +50,6 @@ def label_pairs(job: Job, jobs: Sequence[Job]) -> list[tuple[str, str, str]]:
     siblings = [other for other in jobs if other.site == job.site and other is not job]
     for other in random.choices(siblings, k=4):
         wording = random.choice([each for each in other.wordings if not each.is_near_miss])
-        known = templates[0].template
-        pairs.append((_masked(known, names_in(known)), _masked(wording.template, names_in(wording.template)), "other"))
+        shown = templates[0].template
+        pairs.append((_masked(shown, names_in(shown)), _masked(wording.template, names_in(wording.template)), "other"))
     return pairs

@@ -14,7 +14,7 @@ from scripts.benchmarks.matching.cache import CachedEncoder
 from scripts.benchmarks.matching.corpus import Job, Sentence, parameters_of
 from scripts.benchmarks.matching.examples import can_be_template, fill_rounds
 
-STEPS, BATCH, RATE = 2000, 32, 3e-3
+STEPS, BATCH, RATE = 2500, 32, 3e-3
 
 
 class Examples:

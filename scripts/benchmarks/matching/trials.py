@@ -26,14 +26,16 @@ class Trial:
 def draw_trials(site: str, jobs: Sequence[Job], seed: int) -> Iterator[Trial]:
     random = Random(f"{site}{seed}")
     own = [(job, random.random()) for job in jobs if job.site == site]
-    shown = [write(job, job.wordings[0], draw_values(job, looks, random), 0.6, random) for job, looks in own]
+    shown = [
+        write(job, job.wordings[0], draw_values(job, looks, random, looks < 0.5), 0.6, random) for job, looks in own
+    ]
     candidates = [
         Candidate([sentence.template], parameters_of(job, sentence.values), job.is_question)
         for (job, _), sentence in zip(own, shown, strict=True)
     ]
     for index, (job, looks) in enumerate(own):
         for wording in job.wordings[1:]:
-            sentence = write(job, wording, draw_values(job, looks, random), 0.3, random)
+            sentence = write(job, wording, draw_values(job, looks, random, looks < 0.5), 0.3, random)
             yield Trial(
                 "near miss" if wording.is_near_miss else "foreign" if wording.is_foreign else "English",
                 sentence.text,

@@ -56,10 +56,11 @@ _NOUNS = _split("""
 """)
 
 _FAKERS = [Faker(locale) for locale in ("en_US", "en_US", "en_GB", "de_DE", "fr_FR", "es_ES")]
+_ENGLISH = _FAKERS[0]
 
 
 def _words(random: Random, least: int, most: int) -> str:
-    return " ".join(_FAKERS[0].words(random.randint(least, most)))
+    return " ".join(_ENGLISH.words(random.randint(least, most)))
 
 
 def _pair(random: Random) -> str:
@@ -98,7 +99,7 @@ STYLES: dict[str, list[Style]] = {
         lambda r, f: r.choice(_TITLES).lower(),
         lambda r, f: f"{r.choice(_TITLES).rstrip('?')} {r.choice([_token(r), r.randint(1, 999)])}",
         lambda r, f: f"{_pair(r).capitalize()} {r.choice(['for', 'in', 'of the', 'and', 'with', 'to'])} {_pair(r)}",
-        lambda r, f: _FAKERS[0].catch_phrase(),
+        lambda r, f: _ENGLISH.catch_phrase(),
         lambda r, f: _words(r, 2, 6).capitalize(),
         *_NAME[1:7],
     ],
@@ -108,7 +109,7 @@ STYLES: dict[str, list[Style]] = {
         lambda r, f: r.choice(_TEXTS).capitalize() + r.choice("...!"),
         lambda r, f: f"The {_pair(r)} {r.choice(['is in', 'needs', 'goes to', 'comes with'])} the {r.choice(_NOUNS)}",
         lambda r, f: f"{r.choice(_TEXTS).capitalize()} {_token(r)}",
-        lambda r, f: _FAKERS[0].bs(),
+        lambda r, f: _ENGLISH.bs(),
         lambda r, f: _words(r, 3, 9).capitalize() + ".",
         lambda r, f: _words(r, 2, 8),
     ],
@@ -144,6 +145,59 @@ STYLES: dict[str, list[Style]] = {
     "colour": [lambda r, f: f.hex_color(), lambda r, f: f.safe_color_name()],
 }
 """For each sort of value, the ways in which one may look."""
+
+_AWKWARD_NAME: list[Style] = [
+    lambda r, f: f"{r.choice(_NOUNS).title()} {r.randint(2, 999)}",
+    lambda r, f: f"{r.choice(_NAME)(r, f)} ({r.choice([*_ADJECTIVES, r.randint(1, 2030)])})",
+    lambda r, f: f"{_ENGLISH.city()} {r.choice(_NOUNS)}",
+    lambda r, f: f"{_ENGLISH.last_name()}'s {_pair(r)}",
+    lambda r, f: _ENGLISH.job(),
+    lambda r, f: _ENGLISH.company(),
+    lambda r, f: _ENGLISH.slug(),
+    lambda r, f: _words(r, 1, 2),
+]
+_AWKWARD_TITLE: list[Style] = [
+    lambda r, f: _ENGLISH.catch_phrase(),
+    lambda r, f: _ENGLISH.bs().capitalize(),
+    lambda r, f: _words(r, 3, 8).capitalize(),
+    lambda r, f: (
+        f"{_words(r, 1, 1).title()}: {r.choice([f.file_name(), _pair(r)])} ({r.randint(1, 99)}{r.choice('%x')})"
+    ),
+    lambda r, f: f"{f.first_name()}'s {_words(r, 1, 1)} {r.choice(['in', 'at', 'from', '&'])} {f.city()}",
+    lambda r, f: r.choice(STYLES["code"])(r, f),
+    lambda r, f: r.choice(_AWKWARD_NAME)(r, f),
+    lambda r, f: r.choice(_TITLES),
+]
+_AWKWARD_TEXT: list[Style] = [
+    lambda r, f: _ENGLISH.sentence(r.randint(4, 14)),
+    lambda r, f: _ENGLISH.paragraph(2),
+    lambda r, f: " ".join(f"{text.capitalize()}." for text in r.sample(_TEXTS, r.randint(1, 2))),
+    lambda r, f: f"{r.choice(STYLES['date'])(r, f)}: {r.choice(['ask', 'meet', 'pay'])} {f.name()}",
+    lambda r, f: f"{_pair(r).capitalize()} {r.choice(['is', 'costs', 'at'])} {r.choice(STYLES['money'])(r, f)}",
+    lambda r, f: r.choice(_AWKWARD_TITLE)(r, f),
+]
+_AWKWARD_PHRASE: list[Style] = [
+    lambda r, f: f.street_address().replace("\n", " "),
+    lambda r, f: r.choice(STYLES[r.choice(["person", "money", "date", "email", "phrase"])])(r, f),
+    lambda r, f: _ENGLISH.bs(),
+]
+
+
+def _mixed(styles: list[Style]) -> list[Style]:
+    """Half of the time, a slot's values share no one look."""
+    return [*styles, *[lambda r, f: r.choice(styles)(r, f)] * len(styles)]
+
+
+AWKWARD_STYLES = STYLES | {
+    "name": _mixed([*_AWKWARD_NAME, *_AWKWARD_TITLE[:3]]),
+    "title": _mixed(_AWKWARD_TITLE),
+    "text": _mixed(_AWKWARD_TEXT),
+    "phrase": _mixed(_AWKWARD_PHRASE),
+    "tag": _mixed([*STYLES["tag"], _AWKWARD_NAME[2]]),
+    "url": [lambda r, f: f.uri(), lambda r, f: f"{f.url()}{_ENGLISH.slug()}?id={r.randint(1, 999)}"],
+    "number": _mixed([*STYLES["number"], lambda r, f: f.numerify("%.#.##")]),
+}
+"""Longer values, with marks and whole sentences in them."""
 
 
 def draw_value(style: Style, random: Random) -> str:
