@@ -122,10 +122,13 @@ def _described(element: Element, move: Move, values: Values, opened: Collection[
     if is_value and is_pressed and not rest:
         ways.append(plain.model_copy(update={"label": label}))
     if row and (is_value or is_twin or element.role not in (*CHOICE_ROLES, "menuitem", "tab")):
-        # Where no other row has its label, that is the record's own, such as its number.
-        is_own = not is_twin and any(scope[-1] not in page.lineage(each.node) for each in peers)
-        own = is_value or (is_listed and not is_twin and (is_own or bool(re.search(r"\d", element.label))))
-        ways.append(plain.model_copy(update={"row": row, "label": "" if own else plain.label}))
+        # A label that no other row has, or that holds a number or a date, is the record's own.
+        elsewhere = [each.label for each in peers if scope[-1] not in page.lineage(each.node)]
+        is_unshared = bool(elsewhere) and element.label not in elsewhere
+        if is_value or (is_listed and (is_unshared or re.search(r"\d", element.label))):
+            ways.append(plain.model_copy(update={"row": row, "label": ""}))
+        if not is_value:
+            ways.append(plain.model_copy(update={"row": row}))
     if is_value and is_pressed and is_regular:
         ways.insert(0 if not (row and row.exact) else len(ways), plain.model_copy(update={"label": label}))
     if is_twin and not element.href and (constant := _row_by_text(element, scope, page, last_label)):

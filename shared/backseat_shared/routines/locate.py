@@ -188,9 +188,9 @@ def _candidates(description: Description, values: Values, page: Page, renamed: b
         wanted = fill(description.label, values)
         kin = [each for each in kin if gist_of(each.label) == gist_of(wanted)]
         # Where like labels differed only by a number, as Room 1 and Room 2 do, the number is no count.
-        if any(each != wanted and gist_of(each) == gist_of(wanted) for each in description.others) or (
-            description.role in CHOICE_ROLES and not re.search(r"\d\)$", wanted)
-        ):
+        has_like = any(each != wanted and gist_of(each) == gist_of(wanted) for each in description.others)
+        is_choice = description.role in CHOICE_ROLES and not re.search(r"\d\)$", wanted)
+        if description.row is None and (has_like or is_choice):
             kin = [each for each in kin if fold(each.label) == fold(wanted)]
     scores = {}
     for element in kin:
