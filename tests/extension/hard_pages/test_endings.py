@@ -9,6 +9,8 @@ from PIL import Image
 from playwright.async_api import Error
 
 from backseat_backend.practice.site import local_site
+from backseat_shared.protocol.messages import Control
+from backseat_shared.store.tables import new_id
 from pages import attended, hits, put, start, unattended
 from support import until
 
@@ -71,6 +73,8 @@ async def test_19_a_page_that_cannot_be_read_pauses_and_the_task_goes_on_after_i
 
     async with attended(rig, BUTTON, wander, 'click("Count")', autopilot=True):
         status = lambda: rig.loop._dialogue.status  # noqa: E731
+        await until(lambda: status().phase == "user")  # an address from the address bar is the user's step
+        rig.loop.deliver(Control(id=new_id(), episode_id=rig.episode.id, action="hand_back"))
         await until(lambda: status().phase == "paused")
         assert cause in status().note
         await rig.page.goto(rig.site.origin)
