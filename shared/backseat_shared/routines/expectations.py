@@ -32,6 +32,7 @@ _EVIDENCE_WEIGHT = 3
 _MET_AT, _SURELY_AT = 0.5, 0.75
 _SHOWN_WORDS = 5
 """Pages cut a long value short, so only its beginning is looked for."""
+_PART_ENDS = "\n&#?"
 _ERROR_MARKUP = re.compile(r"(?:^|[-_])(?:errors?|invalid|danger|negative|fail(?:ed|ure)?)(?:$|[-_]|list|note|box)")
 
 
@@ -213,7 +214,10 @@ def _holds(evidence: Evidence, values: Values, page: Page) -> bool:
     pieces = []
     for constant, name, _ in parts_of(evidence.text):
         for token in tokens_of(constant):
-            pieces.append(r"\w*\d\w*" if re.search(r"\d", token) else re.escape(token))
+            if evidence.source == "address" and pieces and token in _PART_ENDS:  # a query may gain or lose parts
+                pieces.append(f"[{_PART_ENDS}]")
+            else:
+                pieces.append(r"\w*\d\w*" if re.search(r"\d", token) else re.escape(token))
         if name:
             pieces.append(whole(f"{re.escape(values[name])}|{loosely(values[name])}"))
     pattern = re.compile("[ _]*".join(pieces), re.IGNORECASE)
