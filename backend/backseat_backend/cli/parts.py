@@ -43,7 +43,7 @@ def make_policy(settings: Settings, store: Store) -> Policy:
     from backseat_backend.policy.local import LocalPolicy
 
     if adapter := serving_adapter(store, model.revision):
-        say(f"Adapter: {adapter.version}. A model this small handles short forms and what you teach it.")
+        say(f"Adapter: {adapter.version}. A model this small rarely manages a real task alone: teach it each job once.")
     elif model.form.instructions:
         say("No adapter yet: the model acts as it came, until you teach it.")
     else:

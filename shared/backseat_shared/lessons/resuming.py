@@ -103,7 +103,9 @@ def resumed(calls: Sequence[Call], turns: Sequence[Turn], page: Observation) -> 
 
     # The old press is kept only if the new proposal merely fills in, and nothing before the press is missing.
     press = old[-1] if end is not None and len(old) == len(planned) else None
-    if press and all(is_filling(call, page) for call in result) and press not in wrong and not is_negative(remark):
+    # A remark that blames no other step, and names nothing, may be about the press itself.
+    is_suspect = press in wrong or is_negative(remark) or (remark and not wrong and not mentions(remark, page.elements))
+    if press and all(is_filling(call, page) for call in result) and not is_suspect:
         needed = [call for call in old if call in wrong or is_secret(call, page)]
         is_whole = all(any(are_rivals(call, each, page) for each in result) for call in needed)
         is_other_named = any(each.role in ("button", "link") for each in mentions(remark, page.elements))
