@@ -211,7 +211,7 @@ def record_of(page: Page, values: Values) -> list[Evidence]:
 
 
 def _holds(evidence: Evidence, values: Values, page: Page) -> bool:
-    pieces = []
+    pieces: list[str] = []
     for constant, name, _ in parts_of(evidence.text):
         for token in tokens_of(constant):
             if evidence.source == "address" and pieces and token in _PART_ENDS:  # a query may gain or lose parts
