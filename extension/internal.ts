@@ -74,6 +74,7 @@ export type PanelMessage =
       tabId: number;
       files: Attachment[];
       teach: boolean;
+      follows?: string;
       routine?: { id: string; values: Record<string, string> };
     }
   | { type: "pair"; code: string };

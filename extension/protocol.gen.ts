@@ -59,7 +59,7 @@ export interface Hello {
   protocol: number;
   profile: string;
   /**
-   * inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes. forget: it takes `forgot`. edit: its `write` takes `insert` and `passage`. offer: it shows an `offer`.
+   * inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes. forget: it takes `forgot`. edit: its `write` takes `insert` and `passage`. offer: it shows an `offer`. log_from: it keeps a task's log, so that a status need only bring the new lines.
    */
   features: string[];
   /**
@@ -100,6 +100,10 @@ export interface StartTask {
   values: {
     [k: string]: string;
   };
+  /**
+   * The episode whose task `task` quotes
+   */
+  follows: string | null;
 }
 /**
  * A file that the user gave to a task.
@@ -764,6 +768,10 @@ export interface Status {
   phase: "thinking" | "proposing" | "acting" | "user" | "paused" | "done" | "failed" | "stopped";
   proposal: Proposal | null;
   log: LogLine[];
+  /**
+   * `log` leaves out so many lines, which stand as they were last sent
+   */
+  log_from: number;
   /**
    * The answer, or why the task ended or waits
    */

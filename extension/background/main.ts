@@ -227,6 +227,7 @@ async function fromPanel(message: PanelMessage): Promise<void> {
       tab_id: message.tabId,
       files: message.files,
       teach: message.teach,
+      follows: message.follows ?? null,
       routine_id: message.routine?.id ?? null,
       values: message.routine?.values ?? {},
     });

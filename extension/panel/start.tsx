@@ -22,7 +22,7 @@ export function Start({ last, hasModel, send }: Props) {
   const routines = useAnswer<RoutineRow[]>(site && withQuery("routines", { site }), 2000);
   const [files, setFiles] = useState<File[]>([]);
   const [problem, setProblem] = useState("");
-  const start = async (task: string, teach = false, routine?: Starting["routine"]) => {
+  const start = async (task: string, teach = false, more: Pick<Starting, "routine" | "follows"> = {}) => {
     if (files.length > MAX_FILES || files.reduce((sum, { size }) => sum + size, 0) > MAX_FILE_BYTES) {
       return setProblem(`A task takes up to ${MAX_FILES} files, of ${MAX_FILE_BYTES / 2 ** 20} MB in all.`);
     }
@@ -33,7 +33,7 @@ export function Start({ last, hasModel, send }: Props) {
     });
     const attached = await Promise.all(files.map(read)).catch(() => null);
     if (!attached) return setProblem("A file could not be read. Attach it again.");
-    await startInActiveTab({ task, files: attached, teach, routine }, send);
+    await startInActiveTab({ task, files: attached, teach, ...more }, send);
   };
   const others: Other[] = [
     {
@@ -47,7 +47,8 @@ export function Start({ last, hasModel, send }: Props) {
     others.unshift({
       button: "Follow up on the last task",
       title: "Starts this task, and tells the model what you asked before.",
-      onSubmit: (task) => start(clip(`${task} (Already done: ${last.task})`, MAX_SENTENCE)),
+      onSubmit: (task) =>
+        start(clip(`${task} (Already done: ${last.task})`, MAX_SENTENCE), false, { follows: last.episode_id }),
     });
   return (
     <section>
@@ -76,7 +77,7 @@ export function Start({ last, hasModel, send }: Props) {
         <Routines
           routines={routines.answer}
           reload={routines.reload}
-          run={({ id, name }, values) => start(clip(name, MAX_SENTENCE), false, { id, values })}
+          run={({ id, name }, values) => start(clip(name, MAX_SENTENCE), false, { routine: { id, values } })}
         />
       )}
       <Saved lastId={last?.phase === "done" ? last.episode_id : null} start={start} />

@@ -9,6 +9,7 @@ import typer
 
 class Name(StrEnum):
     AGENTS = "agents"
+    AUTOPILOT = "autopilot"
     BROWSER = "browser"
     CONTEXT = "context"
     CORRECTIONS = "corrections"

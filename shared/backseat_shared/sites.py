@@ -4,6 +4,8 @@ import ipaddress
 import re
 from urllib.parse import urlsplit
 
+from backseat_shared.errors import BackseatError
+
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -37,3 +39,12 @@ def with_scheme(typed: str) -> str:
             plain = False
         url = f"{'http' if plain else 'https'}://{url}"
     return url
+
+
+def parse_site(typed: str) -> str:
+    """Reads a site, or any address on it, as people write them."""
+    text = typed.strip().removeprefix("*.")
+    site = None if any(map(str.isspace, text)) else site_of(with_scheme(text))
+    if site is None:
+        raise BackseatError(f"{typed!r} is not a site. Write it like example.com or localhost:8000.")
+    return site

@@ -57,7 +57,7 @@ class AgentLoop:
         episode = Episode(task=job.task, model=policy.name, profile=browser.profile, files=files, taught=job.teach)
         self.transcript = recovered.transcript if recovered else Transcript(store, episode)
         self._dialogue = Dialogue(browser, self.transcript, self._look)
-        self._performer = Performer(browser, self.transcript, self._dialogue, job, self._glance)
+        self._performer = Performer(browser, self.transcript, self._dialogue, job, self._glance, self._unseen_sites)
         self._cascade = Cascade(policy, self.transcript, job, load_matcher())
         self._inbox = self._dialogue.inbox
         self._repeats, self._obstacles = repeats.Repeats(), Obstacles()

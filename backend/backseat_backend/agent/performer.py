@@ -49,11 +49,13 @@ class Performer:
         dialogue: Dialogue,
         job: Job,
         glance: Callable[[], Awaitable[Observation]] | None = None,
+        unseen_sites: Callable[[], Collection[str]] | None = None,
     ) -> None:
         self._browser, self._transcript, self._dialogue, self._job = browser, transcript, dialogue, job
         self._autopilot = Autopilot(transcript.store.sites, browser.profile)
         self.guard = job.guard
         self.blocked: Collection[str] = ()
+        self._unseen_sites = unseen_sites or (lambda: self.blocked)
         self.routine: RoutinePolicy | None = None
         """The one that made the running turn."""
         self.always_asks = False
@@ -104,7 +106,7 @@ class Performer:
         return effect
 
     def _refusal(self, call: Call, page: Observation) -> Effect | None:
-        reason = self.guard.refusal(call, page, self.blocked)
+        reason = self.guard.refusal(call, page, self._unseen_sites())
         if call.name == "write" and call.is_edit and "edit" not in self._browser.features:
             reason = "this extension would replace the whole text; reload it at chrome://extensions"
         if reason:

@@ -5,9 +5,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Response
 
-from backseat_backend.agent.revisiting import revisit
-from backseat_backend.chat.feedback import take_feedback
-from backseat_backend.chat.request import Feedback
 from backseat_backend.dashboard import learning, progress
 from backseat_backend.dashboard.replay import replay
 from backseat_backend.data.folders import bytes_in, inner_store
@@ -15,22 +12,23 @@ from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.data.pruning import prune
 from backseat_backend.policy.chosen import ChosenPolicy
 from backseat_backend.routines.making import derive
+from backseat_backend.server.lesson_routes import correction_routes, lesson_routes
 from backseat_backend.server.routine_routes import routine_routes
 from backseat_backend.server.switches import site_named
-from backseat_backend.signals.extractor import extract
 from backseat_shared.protocol import api
 from backseat_shared.settings import Settings, choose, with_choices
 from backseat_shared.store.adapters import roll_back
 from backseat_shared.store.agents import agent_named, agents_with_a_past
 from backseat_shared.store.groups import PRACTICE_FOLDER
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, Keep, Turn
+from backseat_shared.store.tables import BROWSER_AGENT
 
 GONE = "That task is no longer stored."
 
 
 def task_routes(store: Store) -> APIRouter:
     router = APIRouter()
+    router.include_router(correction_routes(store))
 
     @router.get("/progress")
     def get_progress(site: str | None = None, agent: str = BROWSER_AGENT) -> api.Progress:
@@ -76,38 +74,16 @@ def task_routes(store: Store) -> APIRouter:
             raise HTTPException(404, "That screenshot is no longer stored.")
         return Response(jpeg, media_type="image/jpeg")
 
-    @router.post("/turns/{turn_id}/correction")
-    def correct(turn_id: str, revision: api.Revision) -> api.Notice:
-        with store.session() as session:
-            turn = session.get(Turn, turn_id)
-        if turn and turn.exchange:
-            take_feedback(store, Feedback(completion_id=turn_id, remark=revision.remark or ""))
-            return api.Notice(text="Noted. The trainer will learn from it once the session has ended.")
-        episode = revisit(store, turn_id, revision.calls, revision.remark)
-        extract(store, episode)
-        if not store.sites.rules().allow("train", episode.sites):
-            return api.Notice(text="Stored, but not learned: learning is switched off for this site.")
-        made = "It is a lesson from now on, and the" if store.lessons.all(episode.id) else "The"
-        return api.Notice(text=f"Corrected. {made} trainer will learn from it.")
-
     return router
 
 
 def learning_routes(store: Store) -> APIRouter:
     router = APIRouter()
+    router.include_router(lesson_routes(store))
 
     @router.get("/episodes/{episode_id}/learned")
     def get_learned(episode_id: str) -> api.Learned:
         return learning.learned(store, episode_id)
-
-    @router.get("/lessons")
-    def get_lessons(before: datetime | None = None) -> list[api.LessonRow]:
-        return learning.lessons(store, before)
-
-    @router.post("/lessons/{lesson_id}")
-    def keep(lesson_id: str, change: api.LessonChange) -> None:
-        if not store.lessons.keep(lesson_id, Keep(change.keep)):
-            raise HTTPException(404, "That lesson is no longer stored.")
 
     @router.get("/training")
     def get_training(agent: str = BROWSER_AGENT) -> api.Training:

@@ -1,18 +1,13 @@
 """The user's switches for sites, as the panel and the command line show and set them."""
 
-from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.messages import SetSite, SiteSwitches
-from backseat_shared.sites import site_of, with_scheme
+from backseat_shared.sites import parse_site
 from backseat_shared.store.sites import Sites
 
 
 def site_named(typed: str) -> str:
     """From a site or any address on it, as people write them."""
-    text = typed.strip().removeprefix("*.")
-    site = None if any(map(str.isspace, text)) else site_of(with_scheme(text))
-    if site is None:
-        raise BackseatError(f"{typed!r} is not a site. Write it like example.com or localhost:8000.")
-    return site
+    return parse_site(typed)
 
 
 def list_switches(sites: Sites, profile: str | None = None) -> list[SiteSwitches]:

@@ -58,8 +58,9 @@ def hints_of(advice: Sequence[Advice]) -> list[Hint]:
     hints = []
     for each in advice:
         if not each.is_done and not each.lacks_values:
-            hints += [Hint(each.words)] if each.words else []
-            hints += [Hint(call=each.call)] if each.call else []
+            source = each.lesson.episode_id
+            hints += [Hint(each.words, source=source)] if each.words else []
+            hints += [Hint(call=each.call, source=source)] if each.call else []
     return [*{hint.line: hint for hint in hints}.values()][:MAX_RECALLED]
 
 

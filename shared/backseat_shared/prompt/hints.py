@@ -1,7 +1,7 @@
 """What a prompt says of the user's wishes beyond this task: lessons, and a teacher's hints."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from backseat_shared.prompt.budget import cut
 from backseat_shared.prompt.compact import format_call
@@ -16,6 +16,8 @@ class Hint:
 
     words: str = ""
     call: Call | None = None
+    source: str | None = field(default=None, compare=False)
+    """The id of the episode that it was copied from, with which it is forgotten."""
 
     @property
     def line(self) -> str:

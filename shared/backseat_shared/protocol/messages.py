@@ -54,7 +54,8 @@ class Hello(Wire):
     features: list[str] = Field(
         default_factory=list,
         description="inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes. "
-        "forget: it takes `forgot`. edit: its `write` takes `insert` and `passage`. offer: it shows an `offer`.",
+        "forget: it takes `forgot`. edit: its `write` takes `insert` and `passage`. offer: it shows an `offer`. "
+        "log_from: it keeps a task's log, so that a status need only bring the new lines.",
     )
     running: Running | None = Field(default=None, description="The task that it was in when the last socket closed")
     shown: Id | None = Field(default=None, description="The ended task that its panel still shows")
@@ -74,6 +75,7 @@ class StartTask(Wire):
     teach: bool = Field(default=False, description="The user does the task, and the recording is a demonstration")
     routine_id: Id | None = Field(default=None, description="Run this routine, with `values`, whatever the task says")
     values: Values = Field(default_factory=dict)
+    follows: Id | None = Field(default=None, description="The episode whose task `task` quotes")
 
 
 class SetSite(Wire):
@@ -314,6 +316,7 @@ class Status(Wire):
     phase: Phase
     proposal: Proposal | None = None
     log: list[LogLine] = Field(default_factory=list)
+    log_from: int = Field(default=0, description="`log` leaves out so many lines, which stand as they were last sent")
     note: str = Field(default="", description="The answer, or why the task ended or waits")
     asking: bool = Field(default=False, description="The note is the agent's question, and a remark answers it")
     teaching: bool = Field(default=False, description="The user does the whole task, and `hand_back` finishes it")

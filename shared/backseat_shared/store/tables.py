@@ -187,6 +187,8 @@ class Episode(SQLModel, table=True):
     session: str | None = None  # the id that its agent gave it
     checked: bool = False  # it is done, and the state that a routine expected was seen
     compiled: bool = False  # a routine has been made of it, or could not be
+    private: bool = False  # it met a site with storing switched off, and nothing after that is stored
+    follows: str | None = None  # the episode whose task this one's task quotes
 
 
 class Turn(SQLModel, table=True):
@@ -412,6 +414,18 @@ class Grant(SQLModel, table=True):
 
     profile: str = Field(primary_key=True)
     site: str = Field(primary_key=True)
+
+
+class Permit(SQLModel, table=True):
+    """Lets autopilot take steps like one that the user allowed, on exactly this site, in one browser profile."""
+
+    profile: str = Field(primary_key=True)
+    site: str = Field(primary_key=True)
+    likeness: str = Field(primary_key=True)  # a hash, the same for like steps
+    label: str  # the step in words
+    irreversible: bool = False
+    episode_id: str  # in which it was given. It is forgotten with that, and outlives its pruning.
+    created_at: datetime = Field(default_factory=now)
 
 
 class Lineage(SQLModel):
