@@ -9,7 +9,7 @@ from pathlib import Path
 from backseat_backend.cli.console import say
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
-from backseat_shared.store.files import write_atomically
+from backseat_shared.store.files import replace_file
 
 ARGUMENTS = ["-P", "-m", "backseat_backend.cli", "up", "--no-browser"]
 
@@ -42,7 +42,7 @@ def autostart(settings: Settings, on: bool | None) -> None:
     path, content = entry(sys.platform, sys.executable, variables)
     try:
         if on:
-            write_atomically(path, content)
+            replace_file(path, content)
         elif on is False:
             path.unlink(missing_ok=True)
     except OSError as error:

@@ -52,12 +52,12 @@ def _title(routine: "Current") -> str:
 
 
 def _write_private(path: Path, content: bytes) -> None:
-    from backseat_shared.store.files import write_atomically
+    from backseat_shared.store.files import replace_file
 
     try:
         if path.exists() and not path.is_file():
             raise BackseatError(f"--output must name a file, and {path} is not one.")
-        write_atomically(path.resolve(), content)
+        replace_file(path.resolve(), content)
     except OSError as error:
         raise BackseatError(f"Cannot write {path}: {error.strerror}.") from error
 

@@ -14,21 +14,20 @@ class Activity:
         self._folder = folder
 
     def mark(self, episode_id: str, working: bool) -> None:
-        if working:
-            with contextlib.suppress(OSError):  # a full disk is reported by what has to be stored
+        """Never fails: a broken disk is reported by what has to be stored, and a mark that stays goes stale."""
+        with contextlib.suppress(OSError):
+            if working:
                 self._folder.mkdir(exist_ok=True)
                 (self._folder / episode_id).touch()
-        else:
-            (self._folder / episode_id).unlink(missing_ok=True)
+            else:
+                (self._folder / episode_id).unlink(missing_ok=True)
 
     def is_busy(self) -> bool:
         for path in self._folder.glob("*"):
-            try:
+            with contextlib.suppress(OSError):
                 if time.time() - path.stat().st_mtime < STALE_SECONDS:
                     return True
                 path.unlink()
-            except FileNotFoundError:
-                continue
         return False
 
     def give_way(self) -> None:

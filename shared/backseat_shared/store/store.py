@@ -8,10 +8,12 @@ from filelock import FileLock
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import Session, SQLModel, and_, col, func, or_, select
 
-from backseat_shared.errors import BackseatError
+from backseat_shared.errors import DiskFull, StoreError
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.store.activity import Activity
-from backseat_shared.store.database import open_database
+from backseat_shared.store.database import DATABASE_FILE, open_database
+from backseat_shared.store.faults import name_file_fault, naming_faults
+from backseat_shared.store.files import StoreLock
 from backseat_shared.store.groups import Groups
 from backseat_shared.store.lessons import Lessons
 from backseat_shared.store.routines import Routines
@@ -50,12 +52,14 @@ class Store:
             home.mkdir(parents=True, exist_ok=True)
             home.chmod(0o700)
         except OSError as error:
-            raise BackseatError(
+            if isinstance(fault := name_file_fault(error, home), DiskFull):
+                raise fault from error
+            raise StoreError(
                 f"Cannot use {home} for data: {error.strerror}. Set BACKSEAT_HOME to a folder of your own."
             ) from error
         self.home = home
         self.screenshots = Screenshots(home / "screenshots")
-        self.engine = open_database(home / "backseat.db")
+        self.engine = open_database(home / DATABASE_FILE)
         self.sites = Sites(self.engine)
         self.lessons = Lessons(self.engine)
         self.routines = Routines(self.engine)
@@ -68,7 +72,7 @@ class Store:
 
     def lock(self) -> FileLock:
         """Held while episodes or adapters are deleted, and by whoever adds to one. It is not reentrant."""
-        return FileLock(self.home / "erasure.lock")
+        return StoreLock(self.home / "erasure.lock")
 
     @contextlib.contextmanager
     def holding(self, episode_id: str) -> Iterator[Episode | None]:
@@ -83,8 +87,8 @@ class Store:
     def stamp(self) -> list[tuple[int, int]]:
         """Differs after any process has written to the database. It costs no query."""
         found = []
-        for name in ("backseat.db", "backseat.db-wal"):
-            with contextlib.suppress(FileNotFoundError):
+        for name in (DATABASE_FILE, f"{DATABASE_FILE}-wal"):
+            with naming_faults(self.home / name), contextlib.suppress(FileNotFoundError):
                 status = (self.home / name).stat()
                 found.append((status.st_mtime_ns, status.st_size))
         return found
