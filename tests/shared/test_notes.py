@@ -6,6 +6,8 @@ import pytest
 
 from backseat_shared.model.encode import encode
 from backseat_shared.prompt.context import Context, Step
+from backseat_shared.prompt.shortlist import steps_to_note
+from backseat_shared.prompt.terms import terms_of
 from backseat_shared.protocol.calls import Click, Read, Scroll, Write
 from backseat_shared.protocol.observation import Dialog
 from support import WORDS, element, jpeg, observation
@@ -148,3 +150,14 @@ def test_on_a_crowded_page_a_message_that_has_just_appeared_is_shown(model):
     history = [Step([Click(target="Send")], ["clicked"], observation=wordy(1))]
     text = encode(model, Context("Send it", history, wordy(1, "Something went wrong."), jpeg()), 256).prompt.text
     assert "Something went wrong." in text
+
+
+def test_a_long_episode_is_noted_from_a_bounded_number_of_steps_with_the_unusual_ones_among_them():
+    def step(text):
+        return Step([Click(target="Next")], ["clicked"], None, observation(text=text))
+
+    history = [step(f"Order {number} is paid") for number in range(300)]
+    history[120], history[200] = step("The batch is ready"), step("Reference QX-4471")
+    noted = steps_to_note(history, terms_of("Check each order, then release the batch"))
+    assert len(noted) == 30
+    assert {0, 120, 200, 299} <= {index for index, each in enumerate(history) if any(each is n for n in noted)}

@@ -83,12 +83,12 @@ class _Builder:
     def __init__(self, context: Context, count: CountTokens, keep: Collection[str]) -> None:
         self._context, self._count = context, count
         page, history = context.observation, context.history
-        request = " ".join([context.task, *(step.remark or "" for step in history)])
-        request = " ".join([request, *(hint.words for hint in context.hints if hint.words)])
+        told = " ".join([context.task, *(step.remark or "" for step in history)])
+        request = " ".join([told, *(hint.words for hint in context.hints if hint.words)])
         asked, said = dict.fromkeys(terms_of(request), 1.0), words_of(request)
         fields = [each.name for each in page.elements if "editable" in each.states and not each.value][:FIELD_LABELS]
         sought = dict.fromkeys(terms_of(" ".join(fields)), FIELD_NEED) | asked
-        self._reading = Reading(history, page, " ".join([request, *fields]), sought, count)
+        self._reading = Reading(history, page, " ".join([request, *fields]), sought, count, told)
         self._history = History(history, page, count)
         self._pointers = _pointers(context)
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, groupby
+from functools import cached_property
+from itertools import groupby
 
 from backseat_shared.prompt.budget import CountTokens, cost, cut, largest
 from backseat_shared.prompt.compact import format_call, quote
@@ -16,7 +17,7 @@ from backseat_shared.prompt.steps import (
     short_names,
     text_read,
 )
-from backseat_shared.prompt.summary import Tally, phrases, tallies
+from backseat_shared.prompt.summary import Readings, Tally, phrases, readings_of, tallies_of
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
 
@@ -36,19 +37,23 @@ class _Entry:
     feedback: str
     page: Observation | None
 
-    @property
+    @cached_property
     def place(self) -> Place | None:
         return place_of(self.page) if self.page else None
 
-    @property
+    @cached_property
     def worked(self) -> bool:
         return self.call is not None and not self.feedback.startswith(NO_EFFECT)
 
-    @property
+    @cached_property
+    def readings(self) -> Readings:
+        return readings_of(self.call) if self.call else []
+
+    @cached_property
     def full(self) -> str:
         return f"{self.did} -> {self.feedback}"
 
-    @property
+    @cached_property
     def brief(self) -> str:
         return cut(self.did, BRIEF) + ("" if self.worked else f" -> {cut(self.feedback, BRIEF // 2)}")
 
@@ -97,7 +102,7 @@ class History:
         """Lines with the number of their step. The first `brief` entries are brief."""
         lines, last = [], None
         for number, entry in enumerate(entries):
-            if self._travelled and entry.page and (place := place_of(entry.page)) != last:
+            if self._travelled and entry.page and (place := entry.place) and place != last:
                 lines.append((entry.step, f"On {self._names[place] if number < brief else heading_of(entry.page)}:"))
                 last = place
             lines.append((entry.step, entry.brief if number < brief else entry.full))
@@ -108,20 +113,21 @@ class History:
 
     def _tail(self, entries: Sequence[_Entry], budget: int, brief: bool) -> int:
         """How many of the last entries fit."""
-        costs: list[int] = []
         later = None
-        for entry in reversed(entries):
+        for fitting, entry in enumerate(reversed(entries)):
             lines = self._told([entry], brief)
-            costs.append(self._cost(lines[-1:] if costs and entry.place == later else lines))
+            budget -= self._cost(lines[-1:] if fitting and entry.place == later else lines)
+            if budget < 0:
+                return fitting
             later = entry.place
-        return sum(total <= budget for total in accumulate(costs))
+        return len(entries)
 
     def _summary(self, entries: Sequence[_Entry], budget: int) -> list[str]:
         if not entries:
             return []
         worked = [entry for entry in entries if entry.worked]
-        groups = tallies([entry.call for entry in worked if entry.call])
-        visits = [name for name, _ in groupby(self._names[place_of(entry.page)] for entry in worked if entry.page)]
+        groups = tallies_of([entry.readings for entry in worked])
+        visits = [name for name, _ in groupby(self._names[entry.place] for entry in worked if entry.place)]
         if self._travelled and visits:
             groups.append(Tally("pages", 1, [*dict.fromkeys(visits)]))
         parts = phrases(groups)

@@ -7,8 +7,9 @@ from backseat_shared.prompt.budget import CountTokens, cost
 from backseat_shared.prompt.notes import Sheet, earlier_sheets, note_weights
 from backseat_shared.prompt.passages import Passage, joined, passages_of
 from backseat_shared.prompt.salience import Find, Salience
+from backseat_shared.prompt.shortlist import steps_to_note
 from backseat_shared.prompt.steps import Step, last_performed, place_of, short_names, text_read
-from backseat_shared.prompt.terms import Wanted
+from backseat_shared.prompt.terms import Wanted, terms_of
 from backseat_shared.protocol.observation import Observation
 
 MISSES = 25
@@ -75,15 +76,22 @@ def _weights_in_view(text: Sequence[Passage], page: Observation, last: Observati
 
 class Reading:
     def __init__(
-        self, history: Sequence[Step], page: Observation, request: str, wanted: Wanted, count: CountTokens
+        self,
+        history: Sequence[Step],
+        page: Observation,
+        request: str,
+        wanted: Wanted,
+        count: CountTokens,
+        asked: str = "",
     ) -> None:
+        """`asked` is the part of `request` that stays the same from page to page."""
         self._count = count
         pages = [step.observation for step in history if step.observation]
         here, names = place_of(page), {element.name for element in page.elements}
         self._names = short_names([*pages, page]) | {here: "this page"}
         self._text = passages_of("\n".join(line for line in page.text.split("\n") if line not in names))
         self._read = passages_of(_just_read(history))
-        self._earlier = earlier_sheets(history, page)
+        self._earlier = earlier_sheets(steps_to_note(history, terms_of(asked or request)), page)
         now = [Sheet(here, self._text), Sheet(here, self._read)]
         salience = Salience(wanted, request, _once_per_page([*self._earlier, *now]))
 

@@ -17,6 +17,7 @@ MASK = "•••"
 OBJECTED = "not done: the user objected"
 
 Place = tuple[str, str]
+_PLAIN_FRAGMENT = re.compile(r"#(?![/!]).*")
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def text_read(call: Call | None, feedback: str) -> str | None:
 
 def place_of(page: Observation) -> Place:
     """Equal for two views of one page. A fragment counts only where it is an application's route."""
-    return re.sub(r"#(?![/!]).*", "", page.url), page.title
+    return _PLAIN_FRAGMENT.sub("", page.url), page.title
 
 
 def address_of(page: Observation) -> str:

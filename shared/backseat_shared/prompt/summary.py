@@ -15,6 +15,8 @@ BLANK = "*"
 _TWIN = re.compile(r"(.*?\()(.+)(\))")
 _NUMBERED = re.compile(r"(\D*)(\d{1,9})(\D*)")
 
+Readings = list[tuple[str, str]]
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -25,7 +27,7 @@ class Tally:
     """What stood in the blank."""
 
 
-def _readings(call: Call) -> list[tuple[str, str]]:
+def readings_of(call: Call) -> Readings:
     """Ways to read a call as a pattern and an item, the most telling first."""
     name, target = call.name, cut(target_of(call) or "", 80)
     entered = next(
@@ -45,17 +47,21 @@ def _readings(call: Call) -> list[tuple[str, str]]:
 
 
 def tallies(calls: Sequence[Call]) -> list[Tally]:
+    """Deprecated: use `tallies_of`, for which each call need be read only once."""
+    return tallies_of([*map(readings_of, calls)])
+
+
+def tallies_of(readings: Sequence[Readings]) -> list[Tally]:
     """In the order of their last call. Each call joins the first pattern that enough others share."""
-    readings = [_readings(call) for call in calls]
     chosen: dict[int, tuple[str, str]] = {}
-    for least in (max(len(calls) // 10, 3), 2):
-        waiting = [number for number in range(len(calls)) if number not in chosen]
+    for least in (max(len(readings) // 10, 3), 2):
+        waiting = [number for number in range(len(readings)) if number not in chosen]
         shared = Counter(pattern for number in waiting for pattern in dict(readings[number]))
         for number in waiting:
             if reading := next((each for each in readings[number] if shared[each[0]] >= least), None):
                 chosen[number] = reading
     groups: dict[str, list[int]] = {}
-    for number in range(len(calls)):
+    for number in range(len(readings)):
         pattern = chosen.setdefault(number, readings[number][0])[0]
         groups[pattern] = [*groups.pop(pattern, []), number]
     return [
