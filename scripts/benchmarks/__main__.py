@@ -26,7 +26,7 @@ class Name(StrEnum):
     WORKFLOWS = "workflows"
 
 
-WITH_PARTS = (Name.AGENTS, Name.CORRECTIONS, Name.GRPO, Name.MINIWOB, Name.SPEED, Name.WORKFLOWS)
+WITH_PARTS = (Name.AGENTS, Name.CORRECTIONS, Name.GRPO, Name.MINIWOB, Name.SCALE, Name.SPEED, Name.WORKFLOWS)
 
 
 def main(
