@@ -137,6 +137,7 @@ class ScriptedPolicy:
 
     name = "scripted"
     actor = Actor.POLICY
+    remote = False
 
     def __init__(self, *replies):
         self.replies = list(replies)

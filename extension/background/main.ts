@@ -86,8 +86,15 @@ function show(next: Status): void {
   updatePanels();
 }
 
+/** A task that the user has stopped stays so, whatever the backend sent before it had heard of that. */
+function receiveStatus(sent: Status): void {
+  const last = status?.episode_id === sent.episode_id ? status : null;
+  const log = [...(last?.log.slice(0, sent.log_from ?? 0) ?? []), ...sent.log];
+  show(last?.phase === "stopped" && isLive(sent) ? { ...last, log } : { ...sent, log });
+}
+
 function end(phase: "failed" | "stopped", note: string): void {
-  if (status && isLive(status)) show({ ...status, phase, proposal: null, note });
+  if (status && isLive(status)) show({ ...status, phase, proposal: null, offer: null, note });
 }
 
 function forget(episodeId: string): void {
@@ -134,7 +141,7 @@ function fromBackend(message: Protocol["from_backend"]): void {
     connectionChanged();
   } else if (message.type === "refused") problem = message.reason;
   else if (message.type === "sites") sites = message.sites;
-  else if (message.type === "status") show(message);
+  else if (message.type === "status") receiveStatus(message);
   else if (message.type === "forgot") forget(message.episode_id);
   else if (["attach", "observe", "inspect", "perform"].includes(message.type)) {
     served = served
@@ -153,11 +160,10 @@ function fromUser(input: UserInput & { id?: string }): void {
     return;
   // The agent's hands are lifted here and now, without waiting to hear from the backend.
   task?.halt(action === "stop" ? "the user stopped the task" : "the user stepped in");
+  if (input.type === "control" && action === "stop") return end("stopped", input.reason);
   if (action === "reject") return;
   if (task && (input.type === "acted" || action === "take_over")) task.fence.up = false;
-  if (socket.connection === "connected") return;
-  if (input.type === "control" && action === "stop") end("stopped", input.reason);
-  else if (input.type !== "remarked")
+  if (socket.connection !== "connected" && input.type !== "remarked")
     show({ ...status, phase: action === "pause" ? "paused" : "user", proposal: null });
 }
 

@@ -1,13 +1,11 @@
 import asyncio
 import base64
 import io
-import json
 
 import httpx2
 import pytest
 from PIL import Image
 from sqlalchemy import event
-from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
 from backseat_backend.server import pairing
@@ -17,6 +15,7 @@ from backseat_shared.protocol import limits
 from backseat_shared.protocol.calls import Click
 from backseat_shared.protocol.messages import MAX_MESSAGE_BYTES, PROTOCOL_VERSION, Acted
 from backseat_shared.store.tables import Episode, Event
+from socket_client import Client
 from support import ScriptedPolicy, observation, until
 
 UPGRADE = {
@@ -68,46 +67,6 @@ async def test_token_origin_and_host_are_checked(server, changes, on_socket, on_
 def test_the_token_outlasts_a_restart_and_is_private(store):
     assert lasting_token(store.home) == lasting_token(store.home)
     assert (store.home / "token").stat().st_mode & 0o077 == 0
-
-
-class Client:
-    def __init__(self, server):
-        self.opening = connect(
-            f"ws://127.0.0.1:{server.port}/ws",
-            origin=extension_origin(),
-            subprotocols=["backseat", f"token.{server.token}"],
-            proxy=None,
-        )
-
-    async def __aenter__(self):
-        self.socket = await self.opening
-        return self
-
-    async def __aexit__(self, *_):
-        await self.socket.close()
-
-    async def send(self, type, **fields):
-        await self.socket.send(json.dumps({"type": type, **fields}))
-
-    async def next(self, type, **fields):
-        async with asyncio.timeout(20):
-            while not {"type": type, **fields}.items() <= (message := json.loads(await self.socket.recv())).items():
-                pass
-        return message
-
-    async def hello(self):
-        await self.send("hello", protocol=PROTOCOL_VERSION, profile="test")
-        await self.next("welcome")
-
-    async def until_proposal(self, screenshot=None, phase="proposing"):
-        await self.hello()
-        await self.send("start_task", task="Do it", tab_id=1)
-        await self.send("attached", request_id=(await self.next("attach"))["id"])
-        request = await self.next("observe")
-        await self.send(
-            "observed", request_id=request["id"], observation=observation().model_dump(), screenshot=screenshot
-        )
-        return await self.next("status", phase=phase)
 
 
 async def test_another_protocol_version_is_refused_with_both_numbers(server):

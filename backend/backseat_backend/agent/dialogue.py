@@ -1,5 +1,6 @@
 """The agent's side of working with the user: showing, asking, and following while they drive."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from backseat_backend.agent import lessons
@@ -16,6 +17,8 @@ from backseat_shared.protocol.messages import (
     Allowed,
     Chosen,
     Control,
+    LessonCard,
+    LogLine,
     Offer,
     Phase,
     Proposal,
@@ -44,19 +47,50 @@ class Dialogue:
         """Shown while there is nothing else to say."""
         self._request = ""
         """Shown for as long as the user drives: the step that they are asked for, or what was not recorded."""
+        self._sent_log: list[LogLine] = []
+        self._cards: list[LessonCard] = []
+        self._captured_at = 0 if not transcript.turns else -1
 
     async def show(
         self, phase: Phase, proposal: Proposal | None = None, note: str | None = None, offer: Offer | None = None
     ) -> None:
+        if self._captured_at != self._transcript.user_changes:
+            await asyncio.to_thread(self.capture_lessons)
+        self._transcript.store.activity.mark(self.status.episode_id, phase in ("thinking", "acting"))
+        await self.tell(phase, proposal, note, offer)
+
+    def capture_lessons(self) -> None:
+        """Stores the episode's lessons, for the next status to show. It is slow on a site with many."""
+        self._captured_at = self._transcript.user_changes
+        self._cards = lessons.captured(self._transcript)
+
+    async def show_again(self, **changes: object) -> None:
+        """Sends the whole status, to an extension that may have missed some of it."""
+        await asyncio.to_thread(self.capture_lessons)
+        self.status, self._sent_log = self.status.model_copy(update=changes | {"lessons": self._cards}), []
+        await self._send()
+
+    async def tell(
+        self, phase: Phase, proposal: Proposal | None = None, note: str | None = None, offer: Offer | None = None
+    ) -> None:
+        """Shows the phase without touching the disk."""
         if phase != "user" and not self.status.teaching:
             self._request = ""
         note = self._request or self.notice if note is None else note
         changes = {"phase": phase, "proposal": proposal, "note": note, "offer": offer}
         asking = self.status.asking and phase == "paused"
-        shown = {"asking": asking, "log": self._transcript.log(), "lessons": lessons.captured(self._transcript)}
+        shown = {"asking": asking, "log": self._transcript.log(), "lessons": self._cards}
         self.status = self.status.model_copy(update=changes | shown)
-        self._transcript.store.activity.mark(self.status.episode_id, phase in ("thinking", "acting"))
-        await self._browser.send(self.status)
+        await self._send()
+
+    async def _send(self) -> None:
+        """Leaves out the lines of the log that the extension has, so that a status does not grow with the task."""
+        log, known = self.status.log, 0
+        if "log_from" in self._browser.features:
+            changed = (n for n, (old, new) in enumerate(zip(self._sent_log, log, strict=False)) if old is not new)
+            known = next(changed, min(len(log), len(self._sent_log)))
+        self._sent_log = log
+        await self._browser.send(self.status.model_copy(update={"log": log[known:], "log_from": known}))
 
     async def propose(self, proposal: Proposal) -> Allowed | None:
         """An approval covers this one proposal, once. Any other answer is left in the inbox."""

@@ -47,6 +47,8 @@ class Job:
     routine: RoutineRequest | None = None
     vet_done: bool = False
     """Refuse a `done` that the episode itself belies. Off where a checker or a judge decides."""
+    follows: str | None = None
+    """The episode whose task this one's task quotes."""
 
 
 class Stopped(Exception):

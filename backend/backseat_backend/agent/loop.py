@@ -1,49 +1,42 @@
 """The agent loop: observe, think, propose, act, with the user free to step in at any point."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from backseat_backend.agent import lessons, repeats
+from backseat_backend.agent import conclusion, repeats
 from backseat_backend.agent.browser import DISCONNECTED, Browser, BrowserLost, View
+from backseat_backend.agent.conclusion import FINAL_PHASES as FINAL_PHASES
+from backseat_backend.agent.conclusion import Ending
 from backseat_backend.agent.dialogue import Dialogue
 from backseat_backend.agent.job import Cause, Failed
 from backseat_backend.agent.job import Job as Job
 from backseat_backend.agent.job import Stopped as Stopped
+from backseat_backend.agent.locks import until_unlocked
 from backseat_backend.agent.masking import masked
 from backseat_backend.agent.obstacles import UNREADABLE, Obstacles, cause_of
 from backseat_backend.agent.performer import Effect, Performer
 from backseat_backend.agent.recovery import Recovered
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.matching.models import load_matcher
-from backseat_backend.policy.base import Policy
+from backseat_backend.policy.base import Policy, is_remote
 from backseat_backend.policy.cascade import Cascade, HandOver
 from backseat_backend.policy.routine import RoutinePolicy, sent_by
 from backseat_backend.routines import making
 from backseat_backend.routines.choosing import Choice, choose, routines_in
 from backseat_backend.routines.requests import checked_values, usable_routine
 from backseat_backend.routines.risks import irreversible_steps
-from backseat_shared.errors import BackseatError, DiskFull
+from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.mentions import FILLERS, words_of
 from backseat_shared.protocol.calls import Call
-from backseat_shared.protocol.messages import Control, Phase, UserEvent
+from backseat_shared.protocol.messages import Control, UserEvent
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.sites import covers, site_of
 from backseat_shared.store.routines import Current
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Episode, EpisodeStatus, Outcome, Turn, new_id
-
-log = logging.getLogger(__name__)
-
-FINAL_PHASES: dict[EpisodeStatus, Phase] = {
-    EpisodeStatus.DONE: "done",
-    EpisodeStatus.FAILED: "failed",
-    EpisodeStatus.STOPPED: "stopped",
-}
-GAVE_UP: tuple[Cause, ...] = ("gave up", "turns", "loop")
-"""After these the user is offered to show how."""
 
 
 class AgentLoop:
@@ -55,13 +48,15 @@ class AgentLoop:
         self._browser, self._store, self._policy, self._job = browser, store, policy, job
         files = [file.name for file in job.files]
         episode = Episode(task=job.task, model=policy.name, profile=browser.profile, files=files, taught=job.teach)
+        episode.follows = job.follows
         self.transcript = recovered.transcript if recovered else Transcript(store, episode)
         self._dialogue = Dialogue(browser, self.transcript, self._look)
         self._performer = Performer(browser, self.transcript, self._dialogue, job, self._glance, self._unseen_sites)
         self._cascade = Cascade(policy, self.transcript, job, load_matcher())
         self._inbox = self._dialogue.inbox
         self._repeats, self._obstacles = repeats.Repeats(), Obstacles()
-        self._stop_reason, self._is_checked = "", False
+        self._stop: Control | None = None
+        self._page: Observation | None = None
         for event in recovered.events if recovered else ():
             self._inbox.put(event)
         self._work = asyncio.create_task(self._run(recovered))
@@ -71,10 +66,15 @@ class AgentLoop:
         # While the user drives, a stop waits its turn, so that what they did just before it is kept.
         in_line = self._dialogue.status.phase == "user" or self._inbox.interrupted
         if isinstance(event, Control) and event.action == "stop" and not in_line:
-            self._stop_reason = event.reason
+            self._stop = self._stop or event
             self.stop()
         else:
             self._inbox.put(event)
+
+    @property
+    def is_stopping(self) -> bool:
+        """It takes no further step, and only its ending is still to be stored."""
+        return self._work.done() or self._work.cancelling() > 0
 
     def stop(self) -> None:
         self._work.cancel()
@@ -88,54 +88,32 @@ class AgentLoop:
         self._inbox.close(BrowserLost(DISCONNECTED))
 
     async def show_again(self, **changes: object) -> None:
-        changes["lessons"] = lessons.captured(self.transcript)
-        self._dialogue.status = self._dialogue.status.model_copy(update=changes)
-        await self._browser.send(self._dialogue.status)
+        await self._dialogue.show_again(**changes)
+
+    def heed_switches(self) -> None:
+        """Withdraws a waiting proposal if its site has been blocked since it was made."""
+        status = self._dialogue.status
+        if status.phase == "proposing" and self._page and not self._inbox.interrupted:
+            site = site_of(self._page.url) or ""
+            if any(covers(rule, site) for rule in self._unseen_sites()):
+                cause = cause_of(Observation.blank(self._page.url, "blocked"), self._is_withheld(site))
+                pause = Control(id=new_id(), episode_id=status.episode_id, action="pause", reason=cause)
+                self._inbox.put(pause)
 
     async def _conclude(self) -> Transcript:
-        status, answer, note = EpisodeStatus.FAILED, None, None
-        try:
-            status, answer = EpisodeStatus.DONE, await self._work
-        except (Stopped, asyncio.CancelledError) as stop:
-            status, note = EpisodeStatus.STOPPED, str(stop) or self._stop_reason or None
-        except BackseatError as error:
-            self.transcript.cause, note = error.cause if isinstance(error, Failed) else "policy", str(error)
-        except Exception as error:
-            log.exception("The task hit a bug.")  # and must still end, or the tab would stay attached
-            note = f"Internal error: {error!r}"
-        if (late_stop := self._dialogue.salvage()) and self.transcript.cause == "browser":
-            status, note, self.transcript.cause = EpisodeStatus.STOPPED, late_stop.reason or None, None
-        is_done, outcome = status == EpisodeStatus.DONE, ""
-        is_checked = is_done and self._is_checked
-        try:
-            report = self._cascade.routine.close(is_checked=is_checked) if self._cascade.routine else ""
-            if is_checked:
-                outcome = report
-            elif report and not is_done and note != DISCONNECTED:  # by that very note, a task is taken up again
-                note = f"{note or ''} {report}".strip()
-            self.transcript.end(status, answer, note, checked=is_checked)
-            if is_done and self.transcript.episode.taught:
-                outcome = await self._make_routine()
-        except DiskFull as error:  # the user must still be told, and the tab let go
-            self.transcript.is_private, status, answer, note = True, EpisodeStatus.FAILED, None, str(error)
-        gave_up = status == EpisodeStatus.FAILED and self.transcript.cause in GAVE_UP
-        self._dialogue.status = self._dialogue.status.model_copy(update={"checked": is_checked, "gave_up": gave_up})
-        await self._dialogue.show(FINAL_PHASES[status], note=answer or note or outcome)
+        ending = await conclusion.ending_of(self._work)
+        if self._stop:
+            ending = replace(ending, stop=self._stop, note=ending.note or self._stop.reason or None)
+        await conclusion.conclude(ending, self.transcript, self._dialogue, self._cascade.routine)
         return self.transcript
 
-    async def _make_routine(self) -> str:
-        if self.transcript.is_private:
-            return making.SWITCHED_OFF
-        return await asyncio.to_thread(making.derive, self._store, self.transcript.episode.id, explain=True)
-
-    async def _run(self, recovered: Recovered | None) -> str:
-        """Returns the answer given to `done`."""
+    async def _run(self, recovered: Recovered | None) -> Ending:
         if self.transcript.episode.taught:
             view = await (self._look() if recovered else self._begin())
             if not self._store.sites.rules().allow("train", filter(None, [site_of(view.observation.url)])):
                 raise Stopped(making.SWITCHED_OFF)
             await self._dialogue.record(view)
-            return ""
+            return Ending(EpisodeStatus.DONE)
         if recovered and (run := self._store.routines.run_in(self.transcript.episode.id)):
             self._store.routines.note_run(run, state=run.ending)
             raise Failed("browser", f"The routine was cut short. {sent_by(run)}")
@@ -162,8 +140,7 @@ class AgentLoop:
             if effect.gives_up:
                 raise Failed("gave up", effect.gives_up)
             if effect.answer is not None:
-                self._is_checked = turn.routine is not None
-                return effect.answer
+                return Ending(EpisodeStatus.DONE, effect.answer, is_checked=turn.routine is not None)
 
     async def _choose_routine(self, routines: Sequence[Current], view: View) -> View:
         """Returns the page as it is once the user has answered."""
@@ -213,7 +190,11 @@ class AgentLoop:
 
     def _unseen_sites(self) -> list[str]:
         """What may not be sent to an endpoint is not seen while one drives, so no later prompt can tell of it."""
-        return self._store.sites.rules().against("send" if getattr(self._policy, "remote", False) else "see")
+        return self._store.sites.rules().against("send" if is_remote(self._policy) else "see")
+
+    def _is_withheld(self, site: str) -> bool:
+        """Tells a site that may not be sent to the endpoint from one on the block list."""
+        return self._store.sites.rules().allow("see", [site])
 
     async def _glance(self) -> Observation:
         return (await self._look(screenshot=False)).observation
@@ -226,8 +207,8 @@ class AgentLoop:
             page = Observation.blank(url=f"https://{site}/", obstacle="blocked")
         self._dialogue.notice = page.notice
         if page.obstacle in UNREADABLE:
-            withheld = self._store.sites.rules().allow("see", [site])
-            view = View(page.model_copy(update={"notice": cause_of(page, withheld)}), None)
+            view = View(page.model_copy(update={"notice": cause_of(page, self._is_withheld(site))}), None)
+        self._page = view.observation
         self.transcript.saw(view.observation)
         return view
 
@@ -266,6 +247,7 @@ class AgentLoop:
         if interruption.done():
             interruption.result()
             return None, []
+        await until_unlocked(self._store)
         if isinstance(given := thinking.result(), HandOver):
             await self._dialogue.ask_to_show(given.reason)
             return None, []

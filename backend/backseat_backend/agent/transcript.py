@@ -2,16 +2,18 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import zip_longest
+from dataclasses import dataclass
 from typing import Any
 
-from sqlmodel import SQLModel
+from sqlmodel import SQLModel, col, update
 
 from backseat_backend.agent.browser import View
 from backseat_backend.agent.job import Cause
-from backseat_backend.agent.wording import describe
-from backseat_shared.prompt.context import Context
+from backseat_backend.agent.log_lines import LOG_DETAIL as LOG_DETAIL
+from backseat_backend.agent.log_lines import SECRET_FEEDBACK as SECRET_FEEDBACK
+from backseat_backend.agent.log_lines import SECRET_IN_WORDS as SECRET_IN_WORDS
+from backseat_backend.agent.log_lines import log_lines
+from backseat_shared.prompt.context import Context, Step
 from backseat_shared.protocol.messages import Acted, LogLine, UserEvent
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.sites import site_of
@@ -19,10 +21,27 @@ from backseat_shared.store.screenshots import name_of
 from backseat_shared.store.store import Store, earlier_screenshots, history_of
 from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Event, Outcome, Turn, now
 
-SECRET_FEEDBACK = "done by the user; the text is secret"
-SECRET_IN_WORDS = "Fill in a secret field"
-LOG_DETAIL = 300
 PICTURES_KEPT = 32
+
+
+@dataclass(frozen=True)
+class _Digest:
+    """What the panel and the prompt make of one turn. It is worked out again only when the turn changes."""
+
+    lines: list[LogLine]
+    steps: list[Step]
+
+
+def _sites_on(observation: Observation | None) -> set[str]:
+    """Returns the sites of which the observation holds more than the name."""
+    if observation is None or observation.obstacle == "blocked":
+        return set()
+    urls = [observation.url, *observation.frames, *(tab.url for tab in observation.tabs if tab.title)]
+    return set(filter(None, map(site_of, urls)))
+
+
+def _quotes_the_unstored(store: Store, episode: Episode) -> bool:
+    return episode.follows is not None and store.episode(episode.follows) is None
 
 
 class Transcript:
@@ -32,8 +51,12 @@ class Transcript:
         self.cause: Cause | None = None
         """Why it failed."""
         self.sites = set(episode.sites)
-        self.is_private = False
+        self.sites_read = {site for turn in turns for site in _sites_on(turn.observation)}
+        self.is_private = episode.private or (not episode.sites and _quotes_the_unstored(store, episode))
         """It was forgotten, or has seen a site with storing switched off. What follows would tell of that."""
+        self.user_changes = 0
+        """Goes up with each change that may make or alter a lesson."""
+        self._digests: dict[str, _Digest] = {}
         self._events: set[str] = set()
         self._pictures: dict[str, bytes] = {}
         self._unwritten: list[bytes] = []
@@ -51,23 +74,35 @@ class Transcript:
     def context(self, view: View, screenshots: int = 1) -> Context:
         names = earlier_screenshots(self.turns, screenshots)
         earlier = [self._pictures[name] for name in names if name in self._pictures]
-        episode = self.episode
-        return Context(episode.task, history_of(self.turns), view.observation, view.screenshot, earlier, episode.files)
+        episode, history = self.episode, [step for turn in self.turns for step in self._digest(turn).steps]
+        return Context(episode.task, history, view.observation, view.screenshot, earlier, episode.files)
 
     def visit(self, *urls: str) -> None:
         """Call this before anything from those addresses is recorded."""
         self.sites.update(filter(None, map(site_of, urls)))
+        if self.is_private:
+            return
         rules = self.store.sites.rules()
-        # Of a blocked site nothing but the name arrives, so meeting one need not end the record.
-        seen = {site for site in self.sites if rules.allow("see", [site])}
-        self.is_private |= not rules.allow("store", seen)
-        if not self.is_private and self.sites and (self._held is not None or seen != set(self.episode.sites)):
+        # Of a site that was blocked all along only the name arrives, so meeting one need not end the record.
+        seen = {*self.episode.sites, *self.sites_read, *(site for site in self.sites if rules.allow("see", [site]))}
+        if not rules.allow("store", seen):
+            self.is_private = True
+            self._mark(private=True)  # so that it outlasts a restart
+        elif self.sites and (self._held is not None or seen != set(self.episode.sites)):
             self.episode.sites = sorted(seen)
             self._release()
 
     def saw(self, observation: Observation) -> None:
-        if observation.obstacle != "blocked":
-            self.visit(observation.url, *observation.frames, *(tab.url for tab in observation.tabs if tab.title))
+        self.sites_read |= (sites := _sites_on(observation))
+        self.sites |= sites
+        self.visit()
+
+    def _mark(self, **columns: object) -> None:
+        """Writes just these columns of the episode, if it is stored."""
+        if self._held is None:
+            with self.store.session() as session:
+                session.exec(update(Episode).where(col(Episode.id) == self.episode.id).values(columns))
+                session.commit()
 
     def receive(self, event: UserEvent) -> bool:
         """Stores one of the user's events. False if it came before."""
@@ -75,11 +110,11 @@ class Transcript:
             return False
         if isinstance(event, Acted):
             self.saw(event.before)
-            self.visit(event.call.url if event.call.name == "goto_url" else "")
+        self.visit(event.call.url if isinstance(event, Acted) and event.call.name == "goto_url" else "")
         row, is_new = Event(id=event.id, episode_id=event.episode_id, payload=event.model_dump(mode="json")), True
         if self._held is None and not self.is_private:
             with self.stored() as is_stored:
-                is_new = not is_stored or self.store.add_event(row)
+                is_new = not is_stored or self.is_private or self.store.add_event(row)
         else:
             self._save(row)
         self._events.add(event.id)  # not before, or a resend after a full disk would be acknowledged and dropped
@@ -89,7 +124,8 @@ class Transcript:
     def stored(self) -> Iterator[bool]:
         """False once the episode has been forgotten, which cannot happen while this is held."""
         with self.store.holding(self.episode.id) as row:
-            self.is_private |= row is None
+            # Forgetting rewrites the task of a follow-up, and this one's later turns would quote the old words.
+            self.is_private |= row is None or row.task != self.episode.task
             yield row is not None
 
     def add(self, actor: Actor, view: View | None, **columns: Any) -> Turn:
@@ -97,11 +133,13 @@ class Transcript:
         if view is not None:
             turn.observation, turn.screenshot = view.observation, self._keep(view)
         self.turns.append(turn)
+        self._note_change(turn)
         self._save(turn)
         return turn
 
     def update(self, turn: Turn, **columns: Any) -> None:
         turn.sqlmodel_update(columns)
+        self._note_change(turn)
         self._save(turn)
 
     def set_next_state(self, turn: Turn, view: View) -> None:
@@ -113,29 +151,29 @@ class Transcript:
         unanswered = [turn for turn in self.turns if turn.outcome == Outcome.OPEN]
         for turn in unanswered:
             turn.outcome = Outcome.WITHDRAWN
-        self.episode.sqlmodel_update({"status": status, "ended_at": now()})
-        if self.is_private and self._held is None:
-            with self.stored() as is_stored:
-                self.store.save(*[self.episode] * is_stored)  # that it ended, and not how
-        self.episode.sqlmodel_update({"answer": answer, "error": error, "checked": checked})
+        self.user_changes += 1
+        self.visit()
+        ending = {"status": status, "ended_at": now(), "cause": self.cause}
+        self.episode.sqlmodel_update(ending | {"answer": answer, "error": error, "checked": checked})
         if not self.is_private:
             self._release(unanswered)
+        if self.is_private:
+            self._mark(**ending)  # that it ended, and not how
 
     def log(self) -> list[LogLine]:
-        lines = []
-        for turn in self.turns:
-            if turn.remark:
-                lines.append(LogLine(actor="user", text=f"“{turn.remark}”", detail=""))
-            for index, (call, feedback) in enumerate(zip_longest(turn.calls[: len(turn.feedback)], turn.feedback)):
-                line = partial(LogLine, screenshot=None if index or self.is_private else turn.screenshot)
-                text = describe(call) if call else "The model gave no valid call"
-                if turn.actor != Actor.USER:
-                    lines.append(line(actor="agent", text=text, detail=feedback[:LOG_DETAIL]))
-                elif feedback == SECRET_FEEDBACK:
-                    lines.append(line(actor="user", text=SECRET_IN_WORDS, detail="not recorded"))
-                else:
-                    lines.append(line(actor="user", text=text, detail=""))
-        return lines
+        return [line for turn in self.turns for line in self._digest(turn).lines]
+
+    def _digest(self, turn: Turn) -> _Digest:
+        if (digest := self._digests.get(turn_id := turn.id)) is None:
+            digest = self._digests[turn_id] = _Digest([*log_lines(turn, not self.is_private)], history_of([turn]))
+        return digest
+
+    def _note_change(self, turn: Turn) -> None:
+        """A lesson depends on a turn of the user's, and on the proposal that came of it."""
+        self._digests.pop(turn.id, None)
+        earlier = (self.turns[position] for position in reversed(range(turn.position)))
+        before = next((each for each in earlier if each.outcome != Outcome.WITHDRAWN), turn)
+        self.user_changes += Actor.USER in (turn.actor, before.actor)
 
     def _keep(self, view: View) -> str | None:
         self.saw(view.observation)
@@ -149,11 +187,12 @@ class Transcript:
         return name
 
     def _save(self, row: SQLModel) -> None:
+        self.visit()  # a switch holds from the moment that it is set
         if self._held is not None:
             self._held.append(row)
         elif not self.is_private:
             with self.stored() as is_stored:
-                if is_stored:
+                if is_stored and not self.is_private:
                     self._write(row)
 
     def _write(self, *rows: SQLModel) -> None:
@@ -167,5 +206,5 @@ class Transcript:
             self.store.save(self.episode)
         held, self._held = self._held or [], None
         with self.stored() as is_stored:
-            if is_stored:
+            if is_stored and not self.is_private:
                 self._write(self.episode, *held, *rows)

@@ -30,6 +30,11 @@ class Policy(Protocol):
         """Called once for each episode, which keeps the adapter that it began with."""
 
 
+def is_remote(policy: Policy) -> bool:
+    """Tells whether pages leave this machine. They are taken to, unless the policy says `remote = False`."""
+    return bool(getattr(policy, "remote", True))
+
+
 def stored_message(prompt: Prompt) -> dict[str, Any]:
     """The prompt as a chat message, with its screenshots by name, oldest first."""
     content = [{"type": "text", "text": prompt.text}]

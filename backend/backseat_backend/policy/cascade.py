@@ -6,7 +6,7 @@ from backseat_backend.agent.job import Failed, Job
 from backseat_backend.agent.lessons import Adviser
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.matching.base import Matcher
-from backseat_backend.policy.base import Policy, Reply, Respond
+from backseat_backend.policy.base import Policy, Reply, Respond, is_remote
 from backseat_backend.policy.routine import RoutinePolicy, Stuck
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context
@@ -26,7 +26,7 @@ class Cascade:
         self._policy, self._transcript, self._job = policy, transcript, job
         self._adviser = Adviser(transcript, matcher) if job.lessons else None
         self._respond: Respond | None = None
-        self._is_remote = getattr(policy, "remote", False)
+        self._is_remote = is_remote(policy)
         self._handed_over_at: int | None = None
         self.routine: RoutinePolicy | None = None
         self.passed_over = ""
@@ -41,7 +41,7 @@ class Cascade:
         """Starts the model's episode. A task that a routine does never comes to this."""
         if self._respond is None:
             self._respond = await self._policy.begin()
-            if getattr(self._policy, "remote", False) != self._is_remote:
+            if is_remote(self._policy) != self._is_remote:
                 raise BackseatError("The model has changed. Start the task again.")
         return self._respond
 
@@ -82,6 +82,15 @@ class Cascade:
     async def _ask_the_model(self, context: Context, *hints: Hint) -> Reply:
         respond = await self.begin()
         context = replace(context, hints=[*hints, *(await self._adviser.hints(context) if self._adviser else ())])
+        self._refuse_to_send()
         reply = await respond(context)
         reply = replace(reply, record={"hints": [*context.hints], **reply.record})
         return await self._adviser.amend(context, reply) if self._adviser else reply
+
+    def _refuse_to_send(self) -> None:
+        """Ends the task if a site that it has read may no longer be sent: the prompt would tell of its pages."""
+        if self._is_remote:
+            rules = self._transcript.store.sites.rules()
+            for site in sorted(self._transcript.sites_read):
+                if not rules.allow("send", [site]):
+                    raise Failed("blocked", f"This task has read {site}, which may no longer be sent to an endpoint.")

@@ -20,7 +20,7 @@ from backseat_shared.store.tables import Actor
 
 
 class LocalPolicy:
-    actor, is_small = Actor.POLICY, True
+    actor, is_small, remote = Actor.POLICY, True, False
 
     def __init__(self, model: LocalModel, store: Store, settings: Settings) -> None:
         self.name, self.sampler = model.name, Sampler(model)

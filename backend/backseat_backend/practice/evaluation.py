@@ -10,7 +10,7 @@ import playwright.async_api
 
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.data.folders import EVALUATION_FOLDER
-from backseat_backend.policy.base import Policy, Respond
+from backseat_backend.policy.base import Policy, Respond, is_remote
 from backseat_backend.practice import miniwob
 from backseat_backend.practice.browsers import paired_browser
 from backseat_backend.practice.results import POLICYS_OWN, Cause, Result
@@ -38,7 +38,7 @@ class Pinned:
     """A policy as it was at one moment. A trainer may publish while an evaluation runs, and must not change it."""
 
     def __init__(self, policy: Policy, respond: Respond, identity: str, adapter: str | None = None) -> None:
-        self.name, self.actor, self.remote = policy.name, policy.actor, getattr(policy, "remote", False)
+        self.name, self.actor, self.remote = policy.name, policy.actor, is_remote(policy)
         self.identity, self.adapter = identity, adapter
         self._respond = respond
 

@@ -41,6 +41,7 @@ class Demonstrator:
 
     name = "demonstrator"
     actor = Actor.DEMONSTRATOR
+    remote = False
 
     def __init__(self, script: Script, steer: Steer | None = None) -> None:
         self._script, self._steer = script, steer

@@ -187,6 +187,7 @@ class _Relay:
     """The policy, as a station's own agent loop sees it."""
 
     name, actor = "practice", Actor.POLICY
+    remote = False  # where the sampler is remote, the assignment's rules block what may not be sent
 
     def __init__(self, respond: Respond) -> None:
         self._respond = respond

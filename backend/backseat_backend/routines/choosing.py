@@ -5,6 +5,8 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
+from rapidfuzz import fuzz
+
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.matching.base import Candidate, Matcher
 from backseat_backend.routines.making import catch_up
@@ -21,6 +23,8 @@ from backseat_shared.store.tables import new_id
 log = logging.getLogger(__name__)
 
 MAX_OFFERS = 3
+MAX_COMPARED = 60
+"""On a site with more routines, the model reads only those that share the most words with the task."""
 Ask = Callable[[Offer, str], Awaitable[Chosen | None]]
 """Takes a note to show with it. None if the user went on without answering."""
 
@@ -63,6 +67,11 @@ def _known(task: str, site: str | None, routines: Sequence[Current]) -> list[Cho
 
 
 def _guessed(task: str, routines: Sequence[Current], matcher: Matcher) -> list[Choice]:
+    if len(routines) > MAX_COMPARED:
+        likeness = {
+            e.id: max(fuzz.token_set_ratio(task, t, processor=str.casefold) for t in e.templates) for e in routines
+        }
+        routines = sorted(routines, key=lambda each: -likeness[each.id])[:MAX_COMPARED]
     candidates = [Candidate(e.templates, e.body.parameters, e.body.answer is not None) for e in routines]
     try:
         guesses = matcher.guesses(task, candidates) if candidates else []

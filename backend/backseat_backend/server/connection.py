@@ -1,5 +1,6 @@
 """One extension's socket: checks each message, and hands it to whoever waits for it."""
 
+import asyncio
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,17 +9,20 @@ from pydantic import ValidationError
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from backseat_backend.agent.attachments import checked
+from backseat_backend.agent.inbox import is_control
 from backseat_backend.agent.job import Job, RoutineRequest
+from backseat_backend.agent.locks import POLL_SECONDS, is_locked, until_unlocked
 from backseat_backend.agent.loop import AgentLoop
 from backseat_backend.agent.recovery import close_abandoned, recover
 from backseat_backend.policy.base import Policy
 from backseat_backend.policy.chosen import ChosenPolicy
 from backseat_backend.routines.requests import checked_values, sentence_of, usable_routine
 from backseat_backend.server.access import extension_manifest
+from backseat_backend.server.page_limits import within_limits
 from backseat_backend.server.reviews import take_review
 from backseat_backend.server.seats import Seat, Seats
 from backseat_backend.server.switches import list_switches, set_switches
-from backseat_shared.errors import BackseatError, summarise
+from backseat_shared.errors import BackseatError, StoreError, summarise
 from backseat_shared.protocol import messages
 from backseat_shared.protocol.limits import BURST, MESSAGES_PER_SECOND, Allowance
 from backseat_shared.sites import site_of
@@ -27,6 +31,17 @@ from backseat_shared.store.tables import Event
 
 POLICY_VIOLATION, TRY_AGAIN_LATER = 1008, 1013
 TOO_FAST = f"Too many messages: the limit is {MESSAGES_PER_SECOND} a second, after a burst of {BURST}."
+
+
+def _store_late(store: Store, event: messages.UserEvent) -> None:
+    """Stores an event whose task this backend does not run, unless that task or its page is off the record."""
+    urls = [event.before.url, *event.before.frames] if isinstance(event, messages.Acted) else []
+    with store.holding(event.episode_id) as episode:
+        if episode and not episode.private:
+            if store.sites.rules().allow("store", [*episode.sites, *filter(None, map(site_of, urls))]):
+                store.add_event(Event(id=event.id, episode_id=episode.id, payload=event.model_dump(mode="json")))
+            else:
+                store.save(episode.sqlmodel_update({"private": True}))
 
 
 class Connection:
@@ -83,7 +98,7 @@ class Connection:
                 try:
                     message = messages.EXTENSION_MESSAGE.validate_json(frame.get("text") or frame.get("bytes") or "")
                     if not isinstance(message, messages.Hello):
-                        await self._handle(message)
+                        await self._handle(within_limits(message))
                     elif await self._greet(message):
                         on_paired(self)
                     else:
@@ -111,7 +126,7 @@ class Connection:
         )
 
     def _job_for(self, start: messages.StartTask) -> Job:
-        job = replace(self._users_job(start.task, start.tab_id, start.files), teach=start.teach)
+        job = replace(self._users_job(start.task, start.tab_id, start.files), teach=start.teach, follows=start.follows)
         if start.routine_id is None:
             return job
         body = usable_routine(self._store, start.routine_id).body
@@ -146,35 +161,53 @@ class Connection:
     async def _handle(self, message: messages.ExtensionMessage) -> None:
         browser = self._seat.browser
         if isinstance(message, messages.StartTask):
+            if (loop := self._seat.running) and loop.is_stopping:
+                await asyncio.wait([loop.finished])
             self.start(self._job_for(message))
         elif isinstance(message, messages.SetSite):
             set_switches(self._store.sites, message, browser.profile)
             await self._send(messages.Sites(sites=list_switches(self._store.sites, browser.profile)))
+            if loop := self._seat.running:  # the seats' watch sees to the other browsers
+                loop.heed_switches()
         elif isinstance(message, messages.Answer):
-            browser.receive(message)
+            self._pass_on(message)
         elif isinstance(message, messages.UserEvent):
-            self._keep(message)
+            await self._keep(message)
             await self._send(messages.Stored(event_id=message.id))
         elif isinstance(message, messages.Review):
             await self._review(message)
             await self._send(messages.Stored(event_id=message.id))
 
     async def _review(self, review: messages.Review) -> None:
-        changes = take_review(self._store, review, self.profile)
+        changes = await asyncio.to_thread(take_review, self._store, review, self.profile)
         if (loop := self._seat.loop) and loop.transcript.episode.id == review.episode_id:
             await loop.show_again(**changes)
 
-    def _keep(self, event: messages.UserEvent) -> None:
+    def _pass_on(self, answer: messages.Answer) -> None:
+        """The agent stores what it is told, so it is told only once that will not keep the event loop waiting."""
+        try:
+            must_wait = is_locked(self._store)
+        except StoreError:
+            must_wait = False  # the agent meets the same fault, and ends its task with it
+        if must_wait:
+            asyncio.get_running_loop().call_later(POLL_SECONDS, self._pass_on, answer)
+        else:
+            self._seat.browser.receive(answer)
+
+    async def _keep(self, event: messages.UserEvent) -> None:
+        """Stores an event, and then hands it to its task. A stop alone takes effect first."""
         loop = self._seat.loop
-        if loop and loop.transcript.episode.id == event.episode_id:
-            if loop.transcript.receive(event):
-                loop.deliver(event)
+        if loop is None or loop.transcript.episode.id != event.episode_id:
+            await asyncio.to_thread(_store_late, self._store, event)
             return
-        urls = [event.before.url, *event.before.frames] if isinstance(event, messages.Acted) else []
-        if self._store.sites.rules().allow("store", filter(None, map(site_of, urls))):
-            self._store.add_event(
-                Event(id=event.id, episode_id=event.episode_id, payload=event.model_dump(mode="json"))
-            )
+        is_stop = is_control(event, "stop")
+        if is_stop:
+            loop.deliver(event)
+        if loop.is_stopping:
+            await asyncio.wait([loop.finished])
+        await until_unlocked(self._store)
+        if loop.transcript.receive(event) and not is_stop:
+            loop.deliver(event)
 
     async def _send(self, message: messages.BackendMessage) -> None:
         # Starlette raises RuntimeError on a closed socket. `serve` notices the closing.

@@ -61,7 +61,7 @@ class RunReport(Wire):
 class NoModel:
     """Takes the policy's place, so that no model improvises on a row, and none is loaded."""
 
-    name, actor, is_small = "no model", Actor.POLICY, True
+    name, actor, is_small, remote = "no model", Actor.POLICY, True, False
 
     async def begin(self) -> Respond:
         raise BackseatError("The routine cannot go on by itself, and no model takes part in `backseat routines run`.")

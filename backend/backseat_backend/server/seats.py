@@ -1,10 +1,12 @@
 """Each browser's place at the server. It outlasts the socket, since Chrome may stop an extension's worker."""
 
 import asyncio
+import contextlib
 import time
 
 from backseat_backend.agent.browser import Browser, Send
 from backseat_backend.agent.loop import AgentLoop
+from backseat_shared.errors import StoreError
 from backseat_shared.protocol.messages import Forgot, Hello
 from backseat_shared.store.store import Store
 
@@ -75,11 +77,14 @@ class Seats:
                 loop.pause("The computer was asleep. Look at the page, then resume.")
 
     async def watch(self, store: Store) -> None:
-        """Another process may forget a task at any time."""
+        """Another process may forget a task, or block a site, at any time."""
         while True:
             self.notice_sleep()
-            for seat in [*self._by_profile.values()]:
-                await seat.drop_the_forgotten(store)
+            with contextlib.suppress(StoreError):  # a running task meets it too, and tells the user
+                for seat in [*self._by_profile.values()]:
+                    if seat.running:
+                        seat.running.heed_switches()
+                    await seat.drop_the_forgotten(store)
             await asyncio.sleep(WATCH_SECONDS)
 
     async def take(self, hello: Hello, send: Send) -> Seat:
