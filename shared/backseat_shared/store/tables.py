@@ -189,6 +189,7 @@ class Episode(SQLModel, table=True):
     compiled: bool = False  # a routine has been made of it, or could not be
     private: bool = False  # it met a site with storing switched off, and nothing after that is stored
     follows: str | None = None  # the episode whose task this one's task quotes
+    cause: str | None = None  # why it failed, as one of the agent loop's `Cause`s
 
 
 class Turn(SQLModel, table=True):

@@ -9,7 +9,8 @@ down_revision = "7"
 
 def upgrade() -> None:
     op.add_column("episode", sa.Column("private", sa.Boolean, nullable=False, server_default=sa.false()))
-    op.add_column("episode", sa.Column("follows", sa.String))
+    for name in ("follows", "cause"):
+        op.add_column("episode", sa.Column(name, sa.String))
     op.create_table(
         "permit",
         *(sa.Column(name, sa.String, primary_key=True) for name in ("profile", "site", "likeness")),
