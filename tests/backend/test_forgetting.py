@@ -48,7 +48,7 @@ def test_a_forgotten_site_is_in_no_file_and_the_rest_stays(store):
     store.sites.grant("bank.test", "profile")
     assert {"backseat.db-wal", path.name} <= {each.name for each in files_holding(store.home, "overdraft")}
 
-    assert forget(store, BANK).episodes == 4
+    assert str(forget(store, BANK)).startswith("Forgot 1 task, and 2 episodes of practice or evaluation.")
 
     assert files_holding(store.home, "overdraft") == files_holding(store.home, "bank.test") == []
     (episode,), (lesson,) = store.episodes(), store.lessons.all()

@@ -34,6 +34,8 @@ class Ancestry:
                 line = line[index + 1 :]
                 line = [STARTER] if line == [None] and shipped else line  # the user's own warm start knew it
                 break
+        while line[0] in rows and not rows[line[0] or ""].folder:  # pruned, so its nearest ancestor stands in
+            line = line[1:]
         self.base: Published | None = adapter_named(store, revision, line[0], agent) if line[0] else None
         self.recent = line[: STALENESS_LIMIT + 1]
         self.learned = self.base.lineage.trained_on if self.base else []

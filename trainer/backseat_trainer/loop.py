@@ -12,7 +12,7 @@ from sqlalchemy.exc import NoResultFound
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.shortage import give_back_memory
-from backseat_shared.store.adapters import KnowsTheForgotten, adapter_named, pinned, publish, refuse
+from backseat_shared.store.adapters import KnowsTheForgotten, adapter_named, count_forgotten, pinned, publish, refuse
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import BROWSER_AGENT, Group, GroupState, Lineage
 from backseat_trainer import grpo
@@ -57,6 +57,7 @@ class Trainer:
         self._model, self._store, self._screenshots = model, store, screenshots
         self._prompt_tokens, self._method, self._agent = prompt_tokens, method or Method(), agent
         self._set_aside: set[str] = set()
+        self._forgotten: int | None = None
         self._voice = "Trainer" if agent == BROWSER_AGENT else f"Trainer of {agent}"
 
     @cached_property
@@ -70,8 +71,17 @@ class Trainer:
 
     def update(self) -> bool:
         """Learns from the oldest few new turns, without waiting for more. False if there was nothing to do."""
-        agenda = self.agenda()
+        agenda = self._fresh_agenda()
         return agenda.has_work and self._despite_erasure(agenda, self._update)
+
+    def _fresh_agenda(self) -> Agenda:
+        """Begins an update. After a forgetting, the planner's samples may hold words that their turns have lost."""
+        with self._store.lock():
+            forgotten = count_forgotten(self._store)
+        if forgotten != self._forgotten:
+            vars(self).pop("_planner", None)
+        self._forgotten = forgotten
+        return self.agenda()
 
     def _despite_erasure(self, agenda: Agenda, work: Callable[[Agenda], bool]) -> bool:
         """The user may forget a turn or an adapter at any moment. The next agenda is then without it."""
@@ -129,7 +139,7 @@ class Trainer:
         """Learns from the oldest batch of groups in that store. False if there is none."""
         if not (batches := practice.groups.batches()):
             return False
-        return self._despite_erasure(self.agenda(), partial(self._practise, practice, batches[0]))
+        return self._despite_erasure(self._fresh_agenda(), partial(self._practise, practice, batches[0]))
 
     def _practise(self, practice: Store, batch: Sequence[Group], agenda: Agenda) -> bool:
         model, ancestry, pause, started = self._model, agenda.ancestry, self._pause, time.monotonic()
@@ -179,7 +189,8 @@ class Trainer:
         states = [(each.ancestry.newest_version, each.experience.withdrawn) for each in (agenda, now)]
         if states[0] != states[1]:
             return False
-        version = publish(self._store, self._model.adapter_files(), lineage, reason, losses, self._agent).version
+        files = self._model.adapter_files()
+        version = publish(self._store, files, lineage, reason, losses, self._agent, self._forgotten).version
         pin, seconds = pinned(self._store, self._agent), time.monotonic() - started
         fate = f"waits, because {pin} is pinned" if pin else "serves from the next task on"
         log.info("%s: learned in %.0f s. %s Adapter %s %s.", self._voice, seconds, reason, version, fate)

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import typer
+from sqlmodel import select
 
 from backseat_backend.cli.console import say
 from backseat_backend.data import forgetting
+from backseat_backend.data.corrections import corrections_by_task
 from backseat_backend.data.exporting import export_adapter, export_dataset
 from backseat_backend.data.folders import BROWSER_FOLDER
 from backseat_backend.data.forgetting import Scope, episodes_in
@@ -17,11 +19,16 @@ from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import adapter_as_typed
 from backseat_shared.store.agents import agent_named
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import SHORT_ID
+from backseat_shared.store.tables import SHORT_ID, Forgotten, Trace
 
 
 def _scope(store: Store, episodes: Sequence[str], sites: Sequence[str], everything: bool, agent: str | None) -> Scope:
-    stored, ids = [each.id for each in store.episodes()], []
+    """A task's id is known also once it has been pruned, or once a call that was cut short has begun to forget it."""
+    stored, ids = {each.id for each in store.episodes()}, []
+    with store.session() as session:
+        stored.update(
+            session.exec(select(Trace.id).where(Trace.id == Trace.episode_id)), session.exec(select(Forgotten.id))
+        )
     for typed in episodes:
         name = typed.strip().lower()
         if len(found := [each for each in stored if name in (each, each[:SHORT_ID])]) != 1:
@@ -43,13 +50,14 @@ def forget(
     store = Store(settings.home)
     scope = _scope(store, episodes, sites, everything, agent)
     if not yes:
-        say(f"This erases {len(episodes_in(store, scope))} of your tasks, and the adapters that learned from them.")
+        tasks = episodes_in(store, scope).difference(*corrections_by_task(store).values())
+        say(f"This erases {len(tasks)} of your tasks, their copies, and the adapters that learned from them.")
+        if (sites or everything) and (store.home / BROWSER_FOLDER).exists():
+            say("It also clears the browser that `up` opens: its whole history and cache, and its sign-ins to that.")
         if not sys.stdin.isatty():
             raise BackseatError("It cannot be undone, and nobody is here to ask. Add --yes.")
         typer.confirm("It cannot be undone. Go on?", abort=True, err=True)
     say(str(forgetting.forget(store, scope)))
-    if (sites or everything) and (store.home / BROWSER_FOLDER).exists():
-        say("The browser that `up` opens keeps its own history, cookies and cache. Clear those in its settings.")
 
 
 def export(
@@ -70,5 +78,5 @@ def export(
     version = None if adapter.strip().lower() == "serving" else adapter
     if (found := adapter_as_typed(store, version, agent_named(store, agent))) is None:
         raise BackseatError("No adapter serves this model yet.")
-    export_adapter(found, folder)
+    export_adapter(found, folder, store)
     return say(f"Wrote {found.version} to {folder}, for {found.lineage.base_model}. It can repeat what you taught it.")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from backseat_backend.cli.console import say
 from backseat_backend.cli.learned import show_rows
+from backseat_backend.data.corrections import corrections_by_task
 from backseat_backend.practice.subjects import first_address, shortcoming
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
@@ -15,8 +16,16 @@ from backseat_shared.store.tables import SHORT_ID
 def history(settings: Settings, mark: Sequence[str], unmark: Sequence[str], as_json: bool) -> None:
     store = Store(settings.home)
     outcomes = store.signals.weighed()[1]
-    found = [(each, shortcoming(store, each, outcomes), first_address(store, each)) for each in store.episodes()]
-    listed = [(episode, why, url) for episode, why, url in found if url and (why or episode.practise)]
+    corrected, tasks = corrections_by_task(store), [each for each in store.episodes() if not each.revisits]
+    found = [
+        (each, "corrected" if each.id in corrected and not each.taught else shortcoming(store, each, outcomes))
+        for each in tasks
+    ]
+    listed = [
+        (episode, why, url)
+        for episode, why in found
+        if (why or episode.practise) and (url := first_address(store, episode))
+    ]
     by_id = {name: episode for episode, _, _ in listed for name in (episode.id, episode.id[:SHORT_ID])}
     wanted = {name.strip().lower(): on for names, on in ((mark, True), (unmark, False)) for name in names}
     if unknown := [name for name in wanted if name not in by_id]:

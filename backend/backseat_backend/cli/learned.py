@@ -14,7 +14,7 @@ from backseat_shared.settings import Settings
 from backseat_shared.store import adapters as history
 from backseat_shared.store.agents import agent_named
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, RETOLD, SHORT_ID, Keep, Lesson
+from backseat_shared.store.tables import BROWSER_AGENT, RETOLD, SHORT_ID, Keep, Lesson, Standing
 
 
 def show_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
@@ -42,7 +42,8 @@ def list_adapters(settings: Settings, as_json: bool, agent: str | None = None) -
         made, version = row.created_at.astimezone().strftime("%Y-%m-%d %H:%M"), history.version_of(row)
         turns = sum(RETOLD not in each for each in row.trained_on)
         details = {"parent": row.parent, "turns": turns, "made": made, "verdict": row.verdict}
-        listed.append({"version": version, "state": state(version, row.standing.value), **details})
+        standing = "pruned" if row.standing == Standing.ACCEPTED and not row.folder else row.standing.value
+        listed.append({"version": version, "state": state(version, standing), **details})
     show_rows(listed, as_json)
 
 

@@ -13,6 +13,7 @@ from backseat_shared.store.tables import BROWSER_AGENT, Episode, Summary
 
 MOST_TASKS = 1000
 PAGE = 30
+_ITS_EPISODE = col(Summary.episode_id) == Episode.id
 
 
 def _tallies(summaries: Sequence[Summary], name_of: Callable[[Summary], str]) -> list[Tally]:
@@ -38,7 +39,7 @@ def _of(site: str | None, agent: str) -> ColumnElement[bool]:
 
 
 def progress(store: Store, site: str | None = None, agent: str = BROWSER_AGENT) -> Progress:
-    """Of the tasks in which a model had a turn."""
+    """Tallies the tasks in which a model had a turn, also those that have been pruned."""
     query = select(Summary).where(_of(site, agent))
     with store.session() as session:
         newest = session.exec(query.order_by(col(Summary.started_at).desc()).limit(MOST_TASKS)).all()
@@ -60,13 +61,14 @@ def tasks(
     store: Store, site: str | None = None, before: datetime | None = None, agent: str = BROWSER_AGENT
 ) -> list[TaskRow]:
     """One page of them, newest first."""
-    query = select(Summary, Episode).join(Episode).where(_of(site, agent))
+    query = select(Summary, Episode).join(Episode, _ITS_EPISODE).where(_of(site, agent))
     query = query.where(Summary.started_at < before) if before else query
     with store.session() as session:
         return [_row(*each) for each in session.exec(query.order_by(col(Summary.started_at).desc()).limit(PAGE))]
 
 
 def saved_tasks(store: Store, profile: str) -> list[TaskRow]:
-    query = select(Summary, Episode).join(Episode).where(col(Episode.saved).is_(True), Episode.profile == profile)
+    query = select(Summary, Episode).join(Episode, _ITS_EPISODE)
+    query = query.where(col(Episode.saved).is_(True), Episode.profile == profile)
     with store.session() as session:
         return sorted((_row(*each) for each in session.exec(query)), key=lambda row: row.started_at, reverse=True)

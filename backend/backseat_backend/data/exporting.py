@@ -1,20 +1,25 @@
 """The user's turns as a dataset that Hugging Face's `datasets` loads, and an adapter as PEFT loads it."""
 
 import contextlib
+import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from sqlmodel import col, delete
+
+from backseat_backend.agent.revisiting import revisits_of
 from backseat_shared.errors import BackseatError
-from backseat_shared.store.adapters import Published
+from backseat_shared.store.adapters import Published, count_forgotten, digest_of
 from backseat_shared.store.signals import merit_of, outcome_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Episode, Turn
+from backseat_shared.store.tables import Actor, Episode, Export, Signal, Turn
 
-ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+ADAPTER_FILES = CONFIG_FILE, WEIGHTS_FILE = ("adapter_config.json", "adapter_model.safetensors")
+ROWS_FILE, CARD_FILE = "train/metadata.jsonl", "README.md"
 # Declared, since a column that is empty in the first rows would be guessed wrong.
 COLUMNS = {
     "image": "image",
@@ -46,8 +51,10 @@ It holds the text and pictures of pages on which its owner may have been signed 
 
 
 @contextlib.contextmanager
-def _new_folder(folder: Path) -> Iterator[Path]:
-    """It appears whole or not at all, and is readable by its owner alone."""
+def _new_folder(
+    folder: Path, while_moving: Callable[[Path], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
+) -> Iterator[Path]:
+    """Yields a draft, which becomes the folder whole or not at all, and is readable by its owner alone."""
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise BackseatError(f"{folder} is there already. Name a new or an empty folder.")
@@ -55,42 +62,88 @@ def _new_folder(folder: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
             (draft := Path(scratch, "draft")).mkdir(mode=0o700)
             yield draft
-            folder.mkdir(mode=0o700, exist_ok=True)
-            for path in [*draft.iterdir()]:
-                path.rename(folder / path.name)
+            for path in draft.rglob("*"):
+                path.chmod(0o700 if path.is_dir() else 0o600)
+            with while_moving(draft):
+                folder.mkdir(mode=0o700, exist_ok=True)
+                folder.chmod(0o700)
+                for path in [*draft.iterdir()]:
+                    path.rename(folder / path.name)
     except OSError as error:
         raise BackseatError(f"Cannot write to {folder}: {error.strerror}.") from error
 
 
-def _rows(store: Store, episode: Episode) -> Iterator[tuple[dict[str, Any], Turn]]:
-    signals = store.signals.heeded(episode.id)
-    about = episode.model_dump(mode="json", include={"task", "model", "status", "answer", "agent", "session"})
-    about |= {"episode": episode.id, "success": outcome_of([each for each in signals if each.turn_id is None])}
-    for turn in store.turns(episode.id):
-        own, page = [each for each in signals if each.turn_id == turn.id], turn.observation
-        fields = {"actor", "outcome", "corrects", "remark", "reply", "adapter", "position"}
-        nested = {
-            "calls": [call.model_dump(mode="json") for call in turn.calls],
-            "feedback": turn.feedback,
-            "messages": turn.exchange and turn.messages,
-            "next_state": turn.exchange and turn.exchange.next_state,
-            "observation": page and page.model_dump(mode="json"),
-            "signals": [
-                each.model_dump(mode="json", include={"source", "kind", "value", "hint", "reason"}) for each in own
-            ],
-        }
-        row = about | turn.model_dump(mode="json", include=fields) | {name: json.dumps(nested[name]) for name in nested}
-        row |= {"turn": turn.id, "created_at": turn.created_at.isoformat(), "url": page and page.url}
-        yield row | {"prompt": turn.prompt, "reward": merit_of(own).reward}, turn
+def _new_export(
+    store: Store, folder: Path, main_file: str, holds: Sequence[str]
+) -> contextlib.AbstractContextManager[Path]:
+    """As `_new_folder`, and the store records what it holds."""
+    with store.lock():
+        forgotten = count_forgotten(store)
+
+    @contextlib.contextmanager
+    def record(draft: Path) -> Iterator[None]:
+        path, digest = str(folder.resolve()), hash_of(draft / main_file)
+        with store.lock():
+            if count_forgotten(store) != forgotten:
+                raise BackseatError("Something was forgotten meanwhile, so nothing was written. Export again.")
+            with store.session() as session:
+                session.exec(delete(Export).where(col(Export.folder) == path))
+                session.add(Export(folder=path, digest=digest, holds=[*holds], is_adapter=main_file == WEIGHTS_FILE))
+                session.commit()
+            yield
+
+    return _new_folder(folder, record)
+
+
+def _row(task: Episode, turn: Turn, signals: Sequence[Signal]) -> dict[str, Any]:
+    own, page = [each for each in signals if each.turn_id == turn.id], turn.observation
+    nested = {
+        "calls": [call.model_dump(mode="json") for call in turn.calls],
+        "feedback": turn.feedback,
+        "messages": turn.exchange and turn.messages,
+        "next_state": turn.exchange and turn.exchange.next_state,
+        "observation": page and page.model_dump(mode="json"),
+        "signals": [
+            each.model_dump(mode="json", include={"source", "kind", "value", "hint", "reason"}) for each in own
+        ],
+    }
+    row = task.model_dump(mode="json", include={"task", "model", "status", "answer", "agent", "session"})
+    row |= {"episode": task.id, "success": outcome_of([each for each in signals if each.turn_id is None])}
+    row |= turn.model_dump(mode="json", include={"actor", "outcome", "corrects", "remark", "reply", "adapter"})
+    row |= {"position": turn.position, **{name: json.dumps(nested[name]) for name in nested}}
+    row |= {"turn": turn.id, "created_at": turn.created_at.isoformat(), "url": page and page.url}
+    return row | {"prompt": turn.prompt, "reward": merit_of(own).reward}
+
+
+def rows_of(store: Store, task: Episode) -> Iterator[tuple[dict[str, Any], Turn]]:
+    """Yields the task's turns, then the user's turn of each later correction, without those that it retells."""
+    signals, turns = store.signals.heeded(task.id), store.turns(task.id)
+    for turn in turns:
+        yield _row(task, turn, signals), turn
+    corrections = [
+        (e.revisits, t) for e in revisits_of(store, turns) for t in store.turns(e.id) if t.actor == Actor.USER
+    ]
+    for position, (corrected, turn) in enumerate(corrections, start=len(turns)):
+        yield _row(task, turn, signals) | {"corrects": corrected, "position": position}, turn
+
+
+def dataset_card() -> str:
+    return CARD.format(features="\n".join(f"  - name: {name}\n    dtype: {kind}" for name, kind in COLUMNS.items()))
+
+
+def hash_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def export_dataset(store: Store, episodes: Sequence[Episode], folder: Path) -> int:
-    """Returns the number of turns."""
-    count = 0
-    with _new_folder(folder) as draft:
+    """Writes these tasks with their later corrections. Returns the number of turns."""
+    count, ids = 0, {each.id for each in episodes if not each.revisits}
+    with _new_export(store, folder, ROWS_FILE, sorted(ids)) as draft:
         (train := draft / "train").mkdir()
-        with (train / "metadata.jsonl").open("w", encoding="utf-8") as lines:
-            for row, turn in (each for episode in episodes for each in _rows(store, episode)):
+        with (draft / ROWS_FILE).open("w", encoding="utf-8") as lines:
+            tasks = [each for each in store.episodes() if each.id in ids]  # afresh: they may have been redacted
+            for row, turn in (each for task in tasks for each in rows_of(store, task)):
                 for name in turn.exchange.pictures if turn.exchange else ():
                     if picture := store.screenshots.get(name):
                         (draft / "pictures").mkdir(exist_ok=True)
@@ -101,14 +154,32 @@ def export_dataset(store: Store, episodes: Sequence[Episode], folder: Path) -> i
                 count += 1
         if not count:
             raise BackseatError("There is no stored turn to export.")
-        features = "\n".join(f"  - name: {name}\n    dtype: {kind}" for name, kind in COLUMNS.items())
-        (draft / "README.md").write_text(CARD.format(features=features), encoding="utf-8")
+        (draft / CARD_FILE).write_text(dataset_card(), encoding="utf-8")
     return count
 
 
-def export_adapter(adapter: Published, folder: Path) -> None:
+def _check_whole(adapter: Published, folder: Path) -> None:
+    """Refuses files that cannot be read, or that differ from those which were published."""
+    from safetensors import SafetensorError, safe_open
+
+    damaged = BackseatError(f"Adapter {adapter.version} is damaged, and was not exported. See `backseat doctor`.")
+    try:
+        json.loads((folder / CONFIG_FILE).read_bytes())
+        with safe_open(folder / WEIGHTS_FILE, "numpy"):
+            pass
+    except (ValueError, SafetensorError) as error:
+        raise damaged from error
+    if adapter.digest not in ("", digest_of({name: (folder / name).read_bytes() for name in ADAPTER_FILES})):
+        raise damaged
+
+
+def export_adapter(adapter: Published, folder: Path, store: Store | None = None) -> None:
+    """With the store, forgetting will know of it."""
     if missing := [name for name in ADAPTER_FILES if not (adapter.folder / name).is_file()]:
         raise BackseatError(f"Adapter {adapter.version} has lost its {missing[0]}.")
-    with _new_folder(folder) as draft:
+    with (
+        _new_export(store, folder, WEIGHTS_FILE, adapter.lineage.trained_on) if store else _new_folder(folder) as draft
+    ):
         for name in ADAPTER_FILES:
             shutil.copyfile(adapter.folder / name, draft / name)
+        _check_whole(adapter, draft)

@@ -1,14 +1,21 @@
-"""Forgetting a task, a site, an agent or everything: rows, files, and the adapters that learned from them."""
+"""Forgetting a task, a site, an agent or everything: rows, files, copies, and the adapters that learned from them."""
 
 import json
 import shutil
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from sqlmodel import col, delete, select, update
 
+from backseat_backend.data import exports
+from backseat_backend.data.browser_profile import forget_in_browser
+from backseat_backend.data.copies import Copies
+from backseat_backend.data.corrections import corrections_by_task
 from backseat_backend.data.folders import EVALUATION_FOLDER, inner_stores
+from backseat_backend.data.quotes import link_follow_ups
 from backseat_shared.sites import covers, site_of
 from backseat_shared.store import erasure
 from backseat_shared.store.adapters import history
@@ -16,7 +23,7 @@ from backseat_shared.store.database import scrub
 from backseat_shared.store.files import write_atomically
 from backseat_shared.store.routines import sites_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import SHORT_ID, Episode, Grant, Group, Signal, Trace
+from backseat_shared.store.tables import SHORT_ID, Episode, Grant, Group, Permit, Signal, Summary, Trace
 
 QUOTING_SIGNALS = ("asked again", "corrected later")
 """These are drawn from another episode, and may quote it."""
@@ -33,30 +40,50 @@ class Scope:
     def has_site(self, sites: Iterable[str]) -> bool:
         return self.everything or any(covers(rule, site) for site in sites for rule in self.sites)
 
+    @cached_property
+    def _names(self) -> set[str]:
+        return {name for each in self.episodes for name in (each, each[:SHORT_ID])}
+
     def has_episode(self, name: str | None) -> bool:
         """Practice names the task that it came from by the beginning of its id."""
-        return any(name in (each, each[:SHORT_ID]) for each in self.episodes)
+        return name in self._names
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 @dataclass(frozen=True)
 class Erased:
     episodes: int
+    """The user's tasks, and the `tries`. A later correction is part of its task."""
     adapters: list[str]
+    tries: int = 0
+    """The episodes of practice and evaluation."""
+    redacted: int = 0
+    """The tasks that stay, and held a copy."""
+    notes: Sequence[str] = ()
+    """What became of exports and of the browser, and what is left for the user to do."""
 
     def __str__(self) -> str:
-        tasks = f"Forgot {self.episodes} {'task' if self.episodes == 1 else 'tasks'}."
-        if not self.adapters:
-            return f"{tasks} No adapter had learned from that."
-        return f"{tasks} Deleted adapter {', '.join(self.adapters)}. The trainer learns your other corrections again."
+        tries = f", and {_count(self.tries, 'episode')} of practice or evaluation" if self.tries else ""
+        said = [f"Forgot {_count(self.episodes - self.tries, 'task')}{tries}."]
+        if self.redacted:
+            said.append(f"Took what was copied from that out of {_count(self.redacted, 'later task')}.")
+        if self.adapters:
+            said.append(f"Deleted adapter {', '.join(self.adapters)}. The trainer learns any other corrections again.")
+        else:
+            said.append("No adapter had learned from that.")
+        return " ".join([*said, *self.notes])
 
 
 def episodes_in(store: Store, scope: Scope) -> set[str]:
-    """With the corrections that were made to them afterwards, which hold copies of their pages."""
+    """Returns the tasks with their later corrections, whichever of them the scope names."""
     episodes = store.episodes()
     ids = {e.id for e in episodes if scope.has_site(e.sites) or scope.has_episode(e.id) or scope.has_episode(e.source)}
     ids |= {each.id for each in episodes if each.agent in scope.agents}
-    turns = erasure.turns_of(store, ids)
-    return ids | {each.id for each in episodes if each.revisits in turns}
+    families = ({task_id, *corrections} for task_id, corrections in corrections_by_task(store).items())
+    return ids.union(*[each for each in families if each & ids])
 
 
 @dataclass(frozen=True)
@@ -90,7 +117,8 @@ def _drop_results(path: Path, scope: Scope, episodes: Collection[str]) -> None:
     def stays(line: bytes) -> bool:
         try:
             result = json.loads(line)
-            return result["episode"] not in episodes and not scope.has_site([site_of(result["url"]) or ""])
+            is_named = result["episode"] in episodes or scope.has_episode(result.get("id"))
+            return not is_named and not scope.has_site([site_of(result["url"]) or ""])
         except (ValueError, KeyError, TypeError):  # a torn line, which might be about anything
             return False
 
@@ -108,32 +136,80 @@ def _drop_caches(home: Path, scope: Scope, episodes: Collection[str]) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def forget(store: Store, scope: Scope) -> Erased:
-    """Safe beside a running backend and trainer. If it is cut short, the same call finishes it.
+def _pruned_in(store: Store, traces: Sequence[Trace], scope: Scope) -> set[str]:
+    """Returns the pruned episodes and the deleted routines that the scope covers."""
+    with store.session() as session:
+        sessions = set(session.exec(select(Summary.episode_id).where(col(Summary.agent).in_(scope.agents))))
+    own = (each for each in traces if each.id == each.episode_id)
+    return sessions | {each.id for each in own if scope.has_site(each.sites) or each.id in scope.episodes}
 
-    The adapters go first, because only the rows say which those are.
+
+def _traces_in(traces: Sequence[Trace], scope: Scope, staying: Collection[str]) -> list[Trace]:
+    """Returns those of the scope's sites and episodes, and those of the pruned practice of its tasks."""
+    found = [each for each in traces if scope.has_site(each.sites) or scope.has_episode(each.episode_id)]
+    practice = {each.id for each in found if each.id not in staying}
+    return [*found, *(each for each in traces if each.episode_id in practice)]
+
+
+def _delete_remains(store: Store, scope: Scope, episodes: Collection[str], traces: Iterable[Trace]) -> None:
+    """Deletes the rows that outlive an episode."""
+    with store.session() as session:
+        grants = [each for each in session.exec(select(Grant)) if scope.has_site([each.site])]
+        permits = [e for e in session.exec(select(Permit)) if scope.has_site([e.site]) or e.episode_id in episodes]
+        for row in (*grants, *permits):
+            session.delete(row)
+        for trace in traces:
+            session.exec(delete(Trace).where(col(Trace.id) == trace.id, col(Trace.episode_id) == trace.episode_id))
+        session.commit()
+
+
+def _practice_note(home: Path) -> str:
+    try:
+        with FileLock(home / "practice.lock", timeout=0):
+            return ""
+    except Timeout:
+        return "Practice is running, and may store such a task again. Stop it, and forget once more."
+
+
+def forget(store: Store, scope: Scope) -> Erased:
+    """Erases what the scope covers, and all that was copied or learned from it.
+
+    It is safe beside a running backend and trainer. If it is cut short, the same call finishes it: what is found
+    through a row goes before that row.
     """
-    stores = [store, *inner_stores(store)]
+    inner = inner_stores(store)
     with store.lock():
-        shares = [_Share.of(each, scope) for each in stores]
+        link_follow_ups(store)
+        own = _Share.of(store, scope)
         with store.session() as session:
             traces = session.exec(select(Trace)).all()
-        traces = [each for each in traces if scope.has_site(each.sites) or scope.has_episode(each.episode_id)]
-        learned = {each.id for each in traces}.union(*(each.learned_as() for each in shares))
-        learned.update(*(row.trained_on for agent in scope.agents for row in history(store, agent=agent)))
-        adapters = erasure.unlearn(store, learned, scope.everything)
-        _drop_caches(store.home, scope, {episode for each in shares for episode in each.episodes})
-        _unquote(store)
-        # Those made of a task go with it. An imported one has none.
-        store.routines.delete(*(each.id for each in store.routines.all() if scope.has_site(sites_of(each.body))))
+        gone = own.episodes | _pruned_in(store, traces, scope)
+        tasks = len(own.episodes.difference(*corrections_by_task(store).values()))
+        # An imported routine has no episode, and an edited one may visit a site that its episode did not.
+        routines = [each.id for each in store.routines.all() if scope.has_site(sites_of(each.body))]
+        copies = Copies(store, gone, routines)
+        # Practice has a copy of its task, and is not worth redacting.
+        practised = replace(scope, episodes={*scope.episodes, *gone, *copies.retitled})
+        shares = [_Share.of(each, practised) for each in inner]
+        traces = _traces_in(traces, practised, copies.pruned - gone)
+        ids = gone.union(copies.pruned, copies.routines, (each.id for each in traces))
+        ids.update(*(each.learned_as() | each.episodes for each in (own, *shares)))
+        ids.update(*(row.trained_on for agent in scope.agents for row in history(store, agent=agent)))
+
+        exports.mark_stale(store, {*ids, *copies.redactions, *copies.turns}, scope.everything)
+        adapters = erasure.unlearn(store, ids, scope.everything, copies.turns)
+        _drop_caches(store.home, practised, ids)
         for share in shares:
             erasure.delete_episodes(share.store, share.episodes, share.groups)
-            share.store.screenshots.keep_only(erasure.screenshots_in_use(share.store))
-        with store.session() as session:
-            grants = [each for each in session.exec(select(Grant)) if scope.has_site([each.site])]
-            for row in (*traces, *grants):
-                session.delete(row)
-            session.commit()
-        for each in stores:  # under the lock, for which writers wait longer than they would for SQLite's
+        _unquote(store)
+        copies.erase()
+        erasure.delete_episodes(store, gone - own.episodes)  # the summaries of those that were pruned
+        _delete_remains(store, scope, gone, [*traces, *copies.spent_traces()])
+        erasure.delete_episodes(store, own.episodes, own.groups)
+        notes = exports.refresh_stale(store)
+        for each in (store, *inner):  # under the lock, for which writers wait longer than they would for SQLite's
+            each.screenshots.keep_only(erasure.screenshots_in_use(each))
             scrub(each.engine)
-    return Erased(sum(len(each.episodes) for each in shares), adapters)
+        notes += [forget_in_browser(store.home, scope.sites, scope.everything), _practice_note(store.home)]
+    tries = sum(len(each.episodes) for each in shares)
+    return Erased(tasks + tries, adapters, tries, len(copies.redactions), [*filter(None, notes)])

@@ -3,27 +3,38 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import col, select
 
+from backseat_backend.data.copies import sources_of
 from backseat_backend.data.folders import bytes_in, inner_stores
+from backseat_backend.data.quotes import link_follow_ups
+from backseat_backend.routines.making import derive
+from backseat_backend.signals.extractor import extract
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings, with_choices
 from backseat_shared.store import erasure
+from backseat_shared.store.adapters import version_of
 from backseat_shared.store.database import scrub
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import (
     Actor,
+    Adapter,
     Episode,
     EpisodeStatus,
     GroupState,
+    Outcome,
+    Pin,
     RoutineVersion,
     Signal,
     Source,
+    Standing,
     StoredRoutine,
+    Summary,
     Trace,
     Turn,
     Wording,
@@ -37,11 +48,16 @@ GRACE = timedelta(hours=1)
 """So young an episode may still be in use: waiting for the rest of its group, or for the user's thumb."""
 SHARE_AT_ONCE = 10
 """Over the quota, one in so many of the episodes goes before the folder is measured again."""
+NEWEST_ADAPTERS = 5
+"""So many of each agent and model keep their weights: the one that serves, and four steps of rolling back."""
 
 
 def _prunable(store: Store) -> list[Episode]:
     with store.session() as session:
         taught = set(session.exec(select(Turn.episode_id).where(Turn.actor != Actor.POLICY)))
+        turned_down = col(Turn.outcome).in_([Outcome.REJECTED, Outcome.CORRECTED])
+        taught.update(session.exec(select(Turn.episode_id).where(turned_down)))
+        taught.update(session.exec(select(Summary.episode_id).where(Summary.corrections > 0)))
         remarked = select(Signal.episode_id).where(Signal.source == Source.USER, col(Signal.hint).is_not(None))
         taught.update(session.exec(remarked))
         for table in (StoredRoutine, RoutineVersion, Wording):
@@ -53,30 +69,76 @@ def _prunable(store: Store) -> list[Episode]:
     return [each for each in ended if each.id not in spared and not (each.saved or each.practise or each.taught)]
 
 
+def _traces_of(store: Store, episodes: Sequence[Episode], is_users: bool) -> Iterator[Trace]:
+    """Yields what ties each episode, its turns and its batches to its sites, and to the tasks that it copied from."""
+    learned = {each.id: [each.id] for each in episodes}
+    for turn_id, episode_id in erasure.turns_of(store, learned).items():
+        learned[episode_id].append(turn_id)
+    for group in erasure.all_groups(store):
+        for episode_id in group.rewards:
+            if group.batch and episode_id in learned:
+                learned[episode_id].append(group.batch)
+    sources = sources_of(store, episodes)
+    for episode in episodes:
+        yield from (Trace(id=each, episode_id=episode.id, sites=episode.sites) for each in learned[episode.id])
+        copied_from = sources[episode.id] if is_users else filter(None, [episode.source])
+        yield from (Trace(id=episode.id, episode_id=each) for each in copied_from)
+
+
 def _remove(users_store: Store, store: Store, episodes: Sequence[Episode]) -> None:
-    """Adapters keep what they learned. A trace of it stays, so that forgetting a site still finds them."""
-    by_id = {each.id: each for each in episodes}
+    """Deletes the episodes. Their summaries stay for the charts, and their traces for forgetting."""
     users_store.activity.give_way()
     with users_store.lock():
-        learned = [*erasure.turns_of(store, by_id).items()]
-        learned += [
-            (g.batch, each) for g in erasure.all_groups(store) for each in g.rewards if g.batch and each in by_id
-        ]
+        link_follow_ups(store)
+        wanted = {each.id for each in episodes}
+        episodes = [each for each in _prunable(store) if each.id in wanted]  # one may have been corrected meanwhile
+        traces = [each.model_dump() for each in _traces_of(store, episodes, store is users_store)]
         with users_store.session() as session:
-            for name, episode in ((name, by_id[each]) for name, each in learned):
-                origin = episode.source if store is not users_store and episode.source else episode.id
-                trace = Trace(id=name, episode_id=origin, sites=episode.sites)
-                session.exec(insert(Trace).values(trace.model_dump()).on_conflict_do_nothing())
+            for trace in traces:
+                session.exec(insert(Trace).values(trace).on_conflict_do_nothing())
             session.commit()
-        erasure.delete_episodes(store, by_id)
+        erasure.delete_episodes(store, [each.id for each in episodes], keep_summaries=store is users_store)
         store.screenshots.keep_only(erasure.screenshots_in_use(store), time.time() - GRACE.total_seconds())
         scrub(store.engine)
 
 
+def _thinned_out(line: Sequence[Adapter]) -> Iterator[Adapter]:
+    """Yields those that need no weights, of one agent's accepted adapters for one model, given oldest first.
+
+    Beyond the newest, one stays for each doubling of age. So forgetting or a rollback always finds an ancestor that
+    is not far behind. One with no parent is a warm start, which cannot be learned again from corrections.
+    """
+    for index, row in enumerate(line):
+        age = len(line) - 1 - index
+        if age >= NEWEST_ADAPTERS and index % 2 ** (age.bit_length() - 1) and row.parent:
+            yield row
+
+
+def _prune_adapters(store: Store) -> None:
+    """Drops the weights of those that were rolled back or are thinned out, unless they are pinned or in use."""
+    running = select(col(Turn.adapter)).join(Episode).where(Episode.status == EpisodeStatus.RUNNING)
+    with store.lock():
+        with store.session() as session:
+            rows = session.exec(select(Adapter).order_by(col(Adapter.number))).all()
+            in_use = {*session.exec(select(Pin.version)), *session.exec(running)}
+        lines = defaultdict(list)
+        for row in rows:
+            if row.standing == Standing.ACCEPTED:
+                lines[row.agent, row.base_revision, row.prompt_version].append(row)
+        needless = [row for row in rows if row.standing == Standing.ROLLED_BACK]
+        needless += [row for line in lines.values() for row in _thinned_out(line)]
+        erasure.drop_weights(store, [row for row in needless if row.folder and version_of(row) not in in_use])
+
+
 def prune(store: Store, quota_gb: float | None, retention_days: float | None) -> int:
-    """Removes episodes, oldest first. Returns how many."""
+    """Thins out the adapters, and removes episodes, oldest first. Returns how many episodes."""
     if not quota_gb and not retention_days:
         return 0
+    _prune_adapters(store)
+    for episode in _prunable(store):
+        if not episode.extracted:  # its summary is all that will be left, and a thumb may yet make a routine of it
+            extract(store, episode)
+            derive(store, episode.id)
     stores = [store, *inner_stores(store)]
     queue = sorted(((e, each) for each in stores for e in _prunable(each)), key=lambda pair: pair[0].started_at)
     # From midnight, so that the database is rewritten once a day and not every hour.

@@ -1,12 +1,14 @@
 """The routes under /api. A plain function runs in a thread, so none of them holds up a task."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Response
+from pydantic import AfterValidator
 
 from backseat_backend.dashboard import learning, progress
 from backseat_backend.dashboard.replay import replay
+from backseat_backend.data.corrections import task_of
 from backseat_backend.data.folders import bytes_in, inner_store
 from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.data.pruning import prune
@@ -26,6 +28,14 @@ from backseat_shared.store.tables import BROWSER_AGENT
 GONE = "That task is no longer stored."
 
 
+def _in_utc(moment: datetime) -> datetime:
+    """Takes a time without a zone for UTC, as the routes give their times."""
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError as error:
+        raise ValueError("that date is out of range") from error
+
+
 def task_routes(store: Store) -> APIRouter:
     router = APIRouter()
     router.include_router(correction_routes(store))
@@ -40,7 +50,9 @@ def task_routes(store: Store) -> APIRouter:
 
     @router.get("/episodes")
     def get_episodes(
-        site: str | None = None, before: datetime | None = None, agent: str = BROWSER_AGENT
+        site: str | None = None,
+        before: Annotated[datetime, AfterValidator(_in_utc)] | None = None,
+        agent: str = BROWSER_AGENT,
     ) -> list[api.TaskRow]:
         return progress.tasks(store, site, before, agent)
 
@@ -50,23 +62,23 @@ def task_routes(store: Store) -> APIRouter:
 
     @router.get("/episodes/{episode_id}")
     def get_episode(episode_id: str) -> api.Replay:
-        if (episode := store.episode(episode_id)) is None:
+        if (episode := task_of(store, episode_id)) is None:
             raise HTTPException(404, GONE)
         return replay(store, episode)
 
     @router.post("/episodes/{episode_id}/saved")
     def save(episode_id: str, saving: api.Saving) -> None:
-        with store.holding(episode_id) as episode:
-            if episode is None:
+        with store.lock():
+            if (episode := task_of(store, episode_id)) is None:
                 raise HTTPException(404, "That task is not stored, so it cannot be saved.")
             store.save(episode.sqlmodel_update({"saved": saving.saved}))
 
     @router.post("/episodes/{episode_id}/routine")
     def make_routine(episode_id: str) -> api.Notice:
         """Says what came of a thumb up or of saving. The text is empty for a task that has had neither."""
-        if store.episode(episode_id) is None:
+        if (episode := task_of(store, episode_id)) is None:
             raise HTTPException(404, "That task is not stored, so no routine can be made of it.")
-        return api.Notice(text=derive(store, episode_id, explain=True))
+        return api.Notice(text=derive(store, episode.id, explain=True))
 
     @router.get("/screenshots/{name}")
     def get_screenshot(name: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]) -> Response:

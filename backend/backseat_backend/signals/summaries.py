@@ -2,15 +2,34 @@
 
 from collections.abc import Sequence
 
+from sqlmodel import col, select
+
+from backseat_backend.agent.job import Cause
+from backseat_backend.data.corrections import task_of
 from backseat_shared.sites import site_of
 from backseat_shared.store.signals import outcome_of
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome, Source, Summary, Turn
 
+AGENTS_OWN: tuple[Cause, ...] = ("turns", "loop", "gave up")
+"""The failures that count against the agent. An endpoint, the browser, a site or the disk says nothing of its skill."""
+
+
+def _corrected_turns(store: Store, turns: Sequence[Turn]) -> set[str | None]:
+    """Returns those that the user replaced or turned down, at the time or in the dashboard."""
+    with store.session() as session:
+        later = session.exec(select(Episode.revisits).where(col(Episode.revisits).in_([each.id for each in turns])))
+        return {*later, *(turn.id for turn in turns if turn.outcome in (Outcome.CORRECTED, Outcome.REJECTED))}
+
 
 def summarise(store: Store, episode: Episode, turns: Sequence[Turn]) -> None:
-    """The model's own `done` is no success: without a thumb, a checker or a trusted judge, nobody knows."""
+    """Stores the episode's summary, or for a later correction that of its task.
+
+    The model's own `done` is no success: without a thumb, a checker or a trusted judge, nobody knows.
+    """
     if episode.revisits:
+        if task := task_of(store, episode.id):
+            summarise(store, task, store.turns(task.id))
         return
     own = [turn for turn in turns if turn.actor == Actor.POLICY]
     signals = store.signals.heeded(episode.id)
@@ -18,7 +37,8 @@ def summarise(store: Store, episode: Episode, turns: Sequence[Turn]) -> None:
     told_off = {
         e.turn_id for e in signals if episode.session and e.source == Source.USER and (e.hint or (e.value or 0) < 0)
     }
-    gave_out = bool(own) and episode.status == EpisodeStatus.FAILED
+    gave_out = bool(own) and episode.status == EpisodeStatus.FAILED and episode.cause in AGENTS_OWN
+    corrected = _corrected_turns(store, turns) | told_off
     first = next((site_of(turn.observation.url) for turn in turns if turn.observation), None)
     summary = Summary(
         episode_id=episode.id,
@@ -27,7 +47,7 @@ def summarise(store: Store, episode: Episode, turns: Sequence[Turn]) -> None:
         site=first or next(iter(episode.sites), ""),
         adapter=(own[0].adapter or episode.model) if own else None,
         turns=len(turns),
-        corrections=sum(turn.outcome in (Outcome.CORRECTED, Outcome.REJECTED) or turn.id in told_off for turn in own),
+        corrections=sum(turn.id in corrected for turn in own),
         success=outcome == 1 if outcome is not None else False if gave_out else None,
     )
     with store.session() as session:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from sqlmodel import col, delete, select
+from sqlmodel import col, delete, func, select
 
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import PROMPT_VERSION
@@ -19,6 +19,7 @@ from backseat_shared.store.tables import BROWSER_AGENT, Adapter, Forgotten, Line
 STARTER = "starter"
 SHIPPED = "Shipped with Backseat."
 BASE = "base"
+PRUNED = "Its weights were removed to make room, so it can no longer serve."
 STARTER_FOLDER = Path(__file__).parents[1] / "starter"
 LINEAGE_FILE = "lineage.json"
 
@@ -29,6 +30,12 @@ class Published:
     """`starter`, or `v1`, `v2`, ... in the order of publication."""
     folder: Path
     lineage: Lineage
+    digest: str = ""
+    """Of its files as they were published, if that is known."""
+
+
+def digest_of(files: Mapping[str, bytes]) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(files[name]).digest() for name in sorted(files))).hexdigest()
 
 
 def write_adapter(folder: Path, files: Mapping[str, bytes], lineage: Lineage) -> None:
@@ -50,12 +57,18 @@ def version_of(row: Adapter) -> str:
 
 
 def _published(store: Store, row: Adapter) -> Published:
-    return Published(version_of(row), store.home / "adapters" / row.folder, row)
+    return Published(version_of(row), store.home / "adapters" / row.folder, row, row.digest)
 
 
 class KnowsTheForgotten(BackseatError):
     def __init__(self) -> None:
         super().__init__("The adapter was not kept, because it learned from something that was forgotten meanwhile.")
+
+
+def count_forgotten(store: Store) -> int:
+    """Returns a number that grows with each forgetting. Under the store's lock, none is half done."""
+    with store.session() as session:
+        return session.exec(select(func.count()).select_from(Forgotten)).one()
 
 
 def _knows_the_forgotten(store: Store, lineage: Lineage) -> bool:
@@ -70,11 +83,16 @@ def publish(
     verdict: str = "",
     losses: Sequence[float] = (),
     agent: str = BROWSER_AGENT,
+    forgotten: int | None = None,
 ) -> Published:
-    """Atomic: the files go to a new folder, which nobody reads until one row commits and points at it."""
+    """Atomic: the files go to a new folder, which nobody reads until one row commits and points at it.
+
+    `forgotten` is `count_forgotten` from before the turns were read. If it has grown, some may have been redacted.
+    """
     row = Adapter(agent=agent, folder=new_id(), verdict=verdict, losses=_finite(losses), **lineage.model_dump())
+    row.digest = digest_of(files)
     with store.lock():
-        if _knows_the_forgotten(store, lineage):
+        if _knows_the_forgotten(store, lineage) or forgotten not in (None, count_forgotten(store)):
             raise KnowsTheForgotten
         write_adapter(store.home / "adapters" / row.folder, files, lineage)
         store.save(row)
@@ -125,6 +143,7 @@ def _can_serve(base_revision: str, agent: str) -> list[bool]:
         Adapter.base_revision == base_revision,
         Adapter.prompt_version == prompt_version_of(agent),
         Adapter.standing == Standing.ACCEPTED,
+        Adapter.folder != "",
     ]
 
 
@@ -163,6 +182,10 @@ def _accepted(store: Store, typed: str, agent: str) -> Adapter | None:
         raise BackseatError(f"There is no adapter {typed}. `backseat adapters{flag}` lists them.")
     if rows and rows[0].standing != Standing.ACCEPTED:
         raise BackseatError(f"{version_of(rows[0])} was {rows[0].standing}, and cannot serve.")
+    if rows and not rows[0].folder:
+        raise BackseatError(
+            f"{version_of(rows[0])} was pruned, and cannot serve. `backseat adapters` lists the others."
+        )
     return rows[0] if rows else None
 
 
@@ -189,6 +212,11 @@ def adapter_as_typed(store: Store, typed: str | None = None, agent: str = BROWSE
 
 def pin(store: Store, version: str | None, agent: str = BROWSER_AGENT) -> str | None:
     """None takes the pin out. Returns the version as it is listed."""
+    with store.lock():  # or it might be pruned meanwhile
+        return _pin(store, version, agent)
+
+
+def _pin(store: Store, version: str | None, agent: str) -> str | None:
     if version is not None:
         version = version_of(row) if (row := _accepted(store, version, agent)) else STARTER
     with store.session() as session:
@@ -200,22 +228,28 @@ def pin(store: Store, version: str | None, agent: str = BROWSER_AGENT) -> str | 
 
 def roll_back(store: Store, version: str | None = None, agent: str = BROWSER_AGENT) -> str:
     """Withdraws all that is newer than this version, or else the newest alone. Returns the version that is left."""
+    with store.lock():
+        return _roll_back(store, version, agent)
+
+
+def _roll_back(store: Store, version: str | None, agent: str) -> str:
     rows = [row for row in history(store, agent=agent) if row.standing == Standing.ACCEPTED]
     first = origin_of(agent)[0]
     if version is None:
-        target = next(iter(rows[-2:-1]), None)
+        target = next(iter([row for row in rows if row.folder][-2:-1]), None)
     else:
         target = None if version.strip().lower() == first else _accepted(store, version, agent)
     newer = [row for row in rows if target is None or (row.number or 0) > (target.number or 0)]
     if not newer:
         raise BackseatError("There is nothing to roll back: no adapter is newer than that.")
     store.save(*(row.sqlmodel_update({"standing": Standing.ROLLED_BACK}) for row in newer))
-    pin(store, None, agent)
+    _pin(store, None, agent)
     return version_of(target) if target else first
 
 
 def learned_turn_ids(store: Store) -> set[str]:
     """The turns that the browser's newest adapter, of whichever model, was trained on."""
     query = select(Adapter.trained_on).where(Adapter.standing == Standing.ACCEPTED, Adapter.agent == BROWSER_AGENT)
+    query = query.where(Adapter.folder != "")
     with store.session() as session:
         return set(session.exec(query.order_by(col(Adapter.number).desc())).first() or ())

@@ -11,7 +11,7 @@ from backseat_shared.routines.routine import Routine
 from backseat_shared.routines.templates import names_in, readable
 from backseat_shared.sites import site_of
 from backseat_shared.store.sites import Sites
-from backseat_shared.store.tables import RoutineRun, RoutineVersion, StoredRoutine, Wording, among
+from backseat_shared.store.tables import Episode, RoutineRun, RoutineVersion, StoredRoutine, Trace, Wording, among
 
 GONE = "That routine is no longer stored."
 
@@ -128,7 +128,14 @@ class Routines:
         self._add(routine.row.sqlmodel_update({"granted": routine.version.id if granted else None}))
 
     def delete(self, *routine_ids: str) -> None:
+        """Leaves traces, by which forgetting a routine's source still finds the tasks that it ran."""
         with self._session() as session:
+            for row in session.exec(select(StoredRoutine).where(col(StoredRoutine.id).in_(routine_ids))).all():
+                versions = session.exec(select(RoutineVersion).where(RoutineVersion.routine_id == row.id)).all()
+                sites = sorted({site for each in versions for site in sites_of(each.body)})
+                session.merge(Trace(id=row.id, episode_id=row.id, sites=sites))
+                for source in filter(None, {row.episode_id, *(each.episode_id for each in versions)}):
+                    session.merge(Trace(id=row.id, episode_id=source))
             session.exec(delete(StoredRoutine).where(col(StoredRoutine.id).in_(routine_ids)))
             session.commit()
 
@@ -160,7 +167,10 @@ class Routines:
             return session.exec(select(RoutineRun).where(RoutineRun.episode_id == episode_id)).first()
 
     def begin_run(self, run: RoutineRun) -> None:
-        self._add(run)
+        with self._session() as session:
+            session.add(run)
+            session.exec(update(Episode).where(col(Episode.id) == run.episode_id).values(routine=run.routine_id))
+            session.commit()
 
     def note_run(self, run: RoutineRun, **columns: object) -> None:
         """Changes nothing in the store if the routine has been deleted meanwhile."""

@@ -190,6 +190,7 @@ class Episode(SQLModel, table=True):
     private: bool = False  # it met a site with storing switched off, and nothing after that is stored
     follows: str | None = None  # the episode whose task this one's task quotes
     cause: str | None = None  # why it failed, as one of the agent loop's `Cause`s
+    routine: str | None = None  # the id of the routine that ran it, which may have been deleted since
 
 
 class Turn(SQLModel, table=True):
@@ -261,22 +262,25 @@ class Signal(SQLModel, table=True):
 
 
 class Summary(SQLModel, table=True):
-    """An episode in figures, so that charts and lists need not read its turns. It can be drawn again."""
+    """An episode in figures, so that charts and lists need not read its turns. It outlives the episode's pruning."""
 
     __table_args__ = (Index("ix_summary_site", "site", "started_at"), Index("ix_summary_agent", "agent", "started_at"))
 
-    episode_id: str = Field(primary_key=True, foreign_key="episode.id", ondelete="CASCADE")
+    episode_id: str = Field(primary_key=True)
     started_at: datetime = Field(index=True)
     agent: str = BROWSER_AGENT
     site: str  # where it began
     adapter: str | None = None
     turns: int
-    corrections: int  # the proposals that the user replaced or turned down
-    success: bool | None = None  # by the user, a checker or a trusted judge; or False if it failed
+    corrections: int  # the proposals that the user replaced or turned down, at the time or later
+    success: bool | None = None  # by the user, a checker or a trusted judge; or False if the agent failed
 
 
 class Trace(SQLModel, table=True):
-    """What is left of a turn or a batch that made room: enough to find the adapters that learned from it."""
+    """What is left of a pruned episode, turn or batch, or of a deleted routine, so that forgetting can still follow it.
+
+    It says that `id` came from that episode, or saw those sites. An episode and a routine also name themselves.
+    """
 
     id: str = Field(primary_key=True)
     episode_id: str = Field(primary_key=True)
@@ -284,9 +288,20 @@ class Trace(SQLModel, table=True):
 
 
 class Forgotten(SQLModel, table=True):
-    """The random id of a turn or a batch that is gone. No adapter that learned from it may be published."""
+    """The random id of something that is gone. No adapter that learned from it, and no copy of it, may be stored."""
 
     id: str = Field(primary_key=True)
+
+
+class Export(SQLModel, table=True):
+    """A folder that `export` wrote, so that forgetting can reach it."""
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    folder: str
+    digest: str  # of its main file, by which it is known to be as we left it
+    holds: list[str] = Field(default_factory=list, sa_type=JSON)  # a dataset's episodes, or an adapter's lineage
+    stale: list[str] = Field(default_factory=list, sa_type=JSON)  # those of them that forgetting has yet to see to
+    is_adapter: bool = False
 
 
 class JudgeCheck(SQLModel, table=True):
@@ -447,7 +462,8 @@ class Adapter(Lineage, table=True):
 
     number: int | None = Field(default=None, primary_key=True)
     agent: str = BROWSER_AGENT
-    folder: str
+    folder: str  # empty if it has no weights: they were refused, pruned or forgotten
+    digest: str = ""  # of its files as they were published; empty for one from an earlier release
     standing: Standing = Field(default=Standing.ACCEPTED, sa_type=_word(Standing), index=True)
     verdict: str = ""  # the gate's, in words
     losses: list[float] = Field(default_factory=list, sa_type=JSON)  # at each step of its update

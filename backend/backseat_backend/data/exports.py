@@ -1,0 +1,108 @@
+"""Forgetting in the folders that `export` wrote. Only a file that is still as we wrote it is changed."""
+
+import contextlib
+import json
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from sqlmodel import select
+
+from backseat_backend.data.exporting import CARD_FILE, ROWS_FILE, WEIGHTS_FILE, dataset_card, hash_of, rows_of
+from backseat_shared.errors import DiskFull
+from backseat_shared.prompt.conversation import pictures_in
+from backseat_shared.store.files import write_atomically
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Export
+
+
+def _all(store: Store) -> list[Export]:
+    with store.session() as session:
+        return [*session.exec(select(Export))]
+
+
+def mark_stale(store: Store, ids: Collection[str], everything: bool = False) -> None:
+    """Notes the episodes, turns and batches that are about to go or change, so that a cut-short call loses none."""
+    marked = []
+    for export in _all(store):
+        stale = {*export.stale, *(each for each in export.holds if everything or each in ids)}
+        marked.append(export.sqlmodel_update({"stale": sorted(stale)}))
+    store.save(*marked)
+
+
+def _pictures_of(rows: list[dict[str, Any]]) -> set[str]:
+    """Returns the paths within the folder."""
+    paths = {f"train/{row['file_name']}" for row in rows if row["file_name"]}
+    for messages in (json.loads(row[column]) for row in rows for column in ("messages", "next_state")):
+        paths.update(f"pictures/{name}.jpg" for name in pictures_in(messages or []))
+    return paths
+
+
+def _redone(store: Store, rows: list[dict[str, Any]], stale: Collection[str]) -> list[dict[str, Any]]:
+    """Returns the rows with those of the stale episodes as they are stored now, if they still are."""
+    tasks = filter(None, map(store.episode, stale))
+    stored = {turn.id: (row, turn) for task in tasks for row, turn in rows_of(store, task)}
+    kept = []
+    for row in rows:
+        if row["episode"] not in stale:
+            kept.append(row)
+        elif row["turn"] in stored:
+            fresh, turn = stored[row["turn"]]
+            kept.append({"file_name": row["file_name"] if turn.screenshot else None, **fresh})
+    return kept
+
+
+def _remove_dataset(folder: Path) -> None:
+    (folder / ROWS_FILE).unlink()
+    if (card := folder / CARD_FILE).is_file() and card.read_text(encoding="utf-8", errors="replace") == dataset_card():
+        card.unlink()
+    for name in ("train", "pictures"):
+        with contextlib.suppress(OSError):  # it is not there, or the user has put something in it
+            (folder / name).rmdir()
+
+
+def _rewrite(store: Store, export: Export) -> None:
+    folder = Path(export.folder)
+    rows = [*map(json.loads, (folder / ROWS_FILE).read_bytes().splitlines())]
+    kept = _redone(store, rows, {*export.stale})
+    for path in (folder / name for name in _pictures_of(rows) - _pictures_of(kept)):
+        if path.is_file() and hash_of(path) == path.stem:
+            path.unlink()
+    if kept:
+        write_atomically(folder / ROWS_FILE, "".join(json.dumps(row) + "\n" for row in kept).encode())
+        export.digest = hash_of(folder / ROWS_FILE)
+    else:
+        _remove_dataset(folder)
+    export.holds, export.stale = sorted({row["episode"] for row in kept}), []
+
+
+def _see_to(store: Store, export: Export) -> str:
+    """Returns what became of it. One that is not ours to change is named once, and one that we fail to each time."""
+    main_file = Path(export.folder, WEIGHTS_FILE if export.is_adapter else ROWS_FILE)
+    try:
+        if not main_file.is_file():
+            note = f"The export that was in {export.folder} held some of that. If you moved it, delete it yourself."
+        elif export.is_adapter:
+            note = f"The adapter that you exported to {export.folder} learned from that. Delete it yourself."
+        elif hash_of(main_file) != export.digest:
+            note = f"The export in {export.folder} held some of that, and was changed since. Delete it yourself."
+        else:
+            _rewrite(store, export)
+            return f"Took it out of the export in {export.folder}."
+    except (OSError, DiskFull):
+        return f"The export in {export.folder} holds some of that, and cannot be written. Delete it yourself."
+    export.holds, export.stale = sorted({*export.holds} - {*export.stale}), []
+    return note
+
+
+def refresh_stale(store: Store) -> list[str]:
+    """Brings the exports in line with the store, and says what became of each. The caller has the store's lock."""
+    notes = []
+    for export in (each for each in _all(store) if each.stale):
+        notes.append(_see_to(store, export))
+        with store.session() as session:
+            session.add(export)
+            if not export.holds:
+                session.delete(export)
+            session.commit()
+    return notes
