@@ -65,14 +65,14 @@ def recalled(transcript: Transcript, context: Context) -> list[Hint]:
     return recall(in_force(store.lessons.on(site, episode.profile), episode.id), context)
 
 
-def _edited(reply: Reply, calls: list[Call], context: Context) -> Reply:
+def _edited(reply: Reply, calls: list[Call], sources: Sequence[str], context: Context) -> Reply:
     """The model did not sample these calls, so its tokens must get neither the credit nor the blame for them.
 
     A turn with hints is trained on as an example once the user allows it.
     """
     record = {name: value for name, value in reply.record.items() if name not in ("reply", "token_ids", "logprobs")}
-    added = [call for call in calls if call not in reply.calls]
-    hints = [Hint(call=call) for call in added] or [Hint(LEFT_OUT)]
+    added = [Hint(call=call, source=source) for call, source in zip(calls, sources, strict=True)]
+    hints = [hint for hint in added if hint.call not in reply.calls] or [Hint(LEFT_OUT)]
     record["hints"] = [*context.hints, *(hint for hint in hints if hint not in context.hints)]
     return replace(reply, calls=calls, record=record)
 
@@ -96,13 +96,17 @@ class Adviser:
         page = context.observation
         if not any(is_filling(call, page) or is_press(call, page) for call in reply.calls):
             return reply
-        calls = await asyncio.to_thread(self._amended, context, reply.calls, [*self._transcript.turns], by_routine)
-        return reply if calls == reply.calls else _edited(reply, calls, context)
+        return await asyncio.to_thread(self._amended, context, reply, [*self._transcript.turns], by_routine)
 
-    def _amended(self, context: Context, calls: list[Call], turns: list[Turn], by_routine: bool) -> list[Call]:
-        kept = calls if by_routine else resumed(calls, turns, context.observation)
+    def _amended(self, context: Context, reply: Reply, turns: list[Turn], by_routine: bool) -> Reply:
+        kept = reply.calls if by_routine else resumed(reply.calls, turns, context.observation)
         advice = self._advice(context, recordings=not by_routine)
-        return amended(kept, advice, context, by_routine=by_routine)[: max(MAX_CALLS_PER_TURN, len(calls))]
+        calls = amended(kept, advice, context, by_routine=by_routine)[: max(MAX_CALLS_PER_TURN, len(reply.calls))]
+        if calls == reply.calls:
+            return reply
+        own = self._transcript.episode.id  # a call that no lesson gave is from an earlier proposal of this task
+        sources = [next((each.lesson.episode_id for each in advice if each.call == call), own) for call in calls]
+        return _edited(reply, calls, sources, context)
 
     def _advice(self, context: Context, recordings: bool = True) -> list[Advice]:
         store, episode, site = self._transcript.store, self._transcript.episode, site_of(context.observation.url)

@@ -13,6 +13,7 @@ from backseat_backend.agent.log_lines import LOG_DETAIL as LOG_DETAIL
 from backseat_backend.agent.log_lines import SECRET_FEEDBACK as SECRET_FEEDBACK
 from backseat_backend.agent.log_lines import SECRET_IN_WORDS as SECRET_IN_WORDS
 from backseat_backend.agent.log_lines import log_lines
+from backseat_backend.data.running import Redactor
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.protocol.messages import Acted, LogLine, UserEvent
 from backseat_shared.protocol.observation import Observation
@@ -56,6 +57,7 @@ class Transcript:
         """It was forgotten, or has seen a site with storing switched off. What follows would tell of that."""
         self.user_changes = 0
         """Goes up with each change that may make or alter a lesson."""
+        self._redactor = Redactor(store, episode, self.turns)
         self._digests: dict[str, _Digest] = {}
         self._events: set[str] = set()
         self._pictures: dict[str, bytes] = {}
@@ -124,8 +126,7 @@ class Transcript:
     def stored(self) -> Iterator[bool]:
         """False once the episode has been forgotten, which cannot happen while this is held."""
         with self.store.holding(self.episode.id) as row:
-            # Forgetting rewrites the task of a follow-up, and this one's later turns would quote the old words.
-            self.is_private |= row is None or row.task != self.episode.task
+            self.is_private |= row is None
             yield row is not None
 
     def add(self, actor: Actor, view: View | None, **columns: Any) -> Turn:
@@ -197,13 +198,18 @@ class Transcript:
 
     def _write(self, *rows: SQLModel) -> None:
         """The pictures go with their rows, so that forgetting never finds one without the other."""
+        self._redactor.redact(*rows)
+        if self._redactor.bars_screenshots:
+            self._unwritten.clear()
         while self._unwritten:
             self.store.screenshots.put(self._unwritten.pop())
         self.store.save(*rows)
 
     def _release(self, rows: Iterable[SQLModel] = ()) -> None:
         if self._held is not None:
-            self.store.save(self.episode)
+            with self.store.lock():
+                self._redactor.redact()
+                self.store.save(self.episode)
         held, self._held = self._held or [], None
         with self.stored() as is_stored:
             if is_stored and not self.is_private:
