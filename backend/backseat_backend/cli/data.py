@@ -8,7 +8,7 @@ import typer
 from sqlmodel import select
 
 from backseat_backend.cli.console import say
-from backseat_backend.data import forgetting
+from backseat_backend.data import exports, forgetting
 from backseat_backend.data.corrections import corrections_by_task
 from backseat_backend.data.exporting import export_adapter, export_dataset
 from backseat_backend.data.folders import BROWSER_FOLDER
@@ -52,8 +52,11 @@ def forget(
     if not yes:
         tasks = episodes_in(store, scope).difference(*corrections_by_task(store).values())
         say(f"This erases {len(tasks)} of your tasks, their copies, and the adapters that learned from them.")
-        if (sites or everything) and (store.home / BROWSER_FOLDER).exists():
-            say("It also clears the browser that `up` opens: its whole history and cache, and its sign-ins to that.")
+        if folders := exports.folders_of(store):
+            say(f"It takes them out of your exports too, unless you have changed those: {', '.join(folders)}")
+        if (store.home / BROWSER_FOLDER).exists() and not agent:
+            more = ", its settings, what any site keeps in it, and that sign-in" if sites or everything else ""
+            say(f"If the browser that `up` opens has been there, it loses its whole history and cache{more}.")
         if not sys.stdin.isatty():
             raise BackseatError("It cannot be undone, and nobody is here to ask. Add --yes.")
         typer.confirm("It cannot be undone. Go on?", abort=True, err=True)

@@ -1,45 +1,80 @@
 """Forgetting in the profile of the browser that `up` opens.
 
-Chromium spreads a site over many files, some of them compressed. So all go but a few, whose form is known.
+Chromium spreads a site over many files, some compressed and most shared with other sites. So if the profile names a
+forgotten site at all, every file goes but those that are listed here. That must wait until the browser is closed.
 """
 
 import contextlib
-import json
+import mmap
 import re
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import psutil
+from pydantic import BaseModel, ValidationError
 
 from backseat_backend.data.folders import BROWSER_FOLDER
 from backseat_shared.errors import BackseatError
-from backseat_shared.store.files import write_atomically
+from backseat_shared.store.files import read_if_there, write_atomically
 from backseat_shared.store.store import Store
 
-_PENDING_FILE, _EVERY_SITE = "browser-forget.json", "*"
+_PENDING_FILE = "browser-forget.json"
 _KEPT = {"Local State", "Bookmarks", "Local Extension Settings"}
 """The key to the cookies, the user's bookmarks, and the extension's id for this profile, under which lessons are."""
-_KEPT_FOR_OTHER_SITES = {"Cookies", "Login Data"}
+_SIGN_INS = {"Cookies", "Login Data", "Login Data For Account"}
+"""Databases from which one site can be taken."""
+_SITE_DATA = {"Preferences", "Secure Preferences", "Local Storage", "IndexedDB", "WebStorage", "File System"}
+"""Settings, and what sites keep. They are no record of one task, and go only with a whole site."""
+
+
+class _Pending(BaseModel):
+    sites: set[str] = set()
+    """Those that are forgotten whole."""
+    visited: set[str] = set()
+    """Those that a forgotten task saw."""
+    everything: bool = False
 
 
 def _is_open(profile: Path) -> bool:
     flag = "--user-data-dir="
-    words = (word for process in psutil.process_iter(["cmdline"]) for word in process.info["cmdline"] or ())
-    return any(word.startswith(flag) and Path(word.removeprefix(flag)).resolve() == profile.resolve() for word in words)
+    for process in psutil.process_iter(["cmdline"]):
+        words = process.info["cmdline"] or []
+        named = [Path(word.removeprefix(flag)).resolve() for word in words if word.startswith(flag)]
+        # On Linux, Chromium rewrites its arguments as one line, in which a path's spaces cannot be told apart.
+        if profile.resolve() in named or f"{flag}{profile} " in " ".join([*words, ""]):
+            return True
+    return False
+
+
+def _pattern_of(sites: Iterable[str]) -> re.Pattern[bytes]:
+    """Matches the sites and their subdomains, on any port, since cookies know no ports."""
+    hosts = b"|".join(re.escape(re.sub(r":\d+$", "", site).encode()) for site in sites) or b"(?!)"
+    return re.compile(rb"(?<![a-z0-9-])(?:%b)(?!\.?[a-z0-9-])" % hosts)
+
+
+def _files_in(profile: Path) -> list[Path]:
+    """Follows no link, since one may lead to the user's own files."""
+    return [path for path in profile.rglob("*") if path.is_file() and not path.is_symlink()]
+
+
+def _has_seen(profile: Path, sites: Collection[str]) -> bool:
+    """SQLite runs its columns together, so a name counts even with letters beside it."""
+    hosts = {re.sub(r":\d+$", "", site).encode() for site in sites}
+    for path in _files_in(profile) if hosts else ():
+        if path.stat().st_size and _KEPT.isdisjoint(path.relative_to(profile).parts):
+            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                if any(content.find(host) >= 0 for host in hosts):
+                    return True
+    return False
 
 
 def _delete_rows(path: Path, sites: Collection[str]) -> None:
-    """Deletes each row that names one of the sites. Cookies know no ports."""
-    hosts = "|".join(re.escape(re.sub(r":\d+$", "", site)) for site in sites)
-    named = re.compile(rf"(?<![\w-])(?:{hosts})(?!\.?[\w-])", re.IGNORECASE)
-
-    def names_a_site(*values: object) -> bool:
-        return any(named.search(each.decode("latin-1") if isinstance(each, bytes) else str(each)) for each in values)
-
+    """Deletes each row that names one of the sites."""
+    named = _pattern_of(sites)
     with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.execute("PRAGMA foreign_keys = ON")
-        database.create_function("names_a_site", -1, names_a_site)
+        database.create_function("names_a_site", -1, lambda *values: any(named.search(e or b"") for e in values))
         for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             columns = database.execute("SELECT name FROM pragma_table_info(?)", [table])
             values = ", ".join(f'CAST("{name}" AS BLOB)' for (name,) in columns)
@@ -47,14 +82,9 @@ def _delete_rows(path: Path, sites: Collection[str]) -> None:
         database.execute("VACUUM")
 
 
-def _clear(profile: Path, sites: Collection[str]) -> None:
-    cleaned = set()
-    for path in [] if _EVERY_SITE in sites else [e for name in _KEPT_FOR_OTHER_SITES for e in profile.rglob(name)]:
-        with contextlib.suppress(sqlite3.DatabaseError):  # a damaged one goes whole
-            _delete_rows(path, sites)
-            cleaned.add(path)
+def _delete_files(profile: Path, kept_names: set[str], kept_paths: Collection[Path] = ()) -> None:
     for path in sorted(profile.rglob("*"), reverse=True):
-        if path in cleaned or not _KEPT.isdisjoint(path.relative_to(profile).parts):
+        if path in kept_paths or not kept_names.isdisjoint(path.relative_to(profile).parts):
             continue
         if path.is_symlink() or not path.is_dir():
             path.unlink()
@@ -62,38 +92,64 @@ def _clear(profile: Path, sites: Collection[str]) -> None:
             path.rmdir()
 
 
-def _pending(home: Path) -> list[str]:
-    path = home / _PENDING_FILE
-    return json.loads(path.read_bytes()) if path.exists() else []
+def _clear(profile: Path, pending: _Pending) -> str:
+    """Returns what was cleared, in words."""
+    if pending.everything:
+        _delete_files(profile, _KEPT)
+        return "all but its bookmarks"
+    sign_ins = [path for path in _files_in(profile) if path.name in _SIGN_INS]
+    if _has_seen(profile, pending.sites):
+        for path in sign_ins:
+            try:
+                _delete_rows(path, pending.sites)
+            except sqlite3.DatabaseError:  # a damaged one goes whole
+                path.unlink()
+        _delete_files(profile, _KEPT, sign_ins)
+        return "its history, cache, settings and site data, and its cookies and passwords for that site"
+    if _has_seen(profile, pending.visited):
+        _delete_files(profile, _KEPT | _SITE_DATA | _SIGN_INS | {f"{name}-journal" for name in _SIGN_INS})
+        return "its history, cache and form entries. Its sign-ins stay, and what sites keep in it"
+    return ""
 
 
-def _clear_unless_open(home: Path) -> bool:
-    profile = home / BROWSER_FOLDER
-    if _is_open(profile):
-        return False
+def _read_pending(home: Path) -> _Pending | None:
     try:
-        _clear(profile, _pending(home))
-    except OSError as error:
-        raise BackseatError(f"Cannot clear {error.filename}: {error.strerror}. Delete {profile} yourself.") from error
+        return _Pending.model_validate_json(content) if (content := read_if_there(home / _PENDING_FILE)) else None
+    except ValidationError as error:
+        raise BackseatError(f"{home / _PENDING_FILE} is damaged. Delete it, and forget again.") from error
+
+
+def note_forgetting(home: Path, sites: Collection[str], visited: Collection[str], everything: bool) -> None:
+    """Writes down what is to be cleared, while the rows still say so. The caller has the store's lock."""
+    if (sites or visited or everything) and (home / BROWSER_FOLDER).exists():
+        pending = _read_pending(home) or _Pending()
+        pending.sites.update(sites)
+        pending.visited.update(visited)
+        pending = _Pending(everything=True) if everything or pending.everything else pending
+        write_atomically(home / _PENDING_FILE, pending.model_dump_json().encode())
+
+
+def clear_noted(home: Path) -> str:
+    """Clears what was noted, if it can. Returns what the user should know. The caller has the store's lock."""
+    profile = home / BROWSER_FOLDER
+    if (pending := _read_pending(home)) is None:
+        return ""
+    if profile.is_symlink():
+        said = f"{profile} is a link to a profile of your own, so it was left. Clear that in the browser's settings."
+    elif _is_open(profile):
+        return (
+            "The browser that `up` opened may still have it in its history and cache. Close it, and they are cleared."
+        )
+    else:
+        try:
+            said = (cleared := _clear(profile, pending)) and f"Cleared the browser that `up` opens: {cleared}."
+        except OSError as error:
+            return f"Cannot clear {error.filename}: {error.strerror}. Delete {profile} yourself."
     (home / _PENDING_FILE).unlink()
-    return True
+    return said
 
 
-def finish_forgetting(store: Store) -> None:
+def finish_forgetting(store: Store) -> str:
     """Does what had to wait while the browser was open. Call it before the browser starts, and after it has ended."""
     with store.lock():
-        if _pending(store.home):
-            _clear_unless_open(store.home)
-
-
-def forget_in_browser(home: Path, sites: Collection[str], everything: bool) -> str:
-    """Returns what the user should know, if anything. The caller has the store's lock."""
-    wanted = sorted({*_pending(home), *sites, *([_EVERY_SITE] if everything else [])})
-    if not wanted or not (home / BROWSER_FOLDER).exists():
-        return ""
-    is_total = _EVERY_SITE in wanted
-    write_atomically(home / _PENDING_FILE, json.dumps([_EVERY_SITE] if is_total else wanted).encode())
-    if not _clear_unless_open(home):
-        return "The browser that `up` opened still has its history, cookies and cache. Close it, and they are cleared."
-    signed_in = "cookies and passwords" if is_total else "and its cookies and passwords for that site"
-    return f"Cleared the browser that `up` opens: its history, cache, settings, site data, {signed_in}."
+        return clear_noted(store.home)

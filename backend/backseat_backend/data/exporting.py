@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from sqlmodel import col, delete
-
 from backseat_backend.agent.revisiting import revisits_of
 from backseat_shared.errors import BackseatError
 from backseat_shared.store.adapters import Published, count_forgotten, digest_of
@@ -55,17 +53,21 @@ def _new_folder(
     folder: Path, while_moving: Callable[[Path], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
 ) -> Iterator[Path]:
     """Yields a draft, which becomes the folder whole or not at all, and is readable by its owner alone."""
+    taken = BackseatError(f"{folder} is there already. Name a new or an empty folder.")
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise BackseatError(f"{folder} is there already. Name a new or an empty folder.")
+            raise taken
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+        # One that is there may be a disk of its own, or be in a folder that is not ours to write to.
+        with tempfile.TemporaryDirectory(dir=folder if folder.exists() else folder.parent, prefix=".") as scratch:
             (draft := Path(scratch, "draft")).mkdir(mode=0o700)
             yield draft
             for path in draft.rglob("*"):
                 path.chmod(0o700 if path.is_dir() else 0o600)
             with while_moving(draft):
                 folder.mkdir(mode=0o700, exist_ok=True)
+                if any(path.name != Path(scratch).name for path in folder.iterdir()):
+                    raise taken
                 folder.chmod(0o700)
                 for path in [*draft.iterdir()]:
                     path.rename(folder / path.name)
@@ -86,10 +88,8 @@ def _new_export(
         with store.lock():
             if count_forgotten(store) != forgotten:
                 raise BackseatError("Something was forgotten meanwhile, so nothing was written. Export again.")
-            with store.session() as session:
-                session.exec(delete(Export).where(col(Export.folder) == path))
-                session.add(Export(folder=path, digest=digest, holds=[*holds], is_adapter=main_file == WEIGHTS_FILE))
-                session.commit()
+            # An earlier record of this folder stays: that export may have been moved, and the user must hear of it.
+            store.save(Export(folder=path, digest=digest, holds=[*holds], is_adapter=main_file == WEIGHTS_FILE))
             yield
 
     return _new_folder(folder, record)

@@ -6,19 +6,23 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from sqlmodel import select
+from sqlmodel import select, text
 
 from backseat_backend.data.exporting import CARD_FILE, ROWS_FILE, WEIGHTS_FILE, dataset_card, hash_of, rows_of
-from backseat_shared.errors import DiskFull
 from backseat_shared.prompt.conversation import pictures_in
-from backseat_shared.store.files import write_atomically
+from backseat_shared.store.files import replace_file
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Export
 
 
 def _all(store: Store) -> list[Export]:
     with store.session() as session:
-        return [*session.exec(select(Export))]
+        return [*session.exec(select(Export).order_by(text("rowid")))]
+
+
+def folders_of(store: Store) -> list[str]:
+    """Returns the folders to which turns were exported, and in which they still are."""
+    return sorted({each.folder for each in _all(store) if Path(each.folder, ROWS_FILE).exists()})
 
 
 def mark_stale(store: Store, ids: Collection[str], everything: bool = False) -> None:
@@ -52,44 +56,56 @@ def _redone(store: Store, rows: list[dict[str, Any]], stale: Collection[str]) ->
     return kept
 
 
+def _is_ours(path: Path, digest: str) -> bool:
+    """Tells whether it is a file as we wrote it. A link, or a file with a second name, is the user's doing."""
+    return path.is_file() and not path.is_symlink() and path.stat().st_nlink == 1 and hash_of(path) == digest
+
+
 def _remove_dataset(folder: Path) -> None:
     (folder / ROWS_FILE).unlink()
-    if (card := folder / CARD_FILE).is_file() and card.read_text(encoding="utf-8", errors="replace") == dataset_card():
+    card = folder / CARD_FILE
+    if card.is_file() and not card.is_symlink() and card.read_text("utf-8", errors="replace") == dataset_card():
         card.unlink()
     for name in ("train", "pictures"):
         with contextlib.suppress(OSError):  # it is not there, or the user has put something in it
             (folder / name).rmdir()
 
 
-def _rewrite(store: Store, export: Export) -> None:
-    folder = Path(export.folder)
+def _rewrite(store: Store, export: Export) -> list[str]:
+    """Returns the pictures that should have gone, and were left since the user has changed them."""
+    folder, left = Path(export.folder), []
     rows = [*map(json.loads, (folder / ROWS_FILE).read_bytes().splitlines())]
     kept = _redone(store, rows, {*export.stale})
-    for path in (folder / name for name in _pictures_of(rows) - _pictures_of(kept)):
-        if path.is_file() and hash_of(path) == path.stem:
+    for name in sorted(_pictures_of(rows) - _pictures_of(kept)):
+        if _is_ours(path := folder / name, path.stem):
             path.unlink()
+        elif path.exists():
+            left.append(name)
     if kept:
-        write_atomically(folder / ROWS_FILE, "".join(json.dumps(row) + "\n" for row in kept).encode())
+        replace_file(folder / ROWS_FILE, "".join(json.dumps(row) + "\n" for row in kept).encode())
         export.digest = hash_of(folder / ROWS_FILE)
     else:
         _remove_dataset(folder)
     export.holds, export.stale = sorted({row["episode"] for row in kept}), []
+    return left
 
 
-def _see_to(store: Store, export: Export) -> str:
+def _see_to(store: Store, export: Export, is_replaced: bool) -> str:
     """Returns what became of it. One that is not ours to change is named once, and one that we fail to each time."""
     main_file = Path(export.folder, WEIGHTS_FILE if export.is_adapter else ROWS_FILE)
     try:
-        if not main_file.is_file():
-            note = f"The export that was in {export.folder} held some of that. If you moved it, delete it yourself."
+        if is_replaced or not main_file.is_file():
+            note = f"An export that was in {export.folder} held some of that. If you moved it, delete it yourself."
         elif export.is_adapter:
             note = f"The adapter that you exported to {export.folder} learned from that. Delete it yourself."
-        elif hash_of(main_file) != export.digest:
-            note = f"The export in {export.folder} held some of that, and was changed since. Delete it yourself."
+        elif not _is_ours(main_file, export.digest):
+            note = f"The export in {export.folder} holds some of that. It was left, as you have changed or linked it."
         else:
-            _rewrite(store, export)
-            return f"Took it out of the export in {export.folder}."
-    except (OSError, DiskFull):
+            left = _rewrite(store, export)
+            done = "Took it out of" if export.holds else "Deleted the files of"
+            rest = f" Left {', '.join(left)} there, which you have changed or linked." if left else ""
+            return f"{done} the export in {export.folder}.{rest}"
+    except OSError:
         return f"The export in {export.folder} holds some of that, and cannot be written. Delete it yourself."
     export.holds, export.stale = sorted({*export.holds} - {*export.stale}), []
     return note
@@ -97,12 +113,13 @@ def _see_to(store: Store, export: Export) -> str:
 
 def refresh_stale(store: Store) -> list[str]:
     """Brings the exports in line with the store, and says what became of each. The caller has the store's lock."""
-    notes = []
-    for export in (each for each in _all(store) if each.stale):
-        notes.append(_see_to(store, export))
+    notes, exports = [], _all(store)
+    newest = {each.folder: each for each in exports}
+    for export in (each for each in exports if each.stale):
+        notes.append(_see_to(store, export, is_replaced=newest[export.folder] is not export))
         with store.session() as session:
             session.add(export)
             if not export.holds:
                 session.delete(export)
             session.commit()
-    return notes
+    return [*dict.fromkeys(notes)]

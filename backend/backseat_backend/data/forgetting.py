@@ -10,8 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from sqlmodel import col, delete, select, update
 
-from backseat_backend.data import exports
-from backseat_backend.data.browser_profile import forget_in_browser
+from backseat_backend.data import browser_profile, exports
 from backseat_backend.data.copies import Copies
 from backseat_backend.data.corrections import corrections_by_task
 from backseat_backend.data.folders import EVALUATION_FOLDER, inner_stores
@@ -25,7 +24,7 @@ from backseat_shared.store.routines import sites_of
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import SHORT_ID, Episode, Grant, Group, Permit, Signal, Summary, Trace
 
-QUOTING_SIGNALS = ("asked again", "corrected later")
+QUOTING_SIGNALS = ("asked again",)
 """These are drawn from another episode, and may quote it."""
 
 
@@ -196,6 +195,8 @@ def forget(store: Store, scope: Scope) -> Erased:
         ids.update(*(each.learned_as() | each.episodes for each in (own, *shares)))
         ids.update(*(row.trained_on for agent in scope.agents for row in history(store, agent=agent)))
 
+        visited = {site for each in (*store.episodes(), *traces) if each.id in gone for site in each.sites}
+        browser_profile.note_forgetting(store.home, scope.sites, visited, scope.everything)
         exports.mark_stale(store, {*ids, *copies.redactions, *copies.turns}, scope.everything)
         adapters = erasure.unlearn(store, ids, scope.everything, copies.turns)
         _drop_caches(store.home, practised, ids)
@@ -210,6 +211,6 @@ def forget(store: Store, scope: Scope) -> Erased:
         for each in (store, *inner):  # under the lock, for which writers wait longer than they would for SQLite's
             each.screenshots.keep_only(erasure.screenshots_in_use(each))
             scrub(each.engine)
-        notes += [forget_in_browser(store.home, scope.sites, scope.everything), _practice_note(store.home)]
+        notes += [browser_profile.clear_noted(store.home), _practice_note(store.home)]
     tries = sum(len(each.episodes) for each in shares)
     return Erased(tasks + tries, adapters, tries, len(copies.redactions), [*filter(None, notes)])

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 
 from sqlalchemy.dialects.sqlite import insert
@@ -114,7 +114,7 @@ def _thinned_out(line: Sequence[Adapter]) -> Iterator[Adapter]:
             yield row
 
 
-def _prune_adapters(store: Store) -> None:
+def _prune_adapters(store: Store, is_due: Callable[[Adapter], bool] = lambda row: True) -> None:
     """Drops the weights of those that were rolled back or are thinned out, unless they are pinned or in use."""
     running = select(col(Turn.adapter)).join(Episode).where(Episode.status == EpisodeStatus.RUNNING)
     with store.lock():
@@ -127,14 +127,14 @@ def _prune_adapters(store: Store) -> None:
                 lines[row.agent, row.base_revision, row.prompt_version].append(row)
         needless = [row for row in rows if row.standing == Standing.ROLLED_BACK]
         needless += [row for line in lines.values() for row in _thinned_out(line)]
-        erasure.drop_weights(store, [row for row in needless if row.folder and version_of(row) not in in_use])
+        due = [row for row in needless if row.folder and is_due(row)]
+        erasure.drop_weights(store, [row for row in due if version_of(row) not in in_use])
 
 
 def prune(store: Store, quota_gb: float | None, retention_days: float | None) -> int:
-    """Thins out the adapters, and removes episodes, oldest first. Returns how many episodes."""
+    """Thins out adapters and removes episodes, past the retention time or over the quota. Returns how many episodes."""
     if not quota_gb and not retention_days:
         return 0
-    _prune_adapters(store)
     for episode in _prunable(store):
         if not episode.extracted:  # its summary is all that will be left, and a thumb may yet make a routine of it
             extract(store, episode)
@@ -152,6 +152,9 @@ def prune(store: Store, quota_gb: float | None, retention_days: float | None) ->
         return min(removed + count, len(queue))
 
     removed = remove_next(sum(today - episode.started_at > age for episode, _ in queue))
+    _prune_adapters(store, lambda row: today - row.created_at > age)
+    if quota_gb and bytes_in(store.home) > quota_gb * 1e9:
+        _prune_adapters(store)
     while quota_gb and bytes_in(store.home) > quota_gb * 1e9:
         if removed == len(queue):
             log.warning("The data folder is over its quota. What is left is recent, or what you taught or saved.")

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeVar, get_args, get_origin
+from urllib.parse import quote
 
 from pydantic import BaseModel
 from sqlmodel import SQLModel
@@ -62,9 +63,10 @@ def words_in(*values: object) -> set[str]:
 
 
 def _pattern_of(words: Collection[str]) -> re.Pattern[str]:
-    """Matches whole words, and in scripts that have no spaces any occurrence."""
-    either = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
-    return re.compile(rf"(?<![a-z0-9])(?:{either})(?![a-z0-9])", re.IGNORECASE)
+    """Matches whole words, also as an address escapes them, and in scripts that have no spaces any occurrence."""
+    escaped = (quote(each) for word in words for each in (word, word.capitalize(), word.upper()) if not word.isascii())
+    either = "|".join(map(re.escape, sorted({*words, *escaped}, key=len, reverse=True))) or "(?!)"
+    return re.compile(rf"(?:(?<![a-z0-9])|(?<=%[0-9a-f]{{2}}))(?:{either})(?![a-z0-9])", re.IGNORECASE)
 
 
 def _masked(value: Any, pattern: re.Pattern[str]) -> Any:

@@ -7,6 +7,7 @@ from sqlmodel import SQLModel, col, select
 from backseat_backend.data.quotes import OPENING, find_source, own_words, quotes
 from backseat_backend.data.redaction import Copied, Redaction, words_in
 from backseat_shared.prompt.hints import Hint
+from backseat_shared.store.adapters import count_forgotten
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Episode, Forgotten, Turn
 
@@ -21,6 +22,7 @@ class Redactor:
         self._hints: list[Hint] = []
         self._words: set[str] = set()
         self._redactions: list[Redaction] = []
+        self._forgettings: int | None = None
 
     @property
     def bars_screenshots(self) -> bool:
@@ -34,10 +36,11 @@ class Redactor:
             return self._check_quote()
         self._sources.update(hint.source for row in rows if isinstance(row, Turn) for hint in row.hints)
         gone = self._forgotten({*self._sources, stored.routine})
-        if not gone and stored.task == episode.task and not self._redactions:
+        dropped = self._dropped_hints()
+        if not gone and not dropped and stored.task == episode.task and not self._redactions:
             return None
         turns = [*self._turns]
-        self._hints += [hint for turn in turns for hint in turn.hints if hint.source in gone]
+        self._hints += [*dropped, *(hint for turn in turns for hint in turn.hints if hint.source in gone)]
         self._words |= words_in(episode.task) - words_in(stored.task)
         if by_routine := stored.routine in gone:
             self._hints += [hint for turn in turns for hint in turn.hints if hint.source is None]
@@ -48,6 +51,16 @@ class Redactor:
         for redaction in self._redactions:
             redaction.apply(*rows)
         return None
+
+    def _dropped_hints(self) -> list[Hint]:
+        """Returns those that forgetting took from the stored turns, though their source stays: it held a copy too."""
+        if not self._sources or self._forgettings == (count := count_forgotten(self._store)):
+            return []
+        self._forgettings = count
+        with self._store.session() as session:
+            query = select(Turn.id, col(Turn.hints)).where(Turn.episode_id == self._episode.id)
+            stored = dict(session.exec(query).all())
+        return [hint for turn in self._turns for hint in turn.hints if hint not in stored.get(turn.id, turn.hints)]
 
     def _forgotten(self, sources: set[str | None]) -> set[str]:
         if not (ids := [*filter(None, sources)]):
