@@ -66,7 +66,7 @@ class Backend:
         http = httpx.AsyncClient(
             base_url=f"http://127.0.0.1:{server.port}/api/", headers=headers, trust_env=False, verify=False, timeout=60
         )
-        self._http, self.client = await stack.enter_async_context(http), await stack.enter_async_context(Client(server))
+        self.http, self.client = await stack.enter_async_context(http), await stack.enter_async_context(Client(server))
         running = {"episode_id": self.status["episode_id"], "phase": "proposing"} if self.is_running else None
         if (await self.client.hello(features=["rejoin"], running=running))["episode_id"]:
             await self._answer()
@@ -92,11 +92,11 @@ class Backend:
             extract(self.store, episode)
 
     async def get(self, path):
-        return (await self._http.get(path)).raise_for_status().json()
+        return (await self.http.get(path)).raise_for_status().json()
 
     async def post(self, path, body, may_refuse=False):
         """Returns None for a refusal."""
-        response = await self._http.post(path, json=body)
+        response = await self.http.post(path, json=body)
         if may_refuse and response.status_code == 400:
             return None
         assert response.is_success, response.text

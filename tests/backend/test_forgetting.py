@@ -13,25 +13,12 @@ from backseat_backend.signals.extractor import extract, unextracted
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.store import adapters
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Group, now
+from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Group
 from backseat_trainer.ancestry import Ancestry
-from support import backseat, element, files_holding, jpeg, observation, publish_knowing, store_episode
+from stored_tasks import ALLOWED, task_on
+from support import backseat, files_holding, jpeg, observation, publish_knowing
 
 BANK = Scope(sites=["bank.test"])
-CORRECTED = [("corrected", 'click("Small")'), ("shown", 'click("Large")')]
-ALLOWED = [("allowed", 'click("Small")')]
-
-
-def task_on(store, site, word, story=CORRECTED, days=0, **columns):
-    """The word is in its task, its page and its screenshot."""
-    options = [element(name, "radio") for name in ("Small", "Large")]
-    page = observation(*options, url=f"https://{site}/", text=f"{word} " * 2000)
-    episode, turns = store_episode(store, f"Pay {word}", page, *story)
-    picture = store.screenshots.put(jpeg() + word.encode())
-    episode.sqlmodel_update({"sites": [site], "started_at": now() - timedelta(days=days), **columns})
-    store.save(episode, *(each.sqlmodel_update({"screenshot": picture}) for each in turns))
-    extract(store, episode)
-    return episode, turns
 
 
 def test_a_forgotten_site_is_in_no_file_and_the_rest_stays(store):
