@@ -154,6 +154,10 @@ class Backend:
         await self.client.tell("control", self.status, action="hand_back")
         await self._answer("proposing", "take over")
 
+    async def thumb_down(self):
+        await self.client.tell("rated", self.status, good=False)
+        await self.switch(None)
+
     async def leave_for(self, site, text):
         """The user turns the proposal down, and the page has gone elsewhere meanwhile."""
         self._site, self._text, self._typed = site, text, ""

@@ -28,7 +28,7 @@ from backseat_shared.store.store import Store
 from simulated_browser import MARKER, Backend, every_job_is_the_same
 
 SITES = st.sampled_from(["shop.test", "shop.test", "shop.test", "bank.test"])
-MOVES = st.lists(st.sampled_from(["allow", "remark", "type", "allow", "leave"]), max_size=3)
+MOVES = st.lists(st.sampled_from(["type", "allow", "remark", "allow", "thumb", "leave"]), min_size=1, max_size=3)
 PICKS = st.integers(0, 30)
 EXAMPLES = int(os.environ.get("HISTORIES", "5"))
 
@@ -103,6 +103,8 @@ class History(RuleBasedStateMachine):
                 self.run(backend.remark(f"Mention {self.marker(task, True)} in the Note"))
             elif move == "type":
                 self.run(backend.type(self.marker(task, True)))
+            elif move == "thumb":
+                self.run(backend.thumb_down())
             else:
                 task.sites.add("bank.test")
                 self.heed_switches()
@@ -114,9 +116,10 @@ class History(RuleBasedStateMachine):
         self.heed_switches()
         self.run(self.backend.finish())
 
-    @initialize(move=st.sampled_from(["remark", "type"]))
-    def first_task(self, move):
+    @initialize(move=st.sampled_from(["remark", "type"]), follows=st.booleans(), moves=MOVES, ends=st.booleans())
+    def teach_and_recall(self, move, follows, moves, ends):
         self.task("shop.test", False, [move, "allow"], True)
+        self.task("shop.test", follows, moves, ends)
 
     @rule(site=SITES, follows=st.booleans(), moves=MOVES, ends=st.booleans())
     def task(self, site, follows, moves, ends):
@@ -126,7 +129,6 @@ class History(RuleBasedStateMachine):
         self.tasks.append(task := Task({site}, is_private, is_stored=not is_private))
         task.title = f"Order tea for {self.marker(task)}" + (f" (Already done: {last.title})" if last else "")
         task.id = self.run(self.backend.begin(task.title, site, self.marker(task), follows=last and last.id))
-        event(f"by a routine: {bool((self.backend.status['proposal'] or {}).get('routine'))}")
         self.play(moves, ends)
 
     @precondition(lambda self: self.running)
@@ -156,11 +158,20 @@ class History(RuleBasedStateMachine):
         if lessons := self.run(self.backend.get("lessons")):
             self.run(self.backend.post(f"lessons/{lessons[pick % len(lessons)]['id']}", {"keep": keep}, True))
 
-    @rule(pick=PICKS)
-    def save_as_a_routine(self, pick):
-        if task := self.stored(pick):
-            self.run(self.backend.post(f"episodes/{task.id}/saved", {"saved": True}))
-            self.run(self.backend.post(f"episodes/{task.id}/routine", {}))
+    @rule(pick=PICKS, moves=MOVES, ends=st.booleans())
+    def make_a_routine_and_run_it(self, pick, moves, ends):
+        self.finish()
+        if not (source := self.stored(pick)) or source.sites != {"shop.test"}:
+            return
+        self.run(self.backend.post(f"episodes/{source.id}/saved", {"saved": True}))
+        self.run(self.backend.post(f"episodes/{source.id}/routine", {}))
+        for routine in self.store.routines.usable()[:1]:
+            self.tasks.append(task := Task({"shop.test"}, is_private=False, is_stored=True))
+            options = {"routine_id": routine.id, "values": routine.body.examples}
+            task.id = self.run(self.backend.begin("Run", "shop.test", self.marker(task), **options))
+            task.title = self.backend.status["task"]
+            event(f"a routine ran: {any(turn.routine for turn in self.store.turns(task.id))}")
+            self.play(moves, ends)
 
     @rule(site=st.sampled_from(["bank.test", "shop.test"]), switch=st.sampled_from(["store", "train", "blocked"]))
     def flip(self, site, switch):
@@ -226,11 +237,13 @@ class History(RuleBasedStateMachine):
         if self.running in tasks:
             self.finish()
 
-    @rule(pick=PICKS)
-    def forget_a_task(self, pick):
+    @rule(pick=PICKS, moves=MOVES)
+    def forget_a_task(self, pick, moves):
         if tasks := [each for each in self.tasks if not each.is_forgotten]:
             task = tasks[pick % len(tasks)]
             self.forget({"episode_id": task.id}, [task])
+            self.no_file_holds_what_it_must_not()
+            self.play(moves, False)
 
     @rule(site=st.sampled_from(["bank.test", "bank.test", "shop.test", None]))
     def forget_a_site(self, site):
