@@ -77,7 +77,9 @@ class Backend:
         await self._stack.aclose()
 
     async def restart(self):
+        """The page is loaded again too: a new backend cannot know which of its words were forgotten."""
         await self.stop()
+        self._typed = ""
         if self.is_running and (episode := self.store.episode(self.status["episode_id"])):
             self.store.save(episode.sqlmodel_update({"status": "running"}))  # as a killed backend leaves it
         await self.start()

@@ -79,6 +79,33 @@ async def test_a_running_task_does_not_write_again_what_it_had_copied(store, bac
     ]
 
 
+async def test_a_running_task_does_not_pass_on_a_copy_of_a_copy(store, backend):
+    first = await remarked(backend)
+    await backend.begin("Order tea", "shop.test", "Teas")
+    await backend.type(OWN)
+    await backend.finish()
+    remark, lesson = store.lessons.all()
+    copy = {"call": lesson.proposed[0], "proposed": []}  # as a remark's lesson holds the agent's call
+    store.save(remark.sqlmodel_update({"keep": "discard"}), lesson.sqlmodel_update(copy))
+    await backend.begin("Order tea", "shop.test", "Teas")
+    assert REMARK in str(backend.status["proposal"])
+    await backend.post("forget", {"episode_id": first})
+    await backend.allow()
+    await backend.finish()
+    assert not holding(store, REMARK)
+
+
+@pytest.mark.parametrize("row", ["event", "lesson"])
+async def test_a_running_task_writes_no_copy_beside_its_turns(store, backend, row):
+    first = await remarked(backend)
+    await backend.begin("Order tea for Ann", "shop.test", "Teas")
+    await backend.remark("Fill in the Note as usual")
+    await backend.allow()
+    await backend.post("forget", {"episode_id": first})
+    await (backend.type(OWN) if row == "event" else backend.thumb_down())
+    assert not holding(store, REMARK)
+
+
 async def test_a_routine_goes_with_its_task_and_so_do_its_words_in_its_runs(store, backend):
     first = await backend.begin("Order tea", "shop.test", "Teas")
     await backend.type(REMARK)

@@ -21,8 +21,8 @@ def _all(store: Store) -> list[Export]:
 
 
 def folders_of(store: Store) -> list[str]:
-    """Returns the folders to which turns were exported, and in which they still are."""
-    return sorted({each.folder for each in _all(store) if Path(each.folder, ROWS_FILE).exists()})
+    """Returns the folders to which turns were exported."""
+    return sorted({each.folder for each in _all(store) if not each.is_adapter})
 
 
 def mark_stale(store: Store, ids: Collection[str], everything: bool = False) -> None:
