@@ -1,7 +1,9 @@
 """The local policy's turns, on a tiny model."""
 
 import asyncio
+import threading
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 import torch
@@ -54,10 +56,15 @@ async def test_turns_at_once_share_passes_and_each_keeps_its_own_adapter(tiny, m
     untrained, passes = tiny.read_adapter(None), passes_of(tiny, monkeypatch)
     other = {name: torch.randn_like(each) for name, each in untrained.items()}
     asked = [*((untrained, each) for each in TASKS), (other, TASKS[0])]
-    wanted, singly, sampler = [alone(tiny, *each) for each in asked], len(passes), Sampler(tiny)
-    answers = await asyncio.gather(*(ask(sampler, tiny, *each) for each in asked))
-    assert [sampled.token_ids for _, sampled in answers] == wanted and wanted[0] != wanted[-1]
-    assert len(passes) - singly < 0.7 * singly
+    wanted, ends = zip(*((alone(tiny, *each), len(passes)) for each in asked), strict=True)
+    *sharing, apart = (end - start for start, end in pairwise([0, *ends]))
+    sampler = Sampler(tiny)
+    sampler._thread.submit((all_asked := threading.Event()).wait)
+    asking = asyncio.gather(*(ask(sampler, tiny, *each) for each in asked))
+    asyncio.get_running_loop().call_soon(all_asked.set)
+    answers = await asking
+    assert [sampled.token_ids for _, sampled in answers] == [*wanted] and wanted[0] != wanted[-1]
+    assert len(passes) - ends[-1] <= max(sharing) + len(sharing) + apart < ends[-1]
 
 
 async def test_episodes_that_begin_alike_read_their_prompt_once(tiny, store, monkeypatch):

@@ -19,8 +19,8 @@ PAGE = """<script>document.title = "<i>Tea room</i>"</script><p>Quince marmalade
 async def dashboard(rig, panel):
     """After a task in which the user turned one proposal down and allowed the next."""
     forget(rig.store, Scope(everything=True))
-    await rig.start(PAGE, 'click("Order")', 'click("Small")')
     await rig.page.bring_to_front()
+    await rig.start(PAGE, 'click("Order")', 'click("Small")')
     await rig.user.proposal()
     await rig.user.remark(MARKUP)
     await rig.user.sees("Click “Small”")

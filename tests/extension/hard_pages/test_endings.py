@@ -67,9 +67,9 @@ async def test_19_a_pdf_ends_an_unattended_task(rig, pdf):
 
 @pytest.mark.parametrize("cause", ["PDF", "chrome://version"])
 async def test_19_a_page_that_cannot_be_read_pauses_and_the_task_goes_on_after_it(rig, pdf, cause):
-    async def wander(_):
-        await rig.page.goto(pdf if cause == "PDF" else cause)
-        return "wait(seconds=0)"
+    async def wander(context):
+        await asyncio.shield(rig.page.goto(pdf if cause == "PDF" else cause))
+        await never(context)
 
     async with attended(rig, BUTTON, wander, 'click("Count")', autopilot=True):
         status = lambda: rig.loop._dialogue.status  # noqa: E731
