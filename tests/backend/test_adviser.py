@@ -120,6 +120,11 @@ async def test_a_lesson_is_not_applied_twice(store, story):
     await Run(store, 'Order "Walden"', *story).amends("Slow; Send", None)
 
 
+async def test_two_values_that_the_user_gave_one_field_in_a_row_do_not_replace_each_other(store):
+    teach(store, "Note=urgent,; Note=fragile,; Fast; Send", proposed=None)
+    await Run(store).amends("Note=urgent,; Note=fragile,; Send", "Note=urgent,; Note=fragile,; Fast; Send")
+
+
 async def test_the_task_outranks_a_lesson(store):
     teach(store, "Fast; Note=Side door; Gift")
     run = Run(store, 'Order "Walden" slow, not as a gift, and say ring twice', matcher=Matcher())

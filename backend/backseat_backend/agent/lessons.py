@@ -19,7 +19,7 @@ from backseat_shared.lessons.resuming import resumed
 from backseat_shared.lessons.steps import is_filling, is_press
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
-from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call
+from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, target_of
 from backseat_shared.protocol.messages import LessonCard
 from backseat_shared.sites import site_of
 from backseat_shared.store.tables import Lesson, Turn
@@ -102,7 +102,17 @@ class Adviser:
     def _amended(self, context: Context, calls: list[Call], turns: list[Turn], by_routine: bool) -> list[Call]:
         kept = calls if by_routine else resumed(calls, turns, context.observation)
         advice = self._advice(context, recordings=not by_routine)
+        advice = [each for each in advice if not self._is_in_series(each, calls)]
         return amended(kept, advice, context, by_routine=by_routine)[: max(MAX_CALLS_PER_TURN, len(calls))]
+
+    def _is_in_series(self, advice: Advice, calls: Sequence[Call]) -> bool:
+        """Tells whether the user made one of these calls on the lesson's control just before, as for a first tag."""
+        lesson = advice.lesson
+        if not lesson.call or not (others := [c for c in calls if target_of(c) == target_of(lesson.call)]):
+            return False
+        with self._transcript.store.session() as session:
+            turn = session.get(Turn, lesson.turn_id)
+        return turn is not None and any(call != lesson.call and call in turn.calls for call in others)
 
     def _advice(self, context: Context, recordings: bool = True) -> list[Advice]:
         store, episode, site = self._transcript.store, self._transcript.episode, site_of(context.observation.url)

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from backseat_shared.lessons.capture import is_hand_over, is_secret
 from backseat_shared.prompt.steps import NO_EFFECT
-from backseat_shared.protocol.calls import AskUser, Call, target_of
+from backseat_shared.protocol.calls import AskUser, Call, Select, target_of
 from backseat_shared.protocol.messages import Acted
 from backseat_shared.protocol.observation import Element, Observation
 from backseat_shared.routines.page import Page
@@ -93,7 +93,10 @@ def _is_overwritten(move: Move, later: Sequence[Move]) -> bool:
         if is_radio and (other.role, other.group) == (own.role, own.group):
             return True
         if other.name == own.name and each.call.name == move.call.name:
-            return not (each.call.name == "write" and each.call.is_edit)
+            if each.call.name == move.call.name == "write":
+                # A field that is empty again has handed its value on, as one for tags does.
+                return not each.call.is_edit and (other.value != "" or not move.call.message)
+            return not isinstance(move.call, Select) or other.value in (None, move.call.option)
     return False
 
 
