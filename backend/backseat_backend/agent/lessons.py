@@ -101,17 +101,13 @@ class Adviser:
     def _amended(self, context: Context, reply: Reply, turns: list[Turn], by_routine: bool) -> Reply:
         kept = reply.calls if by_routine else resumed(reply.calls, turns, context.observation)
         advice = self._advice(context, recordings=not by_routine)
-<<<<<<< HEAD
+        advice = [each for each in advice if not self._is_in_series(each, reply.calls)]
         calls = amended(kept, advice, context, by_routine=by_routine)[: max(MAX_CALLS_PER_TURN, len(reply.calls))]
         if calls == reply.calls:
             return reply
         own = self._transcript.episode.id  # a call that no lesson gave is from an earlier proposal of this task
         sources = [next((each.lesson.episode_id for each in advice if each.call == call), own) for call in calls]
         return _edited(reply, calls, sources, context)
-=======
-        advice = [each for each in advice if not self._is_in_series(each, calls)]
-        return amended(kept, advice, context, by_routine=by_routine)[: max(MAX_CALLS_PER_TURN, len(calls))]
->>>>>>> main
 
     def _is_in_series(self, advice: Advice, calls: Sequence[Call]) -> bool:
         """Tells whether the user made one of these calls on the lesson's control just before, as for a first tag."""
