@@ -982,7 +982,7 @@ export interface TurnRow {
   reply: string | null;
   signals: SignalRow[];
   /**
-   * What the user said of it afterwards, in words
+   * What the user last said of it afterwards, in words
    */
   revisits: string[];
   /**
@@ -1001,6 +1001,11 @@ export interface TurnRow {
    * That routine's name, unless it has been deleted
    */
   routine: string | null;
+  taught: Taught | null;
+  /**
+   * Why the remark or the correction that holds here made none
+   */
+  no_lesson: string;
 }
 export interface SignalRow {
   source: string;
@@ -1009,9 +1014,79 @@ export interface SignalRow {
   reason: string;
   hint: string | null;
 }
+/**
+ * The last version of what the user showed or said at a moment: a proposal with their answer, or a turn alone.
+ */
+export interface Taught {
+  /**
+   * The turn at which it is shown
+   */
+  turn_id: string;
+  calls: (
+    | Click
+    | Hover
+    | Drag
+    | Write
+    | Select
+    | PressKeys
+    | Scroll
+    | Wait
+    | GotoUrl
+    | GoBack
+    | NewTab
+    | SwitchTab
+    | CloseTab
+    | AnswerDialog
+    | Read
+    | AskUser
+    | Upload
+    | Done
+    | GiveUp
+  )[];
+  /**
+   * Each call in plain words
+   */
+  lines: string[];
+  remark: string | null;
+  lessons: TaughtLesson[];
+}
+export interface TaughtLesson {
+  text: string;
+  call:
+    | (
+        | Click
+        | Hover
+        | Drag
+        | Write
+        | Select
+        | PressKeys
+        | Scroll
+        | Wait
+        | GotoUrl
+        | GoBack
+        | NewTab
+        | SwitchTab
+        | CloseTab
+        | AnswerDialog
+        | Read
+        | AskUser
+        | Upload
+        | Done
+        | GiveUp
+      )
+    | null;
+  keep: "always" | "once" | "discard";
+  replaced: boolean;
+}
 export interface LessonRow {
   id: string;
+  /**
+   * Of its task, also if it was taught afterwards
+   */
   episode_id: string;
+  /**
+   * The turn of that task at which it is edited
+   */
   turn_id: string;
   created_at: string;
   site: string;
@@ -1019,6 +1094,10 @@ export interface LessonRow {
   text: string;
   keep: "always" | "once" | "discard";
   replaced: boolean;
+  /**
+   * A later edit of its turn has taken its place
+   */
+  superseded: boolean;
 }
 export interface Training {
   /**

@@ -1,19 +1,40 @@
 """What it has learned: lessons, and the updates of its adapter."""
 
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from statistics import fmean
 from typing import Any
 
-from sqlmodel import Text, cast, col, select, text
+from sqlmodel import Session, Text, cast, col, select, text
 
 from backseat_backend.agent.lessons import in_words
 from backseat_backend.dashboard.progress import PAGE
 from backseat_shared.protocol.api import Learned, LessonRow, Training, Update
-from backseat_shared.store import adapters
+from backseat_shared.store import adapters, edits
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, Adapter, Group, Lesson, Outcome, Turn
+from backseat_shared.store.tables import BROWSER_AGENT, Adapter, Group, Keep, Lesson, Outcome, Turn
 
 MOST_UPDATES, MOST_GROUPS = 50, 1000
+
+
+def _rows(session: Session, lessons: Sequence[Lesson]) -> Iterator[LessonRow]:
+    """Yields each with the task and the turn that it belongs to. One that an edit left as it was is listed once."""
+    tasks = {each: edits.task_of(session, each) for each in {lesson.episode_id for lesson in lessons}}
+    histories = [versions for task_id in {*tasks.values()} for versions in edits.edited_histories(session, task_id)]
+    since = {each.turn_id: versions[place:] for versions in histories for place, each in enumerate(versions)}
+    for lesson in lessons:
+        versions = since.get(lesson.turn_id, [])
+        is_superseded = len(versions) > 1 and lesson.keep == Keep.DISCARD
+        if is_superseded and any(edits.twin_of(lesson, edits.lessons_of(session, each)) for each in versions[1:]):
+            continue
+        yield LessonRow(
+            **lesson.model_dump(mode="json", include={"id", "created_at", "site", "task", "keep"}),
+            episode_id=tasks[lesson.episode_id],
+            turn_id=versions[-1].about if versions else lesson.turn_id,
+            text=in_words(lesson),
+            replaced=bool(lesson.replaced_by),
+            superseded=is_superseded,
+        )
 
 
 def lessons(store: Store, before: datetime | None = None) -> list[LessonRow]:
@@ -21,15 +42,13 @@ def lessons(store: Store, before: datetime | None = None) -> list[LessonRow]:
     query = select(Lesson).where(Lesson.created_at < before) if before else select(Lesson)
     with store.session() as session:
         page = [*session.exec(query.order_by(col(Lesson.created_at).desc()).limit(PAGE))]
-        if page:
-            oldest = page[-1].created_at
-            page = [each for each in page if each.created_at != oldest]
-            page += session.exec(select(Lesson).where(Lesson.created_at == oldest))
-    told = {"id", "episode_id", "turn_id", "created_at", "site", "task", "keep"}
-    return [
-        LessonRow(**each.model_dump(mode="json", include=told), text=in_words(each), replaced=bool(each.replaced_by))
-        for each in page
-    ]
+        if not page:
+            return []
+        oldest = page[-1].created_at
+        page = [each for each in page if each.created_at != oldest]
+        page += session.exec(select(Lesson).where(Lesson.created_at == oldest))
+        rows = [*_rows(session, page)]
+    return rows or lessons(store, oldest)
 
 
 def _practice_curve(practice: Store) -> list[float]:
@@ -57,12 +76,16 @@ def training(store: Store, practice: Store | None, agent: str = BROWSER_AGENT) -
 
 
 def learned(store: Store, episode_id: str) -> Learned:
+    """Tells whether the serving adapter knows one of the task's corrections, as it now stands."""
     serving = adapters.serving_version(store)
     if serving is None or serving == adapters.STARTER:
         return Learned(version=None)
     with store.session() as session:
-        turns = session.exec(select(Turn.id, Turn.outcome).where(Turn.episode_id == episode_id)).all()
+        task_id = edits.task_of(session, episode_id)
+        episodes = [task_id, *(versions[-1].episode_id for versions in edits.edited_histories(session, task_id))]
+        turns = session.exec(select(Turn.id, Turn.outcome).where(col(Turn.episode_id).in_(episodes))).all()
+        outdated = edits.superseded(session, [task_id])
         # As text: parsing a long list would take longer than all the rest.
         known = session.exec(select(cast(Adapter.trained_on, Text)).where(Adapter.number == int(serving[1:]))).first()
-    corrections = [turn_id for turn_id, outcome in turns if outcome in (Outcome.SHOWN, Outcome.REJECTED)]
+    corrections = {turn_id for turn_id, outcome in turns if outcome in (Outcome.SHOWN, Outcome.REJECTED)} - {*outdated}
     return Learned(version=serving if any(f'"{each}"' in (known or "") for each in corrections) else None)

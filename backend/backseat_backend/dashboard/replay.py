@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
-from backseat_backend.agent.revisiting import revisits_of
+from backseat_backend.agent import lessons
 from backseat_backend.agent.transcript import SECRET_FEEDBACK, SECRET_IN_WORDS
 from backseat_backend.agent.wording import describe
+from backseat_backend.dashboard.corrections import missing_lesson, missing_lesson_of_edit
 from backseat_shared.lessons.grounding import element_named
 from backseat_shared.prompt.conversation import in_words, since_the_reply
-from backseat_shared.protocol.api import Replay, SignalRow, TurnRow
+from backseat_shared.protocol.api import Replay, SignalRow, Taught, TaughtLesson, TurnRow
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Box, Observation
+from backseat_shared.store.edits import Version
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Episode, Signal, Turn
+from backseat_shared.store.tables import Actor, Episode, Signal, Turn
 
 
 def _mark(call: Call, page: Observation | None) -> Box | None:
@@ -33,14 +35,33 @@ def _signal_rows(signals: Sequence[Signal], turn_id: str | None) -> list[SignalR
     return [SignalRow(**each.model_dump()) for each in signals if each.turn_id == turn_id]
 
 
+def _taught(store: Store, version: Version) -> Taught:
+    made = [
+        TaughtLesson(text=lessons.in_words(each), call=each.call, keep=each.keep.value, replaced=bool(each.replaced_by))
+        for each in store.lessons.of(version)
+    ]
+    lines = [*map(describe, version.calls)]
+    return Taught(turn_id=version.about, calls=version.calls, lines=lines, remark=version.remark, lessons=made)
+
+
 def replay(store: Store, episode: Episode) -> Replay:
+    """Returns the task with its later corrections. One of those leads to its task."""
+    episode = store.episode(store.lessons.task_of(episode.id)) or episode
     turns, signals = store.turns(episode.id), store.signals.of(episode.id)
-    afterwards = [(each.revisits, store.turns(each.id)[-1]) for each in revisits_of(store, turns)]
+    histories = store.lessons.histories(episode.id)
     made_by = {turn.routine for turn in turns if turn.routine}
     names = {each.id: each.name for made in made_by for each in store.routines.all(routine_id=made)}
 
     def row(turn: Turn) -> TurnRow:
-        page = turn.observation
+        page, versions = turn.observation, histories.get(turn.id)
+        last = versions[-1] if versions else None
+        taught = _taught(store, last) if last else None
+        afterwards, no_lesson = [], ""
+        if last and taught and last.edited_at and last.about == turn.id:
+            afterwards = [taught.remark or "; ".join(taught.lines)]
+            no_lesson = "" if taught.lessons else missing_lesson_of_edit(store, last)
+        elif turn.actor == Actor.USER and not (last and taught and (last.edited_at or taught.lessons)):
+            no_lesson = missing_lesson(store, episode, turn, turns)
         return TurnRow(
             **turn.model_dump(include={"id", "actor", "outcome", "feedback", "remark", "screenshot", "reply"}),
             calls=turn.calls,
@@ -55,7 +76,9 @@ def replay(store: Store, episode: Episode) -> Replay:
             asked=in_words(since_the_reply(turn.messages)) if turn.exchange else None,
             next_state=in_words(turn.exchange.next_state) if turn.exchange else None,
             signals=_signal_rows(signals, turn.id),
-            revisits=[last.remark or "; ".join(_in_words(last)) for of, last in afterwards if of == turn.id],
+            revisits=afterwards,
+            taught=taught,
+            no_lesson=no_lesson,
         )
 
     return Replay(

@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Sequence
 
 from sqlmodel import col, func, select
 
-from backseat_backend.agent.revisiting import revisits_of
 from backseat_backend.routines.making import catch_up, derive
 from backseat_backend.signals.judge import Judge, JudgeSilent
 from backseat_backend.signals.rules import signals_in
@@ -16,12 +15,14 @@ from backseat_backend.signals.summaries import summarise
 from backseat_backend.signals.votes import TurnJudge
 from backseat_shared.errors import DiskFull
 from backseat_shared.lessons.capture import lessons_in
+from backseat_shared.store.edits import edited_histories
+from backseat_shared.store.order import rowid
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome, Question, Signal, Source, Turn
+from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Keep, Outcome, Question, Signal, Source, Turn
 
 log = logging.getLogger(__name__)
 
-RULES_VERSION = 2
+RULES_VERSION = 3
 """Raise it when the rules change, and every stored episode is read again."""
 POLL_SECONDS = 0.5
 SILENCE_SECONDS = 300
@@ -29,36 +30,66 @@ RULED = (Source.USER, Source.PAGE)
 
 
 def _neighbour(store: Store, episode: Episode, *, later: bool) -> Episode | None:
-    started = col(Episode.started_at)
-    side, order = (
-        (started > episode.started_at, started.asc()) if later else (started < episode.started_at, started.desc())
-    )
     with store.session() as session:
+        place = session.exec(select(rowid(Episode)).select_from(Episode).where(Episode.id == episode.id)).one()
+        number = rowid(Episode)
+        side, order = (number > place, number.asc()) if later else (number < place, number.desc())
         tasks = select(Episode).where(Episode.profile == episode.profile, func.coalesce(Episode.revisits, "") == "")
         tasks = tasks.where(func.coalesce(Episode.session, "") == "")
         return session.exec(tasks.where(side).order_by(order).limit(1)).first()
 
 
+def _first_address(store: Store, episode: Episode) -> str | None:
+    query = select(func.json_extract(Turn.observation, "$.url")).where(Turn.episode_id == episode.id)
+    with store.session() as session:
+        return session.exec(query.order_by(col(Turn.position)).limit(1)).first()
+
+
+def _next_try(store: Store, episode: Episode) -> Episode | None:
+    """Returns the next task, unless it began on another page, where the same words may mean another record."""
+    later = _neighbour(store, episode, later=True)
+    return later if later and _first_address(store, later) in (None, _first_address(store, episode)) else None
+
+
+def _corrected_later(store: Store, episode: Episode, turns: Sequence[Turn]) -> set[str]:
+    """Returns the turns that were corrected afterwards, and not edited back to what they were."""
+    calls = {each.id: each.calls for each in turns}
+    with store.session() as session:
+        histories = edited_histories(session, episode.id)
+    return {e.about for each in histories for e in each if each[-1].remark or each[-1].calls != calls.get(e.about)}
+
+
 def _apply_rules(store: Store, episode: Episode) -> None:
     turns = store.turns(episode.id)
-    later, revisited = _neighbour(store, episode, later=True), {each.revisits for each in revisits_of(store, turns)}
-    store.signals.replace(episode.id, signals_in(episode, turns, store.events(episode.id), later, revisited), RULED)
-    summarise(store, episode, turns)
     if store.sites.rules().allow("train", episode.sites):
         store.lessons.note(lessons_in(episode, turns))
+    if episode.status != EpisodeStatus.RUNNING:
+        store.lessons.repair(episode.id)
+    retracted = {each.turn_id for each in store.lessons.all(episode.id) if each.keep != Keep.ALWAYS}
+    retracted.update(store.lessons.superseded([episode.id]))
+    later, revisited = _next_try(store, episode), _corrected_later(store, episode, turns)
+    signals = signals_in(episode, turns, store.events(episode.id), later, revisited, retracted)
+    store.signals.replace(episode.id, signals, RULED)
+    summarise(store, episode, turns)
 
 
 def extract(store: Store, episode: Episode) -> None:
-    """The episode before it is read again, because this one may be the same task in other words."""
+    """Draws an episode's signals, lessons and figures, and again those of the task that it bears on.
+
+    That is the task which it corrects, or else the one before, of which it may be a second try.
+    """
     with store.holding(episode.id) as stored:
         if stored is None:
             return
-        if stored.session:
-            episode, turns = stored, store.turns(stored.id)
+        episode = stored
+        if episode.session:
+            turns = store.turns(episode.id)
             store.signals.replace(episode.id, signals_of_session(episode, turns, store.events(episode.id)), RULED)
             summarise(store, episode, turns)
         else:
-            for each in filter(None, (episode, _neighbour(store, episode, later=False))):
+            task_id = store.lessons.task_of(episode.id)
+            other = _neighbour(store, episode, later=False) if task_id == episode.id else store.episode(task_id)
+            for each in filter(None, (episode, other)):
                 _apply_rules(store, each)
         if episode.status != EpisodeStatus.RUNNING or episode.session:  # whatever changes a session marks it unread
             store.save(episode.sqlmodel_update({"extracted": RULES_VERSION}))
@@ -66,8 +97,8 @@ def extract(store: Store, episode: Episode) -> None:
 
 def unextracted(store: Store) -> Sequence[str]:
     with store.session() as session:
-        # Sorted here, or SQLite would walk the index of all episodes by time.
-        found = session.exec(select(Episode.started_at, Episode.id).where(Episode.extracted < RULES_VERSION))
+        # Sorted here, or SQLite would walk all episodes.
+        found = session.exec(select(rowid(Episode), Episode.id).where(Episode.extracted < RULES_VERSION))
         return [episode_id for _, episode_id in sorted(found)]
 
 
@@ -89,7 +120,7 @@ async def _follow_rules(store: Store) -> None:
                 ).all()
             if episode.status != EpisodeStatus.RUNNING or read.get(episode_id) != progress:
                 with contextlib.suppress(DiskFull):  # the task has said so, and this is tried again
-                    extract(store, episode)
+                    await asyncio.to_thread(extract, store, episode)
                     if episode.status != EpisodeStatus.RUNNING:
                         await asyncio.to_thread(derive, store, episode_id)
             read[episode_id] = progress

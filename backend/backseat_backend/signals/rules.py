@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from datetime import timedelta
 from typing import Any
 
 from backseat_backend.agent.wording import describe
+from backseat_backend.signals.retries import ASKED_AGAIN_WITHIN as ASKED_AGAIN_WITHIN
+from backseat_backend.signals.retries import is_asked_again as is_asked_again
 from backseat_backend.signals.undo import undoing
 from backseat_shared.lessons.capture import is_answer, is_hand_over
-from backseat_shared.lessons.kinds import meaning
 from backseat_shared.prompt.budget import cut
-from backseat_shared.prompt.mentions import quotations, words_of
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Event, Outcome, Signal, Source, Turn
+from backseat_shared.store.tables import Actor, Episode, Event, Outcome, Signal, Source, Turn
 
-ASKED_AGAIN_WITHIN = timedelta(minutes=3)
 MESSAGE_LINES, MESSAGE_LENGTH = 6, 200
 """More new lines than this are a new view, and a longer one is content."""
 _COMPLAINT = re.compile(
@@ -69,18 +67,6 @@ def _remark_on(turn: Turn, turns: Sequence[Turn]) -> Turn | None:
     return following if following and following.remark and not is_answer(following, turns) else None
 
 
-def is_asked_again(episode: Episode, later: Episode) -> bool:
-    """Soon after, on its site, for the same things, in other words. A task that simply recurs is no complaint."""
-    if episode.ended_at is None or episode.status != EpisodeStatus.DONE or episode.taught or later.taught:
-        return False
-    soon = later.started_at - episode.ended_at <= ASKED_AGAIN_WITHIN
-    if not soon or not {*episode.sites} & {*later.sites} or words_of(episode.task) == words_of(later.task):
-        return False
-    values = [({*quotations(task)}, {*re.findall(r"\d+", task)}) for task in (episode.task, later.task)]
-    said = meaning(episode.task)
-    return values[0] == values[1] and len(said) > 1 and said <= meaning(later.task)
-
-
 def _outcomes(episode: Episode, events: Sequence[Event], later: Episode | None) -> Iterator[tuple[Source, Finding]]:
     if episode.reward is not None:
         yield Source.PAGE, ("checker", float(episode.reward == 1), f"The page's checker gave {episode.reward:g}.")
@@ -99,8 +85,12 @@ def signals_in(
     events: Sequence[Event],
     later: Episode | None = None,
     revisited: Container[str | None] = (),
+    retracted: Container[str] = (),
 ) -> list[Signal]:
-    """`later` is the next episode in the same browser. Autopilot and silence give nothing."""
+    """`later` is the next episode in the same browser. Autopilot and silence give nothing.
+
+    `retracted` are the user's turns that they have since edited, or whose lessons they did not keep.
+    """
     signals = []
 
     def add(turn: Turn | None, source: Source, finding: Finding, hint: str | None = None) -> None:
@@ -115,7 +105,7 @@ def signals_in(
             add(turn, Source.USER, finding)
         if turn.id in revisited:
             add(turn, Source.USER, ("corrected later", -1, "The user corrected it afterwards, in the dashboard."))
-        if remark := _remark_on(turn, turns):
+        if (remark := _remark_on(turn, turns)) and remark.id not in retracted:
             add(turn, Source.USER, ("remark", None, "The user typed a remark."), remark.remark)
         if turn.outcome in (Outcome.ALLOWED, Outcome.UNATTENDED, Outcome.MALFORMED):
             if turn.feedback and (reason := undoing(turn, turns, events)):

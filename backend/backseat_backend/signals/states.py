@@ -104,6 +104,6 @@ def signals_of_session(episode: Episode, turns: Sequence[Turn], events: Sequence
         )
     for event in (each for each in reversed(events) if each.payload["remark"]):
         meant = [each for each in turns if event.payload["turn_id"] in (None, each.id)]
-        for turn in (each for each in meant if each.created_at <= event.created_at):
+        for turn in (each for each in meant if event.payload["turn_id"] or each.created_at <= event.created_at):
             add(turn.id, Source.USER, "remark", None, "The user typed a remark.", hint=event.payload["remark"])
     return signals

@@ -30,7 +30,8 @@ def undoing(turn: Turn, turns: Sequence[Turn], events: Sequence[Event]) -> str |
     """How they did, in words."""
     if not turn.observation or not turn.next_observation:
         return None
-    since = [event for event in events if event.created_at > turn.created_at]
+    earlier = {event_id for each in turns[: turn.position] for event_id in each.events}  # whatever the clock said
+    since = [event for event in events if event.created_at > turn.created_at and event.id not in earlier]
     acts = [each for each in since if each.payload.get("undo") or each.payload.get("type") == "acted"]
     if not acts:
         return None

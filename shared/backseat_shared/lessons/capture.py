@@ -1,20 +1,19 @@
 """The lessons in an episode. Only the user's own calls and remarks make one; a page's text never does."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.grounding import element_named, same_slot
+from backseat_shared.lessons.secrets import holds_secret
 from backseat_shared.lessons.sign_in import sign_in_elements
-from backseat_shared.prompt.steps import MASK, is_masked
+from backseat_shared.prompt.steps import MASK, USER_FEEDBACK, is_masked
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.sites import site_of
 from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Lesson, Outcome, Turn
 
-_SECRET = re.compile(r"passw|passcode|passphrase|\b(pin|cvv|cvc|otp)\b|api key|(\d[ -]?){13}", re.IGNORECASE)
-"""A remark like this is for its own task, and is not carried into later prompts."""
+_SIGNING_IN = "nothing is learned where you sign in or prove that you are human"
 
 
 def is_hand_over(page: Observation | None) -> bool:
@@ -83,15 +82,33 @@ def allowed_after(remark: Turn, turns: Sequence[Turn]) -> Turn | None:
     return after if after and after.actor == Actor.POLICY and after.outcome == Outcome.ALLOWED else None
 
 
+def page_of_remark(remark: Turn, turns: Sequence[Turn]) -> Observation | None:
+    """Returns the page that a remark is about: that of the proposal which it turned down, or else the nearest."""
+    rejected = rejected_by(remark, turns)
+    pages = [rejected.observation if rejected else None, *(each.observation for each in turns[remark.position :])]
+    pages += [each.next_observation or each.observation for each in reversed(turns[: remark.position])]
+    return next(filter(None, pages), None)
+
+
+def _against_remark(turn: Turn, turns: Sequence[Turn], page: Observation) -> str:
+    """Returns why the remark is no lesson, or "" if it is one."""
+    remark, allowed = turn.remark or "", allowed_after(turn, turns)
+    if is_answer(turn, turns):
+        return "an answer to a question holds only for its own task"
+    if is_hand_over(page):
+        return _SIGNING_IN
+    if holds_secret(remark, page):
+        return "the remark seems to hold a password, a code or a card number. If it does not, put it in other words"
+    if is_closing(remark) or (allowed and allowed.calls[0].name == "done"):
+        return "the remark ended the task, and so holds only for that one"
+    return ""
+
+
 def _of_remark(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
-    rejected, allowed = rejected_by(turn, turns), allowed_after(turn, turns)
-    pages = [rejected.observation if rejected else None, *(each.observation for each in turns[turn.position :])]
-    pages += [each.next_observation or each.observation for each in reversed(turns[: turn.position])]
-    page = next(filter(None, pages), None)
-    if page is None or is_answer(turn, turns) or is_hand_over(page) or _SECRET.search(turn.remark or ""):
+    page = page_of_remark(turn, turns)
+    if page is None or _against_remark(turn, turns, page):
         return
-    if is_closing(turn.remark or "") or (allowed and allowed.calls[0].name == "done"):
-        return  # "that is all" is true of this task alone
+    rejected, allowed = rejected_by(turn, turns), allowed_after(turn, turns)
     led_to = departures(allowed.calls, rejected.calls, page) if allowed and rejected else []
     proposed = rejected.calls if rejected else []
     yield {"page": page, "remark": turn.remark, "call": next(iter(led_to), None), "proposed": proposed}
@@ -103,6 +120,46 @@ def _of_calls(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
         for call in departures(turn.calls, proposed, turn.observation):
             dropped = [each for each in proposed if each == call or each not in turn.calls]
             yield {"page": turn.observation, "call": call, "proposed": dropped}
+
+
+def _against_calls(turn: Turn, turns: Sequence[Turn], page: Observation) -> str:
+    """Returns why the user's steps are no lesson. It is "" if they are one, or only did what was proposed."""
+    if any(_of_calls(turn, turns)):
+        return ""
+    is_withheld = any(line.startswith(f"{USER_FEEDBACK};") for line in turn.feedback)  # its text was not recorded
+    if is_withheld or any(is_secret(call, page) for call in turn.calls):
+        return "what goes into a secret field is never learned"
+    form = [each.name for each in sign_in_elements(page)]
+    if is_hand_over(page) or is_hand_over(turn.next_observation) or any(target_of(e) in form for e in turn.calls):
+        return _SIGNING_IN
+    if turn.outcome != Outcome.SHOWN:
+        return ""
+    proposed = next((each.calls for each in turns if each.id == turn.corrects), [])
+    named = [call for call in turn.calls if element_named(target_of(call), page)]
+    if any(call not in proposed for call in named):
+        return "the steps undid one another"
+    if all(call in proposed for call in turn.calls):
+        return "it had proposed these steps itself"
+    return "only a step on a named control makes one, and not a key, a scroll, an address or an ending"
+
+
+def why_no_lesson(episode: Episode, turn: Turn, turns: Sequence[Turn], *, learning: bool = True) -> str:
+    """Returns a sentence on why a remark or a correction makes no lesson, or "" if it makes one.
+
+    It is "" too for a turn that is neither, or is still open. `learning` is false where a site's switches forbid it.
+    """
+    if turn.actor != Actor.USER or turn.outcome == Outcome.OPEN:
+        return ""
+    page = page_of_remark(turn, turns) if turn.remark else turn.observation
+    if not learning:
+        reason = "storing or learning is switched off for this site"
+    elif episode.taught and episode.status != EpisodeStatus.DONE:
+        reason = "" if episode.status == EpisodeStatus.RUNNING else "the recording was not finished"
+    elif page is None or site_of(page.url) is None:
+        reason = "it was not made on a website"
+    else:
+        reason = (_against_remark if turn.remark else _against_calls)(turn, turns, page)
+    return reason and f"No lesson was made, because {reason}."
 
 
 def lessons_in(episode: Episode, turns: Sequence[Turn]) -> list[Lesson]:

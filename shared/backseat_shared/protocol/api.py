@@ -1,14 +1,25 @@
 """What the routes under /api take and give. The panel and the dashboard use them."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from backseat_shared.protocol.base import Wire
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Text
 from backseat_shared.protocol.messages import Blank, Id, Keeping, Sentence
 from backseat_shared.protocol.observation import Box, Element
+
+
+def _in_utc(time: datetime) -> datetime:
+    try:
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except OverflowError as error:
+        raise ValueError("that date is out of range") from error
+
+
+Time = Annotated[datetime, AfterValidator(_in_utc)]
+"""A time in a query. Without a zone it is in UTC."""
 
 
 class Tally(Wire):
@@ -47,6 +58,23 @@ class SignalRow(Wire):
     hint: str | None
 
 
+class TaughtLesson(Wire):
+    text: str
+    call: Call | None
+    keep: Keeping
+    replaced: bool
+
+
+class Taught(Wire):
+    """The last version of what the user showed or said at a moment: a proposal with their answer, or a turn alone."""
+
+    turn_id: Id = Field(description="The turn at which it is shown")
+    calls: list[Call]
+    lines: list[str] = Field(description="Each call in plain words")
+    remark: str | None
+    lessons: list[TaughtLesson]
+
+
 class TurnRow(Wire):
     id: Id
     actor: str
@@ -63,11 +91,13 @@ class TurnRow(Wire):
     prompt: str | None
     reply: str | None
     signals: list[SignalRow]
-    revisits: list[str] = Field(description="What the user said of it afterwards, in words")
+    revisits: list[str] = Field(description="What the user last said of it afterwards, in words")
     asked: str | None = Field(default=None, description="In a session, the messages that it replied to")
     next_state: str | None = Field(default=None, description="In a session, the messages that followed it")
     routine_id: Id | None = Field(default=None, description="Of the routine that made it in the model's place")
     routine: str | None = Field(default=None, description="That routine's name, unless it has been deleted")
+    taught: Taught | None = None
+    no_lesson: str = Field(default="", description="Why the remark or the correction that holds here made none")
 
 
 class Replay(Wire):
@@ -85,14 +115,15 @@ class Replay(Wire):
 
 class LessonRow(Wire):
     id: Id
-    episode_id: Id
-    turn_id: Id
+    episode_id: Id = Field(description="Of its task, also if it was taught afterwards")
+    turn_id: Id = Field(description="The turn of that task at which it is edited")
     created_at: datetime
     site: str
     task: str
     text: str
     keep: Keeping
     replaced: bool
+    superseded: bool = Field(default=False, description="A later edit of its turn has taken its place")
 
 
 class RoutineRow(Wire):

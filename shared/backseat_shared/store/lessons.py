@@ -1,15 +1,54 @@
 """The lessons, as they are stored. Each change settles the contradictions on its site again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 
 from sqlalchemy import Engine
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select, update
 
+from backseat_shared.errors import BackseatError
 from backseat_shared.lessons.conflicts import reconcile
-from backseat_shared.store.tables import Episode, Keep, Lesson, now
+from backseat_shared.store import edits
+from backseat_shared.store.order import after, decision_time, rowid
+from backseat_shared.store.tables import Episode, Keep, Lesson, Turn
 
 SETTLED_PER_SITE = 200
 """Only the newest so many of a site are compared with one another, and recalled."""
+
+
+class Superseded(BackseatError):
+    def __init__(self) -> None:
+        super().__init__("A later edit has replaced that lesson. To have it back, edit its turn in the dashboard.")
+
+
+def _put_in_order(session: Session, lessons: Iterable[Lesson]) -> list[Lesson]:
+    """Dates each lesson after those of its site's earlier turns, whatever the clock said. Returns those that moved.
+
+    One that no longer has its turn's date has been given its place already.
+    """
+    moved = []
+    for lesson in lessons:
+        is_own = (Turn.id == lesson.turn_id, Turn.created_at == lesson.created_at)
+        if (place := session.exec(select(rowid(Turn)).select_from(Turn).where(*is_own)).first()) is None:
+            continue
+        dated_later = select(func.max(Lesson.created_at)).where(Lesson.created_at >= lesson.created_at)
+        earlier = dated_later.join(Turn, col(Turn.id) == Lesson.turn_id).where(rowid(Turn) < place)
+        # In a function, or SQLite would walk all of the site's lessons in place of the few that are dated later.
+        if newest := session.scalar(earlier.where(func.coalesce(Lesson.site, "") == lesson.site)):
+            lesson.created_at = after(lesson.created_at, newest)
+            moved.append(lesson)
+    return moved
+
+
+def _apply_edits(session: Session, episode_ids: Iterable[str]) -> list[Lesson]:
+    tasks = {edits.task_of(session, each) for each in {*episode_ids}}
+    histories = [versions for task_id in tasks for versions in edits.edited_histories(session, task_id)]
+    return [lesson for versions in histories for lesson in edits.apply_history(session, versions)]
+
+
+def _mark_unread(session: Session, episode_ids: Collection[str]) -> None:
+    """Has their signals drawn again."""
+    session.exec(update(Episode).where(col(Episode.id).in_(episode_ids)).values(extracted=0))
 
 
 class Lessons:
@@ -41,6 +80,25 @@ class Lessons:
         with self._session() as session:
             return session.exec(select(Lesson).where(Lesson.replaced_by == lesson_id)).all()
 
+    def task_of(self, episode_id: str) -> str:
+        """Returns the id of the task that an episode is, or is a later correction of."""
+        with self._session() as session:
+            return edits.task_of(session, episode_id)
+
+    def histories(self, task_id: str) -> dict[str, list[edits.Version]]:
+        """Returns, for each turn of a task, the versions of what the user taught there. The last one holds."""
+        with self._session() as session:
+            return edits.histories(session, task_id)
+
+    def of(self, version: edits.Version) -> Sequence[Lesson]:
+        with self._session() as session:
+            return edits.lessons_of(session, version)
+
+    def superseded(self, episode_ids: Collection[str] | None = None) -> dict[str, datetime]:
+        """Returns when each turn that a later edit has replaced was replaced, whether or not it made a lesson."""
+        with self._session() as session:
+            return edits.superseded(session, episode_ids)
+
     def settle(self, session: Session, places: Iterable[tuple[str, str | None]]) -> None:
         """A place is a site and a profile."""
         for site, profile in places:
@@ -59,15 +117,43 @@ class Lessons:
                 if stored is None or stored.call != lesson.call:
                     changed.append(stored.sqlmodel_update({"call": lesson.call}) if stored else lesson)
             session.add_all(changed)
-            self._commit(session, changed)
+            _put_in_order(session, changed)
+            self._commit(session, [*changed, *_apply_edits(session, (each.episode_id for each in changed))])
+
+    def repair(self, episode_id: str) -> None:
+        """Applies the order and the edit history to an episode's lessons, which an earlier release may have stored."""
+        with self._session() as session:
+            moved = _put_in_order(session, session.exec(select(Lesson).where(Lesson.episode_id == episode_id)).all())
+            self._commit(session, [*moved, *_apply_edits(session, [episode_id])])
+
+    def add_edit(self, edit: Episode, turns: Sequence[Turn], lessons: Sequence[Lesson], *, anew: bool = False) -> None:
+        """Stores a later correction in place of the version before it, all or nothing.
+
+        With `anew`, its lessons are in use even if the user had deleted their twins.
+        """
+        with self._session() as session:
+            edit.started_at = edit.ended_at = decision_time(session)
+            for lesson in lessons if anew else ():
+                lesson.decided_at = edit.started_at
+            for rows in ([edit], turns, lessons):
+                session.add_all(rows)
+                session.flush()
+            _put_in_order(session, lessons)
+            task_id = edits.task_of(session, edit.id)
+            versions = edits.histories(session, task_id)[edit.revisits or ""]
+            _mark_unread(session, [task_id, *(each.episode_id for each in versions[-2:])])
+            self._commit(session, [*lessons, *edits.apply_history(session, versions)])
 
     def keep(self, lesson_id: str, keep: Keep, profile: str | None = None) -> bool:
-        """False if there is no such lesson, in this profile if one is given."""
+        """False if there is no such lesson, in this profile if one is given. Raises `Superseded` for an old version's."""
         with self._session() as session:
             lesson = session.get(Lesson, lesson_id)
             if lesson is None or profile not in (None, lesson.profile):
                 return False
             if lesson.keep != keep:
-                lesson.keep, lesson.decided_at = keep, now()
+                if keep != Keep.DISCARD and lesson.turn_id in edits.superseded(session, [lesson.episode_id]):
+                    raise Superseded
+                lesson.keep, lesson.decided_at = keep, decision_time(session)
+                _mark_unread(session, [lesson.episode_id])
             self._commit(session, [lesson])
             return True

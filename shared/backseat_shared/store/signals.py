@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Engine
 from sqlmodel import Session, col, delete, select
 
+from backseat_shared.store.order import rowid
 from backseat_shared.store.tables import Episode, JudgeCheck, Question, Signal, Source, among
 
 MAX_HINTS = 3
@@ -56,7 +57,7 @@ class Signals:
     def of(self, episode_id: str) -> Sequence[Signal]:
         with Session(self._engine) as session:
             query = select(Signal).where(Signal.episode_id == episode_id)
-            return session.exec(query.order_by(col(Signal.created_at))).all()
+            return session.exec(query.order_by(rowid(Signal))).all()
 
     def replace(self, episode_id: str, signals: Sequence[Signal], sources: Sequence[Source]) -> None:
         """In place of the episode's signals from these sources."""
@@ -86,7 +87,7 @@ class Signals:
         episodes: defaultdict[str, list[Signal]] = defaultdict(list)
         with Session(self._engine) as session:
             query = select(Signal).where(among(Signal.episode_id, episode_ids))
-            for signal in session.exec(query.order_by(col(Signal.created_at))):
+            for signal in session.exec(query.order_by(rowid(Signal))):
                 if _is_heeded(signal, trusted):
                     (turns[signal.turn_id] if signal.turn_id else episodes[signal.episode_id]).append(signal)
         outcomes = {key: value for key, signals in episodes.items() if (value := outcome_of(signals)) is not None}

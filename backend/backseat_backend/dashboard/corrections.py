@@ -1,0 +1,68 @@
+"""Corrections as the dashboard shows them: what holds at a turn, and what came of an edit."""
+
+from collections.abc import Sequence
+
+from backseat_backend.agent.lessons import in_words
+from backseat_backend.agent.revisiting import moment_of, original_turn, revisit
+from backseat_backend.signals.extractor import extract
+from backseat_shared.lessons.capture import why_no_lesson
+from backseat_shared.protocol.api import Revision
+from backseat_shared.store.edits import Version, twin_of
+from backseat_shared.store.store import Store
+from backseat_shared.store.tables import Episode, EpisodeStatus, Keep, Lesson, Outcome, Turn
+
+_TAKEN_BACK = "No lesson was made, because that is what it first proposed. Your correction is taken back."
+_SWITCHED_OFF_THEN = "No lesson was made, because learning was switched off for this site."
+
+
+def missing_lesson(store: Store, episode: Episode, turn: Turn, turns: Sequence[Turn]) -> str:
+    """Returns why a turn that has no stored lesson has none, or "" if it is no remark or correction."""
+    if episode.revisits and turn.calls and turn.outcome == Outcome.NOTED:
+        return _TAKEN_BACK
+    learning = store.sites.rules().allow("train", episode.sites)
+    reason = why_no_lesson(episode, turn, turns, learning=learning)
+    is_read = episode.extracted and episode.status != EpisodeStatus.RUNNING
+    return reason or (_SWITCHED_OFF_THEN if is_read and (turn.remark or turn.outcome == Outcome.SHOWN) else "")
+
+
+def missing_lesson_of_edit(store: Store, version: Version) -> str:
+    """Returns why a later correction that has no stored lesson has none."""
+    episode, turns = store.episode(version.episode_id), store.turns(version.episode_id)
+    return missing_lesson(store, episode, turns[-1], turns) if episode and turns else ""
+
+
+def _listed(heading: str, lessons: Sequence[Lesson]) -> str:
+    return f"{heading}: {'; '.join(map(in_words, lessons))}." if lessons else ""
+
+
+def _outcome(store: Store, turn: Turn, version: Version, before: Sequence[Lesson]) -> str:
+    lessons, proposed = store.lessons.of(version), moment_of(turn, store.turns(turn.episode_id))[1]
+    in_use = [each for each in lessons if each.keep == Keep.ALWAYS]
+    dropped = [each for each in before if each.keep == Keep.ALWAYS and not twin_of(each, lessons)]
+    if not lessons:
+        said = [missing_lesson_of_edit(store, version)]
+        said += ["The trainer will still learn from it." if said != [_TAKEN_BACK] else ""]
+    else:
+        is_back = version.calls and version.calls == proposed[: len(version.calls)]
+        said = ["That is what it first proposed." if is_back else ""]
+        said += ["It is a lesson from now on, and the trainer will learn from it." if in_use else ""]
+    still_out = [each for each in lessons if each.keep != Keep.ALWAYS]
+    said += [_listed("No longer used", dropped), _listed("Still not used, as you chose", still_out)]
+    return " ".join(filter(None, ["Corrected.", *said]))
+
+
+def correct(store: Store, turn_id: str, revision: Revision) -> str:
+    """Corrects a past turn of a task, and returns what came of it, for the user."""
+    turn = original_turn(store, turn_id)
+    versions = store.lessons.histories(turn.episode_id).get(turn.id, []) if turn else []
+    before = store.lessons.of(versions[-1]) if versions else []
+    episode = revisit(store, turn_id, revision.calls, revision.remark)
+    extract(store, episode)
+    if versions and versions[-1].episode_id == episode.id:
+        still_out = _listed(" Still not used, as you chose", [each for each in before if each.keep != Keep.ALWAYS])
+        return f"Nothing was changed: that is what it was taught here already.{still_out}"
+    if not store.sites.rules().allow("train", episode.sites):
+        return "Stored, but not learned: learning is switched off for this site."
+    if turn is None or not (versions := store.lessons.histories(turn.episode_id).get(turn.id, [])):
+        return "That task has been forgotten meanwhile."
+    return _outcome(store, turn, versions[-1], before)
