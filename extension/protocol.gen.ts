@@ -1052,29 +1052,6 @@ export interface Taught {
 }
 export interface TaughtLesson {
   text: string;
-  call:
-    | (
-        | Click
-        | Hover
-        | Drag
-        | Write
-        | Select
-        | PressKeys
-        | Scroll
-        | Wait
-        | GotoUrl
-        | GoBack
-        | NewTab
-        | SwitchTab
-        | CloseTab
-        | AnswerDialog
-        | Read
-        | AskUser
-        | Upload
-        | Done
-        | GiveUp
-      )
-    | null;
   keep: "always" | "once" | "discard";
   replaced: boolean;
 }

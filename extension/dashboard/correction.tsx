@@ -80,12 +80,18 @@ function StepField({
   );
 }
 
+/** The remark to begin with. A proposal opens with its steps, even if a remark in the page turned it down. */
+function remarkOf({ id, remark, taught }: TurnRow): string {
+  return remark || taught?.turn_id === id ? (taught?.remark ?? remark ?? "") : "";
+}
+
 export function Correction({ turn, busy, onSubmit, onCancel }: Props) {
   const id = useId();
-  const [steps, setSteps] = useState<Step[]>(
-    turn.calls.map((call, index) => ({ call, words: turn.lines[index] ?? "" })),
-  );
-  const [remark, setRemark] = useState(turn.remark ?? "");
+  const { taught } = turn;
+  const { calls, lines } = taught?.calls.length ? taught : turn;
+  const [steps, setSteps] = useState<Step[]>(calls.map((call, index) => ({ call, words: lines[index] ?? "" })));
+  const [remark, setRemark] = useState(remarkOf(turn));
+  const deleted = taught?.lessons.filter(({ keep }) => keep !== "always") ?? [];
   const [first] = turn.elements.filter(({ states }) => !states.includes("secret"));
   const hasSteps = !turn.remark && turn.asked === null;
   const submit = (event: Event) => {
@@ -126,6 +132,14 @@ export function Correction({ turn, busy, onSubmit, onCancel }: Props) {
         value={remark}
         onInput={(event) => setRemark(event.currentTarget.value)}
       />
+      {taught && (
+        <p class="quiet">
+          This takes the place of what you taught here before.
+          {deleted.length > 0 &&
+            deleted.length < taught.lessons.length &&
+            ` What you deleted stays deleted: ${deleted.map(({ text }) => text).join("; ")}.`}
+        </p>
+      )}
       <div class="row">
         <button type="submit" class="primary" disabled={busy}>
           Teach it this

@@ -1,14 +1,34 @@
 import type { LessonRow } from "../protocol.gen";
-import { useAction } from "../ui/action";
+import { Problem, useAction } from "../ui/action";
 import { usePages, when } from "./pages";
 
-function stateOf({ keep, replaced }: LessonRow): string {
+export function stateOf({ keep, replaced }: Pick<LessonRow, "keep" | "replaced">): string {
   if (keep !== "always") return keep === "once" ? "Was for one task" : "Deleted";
   return replaced ? "Replaced by a newer one" : "In use";
 }
 
+/** Delete keeps its place, so that a second press on it never meets the button that undoes it. */
+function Choices({ row, onKeep }: { row: LessonRow; onKeep: (keep: LessonRow["keep"]) => void }) {
+  return (
+    <div class="row">
+      {row.keep === "always" ? (
+        <a class="button" href={`#tasks/${row.episode_id}/${row.turn_id}`}>
+          Edit
+        </a>
+      ) : (
+        <button type="button" onClick={() => onKeep("always")}>
+          Use it again
+        </button>
+      )}
+      <button type="button" disabled={row.keep === "discard"} onClick={() => onKeep("discard")}>
+        Delete
+      </button>
+    </div>
+  );
+}
+
 export function Lessons() {
-  const { rows, footer, reload } = usePages<LessonRow>("lessons", (row) => row.created_at);
+  const { rows, problem, footer, reload } = usePages<LessonRow>("lessons", (row) => row.created_at);
   const { act, outcome } = useAction(reload);
   return (
     <>
@@ -17,6 +37,7 @@ export function Lessons() {
         A deleted lesson is no longer recalled, and is trained out of the weights. To erase it from the disk too, forget
         its task.
       </p>
+      <Problem text={problem} />
       {outcome}
       {rows?.length === 0 && <p>There are no lessons yet. A correction or a remark during a task makes one.</p>}
       {rows?.map((row) => (
@@ -24,23 +45,11 @@ export function Lessons() {
           <div>
             <h3 class={row.keep === "always" && !row.replaced ? "" : "struck"}>{row.text}</h3>
             <p class="quiet">
-              {stateOf(row)} · {row.site} · {when(row.created_at)} · from{" "}
+              {row.superseded ? "Deleted by a later edit" : stateOf(row)} · {row.site} · {when(row.created_at)} · from{" "}
               <a href={`#tasks/${row.episode_id}`}>{row.task}</a>
             </p>
           </div>
-          <div class="row">
-            {row.keep === "always" && (
-              <a class="button" href={`#tasks/${row.episode_id}/${row.turn_id}`}>
-                Edit
-              </a>
-            )}
-            <button
-              type="button"
-              onClick={() => act(`lessons/${row.id}`, { keep: row.keep === "always" ? "discard" : "always" })}
-            >
-              {row.keep === "always" ? "Delete" : "Use it again"}
-            </button>
-          </div>
+          {!row.superseded && <Choices row={row} onKeep={(keep) => act(`lessons/${row.id}`, { keep })} />}
         </section>
       ))}
       {footer}

@@ -5,6 +5,7 @@ import type { Agents } from "../protocol.gen";
 import { useAnswer } from "../ui/api";
 import { Data } from "./data";
 import { Lessons } from "./lessons";
+import { ignoreRepeatedPresses } from "./presses";
 import { Progress } from "./progress";
 import { Replay } from "./replay";
 import { Routine } from "./routine";
@@ -69,4 +70,5 @@ function Dashboard() {
   );
 }
 
+ignoreRepeatedPresses();
 render(<Dashboard />, document.body);

@@ -1,18 +1,19 @@
 /** Success and corrections over time, by site and by adapter. */
-import { useState } from "preact/hooks";
 import type { Progress as Figures, Tally } from "../protocol.gen";
 import { Problem } from "../ui/action";
 import { useAnswer, withQuery } from "../ui/api";
 import { Chart } from "./chart";
+import { useKept } from "./kept";
 
 export function SitePicker({ site, onPick }: { site: string; onPick: (site: string) => void }) {
   const sites = useAnswer<Figures>("progress").answer?.sites ?? [];
+  const names = new Set([...sites.map(({ name }) => name), site]);
   return (
     <label class="row">
       Site
       <select value={site} onChange={(event) => onPick(event.currentTarget.value)}>
         <option value="">All sites</option>
-        {sites.map(({ name }) => name && <option key={name}>{name}</option>)}
+        {[...names].map((name) => name && <option key={name}>{name}</option>)}
       </select>
     </label>
   );
@@ -49,7 +50,7 @@ function dayOf({ name }: Tally): string {
 }
 
 export function Progress({ agent }: { agent: string }) {
-  const [site, setSite] = useState("");
+  const [site, setSite] = useKept(`site of progress ${agent}`, "");
   const { answer, problem } = useAnswer<Figures>(withQuery("progress", { site, agent }), 5000);
   return (
     <>

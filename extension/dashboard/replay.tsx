@@ -6,6 +6,7 @@ import { useAnswer } from "../ui/api";
 import { Picture } from "../ui/picture";
 import { Verdict } from "../ui/verdict";
 import { Correction } from "./correction";
+import { stateOf } from "./lessons";
 
 const OUTCOMES: Record<string, string> = {
   open: "Not answered yet",
@@ -19,7 +20,7 @@ const OUTCOMES: Record<string, string> = {
 
 function headingOf({ actor, outcome, remark, asked }: TurnRow): string {
   if (asked !== null) return "It replied";
-  if (actor === "demonstrator") return "Earlier in that task";
+  if (actor === "demonstrator") return "A script did";
   return actor === "user" ? (remark ? "You said" : "You did") : (OUTCOMES[outcome] ?? outcome);
 }
 
@@ -98,6 +99,32 @@ function Exchange({ asked, reply, next_state, isFirst }: TurnRow & { isFirst: bo
   );
 }
 
+/** What the user's last word on a turn was, and what came of it. */
+function Taught({ id, actor, outcome, remark, revisits, taught, no_lesson }: TurnRow) {
+  const isHere = taught?.turn_id === id;
+  const isReplaced = taught && !isHere && actor === "user" && (remark || outcome === "shown");
+  return (
+    <>
+      {revisits.map((text, index) => (
+        <p key={index}>
+          <b>Corrected afterwards:</b> {text}
+        </p>
+      ))}
+      {isReplaced && <p class="quiet">Your later correction of the proposal has replaced this.</p>}
+      {isHere && taught.lessons.length > 0 && (
+        <ul class="signals" aria-label="Lessons">
+          {taught.lessons.map((lesson, index) => (
+            <li key={index}>
+              <b>Lesson</b> <span class="quiet">({stateOf(lesson).toLowerCase()})</span> {lesson.text}
+            </li>
+          ))}
+        </ul>
+      )}
+      {no_lesson && <p class="note">{no_lesson}</p>}
+    </>
+  );
+}
+
 type TurnProps = { turn: TurnRow; number: number; editing: boolean; ended: boolean; reload: () => void };
 
 function Turn({ turn, number, editing, ended, reload }: TurnProps) {
@@ -140,11 +167,7 @@ function Turn({ turn, number, editing, ended, reload }: TurnProps) {
         )}
         {isChat && <Exchange {...turn} isFirst={number === 1} />}
         <Signals signals={turn.signals} isChat={isChat} />
-        {turn.revisits.map((text, index) => (
-          <p key={index}>
-            <b>Corrected afterwards:</b> {text}
-          </p>
-        ))}
+        <Taught {...turn} />
         <Verbatim label="The exact prompt" text={turn.prompt} />
         {!isChat && <Verbatim label="The model's reply" text={turn.reply} />}
         {open ? (
@@ -178,8 +201,8 @@ export function Replay({ id, editing }: { id: string; editing: string | undefine
   if (!answer) return <Problem text={problem} />;
   const forget = () =>
     confirm(
-      "Erase this task, its routine, its lessons and every adapter that learned from it? This cannot be undone.",
-    ) && act("forget", { episode_id: id });
+      "Erase this task, its later corrections, its routine, its lessons and every adapter that learned from it? This cannot be undone.",
+    ) && act("forget", { episode_id: answer.id });
   return (
     <>
       <div class="title">
@@ -188,9 +211,10 @@ export function Replay({ id, editing }: { id: string; editing: string | undefine
           Forget this task
         </button>
       </div>
+      <Problem text={problem} />
       {outcome}
       <p class="quiet">
-        {answer.status} · {answer.model} · id {id.slice(0, 8)}
+        {answer.status} · {answer.model} · id {answer.id.slice(0, 8)}
       </p>
       {answer.status === "done" && !answer.taught && answer.turns.every(({ asked }) => asked === null) && (
         <Verdict checked={answer.checked} />

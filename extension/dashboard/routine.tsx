@@ -118,6 +118,7 @@ export function Routine({ id }: { id: string }) {
   return (
     <>
       <Name {...props} />
+      <Problem text={problem} />
       <p class="quiet">
         {routine.site} · version {routine.version} · id {id.slice(0, 8)}
       </p>

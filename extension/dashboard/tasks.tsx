@@ -1,5 +1,6 @@
-import { useState } from "preact/hooks";
 import type { TaskRow } from "../protocol.gen";
+import { Problem } from "../ui/action";
+import { useKept } from "./kept";
 import { usePages, when } from "./pages";
 import { SitePicker } from "./progress";
 
@@ -10,14 +11,15 @@ function resultOf({ success, taught, status }: TaskRow): string {
 }
 
 export function Tasks({ agent }: { agent: string }) {
-  const [site, setSite] = useState("");
-  const { rows, footer } = usePages<TaskRow>("episodes", (row) => row.started_at, site, agent);
+  const [site, setSite] = useKept(`site of tasks ${agent}`, "");
+  const { rows, problem, footer } = usePages<TaskRow>("episodes", (row) => row.started_at, site, agent);
   return (
     <>
       <div class="title">
         <h2>Tasks</h2>
         {!agent && <SitePicker site={site} onPick={setSite} />}
       </div>
+      <Problem text={problem} />
       {rows?.length === 0 && <p>No task is stored.</p>}
       {!!rows?.length && (
         <table>

@@ -1,5 +1,5 @@
 /** A change that is sent to the backend, and what came of it. */
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { messageOf } from "../internal";
 import type { Notice } from "../protocol.gen";
 import { ask } from "./api";
@@ -22,7 +22,8 @@ export function fieldsOf(event: SubmitEvent): Record<string, string> {
 
 export function useAction(onDone: () => void = () => {}) {
   const [state, setState] = useState({ busy: false, notice: "", problem: "" });
-  const act = async (path: string, body: object): Promise<boolean> => {
+  const pending = useRef(new Map<string, Promise<boolean>>()).current;
+  const send = async (path: string, body: object): Promise<boolean> => {
     setState({ busy: true, notice: "", problem: "" });
     try {
       const answer = await ask<Partial<Notice> | null>(path, body);
@@ -33,6 +34,13 @@ export function useAction(onDone: () => void = () => {}) {
       setState({ busy: false, notice: "", problem: messageOf(error) });
       return false;
     }
+  };
+  /** The same change is not sent again while it is on its way. */
+  const act = (path: string, body: object): Promise<boolean> => {
+    const key = JSON.stringify([path, body]);
+    const sent = pending.get(key) ?? send(path, body).finally(() => pending.delete(key));
+    pending.set(key, sent);
+    return sent;
   };
   const outcome = state.notice ? (
     <p class="notice" role="status">

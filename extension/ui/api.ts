@@ -37,7 +37,16 @@ export function withQuery(path: string, query: Record<string, string | null | un
 
 export type Asked<Answer> = { answer: Answer | null; problem: string; reload: () => void };
 
-/** Asks now, and again every so often if `everyMs` is given. A path of null asks nothing. */
+export const RETRY_MS = 2000;
+
+export function isGone(error: unknown): boolean {
+  return error instanceof Refusal && error.status === 404;
+}
+
+/**
+ * Asks now, again every so often if `everyMs` is given, and again after a failure. A path of null asks nothing.
+ * The last answer outlasts a failure, and with it whatever the user is typing, unless its subject is gone.
+ */
 export function useAnswer<Answer>(path: string | null, everyMs = 0): Asked<Answer> {
   const [found, setFound] = useState<{ path?: string; answer: Answer | null; problem: string }>({
     answer: null,
@@ -49,16 +58,19 @@ export function useAnswer<Answer>(path: string | null, everyMs = 0): Asked<Answe
     if (path === null) return;
     let current = true;
     let timer: ReturnType<typeof setTimeout> | undefined;
-    void ask<Answer>(path)
-      .then(
-        (answer) => ({ answer, problem: "" }),
-        (error) => ({ answer: null, problem: messageOf(error) }),
-      )
-      .then((result) => {
+    ask<Answer>(path).then(
+      (answer) => {
         if (!current) return;
-        setFound({ path, ...result });
+        setFound({ path, answer, problem: "" });
         if (everyMs) timer = setTimeout(reload, everyMs);
-      });
+      },
+      (error) => {
+        if (!current) return;
+        const problem = messageOf(error);
+        setFound((last) => ({ path, answer: last.path === path && !isGone(error) ? last.answer : null, problem }));
+        timer = setTimeout(reload, everyMs || RETRY_MS);
+      },
+    );
     return () => {
       current = false;
       clearTimeout(timer);

@@ -95,6 +95,42 @@ async def test_a_past_turn_is_corrected_and_its_lesson_edited_and_deleted(rig, d
     assert await serious_findings(dashboard) == []
 
 
+async def test_an_outage_a_double_click_and_going_back_lose_nothing(rig, dashboard):
+    await go(dashboard, "Tasks")
+    await dashboard.get_by_label("Site").select_option(rig.episode.sites[0])
+    await go(dashboard, "Test")
+    turn = dashboard.get_by_label("Turn 3")
+    await turn.get_by_role("button", name="Correct this turn").click()
+    await turn.get_by_label("Or say it in words").fill("Always pick Large")
+    await dashboard.route("**/api/**", lambda route: route.abort())
+    await expect(dashboard.get_by_role("alert")).to_contain_text("not running")
+    await expect(turn.get_by_label("Or say it in words")).to_have_value("Always pick Large")
+    await dashboard.unroute("**/api/**")
+    await turn.get_by_role("button", name="Teach it this").dblclick()
+    await expect(turn.get_by_label("Lessons")).to_contain_text("(in use) “Always pick Large”")
+    await dashboard.go_back()
+    await expect(dashboard.get_by_label("Site")).to_have_value(rig.episode.sites[0])
+
+    await dashboard.route("**/api/**", lambda route: route.abort())
+    await go(dashboard, "Your data")
+    await expect(dashboard.get_by_role("alert")).to_contain_text("not running")
+    await dashboard.unroute("**/api/**")
+    await expect(dashboard.get_by_role("button", name="Forget everything")).to_be_visible()
+
+    await go(dashboard, "Lessons")
+    lesson = dashboard.locator("section", has_text="Always pick Large")
+    for button, state in (("Delete", "Deleted"), ("Use it again", "In use")):
+        await lesson.get_by_role("button", name=button).click()
+        await expect(lesson).to_contain_text(state)
+        await dashboard.mouse.down(click_count=2)  # the second half, on whatever now stands there
+        await dashboard.mouse.up(click_count=2)
+    await lesson.get_by_role("link", name="Test").click()
+    await expect(dashboard.get_by_label("Turn 3").get_by_label("Lessons")).to_contain_text("in use")
+    await dashboard.get_by_role("button", name="Forget this task").click()
+    await expect(dashboard.get_by_text("Forgot 1 task.")).to_be_visible()
+    assert not rig.store.episodes() and not rig.store.lessons.all()
+
+
 async def test_the_panel_says_when_it_has_learned_and_the_dashboard_rolls_that_back(rig, panel, dashboard):
     publish_knowing(rig.store, verdict="Right replies: first.", losses=[2, 1])
     publish_knowing(rig.store, rig.loop.transcript.turns[0].id, parent="v1", losses=[3, 0.5])

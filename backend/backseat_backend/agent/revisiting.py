@@ -18,7 +18,7 @@ from backseat_shared.lessons.steps import is_press
 from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
-from backseat_shared.store.edits import Version, twin_of
+from backseat_shared.store.edits import Version
 from backseat_shared.store.order import rowid
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Keep, Lesson, Outcome, Turn
@@ -87,11 +87,14 @@ def _to_depart_from(
     A lesson is a departure from a proposal, so going back to the agent's own choice would otherwise make none.
     """
 
-    def rivals(call: Call) -> list[Call]:
-        is_rival = [same_slot(each, call, page) or (is_press(each, page) and is_press(call, page)) for each in taught]
-        return [each for each, is_one in zip(taught, is_rival, strict=True) if is_one and each not in calls]
+    def swapped(call: Call) -> Call:
+        for each in reversed(taught):
+            is_rival = same_slot(each, call, page) or (is_press(each, page) and is_press(call, page))
+            if is_rival and each not in calls:
+                return each
+        return call
 
-    return [[call, *rivals(call)][-1] if call in calls else call for call in proposed]
+    return [swapped(call) if call in calls else call for call in proposed]
 
 
 def _story(
@@ -119,17 +122,8 @@ def _story(
     return story
 
 
-def _is_deleted(lessons: Sequence[Lesson]) -> bool:
-    return bool(lessons) and all(each.keep != Keep.ALWAYS for each in lessons)
-
-
-def _add_version(store: Store, edit: Episode, story: Sequence[Turn], before: Sequence[Lesson]) -> None:
-    lessons = lessons_in(edit, story) if store.sites.rules().allow("train", edit.sites) else []
-    twins = [twin_of(each, before) for each in lessons]
-    for lesson, twin in zip(lessons, twins, strict=True):
-        if twin and twin.replaced_by:  # the edit was not about it, so it does not overtake the newer lesson
-            lesson.created_at = twin.created_at
-    store.lessons.add_edit(edit, story, lessons, anew=_is_deleted(before) and all(twins))
+def _is_out_of_use(lessons: Sequence[Lesson]) -> bool:
+    return bool(lessons) and all(each.keep != Keep.ALWAYS or each.replaced_by for each in lessons)
 
 
 def _calls_taught(store: Store, versions: Sequence[Version]) -> list[Call]:
@@ -139,7 +133,7 @@ def _calls_taught(store: Store, versions: Sequence[Version]) -> list[Call]:
 def revisit(store: Store, turn_id: str, calls: Sequence[Call] = (), remark: str | None = None) -> Episode:
     """Corrects a past turn, with the right calls or a remark, in place of whatever was taught there before.
 
-    Returns the episode that holds the correction. To repeat the last version changes nothing, unless it was deleted.
+    Returns the episode that holds the correction. To repeat the last version changes nothing while that is in use.
     """
     if bool(calls) == bool(remark):
         raise BackseatError("Give either the right steps or a remark.")
@@ -155,7 +149,7 @@ def revisit(store: Store, turn_id: str, calls: Sequence[Call] = (), remark: str 
             raise BackseatError("That turn has no page that Backseat learns from.")
         last = versions[-1] if versions else None
         before = store.lessons.of(last) if last else []
-        if last and (last.calls, last.remark) == (calls, remark) and not _is_deleted(before):
+        if last and (last.calls, last.remark) == (calls, remark) and not _is_out_of_use(before):
             return store.episode(last.episode_id) or past
         if not last and calls and calls == proposed:
             raise BackseatError("That is what it proposed. Change a step first.")
@@ -165,5 +159,7 @@ def revisit(store: Store, turn_id: str, calls: Sequence[Call] = (), remark: str 
         kept = past.model_dump(include={"agent", "task", "model", "profile", "files", "sites"})
         edit = Episode(**kept, status=EpisodeStatus.STOPPED, revisits=turn.id)
         proposed = _to_depart_from(proposed, calls, _calls_taught(store, versions), page)
-        _add_version(store, edit, _story(edit, turns[: moment.position], moment, proposed, calls, remark), before)
+        story = _story(edit, turns[: moment.position], moment, proposed, calls, remark)
+        is_learning = store.sites.rules().allow("train", edit.sites)
+        store.lessons.add_edit(edit, story, lessons_in(edit, story) if is_learning else [])
     return edit

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from backseat_backend.agent.lessons import in_words
 from backseat_backend.agent.revisiting import moment_of, original_turn, revisit
 from backseat_backend.signals.extractor import extract
-from backseat_shared.lessons.capture import why_no_lesson
+from backseat_shared.lessons.capture import lessons_in, why_no_lesson
 from backseat_shared.protocol.api import Revision
 from backseat_shared.store.edits import Version, twin_of
 from backseat_shared.store.store import Store
@@ -21,8 +21,9 @@ def missing_lesson(store: Store, episode: Episode, turn: Turn, turns: Sequence[T
         return _TAKEN_BACK
     learning = store.sites.rules().allow("train", episode.sites)
     reason = why_no_lesson(episode, turn, turns, learning=learning)
-    is_read = episode.extracted and episode.status != EpisodeStatus.RUNNING
-    return reason or (_SWITCHED_OFF_THEN if is_read and (turn.remark or turn.outcome == Outcome.SHOWN) else "")
+    if reason or not episode.extracted or episode.status == EpisodeStatus.RUNNING:
+        return reason
+    return _SWITCHED_OFF_THEN if any(each.turn_id == turn.id for each in lessons_in(episode, turns)) else ""
 
 
 def missing_lesson_of_edit(store: Store, version: Version) -> str:

@@ -37,7 +37,7 @@ def _signal_rows(signals: Sequence[Signal], turn_id: str | None) -> list[SignalR
 
 def _taught(store: Store, version: Version) -> Taught:
     made = [
-        TaughtLesson(text=lessons.in_words(each), call=each.call, keep=each.keep.value, replaced=bool(each.replaced_by))
+        TaughtLesson(text=lessons.in_words(each), keep=each.keep.value, replaced=bool(each.replaced_by))
         for each in store.lessons.of(version)
     ]
     lines = [*map(describe, version.calls)]

@@ -18,7 +18,9 @@ def correction_routes(store: Store) -> APIRouter:
         with store.session() as session:
             turn = session.get(Turn, turn_id)
         if turn and turn.exchange:
-            take_feedback(store, Feedback(completion_id=turn_id, remark=revision.remark or ""))
+            if revision.calls or not revision.remark:
+                raise HTTPException(400, "Another agent's reply has no steps to change. Give a remark.")
+            take_feedback(store, Feedback(completion_id=turn_id, remark=revision.remark))
             return api.Notice(text="Noted. The trainer will learn from it once the session has ended.")
         return api.Notice(text=corrections.correct(store, turn_id, revision))
 

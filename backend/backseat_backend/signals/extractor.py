@@ -9,16 +9,20 @@ from sqlmodel import col, func, select
 
 from backseat_backend.routines.making import catch_up, derive
 from backseat_backend.signals.judge import Judge, JudgeSilent
+from backseat_backend.signals.retries import is_asked_again
+from backseat_backend.signals.rules import RULED as RULED
 from backseat_backend.signals.rules import signals_in
+from backseat_backend.signals.running import RunningTask
 from backseat_backend.signals.states import signals_of_session
 from backseat_backend.signals.summaries import summarise
 from backseat_backend.signals.votes import TurnJudge
-from backseat_shared.errors import DiskFull
+from backseat_shared.errors import StoreError
 from backseat_shared.lessons.capture import lessons_in
+from backseat_shared.store.adapters import count_forgotten
 from backseat_shared.store.edits import edited_histories
 from backseat_shared.store.order import rowid
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Keep, Outcome, Question, Signal, Source, Turn
+from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome, Question, Signal, Source, Turn
 
 log = logging.getLogger(__name__)
 
@@ -26,12 +30,13 @@ RULES_VERSION = 3
 """Raise it when the rules change, and every stored episode is read again."""
 POLL_SECONDS = 0.5
 SILENCE_SECONDS = 300
-RULED = (Source.USER, Source.PAGE)
 
 
 def _neighbour(store: Store, episode: Episode, *, later: bool) -> Episode | None:
     with store.session() as session:
-        place = session.exec(select(rowid(Episode)).select_from(Episode).where(Episode.id == episode.id)).one()
+        place = session.exec(select(rowid(Episode)).select_from(Episode).where(Episode.id == episode.id)).first()
+        if place is None:
+            return None
         number = rowid(Episode)
         side, order = (number > place, number.asc()) if later else (number < place, number.desc())
         tasks = select(Episode).where(Episode.profile == episode.profile, func.coalesce(Episode.revisits, "") == "")
@@ -59,40 +64,55 @@ def _corrected_later(store: Store, episode: Episode, turns: Sequence[Turn]) -> s
     return {e.about for each in histories for e in each if each[-1].remark or each[-1].calls != calls.get(e.about)}
 
 
-def _apply_rules(store: Store, episode: Episode) -> None:
-    turns = store.turns(episode.id)
+def _apply_rules(store: Store, episode: Episode, turns: Sequence[Turn]) -> None:
     if store.sites.rules().allow("train", episode.sites):
         store.lessons.note(lessons_in(episode, turns))
     if episode.status != EpisodeStatus.RUNNING:
         store.lessons.repair(episode.id)
-    retracted = {each.turn_id for each in store.lessons.all(episode.id) if each.keep != Keep.ALWAYS}
-    retracted.update(store.lessons.superseded([episode.id]))
+    retracted = store.lessons.not_kept(episode.id).union(store.lessons.superseded([episode.id]))
     later, revisited = _next_try(store, episode), _corrected_later(store, episode, turns)
     signals = signals_in(episode, turns, store.events(episode.id), later, revisited, retracted)
     store.signals.replace(episode.id, signals, RULED)
-    summarise(store, episode, turns)
+
+
+def _draw(store: Store, episode_id: str, *, marks_read: bool) -> Episode | None:
+    """Draws one episode's signals, lessons and figures. Returns it, unless it has been forgotten.
+
+    A running task waits for the lock, so the pages of an ended one are read outside it. Only forgetting changes them.
+    """
+    with store.holding(episode_id) as seen:
+        forgotten = count_forgotten(store)
+    ended_at = seen.ended_at if seen and not seen.session else None
+    turns = store.turns(episode_id) if ended_at else []
+    with store.holding(episode_id) as episode:
+        if episode is None:
+            return None
+        if not ended_at or episode.ended_at != ended_at or count_forgotten(store) != forgotten:
+            turns = store.turns(episode_id)
+        if episode.session:
+            store.signals.replace(episode_id, signals_of_session(episode, turns, store.events(episode_id)), RULED)
+        else:
+            _apply_rules(store, episode, turns)
+        if not episode.revisits:  # a later correction is counted with its task
+            summarise(store, episode, turns)
+        # Whatever changes a session marks it unread.
+        if marks_read and (episode.status != EpisodeStatus.RUNNING or episode.session):
+            store.save(episode.sqlmodel_update({"extracted": RULES_VERSION}))
+    return episode
 
 
 def extract(store: Store, episode: Episode) -> None:
     """Draws an episode's signals, lessons and figures, and again those of the task that it bears on.
 
-    That is the task which it corrects, or else the one before, of which it may be a second try.
+    That is the task which it corrects, or the one before if it is a second try at that.
     """
-    with store.holding(episode.id) as stored:
-        if stored is None:
-            return
-        episode = stored
-        if episode.session:
-            turns = store.turns(episode.id)
-            store.signals.replace(episode.id, signals_of_session(episode, turns, store.events(episode.id)), RULED)
-            summarise(store, episode, turns)
-        else:
-            task_id = store.lessons.task_of(episode.id)
-            other = _neighbour(store, episode, later=False) if task_id == episode.id else store.episode(task_id)
-            for each in filter(None, (episode, other)):
-                _apply_rules(store, each)
-        if episode.status != EpisodeStatus.RUNNING or episode.session:  # whatever changes a session marks it unread
-            store.save(episode.sqlmodel_update({"extracted": RULES_VERSION}))
+    stored = _draw(store, episode.id, marks_read=True)
+    if stored is None or stored.session:
+        return
+    if stored.revisits:
+        _draw(store, store.lessons.task_of(stored.id), marks_read=False)
+    elif (earlier := _neighbour(store, stored, later=False)) and is_asked_again(earlier, stored):
+        _draw(store, earlier.id, marks_read=False)
 
 
 def unextracted(store: Store) -> Sequence[str]:
@@ -102,38 +122,44 @@ def unextracted(store: Store) -> Sequence[str]:
         return [episode_id for _, episode_id in sorted(found)]
 
 
+def _read(store: Store, episode_id: str, running: dict[str, RunningTask]) -> None:
+    episode = store.episode(episode_id)
+    if episode and episode.status == EpisodeStatus.RUNNING and not episode.session:
+        running.setdefault(episode_id, RunningTask(store, episode_id)).read_on()
+    elif episode:
+        extract(store, episode)
+        if not episode.session:
+            derive(store, episode_id)
+
+
 async def _follow_rules(store: Store) -> None:
-    read: dict[str, object] = {}
-    with contextlib.suppress(DiskFull):
+    """Tries again after a fault of the disk, of which the task has told the user."""
+    running: dict[str, RunningTask] = {}
+    with contextlib.suppress(StoreError):
         await asyncio.to_thread(catch_up, store)
     while True:
-        for episode_id in unextracted(store):
-            if (episode := store.episode(episode_id)) is None:
-                continue
-            if episode.session:
-                with contextlib.suppress(DiskFull):
-                    await asyncio.to_thread(extract, store, episode)
-                continue
-            with store.session() as session:
-                progress = session.exec(
-                    select(Turn.outcome, Turn.next_screenshot).where(Turn.episode_id == episode_id)
-                ).all()
-            if episode.status != EpisodeStatus.RUNNING or read.get(episode_id) != progress:
-                with contextlib.suppress(DiskFull):  # the task has said so, and this is tried again
-                    await asyncio.to_thread(extract, store, episode)
-                    if episode.status != EpisodeStatus.RUNNING:
-                        await asyncio.to_thread(derive, store, episode_id)
-            read[episode_id] = progress
-            if episode.status != EpisodeStatus.RUNNING:
-                del read[episode_id]
-            await asyncio.sleep(0)
+        with contextlib.suppress(StoreError):
+            unread = await asyncio.to_thread(unextracted, store)
+            running = {each: running[each] for each in unread if each in running}
+            for episode_id in unread:
+                with contextlib.suppress(StoreError):
+                    await asyncio.to_thread(_read, store, episode_id, running)
         await asyncio.sleep(POLL_SECONDS)
+
+
+def _store_verdicts(store: Store, episode: Episode, turns: Sequence[Turn], signals: Sequence[Signal]) -> None:
+    with store.holding(episode.id) as stored:
+        if stored:
+            store.signals.replace(episode.id, signals, [Source.JUDGE])
+            summarise(store, stored, turns)
 
 
 async def ask_judge(store: Store, judge: Judge, episode: Episode) -> None:
     """Only what it is trusted with, and only where the user and the page have had no say."""
-    trusted, turns = store.signals.trusted(), store.turns(episode.id)
-    settled = {each.turn_id for each in store.signals.of(episode.id) if each.source in RULED and each.value is not None}
+    trusted, turns, drawn = await asyncio.to_thread(
+        lambda: (store.signals.trusted(), store.turns(episode.id), store.signals.of(episode.id))
+    )
+    settled = {each.turn_id for each in drawn if each.source in RULED and each.value is not None}
     signals = []
 
     def add(turn: Turn | None, kind: str, value: float | None, reason: str, hint: str | None = None) -> None:
@@ -156,32 +182,37 @@ async def ask_judge(store: Store, judge: Judge, episode: Episode) -> None:
     is_open = finished and None not in settled and (judge.name, Question.OUTCOME) in trusted
     if is_open and (verdict := await judge.verdict(episode, turns, store.screenshots)):
         add(None, "outcome", float(verdict.success), verdict.reason)
-    with store.holding(episode.id) as stored:
+    await asyncio.to_thread(_store_verdicts, store, episode, turns, signals)
+
+
+def _next_to_judge(store: Store, judge: Judge) -> Episode | None:
+    if not any(name == judge.name for name, _ in store.signals.trusted()):
+        return None
+    query = select(Episode).where(Episode.extracted == RULES_VERSION, col(Episode.judged_by).is_(None))
+    query = query.where(col(Episode.ended_at).is_not(None) | col(Episode.session).is_(None))
+    with store.session() as session:
+        return session.exec(query.order_by(col(Episode.started_at).desc()).limit(1)).first()
+
+
+def _mark_judged(store: Store, judge: Judge, episode_id: str) -> None:
+    with store.holding(episode_id) as stored:
         if stored:
-            store.signals.replace(episode.id, signals, [Source.JUDGE])
-            summarise(store, episode, turns)
+            store.save(stored.sqlmodel_update({"judged_by": judge.name}))
 
 
 async def _follow_judge(store: Store, judge: Judge) -> None:
-    query = select(Episode).where(Episode.extracted == RULES_VERSION, col(Episode.judged_by).is_(None))
-    query = query.where(col(Episode.ended_at).is_not(None) | col(Episode.session).is_(None))
     while True:
-        with store.session() as session:
-            episode = session.exec(query.order_by(col(Episode.started_at).desc()).limit(1)).first()
-        if episode is None or not any(name == judge.name for name, _ in store.signals.trusted()):
+        if (episode := await asyncio.to_thread(_next_to_judge, store, judge)) is None:
             await asyncio.sleep(POLL_SECONDS)
             continue
         rules = store.sites.rules()
         try:
             if rules.allow("train", episode.sites) and (not judge.url or rules.allow("send", episode.sites)):
                 await ask_judge(store, judge, episode)
-            with store.holding(episode.id) as stored:
-                if stored:
-                    store.save(stored.sqlmodel_update({"judged_by": judge.name}))
+            await asyncio.to_thread(_mark_judged, store, judge, episode.id)
         except JudgeSilent as error:
             log.warning("The judge is silent, and will be asked again later. %s", error)
             await asyncio.sleep(SILENCE_SECONDS)
-        await asyncio.sleep(0)
 
 
 def _report(task: asyncio.Task[None]) -> None:
@@ -202,5 +233,6 @@ async def extracting(store: Store, judge: Judge | None = None) -> AsyncIterator[
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-        for episode in store.episodes(unextracted(store)[-1:]):  # the last may have ended a moment ago
-            extract(store, episode)
+        with contextlib.suppress(StoreError):  # they stay unread until the next start
+            for episode_id in unextracted(store)[-2:]:  # these may have ended a moment ago
+                await asyncio.to_thread(_read, store, episode_id, {})

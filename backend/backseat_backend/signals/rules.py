@@ -12,6 +12,7 @@ from backseat_shared.lessons.capture import is_answer, is_hand_over
 from backseat_shared.prompt.budget import cut
 from backseat_shared.store.tables import Actor, Episode, Event, Outcome, Signal, Source, Turn
 
+RULED = (Source.USER, Source.PAGE)
 MESSAGE_LINES, MESSAGE_LENGTH = 6, 200
 """More new lines than this are a new view, and a longer one is content."""
 _COMPLAINT = re.compile(

@@ -155,6 +155,8 @@ def why_no_lesson(episode: Episode, turn: Turn, turns: Sequence[Turn], *, learni
         reason = "storing or learning is switched off for this site"
     elif episode.taught and episode.status != EpisodeStatus.DONE:
         reason = "" if episode.status == EpisodeStatus.RUNNING else "the recording was not finished"
+    elif episode.taught and not turn.remark:
+        reason = ""  # each of its steps goes into its routine, which says what it could not take
     elif page is None or site_of(page.url) is None:
         reason = "it was not made on a website"
     else:

@@ -60,7 +60,6 @@ class SignalRow(Wire):
 
 class TaughtLesson(Wire):
     text: str
-    call: Call | None
     keep: Keeping
     replaced: bool
 

@@ -63,8 +63,8 @@ def histories(session: Session, task_id: str) -> dict[str, list[Version]]:
     for before, turn in pairwise([None, *_turns(session, task_id)]):
         assert turn is not None
         is_users = turn.actor == Actor.USER
-        answers = before and is_users and (turn.corrects == before.id or before.outcome == Outcome.REJECTED)
-        found[turn.id] = found[before.id] if before and answers else []
+        answered = before.id if before and before.outcome == Outcome.REJECTED else turn.corrects
+        found[turn.id] = found.get(answered, []) if is_users else []
         if is_users and (turn.remark or turn.outcome == Outcome.SHOWN):
             found[turn.id].append(_version(task_id, before, turn, turn.id))
     for edit in _edits(session, task_id):
@@ -107,26 +107,25 @@ def twin_of(lesson: Lesson, others: Sequence[Lesson]) -> Lesson | None:
     return next((each for each in others if (each.remark or each.call) == (lesson.remark or lesson.call)), None)
 
 
-def apply_history(session: Session, versions: Sequence[Version]) -> list[Lesson]:
+def wish_for(session: Session, lesson: Lesson, versions: Sequence[Version]) -> Keep:
+    """Returns what the user last decided about the lesson's twin in these versions, so a deleted one stays deleted."""
+    replaced_at = None
+    for version in reversed(versions):
+        if twin := twin_of(lesson, lessons_of(session, version)):
+            is_by_an_edit = replaced_at and twin.decided_at and twin.decided_at >= replaced_at
+            return Keep.ALWAYS if is_by_an_edit else twin.keep
+        replaced_at = version.edited_at
+    return Keep.ALWAYS
+
+
+def discard_superseded(session: Session, versions: Sequence[Version]) -> list[Lesson]:
     """Discards the lessons of all but the last version, and returns those that it changed.
 
-    What the user decided about a lesson passes to its twin in the next version, so a deleted one stays deleted.
+    An earlier release let the user bring one back after an edit. Such a one stays until the next edit.
     """
-    changes: list[tuple[Lesson, Keep]] = []
-    earlier: Sequence[Lesson] = []
-    wishes: dict[str, Keep] = {}
-    for version, replaced_at in zip(versions, [*(each.edited_at for each in versions[1:]), None], strict=True):
-        lessons = lessons_of(session, version)
-        for lesson in lessons:
-            decided_at, twin = lesson.decided_at, twin_of(lesson, earlier)
-            is_own_wish = decided_at is not None and (replaced_at is None or decided_at < replaced_at)
-            wishes[lesson.id] = lesson.keep if is_own_wish else wishes[twin.id] if twin else Keep.ALWAYS
-            # An earlier release let the user bring back a lesson that an edit had replaced.
-            is_brought_back = decided_at is not None and decided_at > (versions[-1].edited_at or decided_at)
-            keep = wishes[lesson.id] if replaced_at is None else lesson.keep if is_brought_back else Keep.DISCARD
-            if keep != lesson.keep:
-                changes.append((lesson, keep))
-        earlier = lessons
-    for lesson, keep in changes:
-        lesson.keep, lesson.decided_at = keep, decision_time(session)
-    return [lesson for lesson, _ in changes]
+    edited_at = versions[-1].edited_at
+    older = [each for version in versions[:-1] for each in lessons_of(session, version) if each.keep != Keep.DISCARD]
+    outdated = [each for each in older if not (edited_at and each.decided_at and each.decided_at > edited_at)]
+    for lesson in outdated:
+        lesson.keep, lesson.decided_at = Keep.DISCARD, decision_time(session)
+    return outdated

@@ -43,7 +43,7 @@ def _put_in_order(session: Session, lessons: Iterable[Lesson]) -> list[Lesson]:
 def _apply_edits(session: Session, episode_ids: Iterable[str]) -> list[Lesson]:
     tasks = {edits.task_of(session, each) for each in {*episode_ids}}
     histories = [versions for task_id in tasks for versions in edits.edited_histories(session, task_id)]
-    return [lesson for versions in histories for lesson in edits.apply_history(session, versions)]
+    return [lesson for versions in histories for lesson in edits.discard_superseded(session, versions)]
 
 
 def _mark_unread(session: Session, episode_ids: Collection[str]) -> None:
@@ -79,6 +79,12 @@ class Lessons:
     def replaced_by(self, lesson_id: str) -> Sequence[Lesson]:
         with self._session() as session:
             return session.exec(select(Lesson).where(Lesson.replaced_by == lesson_id)).all()
+
+    def not_kept(self, episode_id: str) -> set[str]:
+        """Returns the episode's turns that have a lesson which the user deleted, or kept for one task."""
+        query = select(Lesson.turn_id).where(Lesson.episode_id == episode_id, Lesson.keep != Keep.ALWAYS)
+        with self._session() as session:
+            return {*session.exec(query)}
 
     def task_of(self, episode_id: str) -> str:
         """Returns the id of the task that an episode is, or is a later correction of."""
@@ -126,26 +132,33 @@ class Lessons:
             moved = _put_in_order(session, session.exec(select(Lesson).where(Lesson.episode_id == episode_id)).all())
             self._commit(session, [*moved, *_apply_edits(session, [episode_id])])
 
-    def add_edit(self, edit: Episode, turns: Sequence[Turn], lessons: Sequence[Lesson], *, anew: bool = False) -> None:
+    def add_edit(self, edit: Episode, turns: Sequence[Turn], lessons: Sequence[Lesson]) -> None:
         """Stores a later correction in place of the version before it, all or nothing.
 
-        With `anew`, its lessons are in use even if the user had deleted their twins.
+        A lesson that the user had deleted stays deleted, unless the edit does nothing but teach it again.
         """
         with self._session() as session:
+            task_id = session.get_one(Turn, edit.revisits).episode_id
+            versions = edits.histories(session, task_id)[edit.revisits or ""]
+            before = edits.lessons_of(session, versions[-1]) if versions else []
+            wishes = [edits.wish_for(session, each, versions) for each in lessons]
+            is_taught_again = Keep.ALWAYS not in {*wishes, *(each.keep for each in before)}
+            changes_another = len(lessons) != len(before) or not all(edits.twin_of(each, before) for each in lessons)
             edit.started_at = edit.ended_at = decision_time(session)
-            for lesson in lessons if anew else ():
-                lesson.decided_at = edit.started_at
+            for lesson, wish in zip(lessons, wishes, strict=True):
+                if wish != Keep.ALWAYS and not is_taught_again:
+                    lesson.keep, lesson.decided_at = wish, edit.started_at
+                if (twin := edits.twin_of(lesson, before)) and twin.replaced_by and changes_another:
+                    lesson.created_at = twin.created_at  # the edit was not about it, so it overtakes no newer lesson
             for rows in ([edit], turns, lessons):
                 session.add_all(rows)
                 session.flush()
             _put_in_order(session, lessons)
-            task_id = edits.task_of(session, edit.id)
-            versions = edits.histories(session, task_id)[edit.revisits or ""]
-            _mark_unread(session, [task_id, *(each.episode_id for each in versions[-2:])])
-            self._commit(session, [*lessons, *edits.apply_history(session, versions)])
+            _mark_unread(session, [task_id, *(each.episode_id for each in versions[-1:])])
+            self._commit(session, [*lessons, *_apply_edits(session, [task_id])])
 
     def keep(self, lesson_id: str, keep: Keep, profile: str | None = None) -> bool:
-        """False if there is no such lesson, in this profile if one is given. Raises `Superseded` for an old version's."""
+        """False if there is no such lesson, in this profile if one is given. An old version's raises `Superseded`."""
         with self._session() as session:
             lesson = session.get(Lesson, lesson_id)
             if lesson is None or profile not in (None, lesson.profile):

@@ -59,10 +59,17 @@ class Signals:
             query = select(Signal).where(Signal.episode_id == episode_id)
             return session.exec(query.order_by(rowid(Signal))).all()
 
-    def replace(self, episode_id: str, signals: Sequence[Signal], sources: Sequence[Source]) -> None:
-        """In place of the episode's signals from these sources."""
+    def replace(
+        self,
+        episode_id: str,
+        signals: Sequence[Signal],
+        sources: Sequence[Source],
+        turn_ids: Collection[str] | None = None,
+    ) -> None:
+        """Stores them in place of the episode's signals from these sources, or only of those on these turns."""
+        about = col(Signal.episode_id) == episode_id if turn_ids is None else col(Signal.turn_id).in_(turn_ids)
         with Session(self._engine, expire_on_commit=False) as session:
-            session.exec(delete(Signal).where(col(Signal.episode_id) == episode_id, col(Signal.source).in_(sources)))
+            session.exec(delete(Signal).where(about, col(Signal.source).in_(sources)))
             session.add_all(signals)
             session.commit()
 
