@@ -14,18 +14,18 @@ export function usePages<Row>(path: string, timeOf: (row: Row) => string, site =
   const hasOlder = !!useAnswer<Row[]>(last ? withQuery(path, { site, agent, before: timeOf(last) }) : null).answer
     ?.length;
   const footer = (
-      <div class="row">
-        {ends.length > 0 && (
-          <button type="button" onClick={() => setTurned({ site, ends: ends.slice(0, -1) })}>
-            Newer
-          </button>
-        )}
-        {last && hasOlder && (
-          <button type="button" onClick={() => setTurned({ site, ends: [...ends, timeOf(last)] })}>
-            Older
-          </button>
-        )}
-      </div>
+    <div class="row">
+      {ends.length > 0 && (
+        <button type="button" onClick={() => setTurned({ site, ends: ends.slice(0, -1) })}>
+          Newer
+        </button>
+      )}
+      {last && hasOlder && (
+        <button type="button" onClick={() => setTurned({ site, ends: [...ends, timeOf(last)] })}>
+          Older
+        </button>
+      )}
+    </div>
   );
   return { rows: answer, problem, footer, reload };
 }

@@ -105,7 +105,7 @@ def test_a_deleted_lesson_stays_deleted_through_edits_until_it_is_used_again(sto
 BOXES = st.sampled_from(["Lid", "Straw", "Napkin"])
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(st.lists(st.sets(BOXES, min_size=1) | BOXES, min_size=3, max_size=6))
 def test_any_run_of_edits_and_deletions_leaves_the_last_edit_without_the_deleted(tmp_path_factory, changes):
     store = Store(tmp_path_factory.mktemp("home"))

@@ -1,7 +1,7 @@
 """A remark or a correction makes a lesson, or the user is told why not."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backseat_backend.agent.transcript import Transcript
@@ -51,11 +51,11 @@ def test_a_remark_that_gives_a_secret_holds_one(remark):
     assert holds_secret(remark, PAGE)
 
 
-@given(st.text(max_size=80), st.text(max_size=80))
-def test_a_spelled_out_secret_is_found_in_any_text_on_any_page(around, label):
-    assert holds_secret(
-        f"{around} my PIN is 4921 {around}", observation(element(label), element(around, states=["secret"]))
-    )
+@settings(max_examples=40)
+@given(st.text(max_size=80), st.text("pasword ()[*\\", min_size=1, max_size=20).filter(str.strip))
+def test_a_password_is_found_in_any_text_on_any_page(around, label):
+    page = observation(element(label), element(f"{label} 2", states=["secret"]))
+    assert holds_secret(f"{around} {label} my password is otter7 {around}", page)
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,8 @@ def correct(store: Store, turn_id: str, revision: Revision) -> str:
     if versions and versions[-1].episode_id == episode.id:
         still_out = _listed(" Still not used, as you chose", [each for each in before if each.keep != Keep.ALWAYS])
         return f"Nothing was changed: that is what it was taught here already.{still_out}"
+    if versions and versions[-1].edited_at and (replaced := store.episode(versions[-1].episode_id)):
+        extract(store, replaced)  # its remark is no longer a hint
     if not store.sites.rules().allow("train", episode.sites):
         return "Stored, but not learned: learning is switched off for this site."
     if turn is None or not (versions := store.lessons.histories(turn.episode_id).get(turn.id, [])):

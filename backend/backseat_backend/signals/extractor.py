@@ -234,5 +234,5 @@ async def extracting(store: Store, judge: Judge | None = None) -> AsyncIterator[
             task.cancel()
         await asyncio.wait(tasks)
         with contextlib.suppress(StoreError):  # they stay unread until the next start
-            for episode_id in unextracted(store)[-2:]:  # these may have ended a moment ago
+            for episode_id in (await asyncio.to_thread(unextracted, store))[-2:]:  # these may have ended a moment ago
                 await asyncio.to_thread(_read, store, episode_id, {})

@@ -52,7 +52,8 @@ def _without_controls(remark: str, page: Observation) -> str:
     for element in page.elements:
         is_field = "editable" in element.states or "secret" in element.states
         if not is_field and len(words_in(element.name)) > 1 and element.name.casefold() in remark.casefold():
-            name = rf"""["“]?{re.escape(element.name)}\b(?!["”]? (to|is|as|with|for)\b)["”]?"""
+            gives_value = "is" if element.role in ("checkbox", "switch", "radio") else "to|is|as|with|for"
+            name = rf"""["“]?{re.escape(element.name)}\b(?!["”]? ({gives_value})\b)["”]?"""
             remark = re.sub(name, " ", remark, flags=re.IGNORECASE)
     return remark
 
