@@ -5,6 +5,7 @@ import contextlib
 import logging
 from collections.abc import AsyncIterator, Sequence
 
+from sqlalchemy.orm.attributes import instance_state
 from sqlmodel import col, func, select
 
 from backseat_backend.routines.making import catch_up, derive
@@ -106,6 +107,9 @@ def extract(store: Store, episode: Episode) -> None:
 
     That is the task which it corrects, or the one before if it is a second try at that.
     """
+    with store.holding(episode.id) as stored:
+        if stored and instance_state(episode).modified:  # what the caller has changed in it is stored too
+            store.save(episode)
     stored = _draw(store, episode.id, marks_read=True)
     if stored is None or stored.session:
         return

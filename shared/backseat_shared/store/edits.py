@@ -44,7 +44,7 @@ def task_of(session: Session, episode_id: str) -> str:
 
 def _turns(session: Session, episode_id: str) -> Sequence[Any]:
     query = select(*_WITHOUT_PAGES).where(Turn.episode_id == episode_id)
-    return session.exec(query.order_by(col(Turn.position))).all()
+    return [*session.exec(query.order_by(col(Turn.position)))]
 
 
 def _edits(session: Session, task_id: str) -> Sequence[Episode]:
