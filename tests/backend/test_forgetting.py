@@ -99,10 +99,10 @@ def test_a_lesson_that_the_forgotten_task_had_replaced_holds_again(store):
 
 def test_another_tasks_signal_does_not_go_on_quoting_it(store):
     first, _ = task_on(store, "shop.test", "the rent", ALLOWED)
-    second, _ = task_on(store, "shop.test", "the rent with the overdraft", ALLOWED)
+    second, _ = task_on(store, "shop.test", "the rent", ALLOWED, task="Settle the rent")
     assert "asked again" in [each.kind for each in store.signals.of(first.id)]
     forget(store, Scope([second.id]))
-    assert files_holding(store.home, "overdraft") == [] and unextracted(store) == [first.id]
+    assert files_holding(store.home, "Settle the") == [] and unextracted(store) == [first.id]
 
 
 def test_a_task_that_is_forgotten_while_it_runs_stores_no_more(store):

@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 
 from backseat_backend.agent.transcript import Transcript
 from backseat_backend.agent.unlearned import note_on_unlearned
+from backseat_backend.server.app import serving
 from backseat_shared.lessons.capture import lessons_in
 from backseat_shared.lessons.secrets import holds_secret
-from support import element, observation, store_episode
+from socket_client import Client
+from support import ScriptedPolicy, element, observation, store_episode
 
 BOXES = [element(each, "checkbox") for each in ("Pin to top", "Show password", "Require a password change")]
 PAGE = observation(*BOXES, element("Post"))
@@ -82,3 +84,14 @@ def test_the_note_tells_of_a_switch_and_of_a_task_that_is_not_stored(store):
     assert "not being stored" in note_on_unlearned(transcript)
     store.sites.switch("shop.test", train=False)
     assert "switched off for this site" in note_on_unlearned(transcript)
+
+
+async def test_the_panel_is_told_until_the_next_proposal_is_allowed(store):
+    async with serving(store, ScriptedPolicy(POST, PIN, POST)) as server, Client(server) as client:
+        await client.hello()
+        await client.start()
+        await client.tell("remarked", await client.answer_until("proposing", PAGE), text="My PIN is 4921")
+        status = await client.answer_until("proposing", PAGE)
+        assert status["note"].startswith("No lesson was made, because the remark seems to hold")
+        await client.tell("allowed", status, proposal_id=status["proposal"]["id"])
+        assert (await client.answer_until("proposing", PAGE))["note"] == ""

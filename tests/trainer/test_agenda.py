@@ -6,7 +6,9 @@ from datetime import timedelta
 
 import pytest
 
+from backseat_backend.agent.revisiting import revisit
 from backseat_backend.signals.extractor import extract
+from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.store import adapters
 from backseat_shared.store.tables import Event, Keep, Lineage, now
 from backseat_trainer.agenda import ENOUGH, Agenda
@@ -130,3 +132,11 @@ def test_a_lone_tick_is_finished_by_the_proposal_without_what_that_said_after_se
     page = observation(element("Lid", "checkbox"), element("Straw", "checkbox"), element("Go"))
     turn = happened(store, [("corrected", f'click("Go")\n{surplus}'), ("shown", 'click("Lid")')], page=page)
     assert [call.target for call in example_of(agenda(store).experience, turn.id).target.calls] == ["Lid", "Go"]
+
+
+def test_a_correction_that_made_no_lesson_is_trained_out_once_it_is_edited(store):
+    turn = happened(store, [("corrected", 'click("Large")'), ("shown", 'scroll("down")')])
+    published(store, "starter", turn)
+    edit = revisit(store, turn.id, parse_reply("done()"))
+    assert agenda(store).ancestry.base.version == "starter"
+    assert [each.id for each in agenda(store).new] == [store.turns(edit.id)[-1].id]

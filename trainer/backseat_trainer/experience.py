@@ -93,10 +93,10 @@ class Experience:
             ).all()
         bearing = _bearing_on(rows)
         lessons = [(turn, lesson) for lesson in stored for turn in bearing.get(lesson.turn_id, [lesson.turn_id])]
-        self.withdrawn: dict[str, datetime] = {
+        self.withdrawn: dict[str, datetime] = store.lessons.superseded(only) | {
             turn: each.decided_at for turn, each in lessons if each.keep != Keep.ALWAYS
         }
-        """When the user took back some or all of a turn, by discarding a lesson or keeping it for one task."""
+        """When the user took back some or all of a turn, by an edit, or by not keeping a lesson."""
         self.contradicted = {turn for turn, each in lessons if each.replaced_by}
         gone = {*self.withdrawn} - {turn for turn, each in lessons if each.keep == Keep.ALWAYS}
         rows = [row for row in rows if row.episode_id in self.episodes and row.id not in gone]

@@ -9,6 +9,7 @@ from backseat_backend.agent.correction import Correction, salvage
 from backseat_backend.agent.inbox import Inbox, interrupts, is_control
 from backseat_backend.agent.job import Stopped
 from backseat_backend.agent.transcript import Transcript
+from backseat_backend.agent.unlearned import note_on_unlearned
 from backseat_backend.agent.wording import describe
 from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK
 from backseat_shared.protocol.calls import Call, Done
@@ -47,6 +48,8 @@ class Dialogue:
         """Shown while there is nothing else to say."""
         self._request = ""
         """Shown for as long as the user drives: the step that they are asked for, or what was not recorded."""
+        self._unlearned = ""
+        """Why the user's last remark or correction made no lesson."""
         self._sent_log: list[LogLine] = []
         self._cards: list[LessonCard] = []
         self._captured_at = 0 if not transcript.turns else -1
@@ -63,6 +66,7 @@ class Dialogue:
         """Stores the episode's lessons, for the next status to show. It is slow on a site with many."""
         self._captured_at = self._transcript.user_changes
         self._cards = lessons.captured(self._transcript)
+        self._unlearned = note_on_unlearned(self._transcript)
 
     async def show_again(self, **changes: object) -> None:
         """Sends the whole status, to an extension that may have missed some of it."""
@@ -76,7 +80,7 @@ class Dialogue:
         """Shows the phase without touching the disk."""
         if phase != "user" and not self.status.teaching:
             self._request = ""
-        note = self._request or self.notice if note is None else note
+        note = self._request or self._unlearned or self.notice if note is None else note
         changes = {"phase": phase, "proposal": proposal, "note": note, "offer": offer}
         asking = self.status.asking and phase == "paused"
         shown = {"asking": asking, "log": self._transcript.log(), "lessons": self._cards}
