@@ -147,7 +147,7 @@ class History(RuleBasedStateMachine):
         calls = [{"name": "write", "target": "Note", "message": marker}]
         revision = {"remark": f"Mention {marker} in the Note"} if by_remark else {"calls": calls}
         answer = self.run(self.backend.post(f"turns/{turns[turn % len(turns)]}/correction", revision, may_refuse=True))
-        if answer is None:
+        if answer is None or task.stored_sites & self.unstored_sites:
             self.banned.add(marker)
         else:
             task.markers.add(marker)

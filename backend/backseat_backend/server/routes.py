@@ -1,10 +1,8 @@
 """The routes under /api. A plain function runs in a thread, so none of them holds up a task."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path, Response
-from pydantic import AfterValidator
 
 from backseat_backend.dashboard import learning, progress
 from backseat_backend.dashboard.replay import replay
@@ -28,14 +26,6 @@ from backseat_shared.store.tables import BROWSER_AGENT
 GONE = "That task is no longer stored."
 
 
-def _in_utc(moment: datetime) -> datetime:
-    """Takes a time without a zone for UTC, as the routes give their times."""
-    try:
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except OverflowError as error:
-        raise ValueError("that date is out of range") from error
-
-
 def task_routes(store: Store) -> APIRouter:
     router = APIRouter()
     router.include_router(correction_routes(store))
@@ -51,7 +41,7 @@ def task_routes(store: Store) -> APIRouter:
     @router.get("/episodes")
     def get_episodes(
         site: str | None = None,
-        before: Annotated[datetime, AfterValidator(_in_utc)] | None = None,
+        before: api.Time | None = None,
         agent: str = BROWSER_AGENT,
     ) -> list[api.TaskRow]:
         return progress.tasks(store, site, before, agent)
