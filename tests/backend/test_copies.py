@@ -99,7 +99,7 @@ async def test_a_running_task_does_not_pass_on_a_copy_of_a_copy(store, backend):
 async def test_a_running_task_writes_no_copy_beside_its_turns(store, backend, row):
     first = await remarked(backend)
     await backend.begin("Order tea for Ann", "shop.test", "Teas")
-    await backend.remark("Fill in the Note as usual")
+    await backend.remark(f"Mention {OWN} in the Note")
     await backend.allow()
     await backend.post("forget", {"episode_id": first})
     await (backend.type(OWN) if row == "event" else backend.thumb_down())

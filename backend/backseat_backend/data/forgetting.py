@@ -195,7 +195,8 @@ def forget(store: Store, scope: Scope) -> Erased:
         ids.update(*(each.learned_as() | each.episodes for each in (own, *shares)))
         ids.update(*(row.trained_on for agent in scope.agents for row in history(store, agent=agent)))
 
-        visited = {site for each in (*store.episodes(), *traces) if each.id in gone for site in each.sites}
+        visited = {site for each in store.episodes() if each.id in gone for site in each.sites}
+        visited.update(site for each in traces if each.id in gone for site in each.sites)
         browser_profile.note_forgetting(store.home, scope.sites, visited, scope.everything)
         exports.mark_stale(store, {*ids, *copies.redactions, *copies.turns}, scope.everything)
         adapters = erasure.unlearn(store, ids, scope.everything, copies.turns)

@@ -30,7 +30,14 @@ _SHORTEST_LIMIT = 64
 """No text field has a lower limit on its length, so masking may lengthen a text as far as this."""
 _OURS = FILLERS | words_of(" ".join([*NO_EFFECT, OBJECTED, USER_FEEDBACK, "unknown"]))
 """These tell nothing of a task, and feedback is read by them."""
-_UNPROMPTED = {"reply": None, "grammar": None, "messages": [], "prompt_token_ids": [], "token_ids": [], "logprobs": []}
+_UNPROMPTED: dict[str, Any] = {
+    "reply": None,
+    "grammar": None,
+    "messages": [],
+    "prompt_token_ids": [],
+    "token_ids": [],
+    "logprobs": [],
+}
 
 
 def _is_literal(annotation: Any) -> bool:
