@@ -160,8 +160,8 @@ function fromUser(input: UserInput & { id?: string }): void {
     return;
   // The agent's hands are lifted here and now, without waiting to hear from the backend.
   task?.halt(action === "stop" ? "the user stopped the task" : "the user stepped in");
-  if (input.type === "control" && action === "stop") return end("stopped", input.reason);
-  if (action === "reject") return;
+  if (input.type === "control" && action === "stop") end("stopped", input.reason);
+  if (action === "stop" || action === "reject") return;
   if (task && (input.type === "acted" || action === "take_over")) task.fence.up = false;
   if (socket.connection !== "connected" && input.type !== "remarked")
     show({ ...status, phase: action === "pause" ? "paused" : "user", proposal: null });

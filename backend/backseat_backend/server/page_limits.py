@@ -23,7 +23,7 @@ def _cut(value: Any, length: int) -> Any:
         items = [_cut(each, length) for each in value]
         return value if all(new is old for new, old in zip(items, value, strict=True)) else type(value)(items)
     if isinstance(value, BaseModel):
-        changes = {}
+        changes: dict[str, Any] = {}
         for name, old in vars(value).items():
             if old and name not in _WHOLE_FIELDS:
                 new = _cut(old, MAX_PAGE_TEXT if name in _LONG_FIELDS else MAX_OTHER_TEXT)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from random import Random
 from statistics import median
+from typing import Any
 
 from backseat_backend.cli.console import say
 from backseat_backend.signals.extractor import RULES_VERSION
@@ -38,8 +39,8 @@ def _routine(rng: Random, number: int, address: str) -> Routine:
 def _fill(store: Store, seed: int) -> None:
     """Every lesson was taught on the page of the task, in its very words, so that each must be weighed."""
     rng, shown = Random(seed), page(Random(seed), 0, ELEMENTS - 2)
-    about = {"task": TASK, "profile": PROFILE}
-    ended = {"model": "m", "status": EpisodeStatus.DONE, "ended_at": now(), "extracted": RULES_VERSION}
+    about: dict[str, Any] = {"task": TASK, "profile": PROFILE}
+    ended: dict[str, Any] = {"model": "m", "status": EpisodeStatus.DONE, "ended_at": now(), "extracted": RULES_VERSION}
     episodes = [Episode(**about, **ended, sites=["shop.test"]) for _ in range(LESSONS)]
     store.save(*episodes)
     for number, episode in enumerate(episodes):
