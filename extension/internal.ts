@@ -144,8 +144,12 @@ export function sourceOf({ proposal }: Pick<Status, "proposal">): string {
 }
 
 /** The answer that lets the agent go on, if it is waiting for one. */
-export function goOn({ phase, proposal }: Pick<Status, "phase" | "proposal">, alike = false): UserInput | null {
-  if (phase === "proposing" && proposal) return { type: "allowed", proposal_id: proposal.id, alike };
+export function goOn(
+  { phase, proposal }: Pick<Status, "phase" | "proposal">,
+  alike = false,
+  permit: boolean | null = null,
+): UserInput | null {
+  if (phase === "proposing" && proposal) return { type: "allowed", proposal_id: proposal.id, alike, permit };
   if (phase === "user") return control("hand_back");
   if (phase === "paused") return control("resume");
   return null;
@@ -155,8 +159,49 @@ export function offersAlike({ phase, proposal }: Pick<Status, "phase" | "proposa
   return phase === "proposing" && !!proposal?.calls.some(({ name }) => name !== "done");
 }
 
+/** The other way to allow a step that autopilot asks about: Allow is for good, or for once, and this the opposite. */
+export function permitChoice({ proposal }: Pick<Status, "proposal">) {
+  if (proposal?.permit === "by_allowing")
+    return {
+      label: "Only this time",
+      title: "Runs this step, and asks again about the next one like it",
+      permit: false,
+    };
+  if (proposal?.permit === "on_request")
+    return {
+      label: "Always on this site",
+      title: "Autopilot takes steps like this until you withdraw that in the panel",
+      permit: true,
+    };
+  return null;
+}
+
+/** The reason of the pause that keeps a step from running past a remark that is still being typed. */
+export const WRITING = "You are writing a remark. Send it to go on.";
+export const REMARK_FIRST = "Any answer sends your remark, and the step is not run.";
+
+/** What an answer amounts to while a remark is typed and not sent. With no answer, the remark itself is sent. */
+export function withRemark(
+  text: string,
+  answer: UserInput | null,
+  { phase, asking, note }: Pick<Status, "phase" | "asking" | "note">,
+): UserInput[] {
+  const action = answer?.type === "control" ? answer.action : null;
+  if (!text || action === "pause" || action === "take_over") return answer ? [answer] : [];
+  const remark: UserInput = { type: "remarked", text };
+  if (answer && action === "stop") return [remark, answer];
+  // A remark by itself turns a proposal down, hands back, and answers a question.
+  const resumes = phase === "paused" && !asking && (action === "resume" || note === WRITING);
+  return resumes ? [remark, control("resume")] : [remark];
+}
+
 export function control(action: Control["action"], reason = "", undo: Control["undo"] = null): UserInput {
   return { type: "control", action, reason, undo };
+}
+
+/** Whether a click only repeats the one before it. Someone who keeps on clicking Stop means it. */
+export function isRepeat({ detail }: MouseEvent, isStop: boolean): boolean {
+  return isStop ? detail === 2 : detail > 1;
 }
 
 export function messageOf(error: unknown): string {

@@ -127,6 +127,10 @@ export interface SetSite {
   store: boolean | null;
   train: boolean | null;
   send: boolean | null;
+  /**
+   * The likeness of a permit to withdraw
+   */
+  withdraw: string | null;
 }
 export interface Attached {
   request_id: string;
@@ -290,6 +294,10 @@ export interface Performed {
    * The page asked for a file; its chooser was kept shut
    */
   wants_file: boolean;
+  /**
+   * It was not tried: the page is not the one that it was made for
+   */
+  changed: boolean;
 }
 export interface Inspected {
   request_id: string;
@@ -302,6 +310,10 @@ export interface Inspected {
    * Why the call would fail
    */
   failure: string | null;
+  /**
+   * The failure is that the page is not the one that was seen
+   */
+  changed: boolean;
 }
 /**
  * The element that a call would reach, with all that hints at what it does.
@@ -332,6 +344,31 @@ export interface Hit {
    * The same for elements in the same place of like rows
    */
   likeness: string;
+  /**
+   * Whether a script hears of its use: on itself, or only further out. null if unknown.
+   */
+  listeners: ("own" | "around" | "none") | null;
+  /**
+   * Its markup says that it opens a part, a menu or a tab
+   */
+  discloses: boolean;
+  /**
+   * It is in a form that has a button to send it
+   */
+  waits: boolean;
+  in_navigation: boolean;
+  /**
+   * It is a link that is drawn as a button
+   */
+  looks_like_button: boolean;
+  /**
+   * The other texts of its row
+   */
+  row: string[];
+  /**
+   * Another element has the same label
+   */
+  has_twin: boolean;
 }
 export interface Form {
   method: string;
@@ -341,6 +378,14 @@ export interface Form {
    */
   submit: string;
   takes_card: boolean;
+  /**
+   * It has only search fields, and no other button
+   */
+  searches: boolean;
+  /**
+   * Its fields with a name such as `action`, as a query
+   */
+  commands: string;
 }
 /**
  * The request cannot be served at all, for example because the tab is gone.
@@ -359,6 +404,10 @@ export interface Allowed {
    * Also allows the steps like these, for the rest of the task
    */
   alike: boolean;
+  /**
+   * Whether autopilot may take such steps from now on. null leaves it to the proposal.
+   */
+  permit: boolean | null;
 }
 /**
  * The user did this in the page.
@@ -665,6 +714,15 @@ export interface SiteSwitches {
   store: boolean;
   train: boolean;
   send: boolean;
+  permits: PermitCard[];
+}
+/**
+ * A kind of step that autopilot may take on a site, because the user allowed one like it.
+ */
+export interface PermitCard {
+  likeness: string;
+  label: string;
+  irreversible: boolean;
 }
 export interface Attach {
   type: "attach";
@@ -757,6 +815,18 @@ export interface Perform {
    * For `upload`
    */
   file: Attachment | null;
+  /**
+   * If set, replaces the list given before
+   */
+  blocked: string[] | null;
+  /**
+   * The one that `dialog` is meant to answer
+   */
+  dialog: Dialog | null;
+  /**
+   * It fails if the turn's earlier calls have led to another record
+   */
+  as_seen: boolean;
 }
 /**
  * All that the panel and the page show. A final phase also lets go of the task's tabs.
@@ -837,6 +907,10 @@ export interface Proposal {
    * The name of the routine that made it, if one did
    */
   routine: string;
+  /**
+   * Autopilot takes such steps from now on: once this is allowed, or only on request
+   */
+  permit: ("by_allowing" | "on_request") | null;
 }
 export interface LogLine {
   actor: "agent" | "user";

@@ -1,11 +1,13 @@
 /** Performs one call and says in a line what really happened, or says beforehand what it would reach. */
 import { type Call, CallFailed, clip, messageOf } from "../internal";
-import type { Inspected, Perform, Performed } from "../protocol.gen";
+import type { Hit, Inspected, Perform, Performed } from "../protocol.gen";
 import { act, type Deed } from "./actions";
-import { locate } from "./aim";
+import type { Located } from "./aim";
+import { cdp } from "./cdp";
 import { DialogOpen } from "./debugger";
 import { handsFor } from "./input";
-import { aimsOf } from "./scene";
+import { AWAIT_INSPECTED, FIND_LISTENERS } from "./probes";
+import { checkDialog, checkUnchanged, locateAll, noteCall, PageChanged } from "./recheck";
 import type { TaskTab } from "./tab";
 import type { Task } from "./task";
 
@@ -23,7 +25,7 @@ function route(url: string): string {
 /** Checks that this is the tab that was seen, and reopens a hover menu that the user's mouse left to allow the step. */
 async function ready(task: Task): Promise<void> {
   const tab = task.current;
-  if (tab !== task.observed) throw new CallFailed("the tab that was seen has closed, or another has opened over it");
+  if (tab !== task.observed) throw new PageChanged("its tab has closed, or another has opened over it");
   for (const at of tab.pointerLeft && !tab.debugger.dialog ? tab.hovered : []) {
     await handsFor(tab).move(at);
     tab.debugger.traffic.touch();
@@ -38,6 +40,8 @@ async function attempt(task: Task, request: Perform): Promise<Deed | CallFailed>
   const { name } = request.call;
   const sent: Deed = { did: `${name} was sent` };
   const result = await ready(task)
+    .then(() => checkDialog(task, request))
+    .then(() => checkUnchanged(tab, request.call, request.as_seen))
     .then(() => act(task, request, (did) => Object.assign(sent, { did })))
     .then(
       (deed) => ({ deed }),
@@ -48,9 +52,11 @@ async function attempt(task: Task, request: Perform): Promise<Deed | CallFailed>
     for (const { frameId } of tab.scene.parts) tab.ask(frameId, "touch").catch(() => {});
   }
   await task.settle();
+  noteCall(tab);
   if ("deed" in result) return result.deed;
 
   const { error } = result;
+  if (error instanceof PageChanged) return error;
   // A page that answers the input with a dialog, or by closing or leaving, never acknowledges it.
   const gone = task.current !== tab || tab.documents !== documents;
   const answered = error instanceof DialogOpen ? !dialog : gone && !(error instanceof CallFailed);
@@ -87,6 +93,7 @@ export async function perform(task: Task, request: Perform): Promise<Omit<Perfor
   const { fence, current: tab } = task;
   await task.reattach(tab);
   const isGesture = GESTURES.includes(request.call.name);
+  fence.limits.blocked = request.blocked ?? fence.limits.blocked;
   Object.assign(fence, { stopped: null, callSites: request.sites ?? null });
   Object.assign(tab.debugger, { download: null, chooser: null });
   tab.expected = [];
@@ -113,18 +120,35 @@ export async function perform(task: Task, request: Perform): Promise<Omit<Perfor
   if (isGesture && task.current === tab && result.result === "ok" && !tab.debugger.attached)
     result.feedback += " (by DOM events)";
   const wants_file = task.current.debugger.chooser !== null;
-  return { ...task.scrub(result), url: (await task.describe(task.current)).url, wants_file };
+  const changed = deed instanceof PageChanged;
+  return { ...task.scrub(result), url: (await task.describe(task.current)).url, wants_file, changed };
 }
 
-export async function inspect(task: Task, call: Call): Promise<Pick<Inspected, "hits" | "failure">> {
+/** Only the debugger sees a page's listeners, and it is asked only about the top frame. */
+async function describe(tab: TaskTab, { part, spot }: Located): Promise<Hit> {
+  const evaluate = async (expression: string) => {
+    if (part.parent !== null || !tab.debugger.attached) return null;
+    const asking = () => cdp(tab.debugger.session, "Runtime.evaluate", { expression, includeCommandLineAPI: true });
+    return (await tab.debugger.unlessFrozen(asking)).result.value;
+  };
+  await evaluate(AWAIT_INSPECTED);
+  const hit = await tab.ask(part.frameId, "inspect", spot);
+  const found = await evaluate(FIND_LISTENERS);
+  return {
+    ...hit,
+    listeners: hit.listeners ?? (["own", "around", "none"] as const).find((each) => each === found) ?? null,
+  };
+}
+
+export async function inspect(task: Task, call: Call): Promise<Omit<Inspected, "type" | "request_id">> {
   const tab = task.current;
-  const aims = call.name === "press_keys" ? [[null, null] as const] : aimsOf(call);
   try {
     await ready(task);
-    const located = await Promise.all(aims.map(([target, grid]) => locate(tab, target, grid)));
-    const hits = await Promise.all(located.map(({ part, spot }) => tab.ask(part.frameId, "inspect", spot)));
-    return { hits: task.scrub(hits), failure: null };
+    await checkUnchanged(tab, call, false);
+    const hits: Hit[] = [];
+    for (const located of await locateAll(tab, call)) hits.push(await describe(tab, located));
+    return { hits: task.scrub(hits), failure: null, changed: false };
   } catch (error) {
-    return { hits: [], failure: task.scrub(messageOf(error)) };
+    return { hits: [], failure: task.scrub(messageOf(error)), changed: error instanceof PageChanged };
   }
 }

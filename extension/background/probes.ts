@@ -136,6 +136,33 @@ export function answerForEditors(): void {
   addEventListener("backseat-editor-asked", answer, true);
 }
 
+/** Keeps the path of the element that the content script inspects next. */
+function awaitInspected(): void {
+  const keep = (event: Event) => Reflect.set(window, Symbol.for("backseat.inspected"), event.composedPath());
+  addEventListener("backseat-inspected", keep, { capture: true, once: true });
+}
+
+/** Says who listens for the use of that element: itself, only what is around it, or nothing. Null if that is unknown. */
+function findListeners(listenersOf: (target: EventTarget) => Record<string, unknown>): string | null {
+  const key = Symbol.for("backseat.inspected");
+  const path: EventTarget[] | undefined = Reflect.get(window, key);
+  Reflect.deleteProperty(window, key);
+  const [element] = path ?? [];
+  // An element in a closed shadow root seems to be its host.
+  if (!path || !(element instanceof Element) || element.localName.includes("-")) return null;
+  const hears = (target: EventTarget, types: RegExp) =>
+    Object.keys(listenersOf(target)).some((type) => types.test(type));
+  const props = Object.entries(element).find(([name]) => name.startsWith("__reactProps"))?.[1];
+  const labels = "labels" in element && element.labels instanceof NodeList ? [...element.labels] : [];
+  const uses = /^((dbl)?click|change|input|(mouse|pointer)(down|up))$/;
+  if (props?.onClick || props?.onChange || [element, ...labels].some((each) => hears(each, uses))) return "own";
+  // Our own probe for timers listens to the window for the pointer.
+  return path.some((each) => hears(each, each === window ? /^(click|change|input)$/ : uses)) ? "around" : "none";
+}
+
+export const AWAIT_INSPECTED = `(${awaitInspected})()`;
+/** `getEventListeners` is the console's, so this needs `includeCommandLineAPI`. */
+export const FIND_LISTENERS = `(${findListeners})(getEventListeners)`;
 export const ANNOUNCE = `${announce}`;
 export const ANNOUNCE_REACT = `(${announceReactHandlers})(${announce})`;
 export const TRACK_TIMERS = `(${trackTimers})()`;

@@ -4,15 +4,43 @@ import type { Form, Hit } from "../protocol.gen";
 import { closest, lineage } from "./dom";
 import { isField, purposeOf, SUBMITTERS } from "./fields";
 import { currentName, hintsOf, plainName } from "./names";
+import { piecesOf } from "./rows";
 import { CARD } from "./secret-words";
 import { secretFields } from "./secrets";
-import { controlAround } from "./targets";
+import { controlAround, listedAs } from "./targets";
+
+const DISCLOSERS =
+  "summary, [role=tab], [aria-expanded], [aria-haspopup]:not([aria-haspopup=false]), [popovertarget], " +
+  ["collapse", "dropdown", "modal", "offcanvas", "tab"]
+    .map((kind) => `[data-toggle=${kind}], [data-bs-toggle=${kind}]`)
+    .join();
+/** The attributes by which frameworks make a link send a request, or run a script. */
+const SCRIPTING =
+  /^(on(click|mousedown|change|input)|ping|(data-)?(hx|ng|x|v|wire)[-:].*|@.*|data-(turbo-)?(method|confirm|remote|action|url|post))$/;
+/** The names under which a form or an address says what is to be done. The backend's `addresses.py` has the same. */
+const COMMANDS = /^(_?(action|method)|do|op|cmd|command|task)$/i;
+
+function fieldsOf(form: HTMLFormElement): Element[] {
+  // Through the prototype, since a field named "action" or "elements" hides the form's own property.
+  return [...(Reflect.get(HTMLFormElement.prototype, "elements", form) as HTMLFormControlsCollection)];
+}
+
+/** Whether it belongs to a form with a button, which takes effect only when that is pressed. */
+function waitsForButton(element: Element): boolean {
+  const { form } = element as { form?: unknown };
+  return form instanceof HTMLFormElement && fieldsOf(form).some((each) => each.matches(SUBMITTERS));
+}
+
+function commandsOf(fields: Element[]): string {
+  const named = fields.filter((each) => each.matches("select, [type=hidden], :checked")) as HTMLInputElement[];
+  const commands = named.filter(({ name }) => COMMANDS.test(name));
+  return clip(`${new URLSearchParams(commands.map(({ name, value }) => [name, value]))}`, 300);
+}
 
 function formSentBy(element: Element): Form | null {
   const form = element instanceof HTMLInputElement || element instanceof HTMLButtonElement ? element.form : null;
   if (!form || element.matches("button[type=button], input[type=button], [type=reset]")) return null;
-  // Through the prototype, since a field named "action" or "elements" hides the form's own property.
-  const fields = [...(Reflect.get(HTMLFormElement.prototype, "elements", form) as HTMLFormControlsCollection)];
+  const fields = fieldsOf(form);
   const button = element.matches(SUBMITTERS) ? element : fields.find((each) => each.matches(SUBMITTERS));
   const setting = (name: string) =>
     button?.getAttribute(`form${name}`) ?? Element.prototype.getAttribute.call(form, name) ?? "";
@@ -22,6 +50,12 @@ function formSentBy(element: Element): Form | null {
     action: URL.canParse(setting("action"), document.baseURI) ? new URL(setting("action"), document.baseURI).href : "",
     submit: button ? clip(`${plainName(button, "button", secretFields())} | ${hintsOf(button)}`, 500) : "",
     takes_card: fields.some((each) => isField(each) && CARD.test(purposeOf(each))),
+    searches:
+      fields.some(isField) &&
+      fields.every((each) =>
+        isField(each) ? fieldKind(each) === "search" : each === button || !each.matches(SUBMITTERS),
+      ),
+    commands: commandsOf(fields),
   };
 }
 
@@ -55,6 +89,11 @@ export function describeHit(aimedAt: Element | null): Hit {
     : role === element.localName && !element.matches("button, select")
       ? name
       : currentName(element, role, secretFields());
+  const link = closest(element, "a[href]");
+  const isScripted = (each: Element | null) => !!each?.getAttributeNames().some((name) => SCRIPTING.test(name));
+  const { row, isTwin = false } = listedAs(element) ?? {};
+  // For the service worker, which asks the debugger who listens to the element.
+  element.dispatchEvent(new CustomEvent("backseat-inspected", { composed: true }));
   return {
     role,
     name: plain,
@@ -62,9 +101,16 @@ export function describeHit(aimedAt: Element | null): Hit {
     context: dialog instanceof HTMLElement ? clip(tidy(dialog.innerText), 500) : "",
     url: origin === "null" || /^https?:/.test(location.href) ? location.href : origin,
     language: closest(element, "[lang]")?.getAttribute("lang") ?? "",
-    href: (closest(element, "a[href]") as HTMLAnchorElement | null)?.href?.toString() ?? null,
+    href: (link as HTMLAnchorElement | null)?.href?.toString() ?? null,
     field: fieldKind(element),
     form: formSentBy(element),
     likeness: likenessOf(element),
+    listeners: isScripted(element) || isScripted(link) ? "own" : null,
+    discloses: element.matches(DISCLOSERS),
+    waits: waitsForButton(element),
+    in_navigation: closest(element, "nav, [role=navigation], .pagination, .pager") !== null,
+    looks_like_button: !!link?.matches("[role=button], .btn, .button"),
+    row: row ? piecesOf(element, row).map((text) => clip(text, 200)) : [],
+    has_twin: isTwin,
   };
 }

@@ -1,5 +1,6 @@
 /** Injected into the frames of a task's tabs, and only those. Answers the service worker's questions. */
 import { CallFailed, messageOf, type Shown, sleep, type UserInput } from "../internal";
+import { forgetLook, noteCall, noteLook, notePause, whyChanged, whyMoved } from "./binding";
 import { calls } from "./calls";
 import { fingerprint, listenForActivity, pulse, stopWatching, watch } from "./changes";
 import { elementsIn } from "./dom";
@@ -67,11 +68,15 @@ function start() {
     fingerprint,
     identity,
     knows: (name: string) => lookUp(name) !== undefined,
+    noteCall,
+    notePause,
     passOut,
     pulse,
     touch,
     wheelPoint,
     wholeText,
+    whyChanged,
+    whyMoved,
     whyUnlisted,
     fakeMove: synthetic.move,
     fakeClick: synthetic.click,
@@ -91,6 +96,7 @@ function start() {
         stopWatching();
         forgetSecrets();
         remember(null);
+        forgetLook();
       }
     },
     read(wanted: string[], secrets: string[]): Reading {
@@ -98,6 +104,7 @@ function start() {
       learnSecrets(secrets);
       const { reading, listing } = readPage();
       remember(listing);
+      noteLook();
       return reading;
     },
     /** Hides or shows the overlay around a screenshot, and says where the secrets and the frames are just then. */

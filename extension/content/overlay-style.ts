@@ -29,7 +29,8 @@ export const OVERLAY_STYLE = `
   max-height: 30vh; overflow: auto; overflow-wrap: anywhere; white-space: pre-wrap;
 }
 ol { margin: 4px 0; padding-left: 22px; max-height: 30vh; overflow: auto; overflow-wrap: anywhere; }
-.row { display: flex; gap: 8px; margin-top: 8px; }
+.row { display: flex; flex-wrap: wrap; gap: 8px; margin-top: 8px; }
+.stop { margin-left: auto; }
 button, input, textarea { font: inherit; border: 1px solid light-dark(#8a87ad, #55527a); border-radius: 8px; padding: 6px 12px; color: inherit; }
 button { background: light-dark(#fff, #2c2a40); cursor: pointer; white-space: nowrap; }
 button.primary { background: #4f46e5; border-color: #4f46e5; color: #fff; font-weight: 600; }

@@ -2,14 +2,19 @@
 import {
   control,
   goOn,
+  isRepeat,
   keysOf,
   offerOf,
   offersAlike,
+  permitChoice,
+  REMARK_FIRST,
   type Shown,
   type Spot,
   STOP_KEY,
   sourceOf,
   type UserInput,
+  WRITING,
+  withRemark,
   wordingOf,
 } from "../internal";
 import { type Box, MAX_SENTENCE } from "../protocol.gen";
@@ -19,6 +24,10 @@ import { OVERLAY_STYLE } from "./overlay-style";
 import { lookUp } from "./targets";
 
 const RESEAT_MS = 250;
+/** A second press this soon and this near belongs to a double click. */
+const DOUBLE_CLICK = { milliseconds: 500, pixels: 6 };
+/** So long a remark that came too late stays in view. */
+const UNSENT_MS = 15_000;
 
 function boxFor(spot: Spot): Box | null {
   if ("point" in spot) return { x: spot.point.x - 8, y: spot.point.y - 8, width: 16, height: 16 };
@@ -64,6 +73,7 @@ export class Overlay {
   private readonly row = make("div", "row");
   private readonly primary = make("button", "primary");
   private readonly alike = make("button", "", "Do all like this");
+  private readonly permit = make("button");
   private readonly reject = make("button", "", "Reject");
   private readonly decline = make("button", "", "No");
   private readonly question = new Question(this.primary);
@@ -71,13 +81,18 @@ export class Overlay {
   /** The user has put the bar where they want it. */
   private isPlaced = false;
   private readonly remark = make("input");
+  private readonly sendRemark = make("button", "", "Send");
+  private readonly remarkRow = make("div", "row");
+  private readonly stop = make("button", "stop", "Stop");
+  private lastClick: MouseEvent | null = null;
+  private isSecondPress = false;
+  private leaving: ReturnType<typeof setTimeout> | undefined;
   private readonly root = overlayHost.attachShadow({ mode: "closed" });
 
   constructor(private readonly send: (input: UserInput) => void) {
     const sheet = new CSSStyleSheet();
     sheet.replaceSync(OVERLAY_STYLE);
     this.root.adoptedStyleSheets = [sheet];
-    const stop = make("button", "", "Stop");
     this.remark.maxLength = MAX_SENTENCE;
     this.remark.ariaLabel = "Remark";
     this.alike.title = "For the rest of this task, steps like these run without asking";
@@ -86,22 +101,36 @@ export class Overlay {
     this.reject.title = keysOf("reject");
     this.bar.ariaLabel = "Backseat";
     this.heading.role = "status";
-    this.row.append(this.primary, this.alike, this.reject, this.decline, this.remark, stop, this.move);
-    this.bar.append(this.heading, this.question.node, this.steps, this.hint, this.source, this.note, this.row);
+    this.row.append(this.primary, this.permit, this.alike, this.reject, this.decline, this.move, this.stop);
+    this.remarkRow.append(this.remark, this.sendRemark);
+    this.bar.append(
+      this.heading,
+      this.question.node,
+      this.steps,
+      this.hint,
+      this.source,
+      this.note,
+      this.row,
+      this.remarkRow,
+    );
     this.layer.append(this.marks, ...(window === top ? [this.bar] : []));
     this.root.append(this.layer);
 
     const actions = new Map<Element | null, () => void>([
       [this.primary, () => this.goOn()],
       [this.alike, () => this.goOn(true)],
+      [this.permit, () => this.goOn(false, (this.shown && permitChoice(this.shown))?.permit)],
+      [this.sendRemark, () => this.answer(null)],
       [this.move, () => this.moveBar()],
       [this.reject, () => this.answer(control("reject"))],
       [this.decline, () => this.choose(false)],
-      [stop, () => this.answer(control("stop"))],
+      [this.stop, () => this.answer(control("stop"))],
     ]);
-    for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"] as const) {
-      addEventListener(type, (event) => event.target === overlayHost && this.pointed(event, actions), true);
+    for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"] as const) {
+      addEventListener(type, (event) => this.pointed(event, actions), true);
     }
+    this.remark.addEventListener("input", () => this.showHint());
+    addEventListener("pagehide", () => this.rescueRemark());
     for (const type of ["keydown", "keyup", "keypress", "input", "focusin"]) {
       this.root.addEventListener(type, (event) => event.stopPropagation());
     }
@@ -115,8 +144,20 @@ export class Overlay {
   }
 
   show(shown: Shown | null): void {
+    if (shown?.phase === "acting" && this.typed) {
+      this.send(control("pause", WRITING));
+      this.show({ ...shown, phase: "paused", proposal: null, note: WRITING, marks: [] });
+      return;
+    }
+    if (!shown && !this.shown) return;
     this.shown = shown;
     clearInterval(this.reseating);
+    clearTimeout(this.leaving);
+    if (!shown && this.typed) {
+      this.showUnsent();
+      return;
+    }
+    if (!shown) this.remark.value = "";
     if (!shown || (window !== top && shown.marks.length === 0)) {
       overlayHost.remove();
       return;
@@ -126,23 +167,25 @@ export class Overlay {
     this.heading.textContent = shown.asking && !offer ? "Backseat asks" : heading;
     this.question.show(offer);
     this.decline.hidden = !offer;
-    this.hint.textContent = hintFor(shown);
+    this.showHint();
     this.source.textContent = sourceOf(shown);
     this.note.textContent = shown.proposal?.warning || shown.note;
     this.note.hidden = !this.note.textContent;
     this.primary.textContent = primary ?? "";
     this.primary.hidden = !primary;
     this.alike.hidden = !offersAlike(shown);
+    const choice = permitChoice(shown);
+    Object.assign(this.permit, { hidden: !choice, textContent: choice?.label ?? "", title: choice?.title ?? "" });
     this.move.hidden = shown.phase !== "user";
     this.isPlaced &&= shown.phase === "user";
     this.reject.hidden = shown.phase !== "proposing";
-    this.remark.hidden = shown.teaching || !!offer;
     this.remark.placeholder = shown.asking ? "Your answer" : "Tell it what to do differently";
     this.steps.replaceChildren(...(shown.proposal?.lines ?? []).map((line) => make("li", "", line)));
     // While the agent acts, its clicks pass through the bar and its keys cannot reach the remark field.
     const acting = shown.phase === "acting";
     this.bar.classList.toggle("acting", acting);
     this.row.hidden = acting;
+    this.remarkRow.hidden = acting || shown.teaching || (!!offer && !this.typed);
     if (acting) this.remark.blur();
     this.takeSeat();
     this.reseating = setInterval(() => this.takeSeat(), RESEAT_MS);
@@ -160,21 +203,52 @@ export class Overlay {
   }
 
   /** An answered proposal goes at once, without waiting for the backend, so it cannot be answered twice. */
-  answer(input: UserInput): void {
-    this.send(input);
+  answer(input: UserInput | null): void {
+    const inputs = this.shown ? withRemark(this.typed, input, this.shown) : [];
+    if (inputs.length === 0) return;
+    for (const each of inputs) this.send(each);
+    if (inputs[0]?.type === "remarked") {
+      this.remark.value = "";
+      this.remark.blur();
+      this.showHint();
+    }
     if (this.shown?.phase === "proposing") this.show({ ...this.shown, phase: "thinking", proposal: null, marks: [] });
   }
 
   /** What Enter does: sends the remark being typed, or else lets the agent go on. */
   submit(): void {
-    const text = this.root.activeElement === this.remark ? this.remark.value.trim() : "";
-    if (!text) {
-      this.goOn();
-      return;
-    }
-    this.answer({ type: "remarked", text });
+    if (this.typed && this.root.activeElement === this.remark) this.answer(null);
+    else this.goOn();
+  }
+
+  private get typed(): string {
+    return this.remark.value.trim();
+  }
+
+  private showHint(): void {
+    const isHeldBack = !!this.typed && this.shown?.phase === "proposing";
+    this.hint.textContent = isHeldBack ? REMARK_FIRST : this.shown ? hintFor(this.shown) : "";
+    this.primary.classList.toggle("primary", !isHeldBack);
+    this.sendRemark.classList.toggle("primary", !!this.typed);
+  }
+
+  /** The task has ended. The text is shown for a while, and is no part of the next task. */
+  private showUnsent(): void {
+    this.heading.textContent = "The task ended before your remark was sent";
+    Object.assign(this.note, { textContent: this.typed, hidden: false });
     this.remark.value = "";
-    this.remark.blur();
+    this.row.hidden = this.remarkRow.hidden = true;
+    for (const part of [this.steps, this.hint, this.source, this.marks]) part.replaceChildren();
+    this.question.show(null);
+    this.leaving = setTimeout(() => overlayHost.remove(), UNSENT_MS);
+  }
+
+  /** The field goes with its page. A remark lets the agent go on, so the user is given the wheel again. */
+  private rescueRemark(): void {
+    if (!this.typed || !this.shown) return;
+    this.send({ type: "remarked", text: this.typed });
+    if (this.shown.phase === "user") this.send(control("take_over"));
+    this.remark.value = "";
   }
 
   private moveBar(): void {
@@ -221,13 +295,31 @@ export class Overlay {
 
   /** Taken on its way down, so that the page does not hear of a click outside its open menu. */
   private pointed(event: MouseEvent, actions: Map<Element | null, () => void>): void {
+    if (event.type === "pointerdown") this.isSecondPress = this.followsClick(event);
+    if (event.target !== overlayHost) {
+      // The bar has shrunk or gone under a double click, and the page must not get its second half.
+      if (!this.isSecondPress || !event.isTrusted || (event.type === "click" && event.detail === 0)) return;
+      event.stopImmediatePropagation();
+      event.preventDefault();
+      return;
+    }
     event.stopImmediatePropagation();
     const byKeyboard = event.type === "click" && event.detail === 0;
     const target = byKeyboard ? this.root.activeElement : this.root.elementFromPoint(event.clientX, event.clientY);
     // Taking the focus would blur the page's field, which closes its menus and may submit it.
     if (event.type === "mousedown" && !target?.matches("input, textarea")) event.preventDefault();
-    // The second click of a double click must not allow a proposal that has only just appeared.
-    if (event.type === "click" && event.isTrusted && event.detail < 2) actions.get(target)?.();
+    if (event.type !== "click" || !event.isTrusted || isRepeat(event, target === this.stop)) return;
+    this.lastClick = actions.has(target) && !byKeyboard ? event : null;
+    actions.get(target)?.();
+  }
+
+  private followsClick({ timeStamp, clientX, clientY }: MouseEvent): boolean {
+    const last = this.lastClick;
+    return (
+      !!last &&
+      timeStamp - last.timeStamp < DOUBLE_CLICK.milliseconds &&
+      Math.hypot(clientX - last.clientX, clientY - last.clientY) < DOUBLE_CLICK.pixels
+    );
   }
 
   private choose(yes: boolean): void {
@@ -235,9 +327,9 @@ export class Overlay {
     if (answer) this.answer(answer);
   }
 
-  private goOn(alike = false): void {
+  private goOn(alike = false, permit: boolean | null = null): void {
     if (!this.shown) return;
-    const answer = offerOf(this.shown) ? this.question.answer(true) : goOn(this.shown, alike);
+    const answer = offerOf(this.shown) ? this.question.answer(true) : goOn(this.shown, alike, permit);
     if (answer) this.answer(answer);
   }
 }

@@ -7,14 +7,12 @@ import { CODE_EDITORS, isField } from "./fields";
 import { intoFrame, isFrame, outOfFrame, slotOf } from "./frames";
 import { plainName } from "./names";
 import { CONTAINERS, declaredRole, findControls } from "./roles";
-import { anchorsOf, holderOf, piecesOf } from "./rows";
+import { AGE, anchorsOf, holderOf, piecesOf } from "./rows";
 import { secretFields } from "./secrets";
 import { faceOf, imageOf, reach, rectOf } from "./surfaces";
 
 const POPUPS = "dialog[open], [role=dialog], [role=alertdialog], [role=menu], [role=listbox]";
 const OPTIONS = "[role=option], [role^=menuitem], [role=treeitem]";
-/** A row is the same row when it has grown older. */
-const AGE = /\b(\d+ ?|an? |a few )(s|m|h|sec|second|min|minute|hour)s? ago\b|\bjust now\b/gi;
 
 type Seen = Listing & {
   version: number;
@@ -29,6 +27,8 @@ type Seen = Listing & {
 
 /** The last observation. */
 let seen: Seen | null = null;
+/** For an element that the page drew afresh, the one whose place it took. */
+const replaced = new WeakMap<Element, Element>();
 let shownBeforeOpening = new WeakSet<Element>();
 
 function rowText(element: Element, { row }: Listed): string {
@@ -60,6 +60,14 @@ function lastSeen(): Seen {
 
 export function lookUp(name: string): Element | undefined {
   return seen?.listed.get(name)?.element;
+}
+
+export function formerSelf(element: Element): Element | undefined {
+  return replaced.get(element);
+}
+
+export function listedAs(element: Element): Listed | undefined {
+  return seen?.listed.values().find((each) => each.element === element);
 }
 
 /** The listed element that input on `element` goes to, with its name. */
@@ -163,7 +171,14 @@ function stillThere(entry: Listed): Element | null {
   const [found, rival] = controls
     .keys()
     .filter((each) => controls.get(each) === entry.role && sameName(each) && sameRow(each));
-  return found && !rival ? found : null;
+  if (!found || rival) return null;
+  replaced.set(found, replaced.get(entry.element) ?? entry.element);
+  return found;
+}
+
+function noteUse(element: Element): void {
+  for (const other of lastSeen().listed.values())
+    if (other.row && holderOf(other.element, other.row.depth)?.contains(element)) lastSeen().inUsedRow.add(other);
 }
 
 function byName(name: string): Element {
@@ -174,8 +189,7 @@ function byName(name: string): Element {
   // After rows were reordered in place, it may be the node that another name stood for.
   for (const other of lastSeen().listed.values()) if (other.element === element) other.element = entry.element;
   entry.element = element;
-  for (const other of lastSeen().listed.values())
-    if (other.row && holderOf(other.element, other.row.depth)?.contains(element)) lastSeen().inUsedRow.add(other);
+  noteUse(element);
   if (element.matches(":disabled")) throw new CallFailed(`"${name}" is disabled`);
   return element;
 }
@@ -184,18 +198,25 @@ function byName(name: string): Element {
 function byPoint(point: Point): Element | null {
   const { listed, untouched } = lastSeen();
   const hit = elementAt(point);
-  if (!hit || !untouched) return hit;
+  if (!hit) return hit;
   const wereThere = [...listed.values()].filter(
     (each) => each.point && each.role !== "list" && holds(each.described.box, point),
   );
   const stayed = wereThere.map(stillThere);
   const control = controlAround(hit).element;
+  if (!untouched) {
+    // The turn's own calls may have brought something up there, but it is never meant for the next row.
+    const isTwinOf = ({ isTwin, role, plain }: Listed) => isTwin && plainName(control, role, secretFields()) === plain;
+    if (stayed.includes(control) || !wereThere.some(isTwinOf)) return hit;
+    throw new CallFailed(`the page has changed, and another row's ${mention(hit)} is now at that point`);
+  }
   const isControl =
     declaredRole(control) !== null || listed.values().some((each) => each.element === control && each.role !== "list");
   const byLabel = !holds(control.getBoundingClientRect(), point);
   if (isControl ? !byLabel && !stayed.includes(control) : stayed.includes(null)) {
     throw new CallFailed(`the page has changed, and ${mention(hit)} is now at that point`);
   }
+  noteUse(hit);
   return hit;
 }
 

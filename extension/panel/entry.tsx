@@ -10,15 +10,18 @@ type Props = {
   /** The one thing to do on this screen: it gets the focus and the strong button. */
   main?: boolean;
   initial?: string;
+  /** For a text that its owner keeps, and clears once it is sent. */
+  draft?: [text: string, setText: (text: string) => void];
   onSubmit: (text: string) => void;
   /** More that can be done with the text. */
   others?: Other[];
 };
 
 /** A labelled text box that is sent with Enter or with its button. */
-export function Entry({ label, placeholder, button, main, initial = "", onSubmit, others = [] }: Props) {
+export function Entry({ label, placeholder, button, main, initial = "", draft, onSubmit, others = [] }: Props) {
   const id = useId();
-  const [text, setText] = useState(initial);
+  const own = useState(initial);
+  const [text, setText] = draft ?? own;
   const submit = (event: Event) => {
     event.preventDefault();
     if (!text.trim() || !button) return;

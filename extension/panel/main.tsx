@@ -1,7 +1,7 @@
 /** The side panel: pairs the browser, and starts, pauses and stops a task. */
 import { render } from "preact";
 import { useEffect } from "preact/hooks";
-import { isLive, type PanelMessage, type PanelState } from "../internal";
+import { isLive, isRepeat, type PanelMessage, type PanelState } from "../internal";
 import type { ModelState } from "../protocol.gen";
 import { Problem } from "../ui/action";
 import { useAnswer } from "../ui/api";
@@ -13,20 +13,41 @@ import { Start } from "./start";
 import { Steps, Task } from "./task";
 
 let port = connect();
+let latest: PanelState | null = null;
+/** The state in which Start was pressed, until the backend has answered that. */
+let startedFrom: PanelState | null = null;
 
 function connect(): chrome.runtime.Port {
   const opened = chrome.runtime.connect();
-  opened.onMessage.addListener((state: PanelState) =>
-    render(<Panel {...state} />, document.querySelector("main") as HTMLElement),
-  );
+  opened.onMessage.addListener((state: PanelState) => {
+    const isAnswered = state.problem || state.status?.episode_id !== startedFrom?.status?.episode_id;
+    if (isAnswered || state.connection !== "connected") startedFrom = null;
+    latest = state;
+    render(<Panel {...state} />, document.querySelector("main") as HTMLElement);
+  });
   // Chrome stops an idle service worker. Connecting again starts it.
   opened.onDisconnect.addListener(() => setTimeout(() => (port = connect()), 500));
   return opened;
 }
 
 function send(message: PanelMessage): void {
+  if (message.type === "start") {
+    if (startedFrom) return;
+    startedFrom = latest;
+  }
   port.postMessage(message);
 }
+
+/** A double click does one thing: its second click reaches nothing, whatever has come under the pointer. */
+function dropRepeat(event: MouseEvent): void {
+  const target = event.target as Element;
+  if (!isRepeat(event, target.matches(".stop")) || target.matches("textarea, input:not([type=checkbox], [type=file])"))
+    return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+addEventListener("click", dropRepeat, true);
 
 function Panel({ connection, model, wantedVersion, status, problem, sites }: PanelState) {
   const connected = connection === "connected";
@@ -52,7 +73,7 @@ function Panel({ connection, model, wantedVersion, status, problem, sites }: Pan
       {isIdle && chosen && <Loading model={chosen} />}
       {isIdle && <Start last={status} hasModel={chosen?.usable !== false} send={send} />}
       {isIdle && chosen && <Model model={chosen} reload={reload} />}
-      {connected && <Site sites={sites} send={send} />}
+      {connected && <Site sites={sites} steps={status?.log.length ?? 0} send={send} />}
       {/* A recording makes a lesson of each step, and those would push its routine out of sight. */}
       {status?.teaching && <Lessons lessons={status.lessons ?? []} send={send} />}
       {status && <Steps log={status.log} />}

@@ -12,8 +12,6 @@ export function Question({ offer, send }: { offer: Offer; send: (input: UserInpu
     event.preventDefault();
     send(chosen(offer, true, edits));
   };
-  // The second click of a double click must not answer the next offer.
-  const once = (event: MouseEvent) => event.detail > 1 && event.preventDefault();
   return (
     <form onSubmit={submit}>
       <p class="sentence">{sentenceOf(offer, edits)}</p>
@@ -26,13 +24,13 @@ export function Question({ offer, send }: { offer: Offer; send: (input: UserInpu
         />
       ))}
       <div class="row">
-        <button type="submit" class="primary" disabled={!isComplete(blanks, edits)} onClick={once}>
+        <button type="submit" class="primary" disabled={!isComplete(blanks, edits)}>
           Yes
         </button>
-        <button type="button" onClick={(event) => event.detail < 2 && send(chosen(offer, false, edits))}>
+        <button type="button" onClick={() => send(chosen(offer, false, edits))}>
           No
         </button>
-        <button type="button" title={STOP_KEY} onClick={() => send(control("stop"))}>
+        <button type="button" class="stop" title={STOP_KEY} onClick={() => send(control("stop"))}>
           Stop
         </button>
       </div>

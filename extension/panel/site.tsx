@@ -2,8 +2,9 @@ import { useEffect, useState } from "preact/hooks";
 import type { SetSite, SiteSwitches } from "../protocol.gen";
 import { covers, siteOf } from "../sites";
 
-type Switch = Exclude<keyof SiteSwitches, "site">;
-type Props = { sites: SiteSwitches[]; send: (change: SetSite) => void };
+type Switch = Exclude<keyof SiteSwitches, "site" | "permits">;
+/** `steps` counts those of the task, any of which may have added a permit. */
+type Props = { sites: SiteSwitches[]; steps: number; send: (change: SetSite) => void };
 
 const NO_CHANGE: SetSite = {
   type: "set_site",
@@ -13,12 +14,13 @@ const NO_CHANGE: SetSite = {
   store: null,
   train: null,
   send: null,
+  withdraw: null,
 };
 const DEFAULTS: Record<Switch, boolean> = { autopilot: false, store: true, train: true, send: true, blocked: false };
 const LABELS: Record<Switch, [label: string, hint: string]> = {
   autopilot: [
     "Autopilot",
-    "Runs steps without asking. It still asks before it pays, sends, deletes or leaves the site.",
+    "Runs harmless steps, and those like one that you have allowed here. It asks about the rest.",
   ],
   store: ["Store tasks", "Keeps pages, screenshots and corrections on this computer."],
   train: ["Learn from tasks", "Makes and runs routines, and trains on what was stored."],
@@ -43,11 +45,13 @@ export function useActiveSite(): string | null {
 }
 
 /** The switches for the site in the active tab. */
-export function Site({ sites, send }: Props) {
+export function Site({ sites, steps, send }: Props) {
   const site = useActiveSite();
-  useEffect(() => send(NO_CHANGE), [site]); // the command line may have changed them
+  const [isOpen, setOpen] = useState(false);
+  useEffect(() => send(NO_CHANGE), [site, isOpen, isOpen && steps]); // the command line may have changed them
   if (!site) return null;
   const own = sites.find((each) => each.site === site) ?? DEFAULTS;
+  const permits = sites.find((each) => each.site === site)?.permits ?? [];
   const rows = (Object.keys(DEFAULTS) as Switch[]).map((name) => {
     // A rule for a parent domain holds here too, and is changed there.
     const parent = sites.find(
@@ -61,7 +65,7 @@ export function Site({ sites, send }: Props) {
     ? ["blocked"]
     : changed.map(({ name, on }) => `${LABELS[name][0].toLowerCase()}: ${on ? "on" : "off"}`);
   return (
-    <details>
+    <details onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
         {site} <span class="quiet">{summary.join(", ") || "asks at every step"}</span>
       </summary>
@@ -79,6 +83,25 @@ export function Site({ sites, send }: Props) {
           </span>
         </label>
       ))}
+      {permits.length > 0 && (
+        <section class="permits" aria-label="Permits">
+          <h2>Autopilot may also</h2>
+          {permits.map(({ likeness, label, irreversible }) => (
+            <div class="saved" key={likeness}>
+              <span>
+                {label} {irreversible && <span class="quiet">may be impossible to undo</span>}
+              </span>
+              <button
+                type="button"
+                aria-label={`Withdraw: ${label}`}
+                onClick={() => send({ ...NO_CHANGE, site, withdraw: likeness })}
+              >
+                Withdraw
+              </button>
+            </div>
+          ))}
+        </section>
+      )}
     </details>
   );
 }

@@ -1,4 +1,4 @@
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import {
   control,
   goOn,
@@ -7,9 +7,14 @@ import {
   offerOf,
   offersAlike,
   type PanelMessage,
+  permitChoice,
+  REMARK_FIRST,
   STOP_KEY,
   shortcutOf,
   sourceOf,
+  type UserInput,
+  WRITING,
+  withRemark,
   wordingOf,
 } from "../internal";
 import type { Learned, Status } from "../protocol.gen";
@@ -22,7 +27,7 @@ import { Lessons } from "./review";
 
 type Props = { status: Status; send: (message: PanelMessage) => void };
 
-function Controls({ status, send }: Props) {
+function Controls({ status, send }: { status: Status; send: (input: UserInput) => void }) {
   const { primary } = wordingOf(status);
   const next = goOn(status);
   const button = useRef<HTMLButtonElement>(null);
@@ -40,8 +45,10 @@ function Controls({ status, send }: Props) {
     };
     addEventListener("keydown", pressed);
     return () => removeEventListener("keydown", pressed);
-  }, [status.phase]);
+  }, [status.phase, send]);
   const alike = offersAlike(status) && goOn(status, true);
+  const choice = permitChoice(status);
+  const otherwise = choice && goOn(status, false, choice.permit);
   return (
     <div class="row">
       {next && (
@@ -50,13 +57,18 @@ function Controls({ status, send }: Props) {
           class="primary"
           ref={button}
           onKeyDown={(event) => event.repeat && event.preventDefault()}
-          onClick={(event) => event.detail < 2 && send(next)}
+          onClick={() => send(next)}
         >
           {primary}
         </button>
       )}
+      {choice && otherwise && (
+        <button type="button" title={choice.title} onClick={() => send(otherwise)}>
+          {choice.label}
+        </button>
+      )}
       {alike && (
-        <button type="button" onClick={(event) => event.detail < 2 && send(alike)}>
+        <button type="button" onClick={() => send(alike)}>
           Do all like this
         </button>
       )}
@@ -75,7 +87,7 @@ function Controls({ status, send }: Props) {
           Pause
         </button>
       )}
-      <button type="button" title={STOP_KEY} onClick={() => send(control("stop"))}>
+      <button type="button" class="stop" title={STOP_KEY} onClick={() => send(control("stop"))}>
         Stop
       </button>
     </div>
@@ -95,12 +107,30 @@ function LearnedNotice({ episode_id, task, log }: Status) {
   ) : null;
 }
 
+/** The remark that is being typed. It goes with the user's next answer, and with no later task. */
+function useRemark(status: Status, send: Props["send"]) {
+  const [draft, setDraft] = useState({ episodeId: "", text: "" });
+  const text = draft.episodeId === status.episode_id ? draft.text : "";
+  const setText = (next: string) => setDraft({ episodeId: status.episode_id, text: next });
+  const answer = (input: UserInput | null) => {
+    const inputs = withRemark(text.trim(), input, status);
+    for (const each of inputs) send(each);
+    if (inputs[0]?.type === "remarked") setText("");
+  };
+  useLayoutEffect(() => {
+    if (status.phase === "acting" && text.trim()) send(control("pause", WRITING));
+  }, [status.phase]);
+  return { text, setText, answer };
+}
+
 /** The running task, or the last one. */
 export function Task({ status, send }: Props) {
   const { heading, hint } = wordingOf(status);
   const { note, proposal, asking } = status;
   const live = isLive(status);
   const offer = offerOf(status);
+  const { text, setText, answer } = useRemark(status, send);
+  const typed = text.trim();
   return (
     <>
       <section class="card">
@@ -116,17 +146,19 @@ export function Task({ status, send }: Props) {
         {proposal?.routine && <p class="quiet">{sourceOf(status)}</p>}
         {proposal?.warning && <p class="note">{proposal.warning}</p>}
         {note && <p class={live ? "note" : ""}>{note}</p>}
-        {hint && <p class="quiet">{hint}</p>}
-        {offer && <Question key={offer.id} offer={offer} send={send} />}
-        {live && !offer && <Controls status={status} send={send} />}
+        {hint && <p class="quiet">{typed && status.phase === "proposing" ? REMARK_FIRST : hint}</p>}
+        {offer && <Question key={offer.id} offer={offer} send={answer} />}
+        {live && !offer && <Controls status={status} send={answer} />}
+        {!live && typed && <p class="note">The task ended before your remark was sent: {typed}</p>}
         {!live && <Ending status={status} send={send} />}
       </section>
-      {live && !status.teaching && !offer && (
+      {live && !status.teaching && (!offer || typed) && (
         <Entry
           label={asking ? "Your answer" : "Remark"}
           placeholder={asking ? "Never a password: type those into the page" : "Tell it what to do differently"}
           button="Send"
-          onSubmit={(text) => send({ type: "remarked", text })}
+          draft={[text, setText]}
+          onSubmit={() => answer(null)}
         />
       )}
       <LearnedNotice {...status} />

@@ -1,41 +1,29 @@
-"""Which steps run without asking: those on a site with autopilot, and those like one that the user allowed so."""
+"""Which steps run without asking: the harmless ones on a site with autopilot, and those like one that was allowed."""
 
-import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from backseat_backend.agent.harmless import doubt_of
+from backseat_backend.agent.likeness import describe_likeness, likeness_of
 from backseat_backend.agent.risk import risk_of
 from backseat_shared.protocol.calls import Call, target_of
+from backseat_shared.protocol.messages import Permitting
 from backseat_shared.protocol.observation import Hit, Observation
 from backseat_shared.sites import site_of
 from backseat_shared.store.sites import Sites
+from backseat_shared.store.tables import Permit
 
 LOOKING = ("scroll", "hover", "wait", "read", "ask_user")
-# Each row's own text names these, so their place tells them alike. A button must also begin with the same word.
 NAMED_BY_ROW = ("link", "checkbox", "radio", "textbox")
+"""Deprecated: `likeness.py` decides this."""
 
 
 @dataclass(frozen=True)
 class Concern:
     warning: str = ""
     """Empty if the step is merely not covered by anything that the user has granted."""
-
-
-def _likeness(call: Call, hits: Sequence[Hit], observation: Observation) -> Hashable:
-    def shape(hit: Hit) -> Hashable:
-        by_place = hit.role in NAMED_BY_ROW or hit.likeness.startswith(("tr<", "li<", "article<"))
-        return hit.role, hit.likeness, "" if by_place else re.sub(r"\d+| .*", "", hit.name), site_of(hit.url)
-
-    details: Hashable = None
-    if call.name == "press_keys":
-        details = (*call.keys, call.presses)
-    elif call.name == "select":
-        details = call.option
-    elif call.name == "goto_url":
-        details = site_of(call.url), re.sub(r"\d+", "", call.url)
-    elif call.name == "dialog" and observation.dialog:
-        details = call.accept, observation.dialog.kind, observation.dialog.message.partition(" ")[0]
-    return call.name, site_of(observation.url), details, risk_of(call, hits, observation), *map(shape, hits)
+    permit: Permitting | None = None
+    """How the user's answer may let autopilot take such steps from now on."""
 
 
 def _destinations(call: Call, hits: Sequence[Hit]) -> set[str]:
@@ -49,23 +37,52 @@ def _destinations(call: Call, hits: Sequence[Hit]) -> set[str]:
 
 
 class Autopilot:
-    """For one task. Grants are read afresh for each call, so that withdrawing one counts at once."""
+    """For one task. Grants and permits are read afresh for each call, so that withdrawing one counts at once."""
 
     def __init__(self, sites: Sites, profile: str) -> None:
         self._sites, self._profile = sites, profile
-        self._alike: dict[Hashable, set[str]] = {}
+        self._alike: dict[str, set[str]] = {}
+        self._needs_grant: dict[str, str] = {}
+        """By likeness, the site whose autopilot was on when those steps were allowed. They end with it."""
         self._fenced: list[Call] = []
 
-    def may_cover(self, observation: Observation) -> bool:
-        return bool(self._alike) or site_of(observation.url) in self._sites.granted(self._profile)
+    def _granted(self) -> frozenset[str]:
+        granted = self._sites.granted(self._profile)
+        for likeness in [each for each, site in self._needs_grant.items() if site not in granted]:
+            del self._alike[likeness], self._needs_grant[likeness]
+        return granted
 
-    def allow_alike(self, call: Call, hits: Sequence[Hit], observation: Observation) -> None:
-        self._alike.setdefault(_likeness(call, hits, observation), set()).update(_destinations(call, hits))
+    def may_cover(self, observation: Observation) -> bool:
+        return site_of(observation.url) in self._granted() or bool(self._alike)
+
+    def allow_alike(self, call: Call, hits: Sequence[Hit], observation: Observation, *, exactly: bool = False) -> None:
+        """For the rest of the task. With `exactly`, it covers no more than a permit would."""
+        likeness = likeness_of(call, hits, observation, is_lasting=exactly)
+        self._alike.setdefault(likeness, set()).update(_destinations(call, hits))
+        if (site := site_of(observation.url)) in self._granted():
+            self._needs_grant[likeness] = site
+
+    def permit(self, call: Call, hits: Sequence[Hit], observation: Observation, episode_id: str) -> None:
+        """Stores that autopilot may take such steps on this site."""
+        permit = Permit(
+            profile=self._profile,
+            site=site_of(observation.url) or "",
+            likeness=likeness_of(call, hits, observation, is_lasting=True),
+            label=describe_likeness(call, hits, observation),
+            irreversible=risk_of(call, hits, observation) is not None,
+            episode_id=episode_id,
+        )
+        self._sites.add_permit(permit)
+
+    def _alike_to(self, call: Call, hits: Sequence[Hit], observation: Observation) -> set[str] | None:
+        """Returns the sites that a like step of this task was allowed to reach, or None if there was none."""
+        likenesses = (likeness_of(call, hits, observation, is_lasting=each) for each in (False, True))
+        return next((self._alike[each] for each in likenesses if each in self._alike), None)
 
     def fence(self, call: Call, hits: Sequence[Hit], observation: Observation) -> set[str]:
         """The sites to which the call may lead without the user's being asked."""
-        alike = self._alike.get(_likeness(call, hits, observation), set())
-        return {*self._sites.granted(self._profile), *alike, *filter(None, [site_of(observation.url)])}
+        granted = self._granted()
+        return {*granted, *(self._alike_to(call, hits, observation) or ()), *filter(None, [site_of(observation.url)])}
 
     def was_fenced(self, call: Call) -> None:
         """Only running it showed that it leaves the site. If the agent tries it again, the user decides."""
@@ -75,14 +92,21 @@ class Autopilot:
         """None if the call may run without asking."""
         if call.name in LOOKING:
             return None
-        is_alike = _likeness(call, hits, observation) in self._alike
-        if not is_alike and site_of(observation.url) not in self._sites.granted(self._profile):
+        site, granted = site_of(observation.url) or "", self._granted()
+        is_alike = self._alike_to(call, hits, observation) is not None
+        if not is_alike and site not in granted:
             return Concern()
         if new := _destinations(call, hits) - self.fence(call, hits, observation):
             return Concern(f"This involves {min(new)}, which has no autopilot.")
         if call in self._fenced:
             return Concern("This leads to a site that has no autopilot.")
-        if not is_alike and (risk := risk_of(call, hits, observation)):
-            named = f" It reaches “{hits[-1].name}”." if hits and hits[-1].name and not target_of(call) else ""
-            return Concern(f"This may be impossible to undo: {risk}.{named}")
-        return None
+        if is_alike or not (doubt := doubt_of(call, hits, observation)):
+            return None
+        likeness = likeness_of(call, hits, observation, is_lasting=True)
+        if any(each.likeness == likeness for each in self._sites.permits(self._profile, site)):
+            return None
+        named = f" It reaches “{hits[-1].name}”." if hits and hits[-1].name and not target_of(call) else ""
+        if risk_of(call, hits, observation):
+            return Concern(f"This may be impossible to undo: {doubt}.{named}", "on_request")
+        lasting = "If you allow it, steps like it will run on this site without asking."
+        return Concern(f"Autopilot asks, because {doubt}.{named} {lasting}", "by_allowing")

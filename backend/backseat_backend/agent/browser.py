@@ -12,7 +12,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.protocol import messages
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.limits import check_screenshot
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Dialog, Observation
 from backseat_shared.store.tables import new_id
 
 ANSWER_SECONDS = 60
@@ -73,10 +73,25 @@ class Browser:
         return await self._insist(messages.Inspect(id=new_id(), call=call), messages.Inspected)
 
     async def perform(
-        self, call: Call, sites: Collection[str] | None = None, file: messages.Attachment | None = None
+        self,
+        call: Call,
+        sites: Collection[str] | None = None,
+        file: messages.Attachment | None = None,
+        *,
+        blocked: Collection[str] | None = None,
+        dialog: Dialog | None = None,
+        as_seen: bool = False,
     ) -> messages.Performed:
         """Never sent twice: without an answer, nobody knows whether it happened."""
-        request = messages.Perform(id=new_id(), call=call, sites=None if sites is None else sorted(sites), file=file)
+        request = messages.Perform(
+            id=new_id(),
+            call=call,
+            sites=None if sites is None else sorted(sites),
+            file=file,
+            blocked=None if blocked is None else [*blocked],
+            dialog=dialog,
+            as_seen=as_seen,
+        )
         answer = await self._ask(request, messages.Performed)
         return answer or messages.Performed(request_id=request.id, feedback=UNKNOWN_FEEDBACK, result="failed")
 

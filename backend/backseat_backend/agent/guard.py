@@ -51,4 +51,8 @@ class Guard:
                 return f"{site} is a blocked site"
             if self.unattended_on is not None and site not in self.unattended_on:
                 return f"{site} is another site, and this task may not use it"
+        # A frame that was read has been blocked since. The next look leaves it out.
+        for site in filter(None, map(site_of, () if call.name in WAYS_OUT else observation.frames)):
+            if any(covers(rule, site) for rule in blocked):
+                return f"{site} is a blocked site"
         return None

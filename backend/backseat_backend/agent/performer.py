@@ -4,22 +4,27 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from backseat_backend.agent.autopilot import LOOKING, Autopilot, Concern
 from backseat_backend.agent.browser import UNKNOWN_FEEDBACK, Browser
 from backseat_backend.agent.dialogue import Dialogue, proposal_of
 from backseat_backend.agent.ending import objection
+from backseat_backend.agent.harmless import doubt_of
 from backseat_backend.agent.job import Job
+from backseat_backend.agent.risk import risk_of
 from backseat_backend.agent.transcript import Transcript
+from backseat_backend.agent.wording import describe
 from backseat_backend.policy.routine import RoutinePolicy
 from backseat_shared.protocol.calls import Call
-from backseat_shared.protocol.messages import Allowed, Proposal
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.messages import Allowed, Permitting, Proposal
+from backseat_shared.protocol.observation import Hit, Observation
 from backseat_shared.store.tables import Outcome, Turn
 
 STEPPED_IN = "the user stepped in"
 FAILED = "an earlier call failed"
+_REFUSED = "an earlier call was refused"
+_PRESSES = ("click", "press_keys", "select", "drag", "dialog", "switch_tab")
 CHOOSE_A_FILE = "The page asks for a file. Choose it yourself, then resume."
 DONE_REFUSALS = 2
 """After so many in a row the task ends unfinished: a small model says `done` again whatever it is told."""
@@ -39,6 +44,29 @@ class Effect:
     is_question: bool = False
     gives_up: str | None = None
     """The task ends unfinished, for this reason."""
+
+
+@dataclass(frozen=True)
+class _Approval:
+    answer: Allowed
+    end: int
+    """The index of the first call that it does not cover."""
+    permit: Permitting | None
+
+
+@dataclass(frozen=True)
+class _Leave:
+    """The terms on which one call runs."""
+
+    sites: set[str] | None = None
+    """Those that it is fenced into."""
+    hits: Sequence[Hit] | None = None
+    """What it reaches, if it was inspected."""
+    as_seen: bool = False
+
+
+def _identify(hits: Sequence[Hit]) -> list[object]:
+    return [(hit.name, hit.likeness, hit.href, hit.form and hit.form.action) for hit in hits]
 
 
 class Performer:
@@ -61,8 +89,11 @@ class Performer:
         self.always_asks = False
         """Autopilot does not cover the running turn."""
         self._glance, self._refused_dones = glance, 0
-        # The user's answer for the running turn, and the index of the first call that it does not cover.
-        self._allowed: tuple[Allowed, int] | None = None
+        self._allowed: _Approval | None = None
+        self._shown: Sequence[Hit] | None = None
+        """What the running call reached when autopilot put it to the user."""
+        self._overtaken = ""
+        """Why a step was not run, until the user has been told."""
 
     async def run(self, turn: Turn, calls: Sequence[Call], page: Observation) -> Effect | None:
         """The effect of the last call that ran, or None if the user stepped in before the first.
@@ -85,24 +116,27 @@ class Performer:
 
     async def _step(self, turn: Turn, index: int, call: Call, page: Observation) -> Effect | None:
         """None if the user stepped in."""
-        refusal = self._refusal(call, page)
-        cleared = None if refusal else await self._clear(turn, index, call, page)
+        self._shown = None
+        leave = self._refusal(call, page) or await self._clear(turn, index, call, page)
         if self._dialogue.inbox.interrupted:
             return None
         if turn.outcome == Outcome.OPEN:
             self._transcript.update(turn, outcome=Outcome.UNATTENDED)
-        if refusal:
-            return refusal
-        if isinstance(cleared, Effect):
-            return cleared
+        if isinstance(leave, Effect):
+            return leave
         if self._dialogue.status.phase != "acting":
             await self._dialogue.show("acting", self._proposal(turn.id, turn.calls))
-        started = time.monotonic()
+        # Only a press opens another record on purpose, and even that is no ground for a step that cannot be undone.
+        is_risky = leave.hits is not None and risk_of(call, leave.hits, page) is not None
+        as_seen = index > 0 and (is_risky or not any(each.name in _PRESSES for each in turn.calls[:index]))
+        started, leave = time.monotonic(), replace(leave, as_seen=as_seen)
         is_stale = index > 0 or self._allowed is not None
         effect = await (
-            self._call_for(self.routine, call, cleared, is_stale) if self.routine else self._call(call, cleared)
+            self._call_for(self.routine, call, page, leave, is_stale) if self.routine else self._call(call, page, leave)
         )
         turn.seconds += time.monotonic() - started
+        if leave.hits is not None and self._is_allowed(index) and effect.drops_rest not in (FAILED, _REFUSED):
+            self._remember(call, leave.hits, page)
         return effect
 
     def _refusal(self, call: Call, page: Observation) -> Effect | None:
@@ -110,7 +144,7 @@ class Performer:
         if call.name == "write" and call.is_edit and "edit" not in self._browser.features:
             reason = "this extension would replace the whole text; reload it at chrome://extensions"
         if reason:
-            return Effect(f"refused: {reason}", "an earlier call was refused")
+            return Effect(f"refused: {reason}", _REFUSED)
         if call.name != "done":
             self._refused_dones = 0
         elif (
@@ -120,69 +154,115 @@ class Performer:
         ):
             self._refused_dones += 1
             ending = f"The model said that it was done, but {reason}." if self._refused_dones >= DONE_REFUSALS else None
-            return Effect(f"refused: {reason}; go on, or give up", "an earlier call was refused", gives_up=ending)
+            return Effect(f"refused: {reason}; go on, or give up", _REFUSED, gives_up=ending)
         return None
 
     def _proposal(self, proposal_id: str, calls: Sequence[Call], warning: str = "") -> Proposal:
         return proposal_of(proposal_id, calls, warning, self.routine.routine.name if self.routine else "")
 
-    async def _call_for(self, routine: RoutinePolicy, call: Call, sites: set[str] | None, is_stale: bool) -> Effect:
+    def _not_run(self, call: Call, feedback: str, drops_rest: str = FAILED) -> Effect:
+        """Notes a step that the page or a switch has overtaken, so that the next proposal can say so."""
+        self._overtaken = f"A step was not run ({describe(call)[:200]}), because {feedback.partition(': ')[2]}."
+        return Effect(feedback, drops_rest)
+
+    async def _call_for(
+        self, routine: RoutinePolicy, call: Call, page: Observation, leave: _Leave, is_stale: bool
+    ) -> Effect:
         """The routine checks the page once more before a write, and is told what came of each call."""
         prepared = await routine.prepare(call, self._glance if is_stale else None)
         if isinstance(prepared, str):
-            return Effect(f"failed: {prepared}", FAILED)
+            return self._not_run(call, f"failed: {prepared}")
         if self._dialogue.inbox.interrupted:  # looking at the page has lifted the extension's own halt
             effect = Effect(f"not done: {STEPPED_IN}", FAILED)
         else:
-            effect = await self._call(prepared, sites)
-        has_failed = effect.drops_rest == FAILED
+            effect = await self._call(prepared, page, leave)
+        has_failed = effect.drops_rest in (FAILED, _REFUSED)
         routine.performed(call, "unknown" if effect.feedback == UNKNOWN_FEEDBACK else "failed" if has_failed else "ok")
         return effect
 
-    async def _clear(self, turn: Turn, index: int, call: Call, page: Observation) -> set[str] | Effect | None:
-        """Gets leave for a call. Returns the sites that it is fenced into, if any, or its failure.
-
-        If the user gives no leave, what they did instead is in the inbox.
-        """
+    async def _clear(self, turn: Turn, index: int, call: Call, page: Observation) -> _Leave | Effect:
+        """Gets leave for a call, or returns its failure. If the user gives none, what they did is in the inbox."""
         if self.guard.unattended_on is not None or call.name in ("ask_user", "give_up"):
-            return None
-        if self.routine and not self._is_allowed(index) and (sites := self.routine.leave_for(call)) is not None:
-            return sites
+            return _Leave()
+        if not self._is_allowed(index):
+            if self.routine and (sites := self.routine.leave_for(call)) is not None:
+                return _Leave(sites)
+            verdict = await self._judge(call, page)
+            if not isinstance(verdict, Concern):
+                return verdict
+            if not await self._ask(turn, index, verdict):
+                return _Leave()
+        return await self._check_again(call, page)
+
+    async def _judge(self, call: Call, page: Observation) -> _Leave | Effect | Concern:
+        """Asks autopilot about a call that the user has not allowed."""
         can_inspect = "inspect" in self._browser.features and (not self.always_asks or call.name in LOOKING)
-        if not self._is_allowed(index) and not (can_inspect and self._autopilot.may_cover(page)):
-            await self._ask(turn, index, Concern())
-        if self._dialogue.inbox.interrupted or (self._is_allowed(index) and not self._is_allowed(index, alike=True)):
-            return None
+        if not (can_inspect and self._autopilot.may_cover(page)):
+            return Concern()
         inspected = await self._browser.inspect(call)
         if inspected.failure is not None:
-            return Effect(f"failed: {inspected.failure}", FAILED)
-        if not self._is_allowed(index):
-            concern = self._autopilot.concern(call, inspected.hits, page)
-            if concern is None:
-                return self._autopilot.fence(call, inspected.hits, page)
-            if not await self._ask(turn, index, concern):
-                return None
-            reached = [(hit.name, hit.likeness, hit.form) for hit in (await self._browser.inspect(call)).hits]
-            if reached != [(hit.name, hit.likeness, hit.form) for hit in inspected.hits]:
-                return Effect("failed: the page changed while the user was being asked", FAILED)
-        if self._is_allowed(index, alike=True):
-            self._autopilot.allow_alike(call, inspected.hits, page)
-        return None
+            feedback = f"failed: {inspected.failure}"
+            return self._not_run(call, feedback) if inspected.changed else Effect(feedback, FAILED)
+        self._shown = inspected.hits
+        if concern := self._autopilot.concern(call, inspected.hits, page):
+            return concern
+        # The model may well try the same step again, on a record that nobody has chosen.
+        if self._overtaken and doubt_of(call, inspected.hits, page):
+            return Concern("Check that this is the right record.")
+        return _Leave(self._autopilot.fence(call, inspected.hits, page), inspected.hits)
 
-    def _is_allowed(self, index: int, *, alike: bool = False) -> bool:
-        return self._allowed is not None and index < self._allowed[1] and (self._allowed[0].alike or not alike)
+    async def _check_again(self, call: Call, page: Observation) -> _Leave | Effect:
+        """Checks that an allowed call still reaches what the user was shown."""
+        if refusal := self._recheck_switches(call, page):
+            return refusal
+        if "inspect" not in self._browser.features or self._dialogue.inbox.interrupted:
+            return _Leave()
+        if call.name in (*LOOKING, "done"):
+            return _Leave(hits=[])
+        inspected = await self._browser.inspect(call)
+        if inspected.failure is not None:
+            # A routine finds its control afresh, under whatever name the turn's earlier calls have left it.
+            is_final = inspected.changed or not self.routine
+            return self._not_run(call, f"failed: {inspected.failure}") if is_final else _Leave()
+        if self._shown is not None and _identify(self._shown) != _identify(inspected.hits):
+            return self._not_run(call, "failed: the page changed while the user was being asked")
+        return _Leave(hits=inspected.hits)
+
+    def _recheck_switches(self, call: Call, page: Observation) -> Effect | None:
+        reason = self.guard.refusal(call, page, self._unseen_sites())
+        return self._not_run(call, f"refused: {reason}", _REFUSED) if reason else None
+
+    def _remember(self, call: Call, hits: Sequence[Hit], page: Observation) -> None:
+        """Takes in what the user's answer says about steps like this one, which has run."""
+        if self._allowed is None:
+            return
+        allowed, offered = self._allowed.answer, self._allowed.permit
+        if allowed.alike:
+            self._autopilot.allow_alike(call, hits, page)
+        if offered is None or not (offered == "by_allowing" if allowed.permit is None else allowed.permit):
+            return
+        with self._transcript.stored() as is_stored:
+            if is_stored and not self._transcript.is_private:
+                self._autopilot.permit(call, hits, page, self._transcript.episode.id)
+            else:
+                self._autopilot.allow_alike(call, hits, page, exactly=True)
+
+    def _is_allowed(self, index: int) -> bool:
+        return self._allowed is not None and index < self._allowed.end
 
     async def _ask(self, turn: Turn, index: int, concern: Concern) -> bool:
         """A call with a warning is shown by itself, so that allowing it allows nothing after it."""
         end = index + 1 if concern.warning else len(turn.calls)
         is_whole = (index, end) == (0, len(turn.calls))
-        proposal = self._proposal(turn.id if is_whole else f"{turn.id}.{index}", turn.calls[index:end], concern.warning)
-        if allowed := await self._dialogue.propose(proposal):
-            self._allowed = allowed, end
+        warning, self._overtaken = f"{self._overtaken} {concern.warning}".strip(), ""
+        proposal = self._proposal(turn.id if is_whole else f"{turn.id}.{index}", turn.calls[index:end], warning)
+        if allowed := await self._dialogue.propose(proposal.model_copy(update={"permit": concern.permit})):
+            self._allowed = _Approval(allowed, end, concern.permit)
+            self._transcript.visit()  # storing may have been switched off meanwhile
             self._transcript.update(turn, outcome=Outcome.ALLOWED if is_whole else Outcome.UNATTENDED)
         return allowed is not None
 
-    async def _call(self, call: Call, sites: set[str] | None) -> Effect:
+    async def _call(self, call: Call, page: Observation, leave: _Leave) -> Effect:
         attended = self.guard.unattended_on is None
         if call.name == "done":
             return Effect("task ended", "the task had ended", answer=call.response)
@@ -201,9 +281,20 @@ class Performer:
         if call.name == "upload" and call.file not in files:
             return Effect("refused: only files that the user attached to the task can be uploaded", FAILED)
 
-        performed = await self._browser.perform(call, sites, files[call.file] if call.name == "upload" else None)
+        if refusal := self._recheck_switches(call, page):
+            return refusal
+        performed = await self._browser.perform(
+            call,
+            leave.sites,
+            files[call.file] if call.name == "upload" else None,
+            blocked=self._unseen_sites(),
+            dialog=page.dialog,
+            as_seen=leave.as_seen,
+        )
         self._transcript.visit(performed.url)
-        if sites is not None and performed.feedback.startswith("refused: that leads to another site"):
+        if performed.changed:
+            return self._not_run(call, performed.feedback)
+        if leave.sites is not None and performed.feedback.startswith("refused: that leads to another site"):
             self._autopilot.was_fenced(call)
         dropped = {"failed": FAILED, "moved": "the page had changed"}.get(performed.result)
         if not performed.wants_file:

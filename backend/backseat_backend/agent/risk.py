@@ -1,4 +1,4 @@
-"""Whether a call looks irreversible, judged from what it would reach. It errs towards asking."""
+"""Whether a call looks irreversible, judged from what it would reach. `harmless.py` says if it may run unasked."""
 
 import re
 import unicodedata
@@ -17,19 +17,21 @@ EDITING_KEYS = re.compile(r"(shift\+)?(.|space|backspace|del(ete)?)|(ctrl|contro
 KNOWN_SCRIPTS = ("LATIN", "CYRILLIC", "CJK", "HIRAGANA", "KATAKANA")
 
 
-def _plain(text: str) -> str:
+def plain_words(text: str) -> str:
     """Lower-case words, also out of `camelCase`, `snake_case` and full-width letters, with nothing invisible."""
     text = "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
     return re.sub(r"[\s_/.=&?-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)).casefold().strip()
 
 
 def _said(label: str) -> str | None:
-    label = re.sub(r"^order (by|history|status|details)\b", "", _plain(label))
+    label = re.sub(r"^order (by|history|status|details)\b", "", plain_words(label))
     return next((f"it may {kind} something" for kind, pattern in KINDS.items() if pattern.search(label)), None)
 
 
 def _hinted(hints: str) -> str | None:
-    return next((f"it may {kind} something" for kind, icon in words.ICONS.items() if icon.search(_plain(hints))), None)
+    return next(
+        (f"it may {kind} something" for kind, icon in words.ICONS.items() if icon.search(plain_words(hints))), None
+    )
 
 
 def _address_risk(url: str | None) -> str | None:
@@ -37,7 +39,7 @@ def _address_risk(url: str | None) -> str | None:
         parts = urlsplit(url or "")
     except ValueError:
         return "its address cannot be read"
-    found = words.ADDRESSES.search(_plain(unquote(f"{parts.path} {parts.query}")))
+    found = words.ADDRESSES.search(plain_words(unquote(f"{parts.path} {parts.query}")))
     return f"its address says “{found[0]}”" if found else None
 
 
@@ -45,9 +47,9 @@ def _form_risk(form: Form) -> str | None:
     label, _, hints = form.submit.partition(" | ")
     if form.takes_card:
         return "it sends a form with card details"
-    if risk := _said(label) or _hinted(hints) or _address_risk(form.action):
+    if risk := _said(label) or _hinted(hints) or _address_risk(form.action) or _address_risk(f"?{form.commands}"):
         return risk
-    harmless = form.method in ("get", "dialog") or (form.method == "post" and words.HARMLESS.search(_plain(label)))
+    harmless = form.method in ("get", "dialog") or (form.method == "post" and words.HARMLESS.search(plain_words(label)))
     return None if harmless else "it sends a form"
 
 
@@ -59,7 +61,7 @@ def _is_understood(hit: Hit) -> bool:
 
 def _press_risk(hit: Hit) -> str | None:
     """Of clicking the element, or of pressing Enter or Space on it."""
-    name, is_sender = _plain(hit.name), hit.form is not None and hit.role == "button"
+    name, is_sender = plain_words(hit.name), hit.form is not None and hit.role == "button"
     if hit.role in INERT_ROLES:
         return None
     if risk := _said(hit.name) or _hinted(hit.hints) or _address_risk(hit.href):
@@ -71,7 +73,7 @@ def _press_risk(hit: Hit) -> str | None:
     if (hit.href or "").startswith("http") and not (hit.href or "").endswith("#"):
         return None
     is_icon = name in ("", hit.role) or name.endswith(" icon") or not any(map(str.isalpha, name))
-    if is_icon and not words.HARMLESS_ICONS.search(f"{name} {_plain(hit.hints)}"):
+    if is_icon and not words.HARMLESS_ICONS.search(f"{name} {plain_words(hit.hints)}"):
         return "nothing says what it does"
     return None if _is_understood(hit) else "its label is in a language that the guard does not read"
 
@@ -84,10 +86,14 @@ def _enter_risk(hit: Hit) -> str | None:
     return None if hit.field == "search" else "Enter may send what was typed"
 
 
+def keys_of(call: PressKeys) -> list[str]:
+    """Returns the presses in lower case. Two rounds stand for any more."""
+    return [key.lower() for key in (["+".join(call.keys)] if call.is_hotkey else call.keys)] * min(call.presses, 2)
+
+
 def _keys_risk(call: PressKeys, hit: Hit) -> str | None:
-    keys = [key.lower() for key in (["+".join(call.keys)] if call.is_hotkey else call.keys)] * min(call.presses, 2)
     moved = False
-    for key in keys:
+    for key in keys_of(call):
         if MOVING_KEYS.fullmatch(key):
             moved = moved or hit.field is None or key.endswith("tab")
         elif moved:

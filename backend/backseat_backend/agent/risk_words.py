@@ -1,6 +1,7 @@
 """The words by which a control says that it pays, sends or deletes, or that it does no harm.
 
-Each line is a list of patterns in one language. A page in any other language is asked about at every button.
+Each line is a list of patterns in one language. A word that is in no list is asked about, so the lists of harms need
+not be complete: they only decide which steps need a grant of their own.
 """
 
 import re
@@ -95,3 +96,39 @@ HARMLESS_ICONS = _words(
     "|edit|pencil|filter|sort|info|help|home|zoom|calendar|eye|dismiss",
     r"^[\d<>«»←→↑↓▲▼◀▶☰⋮…+\u2039\u203a-]+ ",
 )
+
+
+def _labels(listed: str) -> re.Pattern[str]:
+    """For `fullmatch`, so that "Search and replace" is not taken for "Search"."""
+    return re.compile("|".join(line.strip() for line in listed.strip().splitlines()))
+
+
+LOOKS = _labels(
+    r"""
+    search|find|filters?|sort|next|previous|prev|(next|previous|first|last) page|(go )?back|details|menu|more|help
+    (show|view|see|load|read|hide) (more|less|all|details)|view|show|preview|expand|collapse|(expand|collapse) all
+    zoom (in|out)|(open|close|toggle) (menu|navigation|sidebar)|(sort|order) by \w+
+    suchen?|weiter|zurück|vorschau|mehr anzeigen|menü
+    rechercher?|suivant|précédent|retour|détails|buscar|siguiente|anterior|detalles|cerca|avanti|indietro|dettagli
+    pesquisar|próximo|detalhes|zoeken|volgende|vorige|найти|поиск|далее|назад|搜索|下一页|上一页|検索|次へ|前へ
+    """
+)
+BACKS_OUT = _labels(
+    r"""
+    cancel|close|dismiss|no|not now|no,? thanks|(go )?back|x|\u00d7
+    abbrechen|nein|schliessen|annuler|non|fermer|cancelar|cerrar|annulla|chiudi|annuleren|sluiten|отмена|取消|キャンセル
+    """
+)
+# These send something, which changes no record of the user's.
+ROUTINE_FORMS = _labels(
+    r"""
+    search|find|filter|apply filters?|preview|(log|sign) ?in|add to (cart|basket|bag)
+    suchen?|filtern|vorschau|in den warenkorb|rechercher?|buscar|cerca|pesquisar|zoeken|найти|поиск|搜索|検索
+    """
+)
+SAVES = _labels("save|save changes|update|speichern|enregistrer|guardar|salva|salvar|opslaan|сохранить|保存")
+# In an address.
+VIEWS = _labels(
+    "view|show|index|list|details?|search|edit|change|new|add|history|revisions|diff|preview|recent|log ?in|get|page"
+)
+LEAVES = _labels(r"(log|sign)[_ -]?(out|off)")

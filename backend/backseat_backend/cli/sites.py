@@ -26,8 +26,8 @@ def sites(settings: Settings, typed: Sequence[str], switches: Mapping[str, bool 
         print(json.dumps(rows))
     elif rows:
         table = Table(*SiteSwitches.model_fields, box=None, pad_edge=False)
-        for site, *values in map(dict.values, rows):
-            table.add_row(printable(site), *("yes" if on else "no" for on in values))
+        for site, *values, permits in map(dict.values, rows):
+            table.add_row(printable(site), *("yes" if on else "no" for on in values), str(len(permits)))
         Console(markup=False, highlight=False, emoji=False).print(table)
     else:
         say("Every site has the defaults: each step is asked about, stored and learned from, and may be sent.")

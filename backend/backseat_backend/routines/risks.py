@@ -1,6 +1,8 @@
 """Which steps of a routine the guard takes to be irreversible."""
 
-from backseat_backend.agent.risk import risk_of
+from backseat_backend.agent.harmless import doubt_of
+from backseat_backend.agent.risk import plain_words, risk_of
+from backseat_backend.agent.risk_words import SAVES
 from backseat_shared.protocol.observation import Form, Hit, Observation
 from backseat_shared.routines.routine import Description, Routine, Step
 from backseat_shared.routines.templates import fill, names_in
@@ -22,9 +24,19 @@ def _risk(step: Step, label: str | None = None) -> str:
     return risk_of(step.call, [_hit(step.element, label), _hit(step.end_element)], Observation.blank()) or ""
 
 
+def _needs_grant(step: Step) -> bool:
+    """A step that was seen to write needs one, unless it is known to be harmless or only saves what was typed."""
+    hit = _hit(step.element)
+    if _risk(step):
+        return True
+    if SAVES.fullmatch(plain_words(hit.name)):
+        return False
+    return doubt_of(step.call, [hit, _hit(step.end_element)], Observation.blank()) is not None
+
+
 def irreversible_steps(routine: Routine) -> list[int]:
-    """Returns their numbers, from 1."""
-    return [number for number, step in enumerate(routine.steps, start=1) if step.writes and _risk(step)]
+    """Returns the numbers, from 1, of the steps that write and may not be possible to undo."""
+    return [number for number, step in enumerate(routine.steps, start=1) if step.writes and _needs_grant(step)]
 
 
 def may_harm(step: Step) -> bool:

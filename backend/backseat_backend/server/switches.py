@@ -1,6 +1,8 @@
 """The user's switches for sites, as the panel and the command line show and set them."""
 
-from backseat_shared.protocol.messages import SetSite, SiteSwitches
+from collections import defaultdict
+
+from backseat_shared.protocol.messages import PermitCard, SetSite, SiteSwitches
 from backseat_shared.sites import parse_site
 from backseat_shared.store.sites import Sites
 
@@ -13,7 +15,13 @@ def site_named(typed: str) -> str:
 def list_switches(sites: Sites, profile: str | None = None) -> list[SiteSwitches]:
     granted, rules = sites.granted(profile), {row.site: row.model_dump() for row in sites.rules().rows}
     names = sorted({*granted, *rules})
-    return [SiteSwitches(**rules.get(site, {"site": site}), autopilot=site in granted) for site in names]
+    permits = defaultdict[str, list[PermitCard]](list)
+    for each in sites.permits(profile):
+        permits[each.site].append(PermitCard(likeness=each.likeness, label=each.label, irreversible=each.irreversible))
+    return [
+        SiteSwitches(**rules.get(site, {"site": site}), autopilot=site in granted, permits=permits[site])
+        for site in names
+    ]
 
 
 def set_switches(sites: Sites, change: SetSite, profile: str | None = None) -> None:
@@ -22,6 +30,8 @@ def set_switches(sites: Sites, change: SetSite, profile: str | None = None) -> N
         return
     site = site_named(change.site)
     sites.switch(site, blocked=change.blocked, store=change.store, train=change.train, send=change.send)
+    if change.withdraw:
+        sites.withdraw_permit(site, change.withdraw, profile)
     if change.autopilot is False or change.blocked:
         sites.revoke(site, None if change.blocked else profile)
     elif change.autopilot and profile:

@@ -6,7 +6,7 @@ from pydantic import Field, StringConstraints, TypeAdapter
 
 from backseat_shared.protocol.base import Wire
 from backseat_shared.protocol.calls import Call
-from backseat_shared.protocol.observation import Hit, Observation
+from backseat_shared.protocol.observation import Dialog, Hit, Observation
 
 PROTOCOL_VERSION = 1
 MAX_MESSAGE_BYTES = 16 * 2**20
@@ -19,6 +19,7 @@ Id = Annotated[str, Field(min_length=1, max_length=64)]
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_SENTENCE)]
 Values = Annotated[dict[Id, Annotated[str, Field(max_length=MAX_SENTENCE)]], Field(max_length=100)]
 Keeping = Literal["always", "once", "discard"]
+Permitting = Literal["by_allowing", "on_request"]
 Phase = Literal["thinking", "proposing", "acting", "user", "paused", "done", "failed", "stopped"]
 
 
@@ -30,6 +31,14 @@ class Attachment(Wire):
     data: str = Field(max_length=MAX_FILE_BYTES * 4 // 3 + 4, description="In base64", repr=False)
 
 
+class PermitCard(Wire):
+    """A kind of step that autopilot may take on a site, because the user allowed one like it."""
+
+    likeness: Id
+    label: str
+    irreversible: bool
+
+
 class SiteSwitches(Wire):
     site: str
     autopilot: bool = False
@@ -37,6 +46,7 @@ class SiteSwitches(Wire):
     store: bool = True
     train: bool = True
     send: bool = True
+    permits: list[PermitCard] = Field(default_factory=list)
 
 
 # From the extension.
@@ -88,6 +98,7 @@ class SetSite(Wire):
     store: bool | None = None
     train: bool | None = None
     send: bool | None = None
+    withdraw: Id | None = Field(default=None, description="The likeness of a permit to withdraw")
 
 
 class _Answer(Wire):
@@ -112,12 +123,14 @@ class Performed(_Answer):
     result: Literal["ok", "moved", "failed"] = Field(description="moved: another page or a dialog came up")
     url: str = Field(default="", description="Where the task is now")
     wants_file: bool = Field(default=False, description="The page asked for a file; its chooser was kept shut")
+    changed: bool = Field(default=False, description="It was not tried: the page is not the one that it was made for")
 
 
 class Inspected(_Answer):
     type: Literal["inspected"] = "inspected"
     hits: list[Hit] = Field(description="One, or for a drag two, or none for a call that aims at nothing")
     failure: str | None = Field(default=None, description="Why the call would fail")
+    changed: bool = Field(default=False, description="The failure is that the page is not the one that was seen")
 
 
 class Unable(_Answer):
@@ -136,6 +149,9 @@ class Allowed(_UserEvent):
     type: Literal["allowed"] = "allowed"
     proposal_id: Id
     alike: bool = Field(default=False, description="Also allows the steps like these, for the rest of the task")
+    permit: bool | None = Field(
+        default=None, description="Whether autopilot may take such steps from now on. null leaves it to the proposal."
+    )
 
 
 class Acted(_UserEvent):
@@ -264,6 +280,9 @@ class Perform(Wire):
     call: Call
     sites: list[str] | None = Field(default=None, description="If set, this call may not lead to any other site")
     file: Attachment | None = Field(default=None, description="For `upload`")
+    blocked: list[str] | None = Field(default=None, description="If set, replaces the list given before")
+    dialog: Dialog | None = Field(default=None, description="The one that `dialog` is meant to answer")
+    as_seen: bool = Field(default=False, description="It fails if the turn's earlier calls have led to another record")
 
 
 class Proposal(Wire):
@@ -272,6 +291,9 @@ class Proposal(Wire):
     lines: list[str] = Field(description="Each call in plain words")
     warning: str = Field(default="", description="Why it is asked, where steps otherwise run without asking")
     routine: str = Field(default="", description="The name of the routine that made it, if one did")
+    permit: Permitting | None = Field(
+        default=None, description="Autopilot takes such steps from now on: once this is allowed, or only on request"
+    )
 
 
 class Blank(Wire):

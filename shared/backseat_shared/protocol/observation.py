@@ -55,6 +55,8 @@ class Form(Wire):
     action: str
     submit: str = Field(description="The name and hints of the button that sends it")
     takes_card: bool
+    searches: bool = Field(default=False, description="It has only search fields, and no other button")
+    commands: str = Field(default="", description="Its fields with a name such as `action`, as a query")
 
 
 class Hit(Wire):
@@ -70,6 +72,15 @@ class Hit(Wire):
     field: Literal["search", "line", "text"] | None
     form: Form | None = Field(description="The one that a click on it, or Enter in it, would send")
     likeness: str = Field(description="The same for elements in the same place of like rows")
+    listeners: Literal["own", "around", "none"] | None = Field(
+        default=None, description="Whether a script hears of its use: on itself, or only further out. null if unknown."
+    )
+    discloses: bool = Field(default=False, description="Its markup says that it opens a part, a menu or a tab")
+    waits: bool = Field(default=False, description="It is in a form that has a button to send it")
+    in_navigation: bool = False
+    looks_like_button: bool = Field(default=False, description="It is a link that is drawn as a button")
+    row: list[str] = Field(default_factory=list, description="The other texts of its row")
+    has_twin: bool = Field(default=False, description="Another element has the same label")
 
 
 class Selection(Wire):

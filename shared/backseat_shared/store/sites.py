@@ -8,7 +8,7 @@ from sqlalchemy import Engine
 from sqlmodel import Session, col, delete, select
 
 from backseat_shared.sites import covers
-from backseat_shared.store.tables import Grant, SiteRule
+from backseat_shared.store.tables import Grant, Permit, SiteRule
 
 Use = Literal["see", "store", "train", "send"]
 
@@ -48,6 +48,9 @@ class Sites:
             session.flush()
             if row.model_dump() == SiteRule(site=site).model_dump():
                 session.delete(row)
+            if row.blocked:
+                covered = [each for each in session.exec(select(Permit.site)) if covers(site, each)]
+                session.exec(delete(Permit).where(col(Permit.site).in_(covered)))
             session.commit()
 
     def copy(self, rules: Rules) -> None:
@@ -69,8 +72,31 @@ class Sites:
             session.commit()
 
     def revoke(self, site: str, profile: str | None = None) -> None:
-        """In this profile, or in all."""
-        statement = delete(Grant).where(col(Grant.site) == site)
+        """Withdraws autopilot with its permits, in this profile or in all."""
         with Session(self._engine) as session:
-            session.exec(statement if profile is None else statement.where(col(Grant.profile) == profile))
+            for table in (Grant, Permit):
+                statement = delete(table).where(col(table.site) == site)
+                session.exec(statement if profile is None else statement.where(col(table.profile) == profile))
+            session.commit()
+
+    def permits(self, profile: str | None = None, site: str | None = None) -> Sequence[Permit]:
+        """Returns those of this profile and this site, or of any, oldest first."""
+        query = select(Permit).order_by(col(Permit.created_at))
+        query = query if profile is None else query.where(Permit.profile == profile)
+        with Session(self._engine) as session:
+            return session.exec(query if site is None else query.where(Permit.site == site)).all()
+
+    def add_permit(self, permit: Permit) -> None:
+        """Stores nothing if the site's autopilot has been withdrawn meanwhile."""
+        with Session(self._engine) as session:
+            session.merge(permit)
+            session.flush()  # takes the write lock, so that no withdrawal comes between the check and the commit
+            if session.get(Grant, {"profile": permit.profile, "site": permit.site}):
+                session.commit()
+
+    def withdraw_permit(self, site: str, likeness: str, profile: str | None = None) -> None:
+        """In this profile, or in all."""
+        statement = delete(Permit).where(col(Permit.site) == site, col(Permit.likeness) == likeness)
+        with Session(self._engine) as session:
+            session.exec(statement if profile is None else statement.where(col(Permit.profile) == profile))
             session.commit()

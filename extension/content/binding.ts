@@ -1,0 +1,132 @@
+/** Binds a turn's calls to the page that they were made for, by telling the page's own changes from the turn's. */
+import { type Spot, sleep } from "../internal";
+import { lineage } from "./dom";
+import { lineageIn, type Snapshot, takeSnapshot } from "./snapshot";
+import { type Change, changeOfHeading, changeOfRecord, type Moment, shapeOf } from "./subject";
+import { controlAround, formerSelf, listedAs, resolve } from "./targets";
+
+/** A number that changes again within this time is a clock or a counter. */
+const TICK_MS = 1300;
+const POLL_MS = 100;
+const MOVED = "it is at another address, or was loaded again";
+
+/** The page as it was looked at, and as it was last known. */
+let looked: Snapshot | null = null;
+let latest: Snapshot | null = null;
+/** The stretches of time since the look in which no call ran. */
+let gaps: [from: Snapshot, to: Snapshot][] = [];
+/** What an inspected point reached, until the next call has run. */
+let pinned: { spot: string; control: Element } | null = null;
+
+export function noteLook(): void {
+  looked = latest = takeSnapshot();
+  [gaps, pinned] = [[], null];
+}
+
+export function forgetLook(): void {
+  [looked, latest, gaps, pinned] = [null, null, [], null];
+}
+
+/** Takes all that has changed since the last check for the call's own effect. */
+export function noteCall(): void {
+  latest = takeSnapshot(latest);
+  pinned = null;
+}
+
+/** Call this before any call, so that its effect hides no earlier change. */
+export function notePause(): void {
+  if (!latest) return;
+  const [now, last] = [takeSnapshot(latest), gaps.at(-1)];
+  if (last?.[1] === latest) last[1] = now;
+  else gaps.push([latest, now]);
+  latest = now;
+}
+
+/** An element that did not exist then is stood in for by the one that it replaced, or by its nearest ancestor. */
+function momentOf(snapshot: Snapshot, control: Element | null): Moment {
+  const candidates = control ? [control, formerSelf(control), ...lineage(control)] : [];
+  const then = candidates.find((each) => each && snapshot.places.has(each)) ?? null;
+  return { snapshot, control: then, hasTwin: !!control && listedAs(control)?.isTwin === true };
+}
+
+function isUnchanged([from, to]: [Snapshot, Snapshot]): boolean {
+  return from.lines === to.lines && from.values.entries().every(([field, value]) => to.values.get(field) === value);
+}
+
+async function ticks(shape: string, since: Snapshot): Promise<boolean> {
+  const textsIn = ({ lines }: Snapshot) => lines.flatMap(({ text }) => (shapeOf(text) === shape ? text : [])).join();
+  for (const deadline = Date.now() + TICK_MS; Date.now() < deadline; await sleep(POLL_MS))
+    if (textsIn(takeSnapshot(since)) !== textsIn(since)) return true;
+  return false;
+}
+
+async function changeInGaps(control: Element | null): Promise<Change | null> {
+  const ticking = new Set<string>();
+  for (;;) {
+    const change = gaps
+      .values()
+      .filter((gap) => !isUnchanged(gap))
+      .map(([from, to]) => changeOfRecord(momentOf(from, control), momentOf(to, control), ticking))
+      .find(Boolean);
+    if (!change?.shape || !latest || !(await ticks(change.shape, latest))) return change ?? null;
+    ticking.add(change.shape);
+    notePause();
+  }
+}
+
+/** Whether the point or the focus still reaches what it did. A name is looked after by `targets.ts`. */
+function changeOfAim(spot: Spot, control: Element): string | null {
+  const [from, to] = gaps.at(-1) ?? [];
+  if ("focus" in spot) return from?.focus?.isConnected && from.focus !== to?.focus ? "the focus has moved" : null;
+  if (!("point" in spot)) return null;
+  const earlier = pinned?.spot === JSON.stringify(spot) ? pinned.control : control;
+  pinned = { spot: JSON.stringify(spot), control };
+  if (earlier !== control && earlier.isConnected) return "something else is at that point";
+  return from?.scroll !== to?.scroll && !control.matches("a, button, input") ? "it has been scrolled" : null;
+}
+
+/** What the turn's own calls may have done: opened another record, which is not what its typing does. */
+function changeSinceLook(control: Element | null): string | null {
+  if (!looked || !latest) return null;
+  const before = looked.values;
+  const typed = [...latest.values].flatMap(([field, value]) => (value && value !== before.get(field) ? value : []));
+  const [was, now] = [new URL(looked.address), new URL(latest.address)];
+  const isFiltered = [now.searchParams, new URLSearchParams(now.hash.replace(/^#([^?]*\?)?/, ""))].some((query) =>
+    query.values().some((value) => typed.includes(value)),
+  );
+  if (was.href !== now.href && !isFiltered) return MOVED;
+  const isTyped = (text: string) => typed.some((value) => text.includes(value.trim()));
+  return changeOfHeading(momentOf(looked, control), momentOf(latest, control), isTyped)?.reason ?? null;
+}
+
+function reached(spot: Spot | null): Element | null {
+  const element = spot && resolve(spot);
+  const control = element && controlAround(element).element;
+  return control?.matches("html, body") ? null : control;
+}
+
+function leadsElsewhere(control: Element): boolean {
+  const addressIn = (snapshot: Snapshot) => {
+    const then = momentOf(snapshot, control).control;
+    return (then ? lineageIn(snapshot, then) : []).map((each) => snapshot.links.get(each)).find(Boolean);
+  };
+  return gaps.some(([from, to]) => (addressIn(from) ?? addressIn(to)) !== addressIn(to));
+}
+
+export function whyMoved(): string | null {
+  return !latest || gaps.some(([from, to]) => from.address !== to.address) ? MOVED : null;
+}
+
+/**
+ * Says how the page differs from the one that a call at this spot was made for, or null if it does not matter.
+ * With `asSeen`, not even the turn's earlier calls may have led to another record.
+ */
+export async function whyChanged(spot: Spot | null, asSeen: boolean): Promise<string | null> {
+  if (whyMoved()) return MOVED;
+  const control = reached(spot);
+  const aim = spot && changeOfAim(spot, control ?? document.documentElement);
+  if (aim) return aim;
+  if (control && leadsElsewhere(control)) return "the link or the form leads somewhere else";
+  if (/\d/.test(control?.getAttribute("href")?.replace(/^javascript:.*|#.*/s, "") ?? "")) return null; // it names its record
+  return (await changeInGaps(control))?.reason ?? (asSeen ? changeSinceLook(control) : null);
+}

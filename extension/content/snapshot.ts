@@ -1,0 +1,88 @@
+/** What a document says and holds at one moment. It can still be read after the page has replaced its nodes. */
+import { tidy } from "../internal";
+import { documentVersion } from "./changes";
+import { focused, lineage, nodesIn, parentOf } from "./dom";
+import { isField } from "./fields";
+
+const VALUED =
+  "input, select, textarea, [contenteditable], [aria-checked], [aria-selected], [aria-current], [aria-valuenow], .selected";
+
+export type Line = { text: string; holder: Element };
+/** An element's parent, and how many lines come before it. */
+type Place = { parent: Element | null; position: number };
+type Content = {
+  version: number;
+  lines: Line[];
+  places: Map<Element, Place>;
+  /** Where links lead and forms send. */
+  links: Map<Element, string>;
+  valued: Element[];
+};
+
+export type Snapshot = Content & {
+  address: string;
+  values: Map<Element, string>;
+  focus: Element | null;
+  scroll: string;
+  at: number;
+};
+
+function showsText(holder: Element): boolean {
+  if (holder.matches("textarea, option, details:not([open])")) return false;
+  if (holder instanceof HTMLElement && holder.isContentEditable) return false;
+  const drawn = (each: Element | undefined) => !!each?.checkVisibility({ checkVisibilityCSS: true });
+  return drawn(holder) || drawn(lineage(holder).find((each) => getComputedStyle(each).display !== "contents"));
+}
+
+function readContent(version: number): Content {
+  const root = document.body ?? document.documentElement;
+  const places = new Map<Element, Place>([[root, { parent: null, position: 0 }]]);
+  const content: Content = { version, lines: [], places, links: new Map(), valued: [] };
+  for (const node of nodesIn(root)) {
+    const parent = parentOf(node);
+    if (node instanceof Element) {
+      content.places.set(node, { parent, position: content.lines.length });
+      if (node.matches(VALUED)) content.valued.push(node);
+      const link = node.matches("a, form") && (node.getAttribute("href") ?? node.getAttribute("action"));
+      if (link) content.links.set(node, link);
+    } else if (parent && /\S/.test(node.textContent ?? "") && showsText(parent)) {
+      content.lines.push({ text: tidy(node.textContent), holder: parent });
+    }
+  }
+  return content;
+}
+
+/** Empty for a field with no text, and for what is neither ticked nor chosen. */
+function valueIn(element: Element): string {
+  if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map(({ value }) => value).join("\n");
+  if (element instanceof HTMLInputElement && element.matches("[type=checkbox], [type=radio]"))
+    return element.checked ? element.value : "";
+  if (element.matches("[type=submit], [type=button], [type=reset]")) return "";
+  if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) return element.value;
+  const isOn = element.matches("[aria-checked=true], [aria-selected=true], [aria-current]:not([aria-current=false])");
+  if (isOn || element.matches(".selected")) return "chosen";
+  return isField(element) ? tidy(element.textContent) : (element.ariaValueNow ?? "");
+}
+
+/** The texts of `earlier` are reused if the document has not changed since. */
+export function takeSnapshot(earlier: Snapshot | null = null): Snapshot {
+  const version = documentVersion();
+  // A fragment shows and hides parts through `:target`, which changes no node.
+  const content = earlier?.version === version && earlier.address === location.href ? earlier : readContent(version);
+  return {
+    ...content,
+    address: location.href,
+    values: new Map(content.valued.map((each) => [each, valueIn(each)])),
+    focus: focused(),
+    scroll: `${scrollX},${scrollY}`,
+    at: Date.now(),
+  };
+}
+
+/** The element and its ancestors, as they were. */
+export function lineageIn({ places }: Snapshot, start: Element): Element[] {
+  const found: Element[] = [];
+  for (let each: Element | null | undefined = start; each && places.has(each); each = places.get(each)?.parent)
+    found.push(each);
+  return found;
+}
