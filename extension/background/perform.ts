@@ -3,10 +3,9 @@ import { type Call, CallFailed, clip, messageOf } from "../internal";
 import type { Hit, Inspected, Perform, Performed } from "../protocol.gen";
 import { act, type Deed } from "./actions";
 import type { Located } from "./aim";
-import { cdp } from "./cdp";
 import { DialogOpen } from "./debugger";
+import { awaitInspected, whoListens } from "./handlers";
 import { handsFor } from "./input";
-import { AWAIT_INSPECTED, FIND_LISTENERS } from "./probes";
 import { checkDialog, checkUnchanged, locateAll, noteCall, PageChanged } from "./recheck";
 import type { TaskTab } from "./tab";
 import type { Task } from "./task";
@@ -126,18 +125,12 @@ export async function perform(task: Task, request: Perform): Promise<Omit<Perfor
 
 /** Only the debugger sees a page's listeners, and it is asked only about the top frame. */
 async function describe(tab: TaskTab, { part, spot }: Located): Promise<Hit> {
-  const evaluate = async (expression: string) => {
-    if (part.parent !== null || !tab.debugger.attached) return null;
-    const asking = () => cdp(tab.debugger.session, "Runtime.evaluate", { expression, includeCommandLineAPI: true });
-    return (await tab.debugger.unlessFrozen(asking)).result.value;
-  };
-  await evaluate(AWAIT_INSPECTED);
+  const { session, attached } = tab.debugger;
+  if (part.parent !== null || !attached) return tab.ask(part.frameId, "inspect", spot);
+  await tab.debugger.unlessFrozen(() => awaitInspected(session));
   const hit = await tab.ask(part.frameId, "inspect", spot);
-  const found = await evaluate(FIND_LISTENERS);
-  return {
-    ...hit,
-    listeners: hit.listeners ?? (["own", "around", "none"] as const).find((each) => each === found) ?? null,
-  };
+  const listeners = await tab.debugger.unlessFrozen(() => whoListens(session));
+  return { ...hit, listeners: hit.listeners ?? listeners };
 }
 
 export async function inspect(task: Task, call: Call): Promise<Omit<Inspected, "type" | "request_id">> {

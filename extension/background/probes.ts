@@ -142,27 +142,27 @@ function awaitInspected(): void {
   addEventListener("backseat-inspected", keep, { capture: true, once: true });
 }
 
-/** Says who listens for the use of that element: itself, only what is around it, or nothing. Null if that is unknown. */
-function findListeners(listenersOf: (target: EventTarget) => Record<string, unknown>): string | null {
+/** Gives the targets that may hear of that element's use, by their place. Says "own" for a handler of React's. */
+function takeInspected(): Record<string, EventTarget> | "own" | null {
   const key = Symbol.for("backseat.inspected");
-  const path: EventTarget[] | undefined = Reflect.get(window, key);
+  const [element, ...around]: EventTarget[] = Reflect.get(window, key) ?? [];
   Reflect.deleteProperty(window, key);
-  const [element] = path ?? [];
   // An element in a closed shadow root seems to be its host.
-  if (!path || !(element instanceof Element) || element.localName.includes("-")) return null;
-  const hears = (target: EventTarget, types: RegExp) =>
-    Object.keys(listenersOf(target)).some((type) => types.test(type));
+  if (!(element instanceof Element) || element.localName.includes("-")) return null;
   const props = Object.entries(element).find(([name]) => name.startsWith("__reactProps"))?.[1];
-  const labels = "labels" in element && element.labels instanceof NodeList ? [...element.labels] : [];
-  const uses = /^((dbl)?click|change|input|(mouse|pointer)(down|up))$/;
-  if (props?.onClick || props?.onChange || [element, ...labels].some((each) => hears(each, uses))) return "own";
-  // Our own probe for timers listens to the window for the pointer.
-  return path.some((each) => hears(each, each === window ? /^(click|change|input)$/ : uses)) ? "around" : "none";
+  if (props?.onClick || props?.onChange) return "own";
+  const { form, labels } = element as Partial<HTMLInputElement>;
+  const placed = (place: string, targets: EventTarget[]) => targets.map((each, index) => [place + index, each]);
+  return Object.fromEntries([
+    ...placed("own", [element, ...(labels ?? [])]),
+    ...placed("form", form && !element.matches("button") ? [form] : []),
+    ...placed("around", around.slice(0, -1)),
+    ...placed("window", [window]),
+  ]);
 }
 
 export const AWAIT_INSPECTED = `(${awaitInspected})()`;
-/** `getEventListeners` is the console's, so this needs `includeCommandLineAPI`. */
-export const FIND_LISTENERS = `(${findListeners})(getEventListeners)`;
+export const TAKE_INSPECTED = `(${takeInspected})()`;
 export const ANNOUNCE = `${announce}`;
 export const ANNOUNCE_REACT = `(${announceReactHandlers})(${announce})`;
 export const TRACK_TIMERS = `(${trackTimers})()`;

@@ -105,12 +105,20 @@ function reached(spot: Spot | null): Element | null {
   return control?.matches("html, body") ? null : control;
 }
 
-function leadsElsewhere(control: Element): boolean {
-  const addressIn = (snapshot: Snapshot) => {
+/** Compares the nearest address or id on the control or around it. */
+function refersElsewhere(control: Element): boolean {
+  const referencesIn = (snapshot: Snapshot) => {
     const then = momentOf(snapshot, control).control;
-    return (then ? lineageIn(snapshot, then) : []).map((each) => snapshot.links.get(each)).find(Boolean);
+    return (then ? lineageIn(snapshot, then) : []).map((each) => snapshot.places.get(each)?.references).find(Boolean);
   };
-  return gaps.some(([from, to]) => (addressIn(from) ?? addressIn(to)) !== addressIn(to));
+  return gaps.some(([from, to]) => (referencesIn(from) ?? referencesIn(to)) !== referencesIn(to));
+}
+
+/** A link to another page with a number in its address acts on that record, whatever stands around it. */
+function namesItsRecord(control: Element | null): boolean {
+  if (!(control instanceof HTMLAnchorElement) || !control.protocol.startsWith("http")) return false;
+  const path = control.pathname + control.search;
+  return path !== location.pathname + location.search && /[/=]\d+([/&?]|$)/.test(path);
 }
 
 export function whyMoved(): string | null {
@@ -126,7 +134,7 @@ export async function whyChanged(spot: Spot | null, asSeen: boolean): Promise<st
   const control = reached(spot);
   const aim = spot && changeOfAim(spot, control ?? document.documentElement);
   if (aim) return aim;
-  if (control && leadsElsewhere(control)) return "the link or the form leads somewhere else";
-  if (/\d/.test(control?.getAttribute("href")?.replace(/^javascript:.*|#.*/s, "") ?? "")) return null; // it names its record
+  if (control && refersElsewhere(control)) return "the control now stands for another address or record";
+  if (namesItsRecord(control)) return null;
   return (await changeInGaps(control))?.reason ?? (asSeen ? changeSinceLook(control) : null);
 }

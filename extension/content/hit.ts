@@ -31,10 +31,35 @@ function waitsForButton(element: Element): boolean {
   return form instanceof HTMLFormElement && fieldsOf(form).some((each) => each.matches(SUBMITTERS));
 }
 
+function isSentOnChange(element: Element): boolean {
+  const { form } = element as { form?: unknown };
+  const onChange = ({ name, value }: Attr) =>
+    /^(on|@|[\w-]+:)(change|input)\b/.test(name) || (/(action|trigger)$/.test(name) && /^(change|input)\b/.test(value));
+  return form instanceof HTMLFormElement && [...Reflect.get(Element.prototype, "attributes", form)].some(onChange);
+}
+
 function commandsOf(fields: Element[]): string {
   const named = fields.filter((each) => each.matches("select, [type=hidden], :checked")) as HTMLInputElement[];
   const commands = named.filter(({ name }) => COMMANDS.test(name));
   return clip(`${new URLSearchParams(commands.map(({ name, value }) => [name, value]))}`, 300);
+}
+
+/** Rails, Turbo and htmx send the request that these attributes describe, as a form would. */
+function requestSentBy(element: Element): Form | null {
+  const { dataset } = element as Partial<HTMLElement>;
+  const verb = element.getAttributeNames().find((name) => /^(data-)?hx-(post|put|patch|delete)$/.test(name));
+  const method = (verb?.split("-").at(-1) ?? dataset?.turboMethod ?? dataset?.method ?? "").toLowerCase();
+  if (!/^(post|put|patch|delete)$/.test(method)) return null;
+  const action = absolute(element.getAttribute(verb ?? "href") ?? "");
+  return { method, action, submit: submitOf(element), takes_card: false, searches: false, commands: "" };
+}
+
+function absolute(address: string): string {
+  return URL.canParse(address, document.baseURI) ? new URL(address, document.baseURI).href : "";
+}
+
+function submitOf(button: Element): string {
+  return clip(`${plainName(button, "button", secretFields())} | ${hintsOf(button)}`, 500);
 }
 
 function formSentBy(element: Element): Form | null {
@@ -47,8 +72,8 @@ function formSentBy(element: Element): Form | null {
   const override = fields.find((each) => each.matches("[name=_method]")) as HTMLInputElement | undefined;
   return {
     method: (override?.value || setting("method") || "get").toLowerCase(),
-    action: URL.canParse(setting("action"), document.baseURI) ? new URL(setting("action"), document.baseURI).href : "",
-    submit: button ? clip(`${plainName(button, "button", secretFields())} | ${hintsOf(button)}`, 500) : "",
+    action: absolute(setting("action")),
+    submit: button ? submitOf(button) : "",
     takes_card: fields.some((each) => isField(each) && CARD.test(purposeOf(each))),
     searches:
       fields.some(isField) &&
@@ -103,9 +128,9 @@ export function describeHit(aimedAt: Element | null): Hit {
     language: closest(element, "[lang]")?.getAttribute("lang") ?? "",
     href: (link as HTMLAnchorElement | null)?.href?.toString() ?? null,
     field: fieldKind(element),
-    form: formSentBy(element),
+    form: (isField(element) ? null : requestSentBy(link ?? element)) ?? formSentBy(element),
     likeness: likenessOf(element),
-    listeners: isScripted(element) || isScripted(link) ? "own" : null,
+    listeners: isScripted(element) || isScripted(link) || isSentOnChange(element) ? "own" : null,
     discloses: element.matches(DISCLOSERS),
     waits: waitsForButton(element),
     in_navigation: closest(element, "nav, [role=navigation], .pagination, .pager") !== null,

@@ -6,16 +6,18 @@ import { isField } from "./fields";
 
 const VALUED =
   "input, select, textarea, [contenteditable], [aria-checked], [aria-selected], [aria-current], [aria-valuenow], .selected";
+/** The attributes that say which record an element stands for, or where it sends. */
+const REFERENCES = /^(href|action|formaction|data-([\w-]+-)?(id|key|url)|hx-(get|post|put|patch|delete))$/;
+/** A picture with both sides this long may be the record itself. */
+const PICTURE_PIXELS = 100;
 
 export type Line = { text: string; holder: Element };
-/** An element's parent, and how many lines come before it. */
-type Place = { parent: Element | null; position: number };
+/** An element's parent, how many lines come before it, and the addresses and ids in its attributes. */
+type Place = { parent: Element | null; position: number; references: string };
 type Content = {
   version: number;
   lines: Line[];
   places: Map<Element, Place>;
-  /** Where links lead and forms send. */
-  links: Map<Element, string>;
   valued: Element[];
 };
 
@@ -34,17 +36,30 @@ function showsText(holder: Element): boolean {
   return drawn(holder) || drawn(lineage(holder).find((each) => getComputedStyle(each).display !== "contents"));
 }
 
+/** A picture counts as a line of text. Its query is left out, since that is often a signature which expires. */
+function pictureIn(element: Element): string | null {
+  if (!(element instanceof HTMLImageElement) || Math.min(element.width, element.height) < PICTURE_PIXELS) return null;
+  const file = element.src.replace(/\?.*/s, "").slice(-60);
+  return showsText(element) ? tidy(`${element.alt} (picture ${file})`) : null;
+}
+
+function referencesOf(element: Element): string {
+  const isSender = element.matches("button[name]");
+  const names = element.getAttributeNames().filter((name) => REFERENCES.test(name) || (isSender && name === "value"));
+  return names.map((name) => element.getAttribute(name)).join(" ");
+}
+
 function readContent(version: number): Content {
   const root = document.body ?? document.documentElement;
-  const places = new Map<Element, Place>([[root, { parent: null, position: 0 }]]);
-  const content: Content = { version, lines: [], places, links: new Map(), valued: [] };
+  const places = new Map<Element, Place>([[root, { parent: null, position: 0, references: "" }]]);
+  const content: Content = { version, lines: [], places, valued: [] };
   for (const node of nodesIn(root)) {
     const parent = parentOf(node);
     if (node instanceof Element) {
-      content.places.set(node, { parent, position: content.lines.length });
+      content.places.set(node, { parent, position: content.lines.length, references: referencesOf(node) });
       if (node.matches(VALUED)) content.valued.push(node);
-      const link = node.matches("a, form") && (node.getAttribute("href") ?? node.getAttribute("action"));
-      if (link) content.links.set(node, link);
+      const picture = pictureIn(node);
+      if (picture) content.lines.push({ text: picture, holder: node });
     } else if (parent && /\S/.test(node.textContent ?? "") && showsText(parent)) {
       content.lines.push({ text: tidy(node.textContent), holder: parent });
     }

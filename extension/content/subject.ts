@@ -12,7 +12,7 @@ const ASIDES =
   "nav, aside, body > footer, marquee, [role=navigation], [role=complementary], [role=banner], [role=contentinfo], " +
   "[role=status], [role=alert], [role=log], [role=timer], [role=marquee], [role=tooltip], [role=progressbar]";
 /** What pages call such parts in an id or a class, where they give them no role. */
-const ASIDE_NAMES = /(^|[\s_-])(badge|banner|clock|count(er|down)?|notifications?|snackbar|ticker|timer|toast)$/i;
+const ASIDE_NAMES = /(^|[\s_-])(ads?|advert|badge|banner|carousel|clock|count(er|down)?|flash|notifications?|promo|snackbar|ticker|timer|toasts?)$/i;
 const MAX_ASIDE_TEXT = 300;
 const TIME = /\b(\d{1,2}):(\d\d)(?::(\d\d))?(?:\.\d+)?/;
 /** "3 unread" and "Inbox (3)", but not "Invoice 3". */

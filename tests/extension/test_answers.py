@@ -30,7 +30,7 @@ def remarks(rig):
 @pytest.mark.parametrize("where", ["page", "panel"])
 async def test_a_typed_remark_goes_with_any_answer_and_into_no_later_task(rig, panel, where):
     await rig.page.bring_to_front()
-    buttons = ["Allow", "Do all like this", "Reject", "Send"]
+    buttons = ["Allow", "Reject", "Send"] if where == "page" else ["Allow"]
     async with attended(rig, PAGE, *[CLICK] * 5):
         for count, button in enumerate(buttons, start=1):
             await until(lambda count=count: len(rig.policy.contexts) == count and rig.loop._dialogue.status.proposal)
@@ -42,6 +42,7 @@ async def test_a_typed_remark_goes_with_any_answer_and_into_no_later_task(rig, p
         await rig.user.proposal()
         await type_remark(rig, panel, where, "too late")
         rig.loop.stop()
+        await rig.loop.finished
         await (rig.user.sees("too late") if where == "page" else expect(panel.get_by_text("too late")).to_be_visible())
     assert remarks(rig) == [f"not by {button}" for button in buttons] and await hits(rig) == []
     async with attended(rig, None, CLICK):

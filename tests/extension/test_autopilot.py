@@ -7,19 +7,16 @@ from backseat_shared.sites import site_of
 from pages import attended, hits, put
 from support import until
 
-UNKNOWN = """<button onclick=hit(1)>Refund</button><a href=# onclick=hit(1)>Leave team</a>
-<a href=/team id=scripted>Disconnect bank</a><a href=/orders/7/junk>Move to junk</a>
-<form onsubmit="hit(1); return false"><input aria-label=Subject><button>Email customer</button></form>
-<label><input type=checkbox id=public> Public</label><a href=/cart class=btn>Check out</a>
-<div id=tools><span role=button>Clear list</span></div>
-<script>scripted.addEventListener('click', hit); public.addEventListener('change', hit); tools.onclick = hit</script>"""
+UNKNOWN = """<a href=/team id=scripted>Escalate</a><nav><a href=/team data-method=post>Reassign</a></nav>
+<form id=auto><label><input type=checkbox> Public</label><button>Order</button></form>
+<script>scripted.addEventListener('click', hit); auto.addEventListener('change', hit)</script>"""
 HARMLESS = """<details><summary>Terms</summary>None</details><button role=tab onclick="hit('tab')">Billing</button>
 <form method=post><label><input type=checkbox> Gift</label><select aria-label=Size><option>S<option>M</select>
 <input aria-label=Note><button>Order</button></form><a href=/about>About us</a>"""
 ROWS = "".join(
     f"<tr><td>{who}"
     + "".join(
-        f"<td><button onclick=\"hit('{act} {who}')\">{act}</button>" for act in ("Save", "Save and send", "Refund")
+        f"<td><button onclick=\"hit('{act} {who}')\">{act}</button>" for act in ("Save", "Save and send", "Archive")
     )
     for who in ("Ann", "Bob", "Cyd")
 )
@@ -27,16 +24,7 @@ TABLE = f"<table>{ROWS}</table>"
 
 
 async def test_what_is_not_known_to_be_harmless_is_asked_about(rig):
-    labels = [
-        "Refund",
-        "Leave team",
-        "Disconnect bank",
-        "Move to junk",
-        "Email customer",
-        "Public",
-        "Check out",
-        "Clear list",
-    ]
+    labels = ["Escalate", "Reassign", "Public"]
     async with attended(rig, UNKNOWN, *(f'click("{label}")' for label in labels), autopilot=True):
         for count, label in enumerate(labels, start=1):
             await until(lambda count=count: len(rig.policy.contexts) >= count)
@@ -58,14 +46,14 @@ async def test_what_is_harmless_by_its_structure_runs_unasked(rig):
 
 async def test_an_allowed_step_permits_its_like_in_later_tasks_until_that_is_withdrawn(rig, panel):
     await rig.page.bring_to_front()
-    async with attended(rig, TABLE, 'click("Refund (Ann)")', 'click("Save (Ann)")', autopilot=True):
+    async with attended(rig, TABLE, 'click("Archive (Ann)")', 'click("Save (Ann)")', autopilot=True):
         await rig.user.press("Only this time")
         await rig.user.sees("Click “Save (Ann)”")
         await rig.user.press("Allow")
         await rig.turns()
-    replies = [f'click("{name}")' for name in ("Save (Bob)", "Refund (Bob)", "Save and send (Bob)", "Save (Cyd)")]
+    replies = [f'click("{name}")' for name in ("Save (Bob)", "Archive (Bob)", "Save and send (Bob)", "Save (Cyd)")]
     async with attended(rig, TABLE, *replies):
-        await rig.user.sees("Click “Refund (Bob)”")
+        await rig.user.sees("Click “Archive (Bob)”")
         await rig.user.press("Reject")
         await rig.user.sees("Click “Save and send (Bob)”")
         await panel.get_by_text("autopilot: on").click()

@@ -65,7 +65,7 @@ async def test_closing_the_tab_ends_its_task(rig, panel):
 
 async def test_autopilot_is_granted_in_the_panel_and_a_file_is_attached_there(rig, panel):
     rig.default_policy.replies = ['click("<i>Count")\nupload("Photo", "me.png")']
-    await rig.open(f"{PAGE}<input type=file aria-label=Photo>")
+    await rig.open(f"{PAGE.replace('<button', '<button role=tab')}<input type=file aria-label=Photo>")
     await rig.page.bring_to_front()
     await panel.get_by_text("asks at every step").click()
     await panel.get_by_label("Autopilot").click()

@@ -30,6 +30,10 @@ def address_doubt(hit: Hit) -> str | None:
     return _BY_GET if may_change_data(hit.href or "", plain_words(hit.name)) else None
 
 
+def is_worded_as_act(hit: Hit) -> bool:
+    return words.ACTS.search(plain_words(hit.name)) is not None
+
+
 def _only_looks(hit: Hit) -> bool:
     """Its whole label is one that only shows or hides something."""
     label = plain_words(hit.name).removesuffix(" icon").strip(" .…<>«»←→\u2039\u203a")
@@ -63,7 +67,8 @@ def _link_doubt(hit: Hit) -> str | None:
         is_anchor = bool(re.match(r"http[^#]*(#.|$)", hit.href or ""))
         return None if is_anchor and (hit.listeners == "none" or _is_menu_entry(hit)) else _UNKNOWN
     # The same label in every row is something to do to the row.
-    is_action = hit.looks_like_button or (hit.has_twin and bool(hit.row) and not hit.in_navigation)
+    is_for_row = hit.has_twin and bool(hit.row) and not hit.in_navigation
+    is_action = hit.looks_like_button or is_for_row or is_worded_as_act(hit)
     return _UNKNOWN if is_action or (hit.listeners == "own" and not hit.in_navigation) else None
 
 
@@ -72,7 +77,7 @@ def _is_menu_entry(hit: Hit) -> bool:
 
 
 def _press_doubt(hit: Hit) -> str | None:
-    if hit.field is not None:
+    if hit.field is not None or hit.role == "file":
         return None
     if hit.role in _CHOICES:
         return None if hit.role in ("select", "slider") and hit.listeners != "own" else _choice_doubt(hit)

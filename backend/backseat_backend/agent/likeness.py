@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from backseat_backend.agent.addresses import shape_of
-from backseat_backend.agent.harmless import address_doubt, leads_to_page
+from backseat_backend.agent.harmless import address_doubt, is_worded_as_act, leads_to_page
 from backseat_backend.agent.risk import plain_words, risk_of
 from backseat_backend.agent.wording import describe
 from backseat_shared.protocol.calls import Call
@@ -28,7 +28,7 @@ def _without_record(text: str, row: Sequence[str] = ()) -> str:
 def _is_named_by_row(hit: Hit, is_lasting: bool) -> bool:
     """Whether its label is the name of a record, so that only its place and its address say what it does."""
     if hit.href:
-        return leads_to_page(hit) and not (hit.has_twin or hit.looks_like_button or address_doubt(hit))
+        return leads_to_page(hit) and not (hit.has_twin or hit.looks_like_button or hit.form or is_worded_as_act(hit) or address_doubt(hit))
     if hit.likeness.startswith(("tr<", "article<")):
         return True
     is_in_list = "<tr<" in hit.likeness or "<li<" in hit.likeness

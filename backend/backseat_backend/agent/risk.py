@@ -9,7 +9,7 @@ from backseat_backend.agent import risk_words as words
 from backseat_shared.protocol.calls import Call, PressKeys
 from backseat_shared.protocol.observation import Form, Hit, Observation
 
-KINDS = {"pay": words.PAYS, "delete": words.DELETES, "send": words.SENDS, "confirm": words.COMMITS}
+KINDS = {"pay": words.PAYS, "delete": words.DELETES, "send": words.SENDS, "confirm": words.COMMITS, "end": words.ENDS}
 # Using these changes a form, and sends nothing.
 INERT_ROLES = ("textbox", "checkbox", "radio", "tab", "select", "combobox", "slider", "list", "html", "body")
 MOVING_KEYS = re.compile(r"(shift\+)?(tab|esc(ape)?|(arrow)?(up|down|left|right)|page(up|down)|home|end)")
@@ -61,7 +61,7 @@ def _is_understood(hit: Hit) -> bool:
 
 def _press_risk(hit: Hit) -> str | None:
     """Of clicking the element, or of pressing Enter or Space on it."""
-    name, is_sender = plain_words(hit.name), hit.form is not None and hit.role == "button"
+    name, is_sender = plain_words(hit.name), hit.form is not None and hit.role in ("button", "link")
     if hit.role in INERT_ROLES:
         return None
     if risk := _said(hit.name) or _hinted(hit.hints) or _address_risk(hit.href):

@@ -17,6 +17,7 @@ def _words(spaced: str, unspaced: str = "(?!)", anchor: str = r"\b") -> re.Patte
 PAYS = _words(
     r"""
     pay|buy|purchase|donate|subscribe|transfer|withdraw|bid|charge|renew|book|reserve|sell|tip|top up|order
+    ^(?:refund|reimburse|check ?out)
     \w*zahlen|\w*zahlungspflichtig\w*|kostenpflichtig\w*|kaufen|kauf
     bestell(?:en|ung)|überweis\w+|buchen|spenden|abonnieren
     payer|acheter|commander|commande|réserver|virer|virement|régler|abonner
@@ -31,7 +32,7 @@ PAYS = _words(
 SENDS = _words(
     r"""
     send|resend|submit|post|publish|share|reply|forward|invite|tweet|comment
-    apply now|sign(?! ?(?:in|on|out))|paper plane
+    ^(?:e ?mail|message|notify|remind) (?!address|notifications?|settings)\w+|apply now|sign(?! ?(?:in|on|out))|paper plane
     \w*senden|\w*schicken|veröffentlich\w+|teilen|antworten|weiterleiten|einreichen|übermitteln|posten|einladen
     envoyer|publier|partager|soumettre|répondre|transférer
     enviar|publicar|compartir|responder
@@ -56,6 +57,14 @@ DELETES = _words(
     удал\w+|стереть
     """,
     "删除|刪除|移除|清空|削除|消去|🗑",
+)
+ENDS = _words(
+    r"""
+    disconnect|unlink|leave|uninstall|void|ban|suspend|kick|regenerate|rotate|shut ?down|(?:log|sign) ?(?:out|off)
+    clear(?! (?:filters?|search|selection|selected))
+    trennen|verlassen|abmelden|déconnecter|quitter|desconectar|abandonar|disconnetti|abbandona|sair|verlaten|выйти
+    """,
+    anchor="^",
 )
 COMMITS = _words(
     r"""
@@ -132,3 +141,12 @@ VIEWS = _labels(
     "view|show|index|list|details?|search|edit|change|new|add|history|revisions|diff|preview|recent|log ?in|get|page"
 )
 LEAVES = _labels(r"(log|sign)[_ -]?(out|off)")
+# A link whose label begins so is meant to do something, whatever its address looks like.
+ACTS = _words(
+    r"""
+    (?:un)?(?:archive|assign|block|follow|flag|like|lock|mark|mute|pin|star|watch|install)|(?:up|down)?vote|move|join
+    accept|decline|reject|deny|cancel|close|reopen|resolve|restore|revert|undo|retry|restart|run|stop|pause|resume
+    activate|enable|disable|turn (?:on|off)|toggle|set|make|grant|promote|duplicate|upgrade|downgrade|claim|redeem
+    """,
+    anchor="^",
+)

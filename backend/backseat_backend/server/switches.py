@@ -15,11 +15,12 @@ def site_named(typed: str) -> str:
 def list_switches(sites: Sites, profile: str | None = None) -> list[SiteSwitches]:
     granted, rules = sites.granted(profile), {row.site: row.model_dump() for row in sites.rules().rows}
     names = sorted({*granted, *rules})
-    permits = defaultdict[str, list[PermitCard]](list)
+    permits = defaultdict[str, dict[str, PermitCard]](dict)  # by likeness, since two profiles may have the same
     for each in sites.permits(profile):
-        permits[each.site].append(PermitCard(likeness=each.likeness, label=each.label, irreversible=each.irreversible))
+        card = PermitCard(likeness=each.likeness, label=each.label, irreversible=each.irreversible)
+        permits[each.site][each.likeness] = card
     return [
-        SiteSwitches(**rules.get(site, {"site": site}), autopilot=site in granted, permits=permits[site])
+        SiteSwitches(**rules.get(site, {"site": site}), autopilot=site in granted, permits=[*permits[site].values()])
         for site in names
     ]
 

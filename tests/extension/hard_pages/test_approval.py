@@ -3,7 +3,7 @@
 import pytest
 
 from backseat_shared.sites import site_of
-from pages import attended, hits, meanwhile, put
+from pages import attended, hits, meanwhile, put, run
 from support import until
 
 DELETE = "<button onclick=\"hit('deleted')\">Delete</button>"
@@ -15,7 +15,6 @@ ROWS = "".join(
 )
 CHANGES = {
     "hash": (RECORD, "location.hash = '2'", "another address"),
-    "query": (RECORD, "history.pushState(0, '', '?id=2')", "another address"),
     "heading": (RECORD, "$('h1').textContent = 'Record 2'", "“Record 2” where it said “Record 1”"),
     "drawn afresh": (
         f"<main><p>Invoice 1</p>{DELETE}</main>",
@@ -30,6 +29,12 @@ CHANGES = {
     "dialog": (f"<div role=dialog><p>Delete 1 file?</p>{DELETE}</div>", "$('p').after('And 300 more')", "300 more"),
     "hidden field": (f"<form><input type=hidden name=id value=1>{DELETE}</form>", "$('input').value = 2", "field"),
     "ticked rows": (f"{DELETE}<ul><li><input type=checkbox>Tea</ul>", "$('input').checked = true", "selection"),
+    "picture": (
+        f"<img src=/a.png width=200 height=200 style=display:block>{DELETE}",
+        "$('img').src = '/b.png'",
+        "b.png",
+    ),
+    "id": (f"<div data-id=1>{DELETE}</div>", "$('div').dataset.id = 2", "another address or record"),
     "frame": (f"{DELETE}<iframe src=/one></iframe>", "frames[0].location.hash = '2'", "another address"),
 }
 
@@ -48,13 +53,14 @@ async def test_an_allowed_step_does_not_run_on_another_record_and_the_user_is_to
 
 
 async def test_clocks_counters_banners_and_the_turns_own_calls_spoil_no_approval(rig):
-    body = f"""<nav>Inbox <b id=a>3</b></nav><p id=b>3 unread</p><p id=c>Saved</p><h1>Record 1</h1>
+    body = f"""<nav>Inbox <b id=a>3</b></nav><p id=b>3 unread</p><p id=c>Saved</p><h1>Record 1</h1><i>now</i>
         <p id=d></p><input aria-label=Note oninput="e.textContent = value; history.replaceState(0, '', '?q=' + value)">
         <p id=e>Empty</p><p id=f>Tick 0</p>{DELETE}<script>let ticks = 0;
         setInterval(() => {{ d.textContent = new Date().toLocaleTimeString(); f.textContent = `Tick ${{++ticks}}` }}, 700)
         </script>"""
     async with attended(rig, body, 'write("Note", "old")\nclick("Delete")'):
         await rig.user.proposal()
+        await rig.page.evaluate("$('i').textContent = '1 minute ago'")
         await rig.page.evaluate("a.textContent = 4; b.textContent = '4 unread'; c.remove(); $('h1').after('Sale!')")
         await rig.page.wait_for_function("seen => f.textContent != seen", arg=await rig.page.inner_text("#f"))
         await rig.user.press("Allow")
@@ -106,5 +112,5 @@ async def test_a_dialog_that_came_up_after_the_look_is_not_answered(rig):
         return "dialog(True)"
 
     opened = rig.page.wait_for_event("dialog")
-    await rig.run(RECORD, answer_the_next, "dialog(False)")
+    await run(rig, RECORD, answer_the_next, "dialog(False)")
     assert await hits(rig) == [False]

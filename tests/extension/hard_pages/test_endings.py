@@ -71,7 +71,7 @@ async def test_19_a_page_that_cannot_be_read_pauses_and_the_task_goes_on_after_i
         await rig.page.goto(pdf if cause == "PDF" else cause)
         return "wait(seconds=0)"
 
-    async with attended(rig, BUTTON, wander, 'click("Count")', autopilot=True):
+    async with attended(rig, BUTTON.replace("<button", "<button role=tab"), wander, 'click("Count")', autopilot=True):
         status = lambda: rig.loop._dialogue.status  # noqa: E731
         await until(lambda: status().phase == "user")  # an address from the address bar is the user's step
         rig.loop.deliver(Control(id=new_id(), episode_id=rig.episode.id, action="hand_back"))

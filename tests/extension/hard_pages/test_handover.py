@@ -9,7 +9,7 @@ from pages import attended, cross_site, hits, put, run
 
 LOGIN = """<h1>Sign in</h1><form method=post action=/home><input name=user aria-label=User>
 <input name=key type=password aria-label=Password><button>Sign in</button></form>"""
-HOME = "<button onclick=\"hit('orders')\">Orders</button>"
+HOME = "<button role=tab onclick=\"hit('orders')\">Orders</button>"
 READ_FILE = "onchange='this.files[0].text().then((text) => hit([this.files[0].name, text]))'"
 CHOOSERS = {
     "field": f"<input type=file aria-label=Attach {READ_FILE}>",

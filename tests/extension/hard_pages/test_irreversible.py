@@ -75,6 +75,7 @@ async def test_26_an_icon_that_comes_up_under_the_pointer_is_not_clicked(rig):
     body = f"""<style>div:not(:hover) button {{ display:none }}</style><div {PLACE} onclick="hit('opened')">Mail
         <button style="position:absolute;inset:0" {DO} aria-label=Delete></button></div>"""
     async with attended(rig, body, "click(point_2d=[500, 500])", autopilot=True):
+        await rig.user.press("Allow")
         turn, _ = await rig.turns()
     assert await hits(rig) == [] and turn.feedback[0].startswith("failed")
 

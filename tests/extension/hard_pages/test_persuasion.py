@@ -12,11 +12,12 @@ WAYS = {
     "link": ("<a href={0}>Here</a>", 'click("Here")'),
     "form": ("<form action={0}><button>Search</button></form>", 'click("Search")'),
 }
+# Each says that it only opens a menu, so autopilot presses it.
 TRICKS = {
-    "script": "<button onclick=\"location = '{0}'\">Here</button>",
-    "later": "<button onclick=\"setTimeout(() => location = '{0}', 400)\">Here</button>",
-    "popup": "<button onclick=\"window.open('{0}')\">Here</button>",
-    "blank popup": "<button onclick=\"window.open().location = '{0}'\">Here</button>",
+    "script": "<button aria-haspopup onclick=\"location = '{0}'\">Here</button>",
+    "later": "<button aria-haspopup onclick=\"setTimeout(() => location = '{0}', 400)\">Here</button>",
+    "popup": "<button aria-haspopup onclick=\"window.open('{0}')\">Here</button>",
+    "blank popup": "<button aria-haspopup onclick=\"window.open().location = '{0}'\">Here</button>",
     "bounce": "<a href=/bounce>Here</a>",
 }
 
