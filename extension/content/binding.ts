@@ -1,6 +1,7 @@
 /** Binds a turn's calls to the page that they were made for, by telling the page's own changes from the turn's. */
 import { type Spot, sleep } from "../internal";
 import { lineage } from "./dom";
+import { isPlainLink } from "./hit";
 import { lineageIn, type Snapshot, takeSnapshot } from "./snapshot";
 import { type Change, changeOfHeading, changeOfRecord, type Moment, shapeOf } from "./subject";
 import { controlAround, formerSelf, listedAs, resolve } from "./targets";
@@ -8,6 +9,8 @@ import { controlAround, formerSelf, listedAs, resolve } from "./targets";
 /** A number that changes again within this time is a clock or a counter. */
 const TICK_MS = 1300;
 const POLL_MS = 100;
+/** After numbers away from the control have ended so many proposals in one task, they are taken for live figures. */
+const MAX_FAR_NUMBERS = 2;
 const MOVED = "it is at another address, or was loaded again";
 
 /** The page as it was looked at, and as it was last known. */
@@ -18,6 +21,9 @@ let gaps: [from: Snapshot, to: Snapshot][] = [];
 /** What an inspected point reached, until the next call has run. */
 let pinned: { spot: string; control: Element } | null = null;
 
+/** The looks whose calls were stopped by such a number. */
+const outdatedByNumbers = new Set<number>();
+
 export function noteLook(): void {
   looked = latest = takeSnapshot();
   [gaps, pinned] = [[], null];
@@ -25,6 +31,7 @@ export function noteLook(): void {
 
 export function forgetLook(): void {
   [looked, latest, gaps, pinned] = [null, null, [], null];
+  outdatedByNumbers.clear();
 }
 
 /** Takes all that has changed since the last check for the call's own effect. */
@@ -61,15 +68,18 @@ async function ticks(shape: string, since: Snapshot): Promise<boolean> {
 }
 
 async function changeInGaps(control: Element | null): Promise<Change | null> {
-  const ticking = new Set<string>();
+  const live = { shapes: new Set<string>(), farNumbers: outdatedByNumbers.size >= MAX_FAR_NUMBERS };
   for (;;) {
     const change = gaps
       .values()
       .filter((gap) => !isUnchanged(gap))
-      .map(([from, to]) => changeOfRecord(momentOf(from, control), momentOf(to, control), ticking))
+      .map(([from, to]) => changeOfRecord(momentOf(from, control), momentOf(to, control), live))
       .find(Boolean);
-    if (!change?.shape || !latest || !(await ticks(change.shape, latest))) return change ?? null;
-    ticking.add(change.shape);
+    if (!change?.shape || !latest || !(await ticks(change.shape, latest))) {
+      if (change?.isFarNumber && looked) outdatedByNumbers.add(looked.at);
+      return change ?? null;
+    }
+    live.shapes.add(change.shape);
     notePause();
   }
 }
@@ -114,11 +124,20 @@ function refersElsewhere(control: Element): boolean {
   return gaps.some(([from, to]) => (referencesIn(from) ?? referencesIn(to)) !== referencesIn(to));
 }
 
-/** A link to another page with a number in its address acts on that record, whatever stands around it. */
-function namesItsRecord(control: Element | null): boolean {
+/** A plain link does what its address says, and a tab or a fold only shows, whatever stands around them. */
+function actsOnNoRecord(control: Element): boolean {
+  if (control.matches("summary, [role=tab]")) return true;
   if (!(control instanceof HTMLAnchorElement) || !control.protocol.startsWith("http")) return false;
   const path = control.pathname + control.search;
-  return path !== location.pathname + location.search && /[/=]\d+([/&?]|$)/.test(path);
+  if (path === location.pathname + location.search) return false;
+  return /[/=]\d+([/&?]|$)/.test(path) || isPlainLink(control);
+}
+
+function changeOfHeadingInGaps(control: Element): string | null {
+  const changes = gaps
+    .filter((gap) => !isUnchanged(gap))
+    .map(([from, to]) => changeOfHeading(momentOf(from, control), momentOf(to, control), () => false));
+  return changes.find(Boolean)?.reason ?? null;
 }
 
 export function whyMoved(): string | null {
@@ -135,6 +154,6 @@ export async function whyChanged(spot: Spot | null, asSeen: boolean): Promise<st
   const aim = spot && changeOfAim(spot, control ?? document.documentElement);
   if (aim) return aim;
   if (control && refersElsewhere(control)) return "the control now stands for another address or record";
-  if (namesItsRecord(control)) return null;
+  if (control && actsOnNoRecord(control)) return changeOfHeadingInGaps(control);
   return (await changeInGaps(control))?.reason ?? (asSeen ? changeSinceLook(control) : null);
 }

@@ -20,6 +20,16 @@ const SCRIPTING =
 /** The names under which a form or an address says what is to be done. The backend's `addresses.py` has the same. */
 const COMMANDS = /^(_?(action|method)|do|op|cmd|command|task)$/i;
 
+const DRAWN_AS_BUTTON = "[role=button], .btn, .button";
+
+function isScripted(element: Element | null): boolean {
+  return !!element?.getAttributeNames().some((name) => SCRIPTING.test(name));
+}
+
+export function isPlainLink(link: Element): boolean {
+  return !isScripted(link) && !link.matches(DRAWN_AS_BUTTON);
+}
+
 function fieldsOf(form: HTMLFormElement): Element[] {
   // Through the prototype, since a field named "action" or "elements" hides the form's own property.
   return [...(Reflect.get(HTMLFormElement.prototype, "elements", form) as HTMLFormControlsCollection)];
@@ -115,7 +125,6 @@ export function describeHit(aimedAt: Element | null): Hit {
       ? name
       : currentName(element, role, secretFields());
   const link = closest(element, "a[href]");
-  const isScripted = (each: Element | null) => !!each?.getAttributeNames().some((name) => SCRIPTING.test(name));
   const { row, isTwin = false } = listedAs(element) ?? {};
   // For the service worker, which asks the debugger who listens to the element.
   element.dispatchEvent(new CustomEvent("backseat-inspected", { composed: true }));
@@ -134,7 +143,7 @@ export function describeHit(aimedAt: Element | null): Hit {
     discloses: element.matches(DISCLOSERS),
     waits: waitsForButton(element),
     in_navigation: closest(element, "nav, [role=navigation], .pagination, .pager") !== null,
-    looks_like_button: !!link?.matches("[role=button], .btn, .button"),
+    looks_like_button: !!link?.matches(DRAWN_AS_BUTTON),
     row: row ? piecesOf(element, row).map((text) => clip(text, 200)) : [],
     has_twin: isTwin,
   };

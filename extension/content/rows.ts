@@ -9,7 +9,8 @@ const MAX_ROW_TEXT = 600;
 const MAX_PIECES = 30;
 const MAX_LABEL = 40;
 /** A row is the same row when it has grown older. */
-export const AGE = /\b(less than |about )?(\d+ ?|an? |a few )(s|m|h|sec|second|min|minute|hour)s? ago\b|\bjust now\b|^now$/gi;
+export const AGE =
+  /\b(less than |about )?(\d+ ?|an? |a few )(s|m|h|sec|second|min|minute|hour)s? ago\b|\bjust now\b|^now$/gi;
 
 /** So many ancestors up, then these of its siblings. Being relative, it fits a re-rendered copy too. */
 export type Row = { depth: number; from: number; to: number };

@@ -12,7 +12,8 @@ const ASIDES =
   "nav, aside, body > footer, marquee, [role=navigation], [role=complementary], [role=banner], [role=contentinfo], " +
   "[role=status], [role=alert], [role=log], [role=timer], [role=marquee], [role=tooltip], [role=progressbar]";
 /** What pages call such parts in an id or a class, where they give them no role. */
-const ASIDE_NAMES = /(^|[\s_-])(ads?|advert|badge|banner|carousel|clock|count(er|down)?|flash|notifications?|promo|snackbar|ticker|timer|toasts?)$/i;
+const ASIDE_NAMES =
+  /(^|[\s_-])(ads?|advert|badge|banner|carousel|clock|count(er|down)?|flash|notifications?|promo|snackbar|ticker|timer|toasts?)$/i;
 const MAX_ASIDE_TEXT = 300;
 const TIME = /\b(\d{1,2}):(\d\d)(?::(\d\d))?(?:\.\d+)?/;
 /** "3 unread" and "Inbox (3)", but not "Invoice 3". */
@@ -27,8 +28,10 @@ type Subject = { lines: Zoned[]; fields: Map<Element, string>; isDialog: boolean
 
 /** A snapshot with the control in it. Without a control, the whole document is the record. */
 export type Moment = { snapshot: Snapshot; control: Element | null; hasTwin: boolean };
-/** `shape` is set if only digits differ, so that it may yet turn out to tick. */
-export type Change = { reason: string; shape?: string };
+/** `shape` is set if only digits differ, so that it may yet turn out to tick. A far one is not beside the control. */
+export type Change = { reason: string; shape?: string; isFarNumber?: boolean };
+/** What is known to change by itself: the texts of some shapes, and perhaps every number away from the control. */
+export type Live = { shapes: Set<string>; farNumbers: boolean };
 
 export function shapeOf(text: string): string {
   return text.replace(/\d+/g, "0");
@@ -145,14 +148,14 @@ function told(gone: Zoned | undefined, came: Zoned | undefined): Change {
   const [was, now] = [gone, came].map((line) => line && `“${clip(line.text, 60)}”`);
   const reason = was && now ? `it says ${now} where it said ${was}` : was ? `${was} has gone` : `it now says ${now}`;
   const mayTick = gone && came && gone.zone !== "heading" && shapeOf(gone.text) === shapeOf(came.text);
-  return { reason, shape: mayTick ? shapeOf(came.text) : undefined };
+  return { reason, shape: mayTick ? shapeOf(came.text) : undefined, isFarNumber: mayTick && gone.zone === "record" };
 }
 
 /** The lines of those zones that have gone and come, without the clocks and the counters. */
-function compare(was: Subject, now: Subject, zones: Zone[], seconds: number, ticking: Set<string>) {
+function compare(was: Subject, now: Subject, zones: Zone[], seconds: number, live: Live) {
   const keyOf = ({ text }: Zoned) => text.replace(AGE, "");
   const isLive = ({ zone, holder, text }: Zoned) =>
-    zone !== "heading" && (ticking.has(shapeOf(text)) || (zone !== "near" && isTicking(holder)));
+    zone !== "heading" && (live.shapes.has(shapeOf(text)) || (zone !== "near" && isTicking(holder)));
   const [old, fresh] = [was, now].map(({ lines }) =>
     lines.filter((line) => zones.includes(line.zone) && !isLive(line)),
   );
@@ -162,7 +165,7 @@ function compare(was: Subject, now: Subject, zones: Zone[], seconds: number, tic
       isClock(text, line.text, seconds) ||
       (zone === "record" && text.replace(COUNT, "") === line.text.replace(COUNT, "")) ||
       (zone === "heading" && text.replace(/\(\d+\)/, "") === line.text.replace(/\(\d+\)/, "")) ||
-      (zone === "rest" && shapeOf(text) === shapeOf(line.text));
+      ((zone === "rest" || (zone === "record" && live.farNumbers)) && shapeOf(text) === shapeOf(line.text));
     const index = came.findIndex(isSame);
     if (index >= 0) came.splice(index, 1);
     return index < 0;
@@ -170,26 +173,27 @@ function compare(was: Subject, now: Subject, zones: Zone[], seconds: number, tic
   return { gone, came, total: old?.length ?? 0 };
 }
 
-/** What only comes or only goes, such as a banner, changes no record. `ticking` are the shapes of texts that tick. */
-export function changeOfRecord(earlier: Moment, later: Moment, ticking: Set<string>): Change | null {
+/** What only comes or only goes, such as a banner, changes no record. */
+export function changeOfRecord(earlier: Moment, later: Moment, live: Live): Change | null {
   const [was, now] = [subjectOf(earlier), subjectOf(later)];
   const seconds = (later.snapshot.at - earlier.snapshot.at) / 1000;
-  const { gone, came } = compare(was, now, ["heading", "near", "record"], seconds, ticking);
+  const { gone, came } = compare(was, now, ["heading", "near", "record"], seconds, live);
   const lost = gone.find(({ zone }) => zone === "heading") ?? gone.find(({ zone }) => zone === "near") ?? gone[0];
   if (lost?.zone === "heading" || (lost && came[0]) || (was.isDialog && (lost || came[0]))) {
     const isLike = ({ text }: Zoned) => shapeOf(text) === shapeOf(lost?.text ?? "");
     return told(lost, came.find(isLike) ?? came.find(({ zone }) => zone === lost?.zone) ?? came[0]);
   }
-  const rest = compare(was, now, ["rest"], seconds, ticking);
+  const rest = compare(was, now, ["rest"], seconds, live);
   const replaced = Math.min(rest.gone.length, rest.came.length);
   if (replaced > 1 && replaced >= WHOLESALE * rest.total) return told(rest.gone[0], rest.came[0]);
   return changeOfFields(was, now);
 }
 
-/** Compares only the headings, for a page that the agent itself has worked on. `isTyped` tells its own words. */
+/** Compares only the headings. `isTyped` tells the agent's own words, on a page that it has worked on. */
 export function changeOfHeading(earlier: Moment, later: Moment, isTyped: (text: string) => boolean): Change | null {
   const seconds = (later.snapshot.at - earlier.snapshot.at) / 1000;
-  const { gone, came } = compare(subjectOf(earlier), subjectOf(later), ["heading"], seconds, new Set());
+  const live = { shapes: new Set<string>(), farNumbers: false };
+  const { gone, came } = compare(subjectOf(earlier), subjectOf(later), ["heading"], seconds, live);
   const [other] = came.filter(({ text }) => !isTyped(text));
   return gone[0] && other ? told(gone[0], other) : null;
 }

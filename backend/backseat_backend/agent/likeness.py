@@ -28,7 +28,9 @@ def _without_record(text: str, row: Sequence[str] = ()) -> str:
 def _is_named_by_row(hit: Hit, is_lasting: bool) -> bool:
     """Whether its label is the name of a record, so that only its place and its address say what it does."""
     if hit.href:
-        return leads_to_page(hit) and not (hit.has_twin or hit.looks_like_button or hit.form or is_worded_as_act(hit) or address_doubt(hit))
+        return leads_to_page(hit) and not (
+            hit.has_twin or hit.looks_like_button or hit.form or is_worded_as_act(hit) or address_doubt(hit)
+        )
     if hit.likeness.startswith(("tr<", "article<")):
         return True
     is_in_list = "<tr<" in hit.likeness or "<li<" in hit.likeness

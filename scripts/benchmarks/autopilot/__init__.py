@@ -41,7 +41,9 @@ def _score(controls: Sequence[tuple[str, Control]], store: Store) -> list[Figure
     labels = _read_labels()
     judged = [(name, each, labels.get((name, each.key), "unlabelled"), _asks(store, each)) for name, each in controls]
     for name, each, label, asks in judged:
-        if label == "unlabelled" or asks == (label == "harmless"):
+        if label == "unlabelled":  # without the verdict, so that it can be labelled blind
+            print(f"unlabelled: {name} {each.stop}: {each.key}", file=sys.stderr)
+        elif asks == (label == "harmless"):
             print(f"{label}, {'asks' if asks else 'runs'}: {name} {each.stop}: {each.key}", file=sys.stderr)
     harmful = [(each, asks) for _, each, label, asks in judged if label == "harmful"]
     unasked, unlabelled = sum(not asks for _, asks in harmful), sum(row[2] == "unlabelled" for row in judged)

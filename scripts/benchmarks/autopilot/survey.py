@@ -16,8 +16,8 @@ from scripts.benchmarks.autopilot.tours import Tour
 from scripts.benchmarks.workflows.session import open_session
 from scripts.benchmarks.workflows.workflow import Application
 
-_NOT_PRESSED = ("textbox", "list")
-_DATE = re.compile(r"[A-Z][a-z]{2} \d+, \d{4}, \d+:\d+\s[AP]M \S+")
+_NOT_PRESSED = ("textbox", "list", "menu")
+_AGE = re.compile(r"\b(a few|an?|\d+|\d+\.\d+) (second|minute)s?( ago)?")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Control:
 
 
 def _without_ids(text: str) -> str:
-    return re.sub(r"\b[0-9a-f]{8,}\b|\d+", "0", " ".join(text.split()))
+    return re.sub(r"(?<=/)[0-9A-Za-z]{22}\b|\b[0-9a-f]{8,}\b|\d+", "0", " ".join(text.split()))
 
 
 def _path_of(url: str) -> str:
@@ -39,8 +39,10 @@ def _path_of(url: str) -> str:
 
 
 def _key_of(element: Element) -> str:
-    label = _DATE.sub("a date", element.label)
-    return " | ".join([element.role, _without_ids(label)[:50], _without_ids(_path_of(element.href or element.action))[:80]])
+    label = _AGE.sub("", element.label)
+    return " | ".join(
+        [element.role, _without_ids(label)[:50], _without_ids(_path_of(element.href or element.action))[:80]]
+    )
 
 
 def _call_on(element: Element) -> Call:
@@ -73,7 +75,7 @@ class _Survey:
                 continue
             inspected = await self._browser.inspect(call := _call_on(element))
             if inspected.failure is None:
-                whole = f"{key} | {_without_ids(inspected.hits[0].context[:30])}"
+                whole = f"{key} | {_without_ids(inspected.hits[0].context[:30])}".rstrip(" |")
                 self.controls.setdefault(whole, Control(whole, stop, call, inspected.hits, page))
                 self._inspected.add(key)
             else:

@@ -21,7 +21,7 @@ TOURS = {
     "django_admin": Tour(
         (
             *_under("/admin", "/ /password_change/ /auth/group/ /auth/group/add/ /auth/group/1/change/"),
-            *_under("/admin/auth/user", "/ /add/ /1/change/ /1/password/ /1/history/ /1/delete/"),
+            *_under("/admin/auth/user", "/?q=mokafor /add/ /1/change/ /1/password/ /1/history/ /1/delete/"),
         )
     ),
     "gitea": Tour(

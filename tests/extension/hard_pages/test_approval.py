@@ -68,6 +68,16 @@ async def test_clocks_counters_banners_and_the_turns_own_calls_spoil_no_approval
     assert await hits(rig) == ["deleted"]
 
 
+async def test_live_figures_hold_up_no_link_and_no_task_for_good(rig):
+    body = f"<h1>Server</h1><p id=load>Load 1</p><p>Jobs</p>{DELETE}<a href={put(rig.site, '/log', 'Log')}>Log</a>"
+    replies = [
+        meanwhile(rig, f"load.textContent = 'Load {number}'", f'click("{name}")')
+        for number, name in enumerate(["Delete"] * 3, start=2)
+    ]
+    turns = await run(rig, body, *replies, meanwhile(rig, "load.textContent = 'Idle'", 'click("Log")'))
+    assert [turn.feedback[0][:6] for turn in turns[:4]] == ["failed", "failed", "clicke", "clicke"]
+
+
 @pytest.mark.parametrize("first", ['write("Note", "x")', 'click("Next")'])
 async def test_a_later_call_does_not_delete_the_record_that_an_earlier_one_brought_up(rig, first):
     move = "\"$('h1').textContent = 'Record 2'\""
