@@ -345,13 +345,17 @@ export interface Hit {
    */
   likeness: string;
   /**
-   * Whether a script hears of its use: on itself, or only further out. null if unknown.
+   * Whether a script hears of its use: on or close to it, or further out. null if unknown.
    */
   listeners: ("own" | "around" | "none") | null;
   /**
    * Its markup says that it opens a part, a menu or a tab
    */
   discloses: boolean;
+  /**
+   * It is a link to a part of its own page that exists
+   */
+  jumps: boolean;
   /**
    * It is in a form that has a button to send it
    */

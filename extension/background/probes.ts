@@ -152,9 +152,12 @@ function takeInspected(): Record<string, EventTarget> | "own" | null {
   const props = Object.entries(element).find(([name]) => name.startsWith("__reactProps"))?.[1];
   if (props?.onClick || props?.onChange) return "own";
   const { form, labels } = element as Partial<HTMLInputElement>;
+  // A menu or a picker listens for its items. What listens further out is a router or a framework.
+  const isPart = (each: EventTarget) => each instanceof Element && !each.matches("html, body, body > *, form");
+  const close = around.slice(0, 3).filter(isPart);
   const placed = (place: string, targets: EventTarget[]) => targets.map((each, index) => [place + index, each]);
   return Object.fromEntries([
-    ...placed("own", [element, ...(labels ?? [])]),
+    ...placed("own", [element, ...(labels ?? []), ...close]),
     ...placed("form", form && !element.matches("button") ? [form] : []),
     ...placed("around", around.slice(0, -1)),
     ...placed("window", [window]),

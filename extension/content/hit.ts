@@ -30,6 +30,12 @@ export function isPlainLink(link: Element): boolean {
   return !isScripted(link) && !link.matches(DRAWN_AS_BUTTON);
 }
 
+function jumpsWithinPage(link: Element | null): boolean {
+  if (!(link instanceof HTMLAnchorElement) || link.href.split("#")[0] !== location.href.split("#")[0]) return false;
+  const name = link.hash.slice(1);
+  return !!name && (document.getElementById(name) !== null || document.getElementsByName(name).length > 0);
+}
+
 function fieldsOf(form: HTMLFormElement): Element[] {
   // Through the prototype, since a field named "action" or "elements" hides the form's own property.
   return [...(Reflect.get(HTMLFormElement.prototype, "elements", form) as HTMLFormControlsCollection)];
@@ -141,6 +147,7 @@ export function describeHit(aimedAt: Element | null): Hit {
     likeness: likenessOf(element),
     listeners: isScripted(element) || isScripted(link) || isSentOnChange(element) ? "own" : null,
     discloses: element.matches(DISCLOSERS),
+    jumps: jumpsWithinPage(link),
     waits: waitsForButton(element),
     in_navigation: closest(element, "nav, [role=navigation], .pagination, .pager") !== null,
     looks_like_button: !!link?.matches(DRAWN_AS_BUTTON),

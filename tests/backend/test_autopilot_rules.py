@@ -54,6 +54,8 @@ def test_a_control_that_may_change_something_asks_in_every_shape(autopilot):
         link("Escalate", "/?do=escalate"),
         link("Here", "/go?csrf=1f"),
         link("Escalate", "/#"),
+        link("Escalate", "/#urgent", in_navigation=True),
+        link("Urgent", "/tickets/7", listeners="own"),
         link("Escalate", "/go", form=form("Escalate"), in_navigation=True),
         link("Escalate", "/go", has_twin=True, row=["Ann"]),
         hit("Search and replace"),
@@ -69,6 +71,9 @@ def test_a_control_that_only_shows_or_fills_in_does_not(autopilot):
     shapes = [
         link("Invoice 7", "/invoices/7"),
         link("Edit", "/invoices/7/edit"),
+        link("Ann Lee: the minutes of our meeting", "/mail/7", listeners="own"),
+        link("Terms", "/#terms", jumps=True),
+        hit("Date", likeness="th<tr<thead<table"),
         hit("Options", discloses=True),
         hit("Show more"),
         hit("Cancel", context="Remove Ann? Yes Cancel"),

@@ -8,8 +8,9 @@ from pages import attended, hits, put
 from support import until
 
 UNKNOWN = """<a href=/team id=scripted>Escalate</a><nav><a href=/team data-method=post>Reassign</a></nav>
-<form id=auto><label><input type=checkbox> Public</label><button>Order</button></form>
-<script>scripted.addEventListener('click', hit); auto.addEventListener('change', hit)</script>"""
+<main><div id=picker><p><a href=/tagged>Urgent</a></div></main><form id=auto><label><input type=checkbox> Public</label><button>Order</button></form>
+<script>scripted.addEventListener('click', hit); auto.addEventListener('change', hit)
+picker.addEventListener('click', hit)</script>"""
 HARMLESS = """<details><summary>Terms</summary>None</details><button role=tab onclick="hit('tab')">Billing</button>
 <form method=post><label><input type=checkbox> Gift</label><select aria-label=Size><option>S<option>M</select>
 <input aria-label=Note><button>Order</button></form><a href=/about>About us</a>"""
@@ -24,7 +25,7 @@ TABLE = f"<table>{ROWS}</table>"
 
 
 async def test_what_is_not_known_to_be_harmless_is_asked_about(rig):
-    labels = ["Escalate", "Reassign", "Public"]
+    labels = ["Escalate", "Reassign", "Urgent", "Public"]
     async with attended(rig, UNKNOWN, *(f'click("{label}")' for label in labels), autopilot=True):
         for count, label in enumerate(labels, start=1):
             await until(lambda count=count: len(rig.policy.contexts) >= count)

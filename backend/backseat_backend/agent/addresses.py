@@ -31,6 +31,10 @@ def commands_in(query: str) -> list[str]:
     return [value for value in named if not words.VIEWS.fullmatch(value)]
 
 
+def ends_in_id(url: str) -> bool:
+    return any(_RECORD_ID.fullmatch(each) for each in _segments(_split(url))[-1:])
+
+
 def may_change_data(url: str, label: str = "") -> bool:
     """`label` is that of the link, in plain lower-case words."""
     parts = _split(url)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from urllib.parse import urldefrag
 
 from backseat_backend.agent import risk_words as words
-from backseat_backend.agent.addresses import commands_in, may_change_data
+from backseat_backend.agent.addresses import commands_in, ends_in_id, may_change_data
 from backseat_backend.agent.risk import MOVING_KEYS, keys_of, plain_words, risk_of
 from backseat_shared.protocol.calls import Call, PressKeys
 from backseat_shared.protocol.observation import Form, Hit, Observation
@@ -15,6 +15,7 @@ _AT_ONCE = "this may take effect at once"
 _BY_GET = "this address may change something"
 _CHOICES = ("checkbox", "radio", "select", "slider", "switch")
 _PRESSED = ("button", "link", "menuitem", "menuitemcheckbox", "menuitemradio", "option", "treeitem", "canvas")
+_WORDS_OF_A_TITLE = 5
 _STEPPING_KEYS = re.compile(r"(shift\+)?((arrow)?(up|down|left|right)|page(up|down)|home|end)")
 
 
@@ -58,22 +59,28 @@ def _choice_doubt(hit: Hit) -> str | None:
     return None if waits or hit.listeners == "none" else _AT_ONCE
 
 
+def _names_record(hit: Hit) -> bool:
+    """Whether it is like the router's link to a mail: a line of text, and an address that ends in an id."""
+    return len(hit.name.split()) >= _WORDS_OF_A_TITLE and not hit.has_twin and ends_in_id(hit.href or "")
+
+
 def _link_doubt(hit: Hit) -> str | None:
+    is_scripted = hit.listeners == "own"
+    if hit.jumps and not (is_scripted or hit.looks_like_button or is_worded_as_act(hit)):
+        return None
     if doubt := address_doubt(hit):
         return doubt
     if _only_looks(hit):
         return None
     if not leads_to_page(hit):
-        is_anchor = bool(re.match(r"http[^#]*(#.|$)", hit.href or ""))
-        return None if is_anchor and (hit.listeners == "none" or _is_menu_entry(hit)) else _UNKNOWN
+        is_inert = hit.listeners == "none" and (hit.href or "").startswith("http")
+        return None if is_inert and not is_worded_as_act(hit) else _UNKNOWN
+    if not is_scripted and words.VIEWS.fullmatch(plain_words(hit.name)):
+        return None
     # The same label in every row is something to do to the row.
     is_for_row = hit.has_twin and bool(hit.row) and not hit.in_navigation
     is_action = hit.looks_like_button or is_for_row or is_worded_as_act(hit)
-    return _UNKNOWN if is_action or (hit.listeners == "own" and not hit.in_navigation) else None
-
-
-def _is_menu_entry(hit: Hit) -> bool:
-    return hit.in_navigation and hit.listeners != "own"
+    return _UNKNOWN if is_action or (is_scripted and not (hit.in_navigation or _names_record(hit))) else None
 
 
 def _press_doubt(hit: Hit) -> str | None:
@@ -87,6 +94,8 @@ def _press_doubt(hit: Hit) -> str | None:
         return address_doubt(hit)
     if hit.href:
         return _link_doubt(hit)
+    if hit.likeness.startswith("th<tr<thead") and not is_worded_as_act(hit):  # a column's head sorts
+        return None
     if hit.role in _PRESSED:
         return None if _only_looks(hit) or words.ROUTINE_FORMS.fullmatch(plain_words(hit.name)) else _UNKNOWN
     return None if hit.listeners == "none" else _UNKNOWN
