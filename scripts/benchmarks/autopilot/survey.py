@@ -35,7 +35,7 @@ def _without_ids(text: str) -> str:
 
 
 def _path_of(url: str) -> str:
-    return re.sub(r"(sectok|csrf)=[^&]*", r"\1=", re.sub(r"https?://127\.0\.0\.1:\d+", "", url))
+    return re.sub(r"(tok|csrf)=[^&]*", r"\1=", re.sub(r"https?://127\.0\.0\.1:\d+", "", url))
 
 
 def _key_of(element: Element) -> str:

@@ -73,7 +73,8 @@ class Hit(Wire):
     form: Form | None = Field(description="The one that a click on it, or Enter in it, would send")
     likeness: str = Field(description="The same for elements in the same place of like rows")
     listeners: Literal["own", "around", "none"] | None = Field(
-        default=None, description="Whether a script hears of its use: on or close to it, or further out. null if unknown."
+        default=None,
+        description="Whether a script hears of its use: on or close to it, or further out. null if unknown.",
     )
     discloses: bool = Field(default=False, description="Its markup says that it opens a part, a menu or a tab")
     jumps: bool = Field(default=False, description="It is a link to a part of its own page that exists")
