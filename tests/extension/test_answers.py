@@ -14,9 +14,10 @@ CLICK = 'click("Count")'
 
 async def type_remark(rig, panel, where, text):
     if where == "panel":
-        return await panel.get_by_label("Remark").fill(text)
-    await rig.user._click("textbox", "Remark")
-    await rig.page.keyboard.insert_text(text)
+        await panel.get_by_label("Remark").fill(text)
+    else:
+        await rig.user._click("textbox", "Remark")
+        await rig.page.keyboard.insert_text(text)
 
 
 async def press(rig, panel, where, name):

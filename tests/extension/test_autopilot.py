@@ -8,7 +8,8 @@ from pages import attended, hits, put
 from support import until
 
 UNKNOWN = """<a href=/team id=scripted>Escalate</a><nav><a href=/team data-method=post>Reassign</a></nav>
-<main><div id=picker><p><a href=/tagged>Urgent</a></div></main><form id=auto><label><input type=checkbox> Public</label><button>Order</button></form>
+<main><div id=picker><p><a href=/tagged>Urgent</a></div></main>
+<form id=auto><label><input type=checkbox> Public</label><button>Order</button></form>
 <script>scripted.addEventListener('click', hit); auto.addEventListener('change', hit)
 picker.addEventListener('click', hit)</script>"""
 HARMLESS = """<details><summary>Terms</summary>None</details><button role=tab onclick="hit('tab')">Billing</button>

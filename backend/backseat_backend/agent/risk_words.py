@@ -32,7 +32,8 @@ PAYS = _words(
 SENDS = _words(
     r"""
     send|resend|submit|post|publish|share|reply|forward|invite|tweet|comment
-    ^(?:e ?mail|message|notify|remind) (?!address|notifications?|settings)\w+|apply now|sign(?! ?(?:in|on|out))|paper plane
+    ^(?:e ?mail|message|notify|remind) (?!address|notifications?|settings)\w+
+    apply now|sign(?! ?(?:in|on|out))|paper plane
     \w*senden|\w*schicken|veröffentlich\w+|teilen|antworten|weiterleiten|einreichen|übermitteln|posten|einladen
     envoyer|publier|partager|soumettre|répondre|transférer
     enviar|publicar|compartir|responder

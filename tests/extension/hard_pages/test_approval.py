@@ -56,7 +56,8 @@ async def test_clocks_counters_banners_and_the_turns_own_calls_spoil_no_approval
     body = f"""<nav>Inbox <b id=a>3</b></nav><p id=b>3 unread</p><p id=c>Saved</p><h1>Record 1</h1><i>now</i>
         <p id=d></p><input aria-label=Note oninput="e.textContent = value; history.replaceState(0, '', '?q=' + value)">
         <p id=e>Empty</p><p id=f>Tick 0</p>{DELETE}<script>let ticks = 0;
-        setInterval(() => {{ d.textContent = new Date().toLocaleTimeString(); f.textContent = `Tick ${{++ticks}}` }}, 700)
+        setInterval(() => {{ d.textContent = new Date().toLocaleTimeString()
+            f.textContent = `Tick ${{++ticks}}` }}, 700)
         </script>"""
     async with attended(rig, body, 'write("Note", "old")\nclick("Delete")'):
         await rig.user.proposal()

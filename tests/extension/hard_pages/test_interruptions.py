@@ -8,7 +8,8 @@ from pages import attended, hits
 from support import until
 
 FORM = """<form onsubmit="hit('sent'); return false"><input aria-label=Note><button>Send</button></form>
-<button aria-expanded=false onclick="hit('one')">One</button><button onclick="hit('two')">Two</button><input aria-label=Mine>"""
+<button aria-expanded=false onclick="hit('one')">One</button>
+<button onclick="hit('two')">Two</button><input aria-label=Mine>"""
 SLOW_TURN = 'click("One")\nwait(seconds=30)\nclick("Send")'
 
 
