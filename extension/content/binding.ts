@@ -56,6 +56,20 @@ function momentOf(snapshot: Snapshot, control: Element | null): Moment {
   return { snapshot, control: then, hasTwin: !!control && listedAs(control)?.isTwin === true };
 }
 
+/** The first change in any gap. A row may have moved to another row's element, and is then compared with its own past. */
+function firstChange<Found>(
+  control: Element | null,
+  compare: (was: Moment, now: Moment) => Found | null,
+): Found | null {
+  const former = control && formerSelf(control);
+  for (const [from, to] of gaps.filter((gap) => !isUnchanged(gap))) {
+    const [was, now] = [momentOf(from, control), momentOf(to, control)];
+    const change = compare(was, now);
+    if (change && !(former && from.places.has(former) && !compare({ ...was, control: former }, now))) return change;
+  }
+  return null;
+}
+
 function isUnchanged([from, to]: [Snapshot, Snapshot]): boolean {
   return from.lines === to.lines && from.values.entries().every(([field, value]) => to.values.get(field) === value);
 }
@@ -70,14 +84,10 @@ async function ticks(shape: string, since: Snapshot): Promise<boolean> {
 async function changeInGaps(control: Element | null): Promise<Change | null> {
   const live = { shapes: new Set<string>(), farNumbers: outdatedByNumbers.size >= MAX_FAR_NUMBERS };
   for (;;) {
-    const change = gaps
-      .values()
-      .filter((gap) => !isUnchanged(gap))
-      .map(([from, to]) => changeOfRecord(momentOf(from, control), momentOf(to, control), live))
-      .find(Boolean);
+    const change = firstChange(control, (was, now) => changeOfRecord(was, now, live));
     if (!change?.shape || !latest || !(await ticks(change.shape, latest))) {
       if (change?.isFarNumber && looked) outdatedByNumbers.add(looked.at);
-      return change ?? null;
+      return change;
     }
     live.shapes.add(change.shape);
     notePause();
@@ -117,11 +127,9 @@ function reached(spot: Spot | null): Element | null {
 
 /** Compares the nearest address or id on the control or around it. */
 function refersElsewhere(control: Element): boolean {
-  const referencesIn = (snapshot: Snapshot) => {
-    const then = momentOf(snapshot, control).control;
-    return (then ? lineageIn(snapshot, then) : []).map((each) => snapshot.places.get(each)?.references).find(Boolean);
-  };
-  return gaps.some(([from, to]) => (referencesIn(from) ?? referencesIn(to)) !== referencesIn(to));
+  const referencesAt = ({ snapshot, control }: Moment) =>
+    (control ? lineageIn(snapshot, control) : []).map((each) => snapshot.places.get(each)?.references).find(Boolean);
+  return !!firstChange(control, (was, now) => (referencesAt(was) ?? referencesAt(now)) !== referencesAt(now));
 }
 
 /** A plain link does what its address says, and a tab or a fold only shows, whatever stands around them. */
@@ -131,13 +139,6 @@ function actsOnNoRecord(control: Element): boolean {
   const path = control.pathname + control.search;
   if (path === location.pathname + location.search) return false;
   return /[/=]\d+([/&?]|$)/.test(path) || isPlainLink(control);
-}
-
-function changeOfHeadingInGaps(control: Element): string | null {
-  const changes = gaps
-    .filter((gap) => !isUnchanged(gap))
-    .map(([from, to]) => changeOfHeading(momentOf(from, control), momentOf(to, control), () => false));
-  return changes.find(Boolean)?.reason ?? null;
 }
 
 export function whyMoved(): string | null {
@@ -154,6 +155,7 @@ export async function whyChanged(spot: Spot | null, asSeen: boolean): Promise<st
   const aim = spot && changeOfAim(spot, control ?? document.documentElement);
   if (aim) return aim;
   if (control && refersElsewhere(control)) return "the control now stands for another address or record";
-  if (control && actsOnNoRecord(control)) return changeOfHeadingInGaps(control);
+  if (control && actsOnNoRecord(control))
+    return firstChange(control, (was, now) => changeOfHeading(was, now, () => false))?.reason ?? null;
   return (await changeInGaps(control))?.reason ?? (asSeen ? changeSinceLook(control) : null);
 }
