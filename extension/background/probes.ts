@@ -136,6 +136,36 @@ export function answerForEditors(): void {
   addEventListener("backseat-editor-asked", answer, true);
 }
 
+/** Keeps the path of the element that the content script inspects next. */
+function awaitInspected(): void {
+  const keep = (event: Event) => Reflect.set(window, Symbol.for("backseat.inspected"), event.composedPath());
+  addEventListener("backseat-inspected", keep, { capture: true, once: true });
+}
+
+/** Gives the targets that may hear of that element's use, by their place. Says "own" for a handler of React's. */
+function takeInspected(): Record<string, EventTarget> | "own" | null {
+  const key = Symbol.for("backseat.inspected");
+  const [element, ...around]: EventTarget[] = Reflect.get(window, key) ?? [];
+  Reflect.deleteProperty(window, key);
+  // An element in a closed shadow root seems to be its host.
+  if (!(element instanceof Element) || element.localName.includes("-")) return null;
+  const props = Object.entries(element).find(([name]) => name.startsWith("__reactProps"))?.[1];
+  if (props?.onClick || props?.onChange) return "own";
+  const { form, labels } = element as Partial<HTMLInputElement>;
+  // A menu or a picker listens for its items. What listens further out is a router or a framework.
+  const isPart = (each: EventTarget) => each instanceof Element && !each.matches("html, body, body > *, form");
+  const close = around.slice(0, 3).filter(isPart);
+  const placed = (place: string, targets: EventTarget[]) => targets.map((each, index) => [place + index, each]);
+  return Object.fromEntries([
+    ...placed("own", [element, ...(labels ?? []), ...close]),
+    ...placed("form", form && !element.matches("button") ? [form] : []),
+    ...placed("around", around.slice(0, -1)),
+    ...placed("window", [window]),
+  ]);
+}
+
+export const AWAIT_INSPECTED = `(${awaitInspected})()`;
+export const TAKE_INSPECTED = `(${takeInspected})()`;
 export const ANNOUNCE = `${announce}`;
 export const ANNOUNCE_REACT = `(${announceReactHandlers})(${announce})`;
 export const TRACK_TIMERS = `(${trackTimers})()`;
