@@ -85,8 +85,9 @@ def main(play: Callable[[Agent, int], bool], name: str) -> None:
     parser.add_argument("--url", default="http://127.0.0.1:8437/v1")
     options = parser.parse_args()
     if not (key := os.environ.get("BACKSEAT_API_KEY")):
-        parser.error("set BACKSEAT_API_KEY to what `backseat agents token` prints")
-    agent, solved = Agent(openai.OpenAI(base_url=options.url, api_key=key), options.agent), 0
+        parser.error(f"set BACKSEAT_API_KEY to what `backseat agents key {options.agent}` prints")
+    direct = openai.DefaultHttpxClient(trust_env=False)  # the system's proxy must not be sent the key
+    agent, solved = Agent(openai.OpenAI(base_url=options.url, api_key=key, http_client=direct), options.agent), 0
     try:
         for number in range(options.episodes):
             solved += (is_solved := play(agent, options.seed + number))

@@ -19,6 +19,7 @@ async function redeem(code: string): Promise<string> {
       `Backseat is not running on port ${port}. Start it in a terminal, and use the code that it prints.`,
     );
   });
+  if (response.status >= 500) throw new Error(await response.text());
   if (!response.ok) throw new Error("That code is wrong, used or expired. Run “backseat extension” for a new one.");
   return (await response.json()).pairing;
 }

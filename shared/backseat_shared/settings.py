@@ -10,9 +10,9 @@ from platformdirs import user_data_path
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from backseat_shared.errors import BackseatError, summarise
+from backseat_shared.errors import BackseatError, StoreError, summarise
 from backseat_shared.sites import site_of
-from backseat_shared.store.files import write_atomically
+from backseat_shared.store.files import read_if_there, write_atomically
 
 CPU_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 CHOICES_FILE = "choices.json"
@@ -90,20 +90,23 @@ def read_choices(home: Path) -> dict[str, Any]:
     """What the user has chosen in the panel and the dashboard."""
     path = home / CHOICES_FILE
     try:
-        found = json.loads(path.read_text(encoding="utf-8-sig").strip() or "{}")
+        found = json.loads((read_if_there(path) or b"").decode("utf-8-sig").strip() or "{}")
         return {name.lower(): value for name, value in found.items() if name.lower() in CHOOSABLE}
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (OSError, ValueError, AttributeError, RecursionError) as error:
-        raise BackseatError(f"{path} is not a JSON object of settings. Mend it, or delete it.") from error
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise StoreError(f"{path} is not a JSON object of settings. Mend it, or delete it.") from error
 
 
 def with_choices(settings: Settings, choices: Mapping[str, Any] | None = None) -> Settings:
     """A flag or a variable outranks a choice. The model and its endpoint are taken together, or not at all."""
     given = settings.model_dump(include=settings.model_fields_set)
     fixed = {*given, *(("model", "endpoint") if {"model", "endpoint"} & {*given} else ())}
-    choices = read_choices(settings.home) if choices is None else choices
-    return load_settings(**given, **{name: value for name, value in choices.items() if name not in fixed})
+    if choices is not None:
+        return load_settings(**given, **{name: value for name, value in choices.items() if name not in fixed})
+    stored = read_choices(settings.home)
+    try:
+        return with_choices(settings, stored)
+    except BackseatError as error:
+        raise StoreError(f"{error}, in {settings.home / CHOICES_FILE}. Mend it, or delete it.") from error
 
 
 def choose(settings: Settings, **changes: object) -> None:

@@ -1,7 +1,6 @@
 """Answers a request: finds its agent's model and adapter, writes the reply, and keeps a main turn."""
 
 import asyncio
-import contextlib
 import time
 from collections.abc import Callable
 from datetime import timedelta
@@ -38,6 +37,14 @@ def _load(name: str, store: Store, settings: Settings) -> "Speaker":
     return Speaker(name, store, settings)
 
 
+def _answer_again(speaker: "Speaker", request: ChatRequest, stored: Turn) -> Answer:
+    answer = Answer(speaker.model, request, stored)
+    alternatives = iter(stored.exchange.alternatives if stored.exchange else [])
+    for token, logprob in zip(stored.token_ids, stored.logprobs, strict=True):
+        answer.take(token, logprob, next(alternatives, []))
+    return answer
+
+
 class Desk:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings, self._idle = store, settings, timedelta(seconds=settings.session_idle_seconds)
@@ -67,8 +74,7 @@ class Desk:
 
     async def keep_closing_idle_sessions(self) -> None:
         while True:
-            with contextlib.suppress(BackseatError):  # a full disk, which requests report
-                await asyncio.to_thread(close_idle, self._store, self._idle, self._in_use)
+            await asyncio.to_thread(close_idle, self._store, self._idle, self._in_use)
             await asyncio.sleep(min(SWEEP_SECONDS, self._idle.total_seconds()))
 
     async def answer(self, request: ChatRequest, show: Show = lambda answer, piece: None) -> Answer:
@@ -88,17 +94,15 @@ class Desk:
 
     async def _answer(self, request: ChatRequest, show: Show) -> Answer:
         agent, model = await asyncio.to_thread(self.agent_of, request.model)
-        question, speaker = await asyncio.to_thread(question_of, request), await self._speaker(model)
+        question = await asyncio.to_thread(question_of, request, self._settings.chat_tokens)
+        speaker = await self._speaker(model)
         session = Session(self._store, agent, request.session_id or "", model)
         its_turn = self._in_use.setdefault((agent, request.session_id), asyncio.Lock())
         async with its_turn if request.is_main or request.session_done else asyncio.Lock():
             if not request.is_main:
                 answer = await self._write(speaker, agent, question, show)
             elif stored := await asyncio.to_thread(session.answered, question, self._idle):
-                answer = Answer(speaker.model, request, stored)
-                alternatives = iter(stored.exchange.alternatives if stored.exchange else [])
-                for token, logprob in zip(stored.token_ids, stored.logprobs, strict=True):
-                    answer.take(token, logprob, next(alternatives, []))
+                answer = await asyncio.to_thread(_answer_again, speaker, request, stored)
             else:
                 await _to_the_end(session.note_next_state, question)
                 answer = await self._write(speaker, agent, question, show)

@@ -1,23 +1,21 @@
 """A request, as it is stored and as the model reads it."""
 
-import base64
-import binascii
 import hashlib
-import io
+from collections.abc import Mapping
 from dataclasses import dataclass
-
-from PIL import Image, ImageOps
 
 from backseat_backend.chat import request as sent
 from backseat_backend.chat.errors import Refusal
 from backseat_backend.chat.grammar import CALL_TAIL, call_head, grammar_of
+from backseat_backend.chat.pictures import FORMATS as FORMATS
+from backseat_backend.chat.pictures import MAX_PICTURES as MAX_PICTURES
+from backseat_backend.chat.pictures import read_pictures
 from backseat_shared.prompt.conversation import Message, said, tools_in_words
 from backseat_shared.prompt.forms import OPEN
-from backseat_shared.protocol.limits import MAX_IMAGE_SIDE
 from backseat_shared.store.screenshots import name_of
 
-MAX_PICTURES = 64
-FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
+LONGEST_TOKEN = 32
+"""In characters, on average. A longer request is refused before any time goes on encoding it."""
 NOT_OF_THE_REPLY = {"stream", "stream_options", "session_done", "model", "turn_type"}
 
 
@@ -30,37 +28,11 @@ class Question:
     digest: str
 
 
-def _jpeg(url: str) -> bytes:
-    """The model is shown the very picture that is stored."""
-    head, _, encoded = url.partition(",")
-    if not head.lower().startswith("data:") or not head.lower().endswith(";base64"):
-        raise Refusal(
-            "Backseat fetches no picture. Send it as a base64 data: URL.", 400, "invalid_image_url", "messages"
-        )
-    try:
-        image, buffer = Image.open(io.BytesIO(base64.b64decode(encoded)), formats=FORMATS), io.BytesIO()
-        if max(image.size) > MAX_IMAGE_SIDE:
-            raise Image.DecompressionBombError
-        upright = ImageOps.exif_transpose(image).convert("RGBA")
-        Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB").save(
-            buffer, "JPEG", quality=90
-        )
-    except Image.DecompressionBombError as error:
-        raise Refusal(f"A picture is over the limit of {MAX_IMAGE_SIDE} pixels a side.", param="messages") from error
-    except (binascii.Error, OSError, ValueError, SyntaxError) as error:
-        raise Refusal(
-            f"A picture is broken, or none of: {', '.join(FORMATS)}.", 400, "invalid_image", "messages"
-        ) from error
-    return buffer.getvalue()
-
-
-def _stored(message: sent.Message, pictures: dict[str, bytes]) -> Message:
+def _stored(message: sent.Message, jpegs: Mapping[str, bytes]) -> Message:
     parts = []
     for part in message.content:
         if isinstance(part, sent.Picture):
-            jpeg = _jpeg(part.image_url.url)
-            pictures[name_of(jpeg)] = jpeg
-            parts.append({"type": "image", "screenshot": name_of(jpeg)})
+            parts.append({"type": "image", "screenshot": name_of(jpegs[part.image_url.url])})
         elif part.text:
             parts.append(part.model_dump())
     called = (each.function for each in message.tool_calls)
@@ -69,14 +41,29 @@ def _stored(message: sent.Message, pictures: dict[str, bytes]) -> Message:
     return {"role": "system" if message.role == "developer" else message.role, "content": parts}
 
 
-def question_of(request: sent.ChatRequest) -> Question:
-    if sum(isinstance(part, sent.Picture) for each in request.messages for part in each.content) > MAX_PICTURES:
-        raise Refusal(f"A request may have at most {MAX_PICTURES} pictures.", param="messages")
-    pictures: dict[str, bytes] = {}
-    messages = [_stored(each, pictures) for each in request.messages]
+def refuse_length(size: str, most_tokens: int) -> Refusal:
+    """Returns the refusal of messages that have so many tokens."""
+    return Refusal(
+        f"The messages have {size} tokens, and the limit is {most_tokens} with the reply. "
+        "Shorten them, or raise BACKSEAT_CHAT_TOKENS as far as the model allows.",
+        code="context_length_exceeded",
+        param="messages",
+    )
+
+
+def question_of(request: sent.ChatRequest, most_tokens: int | None = None) -> Question:
+    """Checks what can be checked without a model, the cheapest first."""
+    parts = [part for each in request.messages for part in each.content]
+    listed = tools_in_words([each.function.model_dump(exclude_defaults=True) for each in request.tools])
+    texts = [part.text for part in parts if isinstance(part, sent.Text)]
+    texts += [call.function.name + call.function.arguments for each in request.messages for call in each.tool_calls]
+    if most_tokens and sum(map(len, [*texts, listed])) > LONGEST_TOKEN * most_tokens:
+        raise refuse_length("too many", most_tokens)
+    grammar = grammar_of(request)
+    jpegs = read_pictures([part.image_url.url for part in parts if isinstance(part, sent.Picture)])
+    messages = [_stored(each, jpegs) for each in request.messages]
     if request.tools:
-        listed = tools_in_words([each.function.model_dump(exclude_defaults=True) for each in request.tools])
         place = next((index for index, each in enumerate(messages) if each["role"] != "system"), len(messages))
         messages.insert(place, said("system", listed))
     digest = hashlib.sha256(request.model_dump_json(exclude=NOT_OF_THE_REPLY).encode()).hexdigest()
-    return Question(request, messages, pictures, grammar_of(request), digest)
+    return Question(request, messages, {name_of(each): each for each in jpegs.values()}, grammar, digest)

@@ -1,19 +1,26 @@
 """What an agent may send. Unknown fields are ignored, and those that would change a reply but cannot are refused."""
 
-import json
-from collections.abc import Mapping
+import codecs
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AliasChoices, BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import AliasChoices, BeforeValidator, FailFast, Field, ValidationError, field_validator, model_validator
 from pydantic_core import from_json
 
 from backseat_backend.chat.errors import Refusal
 from backseat_shared.errors import summarise
 from backseat_shared.protocol.base import Wire
+from backseat_shared.protocol.limits import MAX_CHAT_TEXT
 from backseat_shared.protocol.messages import MAX_SENTENCE
 
 MAX_MESSAGES, MAX_TOOLS, MAX_STOPS = 2000, 128, 16
+MAX_SCHEMA_TEXT, MAX_SCHEMA_VALUES = 2**19, 20_000
+"""Of a request's tools and response format together. They are compiled to a grammar."""
 HEADERS = {"x-session-id": "session_id", "x-turn-type": "turn_type", "x-session-done": "session_done"}
+
+_Item = TypeVar("_Item")
+_List = Annotated[list[_Item], FailFast()]
+"""Without it, each bad item would be described."""
 
 
 def _as_parts(content: Any) -> Any:
@@ -56,10 +63,10 @@ class ToolCall(_Sent):
 
 class Message(_Sent):
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: Annotated[list[Annotated[Text | Picture, Field(discriminator="type")]], BeforeValidator(_as_parts)] = (
+    content: Annotated[_List[Annotated[Text | Picture, Field(discriminator="type")]], BeforeValidator(_as_parts)] = (
         Field(default=[])
     )
-    tool_calls: list[ToolCall] = Field(default=[])
+    tool_calls: _List[ToolCall] = Field(default=[])
 
 
 class Function(_Sent):
@@ -93,9 +100,9 @@ class InSession(_Sent):
 
 class ChatRequest(InSession):
     model: str = Field(max_length=500)
-    messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
+    messages: _List[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
     turn_type: str = "side"
-    tools: list[Tool] = Field(default=[], max_length=MAX_TOOLS)
+    tools: _List[Tool] = Field(default=[], max_length=MAX_TOOLS)
     tool_choice: Literal["none", "auto", "required"] | Tool = "auto"
     parallel_tool_calls: bool = True
     response_format: ResponseFormat = ResponseFormat()
@@ -103,7 +110,7 @@ class ChatRequest(InSession):
     temperature: float = Field(default=1.0, ge=0, le=2)
     top_p: float = Field(default=1.0, ge=0, le=1)
     seed: int | None = Field(default=None, ge=-(2**63), lt=2**63)
-    stop: Annotated[list[str], BeforeValidator(_as_list)] = Field(default=[], max_length=MAX_STOPS)
+    stop: Annotated[_List[str], BeforeValidator(_as_list)] = Field(default=[], max_length=MAX_STOPS)
     logprobs: bool = False
     top_logprobs: int = Field(default=0, ge=0, le=20)
     stream: bool = False
@@ -111,7 +118,7 @@ class ChatRequest(InSession):
     n: int = 1
     frequency_penalty: float = 0
     presence_penalty: float = 0
-    logit_bias: dict[str, float] = Field(default={})
+    logit_bias: dict[str, Any] = Field(default={})
     functions: list[Any] = Field(default=[])
 
     @property
@@ -159,14 +166,37 @@ class Feedback(InSession):
 Body = TypeVar("Body", bound=InSession)
 
 
-def read_body(kind: type[Body], body: bytes, headers: Mapping[str, str]) -> Body:
+def _lengths(value: object, leaving: str | None = None) -> Iterator[int]:
+    """Yields the length of each value's text with its key's. A string under the key `leaving` counts for nothing."""
+    waiting = [("", value)]
+    while waiting:
+        key, value = waiting.pop()
+        yield len(key) + (len(value) if isinstance(value, str) and key != leaving else 0)
+        if isinstance(value, dict):
+            waiting += value.items()
+        elif isinstance(value, list):
+            waiting += (("", each) for each in value)
+
+
+def _check_sizes(given: dict[str, Any]) -> None:
+    """Before validation, whose errors quote the values."""
+    if sum(_lengths(given, leaving="url")) > MAX_CHAT_TEXT:
+        raise Refusal(f"The body has more than {MAX_CHAT_TEXT // 2**20} MiB of text, which is the limit.")
+    schemas = [*_lengths([given.get(name) for name in ("tools", "tool_choice", "response_format")])]
+    if sum(schemas) > MAX_SCHEMA_TEXT or len(schemas) > MAX_SCHEMA_VALUES:
+        most = f"{MAX_SCHEMA_TEXT // 2**10} KiB of text and {MAX_SCHEMA_VALUES:,} JSON values"
+        raise Refusal(f"The tools and the response format may have at most {most}.", param="tools")
+
+
+def read_body(kind: type[Body], body: bytes | bytearray, headers: Mapping[str, str]) -> Body:
     """A header outranks the body."""
     try:
-        given = from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+        given = from_json(body[3:] if body.startswith(codecs.BOM_UTF8) else body, allow_inf_nan=False)
     except ValueError as error:
         raise Refusal(f"The body is not JSON: {error}") from error
     if not isinstance(given, dict):
-        raise Refusal(f"The body must be a JSON object, and not {json.dumps(given)[:20]}")
+        raise Refusal(f"The body must be a JSON object, and not {body[:20].decode(errors='replace')}")
+    _check_sizes(given)
     try:
         return kind.model_validate(given | {name: headers[each] for each, name in HEADERS.items() if headers.get(each)})
     except ValidationError as error:

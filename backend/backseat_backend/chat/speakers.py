@@ -3,8 +3,7 @@
 from functools import lru_cache, partial
 from pathlib import Path
 
-from backseat_backend.chat.errors import Refusal
-from backseat_backend.chat.question import Question
+from backseat_backend.chat.question import LONGEST_TOKEN, Question, refuse_length
 from backseat_backend.policy.sampler import Sampler
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.conversation import encode_conversation
@@ -17,8 +16,6 @@ from backseat_shared.store.adapters import serving_adapter
 from backseat_shared.store.store import Store
 
 ADAPTERS_KEPT = 8
-LONGEST_TOKEN = 32
-"""In characters, on average. A longer request is refused before any time goes on encoding it."""
 
 
 class Speaker:
@@ -40,21 +37,13 @@ class Speaker:
                 raise
             return self.adapter_of(agent)  # it was forgotten just now
 
-    def _too_long(self, size: str) -> Refusal:
-        return Refusal(
-            f"The messages have {size} tokens, and the limit is {self._most_tokens} with the reply. "
-            "Shorten them, or raise BACKSEAT_CHAT_TOKENS as far as the model allows.",
-            code="context_length_exceeded",
-            param="messages",
-        )
-
     def _encode(self, question: Question) -> Encoded:
         if sum(len(text_of(each)) for each in question.messages) > LONGEST_TOKEN * self._most_tokens:
-            raise self._too_long("too many")
+            raise refuse_length("too many", self._most_tokens)
         pictures = [question.pictures[name] for name in pictures_in(question.messages)]
         encoded = encode_conversation(self.model, question.messages, pictures, question.grammar)
         if len(encoded.token_ids) >= self._most_tokens:
-            raise self._too_long(str(len(encoded.token_ids)))
+            raise refuse_length(str(len(encoded.token_ids)), self._most_tokens)
         return encoded
 
     async def reply(self, question: Question, weights: Weights, stops_at: StopsAt) -> tuple[Encoded, Sampled]:

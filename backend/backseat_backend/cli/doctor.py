@@ -1,27 +1,25 @@
 """`backseat doctor`. It downloads nothing, and asks no endpoint."""
 
-import shutil
 import subprocess
 from collections.abc import Callable
 from contextlib import nullcontext
 
 import psutil
 
+from backseat_backend.cli.folder_checks import LEAST_FREE_GB as LEAST_FREE_GB
+from backseat_backend.cli.folder_checks import check_databases, check_disk, check_files, repair_databases
 from backseat_backend.cli.learned import show_rows
-from backseat_backend.data.folders import bytes_in
 from backseat_backend.policy.credentials import read_credentials
 from backseat_backend.policy.footprint import DOWNLOAD_GB, MEMORY_GB, is_downloaded
 from backseat_backend.practice.browsers import find_chromium
 from backseat_backend.server.access import extension_manifest
 from backseat_backend.server.app import listen
 from backseat_backend.server.pairing import running_port
-from backseat_shared.errors import BackseatError
+from backseat_shared.errors import BackseatError, StoreDamaged, StoreUnusable
 from backseat_shared.settings import CPU_MODEL, Settings, with_choices
 from backseat_shared.store import adapters
 from backseat_shared.store.store import Store
 from backseat_shared.store.tables import Standing
-
-LEAST_FREE_GB = 1
 
 
 def _browser(settings: Settings) -> str:
@@ -90,20 +88,10 @@ def _device(settings: Settings) -> str:
 
 
 def _port(settings: Settings) -> str:
-    if port := running_port(Store(settings.home).home):
+    if port := running_port(settings.home):
         return f"Backseat is serving on {port}."
     with listen(settings.port):
         return f"{settings.port} is free."
-
-
-def _disk(settings: Settings) -> str:
-    store = Store(settings.home)
-    with store.engine.connect() as connection:
-        if (verdict := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
-            raise BackseatError(f"The database in {store.home} is damaged: {verdict}")
-    if (free := shutil.disk_usage(store.home).free / 1e9) < LEAST_FREE_GB:
-        raise BackseatError(f"Only {free:.2f} GB is free on the disk with {store.home}. Free some, or set a quota.")
-    return f"{store.home} holds {bytes_in(store.home) / 1e9:.2f} GB, and {free:.0f} GB is free."
 
 
 CHECKS: dict[str, Callable[[Settings], str]] = {
@@ -112,15 +100,21 @@ CHECKS: dict[str, Callable[[Settings], str]] = {
     "adapter": _adapter,
     "device": _device,
     "port": _port,
-    "disk": _disk,
+    "disk": check_disk,
+    "database": check_databases,
+    "files": check_files,
 }
 
 
-def doctor(settings: Settings, as_json: bool) -> int:
+def doctor(settings: Settings, as_json: bool, repair: bool = False) -> int:
+    if repair:
+        repair_databases(settings)
     found = []
     for name, check in CHECKS.items():
         try:
             found.append((name, True, check(settings)))
+        except (StoreDamaged, StoreUnusable) as error:  # their own words send the user here
+            found.append((name, False, f"Not checked, because of {error.path}: {error.cause}. See the rows below."))
         except BackseatError as error:
             found.append((name, False, str(error)))
     rows = [{"check": name, "ok": ok if as_json else "yes" if ok else "NO", "detail": text} for name, ok, text in found]

@@ -1,16 +1,19 @@
 """The commands and their flags. Each imports its work only when it runs."""
 
+import signal
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from backseat_backend.cli.agents import agents_app
 from backseat_backend.cli.console import say, show_logs
+from backseat_backend.cli.interrupts import on_interrupt, raise_interrupt
 from backseat_backend.cli.routines import routines_app
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings, load_settings
+from backseat_shared.store.faults import find_folder_fault
 
 app = typer.Typer(
     help="A browser agent that learns from your corrections, on your own machine.",
@@ -314,11 +317,14 @@ def extension(as_json: Json = False) -> None:
 
 
 @app.command()
-def doctor(as_json: JsonList = False) -> None:
-    """Check the browser, the model, the device, the port and the disk. Exits with 1 if one of them will not do."""
+def doctor(
+    as_json: JsonList = False,
+    repair: Annotated[bool, typer.Option("--repair", help="First rebuild a damaged database from its rows.")] = False,
+) -> None:
+    """Check the browser, the model, the device, the port and the data folder. Exits with 1 if one will not do."""
     from backseat_backend.cli.doctor import doctor
 
-    raise typer.Exit(doctor(load_settings(), as_json))
+    raise typer.Exit(doctor(load_settings(), as_json, repair))
 
 
 @app.command()
@@ -365,10 +371,20 @@ def export(
     data.export(load_settings(), folder, adapter, episode or [], site or [], agent)
 
 
+def _fail(error: BackseatError) -> NoReturn:
+    say(f"Error: {error}", style="red")
+    sys.exit(1)
+
+
 def main() -> None:
     show_logs()
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is in a shell's background job
+        on_interrupt(raise_interrupt)
     try:
         app(prog_name="backseat")
     except BackseatError as error:
-        say(f"Error: {error}", style="red")
-        sys.exit(1)
+        _fail(error)
+    except OSError as error:
+        if (fault := find_folder_fault(error, load_settings().home)) is None:
+            raise
+        _fail(fault)

@@ -10,6 +10,7 @@ from collections.abc import Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from backseat_backend.cli.console import say
+from backseat_backend.cli.interrupts import on_interrupt
 from backseat_backend.policy.base import Policy
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import serving_adapter
@@ -64,6 +65,23 @@ def trainer_process(settings: Settings, threads: int | None = None) -> Iterator[
 def run_until_signalled(work: Coroutine[Any, Any, Result]) -> Result:
     """Like `asyncio.run`, and SIGTERM cleans up as Ctrl-C does."""
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # as in a shell's background job
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    return asyncio.run(work)
+    earlier, is_interrupted = signal.getsignal(signal.SIGINT), False
+    with asyncio.Runner() as runner:
+        loop = runner.get_loop()
+        task = loop.create_task(work)
+
+        def cancel() -> None:
+            nonlocal is_interrupted
+            is_interrupted = True
+            loop.call_soon_threadsafe(task.cancel)
+
+        on_interrupt(cancel)
+        try:
+            return loop.run_until_complete(task)
+        except asyncio.CancelledError:
+            if is_interrupted:
+                raise KeyboardInterrupt from None
+            raise
+        finally:
+            if not is_interrupted:
+                signal.signal(signal.SIGINT, earlier)

@@ -52,14 +52,16 @@ async def _insist_on(policy: ChosenPolicy) -> None:
 
 
 async def _serve(settings: Settings, store: Store, listener: socket.socket, with_browser: bool) -> None:
-    token, policy = lasting_token(store.home), ChosenPolicy(settings, lambda chosen: make_policy(chosen, store))
+    token = lasting_token(store.home)
+    # Before a model begins to load, so that a disk that cannot take these is the only thing that is said.
+    write_atomically(store.home / PORT_FILE, str(listener.getsockname()[1]).encode())
+    install_extension(store.home)
+    policy = ChosenPolicy(settings, lambda chosen: make_policy(chosen, store))
     options = settings.max_turns, listener, token, settings.screenshots, settings.lessons, settings
     async with (
         extracting(store, trusted_judge(with_choices(settings), store)),
         serving(store, policy, *options) as server,
     ):
-        write_atomically(store.home / PORT_FILE, str(server.port).encode())
-        install_extension(store.home)
         server.on_paired = lambda connection: say("A browser connected.")
         say(f"Serving on 127.0.0.1:{server.port}, with data in {store.home}. Ctrl-C stops.")
 

@@ -13,6 +13,7 @@ import tenacity
 
 from backseat_backend.policy.completion import Assembler, BrokenCompletion, Completion, NoCompletion, ReportedError
 from backseat_backend.policy.credentials import KEY_VARIABLE, Credentials
+from backseat_backend.policy.proxies import transport_for
 from backseat_backend.policy.refusals import (
     Abilities,
     Failure,
@@ -96,6 +97,7 @@ class Chat:
             default_query=credentials.query,
             max_retries=0,
             timeout=None,
+            http_client=openai.DefaultAsyncHttpxClient(transport=transport_for(credentials.url)),
         )
         # The client adds headers from other OPENAI_ variables. They belong with that key, and go only where it goes.
         added = [name for name in self._client.default_headers if name.lower() not in OWN_HEADERS]

@@ -17,6 +17,7 @@ import torch
 from backseat_backend.policy.base import Reply, Respond
 from backseat_backend.policy.credentials import read_credentials
 from backseat_backend.policy.local import reply_of
+from backseat_backend.policy.proxies import transport_for
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.constraint import OutsideGrammar, temperatures
 from backseat_shared.model.encode import Encoded, embed, encode
@@ -48,9 +49,9 @@ class VllmSampler:
         self._loading = asyncio.Lock()
 
     async def _post(self, path: str, body: dict[str, Any]) -> httpx2.Response:
-        credentials = self._credentials
+        credentials, transport = self._credentials, transport_for(self._root)
         try:
-            async with httpx2.AsyncClient(timeout=self._settings.endpoint_timeout) as client:
+            async with httpx2.AsyncClient(timeout=self._settings.endpoint_timeout, transport=transport) as client:
                 headers = {"Authorization": credentials.authorization}
                 answer = await client.post(f"{self._root}/v1/{path}", json=body, headers=headers)
         except httpx2.HTTPError as error:

@@ -14,8 +14,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from backseat_backend.chat.desk import Desk
-from backseat_backend.chat.errors import PREFIX
+from backseat_backend.chat.errors import PREFIX, Refusal
 from backseat_backend.chat.routes import chat_app
+from backseat_backend.chores import keep_doing
 from backseat_backend.policy.base import Policy
 from backseat_backend.policy.chosen import ChosenPolicy
 from backseat_backend.server.access import AccessCheck, extension_origin, new_token
@@ -27,6 +28,7 @@ from backseat_backend.server.seats import Seats
 from backseat_shared.errors import BackseatError, summarise
 from backseat_shared.protocol.messages import MAX_MESSAGE_BYTES, PROTOCOL_VERSION
 from backseat_shared.settings import Settings
+from backseat_shared.store.faults import find_folder_fault
 from backseat_shared.store.store import Store
 
 
@@ -65,7 +67,13 @@ def _api(store: Store, policy: Policy, settings: Settings) -> FastAPI:
 
     @app.exception_handler(BackseatError)
     async def refuse(_request: Request, error: BackseatError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 400)
+        return JSONResponse({"detail": str(error)}, Refusal.of(error).status)
+
+    @app.exception_handler(OSError)
+    async def name_the_file(request: Request, error: OSError) -> JSONResponse:
+        if (fault := find_folder_fault(error, store.home)) is None:
+            raise error
+        return await refuse(request, fault)
 
     @app.exception_handler(RequestValidationError)
     async def name_the_field(_request: Request, error: RequestValidationError) -> JSONResponse:
@@ -117,7 +125,9 @@ async def serving(
             runs.left(connection)
 
     config = uvicorn.Config(
-        AccessCheck(app, server.token, server.port, extension_origin(), partial(redeem, store.home)),
+        AccessCheck(
+            app, server.token, server.port, extension_origin(), partial(redeem, store.home), store.keys.agent_of
+        ),
         headers=[("cache-control", "no-store")],  # or the browser would keep pages that the user has had forgotten
         lifespan="off",
         log_config=None,
@@ -128,7 +138,10 @@ async def serving(
     )
     running = _Uvicorn(config)
     task = asyncio.create_task(running.serve([listener]))
-    chores = [asyncio.create_task(each) for each in (seats.watch(store), desk.keep_closing_idle_sessions())]
+    chores = [
+        asyncio.create_task(keep_doing(partial(seats.watch, store), "Forgotten tasks are not taken off the panel.")),
+        asyncio.create_task(keep_doing(desk.keep_closing_idle_sessions, "Idle sessions are not closed.")),
+    ]
     try:
         yield server
     finally:

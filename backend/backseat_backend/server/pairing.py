@@ -2,29 +2,36 @@
 
 import json
 import secrets
-import shutil
 import time
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
+from pydantic import TypeAdapter, ValidationError
 
 from backseat_backend.server.access import EXTENSION_FOLDER, extension_origin
+from backseat_shared.errors import StoreError
 from backseat_shared.settings import Settings
-from backseat_shared.store.files import write_atomically
+from backseat_shared.store.faults import naming_faults
+from backseat_shared.store.files import StoreLock, read_if_there, write_atomically
 
 LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 """None that is mistaken for another."""
 LENGTH, TRIES, MINUTES = 8, 5, 15
 CODE_FILE, PORT_FILE, SERVER_LOCK = "pairing.json", "port", "server.lock"
+_CODE = TypeAdapter(tuple[str, float, int])
+"""The code, when it expires, and the tries that are left."""
 
 
 def running_port(home: Path) -> int | None:
     """Of the backend that serves this data folder, if one does."""
     try:
-        with FileLock(home / SERVER_LOCK, timeout=0):
+        with StoreLock(home / SERVER_LOCK, timeout=0):
             return None
     except Timeout:
-        return int((home / PORT_FILE).read_text()) if (home / PORT_FILE).exists() else None
+        port = read_if_there(home / PORT_FILE)
+    if port is not None and not (len(port := port.strip()) <= 5 and port.isdigit() and int(port) < 2**16):
+        raise StoreError(f"Backseat is running, but {home / PORT_FILE} is damaged. Stop Backseat, and start it again.")
+    return None if port is None else int(port)
 
 
 def new_short_code(home: Path, port: int) -> str:
@@ -35,16 +42,28 @@ def new_short_code(home: Path, port: int) -> str:
     return f"{prefix}{code[:4]}-{code[4:]}"
 
 
+def read_short_code(home: Path) -> tuple[str, float, int] | None:
+    """Returns the code that waits to be typed, when it expires, and the tries that it has left."""
+    try:
+        return _CODE.validate_json(kept) if (kept := read_if_there(home / CODE_FILE)) is not None else None
+    except ValidationError as error:
+        raise StoreError(f"{home / CODE_FILE} is damaged. Run `backseat extension` for a new code.") from error
+
+
 def redeem(home: Path, offered: str) -> bool:
     """A code works once. A few wrong tries use it up too."""
     path = home / CODE_FILE
     try:
-        code, expires, tries = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+        waiting = read_short_code(home)
+    except StoreError:
+        return False  # the caller has proved nothing yet, and is told no path
+    if waiting is None:
         return False
+    code, expires, tries = waiting
     is_right = secrets.compare_digest(offered.upper().replace("-", "").encode(), code.encode())
     if is_right or tries <= 1:
-        path.unlink()
+        with naming_faults(path):
+            path.unlink()
     else:
         write_atomically(path, json.dumps([code, expires, tries - 1]).encode())
     return is_right and time.time() < expires
@@ -53,6 +72,9 @@ def redeem(home: Path, offered: str) -> bool:
 def install_extension(home: Path) -> Path:
     """Chrome remembers an unpacked extension by its folder, and an upgrade may move the package's own."""
     extension_origin()  # says so if it is not built
-    return Path(
-        shutil.copytree(EXTENSION_FOLDER, home / "extension", copy_function=shutil.copyfile, dirs_exist_ok=True)
-    )
+    folder = home / "extension"
+    for source in filter(Path.is_file, EXTENSION_FOLDER.rglob("*")):
+        copy, content = folder / source.relative_to(EXTENSION_FOLDER), source.read_bytes()
+        if read_if_there(copy) != content:
+            write_atomically(copy, content)  # so that a full disk leaves Chrome no half of a file
+    return folder

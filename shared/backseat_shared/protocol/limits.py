@@ -1,6 +1,7 @@
 """How much a client may send. The size of a message is the socket's to check, and its nesting pydantic's."""
 
 import io
+import re
 import time
 
 from PIL import Image, UnidentifiedImageError
@@ -9,7 +10,13 @@ from backseat_shared.errors import BackseatError
 
 MESSAGES_PER_SECOND, BURST = 200, 2000
 MAX_BODY_BYTES, MAX_CHAT_BYTES = 2**20, 32 * 2**20
+MAX_BODY_VALUES, MAX_CHAT_VALUES = 20_000, 100_000
+"""A value of two bytes takes a hundred once it is parsed, and a thousand if it is refused."""
+MAX_CHAT_TEXT = 4 * 2**20
+"""All of a chat request but its pictures."""
 MAX_IMAGE_BYTES, MAX_IMAGE_SIDE = 8 * 2**20, 8192
+
+_WIDE_ESCAPE = re.compile(rb"\\u(?!00)")
 
 
 class Allowance:
@@ -22,6 +29,40 @@ class Allowance:
         now = time.monotonic()
         self._left, self._counted = min(BURST, self._left + (now - self._counted) * MESSAGES_PER_SECOND) - 1, now
         return self._left >= 0
+
+
+class JsonMeter:
+    """Measures JSON piece by piece without parsing it, for what parsing it would cost."""
+
+    def __init__(self) -> None:
+        self._marks = self._strings = self._wide = self._length = 0
+        self._is_in_string = self._is_wide = self._has_zero = False
+        self._unread = b""
+
+    def feed(self, piece: bytes) -> None:
+        self._has_zero |= b"\0" in piece
+        piece = (self._unread + piece).replace(b"\\\\", b"__").replace(b'\\"', b"__")
+        piece, self._unread = (piece[:-1], b"\\") if piece.endswith(b"\\") else (piece, b"")
+        for index, part in enumerate(piece.split(b'"')):
+            if index:
+                self._is_in_string = not self._is_in_string
+                self._strings += self._is_in_string
+                self._wide += self._length if self._is_wide else 0
+                self._length, self._is_wide = 0, False
+            if self._is_in_string:
+                self._length += len(part)
+                self._is_wide |= not part.isascii() or _WIDE_ESCAPE.search(part) is not None
+            else:
+                self._marks += part.count(b",") + part.count(b"[") + part.count(b"{")
+
+    def check(self, most_values: int) -> None:
+        """Raises if what has come so far is too much."""
+        if self._has_zero:  # Python's parser would take it for UTF-16, whose quotes were not counted rightly here
+            raise BackseatError("The body is not JSON in UTF-8.")
+        if max(self._marks, self._strings // 2) > most_values:
+            raise BackseatError(f"The body has more than {most_values:,} JSON values, which is the limit.")
+        if self._wide + (self._length if self._is_wide else 0) > MAX_CHAT_TEXT:  # one emoji makes a string 4x the size
+            raise BackseatError(f"The body has more than {MAX_CHAT_TEXT // 2**20} MiB of text, which is the limit.")
 
 
 def check_screenshot(jpeg: bytes) -> None:

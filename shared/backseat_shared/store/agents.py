@@ -52,8 +52,9 @@ def add_agent(store: Store, name: str, model: str) -> None:
 
 
 def remove_agent(store: Store, name: str) -> bool:
-    """Its sessions and adapters stay."""
+    """Its keys are revoked. Its sessions and adapters stay."""
     with store.session() as session:
-        removed = session.exec(delete(Agent).where(col(Agent.name) == name)).rowcount
+        if removed := session.exec(delete(Agent).where(col(Agent.name) == name)).rowcount:
+            store.keys.revoke(name)
         session.commit()
     return removed == 1

@@ -85,6 +85,9 @@ def open_database(path: Path, revision: str = "head") -> Engine:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")  # sqlite3 would not wrap DDL in a transaction
                 config.attributes["connection"] = connection
                 command.upgrade(config, revision)
+    except StoreError:
+        engine.dispose()  # a repair may be about to replace the file
+        raise
     except CommandError as error:
         raise StoreError(f"{path} was written by a newer Backseat. Upgrade to open it.") from error
     except DatabaseError as error:

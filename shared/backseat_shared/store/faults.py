@@ -10,6 +10,7 @@ from pathlib import Path
 from backseat_shared.errors import DiskFull, StoreDamaged, StoreError, StoreUnusable
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+_OF_A_DISK = (*_NO_ROOM, errno.EFBIG, errno.EROFS, errno.EIO)
 _LEAST_ROOM = 2**20
 """With fewer bytes free, SQLite's failure to make or grow one of its files is put down to the disk."""
 _DAMAGE_IN_WORDS = ("Could not decode", "malformed", "no such table", "no such column", "unsupported file format")
@@ -21,6 +22,13 @@ def name_file_fault(error: OSError, path: Path) -> StoreError:
     if error.errno in _NO_ROOM:
         return DiskFull(path if path.is_dir() else path.parent)
     return StoreUnusable(path, error.strerror or str(error))
+
+
+def find_folder_fault(error: OSError, home: Path) -> StoreError | None:
+    """Returns the StoreError for an OSError that nothing has named yet, or None if it is not of this data folder."""
+    if not isinstance(error.filename, str | Path):
+        return name_file_fault(error, home) if error.errno in _OF_A_DISK else None
+    return name_file_fault(error, Path(error.filename)) if Path(error.filename).is_relative_to(home) else None
 
 
 @contextlib.contextmanager

@@ -15,7 +15,9 @@ from backseat_shared.store.database import DATABASE_FILE, open_database
 from backseat_shared.store.faults import name_file_fault, naming_faults
 from backseat_shared.store.files import StoreLock
 from backseat_shared.store.groups import Groups
+from backseat_shared.store.keys import Keys
 from backseat_shared.store.lessons import Lessons
+from backseat_shared.store.respelling import respell_rules
 from backseat_shared.store.routines import Routines
 from backseat_shared.store.screenshots import Screenshots
 from backseat_shared.store.signals import Signals
@@ -60,12 +62,14 @@ class Store:
         self.home = home
         self.screenshots = Screenshots(home / "screenshots")
         self.engine = open_database(home / DATABASE_FILE)
+        respell_rules(self.engine)
         self.sites = Sites(self.engine)
         self.lessons = Lessons(self.engine)
         self.routines = Routines(self.engine)
         self.signals = Signals(self.engine)
         self.groups = Groups(self.engine)
         self.activity = Activity(home / "working")
+        self.keys = Keys(home)
 
     def session(self) -> Session:
         return Session(self.engine, expire_on_commit=False)
