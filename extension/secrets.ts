@@ -1,25 +1,46 @@
 /** Finds the values of secret fields wherever else they turn up: in a page's text, in an address, in a title. */
+import { cleanAddresses, MASK, withoutUsers } from "./addresses";
 
-export const MASK = "•••";
+export { MASK };
+
 /** A shorter value would match by chance, and is only looked for as a whole value in an address. */
 const MIN_LENGTH = 6;
 /** A pasted key file may be longer than a regular expression can be, so it is looked for in pieces. */
 const PIECE = /.{1,1000}/gs;
+const LONGEST_PASSWORD = 100;
+/** An address inside another is escaped twice. */
+const PERCENT = "%(?:25){0,2}";
 
 export function literally(text: string): string {
   return text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 }
 
+/** Matches a character as it is, and however an address may escape it: once or again, in UTF-8 or an older way. */
+function anySpelling(character: string): string {
+  const hex = (code: number, digits: number) =>
+    code
+      .toString(16)
+      .padStart(digits, "0")
+      .replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
+  const code = character.codePointAt(0) ?? 0;
+  const escapes = [[...new TextEncoder().encode(character)].map((byte) => PERCENT + hex(byte, 2)).join("")];
+  if (code > 0xff) escapes.push(`${PERCENT}u${hex(code, 4)}`, `%26%23${code}%3B`);
+  else if (code > 0x7f) escapes.push(PERCENT + hex(code, 2));
+  return `(?:${[...escapes, character === " " ? "[ +]" : literally(character)].join("|")})`;
+}
+
 function spellings(secret: string): string[] {
-  const inForm = new URLSearchParams({ "": secret }).toString().slice(1);
+  // Nothing escapes a letter or a digit unasked, and the pattern of a long key must stay small.
+  const escapable = secret.length > LONGEST_PASSWORD ? /[^a-zA-Z\d]/gu : /./gsu;
+  const spelled = (text: string) => text.replace(escapable, anySpelling);
   if (secret.length < MIN_LENGTH)
-    return secret.length < 3 ? [] : [`(?<=[?&][^=&\\s]{1,64}=)${literally(inForm)}(?![^&#\\s])`];
+    return secret.length < 3 ? [] : [`(?<=[?&#][^=&\\s]{1,64}=)${spelled(secret)}(?![^&#\\s])`];
   // Pages group a number's digits as they please.
   const digits = /^[\d -]+$/.test(secret) ? secret.replace(/\D/g, "") : "";
   if (digits.length >= MIN_LENGTH) return [[...digits].join("(?:[ +-]|%20)?")];
   // A page's text has its white space tidied, and a key or a phrase may run over several lines.
   const words = secret.trim().length < MIN_LENGTH ? [secret] : secret.trim().split(/\s+/);
-  return [words.map(literally).join("\\s+"), ...[inForm, encodeURIComponent(secret.toWellFormed())].map(literally)];
+  return [words.map(spelled).join(`(?:[\\s+]|${PERCENT}(?:2[0Bb]|0[9AaDd]))+`)];
 }
 
 /** Matches any of the secrets, or nothing if there are none. */
@@ -31,11 +52,12 @@ export function secretPattern(secrets: Iterable<string>): RegExp {
 /** Fields that hold the protocol's own words. A password such as "button" must not garble them. */
 const STRUCTURAL = new Set(["role", "states", "kind", "obstacle", "result", "field", "method", "frames"]);
 
-/** A copy with the secrets masked in every string. An address keeps its host, which the guard goes by. */
+/** A copy with these secrets, and any in an address, masked. An address keeps its host, which the guard goes by. */
 export function scrub<Value>(value: Value, pattern: RegExp): Value {
   if (typeof value === "string") {
-    const origin = /^https?:\/\/[^/?#@\s]+(?=\/\S*$)/.exec(value)?.[0] ?? "";
-    return (origin + value.slice(origin.length).replace(pattern, MASK)) as Value;
+    const text = withoutUsers(value);
+    const origin = /^https?:\/\/[^/?#@\s]+(?=\/\S*$)/.exec(text)?.[0] ?? "";
+    return cleanAddresses(origin + text.slice(origin.length).replace(pattern, MASK)) as Value;
   }
   if (Array.isArray(value)) return value.map((each) => scrub(each, pattern)) as Value;
   if (value === null || typeof value !== "object") return value;

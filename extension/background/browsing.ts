@@ -1,4 +1,5 @@
 /** Records what the user does in the browser rather than in the page: addresses, Back, reloads, tabs and dialogs. */
+import { secretsInAddresses } from "../addresses";
 import { asksForSecret } from "../content/secret-words";
 import { type Call, control, sleep, type UserInput, within } from "../internal";
 import { MAX_TEXT, type Observation, type SiteSwitches } from "../protocol.gen";
@@ -184,6 +185,7 @@ export class Browsing {
       this.miss("That address was not recorded, because it is the browser's own or its site is switched off.");
       return null;
     }
+    task.noteSecrets(secretsInAddresses(asked));
     const address = Object.assign(new URL(asked), { username: "", password: "" }).href;
     const url = task.scrub(address);
     return { call: { name: "goto_url", url }, secret: url !== address };

@@ -1,4 +1,5 @@
 /** Takes an observation and its screenshot. */
+import { secretsInAddresses } from "../addresses";
 import { messageOf } from "../internal";
 import type { Observation } from "../protocol.gen";
 import { isWeb } from "../sites";
@@ -10,6 +11,8 @@ import type { TaskTab } from "./tab";
 import type { Task } from "./task";
 
 const ATTEMPTS = 3;
+/** A page can print any number of addresses. Past so many secrets, a token is masked only in its address. */
+const MOST_SECRETS = 100;
 export const WITHOUT_DEBUGGER =
   "Chrome's debugger cannot attach here, most likely because another extension has a frame in the page. Input is sent as DOM events, which some pages ignore.";
 
@@ -19,6 +22,8 @@ async function look(task: Task, tab: TaskTab, withPicture: boolean): Promise<See
   const documents = tab.documents;
   const parts = await survey(tab, task.wanted, [...task.secrets]);
   task.noteSecrets(parts.flatMap(({ reading }) => reading.secrets));
+  const inAddresses = parts.flatMap(({ reading: { observation: page } }) => secretsInAddresses(`${page.url} ${page.text}`));
+  task.noteSecrets(inAddresses.slice(0, Math.max(MOST_SECRETS - task.secrets.size, 0)));
   const { scene, observation } = compose(parts, task.secretPattern);
   if (tab.fence.isBlocked(observation.url)) return outline(task, tab, { obstacle: "blocked" });
   if (observation.obstacle === "pdf") return outline(task, tab, { obstacle: "pdf" });

@@ -56,7 +56,7 @@ export class Socket {
     const running = unfinished ? { episode_id: status.episode_id, phase: status.phase } : null;
     const [shown, features] = [
       unfinished ? null : (status?.episode_id ?? null),
-      ["inspect", "rejoin", "forget", "edit", "offer"],
+      ["inspect", "rejoin", "forget", "edit", "offer", "log_from"],
     ];
     this.write({ type: "hello", protocol: PROTOCOL_VERSION, profile, features, running, shown });
   }

@@ -21,7 +21,10 @@ _LONGEST_HEAD = 200
 def _opened(file: bytes) -> Iterator[Image.Image]:
     try:
         with contextlib.closing(Image.open(io.BytesIO(file), formats=FORMATS)) as image:
-            if max(image.size) > MAX_IMAGE_SIDE or image.width * image.height > MAX_PIXELS:
+            is_too_wide = max(image.size) > MAX_IMAGE_SIDE
+            if image.width * image.height > MAX_PIXELS:
+                image.draft("RGB", (image.width // 2, image.height // 2))  # a JPEG is then read at half its size
+            if is_too_wide or image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image
     except Image.DecompressionBombError as error:

@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AliasChoices, BeforeValidator, FailFast, Field, ValidationError, field_validator, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, ValidationError, field_validator, model_validator
 from pydantic_core import from_json
 
 from backseat_backend.chat.errors import Refusal
@@ -17,10 +17,6 @@ MAX_MESSAGES, MAX_TOOLS, MAX_STOPS = 2000, 128, 16
 MAX_SCHEMA_TEXT, MAX_SCHEMA_VALUES = 2**19, 20_000
 """Of a request's tools and response format together. They are compiled to a grammar."""
 HEADERS = {"x-session-id": "session_id", "x-turn-type": "turn_type", "x-session-done": "session_done"}
-
-_Item = TypeVar("_Item")
-_List = Annotated[list[_Item], FailFast()]
-"""Without it, each bad item would be described."""
 
 
 def _as_parts(content: Any) -> Any:
@@ -63,10 +59,10 @@ class ToolCall(_Sent):
 
 class Message(_Sent):
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: Annotated[_List[Annotated[Text | Picture, Field(discriminator="type")]], BeforeValidator(_as_parts)] = (
+    content: Annotated[list[Annotated[Text | Picture, Field(discriminator="type")]], BeforeValidator(_as_parts)] = (
         Field(default=[])
     )
-    tool_calls: _List[ToolCall] = Field(default=[])
+    tool_calls: list[ToolCall] = Field(default=[])
 
 
 class Function(_Sent):
@@ -100,9 +96,9 @@ class InSession(_Sent):
 
 class ChatRequest(InSession):
     model: str = Field(max_length=500)
-    messages: _List[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
+    messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
     turn_type: str = "side"
-    tools: _List[Tool] = Field(default=[], max_length=MAX_TOOLS)
+    tools: list[Tool] = Field(default=[], max_length=MAX_TOOLS)
     tool_choice: Literal["none", "auto", "required"] | Tool = "auto"
     parallel_tool_calls: bool = True
     response_format: ResponseFormat = ResponseFormat()
@@ -110,7 +106,7 @@ class ChatRequest(InSession):
     temperature: float = Field(default=1.0, ge=0, le=2)
     top_p: float = Field(default=1.0, ge=0, le=1)
     seed: int | None = Field(default=None, ge=-(2**63), lt=2**63)
-    stop: Annotated[_List[str], BeforeValidator(_as_list)] = Field(default=[], max_length=MAX_STOPS)
+    stop: Annotated[list[str], BeforeValidator(_as_list)] = Field(default=[], max_length=MAX_STOPS)
     logprobs: bool = False
     top_logprobs: int = Field(default=0, ge=0, le=20)
     stream: bool = False

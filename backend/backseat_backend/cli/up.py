@@ -71,7 +71,7 @@ async def _serve(settings: Settings, store: Store, listener: socket.socket, with
                     await _show_browser(server, settings)
                 except BackseatError as error:
                     say(f"{error} Backseat is still serving.", style="yellow")
-            explain_pairing(store.home, server.port)
+            await asyncio.to_thread(explain_pairing, store.home, server.port)
             say(f"Or paste this one, which does not expire, into the side panel:\n     {server.pairing_code}")
 
         await together([welcome(), _insist_on(policy), keep_pruning(store, settings)])

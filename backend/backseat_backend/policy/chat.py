@@ -212,4 +212,4 @@ class Chat:
                 assembler.feed(data)
                 if assembler.ended:
                     break
-        return assembler.finish(self.credentials.hide_in_reply)
+        return await asyncio.to_thread(assembler.finish, self.credentials.hide_in_reply)

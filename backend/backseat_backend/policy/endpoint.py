@@ -80,7 +80,7 @@ class EndpointPolicy:
         return Request(system, prompt.text, newest(images, abilities), self._tools[points] if abilities.tools else ())
 
     async def _respond(self, context: Context) -> Reply:
-        prompt = build_prompt(context, self._settings.endpoint_prompt_tokens, estimate_tokens)
+        prompt = await asyncio.to_thread(build_prompt, context, self._settings.endpoint_prompt_tokens, estimate_tokens)
         try:
             request, completion = await self._chat.complete(partial(self._compose, prompt))
         except UnreadableCall as error:
@@ -93,4 +93,4 @@ class EndpointPolicy:
             self._knows_tools = True
         elif self._knows_tools is None and completion.finish_reason not in UNFINISHED:
             self._knows_tools = malformed is None
-        return Reply(calls, malformed, _record(request, completion))
+        return Reply(calls, malformed, await asyncio.to_thread(_record, request, completion))

@@ -1,10 +1,13 @@
 """Keeps requests to this computer away from the system's proxy, which would be sent pages and keys."""
 
 import ipaddress
+import socket
 
 import httpx2
 
 from backseat_shared.sites import host_of
+
+_OWN_NAMES = ("localhost", "localhost.localdomain", "localhost4", "localhost6", "ip6-localhost", "ip6-loopback")
 
 
 def is_loopback(url: str) -> bool:
@@ -13,7 +16,7 @@ def is_loopback(url: str) -> bool:
     try:
         address = ipaddress.ip_address(host.strip("[]"))
     except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+        return host in (*_OWN_NAMES, socket.gethostname().lower()) or host.endswith(".localhost")
     address = getattr(address, "ipv4_mapped", None) or address
     return address.is_loopback or address.is_unspecified  # servers print 0.0.0.0, and people copy it
 

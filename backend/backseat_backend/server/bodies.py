@@ -6,10 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive
 
 from backseat_shared.errors import BackseatError
-from backseat_shared.protocol.limits import JsonMeter
-
-_BYTES_AT_ONCE = 2**16
-"""Measuring so many takes a few milliseconds at worst."""
+from backseat_shared.protocol.limits import BYTES_AT_ONCE, JsonMeter
 
 
 class BadBody(HTTPException):
@@ -24,8 +21,8 @@ def metered(receive: Receive, most_values: int) -> Receive:
         message = await receive()
         body = message.get("body", b"")
         try:
-            for start in range(0, len(body), _BYTES_AT_ONCE):
-                meter.feed(body[start : start + _BYTES_AT_ONCE])
+            for start in range(0, len(body), BYTES_AT_ONCE):
+                meter.feed(body[start : start + BYTES_AT_ONCE])
                 meter.check(most_values)
                 await asyncio.sleep(0)
         except BackseatError as error:

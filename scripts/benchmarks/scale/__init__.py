@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import Callable, Sequence
 
 from scripts.benchmarks.figure import Figure
-from scripts.benchmarks.scale import long_task, queries, stop
+from scripts.benchmarks.scale import bad_bodies, long_task, queries, stop
 
 PARTS: dict[str, Callable[[int], list[Figure]]] = {
     "queries": queries.run,
     "long-task": lambda seed: asyncio.run(long_task.run(seed)),
     "stop": lambda seed: asyncio.run(stop.run(seed)),
+    "bad-bodies": lambda seed: asyncio.run(bad_bodies.run(seed)),
 }
 
 

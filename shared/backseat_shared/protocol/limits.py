@@ -12,8 +12,12 @@ MESSAGES_PER_SECOND, BURST = 200, 2000
 MAX_BODY_BYTES, MAX_CHAT_BYTES = 2**20, 32 * 2**20
 MAX_BODY_VALUES, MAX_CHAT_VALUES = 20_000, 100_000
 """A value of two bytes takes a hundred once it is parsed, and a thousand if it is refused."""
+MAX_MESSAGE_VALUES, MAX_KEYS = 250_000, 50_000
+"""On the socket, a page of 500 lists with 300 options each comes to 190,000 values and 11,000 keys."""
 MAX_CHAT_TEXT = 4 * 2**20
-"""All of a chat request but its pictures."""
+"""All of a chat request but its pictures. Of any other JSON, the strings that are not ASCII."""
+BYTES_AT_ONCE = 2**16
+"""Measuring so many takes a few milliseconds at worst."""
 MAX_IMAGE_BYTES, MAX_IMAGE_SIDE = 8 * 2**20, 8192
 
 _WIDE_ESCAPE = re.compile(rb"\\u(?!00)")
@@ -35,7 +39,7 @@ class JsonMeter:
     """Measures JSON piece by piece without parsing it, for what parsing it would cost."""
 
     def __init__(self) -> None:
-        self._marks = self._strings = self._wide = self._length = 0
+        self._marks = self._keys = self._strings = self._wide = self._length = 0
         self._is_in_string = self._is_wide = self._has_zero = False
         self._unread = b""
 
@@ -54,6 +58,7 @@ class JsonMeter:
                 self._is_wide |= not part.isascii() or _WIDE_ESCAPE.search(part) is not None
             else:
                 self._marks += part.count(b",") + part.count(b"[") + part.count(b"{")
+                self._keys += part.count(b":")
 
     def check(self, most_values: int) -> None:
         """Raises if what has come so far is too much."""
@@ -61,8 +66,22 @@ class JsonMeter:
             raise BackseatError("The body is not JSON in UTF-8.")
         if max(self._marks, self._strings // 2) > most_values:
             raise BackseatError(f"The body has more than {most_values:,} JSON values, which is the limit.")
+        if self._keys > MAX_KEYS:
+            raise BackseatError(f"The body has more than {MAX_KEYS:,} keys, which is the limit.")
         if self._wide + (self._length if self._is_wide else 0) > MAX_CHAT_TEXT:  # one emoji makes a string 4x the size
             raise BackseatError(f"The body has more than {MAX_CHAT_TEXT // 2**20} MiB of text, which is the limit.")
+
+
+def check_json(body: bytes, most_values: int) -> None:
+    """Raises if JSON that has come whole would be too costly to parse."""
+    # Counted inside strings too, which is quick, and can only come out too high.
+    is_small = len(body) <= MAX_CHAT_TEXT and body.count(b":") <= MAX_KEYS
+    if is_small and sum(map(body.count, b",[{")) <= most_values:
+        return
+    meter = JsonMeter()
+    for start in range(0, len(body), BYTES_AT_ONCE):
+        meter.feed(body[start : start + BYTES_AT_ONCE])
+        meter.check(most_values)
 
 
 def check_screenshot(jpeg: bytes) -> None:
