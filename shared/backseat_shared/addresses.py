@@ -31,7 +31,9 @@ _SECRET_NAME = re.compile(
 )
 _CURSOR_NAME = re.compile("(page|next|prev|skip|continuation)token$")
 _SWITCH = ("", "0", "1", "true", "false")
-_DOUBTFUL_NAME = re.compile(r"(auth|sess(ion)?(id)?|sig|hmac)$|^(key|code|ticket|pass|invite|invitation|magic|sid|pin|tk|tok)$")
+_DOUBTFUL_NAME = re.compile(
+    r"(auth|sess(ion)?(id)?|sig|hmac)$|^(key|code|ticket|pass|invite|invitation|magic|sid|pin|tk|tok)$"
+)
 """As often a record's as a secret's, so the value decides."""
 _VAGUE_NAME = re.compile(r"^(t|k|h|s|state|hash|reset|verify|confirm|login)$")
 _PLAIN = re.compile(
@@ -44,7 +46,8 @@ _KNOWN_TOKEN = re.compile(
     re.ASCII,
 )
 _AFTER_RESET = re.compile(
-    r"(/(?:(?:[a-z]{1,12}[_-])?(?:reset|magic)(?:[_-]?(?:password|link))?|token|verify|activate)/(?:\w{1,8}/)?)([\w.~=-]{20,})", _FLAGS
+    r"(/(?:(?:[a-z]{1,12}[_-])?(?:reset|magic)(?:[_-]?(?:password|link))?|token|verify|activate)/(?:\w{1,8}/)?)([\w.~=-]{20,})",
+    _FLAGS,
 )
 _MASKED = re.compile(rf"(?<=[?&#;])[^?&#;=]*=[^?&#;]*{MASK}[^?&#;]*&?")
 

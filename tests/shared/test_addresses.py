@@ -52,7 +52,7 @@ ORDINARY = [
     "ssh://git@shop.test/a.git, mailto:ann@shop.test",
 ]
 PIECES = [
-    *"?&#;=/@:% …\"é",
+    *'?&#;=/@:% …"é',
     *("token", "key", "id", "t", "http://", "x://", "%3D", "%26", "%3F", "%253D", "%3A%2F%2F", "%40", "/reset/", TOKEN),
 ]
 

@@ -118,13 +118,17 @@ def _costly_requests(rng: Random) -> Iterator[Body]:
     schemas = {
         "a long enum": {"enum": [f"word {number}" for number in range(MAX_SCHEMA_VALUES - 100)]},
         "many properties": {"properties": {f"p{number}": {} for number in range(MAX_SCHEMA_VALUES - 100)}},
-        "choices that multiply": {"allOf": [{"anyOf": [{"required": [f"a{n}"]}, {"required": [f"b{n}"]}]} for n in range(40)]},
+        "choices that multiply": {
+            "allOf": [{"anyOf": [{"required": [f"a{n}"]}, {"required": [f"b{n}"]}]} for n in range(40)]
+        },
         "a huge array": {"type": "array", "minItems": 10**9, "items": {"type": "integer"}},
         "a costly pattern": {"type": "string", "pattern": "((a{1000}){1000}){1000}"},
     }
     for name, schema in schemas.items():
         parameters = [{"properties": {"a": schema}}, unusable]
-        tools = [{"type": "function", "function": {"name": f"t{n}", "parameters": each}} for n, each in enumerate(parameters)]
+        tools = [
+            {"type": "function", "function": {"name": f"t{n}", "parameters": each}} for n, each in enumerate(parameters)
+        ]
         yield f"a bad schema after {name}", json.dumps(_CHAT | {"tools": tools}).encode()
 
 
