@@ -9,9 +9,10 @@ async def test_no_password_or_token_in_an_address_is_stored_or_shown_to_the_mode
     echo = "<p style='color:#f0f;font:bold 30px monospace' id=echo></p>"
     put(rig.site, "/in", f"{echo}<script>$('#echo').append(location.hash.slice(10)); document.title = ''</script>")
     with_user = rig.site.origin.replace("://", "://ann:heron1pass@")
+    onward = f"{with_user}/in?title=Main_Page&x=he@ron%202+word#id_token=heron5token"
     body = f"""<input type=password aria-label=Word value="he@ron 2 word">
         <a href="{with_user}/in?id=start&sectok=heron3token">{with_user}/?api_key=heron4key</a>
-        <button onclick="location = '{with_user}/in?title=Main_Page&x=he@ron%202+word#id_token=heron5token'">Go</button>"""
+        <button onclick="location = '{onward}'">Go</button>"""
     first, last = await run(rig, body, 'click("Go")')
     assert [each.href for each in first.observation.elements if each.href] == [
         f"{rig.site.origin}/in?id=start&sectok=•••"

@@ -138,10 +138,8 @@ async def serving(
     )
     running = _Uvicorn(config)
     task = asyncio.create_task(running.serve([listener]))
-    chores = [
-        asyncio.create_task(keep_doing(partial(seats.watch, store), "Forgotten tasks are not taken off the panel.")),
-        asyncio.create_task(keep_doing(desk.keep_closing_idle_sessions, "Idle sessions are not closed.")),
-    ]
+    closing = keep_doing(desk.keep_closing_idle_sessions, "Idle sessions are not closed.")
+    chores = [asyncio.create_task(each) for each in (seats.watch(store), closing)]
     try:
         yield server
     finally:
