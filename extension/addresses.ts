@@ -69,9 +69,7 @@ export function withoutUsers(text: string): string {
   return text.replace(USER, "$1$2$3");
 }
 
-/** The text with each address's user and password left out, and its tokens masked. */
-export function cleanAddresses(text: string): string {
-  if (!/[=/%#?]/.test(text)) return text;
+function cleanOnce(text: string): string {
   const rest = withoutUsers(text);
   let [cleaned, done] = ["", 0];
   for (const { value, start } of secretParameters(rest)) {
@@ -81,6 +79,13 @@ export function cleanAddresses(text: string): string {
   return (cleaned + rest.slice(done))
     .replace(AFTER_RESET, (whole, path, last) => (RANDOM.test(last) ? path + MASK : whole))
     .replace(KNOWN_TOKEN, MASK);
+}
+
+/** The text with each address's user and password left out, and its tokens masked. */
+export function cleanAddresses(text: string): string {
+  const cleaned = /[=/%#?]/.test(text) ? cleanOnce(text) : text;
+  // What was left out may have stood between the parts of another secret.
+  return cleaned === text ? text : cleanOnce(cleaned);
 }
 
 /** What is surely a secret in a text's addresses, and is no word or number that a page may show for other reasons. */

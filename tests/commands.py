@@ -53,7 +53,7 @@ def _on_a_small_disk(disk, commands):
     os.truncate(disk / "filling", (disk / "filling").stat().st_size - 100_000)
     results["nearly full"] = {SERVE: call(store.home, SERVE)}
     (disk / "filling").unlink()
-    results["freed"] = {"history": call(store.home, "history")}
+    results["freed"] = [episode.task for episode in Store(store.home).episodes()]
     return results
 
 

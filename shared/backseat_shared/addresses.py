@@ -79,15 +79,19 @@ def _mask_parameters(text: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def clean_addresses(text: str) -> str:
-    """Returns the text with each address's user and password left out, and its tokens masked."""
-    if not _MAY_HOLD_ONE.search(text):
-        return text
+def _clean_once(text: str) -> str:
     cleaned = _mask_parameters(_USER.sub(r"\1\2\3", text))
     cleaned = _AFTER_RESET.sub(lambda found: found[1] + MASK if _RANDOM.fullmatch(found[2]) else found[0], cleaned)
     return _KNOWN_TOKEN.sub(MASK, cleaned)
 
 
+def clean_addresses(text: str) -> str:
+    """Returns the text with each address's user and password left out, and its tokens masked."""
+    if not _MAY_HOLD_ONE.search(text) or (cleaned := _clean_once(text)) == text:
+        return text
+    return _clean_once(cleaned)  # what was left out may have stood between the parts of another secret
+
+
 def drop_masked_parameters(url: str) -> str:
     """Returns the address to open for one that was cleaned. A site would take the mask for a wrong token."""
-    return re.sub(r"[?&;]+(?=#|$)|#$", "", _MASKED.sub("", url)) if MASK in url else url
+    return re.sub(r";(?=\?)|[?&;]+(?=#|$)|#$", "", _MASKED.sub("", url)) if MASK in url else url

@@ -119,7 +119,7 @@ def test_every_command_names_a_read_only_or_full_disk_and_nothing_is_lost(tmp_pa
         assert_one_line(result, "Read-only", "read-only")
     for result in [*results["full"].values(), *results["nearly full"].values()]:
         assert_one_line(result, "is full")
-    assert "Order tea" in results["freed"]["history"][1]
+    assert results["freed"] == ["Order tea"]
 
 
 async def test_a_chore_outlives_a_fault_of_the_folder_and_says_it_once(tmp_path, monkeypatch, caplog):

@@ -151,7 +151,7 @@ async def test_a_screenshot_that_is_huge_or_no_picture_ends_the_task_with_its_ca
         ("forget", "{}", 400, "Name an episode_id"),
         ("forget", '{"site": ""}', 400, "is not a site"),
         ("forget", "{", 422, "JSON"),
-        pytest.param("forget", "[" * 100_000, 400, "parsing", id="deep"),
+        pytest.param("forget", "[" * 19_000, 400, "parsing", id="deep"),
         pytest.param("forget", " " * 2**21, 413, "at most", id="large"),
         ("storage", '{"quota_gb": -1}', 400, "quota_gb"),
         ("turns/none/correction", '{"remark": "No"}', 400, "no longer stored"),

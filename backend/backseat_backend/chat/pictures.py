@@ -52,6 +52,7 @@ def _file_in(url: str) -> bytes:
 
 def _pixels_in(file: bytes) -> int:
     with _opened(file) as image:
+        image.verify()  # finds a PNG that is cut short or garbled, without unpacking it
         return image.width * image.height
 
 
@@ -71,7 +72,8 @@ def read_pictures(urls: Sequence[str]) -> dict[str, bytes]:
     files = {url: _file_in(url) for url in urls}
     if sum(map(_pixels_in, files.values())) > MAX_PIXELS_IN_ALL:
         raise Refusal(f"A request's pictures may have at most {MAX_PIXELS_IN_ALL:,} pixels together.", param="messages")
-    for file in reversed(files.values()):  # in a conversation, the earlier ones have been taken before
+    # Last come the PNGs, which have passed a check. In a conversation, the earlier pictures have been taken before.
+    for file in sorted(reversed(files.values()), key=lambda each: each.startswith(b"\x89PNG")):
         with _opened(file) as image:
             image.draft("RGB", (1, 1))  # a JPEG is then read at an eighth of its size
             image.load()

@@ -95,11 +95,11 @@ def _bodies(places: list[tuple[str, Any]], most_bytes: int, most_values: int) ->
             yield where, (name, json.dumps(shape).encode().replace(json.dumps(HOLE).encode(), value))
 
 
-def _picture(side: int, shade: int, kept: float = 1) -> dict[str, Any]:
+def _picture(side: int, shade: int, kept: float = 1, kind: str = "png") -> dict[str, Any]:
     buffer = io.BytesIO()
-    Image.new("RGBA", (side, side), (shade, 0, 0, 255)).save(buffer, "PNG")
+    Image.new("RGB", (side, side), (shade, 0, 0)).save(buffer, kind)
     file = base64.b64encode(buffer.getvalue()[: int(buffer.tell() * kept)]).decode()
-    return {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{file}"}}
+    return {"type": "image_url", "image_url": {"url": f"data:image/{kind};base64,{file}"}}
 
 
 def _costly_requests(rng: Random) -> Iterator[Body]:
@@ -111,6 +111,7 @@ def _costly_requests(rng: Random) -> Iterator[Body]:
         "too many pictures": whole[:1] * (MAX_PICTURES + 1),
         "a broken picture after large ones": [*whole, broken],
         "a broken picture before large ones": [broken, *whole],
+        "a broken JPEG before large PNGs": [_picture(side, 0, 0.99, "jpeg"), *whole],
     }
     for name, content in contents.items():
         yield name, json.dumps(_CHAT | {"messages": [{"role": "user", "content": content}]}).encode()

@@ -15,7 +15,7 @@ MAX_BODY_VALUES, MAX_CHAT_VALUES = 20_000, 100_000
 MAX_MESSAGE_VALUES, MAX_KEYS = 250_000, 50_000
 """On the socket, a page of 500 lists with 300 options each comes to 190,000 values and 11,000 keys."""
 MAX_CHAT_TEXT = 4 * 2**20
-"""All of a chat request but its pictures. Of any other JSON, the strings that are not ASCII."""
+"""All of a chat request but its pictures. Of any other JSON, all but its strings in ASCII."""
 BYTES_AT_ONCE = 2**16
 """Measuring so many takes a few milliseconds at worst."""
 MAX_IMAGE_BYTES, MAX_IMAGE_SIDE = 8 * 2**20, 8192
@@ -39,7 +39,7 @@ class JsonMeter:
     """Measures JSON piece by piece without parsing it, for what parsing it would cost."""
 
     def __init__(self) -> None:
-        self._marks = self._keys = self._strings = self._wide = self._length = 0
+        self._marks = self._keys = self._strings = self._costly = self._length = 0
         self._is_in_string = self._is_wide = self._has_zero = False
         self._unread = b""
 
@@ -51,7 +51,7 @@ class JsonMeter:
             if index:
                 self._is_in_string = not self._is_in_string
                 self._strings += self._is_in_string
-                self._wide += self._length if self._is_wide else 0
+                self._costly += self._length if self._is_wide else 0
                 self._length, self._is_wide = 0, False
             if self._is_in_string:
                 self._length += len(part)
@@ -59,6 +59,7 @@ class JsonMeter:
             else:
                 self._marks += part.count(b",") + part.count(b"[") + part.count(b"{")
                 self._keys += part.count(b":")
+                self._costly += len(part)  # a long number takes time by the square of its length
 
     def check(self, most_values: int) -> None:
         """Raises if what has come so far is too much."""
@@ -68,7 +69,8 @@ class JsonMeter:
             raise BackseatError(f"The body has more than {most_values:,} JSON values, which is the limit.")
         if self._keys > MAX_KEYS:
             raise BackseatError(f"The body has more than {MAX_KEYS:,} keys, which is the limit.")
-        if self._wide + (self._length if self._is_wide else 0) > MAX_CHAT_TEXT:  # one emoji makes a string 4x the size
+        # One emoji makes a string four times the size.
+        if self._costly + (self._length if self._is_wide else 0) > MAX_CHAT_TEXT:
             raise BackseatError(f"The body has more than {MAX_CHAT_TEXT // 2**20} MiB of text, which is the limit.")
 
 
