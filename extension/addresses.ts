@@ -16,7 +16,8 @@ const SECRET_NAME =
 const CURSOR_NAME = /(page|next|prev|skip|continuation)token$/;
 const SWITCH = ["", "0", "1", "true", "false"];
 /** As often a record's as a secret's, so the value decides. */
-const DOUBTFUL_NAME = /(auth|sess(ion)?(id)?|sig|hmac)$|^(key|code|ticket|pass|invite|invitation|magic|sid|pin|tk|tok)$/;
+const DOUBTFUL_NAME =
+  /(auth|sess(ion)?(id)?|sig|hmac)$|^(key|code|ticket|pass|invite|invitation|magic|sid|pin|tk|tok)$/;
 const VAGUE_NAME = /^(t|k|h|s|state|hash|reset|verify|confirm|login)$/;
 /** Short, a number, an id such as PROJ-123, or a few words. */
 const PLAIN =

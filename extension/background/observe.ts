@@ -22,7 +22,9 @@ async function look(task: Task, tab: TaskTab, withPicture: boolean): Promise<See
   const documents = tab.documents;
   const parts = await survey(tab, task.wanted, [...task.secrets]);
   task.noteSecrets(parts.flatMap(({ reading }) => reading.secrets));
-  const inAddresses = parts.flatMap(({ reading: { observation: page } }) => secretsInAddresses(`${page.url} ${page.text}`));
+  const inAddresses = parts.flatMap(({ reading: { observation: page } }) =>
+    secretsInAddresses(`${page.url} ${page.text}`),
+  );
   task.noteSecrets(inAddresses.slice(0, Math.max(MOST_SECRETS - task.secrets.size, 0)));
   const { scene, observation } = compose(parts, task.secretPattern);
   if (tab.fence.isBlocked(observation.url)) return outline(task, tab, { obstacle: "blocked" });

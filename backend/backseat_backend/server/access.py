@@ -115,7 +115,7 @@ class AccessCheck:
             if not _is_chat(scope):
                 raise Refusal("Missing or wrong token.", 401, "invalid_api_key")
             if (agent := await asyncio.to_thread(self._agent_of, bearer)) is None:
-                raise Refusal("Missing, wrong or revoked key. `backseat agents key` makes one.", 401, "invalid_api_key")
+                raise Refusal("Missing or wrong token or key. `backseat agents key` makes one.", 401, "invalid_api_key")
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > most_bytes:
             raise Refusal(f"A request must state its length, and have at most {most_bytes} bytes.", 413)
         return agent

@@ -73,16 +73,17 @@ def _list_of(item: bytes, count: int) -> bytes:
 
 def _bad_values(room: int, most_values: int) -> Iterator[Body]:
     """Yields values that fill the room, and others that stay just within the limits on values and keys."""
-    for name, item, values in (("numbers", b"1", 1), ("empty objects", b"{}", 2), ("empty lists", b"[]", 2)):
+    lists = min(most_values // 2, limits.MAX_STRUCTURE) - 100
+    for name, item, count in (("numbers", b"1", most_values - 100), ("objects", b"{}", lists), ("lists", b"[]", lists)):
         yield f"{name} up to the size limit", _list_of(item, room // (len(item) + 1))
-        yield f"{name} up to the limit on values", _list_of(item, (most_values - 100) // values)
-    keys = b",".join(b'"%x":0' % number for number in range(min(most_values, limits.MAX_KEYS) - 100))
+        yield f"{name} up to the limit on values", _list_of(item, count)
+    keys = b",".join(b'"%x":0' % number for number in range(min(most_values, limits.MAX_STRUCTURE) - 100))
     yield "unknown keys", b'{"name":"click",' + keys + b"}"
     yield "deep lists", b"[" * (room // 2) + b"]" * (room // 2)
     yield "deep objects", b'{"a":' * 5000 + b"1" + b"}" * 5000
-    yield "many lists of depth 150", _list_of(b"[" * 150 + b"]" * 150, (most_values - 100) // 151)
+    yield "many lists of depth 150", _list_of(b"[" * 150 + b"]" * 150, lists // 150)
     yield "one long number", b"9" * room
-    yield "many long numbers", _list_of(b"9" * 4000, room // 4001)
+    yield "many long numbers", _list_of(b"9" * 4000, min(room, limits.MAX_CHAT_TEXT - 1000) // 4001)
     yield "a long string in an object", b'[{"url":"' + b"a" * (room - 20) + b'"}]'
     yield "a long string with one emoji", '"🙂'.encode() + b"a" * (room - 20) + b'"'
     yield "escapes without an end", b'"' + b"\\n" * (room // 2 - 10)

@@ -12,8 +12,8 @@ MESSAGES_PER_SECOND, BURST = 200, 2000
 MAX_BODY_BYTES, MAX_CHAT_BYTES = 2**20, 32 * 2**20
 MAX_BODY_VALUES, MAX_CHAT_VALUES = 20_000, 100_000
 """A value of two bytes takes a hundred once it is parsed, and a thousand if it is refused."""
-MAX_MESSAGE_VALUES, MAX_KEYS = 250_000, 50_000
-"""On the socket, a page of 500 lists with 300 options each comes to 190,000 values and 11,000 keys."""
+MAX_MESSAGE_VALUES, MAX_STRUCTURE = 250_000, 50_000
+"""A page of 500 lists with 300 options each comes to 190,000 values and 20,000 keys, lists and objects."""
 MAX_CHAT_TEXT = 4 * 2**20
 """All of a chat request but its pictures. Of any other JSON, all but its strings in ASCII."""
 BYTES_AT_ONCE = 2**16
@@ -39,7 +39,7 @@ class JsonMeter:
     """Measures JSON piece by piece without parsing it, for what parsing it would cost."""
 
     def __init__(self) -> None:
-        self._marks = self._keys = self._strings = self._costly = self._length = 0
+        self._marks = self._structure = self._strings = self._costly = self._length = 0
         self._is_in_string = self._is_wide = self._has_zero = False
         self._unread = b""
 
@@ -58,7 +58,7 @@ class JsonMeter:
                 self._is_wide |= not part.isascii() or _WIDE_ESCAPE.search(part) is not None
             else:
                 self._marks += part.count(b",") + part.count(b"[") + part.count(b"{")
-                self._keys += part.count(b":")
+                self._structure += sum(map(part.count, b":[{"))
                 self._costly += len(part)  # a long number takes time by the square of its length
 
     def check(self, most_values: int) -> None:
@@ -67,8 +67,10 @@ class JsonMeter:
             raise BackseatError("The body is not JSON in UTF-8.")
         if max(self._marks, self._strings // 2) > most_values:
             raise BackseatError(f"The body has more than {most_values:,} JSON values, which is the limit.")
-        if self._keys > MAX_KEYS:
-            raise BackseatError(f"The body has more than {MAX_KEYS:,} keys, which is the limit.")
+        if self._structure > MAX_STRUCTURE:
+            raise BackseatError(
+                f"The body has more than {MAX_STRUCTURE:,} keys, lists and objects, which is the limit."
+            )
         # One emoji makes a string four times the size.
         if self._costly + (self._length if self._is_wide else 0) > MAX_CHAT_TEXT:
             raise BackseatError(f"The body has more than {MAX_CHAT_TEXT // 2**20} MiB of text, which is the limit.")
@@ -77,7 +79,7 @@ class JsonMeter:
 def check_json(body: bytes, most_values: int) -> None:
     """Raises if JSON that has come whole would be too costly to parse."""
     # Counted inside strings too, which is quick, and can only come out too high.
-    is_small = len(body) <= MAX_CHAT_TEXT and body.count(b":") <= MAX_KEYS
+    is_small = len(body) <= MAX_CHAT_TEXT and sum(map(body.count, b":[{")) <= MAX_STRUCTURE
     if is_small and sum(map(body.count, b",[{")) <= most_values:
         return
     meter = JsonMeter()

@@ -44,7 +44,7 @@ def read_if_there(path: Path) -> bytes | None:
 class StoreLock(FileLock):
     """A lock file in the data folder. One that cannot be made raises StoreError."""
 
-    def acquire(self, *arguments: Any, **options: Any) -> AcquireReturnProxy:
+    def acquire(self, *arguments: Any, **options: Any) -> "AcquireReturnProxy[Any]":
         try:
             return super().acquire(*arguments, **options)
         except Timeout:  # an OSError too
