@@ -73,7 +73,8 @@ def read_pictures(urls: Sequence[str]) -> dict[str, bytes]:
     if sum(map(_pixels_in, files.values())) > MAX_PIXELS_IN_ALL:
         raise Refusal(f"A request's pictures may have at most {MAX_PIXELS_IN_ALL:,} pixels together.", param="messages")
     # Last come the PNGs, which have passed a check. In a conversation, the earlier pictures have been taken before.
-    for file in sorted([*files.values()][::-1], key=lambda each: each.startswith(b"\x89PNG")):
+    newest_first = reversed(files.values())
+    for file in sorted(newest_first, key=lambda each: each.startswith(b"\x89PNG")):
         with _opened(file) as image:
             image.draft("RGB", (1, 1))  # a JPEG is then read at an eighth of its size
             image.load()
