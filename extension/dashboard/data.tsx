@@ -44,10 +44,13 @@ function Limits({ storage, reload }: { storage: Storage; reload: () => void }) {
   );
 }
 
+export const ERASED_ELSEWHERE =
+  "It also goes from unchanged exports, and the browser that `backseat up` opens loses its history. This cannot be undone.";
+
 function Forget({ reload }: { reload: () => void }) {
   const { act, busy, outcome } = useAction(reload);
   const forget = (what: string, body: object) =>
-    confirm(`Erase ${what}, with the routines, the lessons and the adapters? This cannot be undone.`) &&
+    confirm(`Erase ${what}, with the routines, the lessons and the adapters? ${ERASED_ELSEWHERE}`) &&
     act("forget", body);
   const submit = (event: SubmitEvent) => {
     const { site } = fieldsOf(event);

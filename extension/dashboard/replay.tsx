@@ -6,6 +6,7 @@ import { useAnswer } from "../ui/api";
 import { Picture } from "../ui/picture";
 import { Verdict } from "../ui/verdict";
 import { Correction } from "./correction";
+import { ERASED_ELSEWHERE } from "./data";
 import { stateOf } from "./lessons";
 
 const OUTCOMES: Record<string, string> = {
@@ -201,7 +202,7 @@ export function Replay({ id, editing }: { id: string; editing: string | undefine
   if (!answer) return <Problem text={problem} />;
   const forget = () =>
     confirm(
-      "Erase this task, its later corrections, its routine, its lessons and every adapter that learned from it? This cannot be undone.",
+      `Erase this task, its later corrections, its routine, its lessons and every adapter that learned from it? ${ERASED_ELSEWHERE}`,
     ) && act("forget", { episode_id: answer.id });
   return (
     <>

@@ -7,7 +7,7 @@ import { SitePicker } from "./progress";
 function resultOf({ success, taught, status }: TaskRow): string {
   if (taught) return status === "done" ? "You taught it" : "Recording, not finished";
   if (success !== null) return success ? "Succeeded" : "Failed";
-  return { running: "Running", stopped: "Stopped", failed: "Could not start" }[status] ?? "Done, not rated";
+  return { running: "Running", stopped: "Stopped", failed: "Cut short" }[status] ?? "Done, not rated";
 }
 
 export function Tasks({ agent }: { agent: string }) {

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from backseat_backend.server.incoming import clean_message, parse_message
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol import limits, messages
-from backseat_shared.protocol.calls import GotoUrl
+from backseat_shared.protocol.calls import GotoUrl, Write
 from backseat_shared.protocol.observation import MAX_ELEMENTS, MAX_NODES
 from support import element, observation
 
@@ -87,4 +87,5 @@ def test_addresses_from_an_older_extension_are_cleaned_and_the_users_words_are_n
         assert cleaned.count("http://shop.test/?id=start&token=•••") == message.model_dump_json().count(ADDRESS)
         assert "heron" not in cleaned
     assert clean_message(acted).secret
+    assert clean_message(acted.model_copy(update={"call": Write(target="Link", message=ADDRESS)})).secret
     assert clean_message(messages.Remarked(**event, text=ADDRESS)).text == ADDRESS

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from backseat_backend.agent.job import Failed
+from backseat_shared.addresses import drop_masked_parameters
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol import messages
 from backseat_shared.protocol.calls import Call
@@ -51,6 +52,7 @@ class Browser:
         self, tab_id: int | None, sites: Collection[str] | None, blocked: Collection[str] = (), url: str | None = None
     ) -> messages.Attached:
         fence = None if sites is None else sorted(sites)
+        url = url and drop_masked_parameters(url)
         request = messages.Attach(id=new_id(), tab_id=tab_id, sites=fence, blocked=[*blocked], url=url)
         return await self._insist(request, messages.Attached)
 
@@ -83,6 +85,8 @@ class Browser:
         as_seen: bool = False,
     ) -> messages.Performed:
         """Never sent twice: without an answer, nobody knows whether it happened."""
+        if call.name == "goto_url":
+            call = call.model_copy(update={"url": drop_masked_parameters(call.url)})
         request = messages.Perform(
             id=new_id(),
             call=call,

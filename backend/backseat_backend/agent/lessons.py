@@ -46,7 +46,7 @@ def captured(transcript: Transcript) -> list[LessonCard]:
     lessons = lessons_in(episode, transcript.turns)
     if not lessons or transcript.is_private or not store.sites.rules().allow("train", episode.sites):
         return []
-    with transcript.stored() as is_stored:
+    with transcript.stored(*lessons) as is_stored:
         store.lessons.note(lessons if is_stored else [])
     cards = []
     for lesson in store.lessons.all(episode.id):

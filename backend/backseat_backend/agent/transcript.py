@@ -115,7 +115,7 @@ class Transcript:
         self.visit(event.call.url if isinstance(event, Acted) and event.call.name == "goto_url" else "")
         row, is_new = Event(id=event.id, episode_id=event.episode_id, payload=event.model_dump(mode="json")), True
         if self._held is None and not self.is_private:
-            with self.stored() as is_stored:
+            with self.stored(row) as is_stored:
                 is_new = not is_stored or self.is_private or self.store.add_event(row)
         else:
             self._save(row)
@@ -123,10 +123,15 @@ class Transcript:
         return is_new
 
     @contextlib.contextmanager
-    def stored(self) -> Iterator[bool]:
-        """False once the episode has been forgotten, which cannot happen while this is held."""
+    def stored(self, *rows: SQLModel) -> Iterator[bool]:
+        """False once the episode has been forgotten, which cannot happen while this is held.
+
+        `rows` are about to be written, and lose what they have from any other task that has been forgotten.
+        """
         with self.store.holding(self.episode.id) as row:
             self.is_private |= row is None
+            if rows and row is not None:
+                self._redactor.redact(*rows)
             yield row is not None
 
     def add(self, actor: Actor, view: View | None, **columns: Any) -> Turn:

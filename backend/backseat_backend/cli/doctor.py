@@ -67,7 +67,8 @@ def _adapter(settings: Settings) -> str:
     serving = adapters.adapter_as_typed(store)
     if serving is None or _is_sound(serving):
         return f"{serving.version} serves." if serving else "None fits this model. Run `backseat warmstart`."
-    older = [adapters.version_of(row) for row in adapters.history(store) if row.standing == Standing.ACCEPTED]
+    kept = [row for row in adapters.history(store) if row.standing == Standing.ACCEPTED and row.folder]
+    older = [*map(adapters.version_of, kept)]
     sound = (each for each in [*reversed(older), adapters.STARTER] if _is_sound(adapters.adapter_as_typed(store, each)))
     if (version := next(sound, None)) is None:
         raise BackseatError(f"{serving.version} is damaged. Install Backseat again.")

@@ -10,6 +10,7 @@ from backseat_backend.cli.console import say
 from backseat_backend.cli.extension import explain_pairing
 from backseat_backend.cli.judge import trusted_judge
 from backseat_backend.cli.parts import make_policy, run_until_signalled, trainer_process
+from backseat_backend.data.browser_profile import finish_forgetting
 from backseat_backend.data.folders import BROWSER_FOLDER
 from backseat_backend.data.pruning import keep_pruning
 from backseat_backend.policy.chosen import ChosenPolicy
@@ -27,17 +28,24 @@ from backseat_shared.store.files import write_atomically
 from backseat_shared.store.store import Store
 
 
-async def _show_browser(server: Server, settings: Settings) -> None:
+async def _clear_forgotten(store: Store) -> None:
+    if cleared := await asyncio.to_thread(finish_forgetting, store):
+        say(cleared)
+
+
+async def _show_browser(server: Server, settings: Settings, store: Store) -> None:
     """Returns when the user has closed it."""
     if not has_display():
         raise BackseatError("There is no display, so no browser was opened.")
     profile = settings.home / BROWSER_FOLDER
+    await _clear_forgotten(store)
     with local_site() as site:
         async with paired_browser(server, headless=False, chromium=settings.chromium, profile=profile) as browser:
             await browser.open(welcome_page(site))
             say("A paired browser is open. Its first page says how to begin.")
             await browser.context.wait_for_event("close", timeout=0)
     say("The browser was closed.")
+    await _clear_forgotten(store)
 
 
 async def _insist_on(policy: ChosenPolicy) -> None:
@@ -68,7 +76,7 @@ async def _serve(settings: Settings, store: Store, listener: socket.socket, with
         async def welcome() -> None:
             if with_browser:
                 try:
-                    await _show_browser(server, settings)
+                    await _show_browser(server, settings, store)
                 except BackseatError as error:
                     say(f"{error} Backseat is still serving.", style="yellow")
             await asyncio.to_thread(explain_pairing, store.home, server.port)

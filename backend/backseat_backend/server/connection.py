@@ -5,7 +5,6 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 
-from pydantic import ValidationError
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from backseat_backend.agent.attachments import checked
@@ -18,11 +17,12 @@ from backseat_backend.policy.base import Policy
 from backseat_backend.policy.chosen import ChosenPolicy
 from backseat_backend.routines.requests import checked_values, sentence_of, usable_routine
 from backseat_backend.server.access import extension_manifest
+from backseat_backend.server.incoming import clean_message, parse_message
 from backseat_backend.server.page_limits import within_limits
 from backseat_backend.server.reviews import take_review
 from backseat_backend.server.seats import Seat, Seats
 from backseat_backend.server.switches import list_switches, set_switches
-from backseat_shared.errors import BackseatError, StoreError, summarise
+from backseat_shared.errors import BackseatError, StoreError
 from backseat_shared.protocol import messages
 from backseat_shared.protocol.limits import BURST, MESSAGES_PER_SECOND, Allowance
 from backseat_shared.sites import site_of
@@ -96,15 +96,13 @@ class Connection:
                     return await self._socket.close(TRY_AGAIN_LATER)
                 self._seats.notice_sleep()
                 try:
-                    message = messages.EXTENSION_MESSAGE.validate_json(frame.get("text") or frame.get("bytes") or "")
+                    message = parse_message(frame.get("text") or frame.get("bytes") or "")
                     if not isinstance(message, messages.Hello):
-                        await self._handle(within_limits(message))
+                        await self._handle(clean_message(within_limits(message)))
                     elif await self._greet(message):
                         on_paired(self)
                     else:
                         return await self._socket.close(POLICY_VIOLATION)
-                except ValidationError as error:
-                    await self._send(messages.Refused(reason=f"Bad message: {summarise(error)}"))
                 except BackseatError as error:
                     await self._send(messages.Refused(reason=str(error)))
         finally:

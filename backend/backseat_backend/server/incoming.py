@@ -48,6 +48,7 @@ def clean_message(message: Message) -> Message:
         return message
     cleaned: Message = _clean(message)
     if isinstance(message, messages.Acted) and isinstance(cleaned, messages.Acted):
-        is_hidden = cleaned.call.name == "goto_url" and cleaned.call != message.call and MASK in cleaned.call.url
+        call = cleaned.call  # what is left of a typed text must not be typed again in its place
+        is_hidden = call != message.call and (call.name == "write" or (call.name == "goto_url" and MASK in call.url))
         return cleaned.model_copy(update={"secret": True}) if is_hidden else cleaned
     return cleaned

@@ -17,6 +17,7 @@ from backseat_shared.store.files import StoreLock
 from backseat_shared.store.groups import Groups
 from backseat_shared.store.keys import Keys
 from backseat_shared.store.lessons import Lessons
+from backseat_shared.store.order import rowid
 from backseat_shared.store.respelling import respell_rules
 from backseat_shared.store.routines import Routines
 from backseat_shared.store.screenshots import Screenshots
@@ -124,7 +125,7 @@ class Store:
 
     def events(self, episode_id: str) -> Sequence[Event]:
         with self.session() as session:
-            query = select(Event).where(Event.episode_id == episode_id).order_by(col(Event.created_at))
+            query = select(Event).where(Event.episode_id == episode_id).order_by(rowid(Event))
             return session.exec(query).all()
 
     def shown_turn_ids(
