@@ -77,6 +77,12 @@ def test_a_row_keeps_its_key_however_the_file_is_saved(store, tmp_path):
     assert len({row.key for row in rows_of(routine, "guest,town\nA,B\nA,B\nB,A", tmp_path)}) == 3
 
 
+def test_a_lone_value_that_reads_like_its_header_is_not_dropped_in_silence(store, tmp_path):
+    (path := tmp_path / "rows.csv").write_text("guest\nAnn\nGuest\n")
+    with pytest.raises(BackseatError, match="line 3: it repeats the header"):
+        read_file(path, store.routines.create(guest_routine()), {"town": "Bath"})
+
+
 def test_any_file_gives_whole_rows_or_a_refusal(store, tmp_path):
     routine = store.routines.create(guest_routine())
 

@@ -2,7 +2,7 @@ import pytest
 
 from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.server.app import serving
-from backseat_backend.server.page_limits import MAX_OTHER_TEXT, MAX_PAGE_TEXT
+from backseat_backend.server.incoming import MAX_OTHER_TEXT, MAX_PAGE_TEXT
 from socket_client import Client
 from support import ScriptedPolicy, element, files_holding, observation
 

@@ -34,14 +34,20 @@ def _name(header: str) -> str:
     return re.sub(r"[\s_-]+", "_", header.strip().casefold())
 
 
-def _text_of(path: Path) -> str:
+def read_at_most(path: Path, most_bytes: int) -> bytes:
+    """Reads a file that the user has named, which may be a pipe."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(most_bytes + 1)
     except OSError as error:
         raise BackseatError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(data) > MAX_FILE_BYTES:
-        raise BackseatError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MB. Split it.")
+    if len(data) > most_bytes:
+        raise BackseatError(f"{path} is larger than {most_bytes // 2**20} MB. Split it.")
+    return data
+
+
+def _text_of(path: Path) -> str:
+    data = read_at_most(path, MAX_FILE_BYTES)
     if data.startswith(WORKBOOKS):
         raise BackseatError(f"{path} is a workbook, a Parquet file or an archive. Save it as CSV or JSON Lines.")
     try:
@@ -116,6 +122,8 @@ def _table_rows(text: str, first: int, delimiter: str) -> Iterator[Row]:
             raise BadLine(line, f"it has more cells than the header. Put a cell that holds {delimiter!r} in quotes")
         if [*map(_name, cells)] != names:  # tables that were joined repeat the header
             yield line, dict(zip(names, cells, strict=False))
+        elif len(names) == 1:
+            raise BadLine(line, "it repeats the header. Delete it, or add a second column if it is a value")
 
 
 def read_rows(path: Path, is_header: IsHeader) -> list[Row]:

@@ -9,6 +9,7 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel, Field, ValidationError
 
+from backseat_backend.practice.rows import read_at_most
 from backseat_shared.errors import BackseatError, summarise
 from backseat_shared.protocol.base import Wire
 from backseat_shared.protocol.messages import MAX_SENTENCE
@@ -116,13 +117,7 @@ def _check(entry: Entry) -> None:
 
 def read_entries(path: Path) -> list[Entry]:
     """Returns all routines of the file, or refuses the whole file and names its first fault."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise BackseatError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(data) > MAX_FILE_BYTES:
-        raise BackseatError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MB.")
+    data = read_at_most(path, MAX_FILE_BYTES)
     foreign = f"{path} is not a file that this release's `backseat routines export` writes"
     try:
         # pydantic's parser limits the nesting, which Python's own would follow until the stack ends.

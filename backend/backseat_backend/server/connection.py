@@ -18,7 +18,6 @@ from backseat_backend.policy.chosen import ChosenPolicy
 from backseat_backend.routines.requests import checked_values, sentence_of, usable_routine
 from backseat_backend.server.access import extension_manifest
 from backseat_backend.server.incoming import clean_message, parse_message
-from backseat_backend.server.page_limits import within_limits
 from backseat_backend.server.reviews import take_review
 from backseat_backend.server.seats import Seat, Seats
 from backseat_backend.server.switches import list_switches, set_switches
@@ -98,7 +97,7 @@ class Connection:
                 try:
                     message = parse_message(frame.get("text") or frame.get("bytes") or "")
                     if not isinstance(message, messages.Hello):
-                        await self._handle(clean_message(within_limits(message)))
+                        await self._handle(clean_message(message))
                     elif await self._greet(message):
                         on_paired(self)
                     else:

@@ -9,7 +9,13 @@ from backseat_shared.addresses import clean_addresses
 from backseat_shared.errors import BackseatError, summarise
 from backseat_shared.prompt.steps import MASK
 from backseat_shared.protocol import messages
+from backseat_shared.protocol.calls import MAX_TEXT
 from backseat_shared.protocol.limits import MAX_MESSAGE_VALUES, check_json
+
+MAX_PAGE_TEXT, MAX_OTHER_TEXT = MAX_TEXT + 1000, 8000
+"""Our own extension reaches neither."""
+_LENGTHS = {"text": MAX_PAGE_TEXT, "feedback": MAX_PAGE_TEXT, "value": MAX_PAGE_TEXT, "call": None}
+"""A call has limits of its own."""
 
 Message = TypeVar("Message", bound=BaseModel)
 
@@ -27,26 +33,29 @@ def parse_message(frame: str | bytes) -> messages.ExtensionMessage:
         raise BackseatError(f"Bad message: Invalid JSON: {error}") from None
 
 
-def _clean(value: Any) -> Any:
+def _clean(value: Any, length: int | None) -> Any:
     if isinstance(value, str):
-        return clean_addresses(value)
+        return clean_addresses(value[:length])
     if isinstance(value, list | tuple):
-        return type(value)(map(_clean, value))
+        return type(value)(_clean(each, length) for each in value)
     if isinstance(value, BaseModel):
-        fields = ((name, old) for name, old in vars(value).items() if old and name != "screenshot")
-        changes = {name: new for name, old in fields if (new := _clean(old)) is not old and new != old}
+        changes = {}
+        for name, old in vars(value).items():
+            if old and name != "screenshot":
+                new = _clean(old, length and _LENGTHS.get(name, MAX_OTHER_TEXT))
+                changes |= {} if new is old or new == old else {name: new}
         return value.model_copy(update=changes) if changes else value
     return value
 
 
 def clean_message(message: Message) -> Message:
-    """Takes passwords and tokens out of every address that a browser reports, as an older extension does not.
+    """Cuts a browser's texts to their limits, and takes secrets out of addresses, as an older extension does not.
 
     A task and a remark are the user's own words, and stay as they are.
     """
     if not isinstance(message, messages.Answer | messages.Acted | messages.Control):
         return message
-    cleaned: Message = _clean(message)
+    cleaned: Message = _clean(message, MAX_OTHER_TEXT)
     if isinstance(message, messages.Acted) and isinstance(cleaned, messages.Acted):
         call = cleaned.call  # what is left of a typed text must not be typed again in its place
         is_hidden = call != message.call and (call.name == "write" or (call.name == "goto_url" and MASK in call.url))
