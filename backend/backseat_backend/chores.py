@@ -1,14 +1,17 @@
-"""Background work that must outlive a fault of the data folder."""
+"""The backend's background work."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Awaitable, Callable
 
 from backseat_shared.errors import StoreError
+from backseat_shared.store.activity import Activity
 
 log = logging.getLogger(__name__)
 
-RETRY_SECONDS = 2.0
+RETRY_SECONDS, COLLECT_SECONDS = 2.0, 300
+_NEVER = 2**30
 
 
 async def keep_doing(chore: Callable[[], Awaitable[None]], consequence: str) -> None:
@@ -24,3 +27,20 @@ async def keep_doing(chore: Callable[[], Awaitable[None]], consequence: str) -> 
             log.exception("%s The cause is a bug.", consequence)
             raise
         await asyncio.sleep(RETRY_SECONDS)
+
+
+async def collect_garbage_when_idle(activity: Activity) -> None:
+    """Keeps full collections out of the agent's turns, until it is cancelled.
+
+    One stops every thread, for up to a second while a site's lessons are in memory, and Stop would wait for it.
+    """
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, _NEVER)
+    try:
+        while True:
+            await asyncio.sleep(COLLECT_SECONDS)
+            while activity.is_busy():
+                await asyncio.sleep(RETRY_SECONDS)
+            gc.collect()
+    finally:
+        gc.set_threshold(young, middle, old)

@@ -6,6 +6,7 @@ import socket
 
 from filelock import FileLock, Timeout
 
+from backseat_backend.chores import collect_garbage_when_idle
 from backseat_backend.cli.console import say
 from backseat_backend.cli.extension import explain_pairing
 from backseat_backend.cli.judge import trusted_judge
@@ -82,7 +83,8 @@ async def _serve(settings: Settings, store: Store, listener: socket.socket, with
             await asyncio.to_thread(explain_pairing, store.home, server.port)
             say(f"Or paste this one, which does not expire, into the side panel:\n     {server.pairing_code}")
 
-        await together([welcome(), _insist_on(policy), keep_pruning(store, settings)])
+        chores = [keep_pruning(store, settings), collect_garbage_when_idle(store.activity)]
+        await together([welcome(), _insist_on(policy), *chores])
 
 
 def up(settings: Settings, *, with_trainer: bool, with_browser: bool) -> None:

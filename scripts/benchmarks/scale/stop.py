@@ -77,6 +77,7 @@ async def run(seed: int) -> list[Figure]:
                 waits.append(extension.backend_seconds() - before)
                 last = status["episode_id"]
     waits = waits[2:]
+    say(f"each Stop: {' '.join(f'{each:.2f}' for each in waits)}")
     return [
         Figure("Stop, median seconds of processor time", round(median(waits), 2)),
         Figure(

@@ -1,9 +1,11 @@
 """Lessons that contradict one another: a change of mind, or a condition that the user never put into words."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
-from backseat_shared.lessons.grounding import element_named, gist, moved, picked_by, same_slot
+from backseat_shared.lessons.copying import copies_in
+from backseat_shared.lessons.grounding import CHOICE_ROLES, element_named, gist, moved, picked_by, same_slot
 from backseat_shared.lessons.kinds import VERBS, meaning, pages_alike, same_kind
 from backseat_shared.lessons.scope import PRESSED_ROLES, call_of, carried, is_preference, role_of, stated_cues
 from backseat_shared.protocol.calls import Call, target_of
@@ -14,6 +16,32 @@ from backseat_shared.store.tables import Keep, Lesson
 def is_set(call: Call, page: Observation) -> bool:
     element = element_named(target_of(call), page)
     return element is not None and "checked" in element.states
+
+
+@dataclass(frozen=True)
+class _Outline:
+    """What can be told of a lesson alone. It spares most pairs the comparison of their pages."""
+
+    control: str
+    """The gist of its target."""
+    text: str | None
+    """What it types, if that is the same for every task."""
+    rivals: frozenset[str] | None
+    """The controls whose older lessons it could contradict, or None for any."""
+
+    @classmethod
+    def of(cls, lesson: Lesson, call: Call) -> "_Outline":
+        is_fixed = call.name == "write" and not copies_in(call.message, lesson.task, lesson.page)
+        is_one_of_many = role_of(call, lesson.page) in (*CHOICE_ROLES, *PRESSED_ROLES)
+        control, *proposed = (gist(target_of(each) or "") for each in (call, *lesson.proposed))
+        text = call.message if call.name == "write" and is_fixed else None
+        return cls(control, text, None if is_one_of_many else frozenset([control, *proposed]))
+
+    def may_agree(self, older: "_Outline", call: Call) -> bool:
+        return self.control == older.control and (call.name != "write" or older.text in (None, call.message))
+
+    def may_differ(self, older: "_Outline") -> bool:
+        return self.rivals is None or older.control in self.rivals
 
 
 def _presses_instead(older: Lesson, newer: Lesson, mine: Call, theirs: Call) -> bool:
@@ -46,13 +74,18 @@ def _relation(older: Lesson, newer: Lesson, of_one_job: bool) -> str | None:
 def _topics(lessons: Sequence[Lesson], of_one_job: bool) -> list[list[list[Lesson]]]:
     """Each topic is the sides of one question, and each side the lessons that give one answer, oldest first."""
     topics: list[list[list[Lesson]]] = []
+    outlines: dict[str, _Outline] = {}
     for lesson in lessons:
+        if (call := call_of(lesson)) is None:
+            continue
+        outline = outlines[lesson.id] = _Outline.of(lesson, call)
         for sides in topics:
-            relations = [_relation(side[-1], lesson, of_one_job) for side in sides]
-            if agreeing := [side for side, found in zip(sides, relations, strict=True) if found == "agree"]:
-                agreeing[0].append(lesson)
+            alike = (side for side in sides if outline.may_agree(outlines[side[-1].id], call))
+            if agreeing := next((side for side in alike if _relation(side[-1], lesson, of_one_job) == "agree"), None):
+                agreeing.append(lesson)
                 break
-            if "differ" in relations:
+            rivals = (side[-1] for side in sides if outline.may_differ(outlines[side[-1].id]))
+            if any(_relation(each, lesson, of_one_job) == "differ" for each in rivals):
                 sides.append([lesson])
                 break
         else:

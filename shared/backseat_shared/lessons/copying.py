@@ -30,6 +30,8 @@ def lines_of(page: Observation) -> list[str]:
 
 
 def _around(text: str, line: str) -> tuple[str, str] | None:
+    if text not in line:
+        return None
     found = re.search(rf"(?<![\w-])(?<!\d[.,]){re.escape(text)}(?![\w-]|[.,]\d)", line)
     return found and (line[: found.start()], line[found.end() :])
 

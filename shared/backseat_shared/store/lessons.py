@@ -60,11 +60,13 @@ class Lessons:
 
     @staticmethod
     def _on(session: Session, site: str, profile: str | None, recordings: bool = True) -> list[Lesson]:
-        query = select(Lesson).where(Lesson.site == site, Lesson.profile == profile)
+        query = select(Lesson.id).where(Lesson.site == site, Lesson.profile == profile)
         if not recordings:
             query = query.join(Episode).where(col(Episode.taught).is_(False))
         newest = query.order_by(col(Lesson.created_at).desc(), col(Lesson.id).desc()).limit(SETTLED_PER_SITE)
-        return [*reversed(session.exec(newest).all())]
+        # By their ids, or SQLite would sort the page of every lesson that the site has.
+        lessons = session.exec(select(Lesson).where(col(Lesson.id).in_(newest)))
+        return sorted(lessons, key=lambda each: (each.created_at, each.id))
 
     def on(self, site: str, profile: str | None, *, recordings: bool = True) -> list[Lesson]:
         """Oldest first, as in every list here. Without `recordings`, only those from corrections and remarks."""
