@@ -44,6 +44,7 @@ def test_the_meter_counts_values_and_no_text_however_a_body_is_cut(value, size):
         pytest.param("[" + "1," * 2**21 + "1]", "250,000 JSON values", id="too many numbers"),
         pytest.param("[" + "{}," * 40_000 + "{}]", "hits.0.role", id="empty objects"),
         pytest.param("{" + '"a":1,' * 60_000 + '"a":1}', "50,000 keys", id="keys"),
+        pytest.param('"' * 2**23, "no commas", id="quotes"),
         pytest.param("[" * 1000 + "]" * 1000, "recursion", id="deep"),
         pytest.param('"🙂' + "a" * 2**22 + '"', "4 MiB of text", id="wide"),
     ],

@@ -95,7 +95,8 @@ class Connection:
                     return await self._socket.close(TRY_AGAIN_LATER)
                 self._seats.notice_sleep()
                 try:
-                    message = parse_message(frame.get("text") or frame.get("bytes") or "")
+                    # Popped, or a large text would stay in memory until the next one has come.
+                    message = parse_message(frame.pop("text", None) or frame.pop("bytes", None) or "")
                     if not isinstance(message, messages.Hello):
                         await self._handle(clean_message(message))
                     elif await self._greet(message):

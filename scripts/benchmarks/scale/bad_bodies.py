@@ -88,6 +88,7 @@ def _bad_values(room: int, most_values: int) -> Iterator[Body]:
     yield "a long string with one emoji", '"🙂'.encode() + b"a" * (room - 20) + b'"'
     yield "escapes without an end", b'"' + b"\\n" * (room // 2 - 10)
     yield "quotes", b'"' * room
+    yield "empty strings up to the size limit", _list_of(b'""', room // 3)
 
 
 def _bodies(places: list[tuple[str, Any]], most_bytes: int, most_values: int) -> Iterator[tuple[str, Body]]:

@@ -20,6 +20,8 @@ BYTES_AT_ONCE = 2**16
 """Measuring so many takes a few milliseconds at worst."""
 MAX_IMAGE_BYTES, MAX_IMAGE_SIDE = 8 * 2**20, 8192
 
+_STRAY_STRINGS = 1000
+"""Each string follows a mark. With fewer that do not, the parser is left to say where the first one is."""
 _WIDE_ESCAPE = re.compile(rb"\\u(?!00)")
 
 
@@ -65,7 +67,9 @@ class JsonMeter:
         """Raises if what has come so far is too much."""
         if self._has_zero:  # Python's parser would take it for UTF-16, whose quotes were not counted rightly here
             raise BackseatError("The body is not JSON in UTF-8.")
-        if max(self._marks, self._strings // 2) > most_values:
+        if self._strings > self._marks + self._structure + _STRAY_STRINGS:
+            raise BackseatError("The body is not JSON: its strings have no commas between them.")
+        if self._marks > most_values:
             raise BackseatError(f"The body has more than {most_values:,} JSON values, which is the limit.")
         if self._structure > MAX_STRUCTURE:
             raise BackseatError(
