@@ -120,6 +120,13 @@ async def test_a_lesson_is_not_applied_twice(store, story):
     await Run(store, 'Order "Walden"', *story).amends("Slow; Send", None)
 
 
+async def test_the_box_that_the_user_kept_of_those_proposed_is_learned(store):
+    page = FORM.model_copy(update={"elements": [element("Wrap", "checkbox", form=1), *FORM.elements]})
+    teach(store, "Gift; Send", proposed="Wrap; Gift", page=page)
+    await Run(store, page=page).amends("Send", "Gift; Send")
+    await Run(store, page=page).amends("Wrap; Send", "Gift; Send")
+
+
 async def test_two_values_that_the_user_gave_one_field_in_a_row_do_not_replace_each_other(store):
     teach(store, "Note=urgent,; Note=fragile,; Fast; Send", proposed=None)
     await Run(store).amends("Note=urgent,; Note=fragile,; Send", "Note=urgent,; Note=fragile,; Fast; Send")

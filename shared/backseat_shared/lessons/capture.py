@@ -114,10 +114,18 @@ def _of_remark(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
     yield {"page": page, "remark": turn.remark, "call": next(iter(led_to), None), "proposed": proposed}
 
 
+def _boxes_kept(calls: Sequence[Call], proposed: Sequence[Call], page: Observation) -> list[Call]:
+    """Returns the proposed boxes that the user ticked, if they left others out. That was their choice."""
+    boxes = [each for each in proposed if (box := element_named(target_of(each), page)) and box.role == "checkbox"]
+    kept = [each for each in boxes if each in calls]
+    return kept if kept != boxes else []
+
+
 def _of_calls(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
     proposed = next((each.calls for each in turns if each.id == turn.corrects), [])
     if turn.outcome == Outcome.SHOWN and turn.observation:
-        for call in departures(turn.calls, proposed, turn.observation):
+        unchosen = [each for each in proposed if each not in _boxes_kept(turn.calls, proposed, turn.observation)]
+        for call in departures(turn.calls, unchosen, turn.observation):
             dropped = [each for each in proposed if each == call or each not in turn.calls]
             yield {"page": turn.observation, "call": call, "proposed": dropped}
 
