@@ -8,6 +8,8 @@ import { isSecret } from "./secrets";
 const MAX_TEXTS = 1500;
 const MAX_NODE_TEXT = 500;
 const MAX_CLASSES = 6;
+const MAX_COLUMNS = 50;
+const CELLS = "td, th, [role=cell], [role=gridcell], [role=columnheader], [role=rowheader]";
 
 type Outline = Pick<Observation, "outline" | "selection"> & { indexOf: Map<Node, number> };
 
@@ -70,6 +72,9 @@ export function outlineOf(listed: Set<Element>, wanted: string[]): Outline {
     const known = indexOf.get(node);
     if (known !== undefined) return known;
     const parent = add(parentOf(node));
+    // The empty cells before a cell say which column it is in.
+    const before = node instanceof Element && node.matches(CELLS) ? node.previousElementSibling : null;
+    if (before?.matches(CELLS) && (node.parentElement?.childElementCount ?? 0) <= MAX_COLUMNS) add(before);
     indexOf.set(node, outline.length);
     return outline.push([parent, node instanceof Element ? selectorOf(node) : "", text]) - 1;
   };

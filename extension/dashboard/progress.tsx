@@ -77,7 +77,7 @@ export function Progress({ agent }: { agent: string }) {
             From the newest {answer.most_tasks.toLocaleString()} tasks.{" "}
             {agent
               ? "Success counts the sessions that were given a reward. A correction is a remark, or a negative reward."
-              : "Success counts those that you rated or asked for again, that a checker or a trusted judge scored, or in which the agent gave up. The model's own “done” proves nothing."}
+              : "Success counts those that you rated or asked for again, that a routine checked, that a checker or a trusted judge scored, or in which the agent gave up. The model's own “done” proves nothing."}
           </p>
           <Tallies caption="By adapter" of="Adapter or model" tallies={answer.adapters} />
           {!agent && <Tallies caption="By site" of="Site" tallies={answer.sites} />}

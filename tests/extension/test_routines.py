@@ -9,12 +9,14 @@ import pytest
 from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
 from backseat_backend.data.forgetting import Scope, forget
+from backseat_backend.practice.site import local_site
 from backseat_backend.routines.making import catch_up, derive
 from backseat_backend.signals.extractor import extract
+from backseat_backend.signals.summaries import summarise
 from backseat_shared.protocol.messages import Chosen
 from backseat_shared.sites import site_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Event, RunState, new_id
+from backseat_shared.store.tables import Event, RunState, Summary, new_id
 from backseat_trainer.experience import Experience
 from support import ROOT, ScriptedPolicy, files_holding, until
 
@@ -91,6 +93,10 @@ async def test_a_form_is_filled_with_other_values_and_no_model_also_after_the_pa
     episode = await run(rig, rig.site.put("/elsewhere", "<p>Hello"), 'save a note "milk in tea" in Home.')
     assert (episode.checked, rig.site.posted) == (True, [{"title": "milk in tea", "folder": "Home"}])
     assert not rig.policy.contexts and all(turn.routine == routine.id for turn in await rig.turns())
+    summarise(rig.store, episode, await rig.turns())
+    with rig.store.session() as session:
+        summary = session.get_one(Summary, episode.id)
+    assert (summary.success, summary.adapter) == (True, "routines")
 
     changed = "<button name=discard value=1>Discard</button><div><button class=primary>Store it</button></div>"
     assert (await run(rig, form(rig, changed), "Save a note eggs in Inbox")).checked
@@ -134,6 +140,56 @@ async def test_rows_are_found_exactly_on_any_page_and_for_each_item_of_a_list(ri
     assert rig.site.posted == [{"gone": name} for name in ("Gas", "Invoice 12", "Rent")]
     for names in (["Invoice 112"], ["Invoice 12", "Invoice 12"]):
         assert not (await run(rig, table(rig, *names), "Delete Invoice 12")).checked and not rig.site.posted
+
+
+def people(rig, *rows, heads=("Name", "City"), path="/", before="", is_table=True):
+    """Each row is its cells, with the person's name first among them in `heads`."""
+    row_tag, cell_tag = ("tr", "td") if is_table else ("li", "span")
+    body = "".join(f"<th>{each}" for each in heads) if is_table else ""
+    for row in rows:
+        marks = ["" if is_table else each for each in heads]
+        cells = "".join(
+            f"<{cell_tag} class='{mark}'>{text}</{cell_tag}> " for mark, text in zip(marks, row, strict=True)
+        )
+        form = f"<form method=post action='/gone?size=9'><button name=gone value='{row[heads.index('Name')]}'>Delete"
+        body += f"<{row_tag}>{cells}<{cell_tag}>{form}</button></form></{cell_tag}></{row_tag}>"
+    listed = f"<table><tr>{body}</table>" if is_table else f"<ul>{body}</ul>"
+    return rig.site.put(path, f"<!doctype html><title>People</title>{before}<h1>People</h1>{listed}")
+
+
+async def teach_deleting(rig, **options):
+    people(rig, ("Bob", "Rome"), ("Cy", "Ulm"), path="/gone", before="<p class='alert alert-ok'>Gone</p>", **options)
+    url = people(rig, ("Ann", "Kiel"), ("Bob", "Rome"), ("Cy", "Ulm"), **options)
+
+    async def show():
+        await rig.page.get_by_role("button", name="Delete").first.click()
+        await rig.page.get_by_text("Gone").wait_for()
+
+    await teach(rig, url, "Delete Ann", show)
+
+
+@pytest.mark.parametrize("is_table", [True, False])
+async def test_a_record_is_not_taken_for_one_that_has_its_name_in_another_column(rig, is_table):
+    await teach_deleting(rig, is_table=is_table)
+    rows = [("Sam", "Sydney"), ("Bob", "Rome")]
+    assert not (await run(rig, people(rig, *rows, is_table=is_table), "Delete Sydney")).checked and not rig.site.posted
+    swapped = [("Sydney", "Sam"), ("", "Sydney"), ("Rome", "Bob")]
+    await run(rig, people(rig, *swapped, heads=("City", "Name"), is_table=is_table), "Delete Sydney")
+    assert rig.site.posted == [{"gone": "Sydney"}]
+
+
+async def test_a_warning_in_place_of_the_confirmation_is_no_success(rig):
+    await teach_deleting(rig)
+    people(rig, ("Sam", "Oslo"), ("Bob", "Rome"), path="/gone", before="<p class='alert alert-warning'>In use</p>")
+    episode = await run(rig, people(rig, ("Sam", "Oslo"), ("Bob", "Rome")), "Delete Sam")
+    assert not episode.checked and "the page says: In use" in episode.error
+
+
+async def test_another_sites_routine_is_offered_by_its_sites_name(rig):
+    await teach_deleting(rig)
+    with local_site() as other:
+        await start(rig, other.put("/", "<p>Hello"), "Delete Bob")
+        assert any(site_of(rig.site.origin) in line for line in await rig.user.sees("Is this what you mean?"))
 
 
 async def test_a_question_is_answered_from_where_the_selected_answer_stood(rig):

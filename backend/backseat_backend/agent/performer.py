@@ -25,6 +25,7 @@ STEPPED_IN = "the user stepped in"
 FAILED = "an earlier call failed"
 _REFUSED = "an earlier call was refused"
 _PRESSES = ("click", "press_keys", "select", "drag", "dialog", "switch_tab")
+_A_GUESS = "No routine covers this step. It is the local model's guess, so read it first."
 CHOOSE_A_FILE = "The page asks for a file. Choose it yourself, then resume."
 DONE_REFUSALS = 2
 """After so many in a row the task ends unfinished: a small model says `done` again whatever it is told."""
@@ -254,7 +255,8 @@ class Performer:
         """A call with a warning is shown by itself, so that allowing it allows nothing after it."""
         end = index + 1 if concern.warning else len(turn.calls)
         is_whole = (index, end) == (0, len(turn.calls))
-        warning, self._overtaken = f"{self._overtaken} {concern.warning}".strip(), ""
+        notes = (self._overtaken, _A_GUESS if self.always_asks else "", concern.warning)
+        warning, self._overtaken = " ".join(filter(None, notes)), ""
         proposal = self._proposal(turn.id if is_whole else f"{turn.id}.{index}", turn.calls[index:end], warning)
         if allowed := await self._dialogue.propose(proposal.model_copy(update={"permit": concern.permit})):
             self._allowed = _Approval(allowed, end, concern.permit)

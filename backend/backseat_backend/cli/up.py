@@ -29,24 +29,23 @@ from backseat_shared.store.files import write_atomically
 from backseat_shared.store.store import Store
 
 
-async def _clear_forgotten(store: Store) -> None:
-    if cleared := await asyncio.to_thread(finish_forgetting, store):
+def _clear_forgotten(store: Store) -> None:
+    """Clears from the browser's profile what was forgotten while that was open."""
+    if cleared := finish_forgetting(store):
         say(cleared)
 
 
-async def _show_browser(server: Server, settings: Settings, store: Store) -> None:
+async def _show_browser(server: Server, settings: Settings) -> None:
     """Returns when the user has closed it."""
     if not has_display():
         raise BackseatError("There is no display, so no browser was opened.")
     profile = settings.home / BROWSER_FOLDER
-    await _clear_forgotten(store)
     with local_site() as site:
         async with paired_browser(server, headless=False, chromium=settings.chromium, profile=profile) as browser:
             await browser.open(welcome_page(site))
             say("A paired browser is open. Its first page says how to begin.")
             await browser.context.wait_for_event("close", timeout=0)
     say("The browser was closed.")
-    await _clear_forgotten(store)
 
 
 async def _insist_on(policy: ChosenPolicy) -> None:
@@ -77,7 +76,8 @@ async def _serve(settings: Settings, store: Store, listener: socket.socket, with
         async def welcome() -> None:
             if with_browser:
                 try:
-                    await _show_browser(server, settings, store)
+                    await _show_browser(server, settings)
+                    await asyncio.to_thread(_clear_forgotten, store)
                 except BackseatError as error:
                     say(f"{error} Backseat is still serving.", style="yellow")
             await asyncio.to_thread(explain_pairing, store.home, server.port)
@@ -90,9 +90,11 @@ async def _serve(settings: Settings, store: Store, listener: socket.socket, with
 def up(settings: Settings, *, with_trainer: bool, with_browser: bool) -> None:
     store = Store(settings.home)
     with listen(settings.port) as listener, _alone_on(store):
+        _clear_forgotten(store)
         trainer = trainer_process(with_choices(settings)) if with_trainer else contextlib.nullcontext()
         with trainer, contextlib.suppress(KeyboardInterrupt):
             run_until_signalled(_serve(settings, store, listener, with_browser))
+        _clear_forgotten(store)
 
 
 def _alone_on(store: Store) -> contextlib.AbstractContextManager[object]:

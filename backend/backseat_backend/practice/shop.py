@@ -72,6 +72,10 @@ def welcome_page(site: Site) -> str:
     first = checkout(Random(), "teapot", DELIVERIES[0], 0).put_on(site)
     steps = f"""<ol>
         <li>Click the puzzle icon in the toolbar, then <b>Backseat</b>, to open the side panel.</li>
+        <li>Go to one of your sites, and type a job with its values: <i>Change the city of Ann Lee to Bath</i>.</li>
+        <li>Press <b>Teach it</b>, do the job in the page, and press <b>Finish</b>.</li>
+        <li>Ask again with other values, press <b>Start</b>, and allow the steps that it outlines.</li></ol>
+        <p>It also learns from being corrected:</p><ol>
         <li>Go to a page with a short form, such as <a href="{first}">this practice shop</a>.</li>
         <li>Type a task in the panel: <i>Order the teapot</i>.</li>
         <li>Allow the step that it outlines, or pick the delivery that you prefer and hand back.</li>

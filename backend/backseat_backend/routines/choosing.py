@@ -84,8 +84,8 @@ def _guessed(task: str, routines: Sequence[Current], matcher: Matcher) -> list[C
 async def _candidates(
     task: str, known: Choice | None, routines: Sequence[Current], matcher: Matcher
 ) -> AsyncIterator[Choice]:
-    """Yields what to offer, best first. The model is loaded only if a known wording in doubt is not the one."""
-    if known and not known.is_requoted:
+    """Yields what to offer, best first. `routines` are this site's, and come before another's known wording."""
+    if known and not known.is_requoted and known.routine in routines:
         yield known
     guesses = await asyncio.to_thread(_guessed, task, routines, matcher)
     for choice in [*guesses, *([known] if known else [])]:
@@ -101,9 +101,10 @@ def _offer_of(choice: Choice) -> Offer:
     return Offer(id=new_id(), sentence=sentence_of(body, choice.values), parts=parts)
 
 
-async def _confirmed(choice: Choice, ask: Ask) -> Choice | bool:
+async def _confirmed(choice: Choice, site: str | None, ask: Ask) -> Choice | bool:
     """Returns the choice with the user's edits, or else whether they are still answering."""
-    note = ""
+    own = choice.routine.row.site
+    note = "" if own == site else f"This routine is for another site, and will go to {own}."
     while (answer := await ask(_offer_of(choice), note)) and answer.yes:
         choice = Choice(choice.routine, {**choice.values, **answer.values})
         try:
@@ -143,7 +144,7 @@ async def choose(
         if (choice.routine.id, choice.values) in offered:
             continue
         offered.append((choice.routine.id, choice.values))
-        answer = await _confirmed(choice, ask)
+        answer = await _confirmed(choice, site, ask)
         if isinstance(answer, Choice):
             _remember(transcript, answer)
             return answer

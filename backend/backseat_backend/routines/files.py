@@ -23,7 +23,7 @@ MAX_FILE_BYTES, MAX_ROUTINES, MAX_WORDINGS = 32 * 2**20, 1000, 1000
 FORBIDDEN_CALLS = ("done", "give_up", "upload")
 
 _NOT_TEMPLATES = {"parameters", "example", "others", "complaints", "gained", "lost", "joiner", "keys"}
-_NOT_TEMPLATES |= {"target", "start_target", "end_target", "role", "tag", "classes", "path"}
+_NOT_TEMPLATES |= {"target", "start_target", "end_target", "role", "tag", "classes", "path", "column"}
 _USERS_WORDS = ("sentence", "message", "passage")
 """The fields in which an address stays as it is when the routine is moved."""
 

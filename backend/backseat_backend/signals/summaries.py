@@ -13,6 +13,7 @@ from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome,
 
 AGENTS_OWN: tuple[Cause, ...] = ("turns", "loop", "gave up")
 """The failures that count against the agent. An endpoint, the browser, a site or the disk says nothing of its skill."""
+_NO_MODEL = "routines"
 
 
 def _corrected_turns(store: Store, turns: Sequence[Turn]) -> set[str | None]:
@@ -25,7 +26,7 @@ def _corrected_turns(store: Store, turns: Sequence[Turn]) -> set[str | None]:
 def summarise(store: Store, episode: Episode, turns: Sequence[Turn]) -> None:
     """Stores the episode's summary, or for a later correction that of its task.
 
-    The model's own `done` is no success: without a thumb, a checker or a trusted judge, nobody knows.
+    The model's own `done` is no success: without a thumb, a routine's check, a checker or a judge, nobody knows.
     """
     if episode.revisits:
         if task := task_of(store, episode.id):
@@ -40,15 +41,17 @@ def summarise(store: Store, episode: Episode, turns: Sequence[Turn]) -> None:
     gave_out = bool(own) and episode.status == EpisodeStatus.FAILED and episode.cause in AGENTS_OWN
     corrected = _corrected_turns(store, turns) | told_off
     first = next((site_of(turn.observation.url) for turn in turns if turn.observation), None)
+    by_model = next((turn for turn in own if not turn.routine), None)
+    unrated = True if episode.checked else False if gave_out else None
     summary = Summary(
         episode_id=episode.id,
         started_at=episode.started_at,
         agent=episode.agent,
         site=first or next(iter(episode.sites), ""),
-        adapter=(own[0].adapter or episode.model) if own else None,
+        adapter=(by_model.adapter or episode.model) if by_model else _NO_MODEL if own else None,
         turns=len(turns),
         corrections=sum(turn.id in corrected for turn in own),
-        success=outcome == 1 if outcome is not None else False if gave_out else None,
+        success=outcome == 1 if outcome is not None else unrated,
     )
     with store.session() as session:
         session.merge(summary)

@@ -10,6 +10,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Element, Selection
 from backseat_shared.routines.align import ROW_MARKUP, Alignment, cells_in, scope_of
+from backseat_shared.routines.columns import column_of
 from backseat_shared.routines.expectations import expect, holds_value, record_of
 from backseat_shared.routines.lists import with_lists
 from backseat_shared.routines.locate import CHOICE_ROLES, Found, describe, gist_of, locate, rivals_of
@@ -80,7 +81,8 @@ def _row_by_values(scope: Sequence[int], page: Page, values: Values) -> Row | No
     if not page.is_outlined:
         return Row(cell=cell, height=_LEGACY_HEIGHT)
     also = [template for _, _, template in whole[1:]]
-    return Row(cell=cell, exact=bool(whole), height=height, path=cell_path(page, node), also=also)
+    column = column_of(page, node, scope)
+    return Row(cell=cell, exact=bool(whole), height=height, path=cell_path(page, node), column=column, also=also)
 
 
 def _row_by_text(element: Element, scope: Sequence[int], page: Page, preferred: str) -> Row | None:

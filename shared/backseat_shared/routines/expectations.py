@@ -34,6 +34,9 @@ _SHOWN_WORDS = 5
 """Pages cut a long value short, so only its beginning is looked for."""
 _PART_ENDS = "\n&#?"
 _ERROR_MARKUP = re.compile(r"(?:^|[-_])(?:errors?|invalid|danger|negative|fail(?:ed|ure)?)(?:$|[-_]|list|note|box)")
+_WARNING_MARKUP = re.compile(r"(?:^|[-_])warn(?:ing)?(?:$|[-_]|box)")
+_MESSAGE_MARKUP = re.compile(r"alert|flash|message|msg|noti[cf]|toast|callout|snackbar")
+"""A badge in a list may have a warning's colour too."""
 
 
 def _features(page: Page, values: Values) -> list[str]:
@@ -64,11 +67,14 @@ def _sample(features: Iterable[str]) -> list[str]:
 
 
 def _complaints(page: Page) -> dict[str, str]:
-    """Returns the texts that the page's own markup calls errors, by that markup. A red button is none."""
+    """Returns the texts that the page's own markup calls errors or warnings, by that markup. A red button is none."""
     controls = {each.node for each in page.elements}
     found: dict[str, str] = {}
     for node in page.nodes:
         marks = [each for each in page.classes(node) if _ERROR_MARKUP.search(each.lower())]
+        if warnings := [each for each in page.classes(node) if _WARNING_MARKUP.search(each.lower())]:
+            is_message = _MESSAGE_MARKUP.search(f"{page.selector(node)} {page.selector(page.parent(node))}".lower())
+            marks += warnings if is_message else []
         if marks and page.text(node) and controls.isdisjoint(page.lineage(node)):
             found.setdefault(marks[0], page.text(node)[:200])
     return found
@@ -95,7 +101,8 @@ def expect(before: Page, after: Page, values: Values, used: Values) -> Expectati
     was, now, in_old, in_new = before.observation, after.observation, {*old}, {*new}
     telling = {name: value for name, value in used.items() if len(value) >= MIN_TELLING}
     hidden = [name for name, value in telling.items() if _count_cells(value, before) and not _count_cells(value, after)]
-    stayed = shape_of(templated_address(before.url, values)) == shape_of(address)
+    # A list that is loaded again may gain a query, such as its page's size.
+    stayed = len({shape_of(each.partition("?")[0]) for each in (templated_address(before.url, values), address)}) == 1
     return Expectation(
         address=address,
         gained=_sample(each for each in new if each not in in_old),
@@ -153,7 +160,7 @@ def unmet(expected: Expectation, each_values: Sequence[Values], before: Page, pa
     shares += [(_EVIDENCE_WEIGHT, 1)] * bool(expected.hides)
     if expected.sent:
         if now.sent_at <= was.sent_at and now.text == was.text and now.url == was.url:
-            return "nothing was sent"
+            return "the page did not react, and may have refused a field"
         shares.append((_EVIDENCE_WEIGHT, now.sent_at > was.sent_at))
     return None if _mean(shares) >= _MET_AT else "the page is not the one that it led to before"
 

@@ -28,6 +28,14 @@ class Parameter(Wire):
     is_list: bool = Field(default=False, description="The steps that use it are repeated for each item")
 
 
+class Column(Wire):
+    """Which of a row's cells names its record."""
+
+    position: int | None = Field(default=None, description="Among the cells of a table's row")
+    heading: str = ""
+    mark: str = Field(default="", description="Outside a table, the cell's first class")
+
+
 class Row(Wire):
     """Which of several like elements is meant: the one that stands with this text."""
 
@@ -35,6 +43,7 @@ class Row(Wire):
     exact: bool = Field(default=True, description="The text is a whole cell, and not some words of one")
     height: int = Field(default=0, description="How many ancestors lie between the element and its row")
     path: str = Field(default="", description="The tags of the cell and of its parent")
+    column: Column | None = None
     also: list[Template] = Field(default_factory=list, description="Other cells that the row must have")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from backseat_shared.routines.columns import is_in_column, wrappers_of
 from backseat_shared.routines.page import Page, fold
 from backseat_shared.routines.patterns import whole
 from backseat_shared.routines.routine import Row, Values
@@ -46,12 +47,9 @@ def _is_placed(row: Row, page: Page, cell: int) -> bool:
     """A cell may come alone in its wrapper in one row, and with a badge beside it in another."""
     if not row.path or not page.is_outlined:
         return True
-    wrappers = [cell]
-    while len(children := page.children(wrappers[-1])) == 1:
-        wrappers.append(children[0])
     own = row.path.split()
-    paths = [cell_path(page, each).split() for each in wrappers]
-    return any(path == own or path[1:] == own[:1] for path in paths)
+    paths = [cell_path(page, each).split() for each in wrappers_of(page, cell)]
+    return any(path == own or path[1:] == own[:1] for path in paths) and is_in_column(row.column, page, cell)
 
 
 def _are_rows(page: Page, one: int, other: int) -> bool:

@@ -12,7 +12,7 @@ from backseat_shared.routines.dates import FORMATS, spell_date
 from backseat_shared.routines.routine import Values
 
 _TOKEN = re.compile(r"\{\{|\}\}|\{(\w+)(?::([^{}]+))?\}")
-_PLAIN = ("parameters", "example", "others", "complaints", "target", "start_target", "end_target")
+_PLAIN = ("parameters", "example", "others", "complaints", "column", "target", "start_target", "end_target")
 """The fields of a routine that are not templates."""
 
 Part = TypeVar("Part", bound=BaseModel)
