@@ -7,6 +7,7 @@ from filelock import FileLock
 
 from backseat_backend.cli.console import printable
 from backseat_backend.cli.run import web_address
+from backseat_backend.data.browser_profile import note_forgetting
 from support import BACKSEAT, backseat, environment
 
 URL = "http://127.0.0.1/"
@@ -65,7 +66,10 @@ def test_a_page_cannot_drive_the_terminal():
 
 
 def test_up_without_a_display_says_so_serves_on_and_leaves_no_trainer_behind(store):
-    command = [*BACKSEAT, "up", "--port", "0"]
+    command, history = [*BACKSEAT, "up", "--port", "0"], store.home / "browser/History"
+    history.parent.mkdir()
+    history.write_text("https://bank.test/")
+    note_forgetting(store.home, ["bank.test"], [], everything=False)  # as while the browser was open
     with subprocess.Popen(command, env=environment(store.home), stderr=subprocess.PIPE, text=True) as up:
         try:
             said = ""
@@ -73,7 +77,7 @@ def test_up_without_a_display_says_so_serves_on_and_leaves_no_trainer_behind(sto
                 line = up.stderr.readline()
                 assert line, said
                 said += line
-            assert "no display" in said and "chrome://extensions" in said
+            assert "no display" in said and "chrome://extensions" in said and not history.exists()
             port, token = said.split("side panel:\n")[1].split()[0].split("-")
             assert token == (store.home / "token").read_text()
             socket.create_connection(("127.0.0.1", int(port))).close()

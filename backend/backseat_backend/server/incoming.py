@@ -39,7 +39,7 @@ def _clean(value: Any, length: int | None) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(_clean(each, length) for each in value)
     if isinstance(value, BaseModel):
-        changes = {}
+        changes: dict[str, Any] = {}
         for name, old in vars(value).items():
             if old and name != "screenshot":
                 new = _clean(old, length and _LENGTHS.get(name, MAX_OTHER_TEXT))
