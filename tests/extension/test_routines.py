@@ -199,6 +199,31 @@ async def test_a_question_is_answered_from_where_the_selected_answer_stood(rig):
     assert (episode.answer, episode.checked, rig.site.posted) == ("$3.30", True, [])
 
 
+async def test_an_empty_cell_is_no_answer_and_is_told_from_a_missing_row(rig):
+    url = people(rig, ("Ann", "Kiel"), ("Bob", "Rome"), ("Cy", "Ulm"))
+    await teach(rig, url, "Where does Bob live?", lambda: rig.page.get_by_text("Rome").click(click_count=3))
+    url = people(rig, ("Sam", "Oslo"), ("Eve", ""), ("Kim", "Bonn"))
+    assert (await run(rig, url, "Where does Kim live?")).answer == "Bonn"
+    for name, reason in (("Eve", "“Eve” is on the page, but"), ("Joe", "no row has “Joe”")):
+        episode = await run(rig, url, f"Where does {name} live?")
+        assert episode.answer is None and reason in episode.error
+
+
+async def test_where_no_routine_fits_the_local_models_step_is_called_a_guess_and_waits(rig):
+    await teach_note(rig)
+    await start(rig, form(rig), "Save a note a unless it exists in Home", Small('click("Discard")'))
+    refused = set()
+
+    def refuse_offers():
+        if (offer := status(rig).offer) and offer.id not in refused:
+            refused.add(offer.id)
+            rig.loop.deliver(Chosen(id=new_id(), episode_id=rig.episode.id, offer_id=offer.id, yes=False))
+        return status(rig).proposal
+
+    await until(refuse_offers, 300)
+    assert "the local model's guess" in status(rig).proposal.warning and not rig.site.posted
+
+
 async def test_a_value_in_doubt_is_put_to_the_user_and_the_allowed_turn_is_trained_on(rig):
     await teach_note(rig)
     await start(rig, form(rig), "Save a note call Ana, then Bo in Home")

@@ -1,23 +1,22 @@
 """Makes a routine of a task's sentence and what was done for it."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import islice
 
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.calls import Call
-from backseat_shared.protocol.observation import Element, Selection
-from backseat_shared.routines.align import ROW_MARKUP, Alignment, cells_in, scope_of
-from backseat_shared.routines.columns import column_of
+from backseat_shared.protocol.observation import Selection
+from backseat_shared.routines._identifying import identify
+from backseat_shared.routines._sources import CODE, place_in, reads_back, source_of
+from backseat_shared.routines.align import ROW_MARKUP, Alignment
 from backseat_shared.routines.expectations import expect, holds_value, record_of
 from backseat_shared.routines.lists import with_lists
-from backseat_shared.routines.locate import CHOICE_ROLES, Found, describe, gist_of, locate, rivals_of
+from backseat_shared.routines.locate import Found, locate, rivals_of
 from backseat_shared.routines.moves import Move, is_paging, without_detours
 from backseat_shared.routines.page import Page, fold
-from backseat_shared.routines.patterns import shows, spelled, templated, templated_address
-from backseat_shared.routines.places import label_of, node_with, place_of, read
+from backseat_shared.routines.patterns import shows, spelled, templated_address
+from backseat_shared.routines.places import node_with
 from backseat_shared.routines.routine import (
     MAX_PARAMETERS,
     MAX_STEPS,
@@ -25,169 +24,15 @@ from backseat_shared.routines.routine import (
     Evidence,
     Place,
     Routine,
-    Row,
     Step,
     Values,
 )
-from backseat_shared.routines.rows import cell_path
-from backseat_shared.routines.templates import bind, fill, literal, names_in, parts_of, slot, slots_in
+from backseat_shared.routines.templates import bind, fill, names_in, slot, slots_in
 from backseat_shared.routines.text_edits import as_edit
-
-_CODE = re.compile(r"(?=\S*[\d@])\w[\w.,/:@-]+\w")
-_LEGACY_HEIGHT = 3
-"""A page stored by the last release does not say how far a control stood from its row's text."""
 
 
 class NotARoutine(BackseatError):
     """Its text says why."""
-
-
-@dataclass(frozen=True)
-class _Source:
-    """A typed text that stood on an earlier page."""
-
-    move: int
-    place: Place
-
-
-def _is_frame(template: str, cell: int, page: Page) -> bool:
-    """Tells whether a cell's words around a value are the same in every row, as "To:" is, or there are none."""
-    (before, _, _), *_, (after, _, _) = parts_of(template)
-    if not re.search(r"\w", before + after):
-        return True
-    column = [text for node, text in page.cells.items() if page.signature(node) == page.signature(cell)]
-    framed = {text for text in column if text.startswith(before) and text.endswith(after)}
-    is_label = not after and re.fullmatch(r"\w+: ", before) is not None
-    return is_label or len(framed) > 3
-
-
-def _row_by_values(scope: Sequence[int], page: Page, values: Values) -> Row | None:
-    """Returns the row by its cells that show values: whole cells if there are any, or else one that holds a value."""
-    exact: dict[str, tuple[int, int, str]] = {}
-    partial: list[tuple[int, int, str]] = []
-    for height, node in cells_in(scope, page):
-        template = templated(page.cells[node], values, shortest=1)
-        names = names_in(template)
-        if names and _is_frame(template, node, page):
-            if names[0] not in exact or len(template) < len(exact[names[0]][2]):
-                exact[names[0]] = height, node, template
-        elif names and len(values[names[0]]) > 2:
-            partial.append((height, node, slot(names[0])))
-    whole = sorted(exact.values(), key=lambda each: -len(page.cells[each[1]]))
-    best = next(iter(whole), None) or min(partial, key=lambda each: len(page.cells[each[1]]), default=None)
-    if best is None:
-        return None
-    height, node, cell = best
-    if not page.is_outlined:
-        return Row(cell=cell, height=_LEGACY_HEIGHT)
-    also = [template for _, _, template in whole[1:]]
-    column = column_of(page, node, scope)
-    return Row(cell=cell, exact=bool(whole), height=height, path=cell_path(page, node), column=column, also=also)
-
-
-def _row_by_text(element: Element, scope: Sequence[int], page: Page, preferred: str) -> Row | None:
-    """Returns the row of one of several twins that the sentence does not name, by a short text of its own."""
-    counts = Counter(map(fold, page.cells.values()))
-    cells = [(height, node) for height, node in cells_in(scope, page) if counts[fold(page.cells[node])] == 1]
-    own = [
-        (height, node) for height, node in cells if page.cells[node] != element.label and len(page.cells[node]) <= 80
-    ]
-    if not own:
-        return None
-    height, node = next((each for each in own if page.cells[each[1]] == preferred), own[0])
-    height = height if page.is_outlined else _LEGACY_HEIGHT
-    return Row(cell=literal(page.cells[node]), height=height, path=cell_path(page, node))
-
-
-def _described(element: Element, move: Move, values: Values, opened: Collection[str], last_label: str) -> Description:
-    """Tries the surest way to tell the element first, and takes the first that finds it on its own page.
-
-    `opened` names the records whose page the routine has gone to. `last_label` is that of the step before.
-    """
-    page, scope = move.before, scope_of(element, move.before)
-    plain = describe(element, page, values)
-    label = templated(element.label, values, shortest=1)
-    rest = re.findall(r"[^\W\d]+", fill(label, dict.fromkeys(names_in(label), "")))
-    peers = page.peers(element)
-    is_pressed = move.call.name not in ("write", "select")
-    is_twin = any(gist_of(each.label) == gist_of(element.label) for each in peers)
-    # A label such as "Delete Invoice 12" has the same other words in every row. A mail's whole line does not.
-    is_regular = len(rest) <= 2 or not peers or any(all(word in each.label for word in rest) for each in peers)
-    is_value = bool(names_in(label)) and (not rest or min(map(len, map(values.__getitem__, names_in(label)))) > 2)
-    is_in_row = bool(scope) and (bool(peers) or page.is_within(element.node, ROW_MARKUP))
-    row = _row_by_values(scope, page, values) if is_twin or (is_pressed and is_in_row) else None
-    is_listed = is_twin or any(re.search(ROW_MARKUP, page.selector(e)) or page.is_list_item(e) for e in scope[-1:])
-    if row and not is_listed and slots_in(row) <= {*opened}:
-        row = None
-
-    ways = []
-    if is_value and is_pressed and not rest:
-        ways.append(plain.model_copy(update={"label": label}))
-    if row and (is_value or is_twin or element.role not in (*CHOICE_ROLES, "menuitem", "tab")):
-        # A label that no other row has, or that holds a number or a date, is the record's own.
-        elsewhere = [each.label for each in peers if scope[-1] not in page.lineage(each.node)]
-        is_unshared = bool(elsewhere) and element.label not in elsewhere
-        if is_value or (is_listed and (is_unshared or re.search(r"\d", element.label))):
-            ways.append(plain.model_copy(update={"row": row, "label": ""}))
-        if not is_value:
-            ways.append(plain.model_copy(update={"row": row}))
-    if is_value and is_pressed and is_regular:
-        ways.insert(0 if not (row and row.exact) else len(ways), plain.model_copy(update={"label": label}))
-    if is_twin and not element.href and (constant := _row_by_text(element, scope, page, last_label)):
-        ways.append(plain.model_copy(update={"row": constant}))
-    found = ((way, locate(way, values, page, may_be_renamed=False)) for way in ways)
-    fitting = (way for way, each in found if isinstance(each, Found) and _is_as_good(each.element, element))
-    return next(fitting, ways[0] if ways and is_value else plain)
-
-
-def _is_as_good(found: Element, element: Element) -> bool:
-    return found is element or (found.href is not None and found.href == element.href)
-
-
-def _place_in(selection: Selection, page: Page, values: Values) -> Place:
-    holders = [*islice(page.lineage(selection.node), 7)]
-    top = next((index for index, node in enumerate(holders) if re.search(ROW_MARKUP, page.selector(node))), None)
-    for scope in ([holders[: top + 1]] if top is not None else []) + [holders]:
-        row = _row_by_values([each for each in scope if page.parent(each) >= 0], page, values)
-        is_own = row is not None and fold(fill(row.cell, values)) != fold(selection.text)
-        if row and is_own and row.exact and _is_repeated(scope[min(row.height, len(scope) - 1)], page):
-            place = place_of(selection.text, selection.node, page, values, row)
-            if _reads_back(place, values, page):
-                return place
-    return place_of(selection.text, selection.node, page, values)
-
-
-def _is_repeated(node: int, page: Page) -> bool:
-    def kind(each: int) -> object:
-        return page.tag(each), page.classes(each)[:1]
-
-    for holder in islice(page.lineage(node), 3):
-        siblings = [each for each in page.children(page.parent(holder)) if kind(each) == kind(holder)]
-        if len(siblings) > 1 or re.search(ROW_MARKUP, page.selector(holder)):
-            return True
-    return False
-
-
-def _reads_back(place: Place, values: Values, page: Page) -> bool:
-    text = read(place, values, page)
-    return isinstance(text, str) and fold(text) == fold(place.example)
-
-
-def _source_of(text: str, moves: Sequence[Move], values: Values) -> _Source | None:
-    """Any text may stand on a page by chance. It was copied if it was selected, is a code, or has a label."""
-    for index, page in reversed([*enumerate(each.before for each in moves)]):
-        selection = page.observation.selection
-        if not selection or fold(selection.text) != fold(text) or selection.node not in page.nodes:
-            node = node_with(text, page)
-            if node is None or not shows(page.text(node), text) or page.is_within(node, r"^(button|option|select)\b"):
-                continue
-            is_labelled = fold(page.text(node)) == fold(text) and label_of(page, node)
-            if not (_CODE.search(text) or is_labelled):
-                continue
-            selection = Selection(text=text, node=node)
-        if _reads_back(place := _place_in(selection, page, values), values, page):
-            return _Source(index, place)
-    return None
 
 
 class _Compiler:
@@ -210,8 +55,8 @@ class _Compiler:
                     return slot(name)
         template = spelled(text, self.values)
         rest = fill(template, dict.fromkeys(names_in(template), " "))
-        for copied in dict.fromkeys([rest.strip(), *_CODE.findall(rest)]):
-            source = len(copied) > 2 and copied in rest and _source_of(copied, self._moves[: index + 1], self.values)
+        for copied in dict.fromkeys([rest.strip(), *CODE.findall(rest)]):
+            source = len(copied) > 2 and copied in rest and source_of(copied, self._moves[: index + 1], self.values)
             if source:
                 name, rest = f"read_{sum(map(len, self.reads.values())) + 1}", rest.replace(copied, " ")
                 self.reads.setdefault(source.move, {})[name] = source.place
@@ -264,9 +109,9 @@ class _Compiler:
         move, call = self._moves[index], self._call(index)
         last = self._moves[index - 1].element if index else None
         known = self.values, self._opened, last.label if last else ""
-        description = _described(move.element, move, *known) if move.element else None
+        description = identify(move.element, move, *known) if move.element else None
         end = move.before.named(move.call.end_target) if move.call.name == "drag" else None
-        end_description = end and _described(end, move, *known)
+        end_description = end and identify(end, move, *known)
         writes = _writes(move, self._moves)
         if description and writes:  # what a toggle turned into
             turned = [each.label for each in rivals_of(description, self.values, move.after)]
@@ -371,8 +216,8 @@ def compile_routine(sentence: str, moves: Sequence[Move], last: Page, response: 
     compiler.used = dict.fromkeys(names_in(start), -1)
     steps = compiler.steps()
     steps = [step for index, step in enumerate(steps) if not _is_only_paging(index, moves, steps)]
-    answer = selection and _place_in(selection, last, compiler.values)
-    if answer and not _reads_back(answer, compiler.values, last):
+    answer = selection and place_in(selection, last, compiler.values)
+    if answer and not reads_back(answer, compiler.values, last):
         raise NotARoutine("the selected answer cannot be found again on its page")
     if answer is None:  # a link can write too, so the job's last step is taken to
         steps[-1] = steps[-1].model_copy(update={"writes": True})

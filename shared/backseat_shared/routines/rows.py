@@ -94,7 +94,9 @@ def in_row(row: Row, values: Values, scores: Mapping[int, float], page: Page) ->
     like = {node: score for node, score in scores.items() if score >= top - _LIKE}
     found = {cell: _beside(cell, like, row, values, page) for cell in _cells_with(row, values, page)}
     nodes = {cell: node for cell, node in found.items() if node is not None}
+    if not found:
+        return Missing(f"no row has “{wanted}”", wants_row=bool(names_in(row.cell) or scores))
     if not nodes:
-        return Missing(f"no row has “{wanted}”", wants_row=not found and bool(names_in(row.cell) or scores))
+        return Missing(f"“{wanted}” is on the page, but what is wanted is not beside it")
     same_case = [node for cell, node in nodes.items() if page.text(cell) == wanted]
     return [*dict.fromkeys(same_case or nodes.values())]
