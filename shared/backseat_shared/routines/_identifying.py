@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from backseat_shared.protocol.observation import Element
-from backseat_shared.routines.align import ROW_MARKUP, cells_in, scope_of
+from backseat_shared.routines._markup import ROW_MARKUP, is_entry
+from backseat_shared.routines.align import cells_in, scope_of
 from backseat_shared.routines.columns import column_of
 from backseat_shared.routines.locate import CHOICE_ROLES, Found, describe, gist_of, locate
 from backseat_shared.routines.moves import Move
@@ -89,7 +90,7 @@ def identify(element: Element, move: Move, values: Values, opened: Collection[st
     is_value = bool(names_in(label)) and (not rest or min(map(len, map(values.__getitem__, names_in(label)))) > 2)
     is_in_row = bool(scope) and (bool(peers) or page.is_within(element.node, ROW_MARKUP))
     row = row_by_values(scope, page, values) if is_twin or (is_pressed and is_in_row) else None
-    is_listed = is_twin or any(re.search(ROW_MARKUP, page.selector(e)) or page.is_list_item(e) for e in scope[-1:])
+    is_listed = is_twin or (bool(scope) and is_entry(scope[-1], page))
     if row and not is_listed and slots_in(row) <= {*opened}:
         row = None
 

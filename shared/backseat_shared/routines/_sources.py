@@ -7,7 +7,7 @@ from itertools import islice
 
 from backseat_shared.protocol.observation import Selection
 from backseat_shared.routines._identifying import row_by_values
-from backseat_shared.routines.align import ROW_MARKUP
+from backseat_shared.routines._markup import is_marked_row, up_to_row
 from backseat_shared.routines.moves import Move
 from backseat_shared.routines.page import Page, fold
 from backseat_shared.routines.patterns import shows
@@ -31,8 +31,7 @@ class _Source:
 
 def place_in(selection: Selection, page: Page, values: Values) -> Place:
     holders = [*islice(page.lineage(selection.node), 7)]
-    top = next((index for index, node in enumerate(holders) if re.search(ROW_MARKUP, page.selector(node))), None)
-    for scope in ([holders[: top + 1]] if top is not None else []) + [holders]:
+    for scope in filter(None, (up_to_row(holders, page), holders)):
         row = row_by_values([each for each in scope if page.parent(each) >= 0], page, values)
         is_own = row is not None and fold(fill(row.cell, values)) != fold(selection.text)
         if row and is_own and row.exact and _is_repeated(scope[min(row.height, len(scope) - 1)], page):
@@ -48,7 +47,7 @@ def _is_repeated(node: int, page: Page) -> bool:
 
     for holder in islice(page.lineage(node), 3):
         siblings = [each for each in page.children(page.parent(holder)) if kind(each) == kind(holder)]
-        if len(siblings) > 1 or re.search(ROW_MARKUP, page.selector(holder)):
+        if len(siblings) > 1 or is_marked_row(holder, page):
             return True
     return False
 

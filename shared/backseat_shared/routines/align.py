@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from backseat_shared.prompt.mentions import FILLERS
 from backseat_shared.protocol.observation import Element
+from backseat_shared.routines._markup import ROW_MARKUP, is_entry, is_marked_row
 from backseat_shared.routines.dates import date_in
 from backseat_shared.routines.locate import CHOICE_ROLES, gist_of
 from backseat_shared.routines.match import QUOTATION, template_of
@@ -18,7 +19,6 @@ from backseat_shared.routines.routine import Parameter
 
 Span = tuple[int, int]
 
-ROW_MARKUP = r"^(tr|li|article)\b|\[(row|listitem|option|treeitem)\]"
 _MENU_MARKUP = r"^(nav|header)\b|\[(navigation|toolbar|tablist|menubar)\]"
 _MAX_HEIGHT, _MAX_ROW_NODES, _MAX_CHOICES = 8, 250, 60
 _SEARCH_REACH = 3
@@ -38,8 +38,7 @@ def scope_of(element: Element, page: Page) -> list[int]:
             break
         scope.append(node)
         is_repeated = any(each != node and each in with_peer for each in page.children(page.parent(node)))
-        is_entry = re.search(ROW_MARKUP, page.selector(node)) or page.is_list_item(node)
-        if page.tag(node) == "tr" or (not twins and is_repeated and is_entry):
+        if page.tag(node) == "tr" or (not twins and is_repeated and is_entry(node, page)):
             break
     return scope
 
@@ -198,7 +197,7 @@ class Alignment:
             yield span, [each.label for each in (element, *peers)]
             return
         scope = scope_of(element, page)
-        is_row = bool(scope) and (bool(peers) or bool(re.search(ROW_MARKUP, page.selector(scope[-1]))))
+        is_row = bool(scope) and (bool(peers) or is_marked_row(scope[-1], page))
         controls = {fold(each.label) for each in page.elements if each.role != "link" or each is element}
         counts = [fold(text) for text in page.cells.values()]
         texts = [page.cells[node] for _, node in cells_in(scope, page)] if is_row and (is_pressed or is_twin) else []

@@ -8,8 +8,9 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Selection
 from backseat_shared.routines._identifying import identify
+from backseat_shared.routines._markup import up_to_row
 from backseat_shared.routines._sources import CODE, place_in, reads_back, source_of
-from backseat_shared.routines.align import ROW_MARKUP, Alignment
+from backseat_shared.routines.align import Alignment
 from backseat_shared.routines.expectations import expect, holds_value, record_of
 from backseat_shared.routines.lists import with_lists
 from backseat_shared.routines.locate import Found, locate, rivals_of
@@ -206,8 +207,7 @@ def compile_routine(sentence: str, moves: Sequence[Move], last: Page, response: 
     alignment.find_parameters(moves)
     if selection:
         holders = [*islice(last.lineage(selection.node), 6)]
-        top = next((at for at, node in enumerate(holders) if re.search(ROW_MARKUP, last.selector(node))), 3)
-        alignment.find_row_of_answer(holders[: top + 1], selection.text, last)
+        alignment.find_row_of_answer(up_to_row(holders, last) or holders[:4], selection.text, last)
     compiler = _Compiler(moves, alignment.values, alignment.dates)
     first = moves[0].before if moves else last
     start = spelled(
