@@ -95,8 +95,6 @@ def identify(element: Element, move: Move, values: Values, opened: Collection[st
         row = None
 
     ways = []
-    if is_value and is_pressed and not rest:
-        ways.append(plain.model_copy(update={"label": label}))
     if row and (is_value or is_twin or element.role not in (*CHOICE_ROLES, "menuitem", "tab")):
         # A label that no other row has, or that holds a number or a date, is the record's own.
         elsewhere = [each.label for each in peers if scope[-1] not in page.lineage(each.node)]
@@ -106,7 +104,7 @@ def identify(element: Element, move: Move, values: Values, opened: Collection[st
         if not is_value:
             ways.append(plain.model_copy(update={"row": row}))
     if is_value and is_pressed and is_regular:
-        ways.insert(0 if not (row and row.exact) else len(ways), plain.model_copy(update={"label": label}))
+        ways.insert(len(ways) if rest and row and row.exact else 0, plain.model_copy(update={"label": label}))
     if is_twin and not element.href and (constant := _row_by_text(element, scope, page, last_label)):
         ways.append(plain.model_copy(update={"row": constant}))
     found = ((way, locate(way, values, page, may_be_renamed=False)) for way in ways)
