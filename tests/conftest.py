@@ -24,3 +24,11 @@ def model():
     from backseat_shared.model.load import LocalModel
 
     return LocalModel(CPU_MODEL)
+
+
+@pytest.fixture
+def dry_run(monkeypatch):
+    """The gradient steps that training would have taken."""
+    from dry_training import record_steps
+
+    return record_steps(monkeypatch)
