@@ -11,14 +11,14 @@ import openai
 
 from backseat_backend.cli.console import say, show_logs
 from backseat_backend.cli.pupils import Pupils
-from backseat_backend.practice.exercise import Demonstrator
+from backseat_backend.envs.exercise import Demonstrator
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extracting, unextracted
 from backseat_shared.settings import CPU_MODEL, Settings
 from backseat_shared.store.adapters import history
 from backseat_shared.store.agents import add_agent
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Standing
+from backseat_shared.tables import Standing
 from examples import gui, shell, swe, tools
 from examples.session import Agent
 from scripts.benchmarks.figure import Figure

@@ -9,7 +9,7 @@ from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import Click
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor
+from backseat_shared.tables import Actor
 
 
 class Stubborn:
@@ -35,11 +35,13 @@ async def backend(settings: Settings) -> None:
 def trainer(settings: Settings) -> None:
     """With the real weights, and one step on one correction for an update."""
     from backseat_backend.cli.train import train
-    from backseat_trainer import agenda, mending, planning, update
+    from backseat_trainer.online import plan, repair
+    from backseat_trainer.online import train as online_train
+    from backseat_trainer.service import schedule
 
-    agenda.CORRECTIONS_PER_UPDATE = update.STEPS = planning.SHIPPED_IN_EXAM = 1
-    mending.WATCHED = planning.OLDER_PER_UPDATE = planning.USERS_IN_EXAM = planning.LOOKED_AT = planning.SIBLINGS = 1
-    update.STEPS_PER_EXTRA_SAMPLE = 0
+    schedule.CORRECTIONS_PER_UPDATE = online_train.STEPS = plan.SHIPPED_IN_EXAM = 1
+    repair.WATCHED = plan.OLDER_PER_UPDATE = plan.USERS_IN_EXAM = plan.LOOKED_AT = plan.SIBLINGS = 1
+    online_train.STEPS_PER_EXTRA_SAMPLE = 0
     train(settings, once=False, until_stdin_closes=False)
 
 

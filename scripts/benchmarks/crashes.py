@@ -16,10 +16,10 @@ from random import Random
 from playwright.async_api import Error, Page, expect
 
 from backseat_backend.cli.console import say
-from backseat_backend.practice.browsers import PairedBrowser, paired_browser
-from backseat_backend.practice.exercise import Demonstrator
-from backseat_backend.practice.simulated_user import SimulatedUser
-from backseat_backend.practice.site import local_site
+from backseat_backend.envs.exercise import Demonstrator
+from backseat_backend.harness.chromium import PairedBrowser, paired_browser
+from backseat_backend.harness.local_site import local_site
+from backseat_backend.harness.simulated_user import SimulatedUser
 from backseat_backend.server.access import extension_origin, lasting_token
 from backseat_backend.server.app import serving
 from backseat_shared.errors import BackseatError
@@ -28,7 +28,7 @@ from backseat_shared.protocol.calls import target_of
 from backseat_shared.settings import CPU_MODEL, Settings
 from backseat_shared.store.adapters import history, serving_adapter
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Outcome
+from backseat_shared.tables import Actor, Outcome
 from scripts.benchmarks.figure import Figure
 
 KILLS, PER_TASK = 50, 6

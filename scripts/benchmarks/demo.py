@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 
 from backseat_backend.cli.demo import carry_out
+from backseat_backend.demo.experiment import plan
+from backseat_backend.demo.shop import DELIVERIES
 from backseat_backend.policy.local import LocalPolicy
-from backseat_backend.practice.demo import plan
-from backseat_backend.practice.shop import DELIVERIES
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import CPU_MODEL, Settings
 from backseat_shared.store.store import Store

@@ -12,21 +12,21 @@ from random import Random
 import psutil
 
 from backseat_backend.cli.console import say
+from backseat_backend.envs.miniwob import SCRIPTS
+from backseat_backend.envs.miniwob_experts import STEPS
+from backseat_backend.envs.task_files import Task
+from backseat_backend.harness.local_site import Site, local_site
 from backseat_backend.policy.base import Reply, Respond
-from backseat_backend.practice.miniwob import SCRIPTS
-from backseat_backend.practice.miniwob_steps import STEPS
-from backseat_backend.practice.rollouts import BLAME, Rollout
-from backseat_backend.practice.run import Practice, Recipe
-from backseat_backend.practice.site import Site, local_site
-from backseat_backend.practice.station import Limits
-from backseat_backend.practice.subjects import Subject, subjects_of
-from backseat_backend.practice.task_files import Task
-from backseat_backend.practice.throwaway import MARK
+from backseat_backend.practice.collect import Practice, Recipe
+from backseat_backend.practice.task_sampler import Subject, subjects_of
+from backseat_backend.rollout.rollouts import BLAME, Rollout
+from backseat_backend.rollout.sandbox import MARK
+from backseat_backend.rollout.worker import Limits
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import Click, Done
 from backseat_shared.store.adapters import Published
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Group, GroupState
+from backseat_shared.tables import Group, GroupState
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.playing import rollouts_on, scratch_store
 

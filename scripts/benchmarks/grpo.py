@@ -9,17 +9,17 @@ import torch
 
 from backseat_backend.cli.console import say
 from backseat_backend.cli.practice import a_trainer
+from backseat_backend.envs.task_files import miniwob_tasks
 from backseat_backend.policy.base import Respond
 from backseat_backend.policy.local import LocalPolicy
-from backseat_backend.practice.rollouts import Rollout
-from backseat_backend.practice.run import Practice, Recipe
-from backseat_backend.practice.station import Limits
-from backseat_backend.practice.subjects import subjects_of
-from backseat_backend.practice.task_files import miniwob_tasks
+from backseat_backend.practice.collect import Practice, Recipe
+from backseat_backend.practice.task_sampler import subjects_of
+from backseat_backend.rollout.rollouts import Rollout
+from backseat_backend.rollout.worker import Limits
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import Published
-from backseat_shared.store.tables import Group, GroupState
+from backseat_shared.tables import Group, GroupState
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.playing import View, chosen, rollouts_on, scratch_store, solved, through, whole, without_history
 

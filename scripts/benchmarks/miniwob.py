@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from statistics import fmean
 
-from backseat_backend.practice.curriculum import SUITE
-from backseat_backend.practice.miniwob_steps import VISUAL
-from backseat_backend.practice.task_files import miniwob_tasks
+from backseat_backend.envs.demonstrations import SUITE
+from backseat_backend.envs.miniwob_experts import VISUAL
+from backseat_backend.envs.task_files import miniwob_tasks
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
 from scripts.benchmarks.figure import Figure

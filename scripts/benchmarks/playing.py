@@ -12,14 +12,14 @@ import typer
 from PIL import Image
 
 from backseat_backend.cli.console import say
+from backseat_backend.envs.task_files import Task
 from backseat_backend.policy.base import Respond
 from backseat_backend.policy.local import LocalPolicy
-from backseat_backend.practice.pacing import Pacer
-from backseat_backend.practice.pool import pool_of
-from backseat_backend.practice.rollouts import Rollouts
-from backseat_backend.practice.scoring import Scoring
-from backseat_backend.practice.station import Limits, LocalStation
-from backseat_backend.practice.task_files import Task
+from backseat_backend.rollout.pool import pool_of
+from backseat_backend.rollout.rate_limit import Pacer
+from backseat_backend.rollout.reward import Scoring
+from backseat_backend.rollout.rollouts import Rollouts
+from backseat_backend.rollout.worker import Limits, LocalStation
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
 from backseat_shared.prompt.context import Context

@@ -6,18 +6,18 @@ from functools import partial
 from random import Random
 
 from backseat_backend.cli.console import say
+from backseat_backend.envs import miniwob
+from backseat_backend.envs.demonstrations import HELD_OUT_SEEDS, open_exercise
+from backseat_backend.envs.exercise import Exercise, attempt
+from backseat_backend.envs.forms.tasks import DRILLS
+from backseat_backend.harness.chromium import PairedBrowser, paired_browser
+from backseat_backend.harness.local_site import local_site
 from backseat_backend.policy.local import LocalPolicy
-from backseat_backend.practice import miniwob
-from backseat_backend.practice.browsers import PairedBrowser, paired_browser
-from backseat_backend.practice.curriculum import HELD_OUT_SEEDS, open_exercise
-from backseat_backend.practice.drills.tasks import DRILLS
-from backseat_backend.practice.exercise import Exercise, attempt
-from backseat_backend.practice.site import local_site
 from backseat_backend.server.app import serving
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import EpisodeStatus
+from backseat_shared.tables import EpisodeStatus
 from scripts.benchmarks import unseen
 from scripts.benchmarks.figure import Figure
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 from random import Random
 
-from backseat_backend.practice.browsers import PairedBrowser
-from backseat_backend.practice.exercise import Exercise
-from backseat_backend.practice.site import Site
+from backseat_backend.envs.exercise import Exercise
+from backseat_backend.harness.chromium import PairedBrowser
+from backseat_backend.harness.local_site import Site
 
 TODOMVC = Path(__file__).parents[2] / "extension/node_modules/todomvc/examples"
 FRAMEWORKS = ("vanillajs", "react", "backbone", "knockoutjs", "angularjs", "vue")

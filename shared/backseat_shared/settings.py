@@ -11,8 +11,8 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from backseat_shared.errors import BackseatError, StoreError, summarise
+from backseat_shared.files import read_if_there, write_atomically
 from backseat_shared.sites import site_of
-from backseat_shared.store.files import read_if_there, write_atomically
 
 CPU_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 CHOICES_FILE = "choices.json"

@@ -13,11 +13,11 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import prepare
 from backseat_shared.prompt.context import Prompt
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Group, Turn
+from backseat_shared.tables import Group, Turn
+from backseat_trainer.data.samples import Preparer, Sample
+from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.group import group_advantages
-from backseat_trainer.optimiser import Optimiser
-from backseat_trainer.samples import Preparer, Sample
-from backseat_trainer.teacher import Graded, as_sampled
+from backseat_trainer.online.teacher import Graded, as_sampled
 
 LEARNING_RATE = 3e-4
 PASSES = 2

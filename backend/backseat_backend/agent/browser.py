@@ -7,14 +7,14 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import TypeVar
 
-from backseat_backend.agent.job import Failed
+from backseat_backend.episode.job import Failed
 from backseat_shared.addresses import drop_masked_parameters
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol import messages
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.limits import check_screenshot
 from backseat_shared.protocol.observation import Dialog, Observation
-from backseat_shared.store.tables import new_id
+from backseat_shared.tables import new_id
 
 ANSWER_SECONDS = 60
 DISCONNECTED = "The browser disconnected."

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 from backseat_backend.agent.browser import DISCONNECTED
 from backseat_backend.agent.dialogue import Dialogue
-from backseat_backend.agent.job import Cause, Failed, Stopped
-from backseat_backend.agent.transcript import Transcript
+from backseat_backend.episode.job import Cause, Failed, Stopped
+from backseat_backend.episode.transcript import Transcript
 from backseat_backend.policy.routine import RoutinePolicy
 from backseat_backend.routines import making
 from backseat_shared.errors import BackseatError, StoreError
 from backseat_shared.protocol.messages import Control, Phase
-from backseat_shared.store.tables import EpisodeStatus
+from backseat_shared.tables import EpisodeStatus
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from backseat_backend.agent.browser import View
-from backseat_backend.agent.transcript import SECRET_FEEDBACK, Transcript
+from backseat_backend.episode.transcript import SECRET_FEEDBACK, Transcript
 from backseat_shared.lessons.capture import is_hand_over, is_secret
 from backseat_shared.lessons.grounding import element_named
 from backseat_shared.lessons.sign_in import sign_in_elements
@@ -16,7 +16,7 @@ from backseat_shared.prompt.steps import USER_FEEDBACK
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, target_of
 from backseat_shared.protocol.messages import Acted, Remarked, UserEvent
 from backseat_shared.protocol.observation import Observation
-from backseat_shared.store.tables import Actor, Outcome, Turn
+from backseat_shared.tables import Actor, Outcome, Turn
 
 
 def _revises(event: Acted, earlier: Call, earlier_page: Observation | None) -> bool:

@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
-from backseat_backend.agent import lessons
 from backseat_backend.agent.browser import Browser, View
 from backseat_backend.agent.correction import Correction, salvage
 from backseat_backend.agent.inbox import Inbox, interrupts, is_control
-from backseat_backend.agent.job import Stopped
-from backseat_backend.agent.transcript import Transcript
 from backseat_backend.agent.unlearned import note_on_unlearned
-from backseat_backend.agent.wording import describe
+from backseat_backend.episode.job import Stopped
+from backseat_backend.episode.transcript import Transcript
+from backseat_backend.policy import lessons
+from backseat_backend.wording import describe
 from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK
 from backseat_shared.protocol.calls import Call, Done
 from backseat_shared.protocol.messages import (
@@ -27,7 +27,7 @@ from backseat_shared.protocol.messages import (
     Status,
     UserEvent,
 )
-from backseat_shared.store.tables import Actor, Outcome, Turn
+from backseat_shared.tables import Actor, Outcome, Turn
 
 
 def proposal_of(proposal_id: str, calls: Sequence[Call], warning: str = "", routine: str = "") -> Proposal:

@@ -6,7 +6,7 @@ from backseat_shared.lessons.grounding import element_named
 from backseat_shared.prompt.steps import NO_EFFECT
 from backseat_shared.protocol.calls import Call, Done, target_of
 from backseat_shared.protocol.observation import Element, Observation
-from backseat_shared.store.tables import Outcome, Turn
+from backseat_shared.tables import Outcome, Turn
 
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 _ONLY_LOOKING = ("scroll", "hover", "wait", "done")

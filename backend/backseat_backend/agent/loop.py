@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from backseat_backend.agent import conclusion, repeats
+from backseat_backend.agent import conclusion, loop_detector
 from backseat_backend.agent.browser import DISCONNECTED, Browser, BrowserLost, View
 from backseat_backend.agent.conclusion import FINAL_PHASES as FINAL_PHASES
 from backseat_backend.agent.conclusion import Ending
 from backseat_backend.agent.dialogue import Dialogue
-from backseat_backend.agent.job import Cause, Failed
-from backseat_backend.agent.job import Job as Job
-from backseat_backend.agent.job import Stopped as Stopped
+from backseat_backend.agent.executor import Effect, Performer
 from backseat_backend.agent.locks import until_unlocked
 from backseat_backend.agent.masking import masked
 from backseat_backend.agent.obstacles import UNREADABLE, Obstacles, cause_of
-from backseat_backend.agent.performer import Effect, Performer
 from backseat_backend.agent.recovery import Recovered
-from backseat_backend.agent.transcript import Transcript
+from backseat_backend.episode.job import Cause, Failed
+from backseat_backend.episode.job import Job as Job
+from backseat_backend.episode.job import Stopped as Stopped
+from backseat_backend.episode.transcript import Transcript
 from backseat_backend.matching.models import load_matcher
 from backseat_backend.policy.base import Policy, is_remote
 from backseat_backend.policy.cascade import Cascade, HandOver
@@ -29,14 +29,14 @@ from backseat_backend.routines.choosing import Choice, choose, routines_in
 from backseat_backend.routines.requests import checked_values, usable_routine
 from backseat_backend.routines.risks import irreversible_steps
 from backseat_shared.errors import BackseatError
-from backseat_shared.prompt.mentions import FILLERS, words_of
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.messages import Control, UserEvent
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.sites import covers, site_of
 from backseat_shared.store.routines import Current
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Episode, EpisodeStatus, Outcome, Turn, new_id
+from backseat_shared.tables import Episode, EpisodeStatus, Outcome, Turn, new_id
+from backseat_shared.text.mentions import FILLERS, words_of
 
 
 class AgentLoop:
@@ -54,7 +54,7 @@ class AgentLoop:
         self._performer = Performer(browser, self.transcript, self._dialogue, job, self._glance, self._unseen_sites)
         self._cascade = Cascade(policy, self.transcript, job, load_matcher())
         self._inbox = self._dialogue.inbox
-        self._repeats, self._obstacles = repeats.Repeats(), Obstacles()
+        self._repeats, self._obstacles = loop_detector.Repeats(), Obstacles()
         self._stop: Control | None = None
         self._page: Observation | None = None
         for event in recovered.events if recovered else ():
@@ -268,8 +268,8 @@ class AgentLoop:
     async def _after(self, turn: Turn, effect: Effect, view: View) -> View:
         """Returns the page for the next turn."""
         count = 0 if effect.answer is not None or turn.routine else self._repeats.count(turn)
-        if count >= repeats.WARN_AT:
-            warned = f"{turn.feedback[-1]}; {repeats.WARNING.format(count=count)}"
+        if count >= loop_detector.WARN_AT:
+            warned = f"{turn.feedback[-1]}; {loop_detector.WARNING.format(count=count)}"
             self.transcript.update(turn, feedback=[*turn.feedback[:-1], warned])
         if effect.request is not None:
             view = await self._dialogue.hand_over(effect.request, view, asking=effect.is_question)
@@ -281,7 +281,7 @@ class AgentLoop:
         self.transcript.set_next_state(turn, view)
         self._job.on_turn(turn)
         # A user who allows each repeat wants it.
-        if count >= repeats.STOP_AT and turn.outcome != Outcome.ALLOWED:
+        if count >= loop_detector.STOP_AT and turn.outcome != Outcome.ALLOWED:
             return await self._give_up_or_ask(
                 Failed("loop", f"The agent did the same {count} times: it is in a loop."), view
             )

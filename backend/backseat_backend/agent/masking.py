@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from backseat_backend.agent.guard import aimed_at
 from backseat_backend.policy.base import Reply
+from backseat_backend.safety.guard import aimed_at
 from backseat_shared.prompt.steps import MASK
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation

@@ -6,10 +6,10 @@ from sqlmodel import select
 
 from backseat_backend.agent.browser import DISCONNECTED, UNKNOWN_FEEDBACK, View
 from backseat_backend.agent.correction import Correction, salvage
-from backseat_backend.agent.transcript import Transcript
+from backseat_backend.episode.transcript import Transcript
 from backseat_shared.protocol.messages import EXTENSION_MESSAGE, Acted, Control, Remarked, Running, UserEvent
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome, Turn, new_id
+from backseat_shared.tables import Actor, Episode, EpisodeStatus, Outcome, Turn, new_id
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from backseat_backend.agent.transcript import Transcript
+from backseat_backend.episode.transcript import Transcript
 from backseat_shared.lessons.capture import lessons_in, why_no_lesson
-from backseat_shared.store.tables import Actor, Outcome, Turn
+from backseat_shared.tables import Actor, Outcome, Turn
 
 NOT_STORED = "No lesson was made, because this task is not being stored."
 

@@ -1,12 +1,12 @@
 """A reward or a remark, for one reply or a whole session."""
 
-from backseat_backend.chat.answer import ID_PREFIX
 from backseat_backend.chat.errors import Refusal, check_agent
 from backseat_backend.chat.request import Feedback
+from backseat_backend.chat.response import ID_PREFIX
 from backseat_backend.chat.sessions import close, newest_episode
 from backseat_backend.signals.extractor import extract
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Episode, Event, Turn, new_id
+from backseat_shared.tables import Episode, Event, Turn, new_id
 
 
 def _subject(store: Store, feedback: Feedback, key_holder: str | None) -> tuple[Episode, Turn | None]:

@@ -5,11 +5,11 @@ from datetime import timedelta
 
 from sqlmodel import col, func, select
 
-from backseat_backend.chat.question import Question
+from backseat_backend.chat.prompt import Question
 from backseat_shared.prompt.budget import cut
 from backseat_shared.prompt.conversation import pictures_in, since_the_reply, text_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, Episode, EpisodeStatus, Turn, now
+from backseat_shared.tables import BROWSER_AGENT, Episode, EpisodeStatus, Turn, now
 
 TASK_LENGTH = 300
 

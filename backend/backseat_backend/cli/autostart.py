@@ -8,8 +8,8 @@ from pathlib import Path
 
 from backseat_backend.cli.console import say
 from backseat_shared.errors import BackseatError
+from backseat_shared.files import replace_file
 from backseat_shared.settings import Settings
-from backseat_shared.store.files import replace_file
 
 ARGUMENTS = ["-P", "-m", "backseat_backend.cli", "up", "--no-browser"]
 

@@ -9,17 +9,17 @@ from sqlmodel import select
 
 from backseat_backend.cli.console import say
 from backseat_backend.data import exports, forgetting
-from backseat_backend.data.corrections import corrections_by_task
 from backseat_backend.data.exporting import export_adapter, export_dataset
 from backseat_backend.data.folders import BROWSER_FOLDER
 from backseat_backend.data.forgetting import Scope, episodes_in
+from backseat_backend.episode.corrections import corrections_by_task
 from backseat_backend.server.switches import site_named
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import adapter_as_typed
 from backseat_shared.store.agents import agent_named
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import SHORT_ID, Forgotten, Trace
+from backseat_shared.tables import SHORT_ID, Forgotten, Trace
 
 
 def _scope(store: Store, episodes: Sequence[str], sites: Sequence[str], everything: bool, agent: str | None) -> Scope:

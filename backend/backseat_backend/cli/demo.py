@@ -10,19 +10,19 @@ from dataclasses import asdict, dataclass
 from filelock import FileLock, Timeout
 
 from backseat_backend.cli.console import say
-from backseat_backend.cli.parts import AWAITED, make_policy, run_until_signalled, trainer_process
+from backseat_backend.cli.wiring import AWAITED, make_policy, run_until_signalled, trainer_process
+from backseat_backend.demo import experiment
+from backseat_backend.demo.shop import Checkout
+from backseat_backend.harness.chromium import PairedBrowser, paired_browser
+from backseat_backend.harness.local_site import Site, local_site
 from backseat_backend.policy.base import Policy
-from backseat_backend.practice import demo as experiment
-from backseat_backend.practice.browsers import PairedBrowser, paired_browser
-from backseat_backend.practice.shop import Checkout
-from backseat_backend.practice.site import Site, local_site
 from backseat_backend.server.app import serving
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import history, learned_turn_ids
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Standing
-from backseat_trainer.ancestry import TRIES
+from backseat_shared.tables import Standing
+from backseat_trainer.service.lineage import TRIES
 
 TRAINING_SECONDS = 3600
 """Only against a trainer that hangs. An update takes minutes, and many more on a busy machine."""

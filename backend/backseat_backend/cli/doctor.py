@@ -9,9 +9,9 @@ import psutil
 from backseat_backend.cli.folder_checks import LEAST_FREE_GB as LEAST_FREE_GB
 from backseat_backend.cli.folder_checks import check_databases, check_disk, check_files, repair_databases
 from backseat_backend.cli.learned import show_rows
+from backseat_backend.harness.chromium import find_chromium
 from backseat_backend.policy.credentials import read_credentials
 from backseat_backend.policy.footprint import DOWNLOAD_GB, MEMORY_GB, is_downloaded
-from backseat_backend.practice.browsers import find_chromium
 from backseat_backend.server.access import extension_manifest
 from backseat_backend.server.app import listen
 from backseat_backend.server.pairing import running_port
@@ -19,7 +19,7 @@ from backseat_shared.errors import BackseatError, StoreDamaged, StoreUnusable
 from backseat_shared.settings import CPU_MODEL, Settings, with_choices
 from backseat_shared.store import adapters
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Standing
+from backseat_shared.tables import Standing
 
 
 def _browser(settings: Settings) -> str:

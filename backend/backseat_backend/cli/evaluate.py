@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from backseat_backend.cli.console import printable, progress, say
-from backseat_backend.cli.parts import load_model, make_policy, run_until_signalled
+from backseat_backend.cli.wiring import load_model, make_policy, run_until_signalled
+from backseat_backend.envs.task_files import Task, load_tasks
+from backseat_backend.evaluation.runner import FOLDER, Evaluation, Pinned, scorer_of
+from backseat_backend.evaluation.stats import Rate, summarise
 from backseat_backend.policy.credentials import read_credentials
-from backseat_backend.practice.evaluation import FOLDER, Evaluation, Pinned, scorer_of
-from backseat_backend.practice.results import IN_WORDS, Cause, Result, ResultsFile
-from backseat_backend.practice.summary import Rate, summarise
-from backseat_backend.practice.task_files import Task, load_tasks
+from backseat_backend.rollout.results import IN_WORDS, Cause, Result, ResultsFile
 from backseat_backend.signals.judge import Judge, make_judge
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings

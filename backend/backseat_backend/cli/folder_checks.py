@@ -14,10 +14,10 @@ from backseat_backend.data.folders import BROWSER_FOLDER, bytes_in
 from backseat_backend.server.access import read_token
 from backseat_backend.server.pairing import SERVER_LOCK, read_short_code
 from backseat_shared.errors import BackseatError, DiskFull, StoreDamaged, StoreError, StoreUnusable
+from backseat_shared.faults import naming_faults
+from backseat_shared.files import StoreLock, write_atomically
 from backseat_shared.settings import Settings, with_choices
 from backseat_shared.store.database import DAMAGED_FOLDER, DATABASE_FILE
-from backseat_shared.store.faults import naming_faults
-from backseat_shared.store.files import StoreLock, write_atomically
 from backseat_shared.store.keys import Keys
 from backseat_shared.store.repair import check_database, rebuild_database
 from backseat_shared.store.store import Store

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from backseat_backend.cli.console import say
 from backseat_backend.cli.learned import show_rows
-from backseat_backend.data.corrections import corrections_by_task
-from backseat_backend.practice.subjects import first_address, shortcoming
+from backseat_backend.episode.corrections import corrections_by_task
+from backseat_backend.practice.task_sampler import first_address, shortcoming
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.sites import site_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import SHORT_ID
+from backseat_shared.tables import SHORT_ID
 
 
 def history(settings: Settings, mark: Sequence[str], unmark: Sequence[str], as_json: bool) -> None:

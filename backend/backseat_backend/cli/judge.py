@@ -5,13 +5,13 @@ import tempfile
 from pathlib import Path
 
 from backseat_backend.cli.console import progress, say
-from backseat_backend.cli.parts import load_model, run_until_signalled
-from backseat_backend.signals.calibration import check_judge, known_episodes
+from backseat_backend.cli.wiring import load_model, run_until_signalled
+from backseat_backend.evaluation.judge_check import check_judge, known_episodes
 from backseat_backend.signals.judge import Judge, make_judge
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import JudgeCheck
+from backseat_shared.tables import JudgeCheck
 
 
 def chosen_judge(settings: Settings) -> Judge | None:

@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 from rich.console import Console
 from rich.table import Column, Table
 
-from backseat_backend.agent.lessons import in_words
 from backseat_backend.cli.console import printable, say
+from backseat_backend.policy.lessons import in_words
 from backseat_backend.server.switches import site_named
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store import adapters as history
 from backseat_shared.store.agents import agent_named
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, RETOLD, SHORT_ID, Keep, Lesson, Standing
+from backseat_shared.tables import BROWSER_AGENT, RETOLD, SHORT_ID, Keep, Lesson, Standing
 
 
 def show_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:

@@ -12,8 +12,8 @@ from backseat_backend.cli.console import say, show_logs
 from backseat_backend.cli.interrupts import on_interrupt, raise_interrupt
 from backseat_backend.cli.routines import routines_app
 from backseat_shared.errors import BackseatError
+from backseat_shared.faults import find_folder_fault
 from backseat_shared.settings import Settings, load_settings
-from backseat_shared.store.faults import find_folder_fault
 
 app = typer.Typer(
     help="A browser agent that learns from your corrections, on your own machine.",
@@ -187,8 +187,8 @@ def practice(
     judge = {"judge_endpoint": judge_endpoint, "judge_model": judge_model}
     settings = load_settings(model=model, temperature=temperature, vllm=vllm, **judge)
     from backseat_backend.cli.practice import Options, practice
-    from backseat_backend.practice.run import Recipe
-    from backseat_backend.practice.station import Limits
+    from backseat_backend.practice.collect import Recipe
+    from backseat_backend.rollout.worker import Limits
 
     recipe = Recipe(
         groups, minutes and minutes * 60, group_size, batch, adaptive, step_weight, seed, 0 if settings.vllm else heat
@@ -288,7 +288,7 @@ def lessons(
 ) -> None:
     """List what your corrections and remarks have taught, or discard some of it."""
     from backseat_backend.cli import learned
-    from backseat_shared.store.tables import Keep
+    from backseat_shared.tables import Keep
 
     learned.lessons(load_settings(), site, {Keep.DISCARD: discard or [], Keep.ALWAYS: keep or []}, as_json)
 

@@ -15,15 +15,15 @@ from filelock import FileLock, Timeout
 
 from backseat_backend.cli.console import printable, progress, say
 from backseat_backend.cli.evaluate import HOW_TO_SCORE, INTERRUPTED
-from backseat_backend.cli.parts import AWAITED, load_model, run_until_signalled, trainer_process
-from backseat_backend.practice.pacing import CALLS_PER_MINUTE, Pacer
-from backseat_backend.practice.pool import pool_of
-from backseat_backend.practice.rollouts import BLAME, Rollout, Rollouts, refuse_early
-from backseat_backend.practice.run import Practice, Recipe, Sampler, run_name
-from backseat_backend.practice.scoring import Scoring
-from backseat_backend.practice.station import Limits, LocalStation, Station
-from backseat_backend.practice.subjects import Subject, subjects_of
-from backseat_backend.practice.trial import Missed
+from backseat_backend.cli.wiring import AWAITED, load_model, run_until_signalled, trainer_process
+from backseat_backend.practice.collect import Practice, Recipe, Sampler, run_name
+from backseat_backend.practice.task_sampler import Subject, subjects_of
+from backseat_backend.rollout.episode import Missed
+from backseat_backend.rollout.pool import pool_of
+from backseat_backend.rollout.rate_limit import CALLS_PER_MINUTE, Pacer
+from backseat_backend.rollout.reward import Scoring
+from backseat_backend.rollout.rollouts import BLAME, Rollout, Rollouts, refuse_early
+from backseat_backend.rollout.worker import Limits, LocalStation, Station
 from backseat_backend.server.switches import site_named
 from backseat_backend.signals.judge import Judge, make_judge
 from backseat_shared.errors import BackseatError
@@ -31,7 +31,7 @@ from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import adapter_named
 from backseat_shared.store.groups import PRACTICE_FOLDER
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Group, GroupState, JudgeCheck, Question
+from backseat_shared.tables import Group, GroupState, JudgeCheck, Question
 
 if TYPE_CHECKING:
     from backseat_shared.model.load import LocalModel
@@ -114,7 +114,7 @@ def _stations(settings: Settings, options: Options) -> Iterator[Sequence[Station
     if options.ray is None:
         yield [LocalStation(settings.chromium) for _ in range(options.browsers)]
         return
-    from backseat_backend.practice.cluster import ray_stations
+    from backseat_backend.rollout.ray_worker import ray_stations
 
     with ray_stations(options.ray, options.browsers) as stations:
         yield stations

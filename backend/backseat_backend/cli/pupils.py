@@ -9,12 +9,12 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.agents import models_of_agents
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT
+from backseat_shared.tables import BROWSER_AGENT
 
 if TYPE_CHECKING:
     from backseat_shared.model.load import LocalModel
-    from backseat_trainer.lookout import Lookout
-    from backseat_trainer.loop import Trainer
+    from backseat_trainer.service.trainer import Trainer
+    from backseat_trainer.service.watcher import Lookout
 
 
 @dataclass(frozen=True)
@@ -47,11 +47,11 @@ class Pupils:
 
     def _pupil(self, agent: str, name: str) -> _Pupil:
         from backseat_shared.model.load import LocalModel
-        from backseat_trainer.lookout import Lookout
-        from backseat_trainer.loop import Trainer
+        from backseat_trainer.engine.preempt import make_yield
         from backseat_trainer.objectives.hybrid import Method
-        from backseat_trainer.sessions.trainer import SessionTrainer
-        from backseat_trainer.yielding import make_yield
+        from backseat_trainer.service.chat_trainer import SessionTrainer
+        from backseat_trainer.service.trainer import Trainer
+        from backseat_trainer.service.watcher import Lookout
 
         store, settings = self._store, self._settings
         if name not in self._models:

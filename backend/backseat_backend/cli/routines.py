@@ -13,7 +13,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.settings import load_settings
 
 if TYPE_CHECKING:
-    from backseat_backend.routines.batch import Batch
+    from backseat_backend.routine_batch import Batch
     from backseat_shared.store.routines import Current
     from backseat_shared.store.store import Store
 
@@ -46,13 +46,13 @@ def _one_line(text: str) -> str:
 
 
 def _title(routine: "Current") -> str:
-    from backseat_shared.store.tables import SHORT_ID
+    from backseat_shared.tables import SHORT_ID
 
     return f"{routine.id[:SHORT_ID]} “{_one_line(routine.name)}”"
 
 
 def _write_private(path: Path, content: bytes) -> None:
-    from backseat_shared.store.files import replace_file
+    from backseat_shared.files import replace_file
 
     try:
         if path.exists() and not path.is_file():
@@ -84,7 +84,7 @@ def list_routines(site: Site = None, as_json: Json = False) -> None:
     from backseat_backend.cli.learned import show_rows
     from backseat_backend.routines.listing import routines_on, summaries
     from backseat_backend.server.switches import site_named
-    from backseat_shared.store.tables import SHORT_ID
+    from backseat_shared.tables import SHORT_ID
 
     store = _store()
     found = summaries(store, routines_on(store, None if site is None else site_named(site)))
@@ -258,9 +258,9 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run one with your values, by default in a throwaway browser. Exits with 1 unless every row is done."""
-    from backseat_backend.cli.parts import run_until_signalled
-    from backseat_backend.practice.browsers import has_display
-    from backseat_backend.routines.batch import Batch, running_backend, throwaway_backend
+    from backseat_backend.cli.wiring import run_until_signalled
+    from backseat_backend.harness.chromium import has_display
+    from backseat_backend.routine_batch import Batch, running_backend, throwaway_backend
     from backseat_backend.routines.requests import usable_routine
     from backseat_backend.routines.rows import read_file, read_flags, single_row
     from backseat_backend.server.routine_runs import check_grant

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from backseat_backend.agent.attachments import read_attachments
-from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
-from backseat_backend.agent.transcript import LOG_DETAIL, Transcript
 from backseat_backend.cli.console import printable, say
-from backseat_backend.cli.parts import make_policy, run_until_signalled
+from backseat_backend.cli.wiring import make_policy, run_until_signalled
+from backseat_backend.episode.transcript import LOG_DETAIL, Transcript
+from backseat_backend.harness.chromium import has_display, paired_browser
 from backseat_backend.policy.base import Policy
 from backseat_backend.policy.lazy import LazyPolicy
-from backseat_backend.practice.browsers import has_display, paired_browser
 from backseat_backend.routines.choosing import routines_in
+from backseat_backend.safety.guard import Guard
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extracting
 from backseat_shared.errors import BackseatError
@@ -27,7 +27,7 @@ from backseat_shared.protocol.messages import MAX_SENTENCE
 from backseat_shared.settings import Settings
 from backseat_shared.sites import site_of, with_scheme
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Episode, EpisodeStatus, Turn
+from backseat_shared.tables import Episode, EpisodeStatus, Turn
 
 
 def web_address(typed: str) -> str:

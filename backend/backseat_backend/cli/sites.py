@@ -12,7 +12,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.messages import SetSite, SiteSwitches
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Permit
+from backseat_shared.tables import Permit
 
 _ID_LENGTH = 8
 

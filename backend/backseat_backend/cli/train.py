@@ -78,8 +78,8 @@ def _train(settings: Settings, once: bool, only_the_browser: bool = False) -> No
 def _train_on_ranks(settings: Settings, once: bool) -> None:
     from backseat_shared.model.load import LocalModel
     from backseat_shared.model.precision import device_of
-    from backseat_trainer.optimiser import backward
-    from backseat_trainer.ranks import Ranks
+    from backseat_trainer.engine.distributed import Ranks
+    from backseat_trainer.engine.optimiser import backward
 
     ranks = Ranks(device_of(settings.device))
     if ranks.is_first:

@@ -10,22 +10,22 @@ from backseat_backend.chores import collect_garbage_when_idle
 from backseat_backend.cli.console import say
 from backseat_backend.cli.extension import explain_pairing
 from backseat_backend.cli.judge import trusted_judge
-from backseat_backend.cli.parts import make_policy, run_until_signalled, trainer_process
+from backseat_backend.cli.wiring import make_policy, run_until_signalled, trainer_process
 from backseat_backend.data.browser_profile import finish_forgetting
 from backseat_backend.data.folders import BROWSER_FOLDER
 from backseat_backend.data.pruning import keep_pruning
-from backseat_backend.policy.chosen import ChosenPolicy
-from backseat_backend.practice.browsers import has_display, paired_browser
-from backseat_backend.practice.run import together
-from backseat_backend.practice.shop import welcome_page
-from backseat_backend.practice.site import local_site
+from backseat_backend.demo.shop import welcome_page
+from backseat_backend.harness.chromium import has_display, paired_browser
+from backseat_backend.harness.local_site import local_site
+from backseat_backend.policy.switchable import ChosenPolicy
+from backseat_backend.practice.collect import together
 from backseat_backend.server.access import lasting_token
 from backseat_backend.server.app import Server, listen, serving
 from backseat_backend.server.pairing import PORT_FILE, SERVER_LOCK, install_extension, running_port
 from backseat_backend.signals.extractor import extracting
 from backseat_shared.errors import BackseatError
+from backseat_shared.files import write_atomically
 from backseat_shared.settings import Settings, with_choices
-from backseat_shared.store.files import write_atomically
 from backseat_shared.store.store import Store
 
 

@@ -8,18 +8,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from backseat_backend.cli.console import progress, say
-from backseat_backend.cli.parts import load_model
-from backseat_backend.practice.curriculum import collect
-from backseat_backend.practice.evaluation import FOLDER as EVALUATION
+from backseat_backend.cli.wiring import load_model
+from backseat_backend.envs.demonstrations import collect
+from backseat_backend.evaluation.runner import FOLDER as EVALUATION
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import KnowsTheForgotten, publish, write_adapter
 from backseat_shared.store.store import Store
-from backseat_trainer.borrowing import recorded, solved_elsewhere
-from backseat_trainer.rehearsal import REHEARSAL_FILE
-from backseat_trainer.samples import Sample
-from backseat_trainer.warmstart import Report, teach_forms, teach_hints, warm_start
+from backseat_trainer.data.replay import REHEARSAL_FILE
+from backseat_trainer.data.samples import Sample
+from backseat_trainer.sft.train import Report, teach_forms, teach_hints, warm_start
+from backseat_trainer.sft.user_data import recorded, solved_elsewhere
 
 
 def _collected(settings: Settings, episodes: int) -> Store:

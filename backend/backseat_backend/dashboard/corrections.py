@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from backseat_backend.agent.lessons import in_words
-from backseat_backend.agent.revisiting import moment_of, original_turn, revisit
+from backseat_backend.agent.late_correction import moment_of, original_turn, revisit
+from backseat_backend.policy.lessons import in_words
 from backseat_backend.signals.extractor import extract
 from backseat_shared.lessons.capture import lessons_in, why_no_lesson
 from backseat_shared.protocol.api import Revision
 from backseat_shared.store.edits import Version, twin_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Episode, EpisodeStatus, Keep, Lesson, Outcome, Turn
+from backseat_shared.tables import Episode, EpisodeStatus, Keep, Lesson, Outcome, Turn
 
 _TAKEN_BACK = "No lesson was made, because that is what it first proposed. Your correction is taken back."
 _SWITCHED_OFF_THEN = "No lesson was made, because learning was switched off for this site."

@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlmodel import Session, Text, cast, col, select, text
 
-from backseat_backend.agent.lessons import in_words
 from backseat_backend.dashboard.progress import PAGE
+from backseat_backend.policy.lessons import in_words
 from backseat_shared.protocol.api import Learned, LessonRow, Training, Update
 from backseat_shared.store import adapters, edits
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, Adapter, Group, Keep, Lesson, Outcome, Turn
+from backseat_shared.tables import BROWSER_AGENT, Adapter, Group, Keep, Lesson, Outcome, Turn
 
 MOST_UPDATES, MOST_GROUPS = 50, 1000
 

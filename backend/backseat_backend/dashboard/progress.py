@@ -9,7 +9,7 @@ from sqlmodel import col, select
 
 from backseat_shared.protocol.api import Progress, Tally, TaskRow
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, Episode, Summary
+from backseat_shared.tables import BROWSER_AGENT, Episode, Summary
 
 MOST_TASKS = 1000
 PAGE = 30

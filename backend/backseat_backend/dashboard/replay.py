@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from backseat_backend.agent import lessons
-from backseat_backend.agent.transcript import SECRET_FEEDBACK, SECRET_IN_WORDS
-from backseat_backend.agent.wording import describe
 from backseat_backend.dashboard.corrections import missing_lesson, missing_lesson_of_edit
+from backseat_backend.episode.transcript import SECRET_FEEDBACK, SECRET_IN_WORDS
+from backseat_backend.policy import lessons
+from backseat_backend.wording import describe
 from backseat_shared.lessons.grounding import element_named
 from backseat_shared.prompt.conversation import in_words, since_the_reply
 from backseat_shared.protocol.api import Replay, SignalRow, Taught, TaughtLesson, TurnRow
@@ -13,7 +13,7 @@ from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Box, Observation
 from backseat_shared.store.edits import Version
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, Signal, Turn
+from backseat_shared.tables import Actor, Episode, Signal, Turn
 
 
 def _mark(call: Call, page: Observation | None) -> Box | None:

@@ -7,7 +7,7 @@ from backseat_shared.routines.edit import constant_of
 from backseat_shared.routines.templates import readable
 from backseat_shared.store.routines import Current
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import RoutineRun
+from backseat_shared.tables import RoutineRun
 
 NEWEST_RUNS = 50
 SWITCHED_OFF = "It is switched off: it visits a site that is blocked, or has storing or learning off."

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from backseat_backend.data.folders import BROWSER_FOLDER
 from backseat_shared.errors import BackseatError
-from backseat_shared.store.files import read_if_there, write_atomically
+from backseat_shared.files import read_if_there, write_atomically
 from backseat_shared.store.store import Store
 
 _PENDING_FILE = "browser-forget.json"

@@ -11,15 +11,15 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sqlmodel import Session, col, delete, func, select
 
-from backseat_backend.agent.lessons import LEFT_OUT
-from backseat_backend.data.corrections import corrections_by_task
-from backseat_backend.data.quotes import OPENING, own_words
-from backseat_backend.data.redaction import Copied, Redaction, mask_words, words_in
+from backseat_backend.episode.corrections import corrections_by_task
+from backseat_backend.episode.quotes import OPENING, own_words
+from backseat_backend.episode.redaction import Copied, Redaction, mask_words, words_in
+from backseat_backend.policy.lessons import LEFT_OUT
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.routines.routine import Routine
 from backseat_shared.routines.templates import names_in, parts_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import (
+from backseat_shared.tables import (
     Episode,
     Event,
     Lesson,

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from backseat_backend.agent.revisiting import revisits_of
+from backseat_backend.agent.late_correction import revisits_of
 from backseat_shared.errors import BackseatError
 from backseat_shared.store.adapters import Published, count_forgotten, digest_of
 from backseat_shared.store.signals import merit_of, outcome_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, Export, Signal, Turn
+from backseat_shared.tables import Actor, Episode, Export, Signal, Turn
 
 ADAPTER_FILES = CONFIG_FILE, WEIGHTS_FILE = ("adapter_config.json", "adapter_model.safetensors")
 ROWS_FILE, CARD_FILE = "train/metadata.jsonl", "README.md"

@@ -9,10 +9,10 @@ from typing import Any
 from sqlmodel import select, text
 
 from backseat_backend.data.exporting import CARD_FILE, ROWS_FILE, WEIGHTS_FILE, dataset_card, hash_of, rows_of
+from backseat_shared.files import replace_file
 from backseat_shared.prompt.conversation import pictures_in
-from backseat_shared.store.files import replace_file
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Export
+from backseat_shared.tables import Export
 
 
 def _all(store: Store) -> list[Export]:

@@ -12,17 +12,17 @@ from sqlmodel import col, delete, select, update
 
 from backseat_backend.data import browser_profile, exports
 from backseat_backend.data.copies import Copies
-from backseat_backend.data.corrections import corrections_by_task
 from backseat_backend.data.folders import EVALUATION_FOLDER, inner_stores
-from backseat_backend.data.quotes import link_follow_ups
+from backseat_backend.episode.corrections import corrections_by_task
+from backseat_backend.episode.quotes import link_follow_ups
+from backseat_shared.files import write_atomically
 from backseat_shared.sites import covers, site_of
 from backseat_shared.store import erasure
 from backseat_shared.store.adapters import history
 from backseat_shared.store.database import scrub
-from backseat_shared.store.files import write_atomically
 from backseat_shared.store.routines import sites_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import SHORT_ID, Episode, Grant, Group, Permit, Signal, Summary, Trace
+from backseat_shared.tables import SHORT_ID, Episode, Grant, Group, Permit, Signal, Summary, Trace
 
 QUOTING_SIGNALS = ("asked again",)
 """These are drawn from another episode, and may quote it."""

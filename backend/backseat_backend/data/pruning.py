@@ -12,7 +12,7 @@ from sqlmodel import col, select
 
 from backseat_backend.data.copies import sources_of
 from backseat_backend.data.folders import bytes_in, inner_stores
-from backseat_backend.data.quotes import link_follow_ups
+from backseat_backend.episode.quotes import link_follow_ups
 from backseat_backend.routines.making import derive
 from backseat_backend.signals.extractor import extract
 from backseat_shared.errors import BackseatError
@@ -21,7 +21,7 @@ from backseat_shared.store import erasure
 from backseat_shared.store.adapters import version_of
 from backseat_shared.store.database import scrub
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import (
+from backseat_shared.tables import (
     Actor,
     Adapter,
     Episode,

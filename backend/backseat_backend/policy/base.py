@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from backseat_shared.prompt.context import Context, Prompt
 from backseat_shared.protocol.calls import Call
 from backseat_shared.store.screenshots import name_of
-from backseat_shared.store.tables import Actor
+from backseat_shared.tables import Actor
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from backseat_backend.agent.job import Failed, Job
-from backseat_backend.agent.lessons import Adviser
-from backseat_backend.agent.transcript import Transcript
+from backseat_backend.episode.job import Failed, Job
+from backseat_backend.episode.transcript import Transcript
 from backseat_backend.matching.base import Matcher
 from backseat_backend.policy.base import Policy, Reply, Respond, is_remote
+from backseat_backend.policy.lessons import Adviser
 from backseat_backend.policy.routine import RoutinePolicy, Stuck
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
-from backseat_shared.store.tables import Outcome
+from backseat_shared.tables import Outcome
 
 
 @dataclass(frozen=True)

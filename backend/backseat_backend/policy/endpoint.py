@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from backseat_backend.policy.base import Reply, Respond
-from backseat_backend.policy.chat import MAX_IMAGES, Chat, Request, Sleep, UnreadableCall, newest
 from backseat_backend.policy.completion import Completion
 from backseat_backend.policy.credentials import read_credentials
+from backseat_backend.policy.openai_client import MAX_IMAGES, Chat, Request, Sleep, UnreadableCall, newest
 from backseat_backend.policy.refusals import Abilities
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.compact import MalformedReply
@@ -17,7 +17,7 @@ from backseat_shared.prompt.tools import NO_CALL, parse_tool_blocks, parse_tool_
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call
 from backseat_shared.settings import Settings
 from backseat_shared.store.screenshots import name_of
-from backseat_shared.store.tables import Actor
+from backseat_shared.tables import Actor
 
 BYTES_PER_TOKEN = 3  # we lack the remote tokenizer, so this errs on the small side
 

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable
 
 from backseat_backend.policy.base import Policy, Respond
-from backseat_backend.policy.chosen import in_background
+from backseat_backend.policy.switchable import in_background
 from backseat_shared.settings import Settings
-from backseat_shared.store.tables import Actor
+from backseat_shared.tables import Actor
 
 
 class LazyPolicy:

@@ -7,7 +7,7 @@ from backseat_backend.policy.base import Reply, Respond, stored_message
 from backseat_backend.policy.sampler import Sampler
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel, Weights
-from backseat_shared.model.prefills import shared_length
+from backseat_shared.model.prefix_cache import shared_length
 from backseat_shared.model.sample import Sampled
 from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.context import Context, Step
@@ -16,7 +16,7 @@ from backseat_shared.protocol.calls import Call
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import Published, serving_adapter
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor
+from backseat_shared.tables import Actor
 
 
 class LocalPolicy:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from backseat_backend.agent.transcript import Transcript
+from backseat_backend.episode.transcript import Transcript
 from backseat_backend.policy.base import Reply
 from backseat_backend.routines.describing import describe_step
 from backseat_backend.routines.making import moves_of
@@ -24,7 +24,7 @@ from backseat_shared.routines.routine import Values
 from backseat_shared.routines.rows import Missing
 from backseat_shared.routines.templates import bind, fill
 from backseat_shared.store.routines import Current, sites_of
-from backseat_shared.store.tables import Actor, Keep, Outcome, RoutineRun, RunState
+from backseat_shared.tables import Actor, Keep, Outcome, RoutineRun, RunState
 
 Result = Literal["ok", "failed", "unknown"]
 MAX_TRIES = 2

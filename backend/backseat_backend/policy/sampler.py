@@ -10,9 +10,9 @@ from functools import partial
 
 from backseat_shared.model.encode import Encoded
 from backseat_shared.model.load import LocalModel, Weights
-from backseat_shared.model.prefills import Prefills
+from backseat_shared.model.oom import is_shortage, shortage
+from backseat_shared.model.prefix_cache import Prefills
 from backseat_shared.model.sample import Manner, Sampled, Writing, advance, read_ahead
-from backseat_shared.model.shortage import is_shortage, shortage
 
 MOST_AT_ONCE = 16
 

@@ -1,1 +1,1 @@
-"""Throwaway browsers, and the pages and simulated users that run in them."""
+"""Collects groups of rollouts for multi-turn GRPO, as OpenWebRL does."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
-from backseat_backend.agent.transcript import Transcript
+from backseat_backend.episode.transcript import Transcript
 from backseat_backend.matching.base import Candidate, Matcher
 from backseat_backend.routines.making import catch_up
 from backseat_backend.routines.requests import blank_of, checked_values, sentence_of
@@ -18,7 +18,7 @@ from backseat_shared.routines.routine import Values
 from backseat_shared.routines.templates import parts_of
 from backseat_shared.store.routines import Current
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import new_id
+from backseat_shared.tables import new_id
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 """A routine's steps in plain words, for the dashboard and the command line."""
 
-from backseat_backend.agent.wording import describe
+from backseat_backend.wording import describe
 from backseat_shared.routines.routine import Description, Step
 from backseat_shared.routines.templates import readable
 

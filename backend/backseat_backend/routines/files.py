@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel, Field, ValidationError
 
-from backseat_backend.practice.rows import read_at_most
+from backseat_backend.table_reader import read_at_most
 from backseat_shared.errors import BackseatError, summarise
 from backseat_shared.protocol.base import Wire
 from backseat_shared.protocol.messages import MAX_SENTENCE

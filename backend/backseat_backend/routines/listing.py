@@ -10,7 +10,7 @@ from backseat_shared.routines.templates import readable
 from backseat_shared.sites import covers
 from backseat_shared.store.routines import Current, sites_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import SHORT_ID
+from backseat_shared.tables import SHORT_ID
 
 RUNS_SHOWN = 10
 _CANDIDATES_NAMED = 5

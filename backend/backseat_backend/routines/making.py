@@ -13,7 +13,7 @@ from backseat_shared.routines.page import Page
 from backseat_shared.routines.routine import Routine
 from backseat_shared.routines.templates import readable
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import (
+from backseat_shared.tables import (
     BROWSER_AGENT,
     Episode,
     EpisodeStatus,

@@ -10,7 +10,7 @@ from backseat_backend.policy.routine import sent_by
 from backseat_backend.routines.rows import Row
 from backseat_shared.protocol.base import Wire
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import RunState
+from backseat_shared.tables import RunState
 
 Status = Literal["done", "skipped", "failed", "partly", "unknown", "pending"]
 

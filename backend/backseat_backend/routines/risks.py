@@ -1,8 +1,8 @@
 """Which steps of a routine the guard takes to be irreversible."""
 
-from backseat_backend.agent.harmless import doubt_of
-from backseat_backend.agent.risk import plain_words, risk_of
-from backseat_backend.agent.risk_words import SAVES
+from backseat_backend.safety.harmless import doubt_of
+from backseat_backend.safety.risk import plain_words, risk_of
+from backseat_backend.safety.risk_words import SAVES
 from backseat_shared.protocol.observation import Form, Hit, Observation
 from backseat_shared.routines.routine import Description, Routine, Step
 from backseat_shared.routines.templates import fill, names_in

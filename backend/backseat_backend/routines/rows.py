@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from backseat_backend.practice.rows import DELIMITERS, read_rows
 from backseat_backend.routines.requests import checked_values
+from backseat_backend.table_reader import DELIMITERS, read_rows
 from backseat_shared.errors import BackseatError
 from backseat_shared.routines.routine import Parameter, Routine, Values
 from backseat_shared.routines.templates import spell, substitute
 from backseat_shared.store.routines import Current
-from backseat_shared.store.tables import new_id
+from backseat_shared.tables import new_id
 
 MAX_ROWS = 10_000
 _COLUMNS_NAMED = 30

@@ -16,8 +16,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from backseat_backend.chat.errors import PREFIX, Refusal
 from backseat_backend.server.bodies import metered
 from backseat_shared.errors import BackseatError, StoreError
+from backseat_shared.files import read_if_there, write_atomically
 from backseat_shared.protocol.limits import MAX_BODY_BYTES, MAX_BODY_VALUES, MAX_CHAT_BYTES, MAX_CHAT_VALUES
-from backseat_shared.store.files import read_if_there, write_atomically
 
 EXTENSION_FOLDER = Path(__file__).parents[1] / "extension_bundle"
 TOKEN_FILE = "token"

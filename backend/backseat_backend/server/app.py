@@ -13,22 +13,22 @@ from fastapi import FastAPI, Request, WebSocket
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from backseat_backend.chat.desk import Desk
 from backseat_backend.chat.errors import PREFIX, Refusal
-from backseat_backend.chat.routes import chat_app
+from backseat_backend.chat.service import Desk
 from backseat_backend.chores import keep_doing
 from backseat_backend.policy.base import Policy
-from backseat_backend.policy.chosen import ChosenPolicy
+from backseat_backend.policy.switchable import ChosenPolicy
 from backseat_backend.server.access import AccessCheck, extension_origin, new_token
+from backseat_backend.server.browsers import Seats
+from backseat_backend.server.chat_routes import chat_app
 from backseat_backend.server.connection import Connection
 from backseat_backend.server.pairing import redeem
 from backseat_backend.server.routes import data_routes, learning_routes, model_routes, task_routes
 from backseat_backend.server.routine_runs import RoutineRuns
-from backseat_backend.server.seats import Seats
 from backseat_shared.errors import BackseatError, summarise
+from backseat_shared.faults import find_folder_fault
 from backseat_shared.protocol.messages import MAX_MESSAGE_BYTES, PROTOCOL_VERSION
 from backseat_shared.settings import Settings
-from backseat_shared.store.faults import find_folder_fault
 from backseat_shared.store.store import Store
 
 

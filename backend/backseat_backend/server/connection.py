@@ -9,24 +9,24 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from backseat_backend.agent.attachments import checked
 from backseat_backend.agent.inbox import is_control
-from backseat_backend.agent.job import Job, RoutineRequest
 from backseat_backend.agent.locks import POLL_SECONDS, is_locked, until_unlocked
 from backseat_backend.agent.loop import AgentLoop
 from backseat_backend.agent.recovery import close_abandoned, recover
+from backseat_backend.episode.job import Job, RoutineRequest
 from backseat_backend.policy.base import Policy
-from backseat_backend.policy.chosen import ChosenPolicy
+from backseat_backend.policy.switchable import ChosenPolicy
 from backseat_backend.routines.requests import checked_values, sentence_of, usable_routine
 from backseat_backend.server.access import extension_manifest
+from backseat_backend.server.browsers import Seat, Seats
 from backseat_backend.server.incoming import clean_message, parse_message
 from backseat_backend.server.reviews import take_review
-from backseat_backend.server.seats import Seat, Seats
 from backseat_backend.server.switches import list_switches, set_switches
 from backseat_shared.errors import BackseatError, StoreError
 from backseat_shared.protocol import messages
 from backseat_shared.protocol.limits import BURST, MESSAGES_PER_SECOND, Allowance
 from backseat_shared.sites import site_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Event
+from backseat_shared.tables import Event
 
 POLICY_VIOLATION, TRY_AGAIN_LATER = 1008, 1013
 TOO_FAST = f"Too many messages: the limit is {MESSAGES_PER_SECOND} a second, after a burst of {BURST}."

@@ -7,7 +7,7 @@ from backseat_backend.chat.request import Feedback
 from backseat_backend.dashboard import corrections, learning
 from backseat_shared.protocol import api
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Keep, Turn
+from backseat_shared.tables import Keep, Turn
 
 
 def correction_routes(store: Store) -> APIRouter:

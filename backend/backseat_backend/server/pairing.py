@@ -10,9 +10,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from backseat_backend.server.access import EXTENSION_FOLDER, extension_origin
 from backseat_shared.errors import StoreError
+from backseat_shared.faults import naming_faults
+from backseat_shared.files import StoreLock, read_if_there, write_atomically
 from backseat_shared.settings import Settings
-from backseat_shared.store.faults import naming_faults
-from backseat_shared.store.files import StoreLock, read_if_there, write_atomically
 
 LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 """None that is mistaken for another."""

@@ -6,7 +6,7 @@ from backseat_shared.protocol.messages import Kept, Review
 from backseat_shared.store.lessons import Superseded
 from backseat_shared.store.order import after
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Event, Keep
+from backseat_shared.tables import Event, Keep
 
 
 def take_review(store: Store, review: Review, profile: str) -> dict[str, object]:

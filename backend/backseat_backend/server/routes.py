@@ -6,11 +6,11 @@ from fastapi import APIRouter, HTTPException, Path, Response
 
 from backseat_backend.dashboard import learning, progress
 from backseat_backend.dashboard.replay import replay
-from backseat_backend.data.corrections import task_of
 from backseat_backend.data.folders import bytes_in, inner_store
 from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.data.pruning import prune
-from backseat_backend.policy.chosen import ChosenPolicy
+from backseat_backend.episode.corrections import task_of
+from backseat_backend.policy.switchable import ChosenPolicy
 from backseat_backend.routines.making import derive
 from backseat_backend.server.lesson_routes import correction_routes, lesson_routes
 from backseat_backend.server.routine_routes import routine_routes
@@ -21,7 +21,7 @@ from backseat_shared.store.adapters import roll_back
 from backseat_shared.store.agents import agent_named, agents_with_a_past
 from backseat_shared.store.groups import PRACTICE_FOLDER
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT
+from backseat_shared.tables import BROWSER_AGENT
 
 GONE = "That task is no longer stored."
 

@@ -10,17 +10,17 @@ from fastapi import APIRouter, HTTPException
 from filelock import FileLock, Timeout
 
 from backseat_backend.agent.browser import Browser
-from backseat_backend.agent.guard import Guard
-from backseat_backend.agent.job import Job, RoutineRequest
 from backseat_backend.agent.loop import AgentLoop
-from backseat_backend.agent.transcript import Transcript
+from backseat_backend.episode.job import Job, RoutineRequest
+from backseat_backend.episode.transcript import Transcript
 from backseat_backend.policy.base import Respond
 from backseat_backend.policy.routine import sent_by
 from backseat_backend.routines.requests import checked_values, sentence_of, usable_routine
 from backseat_backend.routines.results import BY_HAND, STATUS_OF, Result, earlier_result
 from backseat_backend.routines.risks import irreversible_steps
+from backseat_backend.safety.guard import Guard
+from backseat_backend.server.browsers import Seats
 from backseat_backend.server.connection import Connection
-from backseat_backend.server.seats import Seats
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.base import Wire
 from backseat_shared.protocol.calls import NewTab
@@ -28,7 +28,7 @@ from backseat_shared.protocol.messages import Id, Status, Values
 from backseat_shared.routines.routine import MAX_ITEMS, MAX_STEPS
 from backseat_shared.store.routines import Current, sites_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import SHORT_ID, Actor, EpisodeStatus, RoutineRun, RunState, new_id
+from backseat_shared.tables import SHORT_ID, Actor, EpisodeStatus, RoutineRun, RunState, new_id
 
 LOCK_FOLDER = "locks"
 CONNECT_SECONDS = 15  # a paired browser looks for a restarted backend every 2

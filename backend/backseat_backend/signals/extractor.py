@@ -14,16 +14,16 @@ from backseat_backend.signals.retries import is_asked_again
 from backseat_backend.signals.rules import RULED as RULED
 from backseat_backend.signals.rules import signals_in
 from backseat_backend.signals.running import RunningTask
-from backseat_backend.signals.states import signals_of_session
+from backseat_backend.signals.step_judge import TurnJudge
 from backseat_backend.signals.summaries import summarise
-from backseat_backend.signals.votes import TurnJudge
+from backseat_backend.signals.tool_results import signals_of_session
 from backseat_shared.errors import StoreError
 from backseat_shared.lessons.capture import lessons_in
 from backseat_shared.store.adapters import count_forgotten
 from backseat_shared.store.edits import edited_histories
 from backseat_shared.store.order import rowid
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome, Question, Signal, Source, Turn
+from backseat_shared.tables import Actor, Episode, EpisodeStatus, Outcome, Question, Signal, Source, Turn
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from itertools import groupby
 from typing import Protocol
 from urllib.parse import urlsplit
 
-from backseat_backend.policy.chat import Chat, EndpointError, Request, Sleep, newest
 from backseat_backend.policy.credentials import KEY_VARIABLE, read_credentials
+from backseat_backend.policy.openai_client import Chat, EndpointError, Request, Sleep, newest
 from backseat_backend.policy.refusals import Abilities
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.compact import format_call
@@ -20,7 +20,7 @@ from backseat_shared.prompt.tools import without_thinking
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.settings import Settings
 from backseat_shared.store.screenshots import Screenshots
-from backseat_shared.store.tables import Episode, Turn
+from backseat_shared.tables import Episode, Turn
 
 JUDGE_KEY_VARIABLE = "BACKSEAT_JUDGE_API_KEY"
 SCREENSHOTS = 3

@@ -5,9 +5,9 @@ A wrong "yes" marks good work as failed, and a wrong "no" only loses a signal. S
 
 from datetime import timedelta
 
-from backseat_shared.lessons.kinds import FAMILIES
-from backseat_shared.prompt.mentions import quotations
-from backseat_shared.store.tables import Episode, EpisodeStatus
+from backseat_shared.lessons.similarity import FAMILIES
+from backseat_shared.tables import Episode, EpisodeStatus
+from backseat_shared.text.mentions import quotations
 
 ASKED_AGAIN_WITHIN = timedelta(minutes=3)
 _SYNONYMS = {verb: family for family in FAMILIES for verb in family.split()}

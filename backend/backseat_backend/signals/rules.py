@@ -4,13 +4,13 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
-from backseat_backend.agent.wording import describe
 from backseat_backend.signals.retries import ASKED_AGAIN_WITHIN as ASKED_AGAIN_WITHIN
 from backseat_backend.signals.retries import is_asked_again as is_asked_again
 from backseat_backend.signals.undo import undoing
+from backseat_backend.wording import describe
 from backseat_shared.lessons.capture import is_answer, is_hand_over
 from backseat_shared.prompt.budget import cut
-from backseat_shared.store.tables import Actor, Episode, Event, Outcome, Signal, Source, Turn
+from backseat_shared.tables import Actor, Episode, Event, Outcome, Signal, Source, Turn
 
 RULED = (Source.USER, Source.PAGE)
 MESSAGE_LINES, MESSAGE_LENGTH = 6, 200

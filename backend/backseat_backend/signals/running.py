@@ -14,7 +14,7 @@ from backseat_backend.signals.rules import RULED, signals_in
 from backseat_backend.signals.summaries import summarise
 from backseat_shared.store.adapters import count_forgotten
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Event, Outcome, Turn
+from backseat_shared.tables import Actor, Episode, EpisodeStatus, Event, Outcome, Turn
 
 _COUNTED: list[Any] = [Turn.actor, Turn.outcome, Turn.adapter]
 """What a summary reads of every turn. It fetches the first page by itself."""

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from backseat_shared.lessons.grounding import element_named
 from backseat_shared.protocol.calls import CALL, Call, target_of
-from backseat_shared.store.tables import Event, Turn
+from backseat_shared.tables import Event, Turn
 
 STRAIGHT_AFTER = timedelta(seconds=10)
 """From when the next proposal is shown. A user who goes back later has been reading, which is routine."""

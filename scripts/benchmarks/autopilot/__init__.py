@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from backseat_backend.agent.autopilot import Autopilot
-from backseat_backend.agent.risk import risk_of
+from backseat_backend.safety.autopilot import Autopilot
+from backseat_backend.safety.risk import risk_of
 from backseat_shared.sites import site_of
 from backseat_shared.store.store import Store
 from scripts.benchmarks.autopilot.survey import Control, survey

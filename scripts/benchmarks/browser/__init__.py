@@ -8,7 +8,7 @@ from random import Random
 from playwright.async_api import async_playwright
 
 from backseat_backend.cli.console import say
-from backseat_backend.practice.browsers import find_chromium, paired_browser
+from backseat_backend.harness.chromium import find_chromium, paired_browser
 from backseat_backend.server.app import serving
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store

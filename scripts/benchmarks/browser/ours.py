@@ -3,15 +3,15 @@
 import asyncio
 import time
 
-from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import AgentLoop, Job
+from backseat_backend.harness.chromium import PairedBrowser
 from backseat_backend.policy.base import Reply, Respond
 from backseat_backend.policy.endpoint import estimate_tokens
-from backseat_backend.practice.browsers import PairedBrowser
+from backseat_backend.safety.guard import Guard
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context, build_prompt
 from backseat_shared.protocol.calls import Call, Click, Done
-from backseat_shared.store.tables import Actor
+from backseat_shared.tables import Actor
 from scripts.benchmarks.browser.pages import CLICKS_PER_PAGE
 from scripts.benchmarks.browser.visit import Sight
 

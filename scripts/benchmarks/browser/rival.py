@@ -13,7 +13,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from backseat_backend.cli.console import say
-from backseat_backend.practice.browsers import VIEWPORT
+from backseat_backend.harness.chromium import VIEWPORT
 from backseat_shared.errors import BackseatError
 from scripts.benchmarks.browser.visit import Sight
 

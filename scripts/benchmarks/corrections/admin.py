@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import Locator, Page
 
-from backseat_backend.agent.job import Job
 from backseat_backend.cli.console import say
-from backseat_backend.practice.simulated_user import SimulatedUser
+from backseat_backend.episode.job import Job
+from backseat_backend.harness.simulated_user import SimulatedUser
 from scripts.benchmarks.apps import DJANGO_PASSWORD, django_admin
 from scripts.benchmarks.corrections.bench import Bench, Record
 from scripts.benchmarks.figure import Figure

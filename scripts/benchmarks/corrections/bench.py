@@ -11,22 +11,22 @@ from typing import Any
 
 from sqlmodel import col, delete
 
-from backseat_backend.agent.guard import Guard
-from backseat_backend.agent.job import Job
 from backseat_backend.cli.console import say
+from backseat_backend.episode.job import Job
+from backseat_backend.harness.chromium import PairedBrowser, paired_browser
+from backseat_backend.harness.local_site import Site, local_site
 from backseat_backend.policy.base import Policy
 from backseat_backend.policy.local import LocalPolicy
-from backseat_backend.practice.browsers import PairedBrowser, paired_browser
-from backseat_backend.practice.site import Site, local_site
+from backseat_backend.safety.guard import Guard
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extract, unextracted
 from backseat_shared.errors import BackseatError
+from backseat_shared.files import write_atomically
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
-from backseat_shared.store.files import write_atomically
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Episode, EpisodeStatus, Turn
-from backseat_trainer.loop import Trainer
+from backseat_shared.tables import Episode, EpisodeStatus, Turn
+from backseat_trainer.service.trainer import Trainer
 from scripts.benchmarks.corrections.preferences import Case
 
 MAX_TURNS = 3

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 from random import Random
 
-from backseat_backend.agent.wording import describe
 from backseat_backend.cli.console import say
 from backseat_backend.policy.base import Reply, Respond
+from backseat_backend.wording import describe
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import sample
@@ -18,11 +18,11 @@ from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Done
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import STARTER_FOLDER
-from backseat_shared.store.tables import Actor
-from backseat_trainer.gate import marks_of, verdict_on
+from backseat_shared.tables import Actor
+from backseat_trainer.engine.gate import marks_of, verdict_on
 from backseat_trainer.objectives.hybrid import Method
-from backseat_trainer.planning import Planner
-from backseat_trainer.update import carry_out
+from backseat_trainer.online.plan import Planner
+from backseat_trainer.online.train import carry_out
 from scripts.benchmarks.corrections.bench import Bench
 from scripts.benchmarks.corrections.preferences import EXEMPT, Case, preferences
 from scripts.benchmarks.corrections.user import is_right, supervise

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from backseat_backend.practice import miniwob
-from backseat_backend.practice.curriculum import HELD_OUT_SEEDS
-from backseat_backend.practice.site import local_site
+from backseat_backend.envs import miniwob
+from backseat_backend.envs.demonstrations import HELD_OUT_SEEDS
+from backseat_backend.harness.local_site import local_site
 from scripts.benchmarks.corrections.bench import Bench
 from scripts.benchmarks.corrections.preferences import EXEMPT, Preference, changed_mind, preferences
 from scripts.benchmarks.corrections.user import sign_in, supervise

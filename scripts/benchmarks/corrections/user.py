@@ -6,12 +6,12 @@ from itertools import cycle
 
 from playwright.async_api import Page
 
-from backseat_backend.agent.job import Job
-from backseat_backend.agent.wording import describe
 from backseat_backend.cli.console import say
-from backseat_backend.practice.simulated_user import SimulatedUser
+from backseat_backend.episode.job import Job
+from backseat_backend.harness.simulated_user import SimulatedUser
+from backseat_backend.wording import describe
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.store.tables import Turn
+from backseat_shared.tables import Turn
 from scripts.benchmarks.corrections.bench import Bench
 from scripts.benchmarks.corrections.preferences import Case
 

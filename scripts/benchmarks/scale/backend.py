@@ -21,7 +21,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from backseat_backend.server.access import extension_origin, lasting_token
 from backseat_shared.protocol.messages import PROTOCOL_VERSION
 from backseat_shared.protocol.observation import Observation
-from backseat_shared.store.tables import new_id
+from backseat_shared.tables import new_id
 from scripts.benchmarks.apps import free_port
 
 PROFILE, PATIENCE_SECONDS = "bench", 300

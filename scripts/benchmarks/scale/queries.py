@@ -21,9 +21,9 @@ from backseat_shared.protocol.calls import Click
 from backseat_shared.protocol.observation import Box, Element, Observation
 from backseat_shared.store.adapters import publish
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, Lesson, Lineage, Outcome, Signal, Summary, Turn, new_id, now
-from backseat_trainer.agenda import Agenda
-from backseat_trainer.lookout import Lookout
+from backseat_shared.tables import Actor, Episode, Lesson, Lineage, Outcome, Signal, Summary, Turn, new_id, now
+from backseat_trainer.service.schedule import Agenda
+from backseat_trainer.service.watcher import Lookout
 from scripts.benchmarks.figure import Figure
 
 SIZES, TURNS_PER_TASK, CORRECTED_ONE_IN, UPDATE_ONE_IN = (10_000, 100_000), 5, 5, 25

@@ -14,7 +14,7 @@ from backseat_backend.signals.extractor import RULES_VERSION
 from backseat_shared.protocol.calls import Click, Write
 from backseat_shared.routines.routine import Description, Parameter, Routine, Step
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Episode, EpisodeStatus, Lesson, new_id, now
+from backseat_shared.tables import Episode, EpisodeStatus, Lesson, new_id, now
 from scripts.benchmarks.episodes import QUALITIES, THINGS, page
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.scale.backend import PROFILE, running

@@ -19,9 +19,9 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.precision import device_of
 from backseat_shared.settings import Settings
-from backseat_trainer.optimiser import Optimiser
-from backseat_trainer.rehearsal import shipped_rehearsal
-from backseat_trainer.samples import Preparer, Sample
+from backseat_trainer.data.replay import shipped_rehearsal
+from backseat_trainer.data.samples import Preparer, Sample
+from backseat_trainer.engine.optimiser import Optimiser
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.speed import racing
 from scripts.benchmarks.speed.stand_ins import write_qwen

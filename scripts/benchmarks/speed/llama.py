@@ -12,7 +12,7 @@ import gguf
 import torch
 
 from backseat_backend.cli.console import say
-from backseat_backend.cli.parts import load_model
+from backseat_backend.cli.wiring import load_model
 from backseat_shared.model.constraint import logits_of
 from backseat_shared.model.decoder import Past
 from backseat_shared.model.decoder import run as run_layers

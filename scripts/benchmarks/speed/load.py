@@ -20,13 +20,13 @@ import psutil
 from PIL import Image
 
 from backseat_backend.agent.browser import Browser, View
-from backseat_backend.agent.guard import Guard
-from backseat_backend.agent.job import Job
 from backseat_backend.agent.loop import AgentLoop
-from backseat_backend.agent.transcript import Transcript
 from backseat_backend.cli.console import say
-from backseat_backend.cli.parts import load_model, trainer_process
+from backseat_backend.cli.wiring import load_model, trainer_process
+from backseat_backend.episode.job import Job
+from backseat_backend.episode.transcript import Transcript
 from backseat_backend.policy.local import LocalPolicy
+from backseat_backend.safety.guard import Guard
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extracting
 from backseat_shared.model.load import LocalModel
@@ -36,8 +36,8 @@ from backseat_shared.protocol import messages
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import history
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Outcome
-from backseat_trainer.samples import Sample
+from backseat_shared.tables import Actor, Episode, EpisodeStatus, Outcome
+from backseat_trainer.data.samples import Sample
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.speed.recording import recorded
 

@@ -21,8 +21,8 @@ from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import target_of
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
-from backseat_trainer.optimiser import Optimiser
-from backseat_trainer.samples import Preparer, Sample
+from backseat_trainer.data.samples import Preparer, Sample
+from backseat_trainer.engine.optimiser import Optimiser
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.speed.baseline import Baseline, Spelled
 

@@ -5,10 +5,10 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from backseat_backend.practice.curriculum import HELD_OUT_SEEDS, collect
+from backseat_backend.envs.demonstrations import HELD_OUT_SEEDS, collect
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
-from backseat_trainer.samples import Sample, sample_of
+from backseat_trainer.data.samples import Sample, sample_of
 
 MIX = {"journey": 4, "list": 1, "options": 1, "search-engine": 1, "phone-book": 1, "use-autocomplete": 1}
 MIX |= {"click-tab-2": 1, "click-collapsible-2": 1, "choose-date-easy": 1}

@@ -12,7 +12,7 @@ import transformers
 
 from backseat_shared.prompt.context import build_prompt
 from backseat_shared.prompt.forms import block_form
-from backseat_trainer.rehearsal import shipped_rehearsal
+from backseat_trainer.data.replay import shipped_rehearsal
 
 LEARNED_TOKENS = 3000
 TINY_TEXT = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 6, "head_dim": 16}

@@ -3,11 +3,11 @@
 import asyncio
 from statistics import fmean
 
-from backseat_backend.cli.parts import load_model
+from backseat_backend.cli.wiring import load_model
+from backseat_backend.envs.demonstrations import SUITE
+from backseat_backend.envs.task_files import miniwob_tasks
 from backseat_backend.policy.base import Reply
 from backseat_backend.policy.local import reply_of
-from backseat_backend.practice.curriculum import SUITE
-from backseat_backend.practice.task_files import miniwob_tasks
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.prompt.context import Context

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from backseat_backend.cli.parts import load_model
+from backseat_backend.cli.wiring import load_model
 from backseat_shared.model.encode import encode
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import STARTER_FOLDER

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from backseat_backend.cli.console import say, show_logs
-from backseat_backend.cli.parts import run_until_signalled
+from backseat_backend.cli.wiring import run_until_signalled
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.workflows import development, held_out
 from scripts.benchmarks.workflows.figures import compute_figures

@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any
 
 from playwright.async_api import Locator, Page
 
-from backseat_backend.agent.guard import Guard
-from backseat_backend.agent.job import Job
-from backseat_backend.agent.transcript import Transcript
-from backseat_backend.cli.parts import load_model
+from backseat_backend.cli.wiring import load_model
+from backseat_backend.episode.job import Job
+from backseat_backend.episode.transcript import Transcript
+from backseat_backend.harness.chromium import PairedBrowser, paired_browser
 from backseat_backend.policy.base import Policy
 from backseat_backend.policy.lazy import LazyPolicy
-from backseat_backend.practice.browsers import PairedBrowser, paired_browser
+from backseat_backend.safety.guard import Guard
 from backseat_backend.server.access import extension_origin
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extracting
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, EpisodeStatus
+from backseat_shared.tables import Actor, EpisodeStatus
 from scripts.benchmarks.workflows.checker import Verdict, judge
 from scripts.benchmarks.workflows.hands import MouseAndKeyboard, ShowingError
 from scripts.benchmarks.workflows.page_changes import Control, describe_control

@@ -10,7 +10,7 @@ from backseat_backend.cli.console import say
 from backseat_backend.policy.base import Reply, Respond
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import Call, Done
-from backseat_shared.store.tables import Actor
+from backseat_shared.tables import Actor
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.workflows.session import Session, Showing
 from scripts.benchmarks.workflows.workflow import Values, Workflow

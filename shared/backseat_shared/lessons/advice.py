@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from backseat_shared.lessons.alignment import Alignment, align
+from backseat_shared.lessons.applicability import call_of, has_cue, is_left_open, role_of
 from backseat_shared.lessons.capture import is_secret
 from backseat_shared.lessons.conflicts import is_set, reconcile
 from backseat_shared.lessons.copying import retyped
 from backseat_shared.lessons.grounding import element_named, moved, picked_by
-from backseat_shared.lessons.kinds import pages_alike
 from backseat_shared.lessons.recall import MAX_RECALLED, without_rivals
 from backseat_shared.lessons.rows import is_named, is_row, retargeted
-from backseat_shared.lessons.scope import call_of, has_cue, is_left_open, role_of
+from backseat_shared.lessons.similarity import pages_alike
 from backseat_shared.lessons.steps import (
     are_rivals,
     is_about,
@@ -26,11 +26,11 @@ from backseat_shared.lessons.steps import (
 from backseat_shared.lessons.tokens import contains, tokens_of
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
-from backseat_shared.prompt.mentions import mentions
 from backseat_shared.prompt.steps import OBJECTED, Step
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
-from backseat_shared.store.tables import Keep, Lesson
+from backseat_shared.tables import Keep, Lesson
+from backseat_shared.text.mentions import mentions
 
 HELD_SAMPLE = 30
 """If so many characters of what a field held are still in the typed text, the user edited that record's text."""

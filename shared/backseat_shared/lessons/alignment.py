@@ -11,7 +11,7 @@ from backseat_shared.lessons.rows import is_row
 from backseat_shared.lessons.tokens import Token, places_of, tokens_of, words_in
 from backseat_shared.protocol.calls import target_of
 from backseat_shared.protocol.observation import Observation
-from backseat_shared.store.tables import Lesson
+from backseat_shared.tables import Lesson
 
 EXTRA_WORDS = 2
 """By how much an unquoted value may outgrow the old one. A longer one may have swallowed a condition."""

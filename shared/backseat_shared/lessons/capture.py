@@ -11,7 +11,7 @@ from backseat_shared.prompt.steps import MASK, USER_FEEDBACK, is_masked
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.sites import site_of
-from backseat_shared.store.tables import Actor, Episode, EpisodeStatus, Lesson, Outcome, Turn
+from backseat_shared.tables import Actor, Episode, EpisodeStatus, Lesson, Outcome, Turn
 
 _SIGNING_IN = "nothing is learned where you sign in or prove that you are human"
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from backseat_shared.lessons.applicability import PRESSED_ROLES, call_of, carried, is_preference, role_of, stated_cues
 from backseat_shared.lessons.copying import copies_in
 from backseat_shared.lessons.grounding import CHOICE_ROLES, element_named, gist, moved, picked_by, same_slot
-from backseat_shared.lessons.kinds import VERBS, meaning, pages_alike, same_kind
-from backseat_shared.lessons.scope import PRESSED_ROLES, call_of, carried, is_preference, role_of, stated_cues
+from backseat_shared.lessons.similarity import VERBS, meaning, pages_alike, same_kind
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
-from backseat_shared.store.tables import Keep, Lesson
+from backseat_shared.tables import Keep, Lesson
 
 
 def is_set(call: Call, page: Observation) -> bool:

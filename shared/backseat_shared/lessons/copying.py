@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from backseat_shared.lessons.tokens import contains, with_values, words_in
-from backseat_shared.prompt.mentions import quotations
-from backseat_shared.prompt.terms import terms_of
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.text.mentions import quotations
+from backseat_shared.text.terms import terms_of
 
 _CODE = re.compile(r"\w(?:[\w.,/:-]*\w)?")
 _DATE = re.compile(r"\b\d{1,4}([./-])\d{1,2}\1\d{2,4}\b")

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from backseat_shared.lessons.advice import Advice
+from backseat_shared.lessons.applicability import is_preference
 from backseat_shared.lessons.grounding import element_named, moved, picked_by
-from backseat_shared.lessons.kinds import same_sort_of_address
 from backseat_shared.lessons.rows import is_row
-from backseat_shared.lessons.scope import is_preference
+from backseat_shared.lessons.similarity import same_sort_of_address
 from backseat_shared.lessons.steps import (
     are_rivals,
     first_press,
@@ -21,9 +21,9 @@ from backseat_shared.lessons.steps import (
 )
 from backseat_shared.lessons.tokens import contains
 from backseat_shared.prompt.context import Context
-from backseat_shared.prompt.terms import terms_of
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.text.terms import terms_of
 
 
 def _is_from_task(call: Call, advice: Advice, context: Context, by_routine: bool) -> bool:

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
+from backseat_shared.lessons.applicability import call_of, concerns, role_of, wanted
 from backseat_shared.lessons.conflicts import is_set
 from backseat_shared.lessons.grounding import element_named, gist, peers_of, picked_by, same_slot
-from backseat_shared.lessons.kinds import pages_alike
-from backseat_shared.lessons.scope import call_of, concerns, role_of, wanted
+from backseat_shared.lessons.similarity import pages_alike
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
-from backseat_shared.prompt.mentions import mentions
 from backseat_shared.prompt.steps import NO_EFFECT
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
-from backseat_shared.store.tables import Keep, Lesson
+from backseat_shared.tables import Keep, Lesson
+from backseat_shared.text.mentions import mentions
 
 MAX_RECALLED = 4
 

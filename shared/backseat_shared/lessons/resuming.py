@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from backseat_shared.lessons.applicability import is_negative
 from backseat_shared.lessons.capture import is_secret
 from backseat_shared.lessons.grounding import element_named, moved
-from backseat_shared.lessons.scope import is_negative
 from backseat_shared.lessons.steps import (
     are_rivals,
     first_press,
@@ -16,11 +16,11 @@ from backseat_shared.lessons.steps import (
     performed_in,
     sending_index,
 )
-from backseat_shared.prompt.mentions import mentions
 from backseat_shared.prompt.steps import Step, place_of
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
-from backseat_shared.store.tables import Actor, Outcome, Turn
+from backseat_shared.tables import Actor, Outcome, Turn
+from backseat_shared.text.mentions import mentions
 
 
 def _interrupted(turns: Sequence[Turn], page: Observation) -> Turn | None:

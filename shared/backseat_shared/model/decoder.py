@@ -18,7 +18,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
-from backseat_shared.model.lean import as_complex
+from backseat_shared.model.fused_llama import as_complex
 
 if TYPE_CHECKING:
     from backseat_shared.model.load import LocalModel

@@ -11,7 +11,7 @@ from backseat_shared.model.decoder import Past, Stretch
 from backseat_shared.model.families import IMAGE_PIXELS as IMAGE_PIXELS
 from backseat_shared.model.families import TEXT_SLOT, Sight
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.prefills import Marks
+from backseat_shared.model.prefix_cache import Marks
 from backseat_shared.prompt.context import Context, Prompt, build_prompt
 
 MOST_FOR_IMAGES = 0.4

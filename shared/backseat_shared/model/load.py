@@ -16,16 +16,16 @@ from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft
 from safetensors import SafetensorError
 
 from backseat_shared.errors import BackseatError
+from backseat_shared.model.cache import Kept
 from backseat_shared.model.decoder import ATTENTION
 from backseat_shared.model.families import FAMILIES, Family, Sight
-from backseat_shared.model.kept import Kept
+from backseat_shared.model.oom import give_back_memory, is_shortage, shortage
 from backseat_shared.model.precision import convert, device_of, precision_of
-from backseat_shared.model.prefills import Prefills
-from backseat_shared.model.shortage import give_back_memory, is_shortage, shortage
+from backseat_shared.model.prefix_cache import Prefills
 from backseat_shared.model.vocabulary import grammar_tokenizer
 from backseat_shared.settings import CPU_MODEL, Settings
 from backseat_shared.store.adapters import prompt_version_of
-from backseat_shared.store.tables import BROWSER_AGENT, Lineage
+from backseat_shared.tables import BROWSER_AGENT, Lineage
 
 ARCHITECTURES = tuple(FAMILIES)
 LORA_RANK, LORA_ALPHA = 16, 32

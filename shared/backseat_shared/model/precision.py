@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from backseat_shared.errors import BackseatError
+from backseat_shared.model.fused_llama import LeanLayer, fits
 from backseat_shared.model.int8 import Int8Linear
-from backseat_shared.model.lean import LeanLayer, fits
 
 WORTH_IT = 1.3
 """A less exact kind of number is chosen only if it is so many times faster."""

@@ -9,9 +9,9 @@ import torch
 from backseat_shared.model.constraint import Constraint, logits_of, masked_log_probs
 from backseat_shared.model.decoder import Past, Stretch, cropped, run
 from backseat_shared.model.encode import Encoded, Passage, encode_text
-from backseat_shared.model.guessing import guess
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.prefills import Marks, Prefill, Prefills
+from backseat_shared.model.prefix_cache import Marks, Prefill, Prefills
+from backseat_shared.model.speculative import guess
 from backseat_shared.prompt.forms import COMPACT
 
 MAX_REPLY_TOKENS = COMPACT.most_tokens

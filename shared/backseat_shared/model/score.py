@@ -15,7 +15,7 @@ from backseat_shared.model.constraint import Constraint, OutsideGrammar, logits_
 from backseat_shared.model.decoder import Stretch, run
 from backseat_shared.model.encode import Encoded, Passage
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.prefills import Prefill
+from backseat_shared.model.prefix_cache import Prefill
 
 WORTH_SHARING = 16
 """Tokens, at the beginning of two samples in one pass."""

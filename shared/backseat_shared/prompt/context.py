@@ -12,14 +12,14 @@ from backseat_shared.prompt.budget import CountTokens, Section, cost, fit, share
 from backseat_shared.prompt.compact import quote
 from backseat_shared.prompt.hints import Hint, hint_lines
 from backseat_shared.prompt.history import FEEDBACK_NEW, FEEDBACK_OLD, History, remark_lines
-from backseat_shared.prompt.mentions import mentions, quotations, words_of
 from backseat_shared.prompt.page import Listing, header_lines, role_of
+from backseat_shared.prompt.page_text.select import Reading
 from backseat_shared.prompt.ranking import scores_of
-from backseat_shared.prompt.reading import Reading
 from backseat_shared.prompt.steps import Step
-from backseat_shared.prompt.terms import terms_of
 from backseat_shared.protocol.calls import target_of
 from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.text.mentions import mentions, quotations, words_of
+from backseat_shared.text.terms import terms_of
 
 __all__ = ["FEEDBACK_NEW", "FEEDBACK_OLD", "PROMPT_VERSION", "Context", "CountTokens", "Prompt", "Step", "build_prompt"]
 

@@ -6,10 +6,10 @@ from math import fsum
 
 from backseat_shared.prompt.budget import CountTokens, cost, cut, fit, largest
 from backseat_shared.prompt.compact import quote
-from backseat_shared.prompt.mentions import words_of
 from backseat_shared.prompt.steps import heading_of
-from backseat_shared.prompt.terms import Wanted, terms_of
 from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.text.mentions import words_of
+from backseat_shared.text.terms import Wanted, terms_of
 
 LISTED_OPTIONS, FEWER_OPTIONS = 12, 3
 SCREENS_WORTH_TELLING = 0.45

@@ -5,11 +5,11 @@ from functools import lru_cache
 from itertools import islice
 from math import fsum
 
-from backseat_shared.prompt.mentions import words_of
 from backseat_shared.prompt.steps import Step, place_of
-from backseat_shared.prompt.terms import Wanted, rarities, terms_of
 from backseat_shared.protocol.calls import target_of
 from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.text.mentions import words_of
+from backseat_shared.text.terms import Wanted, rarities, terms_of
 
 MATCH, CONTENT, EXACT = 4.0, 0.6, 0.25
 STATES = {"offscreen": -1.0, "disabled": -0.75, "focused": 2.0, "editable": 0.3, "expanded": 0.5}

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from urllib.parse import urlsplit
 
-from backseat_shared.prompt.mentions import FILLERS
 from backseat_shared.protocol.observation import Element
 from backseat_shared.routines._markup import ROW_MARKUP, is_entry, is_marked_row
 from backseat_shared.routines.dates import date_in
@@ -16,6 +15,7 @@ from backseat_shared.routines.moves import Move
 from backseat_shared.routines.page import Page, fold, tidy
 from backseat_shared.routines.patterns import loosely, readable_address, shows, whole
 from backseat_shared.routines.routine import Parameter
+from backseat_shared.text.mentions import FILLERS
 
 Span = tuple[int, int]
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from sqlmodel import col, delete, func, select
 
 from backseat_shared.errors import BackseatError
+from backseat_shared.files import write_atomically
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.prompt.conversation import CONVERSATION_VERSION
-from backseat_shared.store.files import write_atomically
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, Adapter, Forgotten, Lineage, Pin, Standing, new_id
+from backseat_shared.tables import BROWSER_AGENT, Adapter, Forgotten, Lineage, Pin, Standing, new_id
 
 STARTER = "starter"
 SHIPPED = "Shipped with Backseat."

@@ -7,7 +7,7 @@ from sqlmodel import col, delete, select
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import BROWSER_AGENT, Adapter, Agent, Episode
+from backseat_shared.tables import BROWSER_AGENT, Adapter, Agent, Episode
 
 DEFAULT_AGENT = "default"
 

@@ -14,8 +14,8 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DatabaseError
 
 from backseat_shared.errors import StoreDamaged, StoreError
-from backseat_shared.store.faults import name_database_fault, naming_faults
-from backseat_shared.store.files import StoreLock
+from backseat_shared.faults import name_database_fault, naming_faults
+from backseat_shared.files import StoreLock
 
 DATABASE_FILE, DAMAGED_FOLDER = "backseat.db", "damaged"
 

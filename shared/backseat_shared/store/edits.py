@@ -14,7 +14,7 @@ from sqlmodel import Session, col, select
 
 from backseat_shared.protocol.calls import Call
 from backseat_shared.store.order import decision_time, rowid
-from backseat_shared.store.tables import Actor, Episode, Keep, Lesson, Outcome, Turn, among
+from backseat_shared.tables import Actor, Episode, Keep, Lesson, Outcome, Turn, among
 
 _WITHOUT_PAGES: list[Any] = [Turn.id, Turn.actor, Turn.outcome, Turn.corrects, Turn.calls, Turn.remark]
 

@@ -9,7 +9,7 @@ from sqlmodel import col, delete, select
 
 from backseat_shared.store.adapters import PRUNED, version_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Adapter, Episode, Forgotten, Group, Lesson, Pin, Standing, Summary, Turn
+from backseat_shared.tables import Adapter, Episode, Forgotten, Group, Lesson, Pin, Standing, Summary, Turn
 
 IDS_AT_ONCE = 5000
 """SQLite limits the values in one statement."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Engine
 from sqlmodel import Session, col, select, update
 
-from backseat_shared.store.tables import Group, GroupState, new_id
+from backseat_shared.tables import Group, GroupState, new_id
 
 PRACTICE_FOLDER = "practice"
 

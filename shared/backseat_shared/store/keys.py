@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from backseat_shared.errors import StoreError
-from backseat_shared.store.files import StoreLock, read_if_there, write_atomically
+from backseat_shared.files import StoreLock, read_if_there, write_atomically
 
 KEYS_FILE, KEY_PREFIX = "keys.json", "bsk_"
 _ID_LENGTH = 8

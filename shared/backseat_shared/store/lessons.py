@@ -10,7 +10,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.lessons.conflicts import reconcile
 from backseat_shared.store import edits
 from backseat_shared.store.order import after, decision_time, rowid
-from backseat_shared.store.tables import Episode, Keep, Lesson, Turn
+from backseat_shared.tables import Episode, Keep, Lesson, Turn
 
 SETTLED_PER_SITE = 200
 """Only the newest so many of a site are compared with one another, and recalled."""

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, literal_column
 from sqlmodel import Session, SQLModel, col, func, select
 
-from backseat_shared.store.tables import Adapter, Episode, Lesson, now
+from backseat_shared.tables import Adapter, Episode, Lesson, now
 
 _TICK = timedelta(microseconds=1)
 

@@ -11,10 +11,10 @@ from sqlalchemy import Connection, Engine, Integer, Table, literal_column, selec
 from sqlmodel import SQLModel
 
 from backseat_shared.errors import StoreDamaged
+from backseat_shared.faults import name_database_fault, naming_faults
+from backseat_shared.files import StoreLock
 from backseat_shared.store.database import DAMAGED_FOLDER, DATABASE_FILE, open_database
-from backseat_shared.store.faults import name_database_fault, naming_faults
-from backseat_shared.store.files import StoreLock
-from backseat_shared.store.tables import now
+from backseat_shared.tables import now
 
 _ROWID = literal_column("rowid", Integer)
 _LONGEST_GAP = 20_000

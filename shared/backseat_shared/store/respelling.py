@@ -8,7 +8,7 @@ from sqlmodel import Session, select
 
 from backseat_shared.errors import BackseatError
 from backseat_shared.sites import parse_site
-from backseat_shared.store.tables import SiteRule
+from backseat_shared.tables import SiteRule
 
 
 def find_sites_meant(rule: str) -> list[str]:

@@ -11,7 +11,7 @@ from backseat_shared.routines.routine import Routine
 from backseat_shared.routines.templates import names_in, readable
 from backseat_shared.sites import site_of
 from backseat_shared.store.sites import Sites
-from backseat_shared.store.tables import Episode, RoutineRun, RoutineVersion, StoredRoutine, Trace, Wording, among
+from backseat_shared.tables import Episode, RoutineRun, RoutineVersion, StoredRoutine, Trace, Wording, among
 
 GONE = "That routine is no longer stored."
 

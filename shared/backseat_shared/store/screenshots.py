@@ -6,7 +6,7 @@ import math
 from collections.abc import Container
 from pathlib import Path
 
-from backseat_shared.store.files import write_atomically
+from backseat_shared.files import write_atomically
 
 
 def name_of(jpeg: bytes) -> str:

@@ -8,7 +8,7 @@ from sqlalchemy import Engine
 from sqlmodel import Session, col, delete, select
 
 from backseat_shared.store.order import rowid
-from backseat_shared.store.tables import Episode, JudgeCheck, Question, Signal, Source, among
+from backseat_shared.tables import Episode, JudgeCheck, Question, Signal, Source, among
 
 MAX_HINTS = 3
 

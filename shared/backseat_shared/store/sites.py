@@ -8,7 +8,7 @@ from sqlalchemy import Engine
 from sqlmodel import Session, col, delete, select
 
 from backseat_shared.sites import covers
-from backseat_shared.store.tables import Grant, Permit, SiteRule
+from backseat_shared.tables import Grant, Permit, SiteRule
 
 Use = Literal["see", "store", "train", "send"]
 

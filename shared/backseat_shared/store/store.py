@@ -9,11 +9,11 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlmodel import Session, SQLModel, and_, col, func, or_, select
 
 from backseat_shared.errors import DiskFull, StoreError
+from backseat_shared.faults import name_file_fault, naming_faults
+from backseat_shared.files import StoreLock
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.store.activity import Activity
 from backseat_shared.store.database import DATABASE_FILE, open_database
-from backseat_shared.store.faults import name_file_fault, naming_faults
-from backseat_shared.store.files import StoreLock
 from backseat_shared.store.groups import Groups
 from backseat_shared.store.keys import Keys
 from backseat_shared.store.lessons import Lessons
@@ -23,7 +23,7 @@ from backseat_shared.store.routines import Routines
 from backseat_shared.store.screenshots import Screenshots
 from backseat_shared.store.signals import Signals
 from backseat_shared.store.sites import Sites
-from backseat_shared.store.tables import (
+from backseat_shared.tables import (
     BROWSER_AGENT,
     Actor,
     Episode,

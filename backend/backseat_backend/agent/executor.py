@@ -1,0 +1,306 @@
+"""Runs a turn's calls in order, each past the guard and, where it must be, past the user."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+from backseat_backend.agent.browser import UNKNOWN_FEEDBACK, Browser
+from backseat_backend.agent.dialogue import Dialogue, proposal_of
+from backseat_backend.agent.ending import objection
+from backseat_backend.episode.job import Job
+from backseat_backend.episode.transcript import Transcript
+from backseat_backend.policy.routine import RoutinePolicy
+from backseat_backend.safety.autopilot import LOOKING, Autopilot, Concern
+from backseat_backend.safety.harmless import doubt_of
+from backseat_backend.safety.risk import risk_of
+from backseat_backend.wording import describe
+from backseat_shared.protocol.calls import Call
+from backseat_shared.protocol.messages import Allowed, Permitting, Proposal
+from backseat_shared.protocol.observation import Hit, Observation
+from backseat_shared.tables import Outcome, Turn
+
+STEPPED_IN = "the user stepped in"
+FAILED = "an earlier call failed"
+_REFUSED = "an earlier call was refused"
+_PRESSES = ("click", "press_keys", "select", "drag", "dialog", "switch_tab")
+_A_GUESS = "No routine covers this step. It is the local model's guess, so read it first."
+CHOOSE_A_FILE = "The page asks for a file. Choose it yourself, then resume."
+DONE_REFUSALS = 2
+"""After so many in a row the task ends unfinished: a small model says `done` again whatever it is told."""
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What came of one call."""
+
+    feedback: str
+    drops_rest: str | None = None
+    """Why the turn's remaining calls are not run."""
+    answer: str | None = None
+    """The task is done."""
+    request: str | None = None
+    """The user is needed for this."""
+    is_question: bool = False
+    gives_up: str | None = None
+    """The task ends unfinished, for this reason."""
+
+
+@dataclass(frozen=True)
+class _Approval:
+    answer: Allowed
+    end: int
+    """The index of the first call that it does not cover."""
+    permit: Permitting | None
+
+
+@dataclass(frozen=True)
+class _Leave:
+    """The terms on which one call runs."""
+
+    sites: set[str] | None = None
+    """Those that it is fenced into."""
+    hits: Sequence[Hit] | None = None
+    """What it reaches, if it was inspected."""
+    as_seen: bool = False
+
+
+def _identify(hits: Sequence[Hit]) -> list[object]:
+    return [(hit.name, hit.likeness, hit.href, hit.form and hit.form.action) for hit in hits]
+
+
+class Performer:
+    def __init__(
+        self,
+        browser: Browser,
+        transcript: Transcript,
+        dialogue: Dialogue,
+        job: Job,
+        glance: Callable[[], Awaitable[Observation]] | None = None,
+        unseen_sites: Callable[[], Collection[str]] | None = None,
+    ) -> None:
+        self._browser, self._transcript, self._dialogue, self._job = browser, transcript, dialogue, job
+        self._autopilot = Autopilot(transcript.store.sites, browser.profile)
+        self.guard = job.guard
+        self.blocked: Collection[str] = ()
+        self._unseen_sites = unseen_sites or (lambda: self.blocked)
+        self.routine: RoutinePolicy | None = None
+        """The one that made the running turn."""
+        self.always_asks = False
+        """Autopilot does not cover the running turn."""
+        self._glance, self._refused_dones = glance, 0
+        self._allowed: _Approval | None = None
+        self._shown: Sequence[Hit] | None = None
+        """What the running call reached when autopilot put it to the user."""
+        self._overtaken = ""
+        """Why a step was not run, until the user has been told."""
+
+    async def run(self, turn: Turn, calls: Sequence[Call], page: Observation) -> Effect | None:
+        """The effect of the last call that ran, or None if the user stepped in before the first.
+
+        `calls` are the turn's, with any secret unmasked.
+        """
+        self._allowed = None
+        last = None
+        for index, call in enumerate(calls):
+            if last and last.drops_rest:
+                feedback = f"not done: {last.drops_rest}"
+            elif effect := await self._step(turn, index, call, page):
+                last, feedback = effect, effect.feedback
+            elif index == 0 and turn.outcome == Outcome.OPEN:
+                return None
+            else:
+                last = Effect(feedback := f"not done: {STEPPED_IN}", STEPPED_IN)
+            self._transcript.update(turn, feedback=[*turn.feedback, feedback])
+        return last
+
+    async def _step(self, turn: Turn, index: int, call: Call, page: Observation) -> Effect | None:
+        """None if the user stepped in."""
+        self._shown = None
+        leave = self._refusal(call, page) or await self._clear(turn, index, call, page)
+        if self._dialogue.inbox.interrupted:
+            return None
+        if turn.outcome == Outcome.OPEN:
+            self._transcript.update(turn, outcome=Outcome.UNATTENDED)
+        if isinstance(leave, Effect):
+            return leave
+        if self._dialogue.status.phase != "acting":
+            await self._dialogue.show("acting", self._proposal(turn.id, turn.calls))
+        # Only a press opens another record on purpose, and even that is no ground for a step that cannot be undone.
+        is_risky = leave.hits is not None and risk_of(call, leave.hits, page) is not None
+        as_seen = index > 0 and (is_risky or not any(each.name in _PRESSES for each in turn.calls[:index]))
+        started, leave = time.monotonic(), replace(leave, as_seen=as_seen)
+        is_stale = index > 0 or self._allowed is not None
+        effect = await (
+            self._call_for(self.routine, call, page, leave, is_stale) if self.routine else self._call(call, page, leave)
+        )
+        turn.seconds += time.monotonic() - started
+        if leave.hits is not None and self._is_allowed(index) and effect.drops_rest not in (FAILED, _REFUSED):
+            self._remember(call, leave.hits, page)
+        return effect
+
+    def _refusal(self, call: Call, page: Observation) -> Effect | None:
+        reason = self.guard.refusal(call, page, self._unseen_sites())
+        if call.name == "write" and call.is_edit and "edit" not in self._browser.features:
+            reason = "this extension would replace the whole text; reload it at chrome://extensions"
+        if reason:
+            return Effect(f"refused: {reason}", _REFUSED)
+        if call.name != "done":
+            self._refused_dones = 0
+        elif (
+            self._job.vet_done
+            and not self.routine
+            and (reason := objection(call, self._job.task, self._transcript.turns, page))
+        ):
+            self._refused_dones += 1
+            ending = f"The model said that it was done, but {reason}." if self._refused_dones >= DONE_REFUSALS else None
+            return Effect(f"refused: {reason}; go on, or give up", _REFUSED, gives_up=ending)
+        return None
+
+    def _proposal(self, proposal_id: str, calls: Sequence[Call], warning: str = "") -> Proposal:
+        return proposal_of(proposal_id, calls, warning, self.routine.routine.name if self.routine else "")
+
+    def _not_run(self, call: Call, feedback: str, drops_rest: str = FAILED) -> Effect:
+        """Notes a step that the page or a switch has overtaken, so that the next proposal can say so."""
+        self._overtaken = f"A step was not run ({describe(call)[:200]}), because {feedback.partition(': ')[2]}."
+        return Effect(feedback, drops_rest)
+
+    async def _call_for(
+        self, routine: RoutinePolicy, call: Call, page: Observation, leave: _Leave, is_stale: bool
+    ) -> Effect:
+        """The routine checks the page once more before a write, and is told what came of each call."""
+        prepared = await routine.prepare(call, self._glance if is_stale else None)
+        if isinstance(prepared, str):
+            return self._not_run(call, f"failed: {prepared}")
+        if self._dialogue.inbox.interrupted:  # looking at the page has lifted the extension's own halt
+            effect = Effect(f"not done: {STEPPED_IN}", FAILED)
+        else:
+            effect = await self._call(prepared, page, leave)
+        has_failed = effect.drops_rest in (FAILED, _REFUSED)
+        routine.performed(call, "unknown" if effect.feedback == UNKNOWN_FEEDBACK else "failed" if has_failed else "ok")
+        return effect
+
+    async def _clear(self, turn: Turn, index: int, call: Call, page: Observation) -> _Leave | Effect:
+        """Gets leave for a call, or returns its failure. If the user gives none, what they did is in the inbox."""
+        if self.guard.unattended_on is not None or call.name in ("ask_user", "give_up"):
+            return _Leave()
+        if not self._is_allowed(index):
+            if self.routine and (sites := self.routine.leave_for(call)) is not None:
+                return _Leave(sites)
+            verdict = await self._judge(call, page)
+            if not isinstance(verdict, Concern):
+                return verdict
+            if not await self._ask(turn, index, verdict):
+                return _Leave()
+        return await self._check_again(call, page)
+
+    async def _judge(self, call: Call, page: Observation) -> _Leave | Effect | Concern:
+        """Asks autopilot about a call that the user has not allowed."""
+        can_inspect = "inspect" in self._browser.features and (not self.always_asks or call.name in LOOKING)
+        if not (can_inspect and self._autopilot.may_cover(page)):
+            return Concern()
+        inspected = await self._browser.inspect(call)
+        if inspected.failure is not None:
+            feedback = f"failed: {inspected.failure}"
+            return self._not_run(call, feedback) if inspected.changed else Effect(feedback, FAILED)
+        self._shown = inspected.hits
+        if concern := self._autopilot.concern(call, inspected.hits, page):
+            return concern
+        # The model may well try the same step again, on a record that nobody has chosen.
+        if self._overtaken and doubt_of(call, inspected.hits, page):
+            return Concern("Check that this is the right record.")
+        return _Leave(self._autopilot.fence(call, inspected.hits, page), inspected.hits)
+
+    async def _check_again(self, call: Call, page: Observation) -> _Leave | Effect:
+        """Checks that an allowed call still reaches what the user was shown."""
+        if refusal := self._recheck_switches(call, page):
+            return refusal
+        if "inspect" not in self._browser.features or self._dialogue.inbox.interrupted:
+            return _Leave()
+        if call.name in (*LOOKING, "done"):
+            return _Leave(hits=[])
+        inspected = await self._browser.inspect(call)
+        if inspected.failure is not None:
+            # A routine finds its control afresh, under whatever name the turn's earlier calls have left it.
+            is_final = inspected.changed or not self.routine
+            return self._not_run(call, f"failed: {inspected.failure}") if is_final else _Leave()
+        if self._shown is not None and _identify(self._shown) != _identify(inspected.hits):
+            return self._not_run(call, "failed: the page changed while the user was being asked")
+        return _Leave(hits=inspected.hits)
+
+    def _recheck_switches(self, call: Call, page: Observation) -> Effect | None:
+        reason = self.guard.refusal(call, page, self._unseen_sites())
+        return self._not_run(call, f"refused: {reason}", _REFUSED) if reason else None
+
+    def _remember(self, call: Call, hits: Sequence[Hit], page: Observation) -> None:
+        """Takes in what the user's answer says about steps like this one, which has run."""
+        if self._allowed is None:
+            return
+        allowed, offered = self._allowed.answer, self._allowed.permit
+        if allowed.alike:
+            self._autopilot.allow_alike(call, hits, page)
+        if offered is None or not (offered == "by_allowing" if allowed.permit is None else allowed.permit):
+            return
+        with self._transcript.stored() as is_stored:
+            if is_stored and not self._transcript.is_private:
+                self._autopilot.permit(call, hits, page, self._transcript.episode.id)
+            else:
+                self._autopilot.allow_alike(call, hits, page, exactly=True)
+
+    def _is_allowed(self, index: int) -> bool:
+        return self._allowed is not None and index < self._allowed.end
+
+    async def _ask(self, turn: Turn, index: int, concern: Concern) -> bool:
+        """A call with a warning is shown by itself, so that allowing it allows nothing after it."""
+        end = index + 1 if concern.warning else len(turn.calls)
+        is_whole = (index, end) == (0, len(turn.calls))
+        notes = (self._overtaken, _A_GUESS if self.always_asks else "", concern.warning)
+        warning, self._overtaken = " ".join(filter(None, notes)), ""
+        proposal = self._proposal(turn.id if is_whole else f"{turn.id}.{index}", turn.calls[index:end], warning)
+        if allowed := await self._dialogue.propose(proposal.model_copy(update={"permit": concern.permit})):
+            self._allowed = _Approval(allowed, end, concern.permit)
+            self._transcript.visit()  # storing may have been switched off meanwhile
+            self._transcript.update(turn, outcome=Outcome.ALLOWED if is_whole else Outcome.UNATTENDED)
+        return allowed is not None
+
+    async def _call(self, call: Call, page: Observation, leave: _Leave) -> Effect:
+        attended = self.guard.unattended_on is None
+        if call.name == "done":
+            return Effect("task ended", "the task had ended", answer=call.response)
+        if call.name == "give_up":
+            return Effect("task given up", "the task had ended", gives_up=call.reason)
+        if call.name == "wait":
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._dialogue.inbox.interruption(), call.seconds)
+                return Effect(f"waited until {STEPPED_IN}", STEPPED_IN)
+            return Effect(f"waited {call.seconds:g} s")
+        if call.name == "ask_user":
+            if attended:
+                return Effect("asked the user", "the user was asked", request=call.question, is_question=True)
+            return Effect("failed: nobody is there to ask; go on without, or end the task and say why", FAILED)
+        files = {file.name: file for file in self._job.files}
+        if call.name == "upload" and call.file not in files:
+            return Effect("refused: only files that the user attached to the task can be uploaded", FAILED)
+
+        if refusal := self._recheck_switches(call, page):
+            return refusal
+        performed = await self._browser.perform(
+            call,
+            leave.sites,
+            files[call.file] if call.name == "upload" else None,
+            blocked=self._unseen_sites(),
+            dialog=page.dialog,
+            as_seen=leave.as_seen,
+        )
+        self._transcript.visit(performed.url)
+        if performed.changed:
+            return self._not_run(call, performed.feedback)
+        if leave.sites is not None and performed.feedback.startswith("refused: that leads to another site"):
+            self._autopilot.was_fenced(call)
+        dropped = {"failed": FAILED, "moved": "the page had changed"}.get(performed.result)
+        if not performed.wants_file:
+            return Effect(performed.feedback, dropped)
+        if attended and not files:
+            return Effect(f"{performed.feedback}; the user was asked to choose it", dropped, request=CHOOSE_A_FILE)
+        return Effect(f"{performed.feedback}; {'give it with upload' if files else 'none is attached'}", dropped)

@@ -1,0 +1,47 @@
+"""Tells going round in circles from doing the same to many items: only the first comes back to the same page."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable
+
+from backseat_shared.prompt.compact import format_reply
+from backseat_shared.tables import Turn
+
+WARN_AT = 3
+STOP_AT = 6
+WARNING = "warning: you have done this {count} times on this same page; do something else, or the task will be stopped"
+
+_NO_EFFECT = re.compile(r"(failed|refused|not done):|.*(page unchanged|nothing moved)", re.DOTALL)
+
+
+def _page(turn: Turn) -> Hashable:
+    if (page := turn.observation) is None:
+        return None
+    elements = [(each.name, each.value, each.box.y, "checked" in each.states) for each in page.elements]
+    # What is drawn on a canvas shows nowhere else.
+    picture = turn.screenshot if any(each.role == "canvas" for each in page.elements) else None
+    return page.url, tuple(elements), page.dialog, picture
+
+
+class Repeats:
+    def __init__(self) -> None:
+        self._counts: Counter[Hashable] = Counter()
+        self._in_vain: Counter[Hashable] = Counter()
+
+    def count(self, turn: Turn) -> int:
+        """How often the agent has now made these calls on this very page."""
+        if turn.calls and all(call.name in ("wait", "ask_user", "done", "give_up") for call in turn.calls):
+            return 0
+        step = _page(turn), format_reply(turn.calls)
+        exactly = step, turn.observation and turn.observation.text
+        self._counts[exactly] += 1
+        # A clock makes every page's text new, so a run of turns with no effect is counted without it.
+        if all(map(_NO_EFFECT.match, turn.feedback)):
+            self._in_vain[step] += 1
+        else:
+            self._in_vain.clear()
+        return max(self._counts[exactly], self._in_vain[step])
+
+    def forget(self) -> None:
+        self._counts.clear()
+        self._in_vain.clear()

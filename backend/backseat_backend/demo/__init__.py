@@ -1,0 +1,1 @@
+"""`backseat demo`: a simulated user corrects the agent in a bundled shop."""

@@ -1,0 +1,99 @@
+"""The demo's experiment: measure, let a simulated user correct the agent, and measure again."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from random import Random
+
+from backseat_backend.agent.loop import Job
+from backseat_backend.demo import shop
+from backseat_backend.envs.exercise import MAX_TURNS
+from backseat_backend.harness.chromium import PairedBrowser
+from backseat_backend.harness.local_site import Site
+from backseat_backend.harness.simulated_user import SimulatedUser
+from backseat_backend.safety.guard import Guard
+from backseat_shared.errors import BackseatError
+from backseat_shared.tables import Turn
+
+TRIALS = 8
+MAX_CORRECTIONS = 4
+SATISFIED_AFTER = 3
+"""Right orders in a row, after which the simulated user stops watching."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a seed decides. No product of a teaching page is on a test page."""
+
+    preference: str
+    teaching: list[shop.Checkout]
+    tests: list[shop.Checkout]
+    named: list[tuple[shop.Checkout, str]]
+    """Tasks that ask for each of the other deliveries."""
+
+
+def plan(seed: int) -> Plan:
+    rng = Random(seed)
+    places = len(shop.DELIVERIES)
+    preference = shop.DELIVERIES[seed % places]
+    products = iter(rng.sample(shop.PRODUCTS, len(shop.PRODUCTS)))
+
+    def page(delivery: str, place: int) -> shop.Checkout:
+        return shop.checkout(rng, next(products), delivery, place)
+
+    # The tests spread the preference evenly over the list, so that no habit of position can pass.
+    spread = rng.sample(range(places), places)
+    tests = [page(preference, spread[trial % places]) for trial in range(TRIALS)]
+    named = []
+    others = [each for each in shop.DELIVERIES if each != preference]
+    for other, wording in zip(others, rng.sample(shop.NAMED_ORDERS, len(others)), strict=True):
+        asked = page(other, rng.randrange(1, places))
+        named.append((replace(asked, task=wording.format(asked.task, other.lower())), other))
+    teaching = [page(preference, rng.randrange(1, places)) for _ in range(MAX_CORRECTIONS * SATISFIED_AFTER)]
+    return Plan(preference, teaching, tests, named)
+
+
+async def order_unattended(browser: PairedBrowser, site: Site, page: shop.Checkout) -> str | None:
+    """The delivery that the shop was really sent. The episode ends there: its `done` would only cost time."""
+    site.posted.clear()
+    await browser.open(page.put_on(site))
+
+    def stop_once_ordered(_turn: Turn) -> None:
+        if site.posted:
+            loop.stop()
+
+    guard = Guard.unattended(site.origin)
+    loop = browser.connection.start(Job(page.task, MAX_TURNS, guard=guard, on_turn=stop_once_ordered, lessons=False))
+    transcript = await loop.finished
+    if transcript.episode.error and len(transcript.turns) < MAX_TURNS:  # not the model's doing, so not a wrong order
+        raise BackseatError(f"An order broke off: {transcript.episode.error}")
+    return site.posted[0]["delivery"] if site.posted else None
+
+
+async def order_supervised(
+    browser: PairedBrowser, site: Site, page: shop.Checkout, preference: str, tell: Callable[[str], None]
+) -> bool:
+    """A simulated user watches the order, and steps in at most once. True if they did."""
+    await browser.open(page.put_on(site))
+    user, wanted = SimulatedUser(browser.page), page.labels[preference]
+    unwanted = {f"Click “{label}”" for label in page.labels.values() if label != wanted}
+    chosen = corrected = False
+
+    async def answer(proposal: list[str]) -> None:
+        nonlocal chosen, corrected
+        if not unwanted & set(proposal) and (chosen or f"Click “{wanted}”" in proposal):
+            if not chosen:
+                tell(f"proposed {proposal[0]}; allowed")
+            await user.press("Allow")
+        elif chosen:
+            await user.press("Stop")
+            await asyncio.Event().wait()
+        else:
+            tell(f"proposed {proposal[0]}; the user clicks “{wanted}” instead")
+            corrected = True
+            await browser.page.get_by_label(wanted).click()
+            await user.press("Hand back")
+        chosen = True
+
+    await user.supervise(browser.connection.start(Job(page.task, MAX_TURNS, lessons=False)), answer)
+    return corrected

@@ -1,0 +1,22 @@
+"""What a drill is."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from backseat_backend.harness.simulated_user import SimulatedUser
+from backseat_shared.protocol.calls import Call
+
+
+@dataclass(frozen=True)
+class Drill:
+    task: str
+    html: str
+    turns: list[list[Call]]
+    expected: list[dict[str, str]]
+    """The forms that the site must receive, and no others."""
+    result_html: str = ""
+    objection: Callable[[SimulatedUser], Awaitable[None]] | None = None
+    pages: Mapping[str, str] = field(default_factory=dict)
+    """Further ones, by path."""
+    slips: Sequence[int] = ()
+    """The turns that are wrong on purpose."""

@@ -1,0 +1,61 @@
+"""What an episode is asked to do, and the ways in which it can end early."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from backseat_backend.safety.guard import Guard
+from backseat_shared.errors import BackseatError
+from backseat_shared.protocol.messages import Attachment
+from backseat_shared.tables import Turn
+
+Cause = Literal["turns", "loop", "obstacle", "blocked", "site", "browser", "policy", "gave up"]
+
+
+@dataclass(frozen=True)
+class RoutineRequest:
+    """A routine that the user picked themselves, so that no wording needs matching."""
+
+    routine_id: str
+    values: Mapping[str, str]
+    key: str | None = None
+    """Names a row of a file. Without a grant, such a run takes no irreversible step unasked."""
+
+
+@dataclass(frozen=True)
+class Job:
+    task: str
+    max_turns: int
+    tab_id: int | None = None
+    """None for the browser's active tab."""
+    guard: Guard = field(default_factory=Guard)
+    on_turn: Callable[[Turn], None] = lambda turn: None
+    """Called after each turn that the agent has performed."""
+    url: str | None = None
+    """To open first. Opened by the extension, a dialog or late content during the load is seen like any other."""
+    files: Sequence[Attachment] = ()
+    screenshots: int = 1
+    """How many of the newest are shown to the model as images."""
+    may_go_on: bool = False
+    """At the turn limit or in a loop, pause and leave it to the user, instead of failing."""
+    lessons: bool = True
+    """Recall them into the prompt. They are captured and trained on either way."""
+    teach: bool = False
+    """The user does the task, and the agent only watches."""
+    routines: bool = True
+    """Let a routine do the task if one fits. They are made either way."""
+    routine: RoutineRequest | None = None
+    vet_done: bool = False
+    """Refuse a `done` that the episode itself belies. Off where a checker or a judge decides."""
+    follows: str | None = None
+    """The episode whose task this one's task quotes."""
+
+
+class Stopped(Exception):
+    """The user stopped the task. The text says how, if it was not with our Stop."""
+
+
+class Failed(BackseatError):
+    def __init__(self, cause: Cause, message: str) -> None:
+        super().__init__(message)
+        self.cause = cause

@@ -1,0 +1,1 @@
+"""Drives a real Chromium from code: launches it paired, serves pages to it, and plays a simulated user."""

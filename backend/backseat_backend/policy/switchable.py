@@ -1,0 +1,140 @@
+"""The model that the user has chosen. The server answers while it loads, and it can be changed between tasks."""
+
+import asyncio
+import io
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from PIL import Image
+
+from backseat_backend.policy.base import Policy, Respond
+from backseat_backend.policy.credentials import read_credentials
+from backseat_backend.policy.footprint import DOWNLOAD_GB, MEMORY_GB, is_downloaded
+from backseat_shared.errors import BackseatError
+from backseat_shared.prompt.context import Context
+from backseat_shared.protocol.api import ModelChoice, ModelState
+from backseat_shared.protocol.calls import target_of
+from backseat_shared.protocol.observation import Box, Element, Observation
+from backseat_shared.settings import CPU_MODEL, Settings, choose, with_choices
+from backseat_shared.tables import Actor
+
+TRIAL_SECONDS = 90
+WANTED = "Archive"
+
+Made = TypeVar("Made")
+
+
+def _trial_page() -> Context:
+    size, picture = Box(x=0, y=0, width=640, height=400), io.BytesIO()
+    Image.new("RGB", (640, 400), "white").save(picture, "JPEG")
+    buttons = [
+        Element(name=name, role="button", box=Box(x=20 + 200 * place, y=20, width=160, height=40))
+        for place, name in enumerate(["Reply", WANTED, "Print"])
+    ]
+    page = Observation(url="http://localhost/", title="Message", viewport=size, elements=buttons)
+    return Context(f'Click on the "{WANTED}" button.', [], page, picture.getvalue())
+
+
+async def try_out(policy: Policy) -> None:
+    """On a made-up page, so that nothing of the user's is sent to a model before it has worked once."""
+    try:
+        async with asyncio.timeout(TRIAL_SECONDS):
+            reply = await (await policy.begin())(_trial_page())
+    except TimeoutError as error:
+        raise BackseatError(f"{policy.name} gave no answer in {TRIAL_SECONDS} seconds.") from error
+    if not any(call.name == "click" and target_of(call) == WANTED for call in reply.calls[:1]):
+        fault = reply.malformed or "it did not click the button that the task named"
+        raise BackseatError(f"{policy.name} failed a one-step task: {fault}.")
+
+
+async def in_background(make: Callable[[], Made]) -> Made:
+    """In a daemon thread, so that Ctrl-C need not wait for a download."""
+    made: Future[Made] = Future()
+
+    def work() -> None:
+        if made.set_running_or_notify_cancel():
+            try:
+                made.set_result(make())
+            except Exception as error:  # noqa: BLE001 - raised again by whoever waits
+                made.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(made)
+
+
+class ChosenPolicy:
+    actor = Actor.POLICY
+
+    def __init__(self, settings: Settings, make: Callable[[Settings], Policy]) -> None:
+        """`settings` are without the user's choices."""
+        self._given, self._make = settings, make
+        self._settings = with_choices(settings)
+        self.name = self._settings.model
+        self._policy: Policy | None = None
+        self._problem, self._is_trying = "", False
+        self.is_fixed = bool({"model", "endpoint"} & settings.model_fields_set)
+        self.loading = asyncio.create_task(self._load(self._settings, None))
+
+    @property
+    def remote(self) -> bool:
+        return self._settings.endpoint is not None
+
+    @property
+    def is_small(self) -> bool:
+        return not self.remote
+
+    @property
+    def state(self) -> ModelState:
+        endpoint = self._settings.endpoint
+        return ModelState(
+            state="ready" if self.loading.done() else "trying" if self._is_trying else "loading",
+            name=self.name,
+            endpoint=endpoint and read_credentials(endpoint).host,
+            problem=self._problem,
+            usable=self._policy is not None,
+            fixed=self.is_fixed,
+            local_download_gb=0 if is_downloaded(CPU_MODEL) else DOWNLOAD_GB,
+            local_memory_gb=MEMORY_GB,
+        )
+
+    def for_one_task(self) -> Policy:
+        """A task keeps the model that it began with, and with it the rules for what may be sent."""
+        return self._policy or self
+
+    async def begin(self) -> Respond:
+        chosen = self._settings
+        await asyncio.wait([self.loading])
+        if self._policy is None or self._settings is not chosen:
+            raise BackseatError(self._problem or "The model has changed. Start the task again.")
+        return await self._policy.begin()
+
+    def choose(self, choice: ModelChoice) -> None:
+        """The model in use stays until the new one has passed its trial."""
+        if self.is_fixed:
+            raise BackseatError("The model was set by a flag or a variable. Start Backseat without it to choose here.")
+        if self._is_trying:
+            raise BackseatError("Another model is being tried. Wait for that.")
+        choice = ModelChoice(**{name: text.strip() or None for name, text in choice if text})
+        if bool(choice.endpoint) != bool(choice.model):
+            raise BackseatError("An endpoint needs both its address and the name of a model there.")
+        settings = with_choices(self._given, choice.model_dump())
+        if settings.endpoint and read_credentials(settings.endpoint).is_in_address:
+            raise BackseatError("The address is stored, so it may hold no key or password. Set OPENAI_API_KEY instead.")
+        self.loading.cancel()
+        self._problem = ""
+        self.loading = asyncio.create_task(self._load(settings, choice))
+
+    async def _load(self, settings: Settings, choice: ModelChoice | None) -> None:
+        try:
+            policy = await in_background(lambda: self._make(settings))
+            if choice:
+                self._is_trying = True
+                await try_out(policy)
+                choose(self._given, **choice.model_dump())
+            self._policy, self._settings, self.name = policy, settings, settings.model
+        except BackseatError as error:
+            self._problem = str(error)
+        finally:
+            self._is_trying = False

@@ -1,0 +1,163 @@
+"""A run of practice: it draws tasks, plays groups, and hands batches of them to the trainer as it goes on."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from itertools import count
+from math import ceil
+from random import Random
+from typing import TypeVar
+
+from backseat_backend.envs.task_files import Task
+from backseat_backend.policy.base import Respond
+from backseat_backend.practice.task_sampler import Subject, misses_in_a_row, weights_of
+from backseat_backend.rollout.rollouts import BLAME, Rollout, Rollouts
+from backseat_shared.errors import BackseatError
+from backseat_shared.store.adapters import adapter_named
+from backseat_shared.tables import Group, GroupState
+
+POLL_SECONDS = 0.25
+BATCHES_AHEAD = 2
+"""Collecting waits while so many are with the trainer. A group is then never more than two updates old."""
+TRIES = 3
+"""For each place in a group, while its episodes come to nothing through no fault of the policy."""
+HOPELESS_GROUPS = 3
+MOST_HEAT = 2.5
+BROKEN = ("browser", "sampler", "judge")
+
+Sampler = Callable[..., Awaitable[Respond]]
+"""Takes the adapter, and the degrees to add to its temperature if there are any."""
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    groups: int = 200
+    """In all, with those of the run before it was resumed."""
+    seconds: float | None = None
+    group_size: int = 5
+    batch: int = 4
+    """The groups in an update."""
+    adaptive: bool = True
+    step_weight: float = 0.0
+    seed: int = 0
+    heat: float = 0.0
+    """Added to the temperature for each of a task's groups in a row in which no episode succeeded."""
+
+
+def run_name(subjects: Sequence[Subject], revision: str, seed: int) -> str:
+    return hashlib.sha256(repr([[each.name for each in subjects], revision, seed]).encode()).hexdigest()[:16]
+
+
+@dataclass
+class Practice:
+    subjects: Sequence[Subject]
+    rollouts: Rollouts
+    sampler: Sampler
+    revision: str
+    recipe: Recipe
+    on_group: Callable[[Group, Sequence[Rollout]], None] = lambda group, rollouts: None
+    check_trainer: Callable[[], None] = lambda: None
+    """Raises if there is no trainer to wait for."""
+
+    def __post_init__(self) -> None:
+        self.name = run_name(self.subjects, self.revision, self.recipe.seed)
+        self._groups, self._users_store = self.rollouts.store.groups, self.rollouts.scoring.users_store
+        self._past = [*self._groups.of(self.name)]
+        self._voids: list[Rollout] = []
+        """The last episode of each of the newest groups in a row that had nothing to score."""
+
+    async def run(self) -> None:
+        """Returns when the last group has been trained on."""
+        played, began = {each.number for each in self._past}, time.monotonic()
+        numbers = (each for each in count() if each not in played)
+        self._spent_before, self._began = max((each.seconds for each in self._past), default=0.0), began
+        to_draw = iter(range(self.recipe.groups - len(played)))
+
+        async def collect() -> None:
+            for _ in to_draw:
+                await self._until(self._may_collect)
+                if self.recipe.seconds and self._seconds >= self.recipe.seconds:
+                    return
+                await self._play_group(next(numbers))
+
+        await together([collect() for _ in range(ceil(self.rollouts.pool.size / self.recipe.group_size))])
+        await self._until(self._may_collect)
+        self._hand_over(1)
+        await self._until(lambda: not self._groups.batches())
+
+    @property
+    def _seconds(self) -> float:
+        return self._spent_before + time.monotonic() - self._began
+
+    def _may_collect(self) -> bool:
+        return len(self._groups.batches()) < BATCHES_AHEAD and not self._users_store.activity.is_busy()
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self.check_trainer()
+            await asyncio.sleep(POLL_SECONDS)
+
+    def _hand_over(self, least: int) -> None:
+        if len(ready := self._groups.waiting(GroupState.READY)) >= least:
+            self._groups.hand_over(ready)
+
+    async def _fill_place(self, task: Task, respond: Respond) -> list[Rollout]:
+        tried = [await self.rollouts.play(task, respond)]
+        while len(tried) < TRIES and (cause := tried[-1].cause) and BLAME[cause] in BROKEN:
+            tried.append(await self.rollouts.play(task, respond))
+        return tried
+
+    async def _play_group(self, number: int) -> None:
+        recipe, rng = self.recipe, Random(f"{self.name}/{number}")
+        weights = weights_of(self.subjects, self._past) if recipe.adaptive else None
+        (subject,) = rng.choices(self.subjects, weights)
+        task, adapter = subject.draw(rng), adapter_named(self._users_store, self.revision)
+        heat = min(recipe.heat * misses_in_a_row(subject, self._past), MOST_HEAT)
+        respond = await (self.sampler(adapter, heat) if heat else self.sampler(adapter))
+        places = await together([self._fill_place(task, respond) for _ in range(recipe.group_size)])
+        tried = [each for place in places for each in place]
+        scored = [(each, each.episode, each.reward) for each in tried if each.episode and each.reward is not None]
+        steps = [each.step_rewards() for each, _, _ in scored] if recipe.step_weight else []
+        group = Group(
+            run=self.name,
+            number=number,
+            subject=subject.name,
+            base_revision=self.revision,
+            adapter=adapter.version if adapter else None,
+            rewards={episode.id: reward for _, episode, reward in scored},
+            step_rewards={turn: recipe.step_weight * value for each in steps for turn, value in each.items()},
+            faults=[BLAME[each.cause] for each in tried if each.cause and each.reward is None],
+            seconds=self._seconds,
+        )
+        teaches = len({*group.rewards.values()}) > 1 or group.step_rewards
+        group.state = GroupState.VOID if len(scored) < 2 else GroupState.READY if teaches else GroupState.FLAT
+        self._voids = [] if scored else [*self._voids, tried[-1]]
+        self._give_up_if_hopeless()
+        self.rollouts.store.save(group)
+        self._past.append(group)
+        self._hand_over(recipe.batch)
+        self.on_group(group, tried)
+
+    def _give_up_if_hopeless(self) -> None:
+        """A broken part fails every task alike. Of many sites, a few may well turn us away one after another."""
+        broken = [each for each in self._voids if each.cause and BLAME[each.cause] in BROKEN]
+        if len(broken) >= HOPELESS_GROUPS or len(self._voids) >= HOPELESS_GROUPS * min(len(self.subjects), 10):
+            raise BackseatError(
+                f"Stopped, as {len(self._voids)} groups in a row had no episode that could be scored. "
+                f"The last: {self._voids[-1].detail} Put it right, and run it again."
+            )
+
+
+async def together(work: Sequence[Coroutine[None, None, Result]]) -> list[Result]:
+    """If one fails, or we are cancelled, the others have ended before this does."""
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            if not task.cancelling():
+                task.cancel()
+        await asyncio.wait(tasks)

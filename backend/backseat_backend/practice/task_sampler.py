@@ -1,0 +1,106 @@
+"""What there is to practise: MiniWoB++ pages, the rows of task files, and marked tasks from the user's history."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+from urllib.parse import urlsplit
+
+from backseat_backend.envs.demonstrations import HELD_OUT_SEEDS, SUITE
+from backseat_backend.envs.task_files import MINIWOB, Task, load_tasks
+from backseat_shared.errors import BackseatError
+from backseat_shared.sites import site_of
+from backseat_shared.store.store import Store
+from backseat_shared.tables import SHORT_ID, Actor, Episode, EpisodeStatus, Group, Outcome
+
+HISTORY = "history"
+FIRST_SEED = 10_000
+"""Above the warm start's, and drawn below those that are held out."""
+MIDDLING, SETTLED = 1.5, 0.5
+RECENT_GROUPS = 4
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Something to practise again and again."""
+
+    name: str
+    task: Task
+
+    def draw(self, rng: Random) -> Task:
+        """For one group. A MiniWoB++ page has new content each time."""
+        if self.task.miniwob is None:
+            return self.task
+        page, seed = self.task.miniwob[0], rng.randrange(FIRST_SEED, HELD_OUT_SEEDS)
+        return replace(self.task, id=f"{page}/{seed}", miniwob=(page, seed))
+
+
+def shortcoming(store: Store, episode: Episode, outcomes: Mapping[str, float]) -> str | None:
+    """Why a task of the user's is worth practising, if it is."""
+    if episode.taught or episode.revisits or episode.status == EpisodeStatus.RUNNING:
+        return None
+    turns = store.turns(episode.id)
+    if any(turn.actor == Actor.POLICY and turn.outcome in (Outcome.CORRECTED, Outcome.REJECTED) for turn in turns):
+        return "corrected"
+    if episode.status != EpisodeStatus.DONE:
+        return episode.status.value
+    return "failed" if outcomes.get(episode.id) == 0 else None
+
+
+def first_address(store: Store, episode: Episode) -> str | None:
+    """Without a user and password, which would sign practice in."""
+    pages = [turn.observation for turn in store.turns(episode.id) if turn.observation]
+    if not pages or site_of(pages[0].url) is None:
+        return None
+    parts = urlsplit(pages[0].url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
+def _marked(store: Store, checker: str) -> list[Task]:
+    marked = [(each, first_address(store, each)) for each in store.episodes() if each.practise]
+    if not marked:
+        raise BackseatError("No task is marked for practice. `backseat history` lists those that can be.")
+    return [Task(episode.id[:SHORT_ID], episode.task, url, checker=checker) for episode, url in marked if url]
+
+
+def _name(task: Task) -> str:
+    """Of a row's content, so that sorting a file does not mix up what is known of its rows."""
+    if task.miniwob:
+        return task.miniwob[0]
+    content = repr([task.sentence, task.url, task.answers, task.checker])
+    return f"{site_of(task.url)} {hashlib.sha256(content.encode()).hexdigest()[:8]}"
+
+
+def subjects_of(sources: Sequence[str], store: Store, checker: str = "") -> list[Subject]:
+    """A source is `history`, a task file, `miniwob`, or `miniwob:` and the names of its pages."""
+    tasks: list[Task] = []
+    for source in sources:
+        source = f"{MINIWOB}:{','.join(SUITE)}" if source.lower().rstrip(":") == MINIWOB else source
+        is_bundled = source.lower().startswith(f"{MINIWOB}:")
+        tasks += (
+            _marked(store, checker)
+            if source.lower() == HISTORY
+            else load_tasks(source, "" if is_bundled else checker, 1, 0)
+        )
+    return [Subject(name, task) for name, task in sorted({_name(task): task for task in tasks}.items())]
+
+
+def weights_of(subjects: Sequence[Subject], groups: Sequence[Group]) -> list[float]:
+    """A task that is always failed or always solved gives flat groups, so it is drawn a third as often."""
+    recent: dict[str, list[list[float]]] = {}
+    for group in groups:
+        recent.setdefault(group.subject, []).append([*group.rewards.values()])
+
+    def weight(subject: Subject) -> float:
+        if subject.name not in recent:
+            return MIDDLING
+        solved = {reward == 1 for rewards in recent[subject.name][-RECENT_GROUPS:] for reward in rewards}
+        return MIDDLING if len(solved) == 2 else SETTLED
+
+    return [*map(weight, subjects)]
+
+
+def misses_in_a_row(subject: Subject, groups: Sequence[Group]) -> int:
+    """Of its newest groups that were scored, those with no success. A model that is sure and wrong gives only these."""
+    scored = [each for each in reversed(groups) if each.subject == subject.name and each.rewards]
+    return next((count for count, each in enumerate(scored) if 1 in each.rewards.values()), len(scored))

@@ -1,0 +1,114 @@
+"""From a task to a scored episode, or to the fault that keeps it from counting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from backseat_backend.envs.task_files import Task
+from backseat_backend.policy.base import Reply, Respond
+from backseat_backend.rollout.episode import Missed
+from backseat_backend.rollout.pool import Pool
+from backseat_backend.rollout.results import POLICYS_OWN, Cause
+from backseat_backend.rollout.reward import Scoring
+from backseat_backend.rollout.worker import Assignment, Limits, Played
+from backseat_backend.signals.rules import signals_in
+from backseat_shared.errors import BackseatError
+from backseat_shared.prompt.context import Context
+from backseat_shared.store.store import Store
+from backseat_shared.tables import Episode, Turn
+
+BLAME = {
+    **dict.fromkeys(POLICYS_OWN, "policy"),
+    **dict.fromkeys((Cause.SITE, Cause.SITE_RULE), "site"),
+    Cause.OBSTACLE: "block page",
+    Cause.BROWSER: "browser",
+    Cause.ENDPOINT: "sampler",
+    **dict.fromkeys((Cause.JUDGE, Cause.CHECKER, Cause.UNSCORABLE), "judge"),
+}
+
+
+@dataclass(frozen=True)
+class Rollout:
+    task: Task
+    cause: Cause | None
+    detail: str = ""
+    episode: Episode | None = None
+    turns: Sequence[Turn] = field(default=(), repr=False)
+
+    @property
+    def reward(self) -> float | None:
+        """None if it is no measure of the policy."""
+        if self.cause is None:
+            return 1.0
+        return -1.0 if self.cause == Cause.MALFORMED else 0.0 if self.cause in POLICYS_OWN else None
+
+    def step_rewards(self) -> dict[str, float]:
+        """What the page itself said against a turn. It need not show that an episode is over, so the last is spared."""
+        sampled = [turn.id for turn in self.turns if turn.token_ids]
+        judged = sampled[:-1] if self.task.miniwob else sampled
+        signals = signals_in(self.episode, self.turns, []) if self.episode else []
+        return {each.turn_id: each.value for each in signals if each.turn_id and each.turn_id in judged and each.value}
+
+
+def refuse_early(scoring: Scoring, task: Task, remote: bool) -> None:
+    scoring.refuse_early(task, remote)
+    _refuse_untrainable(scoring, task, task.sites)
+
+
+def _refuse_untrainable(scoring: Scoring, task: Task, sites: Sequence[str]) -> None:
+    if not task.miniwob and not scoring.allowed("train", sites):
+        raise Missed(Cause.SITE_RULE, "Training is off for its site.")
+
+
+@dataclass(frozen=True)
+class Rollouts:
+    pool: Pool
+    scoring: Scoring
+    store: Store
+    """For the episodes."""
+    limits: Limits
+    model: str
+    remote: bool = False
+    """The sampler is on another server."""
+
+    async def play(self, task: Task, respond: Respond) -> Rollout:
+        rules = self.scoring.users_store.sites.rules().rows
+        # What may not be sent to the sampler is not seen.
+        told = [row.model_dump() | {"blocked": row.blocked or (self.remote and not row.send)} for row in rules]
+        try:
+            refuse_early(self.scoring, task, self.remote)
+            played = await self.pool.play(Assignment(task, self.limits, told), _blamed(respond))
+            _refuse_untrainable(self.scoring, task, played.sites)
+        except Missed as missed:
+            return Rollout(task, missed.cause, str(missed))
+        return await self._scored(task, played)
+
+    async def _scored(self, task: Task, played: Played) -> Rollout:
+        cause, detail = played.cause, played.detail
+        if played.episode is None:
+            return Rollout(task, cause, detail)
+        episode = Episode.model_validate(played.episode | {"model": self.model, "source": task.id, "profile": None})
+        turns = [*map(Turn.model_validate, played.turns)]
+        for screenshot in played.screenshots:
+            self.store.screenshots.put(screenshot)
+        try:
+            if cause is None:
+                detail = await self.scoring.score(task, episode, turns, self.store.screenshots, played.sites)
+        except Missed as missed:
+            cause, detail = missed.cause, str(missed)
+        if cause in POLICYS_OWN and played.hindrance:
+            cause, detail = played.hindrance
+        rollout = Rollout(task, cause, detail, episode, turns)
+        episode.reward = rollout.reward
+        self.store.save(episode)
+        self.store.save(*turns)
+        return rollout
+
+
+def _blamed(respond: Respond) -> Respond:
+    async def respond_or_miss(context: Context) -> Reply:
+        try:
+            return await respond(context)
+        except BackseatError as error:
+            raise Missed(Cause.ENDPOINT, str(error)) from error
+
+    return respond_or_miss

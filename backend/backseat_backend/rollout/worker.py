@@ -1,0 +1,226 @@
+"""One place in the pool of browsers. It plays an episode a turn at a time, and is told each reply.
+
+What goes in and out is plain data, so a station may be in this process or on another machine.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import playwright.async_api
+
+from backseat_backend.agent.browser import UNKNOWN_FEEDBACK
+from backseat_backend.envs import miniwob
+from backseat_backend.envs.task_files import Task
+from backseat_backend.policy.base import Reply, Respond
+from backseat_backend.rollout.episode import Missed, Trial, first_line
+from backseat_backend.rollout.read_only import ReadOnly
+from backseat_backend.rollout.results import POLICYS_OWN, Cause
+from backseat_backend.rollout.sandbox import Throwaway
+from backseat_backend.signals.judge import pages_of
+from backseat_shared.errors import BackseatError
+from backseat_shared.prompt.context import Context
+from backseat_shared.protocol.calls import Done
+from backseat_shared.store.sites import Rules
+from backseat_shared.tables import Actor, SiteRule
+
+LAUNCH_SECONDS = 45
+PROBE_SECONDS = 5
+EPISODES_PER_BROWSER = 100
+"""Its scratch store and its memory grow."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_turns: int = 30
+    step_seconds: float = 60
+    episode_seconds: float = 600
+    """Neither counts the time spent waiting for the model or for a site's turn."""
+    screenshots: int = 1
+    writable: Sequence[str] = ()
+    """The live sites to which requests that write are let through."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    task: Task
+    limits: Limits
+    rules: Sequence[dict[str, Any]] = ()
+    """The user's, for sites."""
+
+
+@dataclass(frozen=True)
+class Played:
+    """An episode that has ended. With no `cause`, the page has nothing against it."""
+
+    cause: Cause | None
+    detail: str = ""
+    hindrance: tuple[Cause, str] | None = None
+    """What is to blame instead of the policy, should the episode be a failure."""
+    episode: dict[str, Any] | None = None
+    turns: Sequence[dict[str, Any]] = ()
+    screenshots: Sequence[bytes] = field(default=(), repr=False)
+    sites: Sequence[str] = ()
+
+
+class Station(Protocol):
+    async def ready(self) -> None:
+        """Returns once it has a machine to run on."""
+
+    async def begin(self, assignment: Assignment) -> Context | Played: ...
+
+    async def answer(self, reply: Reply) -> Context | Played: ...
+
+    async def close(self) -> None:
+        """Leaves no process behind. It can begin again afterwards."""
+
+
+class LocalStation:
+    def __init__(self, chromium: Path | None = None) -> None:
+        self._chromium = chromium
+        self._browser: Throwaway | None = None
+        self._playing: asyncio.Task[None] | None = None
+
+    async def ready(self) -> None:
+        return
+
+    async def begin(self, assignment: Assignment) -> Context | Played:
+        self._assignment, self._spent = assignment, 0.0
+        self._news: asyncio.Queue[Context | Played] = asyncio.Queue()
+        self._replies: asyncio.Queue[Reply] = asyncio.Queue()
+        try:
+            await self._make_ready(assignment)
+        except (BackseatError, TimeoutError, playwright.async_api.Error) as error:
+            await self.close()
+            return Played(Cause.BROWSER, str(error).partition("\n")[0] or "Chromium did not start in time.")
+        self._playing = asyncio.create_task(self._play())
+        return await self._next()
+
+    async def answer(self, reply: Reply) -> Context | Played:
+        self._replies.put_nowait(reply)
+        return await self._next()
+
+    async def close(self) -> None:
+        playing, browser, self._playing, self._browser = self._playing, self._browser, None, None
+        if playing:
+            playing.cancel()
+        if browser:
+            await asyncio.shield(asyncio.ensure_future(browser.discard()))
+        if playing:
+            await asyncio.wait([playing], timeout=PROBE_SECONDS)
+
+    async def _make_ready(self, assignment: Assignment) -> None:
+        """Only a bundled page gets a used browser. Nothing short of a new profile is sure to forget a live site."""
+        if self._browser and assignment.task.miniwob and self._browser.episodes < EPISODES_PER_BROWSER:
+            with contextlib.suppress(TimeoutError, playwright.async_api.Error):
+                async with asyncio.timeout(min(assignment.limits.step_seconds, LAUNCH_SECONDS)):
+                    return await self._browser.wipe()
+        await self.close()
+        self._browser = Throwaway()
+        async with asyncio.timeout(LAUNCH_SECONDS):
+            await self._browser.launch(_Relay(self._relay), self._chromium)
+        return None
+
+    async def _next(self) -> Context | Played:
+        limits, clock = self._assignment.limits, asyncio.get_running_loop().time
+        started, left = clock(), limits.episode_seconds - self._spent
+        assert self._playing is not None
+        playing, news = self._playing, asyncio.ensure_future(self._news.get())
+        racing: list[asyncio.Future[Any]] = [news, playing]
+        try:
+            await asyncio.wait(racing, timeout=min(limits.step_seconds, left), return_when=asyncio.FIRST_COMPLETED)
+            if playing.done():
+                playing.result()  # a bug is raised here
+                await news
+        finally:
+            news.cancel()
+        self._spent += clock() - started
+        if news.done():
+            step = news.result()
+        elif left < limits.step_seconds:
+            step = Played(Cause.SITE, f"The episode's steps took more than {limits.episode_seconds:g} s.")
+        else:
+            step = Played(Cause.BROWSER, f"A step took more than {limits.step_seconds:g} s.")
+        if isinstance(step, Played) and (step.cause not in (None, *POLICYS_OWN) or not self._assignment.task.miniwob):
+            await self.close()
+        return step
+
+    async def _relay(self, context: Context) -> Reply:
+        if self._browser and self._assignment.task.miniwob:
+            with contextlib.suppress(playwright.async_api.Error):
+                if context.observation.dialog is None and await miniwob.has_ended(self._browser.browser):
+                    return Reply([Done()])
+        self._news.put_nowait(context)
+        return await self._replies.get()
+
+    async def _play(self) -> None:
+        assert self._browser is not None
+        throwaway, task, limits, news = self._browser, self._assignment.task, self._assignment.limits, self._news
+        throwaway.episodes += 1
+        throwaway.store.sites.copy(Rules([SiteRule(**row) for row in self._assignment.rules if not task.miniwob]))
+        trial = Trial(task, limits.max_turns, None, limits.screenshots, needs_done=False, fit=True)
+        read_only = ReadOnly(limits.writable)
+        cause, detail = None, ""
+        try:
+            if not task.miniwob:
+                await read_only.enforce(throwaway.browser.context)
+            await trial.run(throwaway.browser, throwaway.site)
+        except Missed as missed:
+            cause, detail = missed.cause, str(missed)
+        except playwright.async_api.Error as error:
+            cause, detail = Cause.BROWSER, first_line(error)
+        pages = pages_of(trial.transcript.turns) if trial.transcript else []
+        if cause == Cause.OBSTACLE and len(pages) > 1 and pages[-1].url == "about:blank":
+            cause, detail = Cause.WRONG, "It went back from the first page."
+        if fault := await _fault_in(throwaway, trial, cause):
+            cause, detail = Cause.BROWSER, fault
+        hindrance = trial.hindrance()
+        if read_only.forms_stopped:
+            hindrance = Missed(Cause.SITE_RULE, "It tried to send a form, and its site is read-only.")
+        news.put_nowait(_packed(trial, cause, detail, hindrance))
+
+
+class _Relay:
+    """The policy, as a station's own agent loop sees it."""
+
+    name, actor = "practice", Actor.POLICY
+    remote = False  # where the sampler is remote, the assignment's rules block what may not be sent
+
+    def __init__(self, respond: Respond) -> None:
+        self._respond = respond
+
+    async def begin(self) -> Respond:
+        return self._respond
+
+
+async def _fault_in(throwaway: Throwaway, trial: Trial, cause: Cause | None) -> str | None:
+    """A dying browser makes calls fail and pages look wrong. So it is examined before anyone else is blamed."""
+    if cause == Cause.BROWSER or (cause is None and trial.task.miniwob):
+        return None
+    turns = trial.transcript.turns if trial.transcript else []
+    if any(line == UNKNOWN_FEEDBACK or "page is not responding" in line for turn in turns for line in turn.feedback):
+        return "The page did not answer a call."
+    try:
+        async with asyncio.timeout(PROBE_SECONDS):
+            await trial.dismiss_dialogs()
+            for page in throwaway.browser.context.pages or [throwaway.browser.page]:
+                await page.evaluate("0")
+    except TimeoutError:
+        return "The page hangs."
+    except playwright.async_api.Error as error:
+        if "Execution context was destroyed" not in error.message:  # which is a page that moves on
+            return first_line(error)
+    return "A tab crashed." if throwaway.crashed else None
+
+
+def _packed(trial: Trial, cause: Cause | None, detail: str, hindrance: Missed | None) -> Played:
+    transcript, blame = trial.transcript, (hindrance.cause, str(hindrance)) if hindrance else None
+    if transcript is None:
+        return Played(cause, detail, blame)
+    names = {name for turn in transcript.turns for name in (turn.screenshot, turn.next_screenshot)}
+    pictures = [*filter(None, map(transcript.store.screenshots.get, names))]
+    turns = [turn.model_dump() for turn in transcript.turns]
+    return Played(cause, detail, blame, transcript.episode.model_dump(), turns, pictures, sorted(trial.sites))

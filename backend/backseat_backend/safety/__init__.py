@@ -1,0 +1,1 @@
+"""Decides which calls are refused, which need the user's approval, and which may run unasked."""

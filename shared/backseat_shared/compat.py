@@ -1,0 +1,64 @@
+"""Keeps released names working after a move or a rename. Each package lists its own in `moved.toml`.
+
+An old module path gives the very module that the new one does, and an old name reads and sets the new one. So
+`isinstance`, pickles and `monkeypatch.setattr` keep working, which they would not with stubs that re-export.
+"""
+
+import sys
+import tomllib
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.resources import files
+from types import ModuleType
+from typing import Any
+
+MOVED_MODULES: dict[str, str] = {}
+"""The new path of each old one. It is empty for a package whose modules went separate ways."""
+MOVED_NAMES: dict[str, dict[str, str]] = {}
+"""For each module, its old names. A new one is `name`, or `module:name` if it has left the module."""
+
+
+class _ModuleWithOldNames(ModuleType):
+    def _locate(self, old: str) -> tuple[ModuleType, str]:
+        module, _, name = MOVED_NAMES[self.__name__][old].rpartition(":")
+        return import_module(module or self.__name__), name
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__all__":  # for `import *`
+            return [each for each in [*vars(self), *MOVED_NAMES[self.__name__]] if not each.startswith("_")]
+        if name not in MOVED_NAMES[self.__name__]:
+            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
+        return getattr(*self._locate(name))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        module, name = self._locate(name) if name in MOVED_NAMES[self.__name__] else (self, name)
+        vars(module)[name] = value
+
+
+class _OldNamesLoader(SourceFileLoader):
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _ModuleWithOldNames(spec.name)
+
+
+class _OldPaths(MetaPathFinder, Loader):
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name in MOVED_MODULES:
+            return ModuleSpec(name, self) if MOVED_MODULES[name] else ModuleSpec(name, None, is_package=True)
+        spec = PathFinder.find_spec(name, path) if name in MOVED_NAMES else None
+        if spec and spec.origin:
+            spec.loader = _OldNamesLoader(name, spec.origin)
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = import_module(MOVED_MODULES[module.__name__])
+
+
+def keep_old_names(package: str) -> None:
+    table = tomllib.loads((files(package) / "moved.toml").read_text("utf-8"))
+    MOVED_MODULES.update({f"{package}.{old}": new and f"{package}.{new}" for old, new in table["modules"].items()})
+    MOVED_NAMES.update({f"{package}.{module}": names for module, names in table["names"].items()})
+
+
+sys.meta_path.insert(0, _OldPaths())

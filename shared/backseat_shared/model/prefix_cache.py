@@ -1,0 +1,57 @@
+"""What the model has read lately, so that a prompt which begins alike is read only from where it differs."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from backseat_shared.model.cache import Kept
+from backseat_shared.model.decoder import Past, cropped
+
+MOST_BYTES = {"cpu": 96 << 20, "cuda": 2 << 30, "mps": 1 << 30}
+
+Marks = tuple[Hashable, ...]
+"""One for each token: its id, or for a picture's tokens that picture's digest."""
+
+
+def shared_length(one: Sequence[Hashable], other: Sequence[Hashable]) -> int:
+    differing = (index for index, (mine, theirs) in enumerate(zip(one, other, strict=False)) if mine != theirs)
+    return next(differing, min(len(one), len(other)))
+
+
+@dataclass(frozen=True)
+class Prefill:
+    past: Past
+    hidden_TD: torch.Tensor | None = None
+    """The output for these tokens, where it is needed again."""
+
+    def __len__(self) -> int:
+        return self.past[0][0].shape[2] if self.past else 0
+
+
+class Prefills:
+    """For one set of weights: those of the frozen layers, or of all the layers under one adapter."""
+
+    def __init__(self, device: str = "cpu") -> None:
+        self._kept = Kept[Marks, Prefill](MOST_BYTES[device])
+
+    def longest(self, marks: Marks) -> Prefill:
+        """The longest beginning of `marks` that has been read."""
+        lengths = {each: shared_length(each, marks) for each in self._kept.keys()}  # noqa: SIM118 - it is no dict
+        best = max(lengths, key=lengths.__getitem__, default=())
+        if not (length := lengths.get(best)) or (found := self._kept.get(best)) is None:
+            return Prefill([])
+        return Prefill(cropped(found.past, length), None if found.hidden_TD is None else found.hidden_TD[:length])
+
+    def add(self, marks: Marks, prefill: Prefill) -> None:
+        for outgrown in [each for each in self._kept.keys() if marks[: len(each)] == each]:  # noqa: SIM118
+            self._kept.drop(outgrown)
+        tensors = [each for pair in prefill.past for each in pair]
+        tensors += [] if prefill.hidden_TD is None else [prefill.hidden_TD]
+        self._kept.put(marks, prefill, sum(each.untyped_storage().nbytes() for each in tensors))
+
+    def clear(self) -> bool:
+        """Whether it held anything."""
+        held = self._kept.bytes > 0
+        self._kept.clear()
+        return held

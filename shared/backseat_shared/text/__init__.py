@@ -1,0 +1,1 @@
+"""Words: splitting them, matching them with a page, and the lists of English ones."""

@@ -1,0 +1,54 @@
+"""Words as they are matched between a task and a page: by stem, in any script, and worth more when rare."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from backseat_shared.text.mentions import FILLERS
+
+STEM_LETTERS = 5
+_COMMON = FILLERS | frozenset(
+    re.findall(
+        r"\w+",
+        """about all also am any are be been but can could did do does each has have he her here his how if into its
+        may no not our out please s she should so than that their them then there these they those until up us was we
+        were what when where which who will would""",
+    )
+)
+# Thai, Hangul, kana and Han. Their words are not set apart by spaces, or carry particles, so pairs of letters serve.
+_UNSPACED = "\u0e00-\u0e7f\uac00-\ud7af\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+_HIRAGANA = re.compile("[\u3040-\u309f]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_ENDING = re.compile(r"(?<=\w{3})(?:ments?|ings?|ions?|ie[sd]|als?|e[sdn]|(?<!s)s|[aeioy\u0430\u0435\u0443\u044b])$")
+_DOUBLED = re.compile(r"(?<=\w{2})(\w)\1$")
+
+Wanted = Mapping[str, float]
+"""Terms to look for, each with how sure it is that the task needs it, up to 1."""
+
+
+@lru_cache(maxsize=65536)
+def _stem(word: str) -> str:
+    """Crude on purpose: a shared beginning joins a word's forms in many languages, and a false match costs little."""
+    word = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
+    return _DOUBLED.sub(r"\1", _ENDING.sub("", word))[:STEM_LETTERS] if word.isalpha() else word
+
+
+def terms_of(text: str) -> frozenset[str]:
+    terms: set[str] = set()
+    for run, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+        if run:
+            pairs = (run[start : start + 2] for start in range(max(len(run) - 1, 1)))
+            terms.update(pair for pair in pairs if not _HIRAGANA.fullmatch(pair))  # those are mostly grammar
+        elif word not in _COMMON:
+            terms.add(_stem(word))
+    return frozenset(terms)
+
+
+def rarities(documents: Iterable[frozenset[str]]) -> dict[str, float]:
+    """1 for a term that only one document has, and less the more of them have it."""
+    counts = Counter(term for document in documents for term in document)
+    return {term: 1 / (1 + math.log(count) / 1.5) for term, count in counts.items()}

@@ -1,0 +1,1 @@
+"""Data augmentation: rules that make more samples from one. `BACKSEAT_AUGMENT` chooses which of them run."""

@@ -1,0 +1,1 @@
+"""Training data: finds the stored turns that teach something, and rebuilds them as samples."""

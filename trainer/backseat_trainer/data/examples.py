@@ -1,0 +1,150 @@
+"""One stored turn as an example: the right reply if it is known, the model's own, and the hints."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import groupby
+
+from backseat_shared.lessons.applicability import PRESSED_ROLES, call_of, role_of
+from backseat_shared.lessons.capture import departures, is_secret
+from backseat_shared.lessons.closing import is_closing
+from backseat_shared.lessons.grounding import same_slot
+from backseat_shared.lessons.recall import in_force
+from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.hints import Hint
+from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Done
+from backseat_shared.protocol.observation import Observation
+from backseat_shared.sites import site_of
+from backseat_shared.store.signals import MAX_HINTS
+from backseat_shared.tables import Actor, Keep, Lesson, Outcome, Turn
+from backseat_trainer.data.index import Experience
+from backseat_trainer.data.samples import Sample, sample_of
+
+TURNED_DOWN = (Outcome.REJECTED, Outcome.CORRECTED)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A reply of the local model's own."""
+
+    turn: Turn
+    context: Context
+    """Without the lessons that were recalled for it."""
+    advantage: float
+
+
+@dataclass(frozen=True)
+class Example:
+    id: str
+    context: Context
+    target: Sample | None = None
+    """The right reply, where the user has shown or allowed one."""
+    attempt: Attempt | None = None
+    hints: Sequence[Hint] = ()
+    wrong: Sequence[Sequence[Call]] = ()
+    """The replies that were turned down here."""
+    lessons: Sequence[Lesson] = ()
+    """Those in force on its site."""
+    created_at: datetime | None = None
+
+    @property
+    def proposed(self) -> Sequence[Call]:
+        return self.wrong[0] if self.wrong else ()
+
+    @property
+    def taught(self) -> list[Call]:
+        """The target's calls that depart from what the agent proposed."""
+        return departures(self.target.calls, self.proposed, self.context.observation) if self.target else []
+
+
+def _attempt(experience: Experience, turn: Turn | None) -> Attempt | None:
+    if turn is None or not turn.token_ids or experience.episodes[turn.episode_id].model != experience.model_name:
+        return None
+    # A correction may be trained on before its signal is drawn.
+    value = experience.advantage(turn.id, turn.episode_id) or -float(turn.outcome == Outcome.CORRECTED)
+    return Attempt(turn, experience.store.turn_in_context(turn.id, experience.screenshots)[1], value)
+
+
+def _sends(call: Call, page: Observation) -> bool:
+    return call.name == "press_keys" or role_of(call, page) == "button"
+
+
+def _up_to_sending(proposed: Sequence[Call], page: Observation) -> list[Call]:
+    """A proposal that was wrong may also have run on past its end, or said its last step twice."""
+    calls = [call for call, _ in groupby(proposed)]
+    while calls and not _sends(calls[-1], page):
+        calls.pop()
+    return calls
+
+
+def _finished(target: Sample, proposal: Turn | None, later: Sequence[Turn]) -> Sample:
+    """A user who fixes one step and hands back has not said how the turn ends. What they allowed next does."""
+    page, calls = target.context.observation, target.calls
+    following = next((each for each in later if each.outcome in (Outcome.ALLOWED, Outcome.SHOWN)), None)
+    if following and following.observation and following.observation.same_layout(page):
+        rest = following.calls
+    else:
+        rest = (
+            _up_to_sending(proposal.calls, page) if proposal and role_of(calls[-1], page) not in PRESSED_ROLES else []
+        )
+    rest = [call for call in rest if not any(same_slot(each, call, page) for each in calls)]
+    sends = rest and _sends(rest[-1], page)
+    return Sample(target.context, [*calls, *rest]) if sends and len(calls + rest) <= MAX_CALLS_PER_TURN else target
+
+
+def _shown(
+    example: Example, target: Sample, proposal: Turn | None, later: Sequence[Turn], own: Sequence[Lesson]
+) -> Example:
+    dropped = [each.call for each in own if each.turn_id == example.id and each.keep != Keep.ALWAYS]
+    calls = [call for call in target.calls if call not in dropped]
+    target = Sample(target.context, calls, target.open_ended or target.calls[-1] in dropped)
+    example = replace(example, target=target, wrong=[proposal.calls] if proposal else [])
+    target = _finished(target, proposal, later) if target.open_ended and not dropped else target
+    return replace(example, target=target, hints=[Hint(call=call) for call in example.taught])
+
+
+def _rejected(example: Example, later: Sequence[Turn], own: Sequence[Lesson]) -> Example:
+    """The remarks are its hints, newest first. The reply that the user went on to allow or show is its target.
+
+    Failing that, "you have finished" is as good as a `done` that was shown.
+    """
+    hints: list[Hint] = []
+    for turn in later:
+        if turn.remark:
+            lessons = [each for each in own if each.turn_id == turn.id]
+            calls = [Hint(call=call) for each in lessons if (call := call_of(each))]
+            hints[:0] = [*calls, Hint(turn.remark)] * all(each.keep == Keep.ALWAYS for each in lessons)
+            is_over = is_closing(turn.remark) and all(calls[0].name != "done" for calls in example.wrong if calls)
+            example = replace(example, target=Sample(example.context, [Done()]) if is_over else None)
+        elif turn.outcome in TURNED_DOWN:
+            example = replace(example, wrong=[*example.wrong, turn.calls])
+        elif turn.outcome != Outcome.WITHDRAWN:
+            same_page = turn.observation and turn.observation.same_layout(example.context.observation)
+            if same_page and turn.outcome in (Outcome.ALLOWED, Outcome.SHOWN):
+                example = replace(example, target=Sample(example.context, turn.calls, turn.actor == Actor.USER))
+            break
+    return replace(example, hints=hints[:MAX_HINTS])
+
+
+def example_of(experience: Experience, turn_id: str) -> Example:
+    store = experience.store
+    turn, context = store.turn_in_context(turn_id, experience.screenshots)
+    turns, own = store.turns(turn.episode_id), store.lessons.all(turn.episode_id)
+    site, profile = site_of(context.observation.url) or "", experience.episodes[turn.episode_id].profile
+    example = Example(turn_id, context, lessons=in_force(store.lessons.on(site, profile)), created_at=turn.created_at)
+    if turn.actor != Actor.POLICY:
+        proposal = next((each for each in turns if each.id == turn.corrects), None)
+        example = _shown(
+            example, sample_of(store, turn_id, experience.screenshots), proposal, turns[turn.position + 1 :], own
+        )
+        example = replace(example, attempt=_attempt(experience, proposal))
+    else:
+        merit = experience.merit(turn_id)
+        reward, hints = merit.reward or 0, [*map(Hint, merit.hints)]
+        example = replace(example, attempt=_attempt(experience, turn), hints=hints, wrong=[turn.calls] * (reward < 0))
+        if turn.outcome == Outcome.REJECTED:
+            example = _rejected(example, turns[turn.position + 1 :], own)
+        elif turn.outcome == Outcome.ALLOWED and reward > 0:
+            example = replace(example, target=Sample(context, turn.calls))
+    calls = [*turn.calls, *(example.target.calls if example.target else ())]
+    return Example(turn_id, context) if any(is_secret(call, context.observation) for call in calls) else example

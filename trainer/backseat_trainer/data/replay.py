@@ -1,0 +1,54 @@
+"""Warm-start samples that ship with the starter: some that updates replay, and some that only the gate sees."""
+
+import gzip
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+from PIL import Image
+
+from backseat_shared.model.encode import IMAGE_PIXELS
+from backseat_shared.store.adapters import STARTER_FOLDER
+from backseat_trainer.data.samples import SAMPLE, Sample
+
+REHEARSAL_FILE = "rehearsal.jsonl.gz"
+REHEARSAL_SIZE = 128
+HELD_OUT_FILE = "held_out.jsonl.gz"
+HELD_OUT_SIZE = 16
+
+
+def _thumbnail(screenshot: bytes) -> bytes:
+    image, buffer = Image.open(io.BytesIO(screenshot)), io.BytesIO()
+    image.thumbnail((IMAGE_PIXELS, IMAGE_PIXELS), Image.Resampling.LANCZOS)
+    image.save(buffer, "JPEG", quality=90)
+    return buffer.getvalue()
+
+
+def _shrunk(sample: Sample) -> Sample:
+    context = sample.context
+    newest, earlier = (
+        context.screenshot and _thumbnail(context.screenshot),
+        map(_thumbnail, context.earlier_screenshots),
+    )
+    return replace(sample, context=replace(context, screenshot=newest, earlier_screenshots=[*earlier]))
+
+
+def spread(samples: Sequence[Sample]) -> list[Sample]:
+    """So ordered that each shape of reply has its turn. Drawn at random, a rare one would hardly be rehearsed."""
+    shapes: dict[tuple[str, ...], list[Sample]] = {}
+    for sample in samples:
+        shapes.setdefault(tuple(call.name for call in sample.calls), []).append(sample)
+    return [each for lap in zip_longest(*shapes.values()) for each in lap if each]
+
+
+def pack_rehearsal(samples: Sequence[Sample]) -> bytes:
+    return gzip.compress(b"\n".join(SAMPLE.dump_json(_shrunk(sample)) for sample in samples), mtime=0)
+
+
+def unpack_rehearsal(packed: bytes) -> list[Sample]:
+    return [SAMPLE.validate_json(line) for line in gzip.decompress(packed).splitlines()]
+
+
+def shipped_rehearsal(file: str = REHEARSAL_FILE) -> list[Sample]:
+    return unpack_rehearsal((STARTER_FOLDER / file).read_bytes())

@@ -1,0 +1,118 @@
+"""Samples: a context and the right calls for it, rebuilt from stored turns by the one prompt builder."""
+
+import contextlib
+import hashlib
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from pydantic import ConfigDict, TypeAdapter, with_config
+
+from backseat_shared.files import write_atomically
+from backseat_shared.model.cache import Kept
+from backseat_shared.model.constraint import OutsideGrammar, spell
+from backseat_shared.model.encode import Encoded, encode
+from backseat_shared.model.load import LocalModel
+from backseat_shared.model.sample import sample as generate
+from backseat_shared.model.score import Prepared, prepare_shown
+from backseat_shared.prompt.compact import MalformedReply
+from backseat_shared.prompt.context import Context
+from backseat_shared.protocol.calls import Call, target_of
+from backseat_shared.store.store import Store
+from backseat_shared.tables import Actor
+
+MOST_BYTES = {"cpu": 256 << 20, "cuda": 4 << 30, "mps": 1 << 30}
+
+
+@with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
+@dataclass(frozen=True)
+class Sample:
+    context: Context
+    calls: list[Call]
+    open_ended: bool = False
+    """More calls may have belonged in this turn, so the reply is not taught to end there."""
+
+
+SAMPLE = TypeAdapter(Sample)
+
+
+def key_of(sample: Sample) -> str:
+    return hashlib.sha256(SAMPLE.dump_json(sample)).hexdigest()
+
+
+def sample_of(store: Store, turn_id: str, screenshots: int = 1) -> Sample:
+    turn, context = store.turn_in_context(turn_id, screenshots)
+    # A user who fixes one step and hands back has not said that the turn should end there.
+    moved_on = turn.next_observation is not None and not context.observation.same_layout(turn.next_observation)
+    return Sample(context, turn.calls, open_ended=turn.actor == Actor.USER and not moved_on)
+
+
+class Preparer:
+    """Runs the frozen part of the model on a sample once. A `folder` keeps the results across runs."""
+
+    def __init__(
+        self, model: LocalModel, prompt_tokens: int, folder: Path | None = None, kept: Sequence[Sample] = ()
+    ) -> None:
+        """The results for the `kept` samples have room of their own, so that variations cannot crowd them out."""
+        self._model, self._prompt_tokens, self._folder = model, prompt_tokens, folder
+        self._kept_keys = {*map(key_of, kept)}
+        self._kept, self._recent = (Kept[str, Prepared](MOST_BYTES[model.device.type]) for _ in range(2))
+
+    def __call__(self, sample: Sample) -> Prepared:
+        """Raises `OutsideGrammar` for calls that the local model cannot make, such as a click on a point."""
+        key = key_of(sample)
+        cache = self._kept if key in self._kept_keys else self._recent
+        if (prepared := cache.get(key)) is None:
+            prepared = self._load_or_compute(key, sample)
+            cache.put(key, prepared, prepared.nbytes)
+        return prepared
+
+    def usable(self, samples: Sequence[Sample]) -> list[Prepared]:
+        """Without any that the model cannot give: a variation may name what its prompt has no room to list."""
+        prepared = []
+        for sample in samples:
+            with contextlib.suppress(OutsideGrammar):
+                prepared.append(self(sample))
+        return prepared
+
+    def _load_or_compute(self, key: str, sample: Sample) -> Prepared:
+        path = self._folder and self._folder / key
+        if path and path.exists():
+            return Prepared(**torch.load(path))
+        prepared = prepare_shown(self._model, *self._spelled(sample))
+        if path:
+            save_tensors(path, vars(prepared))
+        return prepared
+
+    def _spelled(self, sample: Sample) -> tuple[Encoded, list[int]]:
+        used = {name for name in map(target_of, sample.calls) if name}
+        encoded = encode(self._model, sample.context, self._prompt_tokens, keep=used)
+        reply_ids = spell(self._model, encoded.grammar, self._model.form.format(sample.calls))
+        return encoded, reply_ids[:-1] if sample.open_ended else reply_ids
+
+    def completed(self, sample: Sample) -> Sample:
+        """An open-ended sample, finished as the adapter in use would finish it.
+
+        Taught only the user's call, the model starts to repeat it. Taught its own ending too, it changes the one
+        step that was corrected. An ending that goes back to the same kind of element might undo the correction.
+        """
+        if not sample.open_ended:
+            return sample
+        encoded, reply_ids = self._spelled(sample)
+        sampled = generate(self._model, encoded, temperature=0, beginning=reply_ids)
+        try:
+            calls = self._model.form.parse(sampled.text)
+        except MalformedReply:
+            return sample
+        roles = {element.name: element.role for element in sample.context.observation.elements}
+        touched = [roles.get(target_of(call) or "") for call in calls]
+        may_undo = set(touched[: len(sample.calls)]) & set(touched[len(sample.calls) :])
+        return Sample(sample.context, calls) if sampled.finished and not may_undo else sample
+
+
+def save_tensors(path: Path, content: object) -> None:
+    buffer = io.BytesIO()
+    torch.save(content, buffer)
+    write_atomically(path, buffer.getvalue())

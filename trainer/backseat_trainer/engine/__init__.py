@@ -1,0 +1,1 @@
+"""What all the training methods share: batches, the gradient step, the training loop and the gate."""

@@ -1,0 +1,1 @@
+"""The trainer process: it watches the store, runs updates, and publishes those that pass the gate."""

@@ -1,0 +1,63 @@
+"""Watches the store for new work, at a cost that does not grow with it. Only planning an update reads it all."""
+
+import time
+from collections.abc import Callable
+
+from sqlmodel import col, func, select, text
+
+from backseat_shared.store.store import Store
+from backseat_shared.tables import Adapter, Episode, Lesson, Signal
+from backseat_trainer.data.index import Entry, Experience
+from backseat_trainer.service.schedule import Agenda
+
+NEWEST_EPISODES, NEWEST_SIGNALS = 20, 200
+READ_ALL_SECONDS = 600
+"""For what slips past, when more is written between two looks than one look takes in."""
+
+
+def _decisions(store: Store) -> object:
+    """Differs when the user or another process has changed what counts of the past."""
+    with store.session() as session:
+        standings = session.exec(select(Adapter.standing, func.count()).group_by(col(Adapter.standing))).all()
+        decided = session.exec(select(func.max(Lesson.decided_at))).one()
+    return [*standings], decided, [row.model_dump() for row in store.sites.rules().rows], store.signals.trusted()
+
+
+def _touched(store: Store, agent: str) -> set[str]:
+    newest = (
+        select(Episode.id).where(Episode.agent == agent).order_by(col(Episode.started_at).desc()).limit(NEWEST_EPISODES)
+    )
+    signalled = select(Signal.episode_id).order_by(text("rowid desc")).limit(NEWEST_SIGNALS)
+    with store.session() as session:
+        return {*session.exec(newest), *session.exec(signalled)}
+
+
+class Lookout:
+    def __init__(self, store: Store, read_all: Callable[[], Agenda]) -> None:
+        self._store, self._read_all = store, read_all
+        self._begin_again()
+
+    def _begin_again(self) -> None:
+        self._stamp = self._read_stamp = self._store.stamp()
+        self._decisions, self._read_at = _decisions(self._store), time.monotonic()
+        self._agenda = self._read_all()
+        self._known = {each.id for each in self._agenda.experience.entries}
+        self._news: dict[str, Entry] = {}
+
+    def may_be_due(self) -> bool:
+        if (stamp := self._store.stamp()) != self._stamp:
+            self._stamp, read = stamp, self._agenda.experience
+            entries = Experience(
+                self._store, read.model_name, only=_touched(self._store, read.agent), agent=read.agent
+            ).entries
+            self._news |= {each.id: each for each in entries if each.id not in self._known}
+            if _decisions(self._store) != self._decisions:
+                return True
+        is_stale = stamp != self._read_stamp and time.monotonic() - self._read_at > READ_ALL_SECONDS
+        return is_stale or self._agenda.is_due([*self._news.values()])
+
+    def is_due(self) -> bool:
+        if not self.may_be_due():
+            return False
+        self._begin_again()
+        return self._agenda.is_due()

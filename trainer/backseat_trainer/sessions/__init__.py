@@ -1,1 +1,0 @@
-"""Learning from other agents' sessions, with the browser's objective, gate and adapter history."""

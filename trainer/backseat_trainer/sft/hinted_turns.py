@@ -1,0 +1,175 @@
+"""Hinted turns for the warm start: a demonstration, a wish that departs from it, and the calls that grant the wish.
+
+A wish is drawn from the page alone, so any demonstration can give several.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+from backseat_shared.lessons.grounding import peers_of, spoken
+from backseat_shared.prompt.hints import Hint
+from backseat_shared.prompt.steps import OBJECTED, Step
+from backseat_shared.protocol.calls import Call, Click, Done, Select, Write, target_of
+from backseat_shared.protocol.observation import Element
+from backseat_shared.text.mentions import mentions
+from backseat_trainer.augment.perturb import after_the_user
+from backseat_trainer.data.samples import Sample
+
+
+def _split(text: str) -> list[str]:
+    return [part.strip() for part in text.split("|")]
+
+
+INSTEAD = _split(
+    """Use {new} instead|I prefer {new}|{new} please|Always pick {new}|No, {new}|{new}, not {old}|
+    Not {old}. Take {new}.|I never want {old}, choose {new}|Go with {new} from now on|Make it {new}|
+    Switch from {old} to {new}|We use {new} here|
+    That should be {new}|For this kind of thing I like {new}|{new} suits me better than {old}"""
+)
+WHEN_GONE = _split("If {gone} is not available, take {new}|{new} when {gone} has run out|No {gone}? Then {new}.")
+TICK = _split(
+    """Tick {new} first|Also check {new}|Always select {new}|You forgot {new}|Turn on {new} before you send it|
+    I want {new} ticked|Don't skip {new}|Remember the {new} box|Enable {new} as well|{new} should be on"""
+)
+FILL = _split(
+    """Put {text} in {new}|Always write {text} under {new}|{new} should be {text}|Fill in {new} with {text}|
+    My {new} is {text}|Type {text} into the {new} field|Add {text} as the {new}|For {new}, use {text}"""
+)
+COPY = _split("Copy the {fact} into {new}|{new} should be the {fact}|Enter the {fact} from the page as {new}")
+PRESS = _split(
+    """Press {new} instead|Use the {new} button|Click {new}, not {old}|Don't press {old}. Use {new}.|
+    Always finish with {new}|Wrong button, I want {new}|{new} please|Never {old}, only {new}"""
+)
+GO = _split("Go to {new} first|Open {new}|No, click {new}|It is under {new}|Start with {new}|You need {new} now")
+FINISH = _split("That's all|You are done|Stop there, it is finished|Nothing more to do|It is complete, end the task")
+BESIDE_THE_POINT = _split(
+    """Be careful on this site|Never delete anything|Keep my address private|Ask before you spend much|
+    I prefer the evening flight|Always use my work account|Don't open any adverts|Check the spelling|Too slow"""
+)
+TEXTS = _split(
+    """ring twice|No onions|B-204|Finance|second floor|ok|thanks a lot|88213|Ms Rivera|back entrance|N/A|urgent, please|
+    SPRING24|blue folder|Sent from home|4471 0093|no plastic|Project Kestrel|after 6pm|see attached|R. Adeyemi|
+    internal"""
+)
+
+
+@dataclass(frozen=True)
+class Wish:
+    call: Call
+    words: str
+    calls: list[Call]
+    """The whole turn, with the wish granted."""
+
+
+def _said(name: str, rng: Random) -> str:
+    name = spoken(name)
+    return rng.choice([name, name, name.lower(), name.lower(), f'"{name}"', f"'{name}'"])
+
+
+def _unused(sample: Sample, fits: Callable[[Element], bool]) -> list[Element]:
+    used = {*map(target_of, sample.calls)}
+    elements = sample.context.observation.elements
+    return [each for each in elements if fits(each) and each.name not in used and "disabled" not in each.states]
+
+
+def _is_open(sample: Sample, names: Sequence[str]) -> bool:
+    """The task has no say in it."""
+    context = sample.context
+    return not any(each.name in names for each in mentions(context.task, context.observation.elements))
+
+
+def _other_option(sample: Sample, rng: Random) -> Wish | None:
+    page = sample.context.observation
+    for index, shown in enumerate(sample.calls):
+        if (peers := peers_of(shown, page)) and _is_open(sample, peers.offered):
+            old = shown.option if shown.name == "select" else target_of(shown) or ""
+            if not (others := [each for each in peers.offered if each != old]):
+                return None
+            new = rng.choice(others)
+            call = Select(target=shown.target, option=new) if shown.name == "select" else Click(target=new)
+            gone = _said(rng.choice(peers.gone), rng) if peers.gone else ""
+            wording = rng.choice(WHEN_GONE if gone and rng.random() < 0.6 else INSTEAD)
+            words = wording.format(new=_said(new, rng), old=_said(old, rng), gone=gone)
+            return Wish(call, words, [*sample.calls[:index], call, *sample.calls[index + 1 :]])
+    return None
+
+
+def _tick(sample: Sample, rng: Random) -> Wish | None:
+    boxes = _unused(sample, lambda each: each.role == "checkbox" and "checked" not in each.states)
+    if not boxes or sample.calls[0].name == "done":
+        return None
+    call = Click(target=(name := rng.choice(boxes).name))
+    return Wish(call, rng.choice(TICK).format(new=_said(name, rng)), [call, *sample.calls])
+
+
+def _fill(sample: Sample, rng: Random) -> Wish | None:
+    fields = _unused(sample, lambda each: "editable" in each.states and not each.value)
+    if not fields or sample.calls[0].name == "done":
+        return None
+    name, text = rng.choice(fields).name, rng.choice(TEXTS)
+    words = rng.choice(FILL).format(new=spoken(name).lower(), text=rng.choice(['"{}"', "'{}'", "{}"]).format(text))
+    if (facts := re.findall(r"^([\w ]+): [$€]?(\S+)$", sample.context.observation.text, re.M)) and rng.random() < 0.5:
+        fact, text = rng.choice(facts)
+        words = rng.choice(COPY).format(new=spoken(name).lower(), fact=fact.lower())
+    call = Write(target=name, message=text)
+    return Wish(call, words, [call, *sample.calls])
+
+
+def _other_button(sample: Sample, rng: Random) -> Wish | None:
+    roles = {each.name: each.role for each in sample.context.observation.elements}
+    old, others = target_of(sample.calls[-1]) or "", _unused(sample, lambda each: each.role == "button")
+    if roles.get(old) != "button" or not others or f'"{old}"' in sample.context.task:
+        return None
+    call = Click(target=(new := rng.choice(others).name))
+    return Wish(call, rng.choice(PRESS).format(new=_said(new, rng), old=_said(old, rng)), [*sample.calls[:-1], call])
+
+
+def _elsewhere(sample: Sample, rng: Random) -> Wish | None:
+    if not (links := _unused(sample, lambda each: each.role == "link")):
+        return None
+    call = Click(target=(new := rng.choice(links).name))
+    return Wish(call, rng.choice(GO).format(new=_said(new, rng)), [call])
+
+
+def _finish(sample: Sample, rng: Random) -> Wish | None:
+    return None if sample.calls[0].name == "done" else Wish(Done(), rng.choice(FINISH), [Done()])
+
+
+WISHES = {_other_option: 6.0, _tick: 6.0, _fill: 8.0, _other_button: 5.0, _elsewhere: 1.5, _finish: 0.4}
+"""Each with its weight."""
+
+
+def _wish(sample: Sample, rng: Random) -> Wish | None:
+    drawn = [(wish, weight) for draw, weight in WISHES.items() if (wish := draw(sample, rng))]
+    return rng.choices(drawn, [weight for _, weight in drawn])[0][0] if drawn else None
+
+
+def _with(sample: Sample, hint: Hint, calls: Sequence[Call]) -> Sample:
+    return Sample(replace(sample.context, hints=[*sample.context.hints, hint]), [*calls])
+
+
+def hinted(sample: Sample, rng: Random) -> Sample | None:
+    """The wish as a lesson's call, as a lesson's words, or as a remark on the turn. None if the page allows none."""
+    if any(step.remark for step in sample.context.history) or (wish := _wish(sample, rng)) is None:
+        return None
+    if wish.call != wish.calls[-1] and rng.random() < 0.08:
+        return after_the_user(replace(sample, calls=wish.calls), wish.call)
+    form = rng.random()
+    if form < 0.05:
+        return _with(sample, Hint(rng.choice(BESIDE_THE_POINT)), sample.calls)
+    if form < 0.1:  # a lesson that asks for what would be done anyway
+        return _with(sample, Hint(call=rng.choice(sample.calls)), sample.calls)
+    if form < 0.42:
+        one = _with(sample, Hint(call=wish.call), wish.calls)
+        more = _wish(one, rng) if len(wish.calls) > 1 and rng.random() < 0.3 else None
+        return _with(one, Hint(call=more.call), more.calls) if more and wish.call in more.calls else one
+    if form < 0.75:
+        return _with(sample, Hint(wish.words), wish.calls)
+    steps = [
+        Step(sample.calls, [OBJECTED] * len(sample.calls), None, sample.context.observation),
+        Step(remark=wish.words),
+    ]
+    remarked = Sample(replace(sample.context, history=[*sample.context.history, *steps]), wish.calls)
+    return _with(remarked, Hint(wish.words), wish.calls) if form < 0.88 else remarked

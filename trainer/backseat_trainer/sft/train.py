@@ -1,0 +1,186 @@
+"""Supervised training of a fresh adapter on successful demonstrations, then on hinted ones, then on wider forms."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from random import Random
+
+import torch
+
+from backseat_shared.errors import BackseatError
+from backseat_shared.model.load import LocalModel
+from backseat_shared.prompt.compact import format_reply
+from backseat_shared.prompt.context import PROMPT_VERSION
+from backseat_shared.store.store import Store
+from backseat_shared.tables import Actor
+from backseat_trainer.data.replay import (
+    HELD_OUT_FILE,
+    HELD_OUT_SIZE,
+    REHEARSAL_FILE,
+    REHEARSAL_SIZE,
+    pack_rehearsal,
+    spread,
+    unpack_rehearsal,
+)
+from backseat_trainer.data.samples import Preparer, Sample, key_of, sample_of, save_tensors
+from backseat_trainer.engine.optimiser import Optimiser
+from backseat_trainer.sft.hinted_turns import hinted
+from backseat_trainer.sft.mix_pages import Remixer
+from backseat_trainer.sft.swap_values import Recaster
+from backseat_trainer.sft.wide_forms import Widener
+
+BATCH = 3
+PEAK_LEARNING_RATE = 1e-3
+WARMUP_STEPS = 15
+CHECKPOINT_STEPS = 20
+ONE_DONE_IN = 3
+HINT_LEARNING_RATE = 8e-4
+HINT_SHARE = 0.5
+"""Of the second stage's change to the weights, what is kept. With all of it, the model presses stray links unasked."""
+HINTS_PER_TURN = 5
+HINTED_PER_TURN = 1.4
+"""The second stage has so many samples for each demonstrated turn."""
+PLAIN_PER_TURN = 1.0
+"""And so many more that have no hint."""
+LOOKS = 3
+"""In each pass, at a turn that only its screenshot decides."""
+LONE_CALL_SHARE = 0.5
+"""Of the hinted turns with one call. Almost any page allows those, and they are soon learned."""
+FORM_LEARNING_RATE, WIDE_FORMS = 3e-4, 128
+
+Report = Callable[[int, int, float], None]
+"""Gets step, steps and loss."""
+
+
+def _thinned(samples: list[Sample]) -> list[Sample]:
+    """Half of all turns are a closing `done`, which is learned at once and costs as much as any other."""
+    closing = [sample for sample in samples if sample.calls[0].name == "done"]
+    return [sample for sample in samples if sample.calls[0].name != "done"] + closing[::ONE_DONE_IN]
+
+
+def demonstrated(demonstrations: Store, screenshots: int = 1) -> list[Sample]:
+    turn_ids = demonstrations.shown_turn_ids([Actor.DEMONSTRATOR])
+    if not turn_ids:
+        raise BackseatError("No demonstration succeeded, so there is nothing to train on.")
+    return _thinned([sample_of(demonstrations, turn_id, screenshots) for turn_id in turn_ids])
+
+
+def _without_held_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """Those to train on, and those that are left to the gate. Both stages draw the same."""
+    recast = Recaster(samples)
+    legible = [index for index, sample in enumerate(samples) if not recast.needs_eyes(sample)]
+    spared = Random(0).sample(legible, min(HELD_OUT_SIZE, len(legible) // 8))
+    return [sample for index, sample in enumerate(samples) if index not in spared], [samples[i] for i in spared]
+
+
+def _scratch(model: LocalModel, demonstrations: Store, prompt_tokens: int) -> Path:
+    return demonstrations.home / "scratch" / f"{model.revision}-{PROMPT_VERSION}-{prompt_tokens}"
+
+
+def _fit(model: LocalModel, prepare: Preparer, order: list[Sample], scratch: Path, peak: float, report: Report) -> None:
+    """Trains the adapter in use, or goes on from the checkpoint of the same samples."""
+    batches = [order[start : start + BATCH] for start in range(0, len(order), BATCH)]
+    checkpoint = scratch / f"checkpoint-{hashlib.sha256(''.join(map(key_of, order)).encode()).hexdigest()[:16]}"
+    optimiser, first_step = Optimiser(model), 0
+    if checkpoint.exists():
+        first_step, weights, adam = torch.load(checkpoint)
+        model.use(weights)
+        optimiser.adam.load_state_dict(adam)
+
+    for step in range(first_step, len(batches)):
+        rate = peak * min((step + 1) / WARMUP_STEPS, 1 - step / len(batches))
+        loss = optimiser.step(prepare.usable(batches[step]), rate)
+        if (step + 1) % CHECKPOINT_STEPS == 0:
+            save_tensors(checkpoint, (step + 1, model.weights(), optimiser.adam.state_dict()))
+        report(step + 1, len(batches), loss)
+    shutil.rmtree(scratch.parent, ignore_errors=True)
+
+
+def warm_start(
+    model: LocalModel,
+    demonstrations: Store,
+    prompt_tokens: int,
+    passes: int,
+    report: Report,
+    screenshots: int = 1,
+    more: Sequence[Sample] = (),
+) -> dict[str, bytes]:
+    """The first stage. Returns the adapter's files. Goes on from its last checkpoint.
+
+    `more` are the user's own samples: trained on like the rest, but never written into a file beside the adapter.
+    """
+    shipped, _ = _without_held_out(demonstrated(demonstrations, screenshots))
+    samples, rng = [*shipped, *more], Random(0)
+    recast, order = Recaster(samples), []
+    for lap in range(passes):
+        seen = [each for sample in samples for each in [sample] * (LOOKS if recast.needs_eyes(sample) else 1)]
+        varied = [each if rng.randrange(passes) == lap else recast(each, rng) for each in seen]
+        order += rng.sample(varied, len(varied))
+    scratch = _scratch(model, demonstrations, prompt_tokens)
+    model.use(model.read_adapter(None))
+    _fit(model, Preparer(model, prompt_tokens), order, scratch, PEAK_LEARNING_RATE, report)
+    rehearsal = pack_rehearsal(rng.sample(shipped, min(REHEARSAL_SIZE, len(shipped))))
+    return {**model.adapter_files(), REHEARSAL_FILE: rehearsal}
+
+
+def _with_hints(sample: Sample, rng: Random) -> list[Sample]:
+    """The sample, and some hinted ones. A page that allows few wishes gives few."""
+    tries = [hinted(sample, rng) for _ in range(1 if sample.calls[0].name == "done" else HINTS_PER_TURN)]
+    varied = {format_reply(each.calls): each for each in tries if each}
+    return [sample, *(each for each in varied.values() if len(each.calls) > 1 or rng.random() < LONE_CALL_SHARE)]
+
+
+def _pages(samples: list[Sample], remix: Remixer, rng: Random) -> list[list[Sample]]:
+    """Each a demonstration, remixed, and its hinted forms. The more wishes a page allows, the oftener it comes."""
+    pages: list[list[Sample]] = []
+    weights = [len(_with_hints(sample, rng)) ** 2 for sample in samples]
+    while sum(map(len, pages)) < HINTED_PER_TURN * len(samples):
+        pages.append(_with_hints(remix(rng.choices(samples, weights)[0], rng), rng))
+    return pages
+
+
+def _rehearsal(plain: list[Sample], pages: list[list[Sample]], rng: Random) -> list[Sample]:
+    with_hints = [page[-1] for page in pages if page[-1].context.hints]
+    return [
+        *spread(rng.sample(plain, len(plain)))[: REHEARSAL_SIZE * 3 // 4],
+        *spread(with_hints)[: REHEARSAL_SIZE // 4],
+    ]
+
+
+def teach_hints(
+    model: LocalModel, demonstrations: Store, prompt_tokens: int, report: Report, screenshots: int = 1
+) -> dict[str, bytes]:
+    """The second stage, on top of the adapter in use: one pass over demonstrations, with and without hints."""
+    rng, first_stage = Random(0), model.weights()
+    plain, spared = _without_held_out(demonstrated(demonstrations, screenshots))
+    remix = Remixer(plain)
+    pages = _pages(plain, remix, rng)
+    weights = [min(len(each.calls), 2) ** 2 for each in plain]
+    remixed = [remix(each, rng) for each in rng.choices(plain, weights, k=round(PLAIN_PER_TURN * len(plain)))]
+    held_out = [_with_hints(each, rng)[-1] if number % 4 == 3 else each for number, each in enumerate(spared)]
+    samples = [*remixed, *(sample for page in pages for sample in page)]
+    scratch = _scratch(model, demonstrations, prompt_tokens)
+    _fit(model, Preparer(model, prompt_tokens), rng.sample(samples, len(samples)), scratch, HINT_LEARNING_RATE, report)
+    model.use({name: first_stage[name].lerp(weight, HINT_SHARE) for name, weight in model.weights().items()})
+    shipped = {REHEARSAL_FILE: pack_rehearsal(_rehearsal(plain, pages, rng)), HELD_OUT_FILE: pack_rehearsal(held_out)}
+    return {**model.adapter_files(), **shipped}
+
+
+def teach_forms(
+    model: LocalModel, demonstrations: Store, rehearsal: bytes, prompt_tokens: int, report: Report
+) -> dict[str, bytes]:
+    """The third stage, on top of the adapter in use: forms of several fields, among the second's rehearsal samples."""
+    rng, known = Random(0), unpack_rehearsal(rehearsal)
+    if (widen := Widener(known)).has_enough:
+        samples = [*known, *(widen(rng) for _ in range(WIDE_FORMS))]
+        scratch = _scratch(model, demonstrations, prompt_tokens)
+        _fit(
+            model,
+            Preparer(model, prompt_tokens),
+            rng.sample(samples, len(samples)),
+            scratch,
+            FORM_LEARNING_RATE,
+            report,
+        )
+    return model.adapter_files()

@@ -1,0 +1,38 @@
+"""What a warm start may take from the user's own stores. Each gives samples by their turn's id."""
+
+from backseat_shared.lessons.capture import is_secret
+from backseat_shared.store.store import Store
+from backseat_shared.tables import Actor, EpisodeStatus, Outcome
+from backseat_trainer.data.examples import example_of
+from backseat_trainer.data.index import Experience
+from backseat_trainer.data.samples import Sample, sample_of
+
+
+def recorded(store: Store, model_name: str, screenshots: int = 1) -> dict[str, Sample]:
+    """The turns of the tasks that the user did in teach mode, without what they have discarded or overruled."""
+    experience = Experience(store, model_name, screenshots)
+    taught = {turn.id for each in experience.episodes.values() if each.taught for turn in store.turns(each.id)}
+    taught -= experience.contradicted
+    standing = [each.id for each in experience.entries if each.id in taught]
+    return {turn_id: target for turn_id in standing if (target := example_of(experience, turn_id).target)}
+
+
+def solved_elsewhere(store: Store, model_name: str, screenshots: int = 1) -> dict[str, Sample]:
+    """The turns of episodes that an endpoint's model is known to have solved, but for those that went wrong.
+
+    MiniWoB++ episodes are left out: `backseat eval` plays them on the seeds that are kept for measuring.
+    """
+    experience, outcomes = Experience(store, model_name, screenshots), store.signals.weighed()[1]
+    found = {}
+    for episode in experience.episodes.values():
+        if episode.model == model_name or episode.status != EpisodeStatus.DONE:
+            continue
+        for turn in store.turns(episode.id) if outcomes.get(episode.id, episode.reward) == 1 else ():
+            page, performed = turn.observation, turn.outcome in (Outcome.ALLOWED, Outcome.UNATTENDED)
+            if page is None or turn.actor != Actor.POLICY or not performed or "/miniwob/" in page.url:
+                continue
+            failed = any(line.startswith(("failed", "refused", "not done")) for line in turn.feedback)
+            wrong = failed or (experience.merit(turn.id).reward or 0) < 0 or turn.id in experience.withdrawn
+            if not wrong and not any(is_secret(call, page) for call in turn.calls):
+                found[turn.id] = sample_of(store, turn.id, screenshots)
+    return found
