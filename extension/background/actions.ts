@@ -12,10 +12,11 @@ import {
   type Write,
 } from "../protocol.gen";
 import { isWeb } from "../sites";
-import { type Aim, aim, descend, type Located, locate, topOf } from "./aim";
+import { aim, descend, type Located, locate, topOf } from "./aim";
 import { cdp } from "./cdp";
 import { handsFor } from "./input";
 import { SHORTCUT_KEY } from "./keys";
+import type { Aim } from "./scene";
 import { fromGrid } from "./scene";
 import type { TaskTab } from "./tab";
 import type { Task } from "./task";

@@ -1,5 +1,6 @@
 /** From a call's name or point to a spot in one frame, and from there to a point on the screen. */
-import { CallFailed, type Point, type Spot, sleep } from "../internal";
+import { CallFailed, type Spot, sleep } from "../internal";
+import type { Aim } from "./scene";
 import { fromGrid, type Part } from "./scene";
 import { toTop } from "./survey";
 import type { TaskTab } from "./tab";
@@ -8,8 +9,6 @@ import type { TaskTab } from "./tab";
 const SCROLL_MS = 120;
 
 export type Located = { part: Part; spot: Spot };
-/** `point` is in the top frame's pixels, and `local` in those of its own. */
-export type Aim = { frameId: number; point: Point; local: Point; what: string; scrolled: boolean };
 
 export function topOf(tab: TaskTab): Part {
   const [top] = tab.scene.parts;

@@ -1,9 +1,10 @@
 /** Mouse and keyboard input: through the debugger, where pages cannot tell it from a person's, or else as DOM events. */
 import type { Protocol } from "devtools-protocol";
 import { CallFailed, type Point, sleep } from "../internal";
-import { type Aim, locate } from "./aim";
+import { locate } from "./aim";
 import { cdp } from "./cdp";
 import { keyNamed, SHORTCUT_KEY } from "./keys";
+import type { Aim } from "./scene";
 import type { TaskTab } from "./tab";
 
 /** Longer text is inserted at once, like a paste. */

@@ -1,7 +1,8 @@
 /** Joins the outlines of a tab's frames into one. */
+
+import type { Reading } from "../content/page";
 import { MAX_NODES, type Observation } from "../protocol.gen";
 import { MASK } from "../secrets";
-import type { Part } from "./scene";
 
 type Outline = Observation["outline"];
 
@@ -18,7 +19,7 @@ function maskAcross(outline: Outline, secrets: RegExp): Outline {
   });
 }
 
-export function joinOutlines(parts: Part[], secrets: RegExp) {
+export function joinOutlines(parts: { frameId: number; reading: Reading }[], secrets: RegExp) {
   const offsets = new Map<number, number>();
   const outline: Outline = [];
   const nodeOf = (frameId: number, node: number | null): number | null => {

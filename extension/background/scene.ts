@@ -12,6 +12,8 @@ export type Part = { frameId: number; documentId: string; parent: number | null;
 type Name = { name: string; frameId: number; local: string };
 /** Plain data, so that it can outlive the service worker. The top frame comes first. */
 export type Scene = { parts: Part[]; names: Name[] };
+/** Where to send input. `point` is in the top frame's pixels, and `local` in those of its own frame. */
+export type Aim = { frameId: number; point: Point; local: Point; what: string; scrolled: boolean };
 
 export const EMPTY_SCENE: Scene = { parts: [], names: [] };
 

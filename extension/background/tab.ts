@@ -3,10 +3,10 @@ import type { PageAnswer, PageApi, PageQuestion } from "../content/main";
 import type { Cause } from "../content/steps";
 import { CallFailed, type Shown, within } from "../internal";
 import type { Observation } from "../protocol.gen";
-import type { Aim } from "./aim";
 import { Debugger } from "./debugger";
 import { Fence } from "./fence";
 import { answerForEditors } from "./probes";
+import type { Aim } from "./scene";
 import { EMPTY_SCENE, marksIn, type Scene } from "./scene";
 
 const PAGE_MS = 20_000;

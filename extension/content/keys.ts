@@ -2,7 +2,7 @@
 import { control, type Shown, shortcutOf } from "../internal";
 import { closest, focused } from "./dom";
 import { isField } from "./fields";
-import type { PageMessage } from "./main";
+import { send } from "./outbox";
 import type { Overlay } from "./overlay";
 
 function swallow(event: Event): void {
@@ -15,10 +15,7 @@ export class Keys {
   /** The user moved the focus with Tab or an arrow key, so their Enter is meant for the page. */
   private tabbed = false;
 
-  constructor(
-    private readonly overlay: Overlay,
-    private readonly send: (message: PageMessage) => void,
-  ) {
+  constructor(private readonly overlay: Overlay) {
     addEventListener("keydown", (event) => event.isTrusted && !event.isComposing && this.keyDown(event), true);
     addEventListener("pointerdown", (event) => event.isTrusted && this.pointerDown(), true);
   }
@@ -35,7 +32,7 @@ export class Keys {
 
   /** The agent's input is trusted too. Only the service worker, which sent it, can tell it from the user's. */
   private report(key: string | null): void {
-    if (this.shown?.phase === "acting") this.send({ type: "pressed", key });
+    if (this.shown?.phase === "acting") send({ type: "pressed", key });
   }
 
   private keyDown(event: KeyboardEvent): void {

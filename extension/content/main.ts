@@ -1,5 +1,5 @@
 /** Injected into the frames of a task's tabs, and only those. Answers the service worker's questions. */
-import { CallFailed, messageOf, type Shown, sleep, type UserInput } from "../internal";
+import { CallFailed, messageOf, type Shown, sleep } from "../internal";
 import { forgetLook, noteCall, noteLook, notePause, whyChanged, whyMoved } from "./binding";
 import { calls } from "./calls";
 import { fingerprint, listenForActivity, pulse, stopWatching, watch } from "./changes";
@@ -15,22 +15,13 @@ import { hearProbe } from "./roles";
 import { wheelPoint } from "./scrolling";
 import { forgetSecrets, learnSecrets, noteSecretsQuickly, secretBoxes } from "./secrets";
 import { endArrivals, noteArrival } from "./steady";
-import type { Cause, Recorded } from "./steps";
+import type { Cause } from "./steps";
 import * as synthetic from "./synthetic";
 import { descend, lookUp, passOut, remember, touch, whyUnlisted } from "./targets";
 import { wholeText } from "./text";
 
 /** Wakes a service worker that Chrome has stopped in mid-task. */
 const HEARTBEAT_MS = 2000;
-
-export type PageMessage =
-  | UserInput
-  | Recorded
-  | { type: "leaving"; before: Reading }
-  | { type: "steered"; url: string }
-  | { type: "pressed"; key: string | null }
-  | { type: "secrets"; values: string[] }
-  | { type: "alive" };
 
 function start() {
   let shown: Shown | null = null;
@@ -39,8 +30,8 @@ function start() {
     send(input);
   });
   // The key listener comes first, so that an Enter meant for the overlay is never recorded.
-  const keys = new Keys(overlay, send);
-  const recorder = new Recorder(send);
+  const keys = new Keys(overlay);
+  const recorder = new Recorder();
   hearProbe();
   listenForActivity();
   addEventListener("pointerover", (event) => shown && notePointerOver(event), true);

@@ -1,11 +1,21 @@
 /** Messages to the service worker, which Chrome may stop between hearing one and keeping it. */
-import { sleep } from "../internal";
-import type { PageMessage } from "./main";
+import { type Call, sleep, type UserInput } from "../internal";
+import type { Reading } from "./page";
 
 const TRIES = 20;
 const RETRY_MS = 250;
 
-/** The id makes a second try count once. */
+type PageMessage =
+  | UserInput
+  // A call in the terms of one frame. The service worker puts it into those of the whole page.
+  | { type: "recorded"; call: Call; before: Reading; secret: boolean }
+  | { type: "leaving"; before: Reading }
+  | { type: "steered"; url: string }
+  | { type: "pressed"; key: string | null }
+  | { type: "secrets"; values: string[] }
+  | { type: "alive" };
+
+/** A message with an id, so that a second delivery of it counts once. */
 export type Stamped = PageMessage & { id: string };
 
 let retrying: Promise<void> | null = null;

@@ -8,8 +8,8 @@ import { control } from "../internal";
 import { focused, overlayHost } from "./dom";
 import { isField, isPicker, labelOf } from "./fields";
 import { Keyboard } from "./keyboard";
-import type { PageMessage } from "./main";
 import { FILE_MISSED } from "./missed";
+import { send } from "./outbox";
 import { type Page, readPage } from "./page";
 import { Pointer } from "./pointer";
 import { type Cause, listedControl, Steps, writeTo } from "./steps";
@@ -17,20 +17,16 @@ import { Typing } from "./typing";
 
 export class Recorder {
   private on = false;
-  private readonly steps: Steps;
-  private readonly typing: Typing;
-  private readonly pointer: Pointer;
-  private readonly keyboard: Keyboard;
+  private readonly steps = new Steps();
+  private readonly typing = new Typing(this.steps);
+  private readonly pointer = new Pointer(this.steps, this.typing);
+  private readonly keyboard = new Keyboard(this.steps, this.typing);
   /** The native list that the user is working, as it was before their last press. */
   private list: { before: Page; element: HTMLSelectElement; wasEmpty: boolean } | null = null;
   /** Where the user last pressed the mouse or a key. */
   private touched: Element | null = null;
 
-  constructor(private readonly send: (message: PageMessage) => void) {
-    this.steps = new Steps(send);
-    this.typing = new Typing(this.steps);
-    this.pointer = new Pointer(this.steps, this.typing);
-    this.keyboard = new Keyboard(this.steps, this.typing);
+  constructor() {
     this.listen("pointerdown", (event) => this.pointerDown(event));
     this.listen("mousedown", (event) => this.pointer.counted(event));
     this.listen("pointermove", (event) => this.pointer.moved(event));
@@ -82,7 +78,7 @@ export class Recorder {
     window.navigation?.addEventListener("navigate", ({ isTrusted, userInitiated, navigationType, destination }) => {
       if (!this.on || !isTrusted) return;
       const isByBrowser = userInitiated && (navigationType === "traverse" || navigationType === "reload");
-      if (!userInitiated) this.send({ type: "steered", url: destination.url });
+      if (!userInitiated) send({ type: "steered", url: destination.url });
       if (!destination.sameDocument) this.steps.settle(isByBrowser ? "gesture" : "reacted");
       else if (isByBrowser) this.leavePage();
     });
@@ -91,7 +87,7 @@ export class Recorder {
   /** If it is by the address bar or by Back, this is the page before that call. */
   private leavePage(): void {
     this.flush();
-    if (window === top) this.send({ type: "leaving", before: readPage().reading });
+    if (window === top) send({ type: "leaving", before: readPage().reading });
   }
 
   private leaveField(): void {
@@ -108,8 +104,7 @@ export class Recorder {
 
   private keyDown(event: KeyboardEvent): void {
     this.touched = focused();
-    if (event.key === "z" && (event.ctrlKey || event.metaKey) && !event.repeat)
-      this.send(control("take_over", "", "keys"));
+    if (event.key === "z" && (event.ctrlKey || event.metaKey) && !event.repeat) send(control("take_over", "", "keys"));
     this.keyboard.down(event);
     this.noteList(this.touched, readPage);
   }

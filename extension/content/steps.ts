@@ -2,12 +2,10 @@
 import { type Call, control } from "../internal";
 import { fingerprint } from "./changes";
 import type { Listed } from "./elements";
-import type { PageMessage } from "./main";
-import { type Page, type Reading, readPage } from "./page";
+import { send } from "./outbox";
+import { type Page, readPage } from "./page";
 import { listedAround } from "./targets";
 
-/** A call in the terms of one frame. The service worker puts it into those of the whole page. */
-export type Recorded = { type: "recorded"; call: Call; before: Reading; secret: boolean };
 /** `takesOption`: it picks from a list, so the arrow keys that led to the option are not needed. */
 export type Step = { before: Page; call: Call; secret?: boolean; takesOption?: boolean };
 /**
@@ -28,8 +26,6 @@ export class Steps {
   /** The last call that was sent. */
   last: Call | null = null;
 
-  constructor(private readonly send: (message: PageMessage) => void) {}
-
   record(step: Step): void {
     const { call } = step;
     const needsFocus = call.name === "press_keys" || (call.name === "write" && call.target === null);
@@ -44,12 +40,12 @@ export class Steps {
 
   /** Tells the user at once of something that no call can repeat. */
   miss(sentence: string): void {
-    this.send(control("missed", sentence));
+    send(control("missed", sentence));
   }
 
   /** Stops the agent before there is a call to send. */
   takeOver(): void {
-    this.send(control("take_over"));
+    send(control("take_over"));
   }
 
   /** Calls `decide` once: after the wait, if there is one, or as soon as anything else happens. */
@@ -90,7 +86,7 @@ export class Steps {
 
   private emit({ before, call, secret = false }: Step): void {
     this.last = call;
-    this.send({ type: "recorded", call, before: before.reading, secret });
+    send({ type: "recorded", call, before: before.reading, secret });
   }
 }
 
