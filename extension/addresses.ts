@@ -50,7 +50,8 @@ function isSecret(name: string, value: string): boolean {
 
 /** Up to so many characters of the value that follows a parameter's name. */
 function readValue(text: string, { index, 0: head, 1: separator, 3: equals = "" }: RegExpExecArray, most: number) {
-  const innerEnd = equals !== "=" ? `|${equals.slice(0, -2)}2[36]` : separator === ";" ? "|[?;]" : "";
+  let innerEnd = separator === ";" ? "|[?;]" : "";
+  if (equals !== "=") innerEnd = `|${equals.slice(0, -2)}2[36]`; // "#" or "&", escaped as often as the equals sign
   const rest = text.slice(index + head.length, index + head.length + most);
   return rest.split(new RegExp(`[&#\\s"<>]${innerEnd}`), 1)[0] ?? "";
 }

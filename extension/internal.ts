@@ -35,8 +35,8 @@ export type Shown = Pick<Status, "phase" | "proposal" | "note" | "asking" | "tea
 
 export const STOP_KEY = "Alt+Shift+S";
 /** Each is pressed with Alt+Shift, in the page or in the panel. */
-export const SHORTCUTS = { reject: "N", take_over: "M", remark: "R" } as const;
-export type Shortcut = keyof typeof SHORTCUTS;
+const SHORTCUTS = { reject: "N", take_over: "M", remark: "R" } as const;
+type Shortcut = keyof typeof SHORTCUTS;
 
 export function keysOf(shortcut: Shortcut): string {
   return `Alt+Shift+${SHORTCUTS[shortcut]}`;
@@ -133,9 +133,8 @@ export function offerOf({ phase, offer }: Pick<Status, "phase" | "offer">): Offe
 
 /** How the panel and the overlay word the phase. */
 export function wordingOf(status: Pick<Status, "phase" | "teaching" | "offer">): Wording {
-  const { phase, teaching } = status;
   if (offerOf(status)) return OFFERING;
-  return (teaching && TEACHING[phase]) || PHASES[phase];
+  return (status.teaching && TEACHING[status.phase]) || PHASES[status.phase];
 }
 
 /** Names the routine that made the proposal, if one did. */
@@ -178,6 +177,8 @@ export function permitChoice({ proposal }: Pick<Status, "proposal">) {
 
 /** The reason of the pause that keeps a step from running past a remark that is still being typed. */
 export const WRITING = "You are writing a remark. Send it to go on.";
+/** Shown when the user picks a file, by the page or by the service worker, whichever notices first. */
+export const FILE_MISSED = "The file that you choose is not recorded. Backseat will ask for one at this step.";
 export const REMARK_FIRST = "Any answer sends your remark, and the step is not run.";
 
 /** What an answer amounts to while a remark is typed and not sent. With no answer, the remark itself is sent. */
@@ -202,6 +203,11 @@ export function control(action: Control["action"], reason = "", undo: Control["u
 /** Whether a click only repeats the one before it. Someone who keeps on clicking Stop means it. */
 export function isRepeat({ detail }: MouseEvent, isStop: boolean): boolean {
   return isStop ? detail === 2 : detail > 1;
+}
+
+export function swallow(event: Event): void {
+  event.preventDefault();
+  event.stopImmediatePropagation();
 }
 
 export function messageOf(error: unknown): string {

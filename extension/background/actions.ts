@@ -16,8 +16,7 @@ import { aim, descend, type Located, locate, topOf } from "./aim";
 import { cdp } from "./cdp";
 import { handsFor } from "./input";
 import { SHORTCUT_KEY } from "./keys";
-import type { Aim } from "./scene";
-import { fromGrid } from "./scene";
+import { type Aim, fromGrid } from "./scene";
 import type { TaskTab } from "./tab";
 import type { Task } from "./task";
 
@@ -149,9 +148,8 @@ async function select(task: Task, tab: TaskTab, { target, option }: Select): Pro
 async function pressKeys(tab: TaskTab, { keys, is_hotkey, presses }: PressKeys): Promise<Deed> {
   const focus = async () => tab.ask((await locate(tab, null, null)).part.frameId, "focusState");
   const before = await focus();
-  const chords = is_hotkey
-    ? [keys.flatMap((key) => key.split(/(?<=.)\+(?=.)/))]
-    : keys.map((key) => key.split(/(?<=.)\+(?=.)/));
+  const split = keys.map((key) => key.split(/(?<=.)\+(?=.)/));
+  const chords = is_hotkey ? [split.flat()] : split;
   for (let press = 0; press < presses; press++) {
     for (const chord of chords) await handsFor(tab).press(chord);
   }
@@ -199,10 +197,8 @@ function refine(tab: TaskTab, at: Aim, { part, spot }: Located, grid: [number, n
 }
 
 async function drag(tab: TaskTab, call: Drag): Promise<Deed> {
-  const [start, end] = [
-    await locate(tab, call.start_target ?? null, call.start_point_2d),
-    await locate(tab, call.end_target ?? null, call.end_point_2d),
-  ];
+  const start = await locate(tab, call.start_target ?? null, call.start_point_2d);
+  const end = await locate(tab, call.end_target ?? null, call.end_point_2d);
   await aim(tab, start);
   const to = await aim(tab, end);
   const from = await aim(tab, start);
@@ -249,10 +245,7 @@ async function goBack(tab: TaskTab): Promise<Deed> {
   const entry = entries[currentIndex - 1];
   if (!entry || !isWeb(entry.url)) throw nowhere;
   // A page from the browser's cache makes no request for the fence to stop.
-  if (!tab.fence.stops(entry.url))
-    await tab.debugger.unlessFrozen(() =>
-      cdp(tab.debugger.session, "Page.navigateToHistoryEntry", { entryId: entry.id }),
-    );
+  if (!tab.fence.stops(entry.url)) await tab.debugger.send("Page.navigateToHistoryEntry", { entryId: entry.id });
   return { did: "went back" };
 }
 
@@ -265,14 +258,9 @@ export async function act(task: Task, { call, file }: Perform, sending: (did: st
   if (call.name !== "read") tab.hovered = [];
   switch (call.name) {
     case "click": {
-      const { what, frameId } = await click(
-        tab,
-        await locate(tab, call.target, call.point_2d),
-        call.button,
-        call.clicks,
-        (at) => sending(`clicked ${at.what}`),
-        call.modifiers,
-      );
+      const located = await locate(tab, call.target, call.point_2d);
+      const beforePress = (at: Aim) => sending(`clicked ${at.what}`);
+      const { what, frameId } = await click(tab, located, call.button, call.clicks, beforePress, call.modifiers);
       return { did: `clicked ${what}`, effect: () => tab.ask(frameId, "state") };
     }
     case "hover": {

@@ -1,7 +1,6 @@
 /** From a call's name or point to a spot in one frame, and from there to a point on the screen. */
 import { CallFailed, type Spot, sleep } from "../internal";
-import type { Aim } from "./scene";
-import { fromGrid, type Part } from "./scene";
+import { type Aim, fromGrid, type Part } from "./scene";
 import { toTop } from "./survey";
 import type { TaskTab } from "./tab";
 
@@ -31,7 +30,7 @@ export async function locate(tab: TaskTab, target: string | null, grid: [number,
   const named = tab.scene.names.find(({ name }) => name === target);
   const part = tab.scene.parts.find(({ frameId }) => frameId === named?.frameId);
   if (named && part) return { part, spot: { name: named.local } };
-  topOf(tab);
+  topOf(tab); // throws if there is no page
   for (const each of tab.scene.parts) {
     const covered = await tab.ask(each.frameId, "whyUnlisted", target);
     if (covered) throw new CallFailed(covered);

@@ -144,7 +144,7 @@ export class Browsing {
     const tab = task?.find(tabId);
     if (task && tab) {
       const [time, wasKnown] = [Date.now(), task.hasUsed(tab)];
-      await task.adopted();
+      await task.arrivals;
       if (wasKnown) this.switchTo(task, tab, time);
       return;
     }

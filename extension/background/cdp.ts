@@ -1,7 +1,7 @@
 /** The DevTools protocol, typed. It is how the extension gets trusted input and screenshots of any tab. */
 import type { ProtocolMapping } from "devtools-protocol/types/protocol-mapping";
 
-type Commands = ProtocolMapping.Commands;
+export type Commands = ProtocolMapping.Commands;
 type Events = ProtocolMapping.Events;
 
 /** A tab, or with `sessionId` one of its frames that runs in another process. */

@@ -3,7 +3,7 @@ import type { Protocol } from "devtools-protocol";
 import { giveFile } from "../files";
 import { CallFailed, clip, messageOf, within } from "../internal";
 import type { Attachment, Dialog } from "../protocol.gen";
-import { type CdpEvent, cdp, type Session } from "./cdp";
+import { type CdpEvent, type Commands, cdp, type Session } from "./cdp";
 import type { Fence } from "./fence";
 import { reportListeners } from "./listeners";
 import { STOP_TRACKING, TIMERS_PENDING, TRACK_TIMERS } from "./probes";
@@ -121,6 +121,11 @@ export class Debugger {
     });
   }
 
+  /** Sends a command to the tab, and rejects as soon as a dialog freezes the page. */
+  send<Method extends keyof Commands>(method: Method, ...params: Commands[Method]["paramsType"]) {
+    return this.unlessFrozen(() => cdp(this.session, method, ...params));
+  }
+
   async timersPending(): Promise<boolean> {
     const answer = await this.briefly(() => cdp(this.session, "Runtime.evaluate", { expression: TIMERS_PENDING }));
     return answer?.result.value === true;
@@ -143,13 +148,8 @@ export class Debugger {
     if (!session || backendNodeId === undefined) return false;
     this.chooser = null;
     const { objectId } = (await cdp(session, "DOM.resolveNode", { backendNodeId })).object;
-    await this.unlessFrozen(() =>
-      cdp(session, "Runtime.callFunctionOn", {
-        objectId,
-        functionDeclaration: `${giveFile}`,
-        arguments: [{ value: file }],
-      }),
-    );
+    const call = { objectId, functionDeclaration: `${giveFile}`, arguments: [{ value: file }] };
+    await this.unlessFrozen(() => cdp(session, "Runtime.callFunctionOn", call));
     return true;
   }
 

@@ -17,11 +17,12 @@ const COMMANDS: Record<string, string> = {
   KeyA: "selectAll",
   ...(SHORTCUT_KEY === "Meta" ? { ArrowUp: "moveToBeginningOfDocument", ArrowDown: "moveToEndOfDocument" } : {}),
 };
-const MODIFIER_BITS: Record<string, number> = { Alt: 1, Control: 2, Meta: 4, Shift: 8 };
+const SHIFT_BIT = 8;
+const MODIFIER_BITS: Record<string, number> = { Alt: 1, Control: 2, Meta: 4, Shift: SHIFT_BIT };
 
 type Button = "left" | "middle" | "right";
 
-export type Hands = {
+type Hands = {
   move(to: Aim): Promise<void>;
   click(at: Aim, button: Button, clicks: number, held?: string[]): Promise<void>;
   drag(from: Aim, to: Aim, steps: number): Promise<void>;
@@ -43,10 +44,9 @@ function trustedHands(tab: TaskTab): Hands {
   const mouse = (event: Protocol.Input.DispatchMouseEventRequest) => {
     if (event.type !== "mouseReleased") checkNotHalted(tab);
     if (event.type === "mousePressed") tab.expected.push(null);
-    return tab.debugger.unlessFrozen(() => cdp(session, "Input.dispatchMouseEvent", event));
+    return tab.debugger.send("Input.dispatchMouseEvent", event);
   };
-  const key = (event: Protocol.Input.DispatchKeyEventRequest) =>
-    tab.debugger.unlessFrozen(() => cdp(session, "Input.dispatchKeyEvent", event));
+  const key = (event: Protocol.Input.DispatchKeyEventRequest) => tab.debugger.send("Input.dispatchKeyEvent", event);
 
   async function press(names: string[], meanwhile?: (modifiers: number) => Promise<void>): Promise<void> {
     checkNotHalted(tab);
@@ -54,7 +54,7 @@ function trustedHands(tab: TaskTab): Hands {
     let modifiers = 0;
     for (const each of keys) {
       modifiers |= MODIFIER_BITS[each.key] ?? 0;
-      const text = modifiers & 7 ? undefined : each.text;
+      const text = modifiers & ~SHIFT_BIT ? undefined : each.text;
       const command = modifiers === MODIFIER_BITS[SHORTCUT_KEY] && COMMANDS[each.code];
       const commands = command ? [command] : [];
       tab.expected.push(each.key);
@@ -73,7 +73,7 @@ function trustedHands(tab: TaskTab): Hands {
     // Typed key by key, an editor would add its closing brackets and expand its shortcuts.
     if (isEditor || text.length > MAX_TYPED || !/^[ -~]+$/.test(text)) {
       checkNotHalted(tab);
-      return tab.debugger.unlessFrozen(() => cdp(session, "Input.insertText", { text }));
+      return tab.debugger.send("Input.insertText", { text });
     }
     for (const character of text) await press([character]);
   }
@@ -81,7 +81,7 @@ function trustedHands(tab: TaskTab): Hands {
   /** Once a page starts an HTML5 drag, the system would take over the mouse. So that drag is intercepted and played out. */
   async function dragAlong(path: Point[]): Promise<void> {
     const over = async (type: "dragEnter" | "dragOver" | "drop", point: Point, data: Protocol.Input.DragData) =>
-      tab.debugger.unlessFrozen(() => cdp(session, "Input.dispatchDragEvent", { type, ...point, data }));
+      tab.debugger.send("Input.dispatchDragEvent", { type, ...point, data });
     let entered = false;
     for (const point of path) {
       const data = tab.debugger.dragged;

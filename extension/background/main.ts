@@ -1,9 +1,8 @@
 /** The service worker. Carries messages between the backend, the task's tabs and the side panel. */
-
-import { FILE_MISSED } from "../content/missed";
 import type { Stamped } from "../content/outbox";
 import {
   control,
+  FILE_MISSED,
   isLive,
   messageOf,
   type PanelMessage,

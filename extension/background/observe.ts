@@ -13,7 +13,7 @@ import type { Task } from "./task";
 const ATTEMPTS = 3;
 /** A page can print any number of addresses. Past so many secrets, a token is masked only in its address. */
 const MOST_SECRETS = 100;
-export const WITHOUT_DEBUGGER =
+const WITHOUT_DEBUGGER =
   "Chrome's debugger cannot attach here, most likely because another extension has a frame in the page. Input is sent as DOM events, which some pages ignore.";
 
 type Seen = { observation: Observation; screenshot: string | null };

@@ -1,5 +1,4 @@
 /** Joins the outlines of a tab's frames into one. */
-
 import type { Reading } from "../content/page";
 import { MAX_NODES, type Observation } from "../protocol.gen";
 import { MASK } from "../secrets";

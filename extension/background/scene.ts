@@ -1,4 +1,5 @@
 /** Joins the readings of a tab's frames into one observation, and remembers which name means what. */
+import { inParent, rounded } from "../boxes";
 import type { Reading } from "../content/page";
 import { type Call, clip, type Point, type Spot } from "../internal";
 import { type Element, MAX_ELEMENTS, MAX_TEXT, type Observation } from "../protocol.gen";
@@ -36,16 +37,9 @@ function entriesOf(parts: Part[], part: Part, frame: string): Entry[] {
     rank: places[index]?.rank ?? 0,
   }));
   for (const { slot, part: child } of childrenOf(parts, part).reverse()) {
-    const scale = slot.box.width / slot.width;
     const inner = entriesOf(parts, child, clip(slot.title || child.reading.observation.title, 40)).map((entry) => {
-      const { box } = entry.element;
-      const [x = 0, y = 0, width = 0, height = 0] = [
-        slot.box.x + box.x * scale,
-        slot.box.y + box.y * scale,
-        box.width * scale,
-        box.height * scale,
-      ].map(Math.round);
-      return { ...entry, element: { ...entry.element, box: { x, y, width, height } } };
+      const box = rounded(inParent(slot, entry.element.box));
+      return { ...entry, element: { ...entry.element, box } };
     });
     entries.splice(slot.position, 0, ...inner);
   }
@@ -66,10 +60,11 @@ export function compose(parts: Part[], secrets: RegExp): { scene: Scene; observa
   const counts = Map.groupBy(entries, ({ element }) => element.name);
   const taken = new Set<string>();
   const names = new Map<Entry, Name>();
+  const isInTop = ({ frameId }: Entry) => frameId === top.frameId;
   // The top frame's elements keep their names, whatever its frames hold.
-  for (const entry of entries.toSorted((a, b) => +(a.frameId !== top.frameId) - +(b.frameId !== top.frameId))) {
+  for (const entry of [...entries.filter(isInTop), ...entries.filter((each) => !isInTop(each))]) {
     const local = entry.element.name;
-    const isTwin = entry.frameId !== top.frameId && (counts.get(local)?.length ?? 0) > 1;
+    const isTwin = !isInTop(entry) && (counts.get(local)?.length ?? 0) > 1;
     const stem = scrub(isTwin ? `${local} (${entry.frame || "in a frame"})` : local, secrets);
     let name = stem;
     for (let count = 2; taken.has(name); count++) name = `${stem} (${count})`;
@@ -78,10 +73,8 @@ export function compose(parts: Part[], secrets: RegExp): { scene: Scene; observa
   }
 
   const [seen, view] = [onScreen(parts, top), top.reading.observation.viewport];
-  const omitted = parts.reduce(
-    (sum, { reading }) => sum + reading.observation.omitted_elements,
-    all.length - entries.length,
-  );
+  const omittedByFrames = parts.reduce((sum, { reading }) => sum + reading.observation.omitted_elements, 0);
+  const texts = seen.map(({ text }) => text).filter(Boolean);
   const urls = parts.slice(1).map(({ reading }) => reading.observation.url);
   // A page that does not scroll may be a shell around a frame that does.
   const fills = ({ viewport }: Observation) => 3 * viewport.width * viewport.height > view.width * view.height;
@@ -98,14 +91,8 @@ export function compose(parts: Part[], secrets: RegExp): { scene: Scene; observa
     })),
     outline,
     selection,
-    omitted_elements: omitted,
-    text: clip(
-      seen
-        .map(({ text }) => text)
-        .filter(Boolean)
-        .join("\n"),
-      MAX_TEXT,
-    ),
+    omitted_elements: omittedByFrames + all.length - entries.length,
+    text: clip(texts.join("\n"), MAX_TEXT),
     frames: [...new Set(urls.filter(siteOf).map((url) => new URL(url).origin))],
     obstacle: seen.find(({ obstacle }) => obstacle)?.obstacle ?? null,
   };

@@ -1,4 +1,5 @@
 /** A picture of the task's tab, without our overlay and with every secret painted over. */
+import { inParent } from "../boxes";
 import { sleep, toBase64, within } from "../internal";
 import type { Box } from "../protocol.gen";
 import { cdp } from "./cdp";
@@ -23,17 +24,8 @@ async function conceal(tab: TaskTab, parts: Part[], unseen: boolean, secrets: st
     for (const { id, box, width } of slots.filter(({ onScreen }) => onScreen)) {
       const child = parts.findIndex(({ parent, slot }) => parent === parts[index]?.frameId && slot === id);
       const inner = child < 0 ? null : await masksIn(child).catch(() => null);
-      const scale = box.width / width;
-      boxes.push(
-        ...(inner?.map((each) =>
-          clippedTo(box, {
-            x: box.x + each.x * scale,
-            y: box.y + each.y * scale,
-            width: each.width * scale,
-            height: each.height * scale,
-          }),
-        ) ?? [box]),
-      );
+      if (inner) boxes.push(...inner.map((each) => clippedTo(box, inParent({ box, width }, each))));
+      else boxes.push(box);
     }
     return boxes.filter(({ width, height }) => width > 0 && height > 0);
   };
@@ -73,7 +65,7 @@ async function capture(tab: TaskTab): Promise<string | null> {
     cdp(session, "Page.startScreencast", { quality: 0, maxWidth: 16, maxHeight: 16 }).catch(() => {});
   }, UNDRAWN_MS);
   try {
-    return (await tab.debugger.unlessFrozen(() => cdp(session, "Page.captureScreenshot", options))).data;
+    return (await tab.debugger.send("Page.captureScreenshot", options)).data;
   } finally {
     clearTimeout(film);
     if (filming) cdp(session, "Page.stopScreencast").catch(() => {});

@@ -54,10 +54,8 @@ export class Socket {
     const unfinished =
       status && (isLive(status) || this.unstored.some(({ episode_id }) => episode_id === status.episode_id));
     const running = unfinished ? { episode_id: status.episode_id, phase: status.phase } : null;
-    const [shown, features] = [
-      unfinished ? null : (status?.episode_id ?? null),
-      ["inspect", "rejoin", "forget", "edit", "offer", "log_from"],
-    ];
+    const shown = unfinished ? null : (status?.episode_id ?? null);
+    const features = ["inspect", "rejoin", "forget", "edit", "offer", "log_from"];
     this.write({ type: "hello", protocol: PROTOCOL_VERSION, profile, features, running, shown });
   }
 

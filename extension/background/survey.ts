@@ -11,19 +11,15 @@ const MAX_FRAMES = 16;
 const MAX_DEPTH = 5;
 
 type Frame = chrome.webNavigation.GetAllFrameResultDetails;
-export type Passed = { point: Point; offscreen: boolean; cover: string | null };
+type Passed = { point: Point; offscreen: boolean; cover: string | null };
 
 /** Follows points of a frame up to the top one, noting for each the first thing that keeps input from it. */
 export async function toTop(tab: TaskTab, parts: Part[], part: Part, points: Point[]): Promise<Passed[]> {
   const parent = parts.find(({ frameId }) => frameId === part.parent);
   if (!parent) return points.map((point) => ({ point, offscreen: false, cover: null }));
   const here = await tab.ask(parent.frameId, "passOut", part.slot, points);
-  const above = await toTop(
-    tab,
-    parts,
-    parent,
-    here.map(({ point }) => point),
-  );
+  const outer = here.map(({ point }) => point);
+  const above = await toTop(tab, parts, parent, outer);
   return above.map((passed, index) => {
     const { offscreen = false, cover = null } = here[index] ?? {};
     return offscreen || cover ? { ...passed, offscreen, cover } : passed;
@@ -38,12 +34,8 @@ async function keepReachable(tab: TaskTab, parts: Part[], part: Part): Promise<v
     const corner = (share: number) => ({ x: box.x + box.width * share, y: box.y + box.height * share });
     return point ? [point, corner(0.1), corner(0.9)].map((each) => ({ index, point: each })) : [];
   });
-  const passed = await toTop(
-    tab,
-    parts,
-    part,
-    probes.map(({ point }) => point),
-  );
+  const points = probes.map(({ point }) => point);
+  const passed = await toTop(tab, parts, part, points);
   const results = Map.groupBy(passed, (_, index) => probes[index]?.index);
   const kept = observation.elements.flatMap((element, index) => {
     const [tried, place] = [results.get(index), places[index] ?? { point: null, rank: 0 }];
@@ -88,12 +80,8 @@ export async function survey(tab: TaskTab, wanted: string[], secrets: string[]):
   await tab.debugger.reportListeners();
 
   const parts: Part[] = [];
-  const add = async (
-    { frameId, documentId }: Pick<Frame, "frameId" | "documentId">,
-    parent: number | null,
-    slot: number,
-    depth: number,
-  ) => {
+  type FrameIds = Pick<Frame, "frameId" | "documentId">;
+  const add = async ({ frameId, documentId }: FrameIds, parent: number | null, slot: number, depth: number) => {
     const reading: Reading = await tab.ask(frameId, "read", wanted, secrets);
     const part = { frameId, documentId, parent, slot, reading };
     if (parent !== null) await keepReachable(tab, parts, part);

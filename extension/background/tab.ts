@@ -6,8 +6,7 @@ import type { Observation } from "../protocol.gen";
 import { Debugger } from "./debugger";
 import { Fence } from "./fence";
 import { answerForEditors } from "./probes";
-import type { Aim } from "./scene";
-import { EMPTY_SCENE, marksIn, type Scene } from "./scene";
+import { type Aim, EMPTY_SCENE, marksIn, type Scene } from "./scene";
 
 const PAGE_MS = 20_000;
 const FRAME_MS = 4000;

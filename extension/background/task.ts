@@ -3,7 +3,6 @@ import { CallFailed, clip } from "../internal";
 import type { Attach, Attached, Observation, Tab } from "../protocol.gen";
 import { scrub, secretPattern } from "../secrets";
 import { isWeb, siteOf } from "../sites";
-import { cdp } from "./cdp";
 import { DialogOpen } from "./debugger";
 import { Fence, type Limits } from "./fence";
 import type { Scene } from "./scene";
@@ -38,7 +37,8 @@ export class Task {
   private tabs: TaskTab[] = [];
   /** In the order in which they were last used. */
   private recent: TaskTab[] = [];
-  private arrivals: Promise<unknown> = Promise.resolve();
+  /** Settles once the debugger is attached to the tabs that pages have opened so far. */
+  arrivals: Promise<unknown> = Promise.resolve();
   private readonly unvetted = new Set<number>();
   private showing = STARTING;
   private lostBecause = CLOSED;
@@ -82,7 +82,8 @@ export class Task {
     const load_error = await this.open(tab, url);
     await this.settle();
     const landed = (await this.describe(this.current)).url;
-    limits.sites = sites && [...sites, ...[siteOf(landed)].filter((site) => site !== null)];
+    const site = siteOf(landed);
+    limits.sites = sites && (site === null ? [...sites] : [...sites, site]);
     return { url: landed, load_error: this.fence.stopped ?? load_error };
   }
 
@@ -91,7 +92,7 @@ export class Task {
     tab.debugger.traffic.touch();
     if (!tab.debugger.attached)
       return this.fence.stops(url) ? "stopped" : chrome.tabs.update(tab.id, { url }).then(() => null);
-    const navigation = tab.debugger.unlessFrozen(() => cdp(tab.debugger.session, "Page.navigate", { url }));
+    const navigation = tab.debugger.send("Page.navigate", { url });
     const { errorText, isDownload } = await navigation.catch((error) => {
       if (error instanceof DialogOpen && tab.debugger.dialog?.kind === "beforeunload") throw error;
       return { errorText: undefined, isDownload: false }; // the debugger is detached from some pages, such as a PDF
@@ -154,11 +155,8 @@ export class Task {
   /** Closes a tab that the page has just opened for a site beyond the fence. */
   private async vet({ id }: TaskTab): Promise<void> {
     const { url = "" } = await chrome.tabs.get(id);
-    if (
-      this.unvetted.delete(id) &&
-      this.tabs.length > 1 &&
-      (this.fence.stops(url) || (this.fence.stopped && !isWeb(url)))
-    ) {
+    if (!this.unvetted.delete(id) || this.tabs.length <= 1) return;
+    if (this.fence.stops(url) || (this.fence.stopped && !isWeb(url))) {
       this.drop(id);
       await chrome.tabs.remove(id);
     }
@@ -203,11 +201,6 @@ export class Task {
   makeCurrent(tab: TaskTab): number {
     this.recent = [...this.recent.filter((each) => each !== tab), tab];
     return this.tabs.indexOf(tab);
-  }
-
-  /** Resolves once the tabs that pages have opened so far are attached to. */
-  async adopted(): Promise<void> {
-    await this.arrivals;
   }
 
   /** False for a tab that is still being attached to. */

@@ -25,7 +25,8 @@ export class Traffic {
     this.noteWrite({ method, params } as CdpEvent);
     if (method === "Network.requestWillBeSent" && ["XHR", "Fetch", "Script"].includes(params.type ?? "")) {
       const address = params.request.url.replace(/[?#].*/, "");
-      const count = (this.counts.get(address) ?? 0) + +![...this.open.values()].includes(address);
+      const overlaps = [...this.open.values()].includes(address);
+      const count = (this.counts.get(address) ?? 0) + (overlaps ? 0 : 1);
       this.counts.set(address, count);
       if (count <= POLLED) this.open.set(params.requestId, address);
     } else if (method === "Network.responseReceived" || method === "Network.loadingFailed") {

@@ -1,4 +1,5 @@
 /** Walking and hit-testing the page, through shadow roots and past our own overlay. */
+import { rounded } from "../boxes";
 import type { Point } from "../internal";
 import type { Box } from "../protocol.gen";
 
@@ -85,17 +86,29 @@ export function focused(): Element | null {
   return element;
 }
 
+/** Whether styles let the element show, whatever its size. */
+export function isRendered(element: Element): boolean {
+  return element.checkVisibility({ checkVisibilityCSS: true });
+}
+
+/** The nearest element with a box of its own. One with `display: contents`, such as a slot, has none. */
+export function boxedAround(element: Element): Element | undefined {
+  return lineage(element).find((each) => getComputedStyle(each).display !== "contents");
+}
+
+/** Whether the text directly inside the element shows as the page's text. */
+export function showsText(holder: Element): boolean {
+  if (holder.matches("textarea, option, details:not([open])")) return false;
+  return isRendered(holder) || isRendered(boxedAround(holder) ?? holder);
+}
+
 export function isShown(element: Element): boolean {
   const { width, height } = element.getBoundingClientRect();
-  return width > 1 && height > 1 && element.checkVisibility({ checkVisibilityCSS: true });
+  return width > 1 && height > 1 && isRendered(element);
 }
 
 export function inViewport(rect: DOMRect): boolean {
   return rect.bottom > 0 && rect.right > 0 && rect.top < innerHeight && rect.left < innerWidth;
-}
-
-export function rounded({ x, y, width, height }: Box): Box {
-  return { x: Math.round(x), y: Math.round(y), width: Math.round(width), height: Math.round(height) };
 }
 
 export function boxOf(element: Element): Box {

@@ -1,7 +1,7 @@
 /** The parts of a call that trusted input cannot do: native pickers and lists, and files. */
 import { CallFailed, tidy } from "../internal";
 import { focused } from "./dom";
-import { isField, labelOf, optionsOf } from "./fields";
+import { isField, isPicker, labelOf, optionsOf } from "./fields";
 import { mention } from "./targets";
 
 /** Inputs whose value is picked rather than typed. The keys that a date field expects depend on the locale. */
@@ -24,7 +24,8 @@ function pickerValue(type: string, text: string): string {
   const two = (number: number) => String(number).padStart(2, "0");
   if (type === "time") {
     const [, hour, minute = "00", half] = /^(\d{1,2})(?::(\d\d))?\s*([ap])?\.?m?\.?$/i.exec(text) ?? [];
-    return hour ? `${two(half ? (+hour % 12) + (/p/i.test(half) ? 12 : 0) : +hour)}:${minute}` : text;
+    const offset = half?.toLowerCase() === "p" ? 12 : 0;
+    return hour ? `${two(half ? (+hour % 12) + offset : +hour)}:${minute}` : text;
   }
   if (type !== "date") return type === "datetime-local" ? text.replace(" ", "T") : text;
   const [, first = "", mark, second = "", year] = /^(\d{1,2})([/.-])(\d{1,2})\2(\d{4})$/.exec(text) ?? [];
@@ -32,18 +33,15 @@ function pickerValue(type: string, text: string): string {
     const dayFirst = mark === "." || +first > 12 || (+second <= 12 && navigator.language !== "en-US");
     return `${year}-${two(+(dayFirst ? second : first))}-${two(+(dayFirst ? first : second))}`;
   }
-  const date = new Date(
-    /[a-z]{3}/i.test(text) && /\d{4}/.test(text) ? text.replace(/(?<=\d)(st|nd|rd|th)\b/, "") : Number.NaN,
-  );
+  if (!/[a-z]{3}/i.test(text) || !/\d{4}/.test(text)) return text;
+  const date = new Date(text.replace(/(?<=\d)(st|nd|rd|th)\b/, ""));
   return Number.isNaN(+date) ? text : `${date.getFullYear()}-${two(date.getMonth() + 1)}-${two(date.getDate())}`;
 }
 
 /** Makes these the choices of a list that takes several, one to a line. */
 function chooseAll(list: HTMLSelectElement, text: string): void {
-  const chosen = text
-    .split("\n")
-    .filter(tidy)
-    .map((label) => optionNamed(list, label));
+  const labels = text.split("\n").filter(tidy);
+  const chosen = labels.map((label) => optionNamed(list, label));
   list.focus();
   for (const option of list.options) option.selected = chosen.includes(option);
   announce(list);
@@ -55,7 +53,7 @@ export function pick(element: Element | null, text: string, name: string | null)
     chooseAll(element, text);
     return true;
   }
-  const picker = element instanceof HTMLInputElement && element.type in PICKED ? element : null;
+  const picker = isPicker(element) ? element : null;
   if (!picker && !isField(element))
     throw new CallFailed(name ? `${name} takes no text` : "no text field has the focus");
   if (element?.hasAttribute("readonly")) throw new CallFailed(`${mention(element)} is read-only`);

@@ -1,7 +1,8 @@
 /** Chooses the elements to list, and describes them. */
+import { rounded } from "../boxes";
 import { clip, type Point, tidy } from "../internal";
 import { type Element as Described, MAX_ELEMENTS } from "../protocol.gen";
-import { elementAt, focused, inViewport, lineage, rounded } from "./dom";
+import { elementAt, focused, inViewport, lineage } from "./dom";
 import { wholeTextOf } from "./editors";
 import { codeEditorOf, isField, labelOf, optionsOf, SUBMITTERS, type TextBox, textIn } from "./fields";
 import { legible, type Named, nameAll } from "./names";
@@ -24,9 +25,8 @@ export function currentValue(element: Element): string | null {
   if (isField(element)) {
     // A searchable list empties its input after a choice, and shows the choice beside it.
     const chosen = () => (element.role === "combobox" ? tidy(shellOf(element)?.innerText) : "");
-    return isSecret(element)
-      ? null
-      : clip((codeEditorOf(element) && wholeTextOf(element)) || textIn(element) || chosen(), 500);
+    if (isSecret(element)) return null;
+    return clip((codeEditorOf(element) && wholeTextOf(element)) || textIn(element) || chosen(), 500);
   }
   if (element instanceof HTMLInputElement) {
     if (element.files) return [...element.files].map(({ name }) => name).join(", ");
@@ -76,18 +76,16 @@ function describe(
     ["secret", isSecret(element)],
     ["offscreen", point === null],
   ];
-  const options = optionsOf(element);
+  const options = optionsOf(element).slice(0, 300);
+  const isLink = element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement;
   return {
     name,
     role,
     box: rounded(rectOf(faceOf(element) ?? element)),
     states: tests.filter(([, holds]) => holds).map(([state]) => state),
     value: currentValue(element),
-    options: options.slice(0, 300).map((option) => clip(labelOf(option), 200)),
-    href:
-      (element instanceof HTMLAnchorElement || element instanceof HTMLAreaElement) && element.href
-        ? clip(element.href, 2000)
-        : null,
+    options: options.map((option) => clip(labelOf(option), 200)),
+    href: isLink && element.href ? clip(element.href, 2000) : null,
     ...belonging,
     label: plain,
     node: null,
@@ -156,11 +154,8 @@ export function listElements(all: Element[], secrets: TextBox[], wanted: string[
     for (const { element, role } of found.filter(isBehind)) covered.set(element, role);
     found = found.filter(({ element }) => !covered.has(element));
   }
-  if (found.length > MAX_ELEMENTS)
-    rankByWords(
-      found.filter(({ point }) => point === null),
-      wanted,
-    );
+  const offscreen = found.filter(({ point }) => point === null);
+  if (found.length > MAX_ELEMENTS) rankByWords(offscreen, wanted);
   const best = new Set(found.toSorted((a, b) => a.rank - b.rank).slice(0, MAX_ELEMENTS));
   const kept = found.filter((each) => best.has(each));
 

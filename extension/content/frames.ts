@@ -36,12 +36,8 @@ export function identity(): Identity {
 function contentOf(frame: HTMLElement): { box: Box; width: number; height: number } {
   const rect = frame.getBoundingClientRect();
   const style = getComputedStyle(frame);
-  const [left = 0, top = 0, right = 0, bottom = 0] = [
-    style.paddingLeft,
-    style.paddingTop,
-    style.paddingRight,
-    style.paddingBottom,
-  ].map(Number.parseFloat);
+  const padding = [style.paddingLeft, style.paddingTop, style.paddingRight, style.paddingBottom];
+  const [left = 0, top = 0, right = 0, bottom = 0] = padding.map(Number.parseFloat);
   const [width, height] = [frame.clientWidth - left - right, frame.clientHeight - top - bottom];
   const scale = rect.width / (frame.offsetWidth || 1);
   const [x, y] = [rect.x + (frame.clientLeft + left) * scale, rect.y + (frame.clientTop + top) * scale];
@@ -69,10 +65,8 @@ export function intoFrame(frame: HTMLElement, { x, y }: Point): Point {
   return { x: ((x - box.x) * width) / box.width, y: ((y - box.y) * width) / box.width };
 }
 
-export type Passage = { point: Point; cover: Element | null; offscreen: boolean };
-
 /** Points of a frame's document, as this one gives them, each with what keeps input from reaching the frame there. */
-export function outOfFrame(id: number, points: Point[]): Passage[] {
+export function outOfFrame(id: number, points: Point[], nameOf: (cover: Element) => string) {
   const frame = elements.get(id)?.deref();
   if (!frame?.isConnected) return [];
   const { box, width } = contentOf(frame);
@@ -80,6 +74,6 @@ export function outOfFrame(id: number, points: Point[]): Passage[] {
     const point = { x: box.x + (x * box.width) / width, y: box.y + (y * box.width) / width };
     const hit = elementAt(point);
     const offscreen = hit !== frame && (hit === null || isOffscreen(frame, new DOMRect(point.x, point.y, 0.1, 0.1)));
-    return { point, cover: hit === frame ? null : hit, offscreen };
+    return { point, cover: hit && hit !== frame ? nameOf(hit) : null, offscreen };
   });
 }

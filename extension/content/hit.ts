@@ -85,17 +85,15 @@ function formSentBy(element: Element): Form | null {
   const button = element.matches(SUBMITTERS) ? element : fields.find((each) => each.matches(SUBMITTERS));
   const setting = (name: string) =>
     button?.getAttribute(`form${name}`) ?? Element.prototype.getAttribute.call(form, name) ?? "";
+  const onlySearches = (each: Element) =>
+    isField(each) ? fieldKind(each) === "search" : each === button || !each.matches(SUBMITTERS);
   const override = fields.find((each) => each.matches("[name=_method]")) as HTMLInputElement | undefined;
   return {
     method: (override?.value || setting("method") || "get").toLowerCase(),
     action: absolute(setting("action")),
     submit: button ? submitOf(button) : "",
     takes_card: fields.some((each) => isField(each) && CARD.test(purposeOf(each))),
-    searches:
-      fields.some(isField) &&
-      fields.every((each) =>
-        isField(each) ? fieldKind(each) === "search" : each === button || !each.matches(SUBMITTERS),
-      ),
+    searches: fields.some(isField) && fields.every(onlySearches),
     commands: commandsOf(fields),
   };
 }
@@ -111,32 +109,24 @@ function fieldKind(element: Element): Hit["field"] {
 function likenessOf(element: Element): string {
   const kin = [...(element.parentElement?.children ?? [])].filter(({ localName }) => localName === element.localName);
   const place = element.matches("button, a, input") && kin.length <= 6 ? `:${kin.indexOf(element)}` : "";
-  return [
-    element.localName + place,
-    ...lineage(element)
-      .drop(1)
-      .take(5)
-      .map(({ localName }) => localName),
-  ].join("<");
+  const ancestors = lineage(element).drop(1).take(5);
+  return [element.localName + place, ...ancestors.map(({ localName }) => localName)].join("<");
 }
 
 export function describeHit(aimedAt: Element | null): Hit {
   const { element, role, name } = controlAround(aimedAt ?? document.documentElement);
   const dialog = closest(element, "dialog, [role=dialog], [role=alertdialog], .modal");
   const isPage = element === document.body || element === document.documentElement;
+  const isControl = role !== element.localName || element.matches("button, select");
   // The name as it is now, and without its row: a mail's subject must not make its "Archive" button look harmful.
-  const plain = isPage
-    ? ""
-    : role === element.localName && !element.matches("button, select")
-      ? name
-      : currentName(element, role, secretFields());
+  const plain = isControl && !isPage ? currentName(element, role, secretFields()) : name;
   const link = closest(element, "a[href]");
   const { row, isTwin = false } = listedAs(element) ?? {};
   // For the service worker, which asks the debugger who listens to the element.
   element.dispatchEvent(new CustomEvent("backseat-inspected", { composed: true }));
   return {
     role,
-    name: plain,
+    name: isPage ? "" : plain,
     hints: isPage ? "" : clip(hintsOf(element), 500),
     context: dialog instanceof HTMLElement ? clip(tidy(dialog.innerText), 500) : "",
     url: origin === "null" || /^https?:/.test(location.href) ? location.href : origin,

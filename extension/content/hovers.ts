@@ -1,5 +1,5 @@
 /** What the pointer has revealed by resting on something, through a style sheet or a script. */
-import { elementsIn, lineage, overlayHost } from "./dom";
+import { elementsIn, isRendered, lineage, overlayHost } from "./dom";
 import { listensFor, revealingSelectors } from "./roles";
 
 /** A menu opens no further than this from what opens it. */
@@ -9,15 +9,11 @@ const MAX_VISITS = 8;
 const LISTENER_DEPTH = 5;
 
 /** `part` shows because the pointer came to `trigger`. */
-export type Reveal = { trigger: Element; part: Element };
+type Reveal = { trigger: Element; part: Element };
 type Visit = { trigger: Element; shownBefore: WeakSet<Element> };
 
 /** The elements that listen for the pointer and that it has entered since the last press, oldest first. */
 let visits: Visit[] = [];
-
-function shows(element: Element): boolean {
-  return element.checkVisibility({ checkVisibilityCSS: true });
-}
 
 export function forgetHovers(): void {
   visits = [];
@@ -33,7 +29,10 @@ export function notePointerOver(event: PointerEvent): void {
   // One listener may serve all the items of a bar or a list.
   const trigger = around.slice(0, around.indexOf(holder)).find((each) => each.matches("li, tr")) ?? holder;
   if (event.relatedTarget instanceof Node && trigger.contains(event.relatedTarget)) return;
-  visits = [...visits.slice(1 - MAX_VISITS), { trigger, shownBefore: new WeakSet(elementsIn(document).filter(shows)) }];
+  visits = [
+    ...visits.slice(1 - MAX_VISITS),
+    { trigger, shownBefore: new WeakSet(elementsIn(document).filter(isRendered)) },
+  ];
 }
 
 function byStyle(element: Element): Reveal | null {
@@ -52,7 +51,7 @@ function byScript(element: Element): Reveal | null {
   const visit = visits.findLast(({ shownBefore }) => !shownBefore.has(element));
   if (!visit?.trigger.isConnected) return null;
   const { trigger, shownBefore } = visit;
-  const part = [...lineage(element)].findLast((each) => !shownBefore.has(each) && shows(each));
+  const part = [...lineage(element)].findLast((each) => !shownBefore.has(each) && isRendered(each));
   if (!part || part.contains(trigger)) return null;
   const from = trigger.getBoundingClientRect();
   const isNear = (each: Element) => {

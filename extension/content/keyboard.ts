@@ -165,11 +165,8 @@ export class Keyboard {
       return;
     }
     const press = { before, call: pressOf(event) };
-    if (
-      isCharacter(event) &&
-      key !== " " &&
-      before.reading.observation.elements.some(({ states }) => states.includes("secret"))
-    ) {
+    const hasSecretField = before.reading.observation.elements.some(({ states }) => states.includes("secret"));
+    if (isCharacter(event) && key !== " " && hasSecretField) {
       // It may be a password that has missed its field.
       steps.defer(REACTION_MS, () => {
         if (event.defaultPrevented || fingerprint() !== print)

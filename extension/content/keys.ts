@@ -1,14 +1,9 @@
 /** The keys that are meant for Backseat, and word of any input that arrives while the agent acts. */
-import { control, type Shown, shortcutOf } from "../internal";
+import { control, type Shown, shortcutOf, swallow } from "../internal";
 import { closest, focused } from "./dom";
 import { isField } from "./fields";
 import { send } from "./outbox";
 import type { Overlay } from "./overlay";
-
-function swallow(event: Event): void {
-  event.preventDefault();
-  event.stopImmediatePropagation();
-}
 
 export class Keys {
   private shown: Shown | null = null;

@@ -1,10 +1,10 @@
 /** Injected into the frames of a task's tabs, and only those. Answers the service worker's questions. */
-import { CallFailed, messageOf, type Shown, sleep } from "../internal";
+import { CallFailed, messageOf, type Point, type Shown, sleep } from "../internal";
 import { forgetLook, noteCall, noteLook, notePause, whyChanged, whyMoved } from "./binding";
 import { calls } from "./calls";
 import { fingerprint, listenForActivity, pulse, stopWatching, watch } from "./changes";
 import { elementsIn } from "./dom";
-import { identity, shownFrames, slotOf } from "./frames";
+import { identity, outOfFrame, shownFrames, slotOf } from "./frames";
 import { forgetHovers, notePointerOver } from "./hovers";
 import { Keys } from "./keys";
 import { send } from "./outbox";
@@ -17,7 +17,7 @@ import { forgetSecrets, learnSecrets, noteSecretsQuickly, secretBoxes } from "./
 import { endArrivals, noteArrival } from "./steady";
 import type { Cause } from "./steps";
 import * as synthetic from "./synthetic";
-import { descend, lookUp, passOut, remember, touch, whyUnlisted } from "./targets";
+import { descend, lookUp, mention, remember, touch, whyUnlisted } from "./targets";
 import { wholeText } from "./text";
 
 /** Wakes a service worker that Chrome has stopped in mid-task. */
@@ -39,17 +39,12 @@ function start() {
   for (const type of ["pointerdown", "pointerup", "keydown"]) addEventListener(type, endArrivals, true);
   for (const type of ["pointerdown", "keydown"]) addEventListener(type, forgetHovers, true);
 
+  const reportSecrets = () => {
+    const values = shown ? noteSecretsQuickly() : [];
+    if (values.length > 0) send({ type: "secrets", values });
+  };
   // Before the press that may reveal a secret, and before the form goes.
-  for (const type of ["pointerdown", "change", "submit", "pagehide"]) {
-    addEventListener(
-      type,
-      () => {
-        const values = shown ? noteSecretsQuickly() : [];
-        if (values.length > 0) send({ type: "secrets", values });
-      },
-      true,
-    );
-  }
+  for (const type of ["pointerdown", "change", "submit", "pagehide"]) addEventListener(type, reportSecrets, true);
   addEventListener("pagehide", () => remember(null)); // the page may come back from the browser's cache
   if (window === top) setInterval(() => shown && send({ type: "alive" }), HEARTBEAT_MS);
 
@@ -61,7 +56,7 @@ function start() {
     knows: (name: string) => lookUp(name) !== undefined,
     noteCall,
     notePause,
-    passOut,
+    passOut: (slot: number, points: Point[]) => outOfFrame(slot, points, mention),
     pulse,
     touch,
     wheelPoint,

@@ -1,7 +1,7 @@
 /** The page's skeleton: its texts and listed elements with their ancestors. Routines find rows and answers in it. */
 import { clip, tidy } from "../internal";
 import { MAX_NODES, type Observation } from "../protocol.gen";
-import { focused, lineage, nodesIn, parentOf } from "./dom";
+import { focused, lineage, nodesIn, parentOf, showsText } from "./dom";
 import { isTextBox } from "./fields";
 import { isSecret } from "./secrets";
 
@@ -18,12 +18,6 @@ function selectorOf(element: Element): string {
   const [id, role] = ["id", "role"].map((name) => Element.prototype.getAttribute.call(element, name));
   const classes = [...element.classList].slice(0, MAX_CLASSES).map((each) => `.${word(each)}`);
   return `${element.localName}${id ? `#${word(id)}` : ""}${classes.join("")}${role ? `[${word(role)}]` : ""}`;
-}
-
-function showsText(holder: Element): boolean {
-  if (holder.matches("textarea, option, details:not([open])")) return false;
-  const isVisible = (each: Element | undefined) => !!each?.checkVisibility({ checkVisibilityCSS: true });
-  return isVisible(holder) || isVisible(lineage(holder).find((each) => getComputedStyle(each).display !== "contents"));
 }
 
 /** Of too many texts, those with a wanted word, then those nearest the view. */

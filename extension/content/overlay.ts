@@ -123,7 +123,7 @@ export class Overlay {
       [this.sendRemark, () => this.answer(null)],
       [this.move, () => this.moveBar()],
       [this.reject, () => this.answer(control("reject"))],
-      [this.decline, () => this.choose(false)],
+      [this.decline, () => this.answerIfAny(this.question.answer(false))],
       [this.stop, () => this.answer(control("stop"))],
     ]);
     for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"] as const) {
@@ -322,14 +322,12 @@ export class Overlay {
     );
   }
 
-  private choose(yes: boolean): void {
-    const answer = this.question.answer(yes);
-    if (answer) this.answer(answer);
-  }
-
   private goOn(alike = false, permit: boolean | null = null): void {
     if (!this.shown) return;
-    const answer = offerOf(this.shown) ? this.question.answer(true) : goOn(this.shown, alike, permit);
-    if (answer) this.answer(answer);
+    this.answerIfAny(offerOf(this.shown) ? this.question.answer(true) : goOn(this.shown, alike, permit));
+  }
+
+  private answerIfAny(input: UserInput | null): void {
+    if (input) this.answer(input);
   }
 }

@@ -62,6 +62,10 @@ function selectedText(): string {
   return getSelection()?.toString().trim() ?? "";
 }
 
+function selectsAnew({ selection }: Press): boolean {
+  return selectedText() !== "" && selectedText() !== selection;
+}
+
 function placeOf(element: Element | null): string {
   const { x = 0, y = 0 } = element?.getBoundingClientRect() ?? {};
   const scrolled = [...lineage(element).drop(1)];
@@ -248,7 +252,7 @@ export class Pointer {
       // It may be the first of the clicks that select a word, or a click on the background.
       steps.defer(entry ? DOUBLE_MS : SLOW_REACTION_MS, (cause) => {
         if (this.recordSlider(press)) return;
-        const selects = (clicks > 1 || event.shiftKey) && ![press.selection, ""].includes(selectedText());
+        const selects = (clicks > 1 || event.shiftKey) && selectsAnew(press);
         const isAwaited = lineage(element).some((each) => control?.contains(each) && listensFor(each, "double"));
         const isMeant = selects ? isAwaited : entry || element instanceof HTMLCanvasElement;
         const isRestyled = !selects && lookOf(element) !== press.look && !element?.matches("html, body");
@@ -262,7 +266,7 @@ export class Pointer {
     const { before, element } = press;
     const [end, [name, entry] = []] = [pointOf(event), listedControl(before, element)];
     if (isField(entry?.element ?? null) || entry?.element instanceof HTMLSelectElement) return;
-    const selects = ![press.selection, ""].includes(selectedText());
+    const selects = selectsAnew(press);
     const hasMoved = () => !press.look.startsWith(`${placeOf(element)} `);
     const [wasCarried, wasFollowed] = [hasMoved(), documentVersion() !== press.version];
     const slipped = name && !wasCarried && listedControl(before, elementAt(end))?.[0] === name;

@@ -4,11 +4,10 @@
  * The agent's input is `isTrusted` too, so the recorder is off whenever the agent acts. The page is read as each
  * gesture begins, before it has reacted, so a call always names an element of the observation that it is sent with.
  */
-import { control } from "../internal";
+import { control, FILE_MISSED } from "../internal";
 import { focused, overlayHost } from "./dom";
 import { isField, isPicker, labelOf } from "./fields";
 import { Keyboard } from "./keyboard";
-import { FILE_MISSED } from "./missed";
 import { send } from "./outbox";
 import { type Page, readPage } from "./page";
 import { Pointer } from "./pointer";
@@ -63,13 +62,8 @@ export class Recorder {
   }
 
   private listen<Type extends keyof WindowEventMap>(type: Type, handle: (event: WindowEventMap[Type]) => void) {
-    addEventListener(
-      type,
-      (event) => {
-        if (this.on && event.isTrusted && event.target !== overlayHost) handle(event);
-      },
-      true,
-    );
+    const isUsers = (event: Event) => this.on && event.isTrusted && event.target !== overlayHost;
+    addEventListener(type, (event) => isUsers(event) && handle(event), true);
   }
 
   /** To the service worker, a script's `history.back()` or `reload()` looks like the browser's button. */

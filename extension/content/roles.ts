@@ -12,16 +12,14 @@ export const CONTAINERS = ["list", "dropzone", "draggable"];
 /** An element that holds more controls than this is a part of the page, and no card. */
 const CARD_CONTROLS = 5;
 
-/** The role that an element's listeners suggest. Only the debugger sees those: see `background/listeners.ts`. */
-const listening = new WeakMap<Element, string>();
-/** All that its listeners suggest, the role first. */
-const heard = new WeakMap<Element, string[]>();
+/** What each element's listeners suggest, its role first. Only the debugger sees them: see `background/listeners.ts`. */
+const listening = new WeakMap<Element, string[]>();
 /** `whole` shows something while the pointer is on `trigger`. */
 type Revealing = { trigger: string; whole: string };
 const hoverSelectors = new WeakMap<CSSStyleSheet, { rules: number; selectors: Revealing[] }>();
 
 export function listensFor(element: Element, gesture: "hover" | "double"): boolean {
-  return heard.get(element)?.includes(gesture === "hover" ? "menu" : gesture) ?? false;
+  return listening.get(element)?.includes(gesture === "hover" ? "menu" : gesture) ?? false;
 }
 
 export function hearProbe(root: EventTarget = window): void {
@@ -31,10 +29,8 @@ export function hearProbe(root: EventTarget = window): void {
 function noteListener(event: Event): void {
   const [element] = event.composedPath();
   const kinds = String((event as CustomEvent).detail).split(" ");
-  const role = ["button", "menu", "dropzone"].find((each) => each === kinds[0]);
-  if (!(element instanceof Element && role)) return;
-  listening.set(element, role);
-  heard.set(element, kinds);
+  if (!(element instanceof Element && ["button", "menu", "dropzone"].includes(kinds[0] ?? ""))) return;
+  listening.set(element, kinds);
   // From outside a closed shadow root the event seems to be its host's. It is still on its way in.
   const shadow = shadowOf(element);
   if (shadow?.mode === "closed") hearProbe(shadow);
@@ -61,7 +57,7 @@ function evidentRole(element: Element): string | null {
   const hand = (each: Element | null) => each !== null && getComputedStyle(each).cursor === "pointer";
   const clickable = element.hasAttribute("onclick") || (hand(element) && !hand(parentOf(element)));
   if (clickable) return closest(element, NATIVE_CONTROLS) ? null : "button";
-  if (listening.get(element) === "dropzone" && !fillsTheView(element)) return "dropzone";
+  if (listening.get(element)?.[0] === "dropzone" && !fillsTheView(element)) return "dropzone";
   const scrolls = element.clientHeight > 40 && canScroll(element) && inViewport(element.getBoundingClientRect());
   return scrolls ? "list" : null;
 }
@@ -114,12 +110,8 @@ function looksMeantForUse(element: Element): boolean {
 function delegatedItems(holder: Element): Element[] {
   const items = [...(holder instanceof HTMLTableElement ? holder.rows : holder.children)].filter(isShown);
   const [first] = items;
-  if (
-    !first ||
-    items.length < 2 ||
-    items.some((item) => item.localName !== first.localName || !item.textContent?.trim())
-  )
-    return [];
+  if (!first || items.length < 2) return [];
+  if (items.some((item) => item.localName !== first.localName || !item.textContent?.trim())) return [];
   if (holder.matches("ul, ol, table, tbody, menu, nav, [role=list], [role=listbox]")) return items;
   // Otherwise they may be the lines of one card among others.
   const hasPeers = [holder.previousElementSibling, holder.nextElementSibling].some(
@@ -155,11 +147,8 @@ function hasOwnContent(holder: Element, controls: Element[]): boolean {
 /** A row or card that is clicked as a whole, although it has a few controls of its own. */
 function isCard(holder: Element, controls: Element[]): boolean {
   if (holder.matches("tr, li, article, [role=row]")) return true;
-  if (
-    controls.length > CARD_CONTROLS ||
-    controls.some((each) => isField(each) || (listening.has(each) && !declaredRole(each)))
-  )
-    return false;
+  if (controls.length > CARD_CONTROLS) return false;
+  if (controls.some((each) => isField(each) || (listening.has(each) && !declaredRole(each)))) return false;
   const dialog = "dialog, [role$=dialog]";
   return !holder.matches(dialog) && !holder.querySelector(dialog) && hasOwnContent(holder, controls);
 }
@@ -178,7 +167,7 @@ export function findControls(all: Element[]): Map<Element, string> {
   for (const element of all) {
     const role = evidentRole(element);
     const guess =
-      role ?? listening.get(element) ?? (triggers.has(element) ? "menu" : looksMeantForUse(element) && "button");
+      role ?? listening.get(element)?.[0] ?? (triggers.has(element) ? "menu" : looksMeantForUse(element) && "button");
     if (!guess || !faceOf(element)) continue;
     if (!declaredRole(element) && element.closest(CODE_EDITORS)) continue; // its lines, gutter and scroller
     const isUndeclared = role === "button" && !declaredRole(element);

@@ -47,9 +47,8 @@ export function piecesOf(element: Element, { depth, from, to }: Row): string[] {
       // The attribute, which typing does not change.
       if (node instanceof HTMLInputElement) return node.type === "text" && !node.autocomplete ? node.defaultValue : "";
       const parent = node instanceof Text ? parentOf(node) : null;
-      return parent && parent.localName !== "option" && (parent.localName === "slot" || parent.checkVisibility())
-        ? node.textContent
-        : "";
+      if (!parent || parent.localName === "option") return "";
+      return parent.localName === "slot" || parent.checkVisibility() ? node.textContent : "";
     });
   return [...new Set(texts.map(tidy).filter(Boolean).take(MAX_PIECES))];
 }
@@ -98,15 +97,14 @@ export function tellApart(twins: Element[]): { row: Row; label: string }[] {
   };
   const isOwn = (holder: Element) => inside.get(holder) === 1 && (holder.textContent ?? "").length <= MAX_ROW_TEXT;
   const depths = twins.map((twin) => Math.max([...lineage(twin).take(MAX_DEPTH)].findLastIndex(isOwn), 0));
-  const wrapped = depths.map((depth, index) => {
+  let rows = depths.map((depth, index) => {
     // A row with a long text is still the row.
     const next = holderOf(twins[index] as Element, depth + 1);
     return { depth: next && inside.get(next) === 1 ? depth + 1 : depth, from: 0, to: 0 };
   });
-  let rows = wrapped;
   let texts = distinct(rows);
   if (!texts.some(Boolean)) {
-    rows = wrapped.map(({ depth }, index) =>
+    rows = rows.map(({ depth }, index) =>
       flatRow(holderOf(twins[index] as Element, depth) as Element, depth, (node) => inside.has(node)),
     );
     texts = distinct(rows);

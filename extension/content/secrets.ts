@@ -1,8 +1,9 @@
 /** Which fields hold a password, a card, a one-time code or a key, and where their values show. */
+import { rounded } from "../boxes";
 import { tidy } from "../internal";
 import type { Box } from "../protocol.gen";
 import { secretPattern } from "../secrets";
-import { boxOf, elementsIn, focused, inViewport, lineage, nodesIn, rounded } from "./dom";
+import { boxOf, elementsIn, focused, inViewport, lineage, nodesIn } from "./dom";
 import { isField, isTextBox, purposeOf, type TextBox } from "./fields";
 import { hintsOf, looseLabel } from "./names";
 import { CARD, HARMLESS, KEY, ONE_TIME, PASSWORD, PEM_KEY, PIN } from "./secret-words";
@@ -16,9 +17,8 @@ const known = new Set<string>();
 function isCardNumber(value: string): boolean {
   const digits = value.replace(/[ -]/g, "");
   if (!/^(3[47]\d{13}|[2-6]\d{15})$/.test(digits)) return false;
-  const weighed = [...digits]
-    .reverse()
-    .map((digit, place) => (place % 2 ? ((2 * +digit) % 10) + +(+digit > 4) : +digit));
+  const doubled = (digit: number) => (digit > 4 ? 2 * digit - 9 : 2 * digit);
+  const weighed = [...digits].reverse().map((digit, place) => (place % 2 ? doubled(+digit) : +digit));
   return weighed.reduce((sum, each) => sum + each) % 10 === 0;
 }
 
@@ -35,12 +35,8 @@ function codeBoxes(field: TextBox): HTMLInputElement[] {
 /** All that is left to tell by, of a password that was revealed before the task began. */
 function hasRevealButton(field: TextBox): boolean {
   const next = field.nextElementSibling ?? field.parentElement?.nextElementSibling;
-  if (
-    field.type !== "text" ||
-    !next?.matches("button, [role=button], i, svg, span") ||
-    (next instanceof HTMLButtonElement && next.form && next.type === "submit")
-  )
-    return false;
+  if (field.type !== "text" || !next?.matches("button, [role=button], i, svg, span")) return false;
+  if (next instanceof HTMLButtonElement && next.form && next.type === "submit") return false;
   return (
     /^(show|hide|reveal)( password)?$/i.test(tidy(next.ariaLabel ?? next.textContent)) || /\beye\b/.test(hintsOf(next))
   );
@@ -86,13 +82,8 @@ export function noteSecrets(fields: TextBox[]): string[] {
 
 /** The same without a walk through every shadow root, for the user's every click. */
 export function noteSecretsQuickly(): string[] {
-  return noteSecrets(
-    secretFields([
-      ...seenSecret,
-      ...document.querySelectorAll("input, textarea"),
-      focused() ?? document.documentElement,
-    ]),
-  );
+  const fields = [...seenSecret, ...document.querySelectorAll("input, textarea")];
+  return noteSecrets(secretFields([...fields, focused() ?? document.documentElement]));
 }
 
 export function learnSecrets(values: string[]): void {

@@ -1,7 +1,7 @@
 /** What a document says and holds at one moment. It can still be read after the page has replaced its nodes. */
 import { tidy } from "../internal";
 import { documentVersion } from "./changes";
-import { focused, lineage, nodesIn, parentOf } from "./dom";
+import { focused, nodesIn, parentOf, showsText } from "./dom";
 import { isField } from "./fields";
 
 const VALUED =
@@ -29,18 +29,15 @@ export type Snapshot = Content & {
   at: number;
 };
 
-function showsText(holder: Element): boolean {
-  if (holder.matches("textarea, option, details:not([open])")) return false;
-  if (holder instanceof HTMLElement && holder.isContentEditable) return false;
-  const drawn = (each: Element | undefined) => !!each?.checkVisibility({ checkVisibilityCSS: true });
-  return drawn(holder) || drawn(lineage(holder).find((each) => getComputedStyle(each).display !== "contents"));
+function showsFixedText(holder: Element): boolean {
+  return !(holder instanceof HTMLElement && holder.isContentEditable) && showsText(holder);
 }
 
 /** A picture counts as a line of text. Its query is left out, since that is often a signature which expires. */
 function pictureIn(element: Element): string | null {
   if (!(element instanceof HTMLImageElement) || Math.min(element.width, element.height) < PICTURE_PIXELS) return null;
   const file = element.src.replace(/\?.*/s, "").slice(-60);
-  return showsText(element) ? tidy(`${element.alt} (picture ${file})`) : null;
+  return showsFixedText(element) ? tidy(`${element.alt} (picture ${file})`) : null;
 }
 
 function referencesOf(element: Element): string {
@@ -60,7 +57,7 @@ function readContent(version: number): Content {
       if (node.matches(VALUED)) content.valued.push(node);
       const picture = pictureIn(node);
       if (picture) content.lines.push({ text: picture, holder: node });
-    } else if (parent && /\S/.test(node.textContent ?? "") && showsText(parent)) {
+    } else if (parent && /\S/.test(node.textContent ?? "") && showsFixedText(parent)) {
       content.lines.push({ text: tidy(node.textContent), holder: parent });
     }
   }

@@ -118,7 +118,6 @@ export function hasOpened({ listing }: Page, print: number): boolean {
   if (fingerprint() === print) return false;
   const kind = ({ role, plain }: Listed) => `${role} ${plain}`;
   const known = new Set(listing.listed.values().map(kind));
-  return readPage()
-    .listing.listed.values()
-    .some((each) => !known.has(kind(each)));
+  const { listed } = readPage().listing;
+  return listed.values().some((each) => !known.has(kind(each)));
 }

@@ -31,7 +31,7 @@ export type Moment = { snapshot: Snapshot; control: Element | null; hasTwin: boo
 /** `shape` is set if only digits differ, so that it may yet turn out to tick. A far one is not beside the control. */
 export type Change = { reason: string; shape?: string; isFarNumber?: boolean };
 /** What is known to change by itself: the texts of some shapes, and perhaps every number away from the control. */
-export type Live = { shapes: Set<string>; farNumbers: boolean };
+type Live = { shapes: Set<string>; farNumbers: boolean };
 
 export function shapeOf(text: string): string {
   return text.replace(/\d+/g, "0");
@@ -87,7 +87,9 @@ function subjectOf({ snapshot, control, hasTwin }: Moment): Subject {
   const nearest = said.reduce((least, { depth }) => Math.min(least, depth), own.length);
   const isPage = own[nearest]?.matches("body, main, [role=main]") ?? true;
   const marked = own.findIndex((each, depth) => depth >= nearest && each.matches(UNITS));
-  const unit = dialog ? own.indexOf(dialog) : marked < 0 && hasTwin && !isPage ? nearest : marked;
+  let unit = marked;
+  if (dialog) unit = own.indexOf(dialog);
+  else if (marked < 0 && hasTwin && !isPage) unit = nearest;
   const extent = unit >= 0 ? unit : (over[0]?.depth ?? own.length);
   const start = over[0]?.depth === extent && unit < 0 ? over[0].index : 0;
   const before = said.findLast(({ index }) => index < position)?.index ?? said[0]?.index ?? 0;
@@ -156,11 +158,10 @@ function compare(was: Subject, now: Subject, zones: Zone[], seconds: number, liv
   const keyOf = ({ text }: Zoned) => text.replace(AGE, "");
   const isLive = ({ zone, holder, text }: Zoned) =>
     zone !== "heading" && (live.shapes.has(shapeOf(text)) || (zone !== "near" && isTicking(holder)));
-  const [old, fresh] = [was, now].map(({ lines }) =>
-    lines.filter((line) => zones.includes(line.zone) && !isLive(line)),
-  );
-  const came = without(fresh ?? [], old ?? [], keyOf);
-  const gone = without(old ?? [], fresh ?? [], keyOf).filter(({ text, zone }) => {
+  const linesOf = ({ lines }: Subject) => lines.filter((line) => zones.includes(line.zone) && !isLive(line));
+  const [old, fresh] = [linesOf(was), linesOf(now)];
+  const came = without(fresh, old, keyOf);
+  const gone = without(old, fresh, keyOf).filter(({ text, zone }) => {
     const isSame = (line: Zoned) =>
       isClock(text, line.text, seconds) ||
       (zone === "record" && text.replace(COUNT, "") === line.text.replace(COUNT, "")) ||
@@ -170,7 +171,7 @@ function compare(was: Subject, now: Subject, zones: Zone[], seconds: number, liv
     if (index >= 0) came.splice(index, 1);
     return index < 0;
   });
-  return { gone, came, total: old?.length ?? 0 };
+  return { gone, came, total: old.length };
 }
 
 /** What only comes or only goes, such as a banner, changes no record. */

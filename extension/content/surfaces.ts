@@ -1,7 +1,7 @@
 /** Where an element shows, and where input would reach it. */
 import type { Point } from "../internal";
 import type { Box } from "../protocol.gen";
-import { elementAt, holds, inViewport, isShown, labelsOf, lineage, parentOf } from "./dom";
+import { elementAt, holds, inViewport, isRendered, isShown, labelsOf, lineage, parentOf } from "./dom";
 import { CODE_EDITORS, codeEditorOf, isField } from "./fields";
 
 const SHARES = [0.5, 0.15, 0.85, 0.03, 0.97];
@@ -53,7 +53,7 @@ export function faceOf(element: Element): Element | undefined {
   if (element.matches("input, select, textarea")) {
     if (isPlainlyShown(element)) return element;
     if (element.matches("textarea") && element.nextElementSibling?.matches(CODE_EDITORS)) return undefined; // replaced
-    const isRedrawn = element.matches(REDRAWN) && element.checkVisibility({ checkVisibilityCSS: true });
+    const isRedrawn = element.matches(REDRAWN) && isRendered(element);
     const wrapper = isRedrawn && element.parentElement;
     const fits = wrapper && wrapper.offsetHeight <= MAX_SHELL && wrapper.querySelectorAll("input").length === 1;
     const standIns = fits && (!isShown(element) || isClippedAway(element) || isFarOut(element)) ? [wrapper] : [];
@@ -134,14 +134,8 @@ export function isFarOut(element: Element, { left, right } = element.getBounding
   for (const holder of lineage(element)) {
     const { overflowX, position } = getComputedStyle(holder);
     const box = holder.getBoundingClientRect();
-    if (
-      parentOf(holder) &&
-      overflowX !== "visible" &&
-      box.right > 0 &&
-      box.left < innerWidth &&
-      holder !== document.body
-    )
-      return false;
+    const canReveal = parentOf(holder) && holder !== document.body && overflowX !== "visible";
+    if (canReveal && box.right > 0 && box.left < innerWidth) return false;
     if (position === "fixed") return true;
   }
   const isLeftward = getComputedStyle(document.body ?? element).direction === "rtl";

@@ -4,7 +4,7 @@ import { documentVersion } from "./changes";
 import { elementAt, elementsIn, focused, holds, isShown, lineage, shadowOf } from "./dom";
 import type { Listed, Listing } from "./elements";
 import { CODE_EDITORS, isField } from "./fields";
-import { intoFrame, isFrame, outOfFrame, slotOf } from "./frames";
+import { intoFrame, isFrame, slotOf } from "./frames";
 import { plainName } from "./names";
 import { CONTAINERS, declaredRole, findControls } from "./roles";
 import { AGE, anchorsOf, holderOf, piecesOf } from "./rows";
@@ -32,11 +32,8 @@ const replaced = new WeakMap<Element, Element>();
 let shownBeforeOpening = new WeakSet<Element>();
 
 function rowText(element: Element, { row }: Listed): string {
-  return row
-    ? piecesOf(element, row)
-        .map((piece) => piece.replace(AGE, ""))
-        .join("\n")
-    : "";
+  const pieces = row ? piecesOf(element, row) : [];
+  return pieces.map((piece) => piece.replace(AGE, "")).join("\n");
 }
 
 function rowContent(element: Element, { row }: Listed): string {
@@ -125,11 +122,8 @@ function coverOf(element: Element): string | null {
 export function whyUnlisted(name: string): string | null {
   const secrets = secretFields();
   const names = (plain: string) => name === plain || name.startsWith(`${plain} (`);
-  const [element] =
-    seen?.covered
-      .entries()
-      .take(1000)
-      .find(([each, role]) => names(plainName(each, role, secrets))) ?? [];
+  const covered = seen?.covered.entries().take(1000);
+  const [element] = covered?.find(([each, role]) => names(plainName(each, role, secrets))) ?? [];
   const cover = element && coverOf(element);
   return cover ? `"${name}" is covered by ${cover}` : null;
 }
@@ -163,10 +157,8 @@ function stillThere(entry: Listed): Element | null {
   const nameHolds = () => (entry.role === "textbox" && !entry.isTwin) || sameName(entry.element);
   if (entry.element.isConnected && nameHolds() && (sameRow(entry.element) || !(entry.isTwin || untouched)))
     return entry.element;
-  if (
-    listed.values().some((each) => each !== entry && each.plain === entry.plain && rows.get(each) === rows.get(entry))
-  )
-    return null;
+  const isAlike = (each: Listed) => each !== entry && each.plain === entry.plain && rows.get(each) === rows.get(entry);
+  if (listed.values().some(isAlike)) return null;
   const controls = findControls([...elementsIn(document)]);
   const [found, rival] = controls
     .keys()
@@ -246,12 +238,13 @@ export function resolve(spot: Spot): Element | null {
   if ("name" in spot) return byName(spot.name);
   if ("point" in spot) return byPoint(spot.point);
   if ("option" in spot) return findOption(spot.option);
-  return lastSeen() && focused();
+  lastSeen(); // throws if the page has not been seen
+  return focused();
 }
 
 /** If the point or the focus lies in one of this document's frames: which, and the spot there. */
 export function descend(spot: Spot): { slot: number; spot: Spot } | null {
-  lastSeen();
+  lastSeen(); // throws if the page has not been seen
   const element = "point" in spot ? elementAt(spot.point) : focused();
   if (!isFrame(element)) return null;
   return { slot: slotOf(element).id, spot: "point" in spot ? { point: intoFrame(element, spot.point) } : spot };
@@ -261,15 +254,12 @@ export function descend(spot: Spot): { slot: number; spot: Spot } | null {
 function ownPoints(element: Element, { role }: { role: string }): Point[] {
   const isOwn = (hit: Element) => {
     const inner = controlAround(hit).element;
-    const isControl = declaredRole(inner) || seen?.listed.values().some((each) => each.element === inner);
+    const isControl = declaredRole(inner) || listedAs(inner);
     if (!isControl || lineage(element).some((each) => each === inner)) return true;
     return inner.getRootNode() === shadowOf(element) || tidy(inner.textContent) === tidy(element.textContent); // a mere wrapper
   };
-  const own = [
-    ...reach(element)
-      .filter(({ hit }) => isOwn(hit))
-      .take(window === top ? 1 : 25),
-  ];
+  const reached = reach(element).filter(({ hit }) => isOwn(hit));
+  const own = [...reached.take(window === top ? 1 : 25)];
   return (own.length === 0 && CONTAINERS.includes(role) ? [...reach(element)] : own).map(({ point }) => point);
 }
 
@@ -295,13 +285,4 @@ export function aimAt(element: Element | null, spot: Spot, centre: boolean): Aim
   if (points.length > 0) return { points, what: mention(element), scrolled };
   const cover = coverOf(element);
   throw new CallFailed(cover ? `"${control.name}" is covered by ${cover}` : `"${control.name}" is hidden`);
-}
-
-/** `outOfFrame`, as a message. */
-export function passOut(slot: number, points: Point[]) {
-  return outOfFrame(slot, points).map(({ point, cover, offscreen }) => ({
-    point,
-    offscreen,
-    cover: cover && mention(cover),
-  }));
 }

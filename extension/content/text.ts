@@ -1,7 +1,7 @@
 /** The page's text, a line for each block. */
 import { clip, tidy } from "../internal";
 import { MAX_TEXT } from "../protocol.gen";
-import { lineage, nodesIn, parentOf } from "./dom";
+import { boxedAround, lineage, nodesIn, parentOf } from "./dom";
 import { isOutOfSight } from "./surfaces";
 
 function linesWhere(wanted: (rect: DOMRect, holder: Element) => boolean): string {
@@ -15,15 +15,9 @@ function linesWhere(wanted: (rect: DOMRect, holder: Element) => boolean): string
     if (!(node instanceof Text)) continue;
     range.selectNodeContents(node);
     const rect = range.getBoundingClientRect();
-    // An element with `display: contents`, such as a slot, has no box of its own to be visible.
     const holder = rect.width ? parentOf(node) : null;
     if (!holder || (holder instanceof HTMLDetailsElement && !holder.open) || !wanted(rect, holder)) continue;
-    const boxed = [
-      ...lineage(holder)
-        .filter((each) => getComputedStyle(each).display !== "contents")
-        .take(1),
-    ];
-    if (!boxed[0]?.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true })) continue;
+    if (!boxedAround(holder)?.checkVisibility({ checkOpacity: true, checkVisibilityCSS: true })) continue;
     const own = lineage(holder).find((each) => !/^(inline|contents)$/.test(getComputedStyle(each).display));
     // A table's row stays on one line, so that a value keeps its label and its neighbours.
     const cell = own instanceof HTMLTableCellElement ? own : undefined;
@@ -38,10 +32,8 @@ function linesWhere(wanted: (rect: DOMRect, holder: Element) => boolean): string
 }
 
 export function visibleText(): string {
-  return clip(
-    linesWhere((rect, holder) => !isOutOfSight(holder, rect)),
-    MAX_TEXT,
-  );
+  const text = linesWhere((rect, holder) => !isOutOfSight(holder, rect));
+  return clip(text, MAX_TEXT);
 }
 
 /** All of it, or on a very long page as much as fits from the top of the view on. */

@@ -23,17 +23,9 @@ function stepOn({ name: target, options, states, value }: Element): Step {
   return { call: { name: "click", target }, words: `Click “${target}”` };
 }
 
-function StepField({
-  step,
-  number,
-  turn,
-  onChange,
-}: {
-  step: Step;
-  number: number;
-  turn: TurnRow;
-  onChange: (step: Step | null) => void;
-}) {
+type StepProps = { step: Step; number: number; turn: TurnRow; onChange: (step: Step | null) => void };
+
+function StepField({ step, number, turn, onChange }: StepProps) {
   const usable = turn.elements.filter(({ states }) => !states.includes("secret") && !states.includes("disabled"));
   const offered = [...usable.map(stepOn), FINISH];
   const { call } = step;
@@ -82,7 +74,8 @@ function StepField({
 
 /** The remark to begin with. A proposal opens with its steps, even if a remark in the page turned it down. */
 function remarkOf({ id, remark, taught }: TurnRow): string {
-  return remark || taught?.turn_id === id ? (taught?.remark ?? remark ?? "") : "";
+  if (!remark && taught?.turn_id !== id) return "";
+  return taught?.remark ?? remark ?? "";
 }
 
 export function Correction({ turn, busy, onSubmit, onCancel }: Props) {

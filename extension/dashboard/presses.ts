@@ -6,10 +6,8 @@ function drop(event: Event): void {
 }
 
 export function ignoreRepeatedPresses(): void {
+  const isHeldEnter = ({ repeat, key, target }: KeyboardEvent) =>
+    repeat && key === "Enter" && !(target instanceof HTMLTextAreaElement);
   addEventListener("click", (event) => event.detail > 1 && drop(event), true);
-  addEventListener(
-    "keydown",
-    (event) => event.repeat && event.key === "Enter" && !(event.target instanceof HTMLTextAreaElement) && drop(event),
-    true,
-  );
+  addEventListener("keydown", (event) => isHeldEnter(event) && drop(event), true);
 }

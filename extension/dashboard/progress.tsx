@@ -4,6 +4,7 @@ import { Problem } from "../ui/action";
 import { useAnswer, withQuery } from "../ui/api";
 import { Chart } from "./chart";
 import { useKept } from "./kept";
+import { Table } from "./table";
 
 export function SitePicker({ site, onPick }: { site: string; onPick: (site: string) => void }) {
   const sites = useAnswer<Figures>("progress").answer?.sites ?? [];
@@ -21,27 +22,16 @@ export function SitePicker({ site, onPick }: { site: string; onPick: (site: stri
 
 function Tallies({ caption, of, tallies }: { caption: string; of: string; tallies: Tally[] }) {
   return (
-    <table>
-      <caption>{caption}</caption>
-      <thead>
-        <tr>
-          <th>{of}</th>
-          <th>Tasks</th>
-          <th>Corrections per task</th>
-          <th>Succeeded</th>
+    <Table caption={caption} columns={[of, "Tasks", "Corrections per task", "Succeeded"]}>
+      {tallies.map(({ name, tasks, known, successes, corrections }) => (
+        <tr key={name}>
+          <th scope="row">{name || "No site"}</th>
+          <td>{tasks}</td>
+          <td>{(corrections / tasks).toFixed(1)}</td>
+          <td>{known ? `${successes} of ${known}` : "Not rated"}</td>
         </tr>
-      </thead>
-      <tbody>
-        {tallies.map(({ name, tasks, known, successes, corrections }) => (
-          <tr key={name}>
-            <th scope="row">{name || "No site"}</th>
-            <td>{tasks}</td>
-            <td>{(corrections / tasks).toFixed(1)}</td>
-            <td>{known ? `${successes} of ${known}` : "Not rated"}</td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
+      ))}
+    </Table>
   );
 }
 

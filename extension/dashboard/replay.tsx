@@ -1,6 +1,6 @@
 /** One task, turn by turn: what was seen, read and done, and what spoke for or against it. */
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Replay as Recording, SignalRow, TurnRow } from "../protocol.gen";
+import type { Box, Replay as Recording, SignalRow, TurnRow } from "../protocol.gen";
 import { Problem, useAction } from "../ui/action";
 import { useAnswer } from "../ui/api";
 import { Picture } from "../ui/picture";
@@ -39,34 +39,23 @@ function Signals({ signals, isChat }: { signals: SignalRow[]; isChat?: boolean }
   );
 }
 
-function Shot({ screenshot, title, marks }: TurnRow) {
+function Mark({ box, number }: { box: Box; number: number }) {
   const percent = (share: number) => `${100 * share}%`;
+  const style = { left: percent(box.x), top: percent(box.y), width: percent(box.width), height: percent(box.height) };
+  return (
+    <div class="mark" style={style}>
+      <span>{number}</span>
+    </div>
+  );
+}
+
+function Shot({ screenshot, title, marks }: TurnRow) {
+  if (!screenshot) return null;
+  const alt = title === null ? "The last picture that it was shown" : `The page “${title}” before this turn`;
   return (
     <div class="shot">
-      {screenshot && (
-        <Picture
-          name={screenshot}
-          alt={title === null ? "The last picture that it was shown" : `The page “${title}” before this turn`}
-        />
-      )}
-      {screenshot &&
-        marks.map(
-          (box, index) =>
-            box && (
-              <div
-                key={index}
-                class="mark"
-                style={{
-                  left: percent(box.x),
-                  top: percent(box.y),
-                  width: percent(box.width),
-                  height: percent(box.height),
-                }}
-              >
-                <span>{index + 1}</span>
-              </div>
-            ),
-        )}
+      <Picture name={screenshot} alt={alt} />
+      {marks.map((box, index) => box && <Mark key={index} box={box} number={index + 1} />)}
     </div>
   );
 }
@@ -83,19 +72,17 @@ function Verbatim({ label, text }: { label: string; text: string | null }) {
 /** A turn of another agent's session. */
 function Exchange({ asked, reply, next_state, isFirst }: TurnRow & { isFirst: boolean }) {
   const parts = { Asked: isFirst && asked, Reply: reply, "What came next": next_state };
+  const shown = Object.entries(parts).filter(([, text]) => text);
   return (
     <dl>
-      {Object.entries(parts).map(
-        ([label, text]) =>
-          text && (
-            <div key={label}>
-              <dt class="quiet">{label}</dt>
-              <dd>
-                <pre>{text}</pre>
-              </dd>
-            </div>
-          ),
-      )}
+      {shown.map(([label, text]) => (
+        <div key={label}>
+          <dt class="quiet">{label}</dt>
+          <dd>
+            <pre>{text}</pre>
+          </dd>
+        </div>
+      ))}
     </dl>
   );
 }
@@ -138,7 +125,7 @@ function Turn({ turn, number, editing, ended, reload }: TurnProps) {
     turn.actor === "policy" ? turn.url || isChat : turn.actor === "user" && (turn.remark || turn.outcome === "shown");
   return (
     <section class={turn.screenshot ? "card columns" : "card"} aria-label={`Turn ${number}`} ref={card}>
-      {turn.screenshot && <Shot {...turn} />}
+      <Shot {...turn} />
       <div class="stack">
         <h3>
           {number}. {headingOf(turn)}

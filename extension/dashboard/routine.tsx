@@ -5,6 +5,7 @@ import { useAnswer } from "../ui/api";
 import { Grant } from "../ui/grant";
 import { when } from "./pages";
 import { Name, Parameter, type Props, Sentence, Step } from "./routine-edits";
+import { Table } from "./table";
 
 const CAUSES: Record<string, string> = {
   shown: "Made from a task",
@@ -79,29 +80,19 @@ function Runs({ runs }: { runs: RunRow[] }) {
       {runs.length === 0 ? (
         <p class="quiet">It has not run yet.</p>
       ) : (
-        <table>
-          <thead>
-            <tr>
-              <th>Task</th>
-              <th>When</th>
-              <th>Version</th>
-              <th>Result</th>
+        <Table columns={["Task", "When", "Version", "Result"]}>
+          {runs.map(({ id, episode_id, task, started_at, version, state, sent }) => (
+            <tr key={id}>
+              <th scope="row">{episode_id ? <a href={`#tasks/${episode_id}`}>{task}</a> : "Not stored"}</th>
+              <td>{when(started_at)}</td>
+              <td>{version}</td>
+              <td>
+                {STATES[state]}
+                {state === "partly" && ` (step ${[...new Set(sent)].join(", ")})`}
+              </td>
             </tr>
-          </thead>
-          <tbody>
-            {runs.map(({ id, episode_id, task, started_at, version, state, sent }) => (
-              <tr key={id}>
-                <th scope="row">{episode_id ? <a href={`#tasks/${episode_id}`}>{task}</a> : "Not stored"}</th>
-                <td>{when(started_at)}</td>
-                <td>{version}</td>
-                <td>
-                  {STATES[state]}
-                  {state === "partly" && ` (step ${[...new Set(sent)].join(", ")})`}
-                </td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
+          ))}
+        </Table>
       )}
     </section>
   );

@@ -2,6 +2,7 @@ import type { RoutineRow } from "../protocol.gen";
 import { Problem } from "../ui/action";
 import { useAnswer } from "../ui/api";
 import { when } from "./pages";
+import { Table } from "./table";
 
 export function Routines() {
   const { answer: rows, problem } = useAnswer<RoutineRow[]>("routines", 5000);
@@ -17,30 +18,19 @@ export function Routines() {
         <p>There are no routines yet. Teach a task in the side panel, or give a thumb up to one that went well.</p>
       )}
       {!!rows?.length && (
-        <table>
-          <thead>
-            <tr>
-              <th>Routine</th>
-              <th>Site</th>
-              <th>Made</th>
-              <th>Version</th>
-              <th>State</th>
+        <Table columns={["Routine", "Site", "Made", "Version", "State"]}>
+          {rows.map(({ id, name, site, created_at, version, granted, disabled }) => (
+            <tr key={id}>
+              <th scope="row">
+                <a href={`#routines/${id}`}>{name}</a>
+              </th>
+              <td>{site}</td>
+              <td>{when(created_at)}</td>
+              <td>{version}</td>
+              <td title={disabled}>{disabled ? "Switched off" : granted ? "Runs without asking" : "In use"}</td>
             </tr>
-          </thead>
-          <tbody>
-            {rows.map(({ id, name, site, created_at, version, granted, disabled }) => (
-              <tr key={id}>
-                <th scope="row">
-                  <a href={`#routines/${id}`}>{name}</a>
-                </th>
-                <td>{site}</td>
-                <td>{when(created_at)}</td>
-                <td>{version}</td>
-                <td title={disabled}>{disabled ? "Switched off" : granted ? "Runs without asking" : "In use"}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
+          ))}
+        </Table>
       )}
     </>
   );

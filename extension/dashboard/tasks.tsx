@@ -3,6 +3,7 @@ import { Problem } from "../ui/action";
 import { useKept } from "./kept";
 import { usePages, when } from "./pages";
 import { SitePicker } from "./progress";
+import { Table } from "./table";
 
 function resultOf({ success, taught, status }: TaskRow): string {
   if (taught) return status === "done" ? "You taught it" : "Recording, not finished";
@@ -22,30 +23,19 @@ export function Tasks({ agent }: { agent: string }) {
       <Problem text={problem} />
       {rows?.length === 0 && <p>No task is stored.</p>}
       {!!rows?.length && (
-        <table>
-          <thead>
-            <tr>
-              <th>Task</th>
-              {!agent && <th>Site</th>}
-              <th>When</th>
-              <th>Result</th>
-              <th>Corrections</th>
+        <Table columns={["Task", ...(agent ? [] : ["Site"]), "When", "Result", "Corrections"]}>
+          {rows.map((row) => (
+            <tr key={row.id}>
+              <th scope="row">
+                <a href={`#tasks/${row.id}`}>{row.task}</a>
+              </th>
+              {!agent && <td>{row.site}</td>}
+              <td>{when(row.started_at)}</td>
+              <td>{resultOf(row)}</td>
+              <td>{row.corrections}</td>
             </tr>
-          </thead>
-          <tbody>
-            {rows.map((row) => (
-              <tr key={row.id}>
-                <th scope="row">
-                  <a href={`#tasks/${row.id}`}>{row.task}</a>
-                </th>
-                {!agent && <td>{row.site}</td>}
-                <td>{when(row.started_at)}</td>
-                <td>{resultOf(row)}</td>
-                <td>{row.corrections}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
+          ))}
+        </Table>
       )}
       {footer}
     </>

@@ -5,6 +5,7 @@ import { Problem, useAction } from "../ui/action";
 import { useAnswer, withQuery } from "../ui/api";
 import { Chart } from "./chart";
 import { when } from "./pages";
+import { Table } from "./table";
 
 export function Training({ agent }: { agent: string }) {
   const { answer, problem, reload } = useAnswer<History>(withQuery("training", { agent }), 5000);
@@ -41,41 +42,30 @@ export function Training({ agent }: { agent: string }) {
           />
         )}
       </div>
-      <table>
-        <thead>
-          <tr>
-            <th>Adapter</th>
-            <th>State</th>
-            <th>Made</th>
-            <th>The gate's verdict</th>
-            <th>Actions</th>
+      <Table columns={["Adapter", "State", "Made", "The gate's verdict", "Actions"]}>
+        {updates.map((update) => (
+          <tr key={update.version}>
+            <th scope="row">{update.version}</th>
+            <td>{update.state}</td>
+            <td>{update.made && when(update.made)}</td>
+            <td>{update.verdict}</td>
+            <td>
+              <div class="row">
+                {curves.includes(update) && (
+                  <button type="button" aria-pressed={update === shown} onClick={() => setPicked(update.version)}>
+                    Curve
+                  </button>
+                )}
+                {usable.indexOf(update) > 0 && (
+                  <button type="button" onClick={() => rollBack(update.version)}>
+                    Roll back to this
+                  </button>
+                )}
+              </div>
+            </td>
           </tr>
-        </thead>
-        <tbody>
-          {updates.map((update) => (
-            <tr key={update.version}>
-              <th scope="row">{update.version}</th>
-              <td>{update.state}</td>
-              <td>{update.made && when(update.made)}</td>
-              <td>{update.verdict}</td>
-              <td>
-                <div class="row">
-                  {curves.includes(update) && (
-                    <button type="button" aria-pressed={update === shown} onClick={() => setPicked(update.version)}>
-                      Curve
-                    </button>
-                  )}
-                  {usable.indexOf(update) > 0 && (
-                    <button type="button" onClick={() => rollBack(update.version)}>
-                      Roll back to this
-                    </button>
-                  )}
-                </div>
-              </td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
+        ))}
+      </Table>
     </>
   );
 }

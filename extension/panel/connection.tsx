@@ -23,10 +23,9 @@ function useIsRejected(asking: boolean): boolean {
   return asking && rejected;
 }
 
-export function Pairing({
-  connection,
-  send,
-}: Pick<PanelState, "connection"> & { send: (message: PanelMessage) => void }) {
+type Props = Pick<PanelState, "connection"> & { send: (message: PanelMessage) => void };
+
+export function Pairing({ connection, send }: Props) {
   const rejected = useIsRejected(connection === "unreachable");
   return (
     <>

@@ -1,7 +1,7 @@
 /** The side panel: pairs the browser, and starts, pauses and stops a task. */
 import { render } from "preact";
 import { useEffect } from "preact/hooks";
-import { isLive, isRepeat, type PanelMessage, type PanelState } from "../internal";
+import { isLive, isRepeat, type PanelMessage, type PanelState, swallow } from "../internal";
 import type { ModelState } from "../protocol.gen";
 import { Problem } from "../ui/action";
 import { useAnswer } from "../ui/api";
@@ -41,10 +41,8 @@ function send(message: PanelMessage): void {
 /** A double click does one thing: its second click reaches nothing, whatever has come under the pointer. */
 function dropRepeat(event: MouseEvent): void {
   const target = event.target as Element;
-  if (!isRepeat(event, target.matches(".stop")) || target.matches("textarea, input:not([type=checkbox], [type=file])"))
-    return;
-  event.preventDefault();
-  event.stopImmediatePropagation();
+  const takesText = target.matches("textarea, input:not([type=checkbox], [type=file])");
+  if (isRepeat(event, target.matches(".stop")) && !takesText) swallow(event);
 }
 
 addEventListener("click", dropRepeat, true);

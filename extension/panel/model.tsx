@@ -1,7 +1,7 @@
 /** Which model drives: how far it has loaded, and choosing another. */
 import { useState } from "preact/hooks";
 import type { ModelState } from "../protocol.gen";
-import { Problem, useAction } from "../ui/action";
+import { fieldsOf, Problem, useAction } from "../ui/action";
 
 type Props = { model: ModelState; reload: () => void };
 
@@ -18,8 +18,7 @@ function Choice({ model, reload }: Props) {
   const [remote, setRemote] = useState(model.endpoint !== null);
   const { act, outcome } = useAction(reload);
   const submit = (event: SubmitEvent) => {
-    event.preventDefault();
-    const { endpoint, name } = Object.fromEntries(new FormData(event.currentTarget as HTMLFormElement));
+    const { endpoint, name } = fieldsOf(event);
     void act("model", { endpoint, model: name });
   };
   const download = model.local_download_gb ? `A ${model.local_download_gb} GB download` : "Already downloaded";

@@ -49,6 +49,12 @@ function Controls({ status, send }: { status: Status; send: (input: UserInput) =
   const alike = offersAlike(status) && goOn(status, true);
   const choice = permitChoice(status);
   const otherwise = choice && goOn(status, false, choice.permit);
+  const canTakeOver = (status.phase === "proposing" || status.phase === "thinking") && !status.teaching;
+  const answer = (label: string, input: UserInput, title?: string) => (
+    <button type="button" title={title} onClick={() => send(input)}>
+      {label}
+    </button>
+  );
   return (
     <div class="row">
       {next && (
@@ -62,31 +68,11 @@ function Controls({ status, send }: { status: Status; send: (input: UserInput) =
           {primary}
         </button>
       )}
-      {choice && otherwise && (
-        <button type="button" title={choice.title} onClick={() => send(otherwise)}>
-          {choice.label}
-        </button>
-      )}
-      {alike && (
-        <button type="button" onClick={() => send(alike)}>
-          Do all like this
-        </button>
-      )}
-      {status.phase === "proposing" && (
-        <button type="button" title={keysOf("reject")} onClick={() => send(control("reject"))}>
-          Reject
-        </button>
-      )}
-      {(status.phase === "proposing" || status.phase === "thinking") && !status.teaching && (
-        <button type="button" title={keysOf("take_over")} onClick={() => send(control("take_over"))}>
-          Take over
-        </button>
-      )}
-      {status.phase !== "paused" && (
-        <button type="button" onClick={() => send(control("pause"))}>
-          Pause
-        </button>
-      )}
+      {choice && otherwise && answer(choice.label, otherwise, choice.title)}
+      {alike && answer("Do all like this", alike)}
+      {status.phase === "proposing" && answer("Reject", control("reject"), keysOf("reject"))}
+      {canTakeOver && answer("Take over", control("take_over"), keysOf("take_over"))}
+      {status.phase !== "paused" && answer("Pause", control("pause"))}
       <button type="button" class="stop" title={STOP_KEY} onClick={() => send(control("stop"))}>
         Stop
       </button>

@@ -20,7 +20,7 @@ export function fieldsOf(event: SubmitEvent): Record<string, string> {
   );
 }
 
-export function useAction(onDone: () => void = () => {}) {
+export function useAction(onDone: () => void) {
   const [state, setState] = useState({ busy: false, notice: "", problem: "" });
   const pending = useRef(new Map<string, Promise<boolean>>()).current;
   const send = async (path: string, body: object): Promise<boolean> => {

@@ -35,7 +35,7 @@ export function withQuery(path: string, query: Record<string, string | null | un
   return `${path}?${new URLSearchParams(Object.entries(query).filter((each): each is [string, string] => !!each[1]))}`;
 }
 
-export type Asked<Answer> = { answer: Answer | null; problem: string; reload: () => void };
+type Found<Answer> = { path?: string; answer: Answer | null; problem: string };
 
 export const RETRY_MS = 2000;
 
@@ -47,11 +47,8 @@ export function isGone(error: unknown): boolean {
  * Asks now, again every so often if `everyMs` is given, and again after a failure. A path of null asks nothing.
  * The last answer outlasts a failure, and with it whatever the user is typing, unless its subject is gone.
  */
-export function useAnswer<Answer>(path: string | null, everyMs = 0): Asked<Answer> {
-  const [found, setFound] = useState<{ path?: string; answer: Answer | null; problem: string }>({
-    answer: null,
-    problem: "",
-  });
+export function useAnswer<Answer>(path: string | null, everyMs = 0): Found<Answer> & { reload: () => void } {
+  const [found, setFound] = useState<Found<Answer>>({ answer: null, problem: "" });
   const [round, setRound] = useState(0);
   const reload = useCallback(() => setRound((count) => count + 1), []);
   useEffect(() => {
