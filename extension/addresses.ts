@@ -2,24 +2,24 @@
 
 export const MASK = "•••";
 
-/** With http, a token may stand in the place of the user's name. The last form is inside another address. */
+/** Matches an address's user part, which with http may be a token. The last form is inside another address. */
 const USER =
   /(https?:\/\/)[^\s/?#\\"<>]*@|(:\/\/)[^\s/?#\\"<>:]*:(?:[^\s/?#\\"<>]*@|(?!\d*…)[^\s/?#\\"<>]*(?=…))|(%3A%2F%2F)(?:(?!%2F|%3F|%23)[^\s/?#&])*%40/gi;
-/** Its separator, its name and its equals sign. All are escaped where one address is a parameter of another. */
+/** Matches a parameter's separator, name and equals sign. All are escaped in an address nested in another. */
 const PARAMETER =
   /([?&#;]|%(?:25){0,2}(?:3F|26|23))((?:[\w.[\]-]|%(?:25){0,2}(?:5[BDF]|2[DE]|[46][1-9A-F]|[57][\dA])){1,64})(=|%(?:25){0,2}3D)/gi;
-/** So much of a value tells whether it is a secret. */
+/** How many characters of a value are read to decide whether it is a secret. */
 const TELLING_LENGTH = 100;
 
 const SECRET_NAME =
   /(token|sectok|secret|passw(or)?[dt]|passphrase|passcode|pwd|jwt|bearer|credentials?|signature|assertion|nonce|verifier|authorization|csrf|xsrf|sess(ion)?key|(php|j|asp)sess(ion)?id|saml(response|art)|oobcode|(api|app|access|auth|secret|private|license|subscription|resource|rl)key|(auth|authorization|access|activation|confirmation|verification|verify|reset|login|invite|invitation)(code|key))(hash|confirm|confirmation|hint)?\d?$|^(pw|[th]?otp)$/;
 const CURSOR_NAME = /(page|next|prev|skip|continuation)token$/;
 const SWITCH = ["", "0", "1", "true", "false"];
-/** As often a record's as a secret's, so the value decides. */
+/** Parameter names that hold a record's id as often as a secret, so the value decides. */
 const DOUBTFUL_NAME =
   /(auth|sess(ion)?(id)?|sig|hmac)$|^(key|code|ticket|pass|invite|invitation|magic|sid|pin|tk|tok)$/;
 const VAGUE_NAME = /^(t|k|h|s|state|hash|reset|verify|confirm|login)$/;
-/** Short, a number, an id such as PROJ-123, or a few words. */
+/** Matches harmless values: a short one, a number, an id such as PROJ-123, or a few words. */
 const PLAIN =
   /^(.{0,7}|[\d.-]{1,12}|[A-Z]{1,10}[_-]?\d{1,8}|[A-Za-z][a-z]{0,13}(([_.+-]|%20)[A-Za-z][a-z]{0,13}){0,2})$/;
 const RANDOM = /^(?=.*\d)(?=.*[a-z])(?=.*[a-z\d]{12})([\w.~=-]|%2[BF]|%3D){20,}$/i;
@@ -48,7 +48,7 @@ function isSecret(name: string, value: string): boolean {
   return VAGUE_NAME.test(name) && RANDOM.test(value);
 }
 
-/** Up to so many characters of the value that follows a parameter's name. */
+/** Reads the value that follows a parameter's name, up to `most` characters. */
 function readValue(text: string, { index, 0: head, 1: separator, 3: equals = "" }: RegExpExecArray, most: number) {
   let innerEnd = separator === ";" ? "|[?;]" : "";
   if (equals !== "=") innerEnd = `|${equals.slice(0, -2)}2[36]`; // "#" or "&", escaped as often as the equals sign
@@ -83,14 +83,14 @@ function cleanOnce(text: string): string {
     .replace(KNOWN_TOKEN, MASK);
 }
 
-/** The text with each address's user and password left out, and its tokens masked. */
+/** Returns the text with each address's user and password left out, and its tokens masked. */
 export function cleanAddresses(text: string): string {
   const cleaned = /[=/%#?]/.test(text) ? cleanOnce(text) : text;
   // What was left out may have stood between the parts of another secret.
   return cleaned === text ? text : cleanOnce(cleaned);
 }
 
-/** What is surely a secret in a text's addresses, and is no word or number that a page may show for other reasons. */
+/** Lists the sure secrets in a text's addresses, except words and numbers that a page may show for other reasons. */
 export function secretsInAddresses(text: string): string[] {
   const passwords = [...text.matchAll(USER)].map(([whole]) => /\/\/[^:]*:(.*)@/.exec(whole)?.[1] ?? "");
   const named = [...secretParameters(text)].filter(({ name }) => SECRET_NAME.test(name)).map(({ value }) => value);

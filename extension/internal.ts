@@ -34,7 +34,7 @@ export type Shown = Pick<Status, "phase" | "proposal" | "note" | "asking" | "tea
 };
 
 export const STOP_KEY = "Alt+Shift+S";
-/** Each is pressed with Alt+Shift, in the page or in the panel. */
+/** The keyboard shortcuts. Each is pressed with Alt+Shift, in the page or in the panel. */
 const SHORTCUTS = { reject: "N", take_over: "M", remark: "R" } as const;
 type Shortcut = keyof typeof SHORTCUTS;
 
@@ -42,7 +42,7 @@ export function keysOf(shortcut: Shortcut): string {
   return `Alt+Shift+${SHORTCUTS[shortcut]}`;
 }
 
-/** The one that this key press is, if it means something in this phase. */
+/** Returns the shortcut that this key press stands for, if it is offered in this phase. */
 export function shortcutOf(
   event: KeyboardEvent,
   { phase, teaching }: Pick<Status, "phase" | "teaching">,
@@ -58,7 +58,7 @@ export type Connection = "unpaired" | "connecting" | "connected" | "unreachable"
 export type PanelState = {
   connection: Connection;
   model: string;
-  /** Of the extension that came with the backend. */
+  /** The version of the extension that came with the backend. */
   wantedVersion: string;
   status: Status | null;
   problem: string;
@@ -86,7 +86,7 @@ export function isLive(status: Pick<Status, "phase"> | null): boolean {
   return status !== null && !["done", "failed", "stopped"].includes(status.phase);
 }
 
-/** `primary` labels the button that sends `goOn`. */
+/** The texts that present a phase. `primary` labels the button that sends `goOn`. */
 type Wording = { heading: string; hint?: string; primary?: string };
 
 const PHASES: Record<Status["phase"], Wording> = {
@@ -158,7 +158,7 @@ export function offersAlike({ phase, proposal }: Pick<Status, "phase" | "proposa
   return phase === "proposing" && !!proposal?.calls.some(({ name }) => name !== "done");
 }
 
-/** The other way to allow a step that autopilot asks about: Allow is for good, or for once, and this the opposite. */
+/** Describes the second button for a step that autopilot asks about: once if Allow is for good, and the reverse. */
 export function permitChoice({ proposal }: Pick<Status, "proposal">) {
   if (proposal?.permit === "by_allowing")
     return {
@@ -181,7 +181,7 @@ export const WRITING = "You are writing a remark. Send it to go on.";
 export const FILE_MISSED = "The file that you choose is not recorded. Backseat will ask for one at this step.";
 export const REMARK_FIRST = "Any answer sends your remark, and the step is not run.";
 
-/** What an answer amounts to while a remark is typed and not sent. With no answer, the remark itself is sent. */
+/** Lists what to send for an answer while a remark is typed but unsent. With no answer, the remark itself is sent. */
 export function withRemark(
   text: string,
   answer: UserInput | null,
@@ -222,7 +222,7 @@ export function tidy(text: string | null | undefined): string {
   return (text ?? "").replace(/\s+/g, " ").trim();
 }
 
-/** Rejects if the work takes longer. */
+/** Awaits the work, and rejects with `failure` if it takes longer than that. */
 export function within<Result>(milliseconds: number, work: Promise<Result>, failure: string): Promise<Result> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => reject(new Error(failure)), milliseconds);

@@ -24,7 +24,7 @@ async function redeem(code: string): Promise<string> {
   return (await response.json()).pairing;
 }
 
-/** Takes a short code, which is traded for the lasting one, or the lasting one itself. */
+/** Pairs this browser by storing a lasting code. A short code is first traded for the lasting one. */
 export async function pair(typed: string): Promise<void> {
   const code = typed.trim();
   await chrome.storage.local.set({ pairing: LASTING_CODE.test(code) ? code : await redeem(code) });

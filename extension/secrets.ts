@@ -3,12 +3,12 @@ import { cleanAddresses, MASK, withoutUsers } from "./addresses";
 
 export { MASK };
 
-/** A shorter value would match by chance, and is only looked for as a whole value in an address. */
+/** The shortest secret sought in any text. A shorter one would match by chance, except as a whole address value. */
 const MIN_LENGTH = 6;
-/** A pasted key file may be longer than a regular expression can be, so it is looked for in pieces. */
+/** Splits a secret into pieces, since a pasted key file may be longer than a regular expression can be. */
 const PIECE = /.{1,1000}/gs;
 const LONGEST_PASSWORD = 100;
-/** An address inside another is escaped twice. */
+/** Matches the percent sign of an escape, which is escaped again in an address inside another. */
 const PERCENT = "%(?:25){0,2}";
 
 export function literally(text: string): string {
@@ -52,7 +52,7 @@ export function secretPattern(secrets: Iterable<string>): RegExp {
 /** Fields that hold the protocol's own words. A password such as "button" must not garble them. */
 const STRUCTURAL = new Set(["role", "states", "kind", "obstacle", "result", "field", "method", "frames"]);
 
-/** A copy with these secrets, and any in an address, masked. An address keeps its host, which the guard goes by. */
+/** Returns a copy with these secrets, and any in an address, masked. An address keeps its host, for the guard. */
 export function scrub<Value>(value: Value, pattern: RegExp): Value {
   if (typeof value === "string") {
     const text = withoutUsers(value);

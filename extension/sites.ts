@@ -4,13 +4,13 @@ export function isWeb(url: string): boolean {
   return /^https?:\/\//i.test(url);
 }
 
-/** The host without `www.`, with its port if that is not the default. Null unless it is http or https. */
+/** Returns an address's host without `www.`, with its port if that is not the default. Null unless it is http(s). */
 export function siteOf(url: string): string | null {
   const address = url.replace(/^blob:/, "");
   return isWeb(address) && URL.canParse(address) ? new URL(address).host.replace(/^www\.|\.(?=:|$)/g, "") : null;
 }
 
-/** A rule for a site holds for its subdomains too, and for every port unless it names one. */
+/** Whether a rule applies to a site. A rule holds for subdomains too, and for every port unless it names one. */
 export function covers(rule: string, site: string): boolean {
   return [site, site.replace(/:\d+$/, "")].some((each) => each === rule || each.endsWith(`.${rule}`));
 }

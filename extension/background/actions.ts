@@ -21,9 +21,9 @@ import type { TaskTab } from "./tab";
 import type { Task } from "./task";
 
 const OPTION_MS = 3000;
-/** An editor has its new text within this time. */
+/** How long an editor is given to show its new text. */
 const EDIT_MS = 500;
-/** A page takes in a click, or a new selection, within this time. */
+/** How long a page is given to take in a click or a new selection. */
 const CARET_MS = 50;
 const TO_EDGE = SHORTCUT_KEY === "Meta" ? { start: "ArrowUp", end: "ArrowDown" } : { start: "Home", end: "End" };
 const MAX_SLIDER_PRESSES = 500;
@@ -31,7 +31,7 @@ const MAX_SLIDER_PRESSES = 500;
 /** What was done, and optionally how to read its effect off the page once that has settled. */
 export type Deed = { did: string; effect?: (pageChanged: boolean) => Promise<string | null> };
 
-/** The pointer's arrival may move things, so the aim is checked again before the button goes down. */
+/** Moves the pointer to a target and clicks. Its arrival may move things, so the aim is checked again first. */
 async function click(
   tab: TaskTab,
   located: Located,
@@ -61,7 +61,7 @@ async function typeInto(tab: TaskTab, { part }: Located, text: string): Promise<
   await handsFor(tab).replaceText(part.frameId, text, await tab.ask(part.frameId, "focusField"));
 }
 
-/** A drawn slider's steps and track are unknown, so it is moved by arrow keys for as long as that brings it nearer. */
+/** Moves a custom slider by arrow keys for as long as that brings it nearer, since its steps and track are unknown. */
 async function slide(tab: TaskTab, { part }: Located, from: number, to: number): Promise<void> {
   const [forth, back] = from < to ? ["ArrowRight", "ArrowLeft"] : ["ArrowLeft", "ArrowRight"];
   let value = from;
@@ -74,7 +74,7 @@ async function slide(tab: TaskTab, { part }: Located, from: number, to: number):
   }
 }
 
-/** An editor with a model of its own may drop or garble line breaks that the browser puts in. It knows a paste. */
+/** Inserts text at the caret. An editor gets several lines as a paste, since it may drop or garble inserted breaks. */
 async function insertLines(tab: TaskTab, frameId: number, text: string, isEditor: boolean): Promise<void> {
   if (isEditor && text.includes("\n")) {
     await sleep(CARET_MS);
@@ -186,7 +186,7 @@ async function scroll(tab: TaskTab, { direction, amount, target, point_2d }: Scr
   };
 }
 
-/** With both a name and a point, the point says where in the element, as long as it still lies there. */
+/** Moves the aim at a named element to the call's point, as long as that point still lies in the element. */
 function refine(tab: TaskTab, at: Aim, { part, spot }: Located, grid: [number, number] | null): Aim {
   const box = "name" in spot && part.reading.observation.elements.find(({ name }) => name === spot.name)?.box;
   if (!box || !grid || at.scrolled || part.parent !== null) return at;
@@ -249,7 +249,7 @@ async function goBack(tab: TaskTab): Promise<Deed> {
   return { did: "went back" };
 }
 
-/** `sending` is told what a click is about to do, for the case that the page never acknowledges it. */
+/** Runs one call in the current tab. `sending` is told what a click will do, in case the page never acknowledges it. */
 export async function act(task: Task, { call, file }: Perform, sending: (did: string) => void): Promise<Deed> {
   const tab = task.current;
   if (tab.debugger.dialog && !["dialog", "switch_tab", "new_tab"].includes(call.name))

@@ -1,10 +1,10 @@
-/** From a call's name or point to a spot in one frame, and from there to a point on the screen. */
+/** Resolves a call's name or point to a spot in one frame, and that spot to a point on the screen. */
 import { CallFailed, type Spot, sleep } from "../internal";
 import { type Aim, fromGrid, type Part } from "./scene";
 import { toTop } from "./survey";
 import type { TaskTab } from "./tab";
 
-/** A frame in another process learns a moment later that it has been scrolled, and so does the input's routing. */
+/** The wait after scrolling a frame. One in another process learns of it late, and so does the input's routing. */
 const SCROLL_MS = 120;
 
 export type Located = { part: Part; spot: Spot };
@@ -24,7 +24,7 @@ export async function descend(tab: TaskTab, part: Part, spot: Spot): Promise<Loc
   return descend(tab, child, inner.spot);
 }
 
-/** With neither a name nor a point, the focus. */
+/** Finds the frame and the spot that a call's name or point means. With neither, it finds the focus. */
 export async function locate(tab: TaskTab, target: string | null, grid: [number, number] | null): Promise<Located> {
   if (target === null) return descend(tab, topOf(tab), grid ? { point: fromGrid(tab.scene, grid) } : { focus: true });
   const named = tab.scene.names.find(({ name }) => name === target);

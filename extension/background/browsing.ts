@@ -9,16 +9,16 @@ import { outline } from "./observe";
 import type { TaskTab } from "./tab";
 import type { Task } from "./task";
 
-/** A page is given this long to send what came before. */
+/** How long a page is given to send the steps that it still holds. */
 const FLUSH_MS = 1500;
-/** What follows a step in the page this closely is taken for its effect. */
+/** How soon after a step in the page an event must come to count as its effect. */
 const EFFECT_MS = 1500;
-/** A tab that a page opens comes to the front before it is known as the task's. */
+/** How long a tab that a page opens may be in front before it is known as the task's. */
 const ADOPTION_MS = 700;
 const BY_ADDRESS = ["typed", "auto_bookmark", "generated", "keyword", "keyword_generated"];
 
 type Host = {
-  /** The task, while what happens in its tabs is the user's doing and is watched. */
+  /** Returns the task, but only while what happens in its tabs is the user's doing and is watched. */
   recording(): Task | null;
   isDriving(): boolean;
   switches(): SiteSwitches[];
@@ -33,7 +33,7 @@ type Trail = {
   steeredTo?: string;
   stepAt?: number;
   dialog?: { page: Promise<Observation>; openedAt: number };
-  /** "Leave this page?" is answered before the address that caused it is known, and is replayed after it. */
+  /** The answer to "Leave this page?". It comes before the address that caused it is known, and is replayed after. */
   leave?: Step;
 };
 
@@ -50,7 +50,7 @@ export class Browsing {
     await this.pending.findLast(({ since }) => since < time)?.sent;
   }
 
-  /** A step in another tab than the current one, as after a middle click, needs a switch first. */
+  /** Records what must precede a step in this tab, such as the switch to it after a middle click. */
   async beforeStepIn(tab: TaskTab, time: number): Promise<void> {
     this.trailOf(tab).stepAt = Date.now();
     const task = this.host.recording();
@@ -62,7 +62,7 @@ export class Browsing {
     if (this.host.recording()) this.host.send(control("missed", sentence));
   }
 
-  /** Notes the sentence. The page and the debugger may both notice the same thing. */
+  /** Notes a sentence, and says whether it was just said. The page and the debugger may notice the same thing. */
   hasJustSaid(sentence: string): boolean {
     const { said } = this;
     this.said = { sentence, at: Date.now() };
@@ -155,7 +155,7 @@ export class Browsing {
       this.miss("What you do in that tab is not recorded, because the task did not open it.");
   }
 
-  /** A page may close itself, and then `close_tab` would close another. A switch is right either way. */
+  /** Records a closed tab as a switch. A page may close itself, and a replayed `close_tab` would close another. */
   closed(tab: TaskTab): void {
     const [task, before] = [this.host.recording(), tab.lastSeen];
     if (!task || task.isEmpty || !before || !this.host.isDriving()) return;

@@ -11,13 +11,13 @@ import { Traffic } from "./traffic";
 
 const PATIENCE_MS = 3000;
 
-/** A dialog is open. It freezes the page, so nothing sent there returns until it is answered. */
+/** Thrown while a dialog is open. It freezes the page, so nothing sent there returns until it is answered. */
 export class DialogOpen extends CallFailed {}
 
 export class Debugger {
   attached = false;
   dialog: Dialog | null = null;
-  /** Heard since they were last cleared. */
+  /** The latest download, file chooser and drag, since each was last cleared. */
   download: string | null = null;
   chooser: { session: Session; backendNodeId?: number } | null = null;
   dragged: Protocol.Input.DragData | null = null;
@@ -37,7 +37,7 @@ export class Debugger {
     this.session = { tabId };
   }
 
-  /** Chrome refuses a tab that shows a page of its own, or a frame of another extension. Then `attached` stays false. */
+  /** Attaches the debugger. `attached` stays false where Chrome refuses: its own pages, another extension's frame. */
   attach(): Promise<void> {
     const done = this.attaching.then(() => this.attachOnce());
     this.attaching = done.catch(() => {});
@@ -135,14 +135,14 @@ export class Debugger {
     await this.briefly(() => this.inEverySession((session) => reportListeners(session, this.told)));
   }
 
-  /** While on, a file chooser is noted instead of opened: the agent could not close it. */
+  /** Sets whether a file chooser is noted instead of opened. The agent could not close an open one. */
   async interceptChoosers(enabled: boolean): Promise<void> {
     await this.briefly(() =>
       this.inEverySession((session) => cdp(session, "Page.setInterceptFileChooserDialog", { enabled })),
     );
   }
 
-  /** False if no file field asked for one. The field may be in no document, where a content script cannot find it. */
+  /** Gives the file to the field that asked, if one did. It may be in no document, beyond a content script's reach. */
   async answerChooser(file: Attachment): Promise<boolean> {
     const { session, backendNodeId } = this.chooser ?? {};
     if (!session || backendNodeId === undefined) return false;
@@ -171,7 +171,7 @@ export class Debugger {
     return Promise.allSettled([this.session, ...frames].map(work));
   }
 
-  /** For what the task can do without: null if the page is frozen, slow or gone. */
+  /** Runs work that the task can do without. Returns null if the page is frozen, slow or gone. */
   private async briefly<Result>(work: () => Promise<Result>): Promise<Result | null> {
     return this.attached ? within(PATIENCE_MS, this.unlessFrozen(work), "slow").catch(() => null) : null;
   }

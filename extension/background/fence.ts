@@ -13,15 +13,15 @@ async function setRules(addRules: chrome.declarativeNetRequest.Rule[]): Promise<
   await chrome.declarativeNetRequest.updateSessionRules({ removeRuleIds, addRules });
 }
 
-/** In case the service worker was stopped in the middle of a call. */
+/** Removes the network rules, including any left by a service worker that was stopped in the middle of a call. */
 export function clearRules(): Promise<void> {
   return setRules([]);
 }
 
 export class Fence {
-  /** Down while the user drives: they may go anywhere. */
+  /** Whether the fence is enforced. It is down while the user drives: they may go anywhere. */
   up = true;
-  /** Narrower than the task's sites, for a call that the user was not asked about. */
+  /** The sites of the running call, if the user was not asked about it. They are narrower than the task's. */
   callSites: string[] | null = null;
   /** Why the last navigation was stopped. */
   stopped: string | null = null;
@@ -43,8 +43,8 @@ export class Fence {
   }
 
   /**
-   * A new tab makes its first request before the debugger can attach to it. So while `work` runs, Chrome's own rules
-   * stop the tabs that the page opens. `fenced` are the tabs that the debugger watches, or that are not ours.
+   * Runs `work` while Chrome's own rules fence the tabs that the page opens, since a new tab makes its first request
+   * before the debugger can attach to it. `fenced` are the tabs that the debugger watches, or that are not ours.
    */
   async aroundNewTabs<Result>(from: string[], fenced: number[], work: () => Promise<Result>): Promise<Result> {
     const sites = this.callSites ?? this.limits.sites;

@@ -8,7 +8,7 @@ const USES = /^((dbl)?click|change|input|(mouse|pointer)(down|up))$/;
 const HEARD = { own: USES, form: /^change$/, around: USES, window: /^(click|change|input)$/ };
 const objectGroup = "backseat-inspected";
 
-/** Call this before the content script inspects an element, and `whoListens` after. */
+/** Readies the page to note the element that the content script inspects next. Call `whoListens` after that. */
 export async function awaitInspected(session: Session): Promise<void> {
   await cdp(session, "Runtime.evaluate", { expression: AWAIT_INSPECTED });
 }

@@ -7,12 +7,12 @@ import { keyNamed, SHORTCUT_KEY } from "./keys";
 import type { Aim } from "./scene";
 import type { TaskTab } from "./tab";
 
-/** Longer text is inserted at once, like a paste. */
+/** The longest text that is typed key by key. Longer text is inserted at once, like a paste. */
 const MAX_TYPED = 80;
-/** An editor takes in a change of focus or selection a moment after it happens. */
+/** How long an editor is given to take in a change of focus or selection. */
 const EDITOR_MS = 40;
 const DRAG_STEP_MS = 12;
-/** On macOS these shortcuts are the system's, and do not reach the page unless they are named. */
+/** The editing command of each shortcut. On macOS these are the system's, and reach the page only if named. */
 const COMMANDS: Record<string, string> = {
   KeyA: "selectAll",
   ...(SHORTCUT_KEY === "Meta" ? { ArrowUp: "moveToBeginningOfDocument", ArrowDown: "moveToEndOfDocument" } : {}),
@@ -29,9 +29,9 @@ type Hands = {
   wheel(at: Aim, deltaX: number, deltaY: number): Promise<void>;
   /** Holds the keys down in order, then lets go of them in reverse. */
   press(names: string[]): Promise<void>;
-  /** Of the focused field. A line break is never sent as Enter, which could submit. */
+  /** Replaces the focused field's text. A line break is never sent as Enter, which could submit. */
   replaceText(frameId: number, text: string, isEditor: boolean): Promise<void>;
-  /** Over the selection of the focused field, which an empty text deletes. */
+  /** Inserts text over the focused field's selection. An empty text deletes the selection. */
   insertText(frameId: number, text: string, isEditor: boolean): Promise<void>;
 };
 
@@ -78,7 +78,7 @@ function trustedHands(tab: TaskTab): Hands {
     for (const character of text) await press([character]);
   }
 
-  /** Once a page starts an HTML5 drag, the system would take over the mouse. So that drag is intercepted and played out. */
+  /** Drags along a path. An HTML5 drag is intercepted and played out, or the system would take over the mouse. */
   async function dragAlong(path: Point[]): Promise<void> {
     const over = async (type: "dragEnter" | "dragOver" | "drop", point: Point, data: Protocol.Input.DragData) =>
       tab.debugger.send("Input.dispatchDragEvent", { type, ...point, data });
@@ -146,7 +146,7 @@ function syntheticHands(tab: TaskTab): Hands {
   };
 }
 
-/** Chosen for each gesture: a password manager may put its frame in the page as soon as a field is clicked. */
+/** Picks trusted or synthetic input. Ask for each gesture: a password manager may add its frame at any click. */
 export function handsFor(tab: TaskTab): Hands {
   checkNotHalted(tab);
   return tab.debugger.attached ? trustedHands(tab) : syntheticHands(tab);

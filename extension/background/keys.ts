@@ -1,4 +1,4 @@
-/** Keys by the names that models give them. */
+/** Translates the names that models give keys into the fields of a key event. */
 import { CallFailed } from "../internal";
 
 const KEY_CODES: Record<string, number> = {
@@ -34,7 +34,7 @@ const ALIASES = new Map([
   ["controlormeta", SHORTCUT_KEY],
   ["del", "Delete"],
 ]);
-/** With Shift and without. Pages that go by the physical key, as masks and editors do, need these. */
+/** The punctuation keys, each without and with Shift. Masks and editors that go by the physical key need these. */
 const PUNCTUATION: [characters: string, code: string, keyCode: number][] = [
   [";:", "Semicolon", 186],
   ["=+", "Equal", 187],

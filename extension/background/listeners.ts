@@ -2,11 +2,11 @@
 import { cdp, type Session } from "./cdp";
 import { ANNOUNCE, ANNOUNCE_REACT } from "./probes";
 
-/** Each costs two round trips. What is left over is told at the next look. */
+/** How many elements one look announces. Each costs two round trips, so the rest wait for the next look. */
 const MAX_AT_ONCE = 150;
 /** An element with more kinds of listener than this is a framework's root. */
 const ROOT_LISTENERS = 20;
-/** The first that fits is the element's role. The rest tell the recorder which gestures it waits for. */
+/** The roles that listeners suggest. The first that fits counts; the rest tell the recorder what gestures to await. */
 const ROLES: [role: string, types: RegExp][] = [
   ["button", /^(click|dblclick|mousedown|mouseup|pointerdown|pointerup)$/],
   ["dropzone", /^(drop|dragover)$/],
@@ -15,7 +15,7 @@ const ROLES: [role: string, types: RegExp][] = [
 ];
 const objectGroup = "backseat";
 
-/** Of too many nodes, those nearest the view that are not controls by their tag. Controls are given to `skip`. */
+/** Picks the nodes nearest the view. Those that are controls by their tag are given to `skip` instead. */
 async function nearest(session: Session, nodes: Map<number, string>, skip: (id: number) => void): Promise<number[]> {
   const { documents, strings } = await cdp(session, "DOMSnapshot.captureSnapshot", { computedStyles: [] });
   const placed = documents.flatMap(({ nodes: all, layout, scrollOffsetY = 0 }) =>
@@ -34,7 +34,7 @@ async function nearest(session: Session, nodes: Map<number, string>, skip: (id: 
     .map(({ id }) => id);
 }
 
-/** Covers the session's document, its shadow roots and its frames in the same process. `told` is added to. */
+/** Announces the listening elements of a document, its shadow roots and same-process frames; adds them to `told`. */
 export async function reportListeners(session: Session, told: Set<string>): Promise<void> {
   const { objectId = "" } = (await cdp(session, "Runtime.evaluate", { expression: "document" })).result;
   const { listeners } = await cdp(session, "DOMDebugger.getEventListeners", { objectId, depth: -1, pierce: true });

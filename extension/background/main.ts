@@ -31,11 +31,11 @@ let sites: SiteSwitches[] = [];
 let model = "";
 let wantedVersion = "";
 let problem = "";
-/** Requests wait for this, so that the recorder is off before the agent's input arrives. */
+/** Settles once the tabs show the status. Requests wait for it, so the recorder is off before the agent's input. */
 let shown: Promise<unknown> = Promise.resolve();
-/** Requests run one at a time, even those of two sockets. */
+/** The queue of requests. They run one at a time, even those of two sockets. */
 let served: Promise<unknown> = Promise.resolve();
-/** The agent's own navigations and answers to dialogs are not the user's. */
+/** Whether the agent is acting, so that its navigations and answers to dialogs are not taken for the user's. */
 let isActing = false;
 const browsing = new Browsing({
   recording: () => {
@@ -47,7 +47,7 @@ const browsing = new Browsing({
   send: fromUser,
 });
 
-/** Chrome may stop the worker at any time. Session storage is in memory, and out of the pages' reach. */
+/** Restores the task after Chrome has stopped the worker. Session storage is in memory, and out of the pages' reach. */
 const restored = chrome.storage.session
   .get<{ task?: Saved | null; status?: Status | null }>(["task", "status"])
   .then((saved) => {
@@ -58,7 +58,7 @@ const restored = chrome.storage.session
   });
 const socket = new Socket(restored, () => status, fromBackend, connectionChanged);
 
-/** Listeners must be added as the worker starts, and so before it knows its task again. */
+/** Delays a listener until the task is restored. Listeners must be added as the worker starts, which is earlier. */
 function later<Values extends unknown[]>(listener: (...values: Values) => unknown): (...values: Values) => undefined {
   return (...values) => void restored.then(() => listener(...values));
 }
@@ -85,7 +85,7 @@ function show(next: Status): void {
   updatePanels();
 }
 
-/** A task that the user has stopped stays so, whatever the backend sent before it had heard of that. */
+/** Shows the backend's status. A task that the user stopped stays so, whatever was sent before the backend heard. */
 function receiveStatus(sent: Status): void {
   const last = status?.episode_id === sent.episode_id ? status : null;
   const log = [...(last?.log.slice(0, sent.log_from ?? 0) ?? []), ...sent.log];
@@ -166,7 +166,7 @@ function fromUser(input: UserInput & { id?: string }): void {
     show({ ...status, phase: action === "pause" ? "paused" : "user", proposal: null });
 }
 
-/** A press in the page while the agent acts. If the agent did not send it, the user did. */
+/** Handles a press in the page while the agent acts. If the agent did not send it, the user did. */
 function pressed(tab: TaskTab, key: string | null): void {
   const index = tab.expected.indexOf(key);
   if (index >= 0) {
@@ -207,7 +207,7 @@ async function fromPage(
   }
 }
 
-/** Shown at once: a backend that has restarted since the task ended sends no new status. */
+/** Sends a review and shows it at once, since a backend that has restarted after the task sends no new status. */
 function review(message: Review): void {
   if (!status) return;
   socket.send({ ...message, id: crypto.randomUUID(), episode_id: status.episode_id });

@@ -11,7 +11,7 @@ import type { TaskTab } from "./tab";
 import type { Task } from "./task";
 
 const ATTEMPTS = 3;
-/** A page can print any number of addresses. Past so many secrets, a token is masked only in its address. */
+/** The most secrets to collect, as a page can print any number of addresses. Later tokens are masked only in theirs. */
 const MOST_SECRETS = 100;
 const WITHOUT_DEBUGGER =
   "Chrome's debugger cannot attach here, most likely because another extension has a frame in the page. Input is sent as DOM events, which some pages ignore.";
@@ -38,7 +38,7 @@ async function look(task: Task, tab: TaskTab, withPicture: boolean): Promise<See
   };
 }
 
-/** For a page that is not read: blank, blocked, the browser's own, an error page, or frozen by a dialog. */
+/** Makes a bare observation of a page that is not read: blank, blocked, the browser's, an error, or behind a dialog. */
 export async function outline(task: Task, tab: TaskTab, known: Partial<Observation> = {}): Promise<Seen> {
   const { width = 0, height = 0, url = "" } = await chrome.tabs.get(tab.id);
   if (!tab.debugger.dialog) tab.scene = EMPTY_SCENE;

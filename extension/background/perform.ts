@@ -123,7 +123,7 @@ export async function perform(task: Task, request: Perform): Promise<Omit<Perfor
   return { ...task.scrub(result), url: (await task.describe(task.current)).url, wants_file, changed };
 }
 
-/** Only the debugger sees a page's listeners, and it is asked only about the top frame. */
+/** Describes what a call would hit. Only the debugger sees listeners, and it is asked only about the top frame. */
 async function describe(tab: TaskTab, { part, spot }: Located): Promise<Hit> {
   const { session, attached } = tab.debugger;
   if (part.parent !== null || !attached) return tab.ask(part.frameId, "inspect", spot);

@@ -10,7 +10,7 @@ function announce(this: Node, detail: string): void {
   this.dispatchEvent(new CustomEvent("backseat-listens", { detail, composed: true }));
 }
 
-/** React listens at its root, and keeps an element's handlers on the element. */
+/** Announces the elements with React handlers. React listens at its root, and keeps the handlers on each element. */
 function announceReactHandlers(tell: typeof announce): void {
   for (const element of document.querySelectorAll("div, span, li, tr, td, section, img, svg")) {
     const props = Object.entries(element).find(([key]) => key.startsWith("__reactProps"))?.[1];
@@ -32,7 +32,7 @@ function trackTimers(): void {
   const [shortest, longest, frame] = [40, 1200, 16];
   const originals = { setTimeout, clearTimeout, setInterval, clearInterval, requestAnimationFrame };
   const dues = new Map<unknown, number>();
-  /** By delay. One that is set again and again, for a second with no input in between, is a clock or a poll. */
+  /** The timers' rhythms, by delay. One that is set again and again for a second without input is a clock or a poll. */
   const rhythms = new Map<number, { since: number; set: number; rounds: number; endless: boolean }>();
   let lastInput = Number.NEGATIVE_INFINITY;
   const noteInput = () => (lastInput = performance.now());

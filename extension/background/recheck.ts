@@ -7,7 +7,7 @@ import { aimsOf, type Part } from "./scene";
 import type { TaskTab } from "./tab";
 import type { Task } from "./task";
 
-/** These do the same, or only look, on whatever page they run. */
+/** The calls that need no check, since they do the same, or only look, on whatever page they run. */
 const UNBOUND = ["scroll", "hover", "read", "goto_url", "new_tab", "switch_tab", "wait", "done"];
 
 export class PageChanged extends CallFailed {
@@ -21,7 +21,7 @@ export function locateAll(tab: TaskTab, call: Call): Promise<Located[]> {
   return Promise.all(aims.map(([target, grid]) => locate(tab, target, grid)));
 }
 
-/** A record may be shown around the control's frame, or in another frame of its site. One of another site is an ad. */
+/** Lists the other frames that may show the control's record: the top one and its site's. Another site's is an ad. */
 function framesAround({ scene: { parts } }: TaskTab, own: Part): Part[] {
   const isRelated = ({ parent, reading: { observation } }: Part) =>
     parent === null ||
@@ -57,7 +57,7 @@ export async function checkUnchanged(tab: TaskTab, call: Call, asSeen: boolean):
   }
 }
 
-/** What has changed while a call ran and settled is its own effect. */
+/** Tells the frames that what changed while a call ran and settled is that call's own effect. */
 export function noteCall(tab: TaskTab): void {
   for (const { frameId } of tab.scene.parts) tab.ask(frameId, "noteCall").catch(() => {});
 }

@@ -11,7 +11,7 @@ import { joinOutlines } from "./outline";
 export type Part = { frameId: number; documentId: string; parent: number | null; slot: number; reading: Reading };
 /** A name as the model reads it, and as its frame knows it. */
 type Name = { name: string; frameId: number; local: string };
-/** Plain data, so that it can outlive the service worker. The top frame comes first. */
+/** A tab's frames, the top one first, and their names. It is plain data, so that it can outlive the service worker. */
 export type Scene = { parts: Part[]; names: Name[] };
 /** Where to send input. `point` is in the top frame's pixels, and `local` in those of its own frame. */
 export type Aim = { frameId: number; point: Point; local: Point; what: string; scrolled: boolean };
@@ -99,7 +99,7 @@ export function compose(parts: Part[], secrets: RegExp): { scene: Scene; observa
   return { scene: { parts, names: [...names.values()] }, observation: scrub(observation, secrets) };
 }
 
-/** A point on the 0-1000 grid over the screenshot, in the top frame's pixels. */
+/** Converts a point on the 0-1000 grid over the screenshot to the top frame's pixels. */
 export function fromGrid({ parts }: Scene, [x, y]: [number, number]): Point {
   const { width = 1, height = 1 } = parts[0]?.reading.observation.viewport ?? {};
   return { x: Math.min((x / 1000) * width, width - 1), y: Math.min((y / 1000) * height, height - 1) };
@@ -127,7 +127,7 @@ export function marksIn(scene: Scene, frameId: number, calls: Call[]): { number:
   );
 }
 
-/** What the user did in one frame, in the terms of the whole page as it was just then. */
+/** Restates what the user did in one frame in the terms of the whole page, as it was just then. */
 export function translate(
   scene: Scene,
   fresh: Pick<Part, "frameId" | "documentId" | "reading">,

@@ -1,4 +1,4 @@
-/** A picture of the task's tab, without our overlay and with every secret painted over. */
+/** Takes a picture of the task's tab, without our overlay and with every secret painted over. */
 import { inParent } from "../boxes";
 import { sleep, toBase64, within } from "../internal";
 import type { Box } from "../protocol.gen";
@@ -38,7 +38,7 @@ function clippedTo(outer: Box, box: Box): Box {
   return { x, y, width: right - x, height: Math.min(outer.y + outer.height, box.y + box.height) - y };
 }
 
-/** This captures whichever tab is in front, so the picture is kept only if ours was, all the while. */
+/** Captures the tab without the debugger. Chrome takes whichever is in front, so null unless ours stayed there. */
 async function captureIfInFront(tabId: number): Promise<string | null> {
   let switched = false;
   const note = () => (switched = true);
@@ -84,7 +84,7 @@ async function redraw(jpeg: string, viewport: Box, boxes: Box[]): Promise<string
   return toBase64(new Uint8Array(await blob.arrayBuffer()));
 }
 
-/** Null if there is no picture to be had, for example of a page that hangs. The task goes on by the text. */
+/** Takes a masked JPEG of the tab, or null if it cannot, as on a page that hangs. The task then goes by text. */
 export async function screenshot(tab: TaskTab, parts: Part[], secrets: string[]): Promise<string | null> {
   const [{ reading }] = parts as [Part];
   if (!tab.debugger.attached) await sleep(lastVisibleCapture + VISIBLE_TAB_MS - Date.now());

@@ -4,9 +4,9 @@ import type { TaskTab } from "./tab";
 
 const POLL_MS = 30;
 const QUIET_MS = 80;
-/** For a page that has arrived, and goes on changing. */
+/** The longest wait for a page that has arrived, and goes on changing. */
 const RESTLESS_MS = 3000;
-/** For the page itself to arrive. */
+/** The longest wait for the page itself to arrive. */
 const LOAD_MS = 15_000;
 
 async function look(tab: TaskTab): Promise<{ arriving: boolean; reasons: string[]; quietFor: number }> {

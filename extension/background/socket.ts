@@ -6,7 +6,7 @@ import { PROTOCOL_VERSION, type Protocol, type Status } from "../protocol.gen";
 type Outgoing = Protocol["from_extension"];
 type Incoming = Protocol["from_backend"];
 
-/** Chrome stops a service worker after 30 s without a message. */
+/** How often to ping, since Chrome stops a service worker after 30 s without a message. */
 const PING_MS = 20_000;
 const RETRY_MS = 2000;
 const POLICY_VIOLATION = 1008;

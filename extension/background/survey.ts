@@ -6,7 +6,7 @@ import { DialogOpen } from "./debugger";
 import type { Part } from "./scene";
 import type { TaskTab } from "./tab";
 
-/** Of one parent. Those on screen come first. */
+/** The most frames that are read of one parent. Those on screen come first. */
 const MAX_FRAMES = 16;
 const MAX_DEPTH = 5;
 
@@ -26,7 +26,7 @@ export async function toTop(tab: TaskTab, parts: Part[], part: Part, points: Poi
   });
 }
 
-/** A frame's own idea of what is on screen does not know what lies over it, or how far its parents are scrolled. */
+/** Drops the elements that a frame's parents cover, and marks those they scroll away. The frame itself cannot tell. */
 async function keepReachable(tab: TaskTab, parts: Part[], part: Part): Promise<void> {
   const { observation, places } = part.reading;
   const probes = observation.elements.flatMap(({ box }, index) => {
@@ -57,7 +57,7 @@ function fits(slot: Slot, identity: Identity, exactly: boolean): boolean {
   );
 }
 
-/** A frame that cannot be read, because it is blocked, slow or another extension's, is left out. */
+/** Turns a failed read into null, so that a frame that is blocked, slow or another extension's is left out. */
 function unlessUnreadable(error: unknown): null {
   if (error instanceof DialogOpen) throw error;
   return null;

@@ -15,8 +15,8 @@ type Answer<Method extends keyof PageApi> = Awaited<ReturnType<PageApi[Method]>>
 export type Showing = Omit<Shown, "marks">;
 
 /**
- * A worker that is stopped as a task begins or ends leaves its overlay and its debugger on a tab that no task knows of,
- * and that tab could never navigate again. A debugger that is not ours cannot be detached, and is left as it is.
+ * Releases the tabs that no task knows of. A worker that is stopped as a task begins or ends leaves its overlay and its
+ * debugger on one, which could never navigate again. A debugger that is not ours cannot be detached, and is left.
  */
 export async function releaseStrays(isInTask: (tabId: number) => boolean): Promise<void> {
   const fence = new Fence({ sites: null, blocked: [] });
@@ -35,7 +35,7 @@ export class TaskTab {
   lastSeen: Observation | null = null;
   /** Counts the documents loaded here. */
   documents = 0;
-  /** Another document is on its way. */
+  /** Whether another document is on its way. */
   navigating = false;
   /** The reasons to wait that have outlasted a whole wait in this document. */
   readonly endless = new Set<string>();
@@ -46,7 +46,7 @@ export class TaskTab {
   /** Where the agent has hovered since its last other call, and whether the user has had the mouse since. */
   hovered: Aim[] = [];
   pointerLeft = false;
-  /** A page opened it, and may still be about to give it an address or a content. */
+  /** Whether a page opened this tab, and so may still be about to give it an address or a content. */
   isPopup = false;
   private showing: Showing | null = null;
 
@@ -104,7 +104,7 @@ export class TaskTab {
     return this.debugger.unlessFrozen(() => within(frameId === 0 ? PAGE_MS : FRAME_MS, exchange(), silence));
   }
 
-  /** A page that cannot show the overlay (blank, frozen, in mid-load) goes without; the panel still shows it. */
+  /** Shows the task's state in the frames. A blank, frozen or loading page goes without; the panel still shows it. */
   async show(showing: Showing | null): Promise<void> {
     this.showing = showing;
     this.pointerLeft ||= showing?.phase === "proposing";
@@ -120,7 +120,7 @@ export class TaskTab {
     await Promise.allSettled([...frames].map((frameId) => this.ask(frameId, "flush", cause)));
   }
 
-  /** Changes whenever the text of the page, or of a frame that was seen in it, does. */
+  /** Returns a value that changes whenever the text of the page, or of a frame that was seen in it, does. */
   async fingerprint(): Promise<string> {
     const prints = this.scene.parts.map(({ frameId }) => this.ask(frameId, "fingerprint").catch(() => null));
     return (await Promise.all(prints)).join();

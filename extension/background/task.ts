@@ -33,9 +33,9 @@ export class Task {
   observed: TaskTab | undefined;
   /** When a tab last joined the task, and so became the current one. */
   grewAt = 0;
-  /** In the order in which they were opened. */
+  /** The tabs, in the order in which they were opened. */
   private tabs: TaskTab[] = [];
-  /** In the order in which they were last used. */
+  /** The tabs, in the order in which they were last used. */
   private recent: TaskTab[] = [];
   /** Settles once the debugger is attached to the tabs that pages have opened so far. */
   arrivals: Promise<unknown> = Promise.resolve();
@@ -87,7 +87,7 @@ export class Task {
     return { url: landed, load_error: this.fence.stopped ?? load_error };
   }
 
-  /** Null if the address loaded, and otherwise why not. */
+  /** Opens an address in the tab. Returns null if it loaded, and otherwise why not. */
   async open(tab: TaskTab, url: string): Promise<string | null> {
     tab.debugger.traffic.touch();
     if (!tab.debugger.attached)
@@ -174,7 +174,7 @@ export class Task {
     for (const tab of this.tabs) tab.halted = because;
   }
 
-  /** The user has dismissed Chrome's debugging bar. It does not come back until they resume. */
+  /** Notes that the user has dismissed Chrome's debugging bar. It does not come back until they resume. */
   dismiss(): void {
     this.dismissed = true;
     this.halt("the user dismissed Chrome's debugging bar");
@@ -185,7 +185,7 @@ export class Task {
     if (!this.dismissed) await tab.debugger.attach();
   }
 
-  /** False while the user works in a tab of their own, which the agent must not take the front from. */
+  /** Whether the current tab is in front. If the user works in one of their own, the agent must not take the front. */
   async isWatched(): Promise<boolean> {
     return (await chrome.tabs.get(this.current.id)).active;
   }
@@ -197,13 +197,13 @@ export class Task {
     this.makeCurrent(tab);
   }
 
-  /** Returns the tab's index. */
+  /** Makes the tab the current one, and returns its index. */
   makeCurrent(tab: TaskTab): number {
     this.recent = [...this.recent.filter((each) => each !== tab), tab];
     return this.tabs.indexOf(tab);
   }
 
-  /** False for a tab that is still being attached to. */
+  /** Whether the tab has been the current one. False for a tab that is still being attached to. */
   hasUsed(tab: TaskTab): boolean {
     return this.recent.includes(tab);
   }
@@ -228,7 +228,7 @@ export class Task {
     }
   }
 
-  /** Of a page that is blocked, or the browser's own, no more is told than which it is. */
+  /** Returns a tab's address and title. Of a page that is blocked, or the browser's own, it tells only which it is. */
   async describe(tab: TaskTab): Promise<Pick<Tab, "url" | "title">> {
     const { url = "", title = "" } = await chrome.tabs.get(tab.id);
     if (this.fence.isBlocked(url)) return { url: `${new URL(url).origin}/`, title: "" };
@@ -249,7 +249,7 @@ export class Task {
     await Promise.all(this.tabs.map((tab) => tab.show(showing)));
   }
 
-  /** For a page that was frozen, or blocked, when the others were told. */
+  /** Shows the task's state in a tab that was frozen, or blocked, when the others were told. */
   showAgain(tab: TaskTab): Promise<void> {
     return tab.show(this.showing);
   }

@@ -12,7 +12,7 @@ function domainOf(url: string): string {
 
 export class Traffic {
   lastActivity = 0;
-  /** By request id, oldest first. */
+  /** The requests that wrote, by request id, oldest first. */
   readonly writes = new Map<string, { at: number; rejected: boolean }>();
   private readonly open = new Map<string, string>();
   private readonly counts = new Map<string, number>();
@@ -54,12 +54,12 @@ export class Traffic {
     this.lastActivity = Date.now();
   }
 
-  /** What is asked for from here on is the call's doing, unless it is known to be polled. */
+  /** Resets the counts, so that what is asked for next is the call's doing, unless it is known to be polled. */
   beforeCall(): void {
     for (const [address, count] of this.counts) if (count <= POLLED) this.counts.delete(address);
   }
 
-  /** What is still open when the wait ends is a long poll, and must not slow every later step. */
+  /** Marks the requests that outlasted a wait as long polls, so that they do not slow every later step. */
   giveUp(): void {
     for (const address of this.open.values()) this.counts.set(address, POLLED);
     this.open.clear();

@@ -5,12 +5,10 @@ import { type Edit, occurrences, sharedEnds } from "./edits";
 import { codeEditorOf, isTextBox } from "./fields";
 import { isSecret } from "./secrets";
 
-/**
- * `text` is to be typed over the `selection` that has been made, at an end that `keys` must reach, or over `all`.
- * `meant` is the whole text afterwards, if the field tells it.
- */
+/** How to make an edit: type `text` over the `selection` made, at an end that `keys` must reach, or over `all`. */
 export type Plan = { text: string; over: "selection" | "keys" | "all" | "nothing" };
 
+/** The field's whole text as the edit should leave it, if the field tells its text. */
 let meant: string | null = null;
 
 function placeOf(old: string, { insert, passage }: Edit): number {
@@ -43,7 +41,7 @@ export function beginEdit(field: HTMLElement, edit: Edit): Plan {
   return { text: meant, over: "all" };
 }
 
-/** Null if the field holds what was meant, or does not tell. Otherwise how it differs. */
+/** Says how the field differs from what was meant. Null if it does not differ, or does not tell its text. */
 export function flawOfEdit(field: HTMLElement): string | null {
   const now = wholeTextOf(field);
   if (meant === null || now === null) return null;

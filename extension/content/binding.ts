@@ -9,7 +9,7 @@ import { controlAround, formerSelf, listedAs, resolve } from "./targets";
 /** A number that changes again within this time is a clock or a counter. */
 const TICK_MS = 1300;
 const POLL_MS = 100;
-/** After numbers away from the control have ended so many proposals in one task, they are taken for live figures. */
+/** How many proposals of one task numbers away from the control may end before they are taken for live figures. */
 const MAX_FAR_NUMBERS = 2;
 const MOVED = "it is at another address, or was loaded again";
 
@@ -40,7 +40,7 @@ export function noteCall(): void {
   pinned = null;
 }
 
-/** Call this before any call, so that its effect hides no earlier change. */
+/** Records what the page changed by itself. Call this before any call, so that its effect hides no earlier change. */
 export function notePause(): void {
   if (!latest) return;
   const [now, last] = [takeSnapshot(latest), gaps.at(-1)];
@@ -49,14 +49,14 @@ export function notePause(): void {
   latest = now;
 }
 
-/** An element that did not exist then is stood in for by the one that it replaced, or by its nearest ancestor. */
+/** Finds the control in a snapshot. If it did not exist then, the one it replaced or its nearest ancestor stands in. */
 function momentOf(snapshot: Snapshot, control: Element | null): Moment {
   const candidates = control ? [control, formerSelf(control), ...lineage(control)] : [];
   const then = candidates.find((each) => each && snapshot.places.has(each)) ?? null;
   return { snapshot, control: then, hasTwin: !!control && listedAs(control)?.isTwin === true };
 }
 
-/** The first change in any gap. A row may have moved to another row's element, and is then compared with its own past. */
+/** Finds the first change in any gap. A row that has moved to another row's element is compared with its own past. */
 function firstChange<Found>(
   control: Element | null,
   compare: (was: Moment, now: Moment) => Found | null,
@@ -94,7 +94,7 @@ async function changeInGaps(control: Element | null): Promise<Change | null> {
   }
 }
 
-/** Whether the point or the focus still reaches what it did. A name is looked after by `targets.ts`. */
+/** Says why the point or the focus no longer reaches what it did, or null. Names are checked in `targets.ts`. */
 function changeOfAim(spot: Spot, control: Element): string | null {
   const [from, to] = gaps.at(-1) ?? [];
   if ("focus" in spot) return from?.focus?.isConnected && from.focus !== to?.focus ? "the focus has moved" : null;
@@ -105,7 +105,7 @@ function changeOfAim(spot: Spot, control: Element): string | null {
   return from?.scroll !== to?.scroll && !control.matches("a, button, input") ? "it has been scrolled" : null;
 }
 
-/** What the turn's own calls may have done: opened another record, which is not what its typing does. */
+/** Says how the turn's own calls have opened another record, or null. What its typing brings about does not count. */
 function changeSinceLook(control: Element | null): string | null {
   if (!looked || !latest) return null;
   const before = looked.values;
@@ -125,14 +125,14 @@ function reached(spot: Spot | null): Element | null {
   return control?.matches("html, body") ? null : control;
 }
 
-/** Compares the nearest address or id on the control or around it. */
+/** Whether the nearest address or id on the control, or around it, has changed. */
 function refersElsewhere(control: Element): boolean {
   const referencesAt = ({ snapshot, control }: Moment) =>
     (control ? lineageIn(snapshot, control) : []).map((each) => snapshot.places.get(each)?.references).find(Boolean);
   return !!firstChange(control, (was, now) => (referencesAt(was) ?? referencesAt(now)) !== referencesAt(now));
 }
 
-/** A plain link does what its address says, and a tab or a fold only shows, whatever stands around them. */
+/** Whether the control does the same whatever stands around it, as a plain link, a tab or a fold does. */
 function actsOnNoRecord(control: Element): boolean {
   if (control.matches("summary, [role=tab]")) return true;
   if (!(control instanceof HTMLAnchorElement) || !control.protocol.startsWith("http")) return false;

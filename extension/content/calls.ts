@@ -25,7 +25,7 @@ export const calls = {
   aim: (spot: Spot, centre: boolean): Aimed => aimAt(take(spot), spot, centre),
   inspect: (spot: Spot) => describeHit(resolve(spot)),
 
-  /** The pointer's arrival can bring up a control, such as a row's delete icon, right under it. */
+  /** Fails if the pointer's arrival has brought up another control, such as a row's delete icon, right under it. */
   checkStillAt(point: Point): void {
     const hit = elementAt(point);
     const control = hit && controlAround(hit);
@@ -51,7 +51,7 @@ export const calls = {
     return Number(element.ariaValueNow);
   },
 
-  /** True if it was a picker, which is now set. */
+  /** Sets the element and returns true if it is a picker. Returns false if it is a field to type into. */
   pick(spot: Spot, text: string): boolean {
     const element = take(spot);
     return pick(element, text, "name" in spot ? `"${spot.name}"` : "point" in spot ? mention(element) : null);
@@ -100,7 +100,7 @@ export const calls = {
 
   hasOption: (label: string): boolean => findOption(label) !== null,
 
-  /** False if the element is no file field. */
+  /** Puts the file into a file field. Returns false if the element is not one. */
   giveFile(spot: Spot, file: Attachment): boolean {
     const field = take(spot);
     if (!(field instanceof HTMLInputElement && field.type === "file")) return false;

@@ -3,7 +3,7 @@ import { elementsIn, inViewport, isShown, overlayHost, shadowOf } from "./dom";
 
 /** An element that changes this often, for this long, with no input in between, changes by itself. */
 const RESTLESS = { changes: 3, milliseconds: 1000 };
-/** After so long a rest, it is an ordinary element again. */
+/** How long a restless element must rest to count as an ordinary one again. */
 const REST_MS = 3000;
 /** A busy browser can take this long to report that the page has begun to leave. */
 const LEAVING_MS = 1000;
@@ -45,7 +45,7 @@ function noteChanges(records: MutationRecord[]): void {
   }
 }
 
-/** Changes inside a shadow root are not reported to the document's observer, so each root is given to this. */
+/** Watches a root for changes. Each shadow root needs this too, since the document's observer does not see inside. */
 export function watch(root: Document | ShadowRoot): void {
   roots.add(root);
   observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
@@ -64,7 +64,7 @@ export function listenForActivity(): void {
   addEventListener("beforeunload", () => (beganToLeave = performance.now()), true);
 }
 
-/** Differs whenever anything in the document has changed. */
+/** Returns a number that differs whenever anything in the document has changed. */
 export function documentVersion(): number {
   noteChanges(observer.takeRecords());
   return version;
@@ -76,7 +76,7 @@ export function isTicking(node: Node | null): boolean {
   return !!streak && performance.now() - streak.last < REST_MS && (node.textContent ?? "").length <= 80;
 }
 
-/** Changes whenever the page's address, text or open and enabled parts do, clocks aside. */
+/** Hashes the page's address, text, and open and enabled parts, without its clocks. */
 export function fingerprint(): number {
   let [text, elements] = [location.href + (document.body?.innerText ?? ""), 0];
   for (const element of elementsIn(document)) {
@@ -94,7 +94,7 @@ export function fingerprint(): number {
   return hash;
 }
 
-/** The page shows that more is to come: it is an empty shell, says so, or spins. */
+/** Whether the page shows that more is to come: it is an empty shell, says so, or spins. */
 function looksUnfinished(): boolean {
   const { body } = document;
   if (!body || document.scripts.length === 0) return false;
@@ -106,7 +106,7 @@ function looksUnfinished(): boolean {
   );
 }
 
-/** Something is sliding or fading into place. A change of colour is not waited for. */
+/** Whether something is sliding or fading into place. A change of colour is not waited for. */
 function isMoving(): boolean {
   for (const root of roots) if (!root.isConnected) roots.delete(root);
   const animations = roots.values().flatMap((root) => root.getAnimations());

@@ -6,11 +6,11 @@ import type { Box } from "../protocol.gen";
 export const overlayHost = document.createElement("backseat-overlay");
 export const NATIVE_CONTROLS = "a[href], area[href], button, input:not([type=hidden]), select, textarea, summary";
 
-/** `assignedSlot` does not tell of a closed shadow root. */
+/** The slot of each slotted node, since `assignedSlot` does not tell of a closed shadow root. */
 const slots = new WeakMap<Node, HTMLSlotElement>();
 
 const HOSTS = /-|^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
-/** Asking for a closed root is slow, so the answer for a built-in element stands until the next reading. */
+/** A cache of closed roots. Asking is slow, so the answer for a built-in element stands until the next reading. */
 let closedRoots = new WeakMap<Element, ShadowRoot | null>();
 
 export function forgetShadows(): void {
@@ -27,7 +27,7 @@ export function shadowOf(element: Element): ShadowRoot | null {
   return root;
 }
 
-/** As the page is drawn: a slot stands between a shadow host and its children. */
+/** Returns a node's parent as the page is drawn: a slot stands between a shadow host and its children. */
 export function parentOf(node: Node): Element | null {
   const slot = slots.get(node);
   if (slot && (slot.getRootNode() as ShadowRoot).host === node.parentNode) return slot;
@@ -42,7 +42,7 @@ export function closest(start: Element | null, selector: string): Element | null
   return lineage(start).find((element) => element.matches(selector)) ?? null;
 }
 
-/** Every element, or whatever else `show` asks for, below the root in document order. */
+/** Yields every element below the root, and whatever else `show` asks for, in document order. */
 function* walk(root: Node, show: number): Generator<Node> {
   const shadow = root instanceof Element ? shadowOf(root) : null;
   if (shadow) yield* walk(shadow, show);

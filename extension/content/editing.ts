@@ -4,7 +4,7 @@ import { focused } from "./dom";
 import { isField, isPicker, labelOf, optionsOf } from "./fields";
 import { mention } from "./targets";
 
-/** Inputs whose value is picked rather than typed. The keys that a date field expects depend on the locale. */
+/** An example value for each input that is picked rather than typed. The keys for a date depend on the locale. */
 const PICKED: Record<string, string> = {
   date: "2025-03-14",
   time: "13:45",
@@ -89,7 +89,7 @@ function optionNamed(list: HTMLSelectElement | HTMLInputElement, label: string):
   return option;
 }
 
-/** A native list's popup is outside the page, where the debugger's input does not reach. */
+/** Chooses an option by script, since a native list's popup is outside the page, beyond the debugger's input. */
 export function choose(list: HTMLSelectElement | HTMLInputElement, label: string): string {
   const option = optionNamed(list, label);
   list.focus();

@@ -21,7 +21,7 @@ function askEditor(field: Element, select: [number, number] | null = null): Mode
   return model;
 }
 
-/** A rich text with one line for each block or break, and where each of its characters starts and ends. */
+/** Flattens a rich text to one line for each block or break, and notes where each character starts and ends. */
 function layOut(root: Element): { text: string; spans: [Place, Place][] } {
   const characters: string[] = [];
   const spans: [Place, Place][] = [];
@@ -69,7 +69,7 @@ function layOut(root: Element): { text: string; spans: [Place, Place][] } {
   return { text: characters.join(""), spans };
 }
 
-/** Null for a code editor that shows a part of its text and does not tell the rest. */
+/** Returns a field's whole text, or null for a code editor that shows a part and does not tell the rest. */
 export function wholeTextOf(field: HTMLElement): string | null {
   const model = askEditor(field);
   if (model) return model.text;

@@ -6,7 +6,7 @@ export type Edit = Pick<Write, "message" | "insert" | "passage">;
 /** A value of one line up to this length is a thing to replace, and no document. */
 const SHORT = 80;
 const SPACE = /\s/;
-/** These scripts put no space between words, so each character is taken for one. */
+/** Matches the scripts that put no space between words, where each character is taken for a word. */
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 
 /** Where the passage begins, each time that it occurs. Occurrences may overlap. */

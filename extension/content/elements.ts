@@ -10,7 +10,7 @@ import { findControls } from "./roles";
 import { isSecret } from "./secrets";
 import { faceOf, isFarOut, isOffscreen, reach, rectOf, shellOf } from "./surfaces";
 
-/** `point` is where it can be clicked, or null if it is off screen. A lower `rank` has the better claim to be listed. */
+/** A control, with where to click it (null if off screen). A lower `rank` has the better claim to be listed. */
 type Found = { element: Element; role: string; point: Point | null; rank: number };
 export type Listed = Found & Named & { described: Described };
 export type Listing = { listed: Map<string, Listed>; covered: Map<Element, string>; omitted: number };
@@ -135,7 +135,7 @@ function rankByWords(offscreen: Found[], wanted: string[]): void {
   }
 }
 
-/** What is on screen and not covered, then as much of the rest as the limit allows, in document order. */
+/** Lists the controls on screen and not covered, then as many others as the limit allows, in document order. */
 export function listElements(all: Element[], secrets: TextBox[], wanted: string[]): Listing {
   let found: Found[] = [];
   const covered = new Map<Element, string>();

@@ -11,7 +11,7 @@ export function isTextBox(node: Node): node is TextBox {
   return node instanceof HTMLInputElement || node instanceof HTMLTextAreaElement;
 }
 
-/** Code editors draw their own text and caret, and may take input through a text area that nobody sees. */
+/** Selects code editors. They draw their own text and caret, and may take input through a hidden text area. */
 export const CODE_EDITORS = ".CodeMirror, .cm-editor, .ace_editor, .monaco-editor";
 const PICKERS = ["date", "time", "datetime-local", "month", "week", "color", "range"];
 
@@ -31,7 +31,7 @@ export function editContextOf(element: Element): EditContext | null {
   return (element as { editContext?: EditContext | null }).editContext ?? null;
 }
 
-/** An input whose value is picked rather than typed. */
+/** Whether it is an input whose value is picked rather than typed. */
 export function isPicker(element: Element | null): element is HTMLInputElement & { picks: true } {
   return element instanceof HTMLInputElement && PICKERS.includes(element.type);
 }
@@ -54,7 +54,7 @@ export function textIn(field: HTMLElement): string {
   return lines.map((line) => line.innerText.replace(/\n$/, "")).join("\n");
 }
 
-/** Those of a native list, or the suggestions of a field. */
+/** Returns the options of a native list, or the suggestions of a field. */
 export function optionsOf(element: Element | null): HTMLOptionElement[] {
   if (element instanceof HTMLSelectElement) return [...element.options];
   return element instanceof HTMLInputElement ? [...(element.list?.options ?? [])] : [];

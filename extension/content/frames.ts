@@ -4,7 +4,7 @@ import type { Box } from "../protocol.gen";
 import { elementAt, inViewport, isShown } from "./dom";
 import { isOffscreen } from "./surfaces";
 
-/** Smaller frames are trackers. */
+/** The smallest side, in pixels, of a frame that is read. Smaller frames are trackers. */
 const MIN_SIZE = 8;
 
 /** How a frame is recognised from both sides. One inside a shadow root has no index, and goes by size and address. */
@@ -59,13 +59,13 @@ export function shownFrames(all: Iterable<Element>): HTMLIFrameElement[] {
   );
 }
 
-/** A point of this document, as the frame's document would give it. */
+/** Converts a point of this document to the frame's own coordinates. */
 export function intoFrame(frame: HTMLElement, { x, y }: Point): Point {
   const { box, width } = contentOf(frame);
   return { x: ((x - box.x) * width) / box.width, y: ((y - box.y) * width) / box.width };
 }
 
-/** Points of a frame's document, as this one gives them, each with what keeps input from reaching the frame there. */
+/** Converts a frame's points to this document's, each with what keeps input from reaching the frame there. */
 export function outOfFrame(id: number, points: Point[], nameOf: (cover: Element) => string) {
   const frame = elements.get(id)?.deref();
   if (!frame?.isConnected) return [];

@@ -60,7 +60,7 @@ function commandsOf(fields: Element[]): string {
   return clip(`${new URLSearchParams(commands.map(({ name, value }) => [name, value]))}`, 300);
 }
 
-/** Rails, Turbo and htmx send the request that these attributes describe, as a form would. */
+/** Describes the request that Rails, Turbo or htmx would send for the element's attributes, as if it were a form. */
 function requestSentBy(element: Element): Form | null {
   const { dataset } = element as Partial<HTMLElement>;
   const verb = element.getAttributeNames().find((name) => /^(data-)?hx-(post|put|patch|delete)$/.test(name));
@@ -105,7 +105,7 @@ function fieldKind(element: Element): Hit["field"] {
   return element instanceof HTMLInputElement ? "line" : "text";
 }
 
-/** Its tag and its ancestors', and unless it is a row itself, which of its parent's controls it is. */
+/** Makes a key that like controls share: its tag, its ancestors', and, unless it is a row, its place in its parent. */
 function likenessOf(element: Element): string {
   const kin = [...(element.parentElement?.children ?? [])].filter(({ localName }) => localName === element.localName);
   const place = element.matches("button, a, input") && kin.length <= 6 ? `:${kin.indexOf(element)}` : "";

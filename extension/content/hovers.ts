@@ -8,7 +8,7 @@ const MAX_VISITS = 8;
 /** How far above the element under the pointer its listener may be. */
 const LISTENER_DEPTH = 5;
 
-/** `part` shows because the pointer came to `trigger`. */
+/** One effect of a hover: `part` shows because the pointer came to `trigger`. */
 type Reveal = { trigger: Element; part: Element };
 type Visit = { trigger: Element; shownBefore: WeakSet<Element> };
 
@@ -19,7 +19,7 @@ export function forgetHovers(): void {
   visits = [];
 }
 
-/** Call this before the page's own listeners run. */
+/** Notes what shows as the pointer enters a possible trigger. Call this before the page's own listeners run. */
 export function notePointerOver(event: PointerEvent): void {
   const [target] = event.composedPath();
   if (!(target instanceof Element) || event.target === overlayHost || event.buttons !== 0) return;

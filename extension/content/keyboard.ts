@@ -10,7 +10,7 @@ import { contentOf, type Typing } from "./typing";
 
 const NAMED = /^(Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|Page(Up|Down)|Arrow\w+|F([1-9]|1[0-2]))$/;
 const CARET = /^(Home|End|Page(Up|Down)|Arrow\w+)$/;
-/** With Control or Command. */
+/** The letters that select or edit text, with Control or Command. */
 const EDITING = /^[acvxyz]$/i;
 const BROWSERS = /^([acdfghjlnprtw\d+=-]|Tab|Page(Up|Down))$/i;
 const PRESSED_BY_ENTER = /^(button|link|tab|option|menuitem.*)$/;
@@ -24,7 +24,7 @@ function isCharacter(event: KeyboardEvent): boolean {
   return [...event.key].length === 1 && !isChord(event);
 }
 
-/** Copying, finding, reloading and the like, unless the page takes the key for itself. */
+/** Whether the browser acts on this key, as for copying, finding or reloading, unless the page takes it. */
 function isBrowsers({ key, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
   return ((ctrlKey || metaKey) && BROWSERS.test(key)) || /^F(3|5|6|11|12)$/.test(key) || (altKey && CARET.test(key));
 }
@@ -55,7 +55,7 @@ export class Keyboard {
     this.hasSubmitted = true;
   }
 
-  /** An arrow key among radio buttons, or an access key. */
+  /** Records a click that the browser made of a key: an arrow key among radio buttons, or an access key. */
   clicked(event: MouseEvent): void {
     const before = event.detail === 0 && this.beforeKey;
     const name = before && listedControl(before, event.composedPath()[0] as Element)?.[0];
@@ -98,7 +98,7 @@ export class Keyboard {
     else this.command(event, field);
   }
 
-  /** A key in a field that may do more than change its text: Enter, Tab, Escape or a shortcut. */
+  /** Records a key in a field that may do more than change its text: Enter, Tab, Escape or a shortcut. */
   private command(event: KeyboardEvent, field: HTMLElement): void {
     const { steps, typing } = this;
     const [before, print, { key }] = [readPage(), fingerprint(), event];
@@ -134,7 +134,7 @@ export class Keyboard {
     });
   }
 
-  /** An arrow key in a list or in the field of one. It may open the list, or move its mark. */
+  /** Records an arrow key in a list or in the field of one. It may open the list, or move its mark. */
   private arrow(event: KeyboardEvent, owner: Element): void {
     this.typing.flush();
     const [before, print, version] = [readPage(), fingerprint(), documentVersion()];

@@ -1,4 +1,4 @@
-/** The keys that are meant for Backseat, and word of any input that arrives while the agent acts. */
+/** Handles the keys that are meant for Backseat, and reports any input that arrives while the agent acts. */
 import { control, type Shown, shortcutOf, swallow } from "../internal";
 import { closest, focused } from "./dom";
 import { isField } from "./fields";
@@ -7,7 +7,7 @@ import type { Overlay } from "./overlay";
 
 export class Keys {
   private shown: Shown | null = null;
-  /** The user moved the focus with Tab or an arrow key, so their Enter is meant for the page. */
+  /** Whether the user moved the focus with Tab or an arrow key, so that their Enter is meant for the page. */
   private tabbed = false;
 
   constructor(private readonly overlay: Overlay) {
@@ -25,7 +25,7 @@ export class Keys {
     this.report(null);
   }
 
-  /** The agent's input is trusted too. Only the service worker, which sent it, can tell it from the user's. */
+  /** Reports a press while the agent acts. Its input is trusted too, so only the service worker knows whose it is. */
   private report(key: string | null): void {
     if (this.shown?.phase === "acting") send({ type: "pressed", key });
   }

@@ -20,7 +20,7 @@ import * as synthetic from "./synthetic";
 import { descend, lookUp, mention, remember, touch, whyUnlisted } from "./targets";
 import { wholeText } from "./text";
 
-/** Wakes a service worker that Chrome has stopped in mid-task. */
+/** How often to send a heartbeat, which wakes a service worker that Chrome has stopped in mid-task. */
 const HEARTBEAT_MS = 2000;
 
 function start() {

@@ -27,7 +27,7 @@ export type Named = {
   row: Row | null;
 };
 
-/** Line numbers, announcements and the like. */
+/** Whether the element holds text that labels nothing, such as line numbers or announcements. */
 function isAside(element: Element): boolean {
   return element.matches("[aria-live]") || (element.ariaHidden === "true" && element.childElementCount > 0);
 }
@@ -81,7 +81,7 @@ function iconName(element: Element): string {
   return title || (icon ? `${icon.replaceAll("-", " ")} icon` : "");
 }
 
-/** Icon fonts draw with private code points, which mean nothing as text. */
+/** Tidies a text, and drops the private code points with which icon fonts draw. */
 export function legible(text: string | null): string {
   return tidy(text?.replace(/[\p{Co}\p{Cn}\u200b]/gu, "").replace(/\p{Cc}/gu, " "));
 }
@@ -122,7 +122,7 @@ function accessibleName(element: Element, secrets: TextBox[]): string {
   return name;
 }
 
-/** The name that the element has at rest. */
+/** The element's name while neither the pointer nor the focus is on it. */
 export function plainName(element: Element, role: string, secrets: TextBox[]): string {
   return steadyName(element, () => currentName(element, role, secrets));
 }

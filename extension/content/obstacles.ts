@@ -9,10 +9,10 @@ const CHALLENGE =
   /^((i['’]m not a robot|i am (not a robot|human))(?=\W*$)|(please )?(verify|confirm|prove) (that )?you(['’]re| are) (a human|human|not a robot))\b/im;
 const SIGN_IN =
   /\b(log|sign)[ _-]?(in|on)\b|anmeld|einloggen|connexion|se connecter|iniciar sesión|accedi\b|登录|ログイン/i;
-/** A page with more to offer than this has a sign-in box, and is no wall. */
+/** The most controls, and the most text, of a login wall. A page with more only has a sign-in box. */
 const WALL_CONTROLS = 25;
 const WALL_TEXT = 300;
-/** A form that asks for more than this besides the password is about something else. */
+/** The most fields besides the password in a login form. A form with more is about something else. */
 const WALL_FIELDS = 2;
 
 function hasCaptcha(listed: Listed[], frames: HTMLIFrameElement[], text: string): boolean {

@@ -21,8 +21,8 @@ export type Stamped = PageMessage & { id: string };
 let retrying: Promise<void> | null = null;
 
 /**
- * Any answer will do, even none: until an upgraded extension is reloaded, its old worker hears this script, and would
- * count each try. After a reload there is nobody to tell.
+ * Tries once to deliver a message, and says whether that is the end of it. Any answer will do, even none: an upgraded
+ * extension's old worker hears this script until it is reloaded, and would count each try. After that nobody hears.
  */
 async function deliver(message: Stamped): Promise<boolean> {
   if (!chrome.runtime?.id) return true;
@@ -42,7 +42,7 @@ function retry(message: Stamped): void {
   retrying = mine;
 }
 
-/** At once if it can be, since the page may be about to go. */
+/** Sends a message, with retries. The first try is at once if it can be, since the page may be about to go. */
 export function send(message: PageMessage): void {
   // Not `randomUUID`, which an http page lacks.
   const stamped = { ...message, id: crypto.getRandomValues(new Uint32Array(4)).join("-") };

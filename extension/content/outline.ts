@@ -20,7 +20,7 @@ function selectorOf(element: Element): string {
   return `${element.localName}${id ? `#${word(id)}` : ""}${classes.join("")}${role ? `[${word(role)}]` : ""}`;
 }
 
-/** Of too many texts, those with a wanted word, then those nearest the view. */
+/** Picks the texts to keep when there are too many: those with a wanted word, then those nearest the view. */
 function foremost(texts: Text[], wanted: string[]): Set<Text> {
   if (texts.length <= MAX_TEXTS) return new Set(texts);
   const words = new Set(wanted);

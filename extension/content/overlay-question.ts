@@ -16,7 +16,7 @@ export class Question {
   /** `yes` is the button that is kept disabled while a value is missing. */
   constructor(private readonly yes: HTMLButtonElement) {}
 
-  /** What has been typed stays for as long as the offer does. */
+  /** Shows the offer, or nothing for null. What has been typed stays for as long as the offer does. */
   show(offer: Offer | null): void {
     this.node.hidden = !offer;
     if (offer?.id === this.offer?.id) return;
@@ -25,7 +25,7 @@ export class Question {
     this.refresh();
   }
 
-  /** Null for a Yes that lacks a value. */
+  /** Returns the answer to send, or null for a Yes that lacks a value. */
   answer(yes: boolean): UserInput | null {
     return this.offer && !(yes && this.yes.disabled) ? chosen(this.offer, yes, this.edits) : null;
   }

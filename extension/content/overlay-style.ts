@@ -1,4 +1,4 @@
-/** Adopted by the overlay's shadow root, which a page's Content-Security-Policy cannot block. */
+/** The overlay's style sheet. Its shadow root adopts it, which a page's Content-Security-Policy cannot block. */
 export const OVERLAY_STYLE = `
 :host {
   all: initial !important; display: block !important; position: fixed !important; inset: 0 !important;

@@ -26,7 +26,7 @@ import { lookUp } from "./targets";
 const RESEAT_MS = 250;
 /** A second press this soon and this near belongs to a double click. */
 const DOUBLE_CLICK = { milliseconds: 500, pixels: 6 };
-/** So long a remark that came too late stays in view. */
+/** How long a remark that came too late stays in view. */
 const UNSENT_MS = 15_000;
 
 function boxFor(spot: Spot): Box | null {
@@ -38,8 +38,8 @@ function boxFor(spot: Spot): Box | null {
 }
 
 /**
- * A modal dialog makes all outside it inert, and a click outside a popover closes it. So the overlay sits inside
- * the topmost of those.
+ * Returns the element to put the overlay in: the topmost modal dialog or popover, if there is one. A modal dialog makes
+ * all outside it inert, and a click outside a popover closes it.
  */
 function seat(): Element {
   const middle = elementAt({ x: innerWidth / 2, y: innerHeight / 2 });
@@ -78,7 +78,7 @@ export class Overlay {
   private readonly decline = make("button", "", "No");
   private readonly question = new Question(this.primary);
   private readonly move = make("button", "", "Move");
-  /** The user has put the bar where they want it. */
+  /** Whether the user has put the bar where they want it. */
   private isPlaced = false;
   private readonly remark = make("input");
   private readonly sendRemark = make("button", "", "Send");
@@ -138,7 +138,7 @@ export class Overlay {
     addEventListener("resize", () => this.drawMarks());
   }
 
-  /** In a field where Enter answers. */
+  /** Whether the focus is in one of the overlay's fields, where Enter answers. */
   get hasFocus(): boolean {
     return this.root.activeElement instanceof HTMLInputElement;
   }
@@ -196,13 +196,13 @@ export class Overlay {
     this.remark.focus();
   }
 
-  /** For screenshots. It stays clickable meanwhile. Says whether there was anything to hide. */
+  /** Hides or shows the overlay for a screenshot; it stays clickable. Says whether there was anything to hide. */
   conceal(unseen: boolean): boolean {
     this.layer.classList.toggle("unseen", unseen);
     return overlayHost.isConnected;
   }
 
-  /** An answered proposal goes at once, without waiting for the backend, so it cannot be answered twice. */
+  /** Sends an answer. An answered proposal goes at once, without the backend, so it cannot be answered twice. */
   answer(input: UserInput | null): void {
     const inputs = this.shown ? withRemark(this.typed, input, this.shown) : [];
     if (inputs.length === 0) return;
@@ -232,7 +232,7 @@ export class Overlay {
     this.sendRemark.classList.toggle("primary", !!this.typed);
   }
 
-  /** The task has ended. The text is shown for a while, and is no part of the next task. */
+  /** Shows for a while the remark that was unsent when the task ended. It is no part of the next task. */
   private showUnsent(): void {
     this.heading.textContent = "The task ended before your remark was sent";
     Object.assign(this.note, { textContent: this.typed, hidden: false });
@@ -243,7 +243,7 @@ export class Overlay {
     this.leaving = setTimeout(() => overlayHost.remove(), UNSENT_MS);
   }
 
-  /** The field goes with its page. A remark lets the agent go on, so the user is given the wheel again. */
+  /** Sends the typed remark as the page goes. A remark lets the agent go on, so a user who drove takes over again. */
   private rescueRemark(): void {
     if (!this.typed || !this.shown) return;
     this.send({ type: "remarked", text: this.typed });
@@ -293,7 +293,7 @@ export class Overlay {
     if (isAtEnd || this.shown?.phase === "proposing") this.bar.classList.toggle("top", coversMark || isAtEnd);
   }
 
-  /** Taken on its way down, so that the page does not hear of a click outside its open menu. */
+  /** Handles a mouse event while it is captured, so that the page does not hear of a click outside its open menu. */
   private pointed(event: MouseEvent, actions: Map<Element | null, () => void>): void {
     if (event.type === "pointerdown") this.isSecondPress = this.followsClick(event);
     if (event.target !== overlayHost) {

@@ -15,7 +15,7 @@ export type Reading = {
   observation: Observation;
   /** For each element: where it can be clicked, and its claim to a place in the list. */
   places: { point: Point | null; rank: number }[];
-  /** Each with the number of elements that come before it. */
+  /** The document's frames, each with the number of elements that come before it. */
   slots: (Slot & { position: number })[];
   secrets: string[];
   pixelRatio: number;

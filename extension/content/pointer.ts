@@ -27,7 +27,7 @@ const DRAG_PIXELS = 6;
 const CURVE_PIXELS = 20;
 /** The usual limit between the clicks of a double click. */
 const DOUBLE_MS = 500;
-/** A click on what is not listed may be answered over the network. */
+/** How long to wait for a reaction to a click on what is not listed, which may be answered over the network. */
 const SLOW_REACTION_MS = 1000;
 const MAX_MENU_DEPTH = 4;
 
@@ -44,9 +44,9 @@ type Press = {
   clicks: number;
   selection: string;
   focus: Element | null;
-  /** It took the focus from a field that had been typed in. */
+  /** Whether the press took the focus from a field that had been typed in. */
   commits: boolean;
-  /** Those that showed the element, until they have been recorded. */
+  /** The hovers that showed the element, until they have been recorded. */
   hovers: Step[];
 };
 
@@ -116,7 +116,7 @@ export class Pointer {
     this.press = this.click = this.lastClicked = null;
   }
 
-  /** Returns the page as it was. */
+  /** Begins a press, and returns the page as it was before it. */
   down(event: PointerEvent): Page {
     const [point, { click, steps, typing }] = [pointOf(event), this];
     const mayBeDouble = click && event.timeStamp - click.at < DOUBLE_MS && distance(point, click.point) <= DRAG_PIXELS;
@@ -144,7 +144,7 @@ export class Pointer {
     return before;
   }
 
-  /** Only `mousedown` has the browser's count of clicks. */
+  /** Joins a press to the last click if they make a double or triple one. Only `mousedown` has the browser's count. */
   counted({ detail }: MouseEvent): void {
     const { press, click } = this;
     if (!press) return;
@@ -177,7 +177,7 @@ export class Pointer {
     }
   }
 
-  /** The browser's own menu does nothing to the page. */
+  /** Records a right click if the page reacts to it. The browser's own menu does nothing to the page. */
   contextMenu(event: MouseEvent): void {
     const press = this.press;
     this.press = null;
@@ -189,7 +189,7 @@ export class Pointer {
     });
   }
 
-  /** The end of an HTML5 drag. A link or a selection that is let go anywhere has done nothing. */
+  /** Records the end of an HTML5 drag. A link or a selection that is let go anywhere has done nothing. */
   dropped(event: DragEvent): void {
     const { press } = this;
     this.press = null;
@@ -281,7 +281,7 @@ export class Pointer {
     });
   }
 
-  /** A slider that the page draws is set by its arrow keys, wherever its track is on another day. */
+  /** Records a moved custom slider as a `write`, which arrow keys replay wherever its track is on another day. */
   private recordSlider(press: Press): boolean {
     for (const [name, { element, described }] of press.before.listing.listed) {
       if (!isSlider(element) || isPicker(element) || element.tabIndex < 0) continue;
@@ -295,7 +295,7 @@ export class Pointer {
     return false;
   }
 
-  /** Its end is looked up in the page as it was, since what is dragged now lies under the pointer. */
+  /** Makes the call for a drag. Its end is looked up in the page as it was, since what is dragged now covers it. */
   private dragOf({ before, element, point }: Press, end: Point): Call {
     const [start_target = null] = listedControl(before, element) ?? [];
     const area = ({ described: { box } }: Listed) => box.width * box.height;
@@ -314,7 +314,7 @@ export class Pointer {
   }
 }
 
-/** A control that a click is always meant for. Text in a row or in a link to nowhere may only be selected. */
+/** Whether a click is always meant for this control. Text in a row or in a link to nowhere may only be selected. */
 function isPlainButton({ element, role }: Listed): boolean {
   if (role === "link") return element.matches("[href]:not([href^='#'], [href^='javascript:'])");
   return declaredRole(element) !== null && role !== "slider" && role !== "treeitem";

@@ -66,7 +66,7 @@ export class Recorder {
     addEventListener(type, (event) => isUsers(event) && handle(event), true);
   }
 
-  /** To the service worker, a script's `history.back()` or `reload()` looks like the browser's button. */
+  /** Reports the page's own navigations. The service worker takes `history.back()` or `reload()` for the user's. */
   private hearOwnNavigations(): void {
     if (window !== top) return;
     window.navigation?.addEventListener("navigate", ({ isTrusted, userInitiated, navigationType, destination }) => {
@@ -78,7 +78,7 @@ export class Recorder {
     });
   }
 
-  /** If it is by the address bar or by Back, this is the page before that call. */
+  /** Sends the page as it is left. If that is by the address bar or by Back, it is the page before that call. */
   private leavePage(): void {
     this.flush();
     if (window === top) send({ type: "leaving", before: readPage().reading });
@@ -139,7 +139,7 @@ export class Recorder {
     }
   }
 
-  /** `select` adds to a list of several choices, and `write` sets them all, one to a line. */
+  /** Records a choice in a native list. Of several choices, `select` adds one and `write` sets all, one to a line. */
   private chose(): void {
     if (!this.list) return;
     const { before, element, wasEmpty } = this.list;

@@ -7,14 +7,14 @@ import { faceOf } from "./surfaces";
 import { ownContent } from "./wording";
 
 const WIDGET_ROLES = /^(button|link|checkbox|radio|switch|tab|menuitem.*|treeitem|option|combobox|slider|spinbutton)$/;
-/** These hold other elements, and input anywhere inside them counts. */
+/** The roles of elements that hold others. Input anywhere inside them counts. */
 export const CONTAINERS = ["list", "dropzone", "draggable"];
 /** An element that holds more controls than this is a part of the page, and no card. */
 const CARD_CONTROLS = 5;
 
 /** What each element's listeners suggest, its role first. Only the debugger sees them: see `background/listeners.ts`. */
 const listening = new WeakMap<Element, string[]>();
-/** `whole` shows something while the pointer is on `trigger`. */
+/** A hover rule: the selector `whole` shows something while the pointer is on `trigger`. */
 type Revealing = { trigger: string; whole: string };
 const hoverSelectors = new WeakMap<CSSStyleSheet, { rules: number; selectors: Revealing[] }>();
 
@@ -67,7 +67,7 @@ function fillsTheView(element: Element): boolean {
   return window === top && width * height > 0.5 * innerWidth * innerHeight;
 }
 
-/** Every rule like `X:hover Y { display: … }`. */
+/** Finds every rule like `X:hover Y { display: … }`. */
 function selectorsThatReveal(rules: CSSRuleList): Revealing[] {
   return [...rules].flatMap((rule) => {
     if (!(rule instanceof CSSStyleRule))
@@ -99,14 +99,14 @@ function hoverTriggers(): Set<Element> {
   return new Set(triggers.length > 0 ? document.querySelectorAll(triggers.join()) : []);
 }
 
-/** It opens a menu, is a short stop for the Tab key, or is an icon with a tooltip. */
+/** Whether the element opens a menu, is a short stop for the Tab key, or is an icon with a tooltip. */
 function looksMeantForUse(element: Element): boolean {
   if (element.matches("[aria-haspopup]:not([aria-haspopup=false]), [role=gridcell][tabindex]")) return true;
   if (element.matches("[tabindex='0']:not(iframe, pre)")) return (element.textContent ?? "").length <= 60;
   return element.matches("[title]:has(> svg)") && !element.textContent?.trim();
 }
 
-/** Like items under one listener, which serves them all. */
+/** Returns the holder's children if they are alike, so that its one listener serves them all. */
 function delegatedItems(holder: Element): Element[] {
   const items = [...(holder instanceof HTMLTableElement ? holder.rows : holder.children)].filter(isShown);
   const [first] = items;
@@ -144,7 +144,7 @@ function hasOwnContent(holder: Element, controls: Element[]): boolean {
   return !ownContent(holder, isControl).next().done;
 }
 
-/** A row or card that is clicked as a whole, although it has a few controls of its own. */
+/** Whether it is a row or card that is clicked as a whole, although it has a few controls of its own. */
 function isCard(holder: Element, controls: Element[]): boolean {
   if (holder.matches("tr, li, article, [role=row]")) return true;
   if (controls.length > CARD_CONTROLS) return false;

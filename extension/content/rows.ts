@@ -8,11 +8,11 @@ const MAX_DEPTH = 8;
 const MAX_ROW_TEXT = 600;
 const MAX_PIECES = 30;
 const MAX_LABEL = 40;
-/** A row is the same row when it has grown older. */
+/** Matches ages such as "5 min ago". They are ignored, since a row is the same row when it has grown older. */
 export const AGE =
   /\b(less than |about )?(\d+ ?|an? |a few )(s|m|h|sec|second|min|minute|hour)s? ago\b|\bjust now\b|^now$/gi;
 
-/** So many ancestors up, then these of its siblings. Being relative, it fits a re-rendered copy too. */
+/** A row's place: `depth` ancestors up, then siblings `from` to `to`. Being relative, it fits a re-rendered copy. */
 export type Row = { depth: number; from: number; to: number };
 
 export function holderOf(element: Element, depth: number): Element | undefined {
@@ -59,7 +59,7 @@ function rectOf(node: Node): DOMRect {
   return range.getBoundingClientRect();
 }
 
-/** With no wrapper around a row, it is the siblings on the element's line, or else those since the last twin. */
+/** Finds a row that has no wrapper: the siblings on the element's line, or else those since the last twin. */
 function flatRow(holder: Element, depth: number, taken: (node: Node) => boolean): Row {
   const { top, bottom } = holder.getBoundingClientRect();
   const isFree = (node: Node, count: number) => count < 12 && !taken(node);
@@ -71,7 +71,7 @@ function flatRow(holder: Element, depth: number, taken: (node: Node) => boolean)
   return to > 0 ? { depth, from: 0, to } : { depth, from: -before.length, to: 0 };
 }
 
-/** Where two labels would be cut to the same text, drops the words with which both begin. */
+/** Clips the labels. Where two would be cut to the same text, it first drops the words with which both begin. */
 function shorten(texts: string[]): string[] {
   let labels = texts;
   for (let round = 0; round < 3; round++) {
@@ -86,7 +86,7 @@ function shorten(texts: string[]): string[] {
   return labels.map((label) => clip(label, MAX_LABEL));
 }
 
-/** For each twin its row, and a short label from what that row says and the others do not. */
+/** Finds each twin's row, and a short label from what that row says and the others do not. */
 export function tellApart(twins: Element[]): { row: Row; label: string }[] {
   const inside = new Map<Node, number>();
   for (const holder of twins.flatMap((twin) => [...lineage(twin)])) inside.set(holder, (inside.get(holder) ?? 0) + 1);
@@ -112,7 +112,7 @@ export function tellApart(twins: Element[]): { row: Row; label: string }[] {
   return shorten(texts).map((label, index) => ({ row: rows[index] as Row, label }));
 }
 
-/** Of a row's texts, those that say which row it is. A count, a price or a status that others share does not. */
+/** Picks the texts that say which row this is. A count, a price or a status that others share does not. */
 export function anchorsOf(pieces: string[], otherRows: string[][]): string[] {
   const shared = new Set(otherRows.flat());
   const own = pieces.filter((piece) => !shared.has(piece));

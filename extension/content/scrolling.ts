@@ -3,7 +3,7 @@ import type { Point } from "../internal";
 import { elementsIn, inViewport, isShown, lineage } from "./dom";
 import { reach } from "./surfaces";
 
-/** Less than this is a rounding or a margin, not content. */
+/** The least overflow, in pixels, that counts as content. Less is a rounding or a margin. */
 const SLACK = 16;
 
 export function canScroll(element: Element): boolean {
@@ -20,7 +20,7 @@ function pageScrolls(): boolean {
   return !!page && page.scrollHeight > innerHeight + SLACK && !locked;
 }
 
-/** The page, or where that is fixed, the largest list in view that is not covered. */
+/** Returns what mainly scrolls: the page, or where that is fixed, the largest list in view that is not covered. */
 function mainScroller(): Element | null {
   if (pageScrolls()) return document.scrollingElement;
   const area = (each: Element) => each.clientWidth * each.clientHeight;

@@ -13,7 +13,7 @@ const seenSecret = new Set<Element>();
 /** The values seen in this task, in any of its pages. They never leave the extension. */
 const known = new Set<string>();
 
-/** Passes the Luhn check, and begins as the cards of the large networks do. */
+/** Whether the value passes the Luhn check, and begins as the cards of the large networks do. */
 function isCardNumber(value: string): boolean {
   const digits = value.replace(/[ -]/g, "");
   if (!/^(3[47]\d{13}|[2-6]\d{15})$/.test(digits)) return false;
@@ -32,7 +32,7 @@ function codeBoxes(field: TextBox): HTMLInputElement[] {
   return boxes.length <= 10 ? boxes : []; // more are a puzzle's grid
 }
 
-/** All that is left to tell by, of a password that was revealed before the task began. */
+/** Whether a show/hide button follows the field: the only sign of a password that was revealed before the task. */
 function hasRevealButton(field: TextBox): boolean {
   const next = field.nextElementSibling ?? field.parentElement?.nextElementSibling;
   if (field.type !== "text" || !next?.matches("button, [role=button], i, svg, span")) return false;
@@ -80,7 +80,7 @@ export function noteSecrets(fields: TextBox[]): string[] {
   return values;
 }
 
-/** The same without a walk through every shadow root, for the user's every click. */
+/** Does `noteSecrets` without a walk through every shadow root, which is fast enough for the user's every click. */
 export function noteSecretsQuickly(): string[] {
   const fields = [...seenSecret, ...document.querySelectorAll("input, textarea")];
   return noteSecrets(secretFields([...fields, focused() ?? document.documentElement]));

@@ -29,15 +29,15 @@ export type Snapshot = Content & {
   at: number;
 };
 
-function showsFixedText(holder: Element): boolean {
+function showsStaticText(holder: Element): boolean {
   return !(holder instanceof HTMLElement && holder.isContentEditable) && showsText(holder);
 }
 
-/** A picture counts as a line of text. Its query is left out, since that is often a signature which expires. */
+/** Describes a large picture as a line of text. Its query is left out, since that is often an expiring signature. */
 function pictureIn(element: Element): string | null {
   if (!(element instanceof HTMLImageElement) || Math.min(element.width, element.height) < PICTURE_PIXELS) return null;
   const file = element.src.replace(/\?.*/s, "").slice(-60);
-  return showsFixedText(element) ? tidy(`${element.alt} (picture ${file})`) : null;
+  return showsStaticText(element) ? tidy(`${element.alt} (picture ${file})`) : null;
 }
 
 function referencesOf(element: Element): string {
@@ -57,14 +57,14 @@ function readContent(version: number): Content {
       if (node.matches(VALUED)) content.valued.push(node);
       const picture = pictureIn(node);
       if (picture) content.lines.push({ text: picture, holder: node });
-    } else if (parent && /\S/.test(node.textContent ?? "") && showsFixedText(parent)) {
+    } else if (parent && /\S/.test(node.textContent ?? "") && showsStaticText(parent)) {
       content.lines.push({ text: tidy(node.textContent), holder: parent });
     }
   }
   return content;
 }
 
-/** Empty for a field with no text, and for what is neither ticked nor chosen. */
+/** Returns what the element holds. Empty for a field with no text, and for what is neither ticked nor chosen. */
 function valueIn(element: Element): string {
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map(({ value }) => value).join("\n");
   if (element instanceof HTMLInputElement && element.matches("[type=checkbox], [type=radio]"))
@@ -76,7 +76,7 @@ function valueIn(element: Element): string {
   return isField(element) ? tidy(element.textContent) : (element.ariaValueNow ?? "");
 }
 
-/** The texts of `earlier` are reused if the document has not changed since. */
+/** Takes a snapshot of the document. The texts of `earlier` are reused if the document has not changed since. */
 export function takeSnapshot(earlier: Snapshot | null = null): Snapshot {
   const version = documentVersion();
   // A fragment shows and hides parts through `:target`, which changes no node.

@@ -2,13 +2,13 @@
 import { lineage } from "./dom";
 import { isField } from "./fields";
 
-/** A framework draws its hover state a moment after the event. */
+/** How long after the event a framework may draw its hover state. */
 const ARRIVAL_MS = 100;
 const MAX_DEPTH = 6;
 
 type Names = {
   resting: string;
-  /** What it said of itself then. A node that has been given other content since is another control. */
+  /** Its label and text at rest. A node that has been given other content since is another control. */
   content: string;
   /** The names that it took when the pointer or the focus came. */
   engaged: Set<string>;
@@ -16,14 +16,14 @@ type Names = {
 };
 
 const known = new WeakMap<Element, Names>();
-/** Those that the pointer or the focus has only just come to. */
+/** The names of the elements that the pointer or the focus has only just come to. */
 const arriving = new Set<Names>();
 
 function contentOf(element: Element): string {
   return `${element.ariaLabel} ${element.textContent?.slice(0, 500)}`;
 }
 
-/** Call this before the page's own listeners for `pointerover` or `focus` run. */
+/** Notes that the pointer or the focus has come. Call this before the page's `pointerover` or `focus` listeners run. */
 export function noteArrival(event: Event): void {
   const [target] = event.composedPath();
   for (const element of lineage(target instanceof Element ? target : null).take(MAX_DEPTH)) {
@@ -34,7 +34,7 @@ export function noteArrival(event: Event): void {
   }
 }
 
-/** Call this before a press too: a name that a click or a key changes has really changed. */
+/** Notes the names taken on arrival. Call this before a press too: a name that a press changes has really changed. */
 export function endArrivals(): void {
   for (const names of arriving) names.engaged.add(names.compute());
   arriving.clear();

@@ -6,7 +6,7 @@ import { send } from "./outbox";
 import { type Page, readPage } from "./page";
 import { listedAround } from "./targets";
 
-/** `takesOption`: it picks from a list, so the arrow keys that led to the option are not needed. */
+/** A call with the page before it. With `takesOption` it picks from a list, so earlier arrow keys are not needed. */
 export type Step = { before: Page; call: Call; secret?: boolean; takesOption?: boolean };
 /**
  * A gesture that counts only if a later one builds on it. A `move` of the focus is needed by a key that follows. A
@@ -66,7 +66,7 @@ export class Steps {
     this.undecided = null;
   }
 
-  /** The user is done with this page. */
+  /** Sends the held steps that still matter, once the user is done with this page. */
   finish(): void {
     this.release((hold) => hold !== "move");
   }

@@ -18,17 +18,17 @@ const MAX_ASIDE_TEXT = 300;
 const TIME = /\b(\d{1,2}):(\d\d)(?::(\d\d))?(?:\.\d+)?/;
 /** "3 unread" and "Inbox (3)", but not "Invoice 3". */
 const COUNT = /^\d+(?= \p{Ll})|\(\d+\)/u;
-/** With this share of its other texts replaced, a page shows something else. */
+/** The share of its other texts that must be replaced for a page to count as showing something else. */
 const WHOLESALE = 1 / 3;
 
-/** `heading` names the record, `near` stands beside the control, and `record` is the rest of their section. */
+/** Where a text is: `heading` names the record, `near` is beside the control, `record` is the rest of their section. */
 type Zone = "heading" | "near" | "record" | "rest" | "aside";
 type Zoned = Line & { zone: Zone };
 type Subject = { lines: Zoned[]; fields: Map<Element, string>; isDialog: boolean };
 
 /** A snapshot with the control in it. Without a control, the whole document is the record. */
 export type Moment = { snapshot: Snapshot; control: Element | null; hasTwin: boolean };
-/** `shape` is set if only digits differ, so that it may yet turn out to tick. A far one is not beside the control. */
+/** A difference. `shape` is set if only digits differ, so it may yet tick. A far number is not beside the control. */
 export type Change = { reason: string; shape?: string; isFarNumber?: boolean };
 /** What is known to change by itself: the texts of some shapes, and perhaps every number away from the control. */
 type Live = { shapes: Set<string>; farNumbers: boolean };
@@ -114,7 +114,7 @@ function subjectOf({ snapshot, control, hasTwin }: Moment): Subject {
   };
 }
 
-/** Those of `some` that `others` lack, counting repeats. */
+/** Returns the items of `some` that `others` lack, counting repeats. */
 function without<Item>(some: Item[], others: Item[], keyOf: (item: Item) => string): Item[] {
   const left = new Map<string, number>();
   for (const key of others.map(keyOf)) left.set(key, (left.get(key) ?? 0) + 1);
@@ -153,7 +153,7 @@ function told(gone: Zoned | undefined, came: Zoned | undefined): Change {
   return { reason, shape: mayTick ? shapeOf(came.text) : undefined, isFarNumber: mayTick && gone.zone === "record" };
 }
 
-/** The lines of those zones that have gone and come, without the clocks and the counters. */
+/** Lists the lines of those zones that have gone and come, without the clocks and the counters. */
 function compare(was: Subject, now: Subject, zones: Zone[], seconds: number, live: Live) {
   const keyOf = ({ text }: Zoned) => text.replace(AGE, "");
   const isLive = ({ zone, holder, text }: Zoned) =>
@@ -174,7 +174,7 @@ function compare(was: Subject, now: Subject, zones: Zone[], seconds: number, liv
   return { gone, came, total: old.length };
 }
 
-/** What only comes or only goes, such as a banner, changes no record. */
+/** Says how the control's record has changed, or null. What only comes or only goes, such as a banner, is no change. */
 export function changeOfRecord(earlier: Moment, later: Moment, live: Live): Change | null {
   const [was, now] = [subjectOf(earlier), subjectOf(later)];
   const seconds = (later.snapshot.at - earlier.snapshot.at) / 1000;

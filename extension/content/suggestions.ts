@@ -40,7 +40,7 @@ function offeredBy(owner: Element, page: Page, earlier: Page | null): [string, L
   return fresh.some(([, { described }]) => isNear(described)) ? fresh : [];
 }
 
-/** `earlier` is the page before the user came to `owner`, which has the focus. */
+/** Names the option that the focused `owner` has marked. `earlier` is the page before the user came to `owner`. */
 export function markedOption(owner: Element, page: Page, earlier: Page | null): string | null {
   const active = owner.ariaActiveDescendantElement;
   if (active && isShown(active)) {

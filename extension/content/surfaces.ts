@@ -7,7 +7,7 @@ import { CODE_EDITORS, codeEditorOf, isField } from "./fields";
 const SHARES = [0.5, 0.15, 0.85, 0.03, 0.97];
 /** What is drawn around an input is no taller than this. */
 const MAX_SHELL = 120;
-/** Pages hide these and draw their own. A hidden text field is rather a trap for robots. */
+/** Selects the inputs that pages hide to draw their own. A hidden text field is rather a trap for robots. */
 const REDRAWN = "input:is([type=range], [type=checkbox], [type=radio], [role=combobox]):not([aria-hidden=true])";
 
 /** The bordered box that a person takes for the field, where the input inside it has no border of its own. */
@@ -118,17 +118,17 @@ function cutOffBy(start: Element, rect: DOMRect): string | null {
   return null;
 }
 
-/** Out of the viewport, or scrolled out of a list inside it. Scrolling can bring it back. */
+/** Whether it is out of the viewport, or scrolled out of a list inside it. Scrolling can bring it back. */
 export function isOffscreen(element: Element, rect = element.getBoundingClientRect()): boolean {
   return !inViewport(rect) || /auto|scroll/.test(cutOffBy(element, rect) ?? "");
 }
 
-/** Not in view for any reason: off screen, in a collapsed box, or only there for screen readers. */
+/** Whether it is out of view for any reason: off screen, in a collapsed box, or only there for screen readers. */
 export function isOutOfSight(element: Element, rect = element.getBoundingClientRect()): boolean {
   return !inViewport(rect) || cutOffBy(element, rect) !== null;
 }
 
-/** Put to the side where no scrolling leads, as a closed drawer or a skip link is. */
+/** Whether it is put to the side where no scrolling leads, as a closed drawer or a skip link is. */
 export function isFarOut(element: Element, { left, right } = element.getBoundingClientRect()): boolean {
   if (right > 0 && left < innerWidth) return false;
   for (const holder of lineage(element)) {

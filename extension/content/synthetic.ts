@@ -42,7 +42,7 @@ export function wheel(point: Point, left: number, top: number): void {
   (lineage(elementAt(point)).find(canScroll) ?? window).scrollBy({ left, top, behavior: "instant" });
 }
 
-/** `execCommand` is old, but the only way to edit that editors and frameworks hear as they do typing. */
+/** Replaces the focused field's text. Editors and frameworks hear only the old `execCommand` as they do typing. */
 export function replaceText(text: string): void {
   document.execCommand("selectAll");
   insertText(text);
@@ -59,7 +59,7 @@ export function paste(text: string): boolean {
   return focused()?.dispatchEvent(new ClipboardEvent("paste", { ...BUBBLING, clipboardData })) === false;
 }
 
-/** A made-up key does nothing by itself, so what the common ones would do is done here. */
+/** Sends a key press. A made-up key does nothing by itself, so what the common ones would do is done here. */
 export function press(key: string, held: string[]): void {
   const element = focused() ?? document.body;
   const [ctrlKey, shiftKey, altKey, metaKey] = ["Control", "Shift", "Alt", "Meta"].map((each) => held.includes(each));

@@ -19,7 +19,7 @@ type Seen = Listing & {
   rows: Map<Listed, string>;
   /** All the text of each row, shown or not. */
   contents: Map<Listed, string>;
-  /** Until a call has acted on the page. */
+  /** True until a call has acted on the page. */
   untouched: boolean;
   /** The elements in whose row a call has been aimed. */
   inUsedRow: Set<Listed>;
@@ -128,7 +128,7 @@ export function whyUnlisted(name: string): string | null {
   return cover ? `"${name}" is covered by ${cover}` : null;
 }
 
-/** A row that the turn's own calls worked in may have another count or status. Any other must read as it did. */
+/** Makes a test for the entry's row. It must read as it did, but for a count or status if the turn worked in it. */
 function rowTest(entry: Listed): (element: Element) => boolean {
   const { rows, contents, untouched, inUsedRow } = lastSeen();
   const piecesSeen = (each: Listed) => rows.get(each)?.split("\n") ?? [];
@@ -186,7 +186,7 @@ function byName(name: string): Element {
   return element;
 }
 
-/** A point was read off the screenshot, so it must not hit a control that has come there since. */
+/** Finds the element at a point. That was read off the screenshot, so a control that has come there since fails. */
 function byPoint(point: Point): Element | null {
   const { listed, untouched } = lastSeen();
   const hit = elementAt(point);
@@ -242,7 +242,7 @@ export function resolve(spot: Spot): Element | null {
   return focused();
 }
 
-/** If the point or the focus lies in one of this document's frames: which, and the spot there. */
+/** Returns the frame that holds the point or the focus, and the spot there. Null if it is in no frame. */
 export function descend(spot: Spot): { slot: number; spot: Spot } | null {
   lastSeen(); // throws if the page has not been seen
   const element = "point" in spot ? elementAt(spot.point) : focused();

@@ -36,7 +36,7 @@ export function visibleText(): string {
   return clip(text, MAX_TEXT);
 }
 
-/** All of it, or on a very long page as much as fits from the top of the view on. */
+/** Returns the page's whole text, or on a very long page as much as fits from the top of the view on. */
 export function wholeText(): string {
   const all = linesWhere(() => true);
   if (all.length <= MAX_TEXT) return all;

@@ -7,16 +7,16 @@ import { type Page, readPage } from "./page";
 import { isSecret } from "./secrets";
 import { listedControl, type Steps, writeTo } from "./steps";
 
-/** An editor that handles a key itself fires no `input`, and has its new text a moment later. */
+/** How long to wait for the new text of an editor that handles a key itself, and so fires no `input`. */
 const EDITOR_MS = 50;
 
 type Session = {
   before: Page;
   field: HTMLElement;
-  /** Null if it is not known. */
+  /** The field's text at the start and now, or null where it is not known. */
   start: string | null;
   text: string | null;
-  /** All of the earlier text was selected or deleted on the way. */
+  /** Whether all of the earlier text was selected or deleted on the way. */
   isRewrite: boolean;
   /** The last key's character, until it has gone into the field. */
   pending: string;
@@ -50,7 +50,7 @@ export class Typing {
     this.written = new WeakMap();
   }
 
-  /** Call this before the field changes. */
+  /** Starts or continues the session for a field. Call this before the field changes. */
   begin(field: HTMLElement, before?: Page): Session {
     this.catchUp();
     if (this.session?.field === field) return this.session;
@@ -61,7 +61,7 @@ export class Typing {
     return this.session;
   }
 
-  /** A key, a paste or the like is about to change the text. */
+  /** Notes that a key, a paste or the like is about to change the text. */
   expectEdit(field: HTMLElement, isDeleting: boolean, character?: string): void {
     const session = this.begin(field);
     session.isRewrite ||= isField(field) && isAllSelected(field);
@@ -70,7 +70,7 @@ export class Typing {
     if (!session.hasChanged) setTimeout(() => this.session === session && this.catchUp(), EDITOR_MS);
   }
 
-  /** The field has changed. A picker or autofill does that with no warning, so the earlier text is not known. */
+  /** Notes that the field has changed. A picker or autofill gives no warning, so the earlier text is not known. */
   changed(field: HTMLElement): void {
     const session = this.session?.field === field ? this.session : Object.assign(this.begin(field), { start: null });
     session.pending = "";
@@ -92,7 +92,7 @@ export class Typing {
     return this.flushAs(this.session?.text ?? null);
   }
 
-  /** For a key that may have emptied the field: `text` is what it held just before. */
+  /** Ends the session and sends `text` as what was typed. If a key emptied the field, pass what it held before. */
   flushAs(text: string | null): boolean {
     const { session } = this;
     this.session = null;

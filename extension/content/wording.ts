@@ -17,7 +17,7 @@ export function ownContent(holder: Element, isApart: (inner: Element) => boolean
     });
 }
 
-/** A row is not called "Delete" for having such a button. */
+/** Returns the holder's text without that of its buttons, so that a row is not called "Delete" for having one. */
 export function textBesideButtons(holder: HTMLElement): string {
   const buttons = "button, select, [role=button]";
   if (!holder.querySelector(buttons)) return holder.innerText;

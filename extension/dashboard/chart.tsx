@@ -3,7 +3,7 @@ import uPlot from "uplot";
 
 type Props = {
   title: string;
-  /** Each with the label of its place on the axis. A value of null is a gap. */
+  /** The values, each with the label of its place on the axis. A value of null is a gap. */
   points: [label: string, value: number | null][];
   percent?: boolean;
 };

@@ -3,7 +3,7 @@ import { useId, useState } from "preact/hooks";
 import type { Call } from "../internal";
 import { type Element, MAX_CALLS_PER_TURN, MAX_SENTENCE, type TurnRow } from "../protocol.gen";
 
-/** Arguments that are left out take their defaults. */
+/** A call as the form builds it. Arguments that are left out take their defaults. */
 type Draft = Pick<Call, "name"> & { target?: string | null; message?: string; option?: string };
 type Step = { call: Draft; words: string };
 type Props = {

@@ -1,4 +1,4 @@
-/** A filter or a place in a list, which outlasts a visit to another page. It names sites, so it is never on the disk. */
+/** State that outlasts a visit to another page, such as a filter. It names sites, so it is never on the disk. */
 import { useState } from "preact/hooks";
 
 const kept = new Map<string, unknown>();

@@ -7,7 +7,7 @@ export function stateOf({ keep, replaced }: Pick<LessonRow, "keep" | "replaced">
   return replaced ? "Replaced by a newer one" : "In use";
 }
 
-/** Delete keeps its place, so that a second press on it never meets the button that undoes it. */
+/** A lesson's buttons. Delete keeps its place, so that a second press on it never meets the button that undoes it. */
 function Choices({ row, onKeep }: { row: LessonRow; onKeep: (keep: LessonRow["keep"]) => void }) {
   return (
     <div class="row">

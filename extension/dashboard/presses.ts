@@ -1,4 +1,4 @@
-/** A press often puts another button in its place, so the rest of a double click, or a held key, must do nothing. */
+/** Ignores the rest of a double click, and a held Enter, since a press often puts another button in its place. */
 
 function drop(event: Event): void {
   event.preventDefault();

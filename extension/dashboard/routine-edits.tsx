@@ -105,7 +105,7 @@ export function Sentence(props: Props) {
   );
 }
 
-/** The sentence follows the name, until the user words it themselves. */
+/** The fields that make a constant a parameter. The sentence follows the name, until the user words it themselves. */
 function NewParameter({ sentence, constant }: { sentence: string; constant: string }) {
   const [name, setName] = useState("");
   const [own, setOwn] = useState<string | null>(null);

@@ -6,7 +6,7 @@ import { Entry } from "./entry";
 
 const CHECK_MS = 3000;
 
-/** A socket does not say why it failed, and a plain request does. */
+/** Whether the backend rejects our token. It polls by a plain request, since a socket does not say why it failed. */
 function useIsRejected(asking: boolean): boolean {
   const [rejected, setRejected] = useState(false);
   useEffect(() => {

@@ -9,7 +9,7 @@ import { startInActiveTab } from "./start";
 const TRIES = 5;
 const RETRY_MS = 1000;
 
-/** What came of a thumb up. The thumb goes by the socket, and may be stored only after the first asking. */
+/** Shows what came of a thumb up. It asks several times: the thumb goes by the socket, and may be stored late. */
 function RoutineMade({ episodeId }: { episodeId: string }) {
   const [text, setText] = useState("");
   useEffect(() => {

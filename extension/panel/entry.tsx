@@ -5,15 +5,15 @@ export type Other = { button: string; title: string; onSubmit: (text: string) =>
 type Props = {
   label: string;
   placeholder: string;
-  /** With null, only the `others` are offered. */
+  /** The submit button's label. With null, only the `others` are offered. */
   button: string | null;
-  /** The one thing to do on this screen: it gets the focus and the strong button. */
+  /** Whether this is the one thing to do on this screen: it gets the focus and the strong button. */
   main?: boolean;
   initial?: string;
-  /** For a text that its owner keeps, and clears once it is sent. */
+  /** The text and its setter, if the owner keeps the text, and clears it once it is sent. */
   draft?: [text: string, setText: (text: string) => void];
   onSubmit: (text: string) => void;
-  /** More that can be done with the text. */
+  /** Further buttons that act on the text. */
   others?: Other[];
 };
 

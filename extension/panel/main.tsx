@@ -38,7 +38,7 @@ function send(message: PanelMessage): void {
   port.postMessage(message);
 }
 
-/** A double click does one thing: its second click reaches nothing, whatever has come under the pointer. */
+/** Drops the second click of a double click, whatever has come under the pointer. */
 function dropRepeat(event: MouseEvent): void {
   const target = event.target as Element;
   const takesText = target.matches("textarea, input:not([type=checkbox], [type=file])");

@@ -8,9 +8,9 @@ import { BlankField } from "./blank";
 
 type Actions = { reload: () => void; run: (routine: RoutineRow, values: Record<string, string>) => void };
 
-/** With more than this many, only the newest is unfolded. */
+/** The most routines that are all unfolded. With more, only the newest is. */
 const MAX_UNFOLDED = 2;
-/** By routine. The forms go while a task runs, and what was typed must outlast one that fails. */
+/** What was typed, by routine. The forms go while a task runs, and their text must outlast one that fails. */
 const typed = new Map<string, Edits>();
 
 function Form({ routine, reload, run }: Actions & { routine: RoutineRow }) {

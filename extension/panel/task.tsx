@@ -80,7 +80,7 @@ function Controls({ status, send }: { status: Status; send: (input: UserInput) =
   );
 }
 
-/** For the newest task that was corrected, which by then may be several tasks back. */
+/** Says when a correction is in the weights, for the newest corrected task, which may be several tasks back. */
 function LearnedNotice({ episode_id, task, log }: Status) {
   const corrected = useRef<{ episode_id: string; task: string } | null>(null);
   if (log.some(({ actor }) => actor === "user")) corrected.current = { episode_id, task };

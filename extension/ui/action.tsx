@@ -12,7 +12,7 @@ export function Problem({ text }: { text: string }) {
   ) : null;
 }
 
-/** What a submitted form holds. The browser does not send it. */
+/** Returns the fields of a submitted form, and keeps the browser from sending it. */
 export function fieldsOf(event: SubmitEvent): Record<string, string> {
   event.preventDefault();
   return Object.fromEntries(
@@ -35,7 +35,7 @@ export function useAction(onDone: () => void) {
       return false;
     }
   };
-  /** The same change is not sent again while it is on its way. */
+  /** Sends a change, unless the same one is already on its way. */
   const act = (path: string, body: object): Promise<boolean> => {
     const key = JSON.stringify([path, body]);
     const sent = pending.get(key) ?? send(path, body).finally(() => pending.delete(key));

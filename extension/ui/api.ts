@@ -44,7 +44,7 @@ export function isGone(error: unknown): boolean {
 }
 
 /**
- * Asks now, again every so often if `everyMs` is given, and again after a failure. A path of null asks nothing.
+ * Fetches a route now, every `everyMs` if that is given, and again after a failure. A path of null fetches nothing.
  * The last answer outlasts a failure, and with it whatever the user is typing, unless its subject is gone.
  */
 export function useAnswer<Answer>(path: string | null, everyMs = 0): Found<Answer> & { reload: () => void } {

@@ -5,7 +5,7 @@ import type { Blank, Offer } from "../protocol.gen";
 /** What the user has typed, by parameter name. */
 export type Edits = Map<string, string>;
 
-/** Each parameter once, though the sentence may name it twice. */
+/** Lists each of the offer's parameters once, though the sentence may name it twice. */
 export function blanksOf({ parts }: Offer): Blank[] {
   const blanks = parts.filter((part) => typeof part !== "string");
   return [...new Map(blanks.map((blank) => [blank.name, blank])).values()];

@@ -1,4 +1,4 @@
-/** Whether anything but the model's word says that a task is done. */
+/** Shows whether anything but the model's word says that a task is done. */
 export function Verdict({ checked }: { checked: boolean }) {
   return checked ? (
     <p class="notice">Checked: the page reached the state that the routine expects.</p>
