@@ -3,6 +3,7 @@ import type {
   Acted,
   Allowed,
   Attachment,
+  CallStatus,
   Chosen,
   Control,
   Kept,
@@ -80,7 +81,16 @@ export type PanelMessage =
   | { type: "pair"; code: string };
 
 /** A call could not be performed. The message is its feedback, and the task goes on. */
-export class CallFailed extends Error {}
+export class CallFailed extends Error {
+  constructor(
+    message: string,
+    readonly status: CallStatus = "failed",
+  ) {
+    super(message);
+  }
+}
+
+export class TimedOut extends Error {}
 
 export function isLive(status: Pick<Status, "phase"> | null): boolean {
   return status !== null && !["done", "failed", "stopped"].includes(status.phase);
@@ -225,7 +235,7 @@ export function tidy(text: string | null | undefined): string {
 /** Awaits the work, and rejects with `failure` if it takes longer than that. */
 export function within<Result>(milliseconds: number, work: Promise<Result>, failure: string): Promise<Result> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(failure)), milliseconds);
+    const timer = setTimeout(() => reject(new TimedOut(failure)), milliseconds);
     work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }

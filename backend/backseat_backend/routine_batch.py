@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 import httpx2
 
 from backseat_backend.harness.chromium import paired_browser
-from backseat_backend.policy.routine import sent_by
-from backseat_backend.routines.results import PENDING, STATUS_OF, Result, earlier_result
+from backseat_backend.routines.results import PENDING, STATUS_OF, Result, earlier_result, sent_by
 from backseat_backend.routines.rows import Row
 from backseat_backend.server.access import lasting_token
 from backseat_backend.server.app import serving

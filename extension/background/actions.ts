@@ -20,6 +20,7 @@ import { type Aim, fromGrid } from "./scene";
 import type { TaskTab } from "./tab";
 import type { Task } from "./task";
 
+export const NOTHING_MOVED = "nothing moved";
 const OPTION_MS = 3000;
 /** How long an editor is given to show its new text. */
 const EDIT_MS = 500;
@@ -182,7 +183,7 @@ async function scroll(tab: TaskTab, { direction, amount, target, point_2d }: Scr
   await sleep(50);
   return {
     did: `scrolled ${direction}`,
-    effect: async () => ((await state(false)) === before ? "nothing moved" : "the view moved"),
+    effect: async () => ((await state(false)) === before ? NOTHING_MOVED : "the view moved"),
   };
 }
 

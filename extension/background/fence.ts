@@ -24,7 +24,7 @@ export class Fence {
   /** The sites of the running call, if the user was not asked about it. They are narrower than the task's. */
   callSites: string[] | null = null;
   /** Why the last navigation was stopped. */
-  stopped: string | null = null;
+  stopped: { reason: string; isBlocked: boolean } | null = null;
 
   constructor(readonly limits: Limits) {}
 
@@ -38,7 +38,8 @@ export class Fence {
     const site = siteOf(url);
     const sites = this.callSites ?? this.limits.sites;
     if (!this.up || site === null || !(this.isBlocked(url) || (sites && !sites.includes(site)))) return false;
-    this.stopped = `that leads to ${this.isBlocked(url) ? "a blocked" : "another"} site, ${site}`;
+    const isBlocked = this.isBlocked(url);
+    this.stopped = { reason: `that leads to ${isBlocked ? "a blocked" : "another"} site, ${site}`, isBlocked };
     return true;
   }
 

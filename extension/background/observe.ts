@@ -1,6 +1,6 @@
 /** Takes an observation and its screenshot. */
 import { secretsInAddresses } from "../addresses";
-import { messageOf } from "../internal";
+import { messageOf, TimedOut } from "../internal";
 import type { Observation } from "../protocol.gen";
 import { isWeb } from "../sites";
 import { DialogOpen } from "./debugger";
@@ -87,7 +87,7 @@ async function see(task: Task, withPicture: boolean): Promise<Seen> {
       if (error instanceof DialogOpen) return outline(task, tab);
       if (messageOf(error).includes("error page")) return outline(task, tab, { text: "The page could not be loaded." });
       if (messageOf(error).includes("cannot be scripted")) return outline(task, tab, { obstacle: "browser_page" });
-      if (attempt === ATTEMPTS || messageOf(error).includes("not responding")) throw error;
+      if (attempt === ATTEMPTS || error instanceof TimedOut) throw error;
       await task.settle(); // most likely it navigated or closed under us
     }
   }

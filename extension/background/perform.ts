@@ -1,7 +1,7 @@
 /** Performs one call and says in a line what really happened, or says beforehand what it would reach. */
-import { type Call, CallFailed, clip, messageOf } from "../internal";
-import type { Hit, Inspected, Perform, Performed } from "../protocol.gen";
-import { act, type Deed } from "./actions";
+import { type Call, CallFailed, clip, messageOf, TimedOut } from "../internal";
+import type { CallStatus, Hit, Inspected, Perform, Performed } from "../protocol.gen";
+import { act, type Deed, NOTHING_MOVED } from "./actions";
 import type { Located } from "./aim";
 import { DialogOpen } from "./debugger";
 import { awaitInspected, whoListens } from "./handlers";
@@ -13,7 +13,7 @@ import type { Task } from "./task";
 /** The calls that hand the page a gesture, with which it may open a tab or a file chooser. */
 const GESTURES = ["click", "press_keys", "select", "upload", "write", "drag"];
 
-type Result = Pick<Performed, "feedback" | "result">;
+type Result = Pick<Performed, "feedback" | "result" | "status">;
 type Before = { tab: TaskTab; url: string; documents: number; fingerprint: string };
 
 /** The address as far as it says which page this is. Single-page apps change it without loading a document. */
@@ -60,18 +60,24 @@ async function attempt(task: Task, request: Perform): Promise<Deed | CallFailed>
   const gone = task.current !== tab || tab.documents !== documents;
   const answered = error instanceof DialogOpen ? !dialog : gone && !(error instanceof CallFailed);
   if (answered) return sent;
+  if (error instanceof TimedOut) return new CallFailed(error.message, "unresponsive");
   if (error instanceof CallFailed || !attached || tab.debugger.attached) return new CallFailed(messageOf(error));
   // A password manager puts its frame in as soon as a field is clicked. Only replacing text is safe to do again.
   return name === "write"
     ? attempt(task, request)
-    : new CallFailed("the debugger was detached in mid-call; check the page");
+    : new CallFailed("the debugger was detached in mid-call; check the page", "interrupted");
+}
+
+function failure(feedback: string, status: CallStatus): Result {
+  return { feedback, result: "failed", status };
 }
 
 async function outcome(task: Task, { did, effect }: Deed, before: Before): Promise<Result> {
   const [tab, now] = [before.tab, task.current];
   const { dialog, download, chooser } = now.debugger;
-  if (dialog) return { feedback: `${did}; ${dialog.kind} dialog: "${clip(dialog.message, 200)}"`, result: "moved" };
-  if (chooser) return { feedback: `${did}; the page asks for a file`, result: "moved" };
+  const moved = (how: string): Result => ({ feedback: `${did}; ${how}`, result: "moved", status: "ok" });
+  if (dialog) return moved(`${dialog.kind} dialog: "${clip(dialog.message, 200)}"`);
+  if (chooser) return moved("the page asks for a file");
   const { url } = await task.describe(now);
   if (now !== tab || tab.documents !== before.documents || route(url) !== route(before.url)) {
     const where = now === tab ? "at" : "in another tab, at";
@@ -80,12 +86,13 @@ async function outcome(task: Task, { did, effect }: Deed, before: Before): Promi
       `${new URL(before.url || "about:blank").origin}/`,
       "/",
     );
-    return { feedback: `${did}; now ${where} ${clip(address, 200)}`, result: "moved" };
+    return moved(`now ${where} ${clip(address, 200)}`);
   }
   const changed = (await tab.fingerprint()) !== before.fingerprint;
   const seen = download === null ? await effect?.(changed).catch(() => null) : `downloading "${clip(download, 200)}"`;
   const effects = [seen, changed ? "page changed" : seen ? null : "page unchanged"];
-  return { feedback: [did, ...effects].filter(Boolean).join("; "), result: "ok" };
+  const status = seen === NOTHING_MOVED ? "not_scrolled" : changed || seen ? "ok" : "unchanged";
+  return { feedback: [did, ...effects].filter(Boolean).join("; "), result: "ok", status };
 }
 
 export async function perform(task: Task, request: Perform): Promise<Omit<Performed, "type" | "request_id">> {
@@ -112,15 +119,17 @@ export async function perform(task: Task, request: Perform): Promise<Omit<Perfor
     .finally(() => isGesture && void tab.debugger.interceptChoosers(false));
 
   let result: Result;
-  if (fence.stopped) result = { feedback: `refused: ${fence.stopped}`, result: "failed" };
-  else if (deed instanceof CallFailed) result = { feedback: `failed: ${deed.message}`, result: "failed" };
-  else if (request.call.name === "read") result = { feedback: deed.did, result: "ok" };
+  const { stopped } = fence;
+  if (stopped) result = failure(`refused: ${stopped.reason}`, stopped.isBlocked ? "refused" : "off_site");
+  else if (deed instanceof CallFailed) result = failure(`failed: ${deed.message}`, deed.status);
+  else if (request.call.name === "read") result = { feedback: deed.did, result: "ok", status: "ok" };
   else result = await outcome(task, deed, before);
   if (isGesture && task.current === tab && result.result === "ok" && !tab.debugger.attached)
     result.feedback += " (by DOM events)";
   const wants_file = task.current.debugger.chooser !== null;
   const changed = deed instanceof PageChanged;
-  return { ...task.scrub(result), url: (await task.describe(task.current)).url, wants_file, changed };
+  const feedback = task.scrub(result.feedback);
+  return { ...result, feedback, url: (await task.describe(task.current)).url, wants_file, changed };
 }
 
 /** Describes what a call would hit. Only the debugger sees listeners, and it is asked only about the top frame. */

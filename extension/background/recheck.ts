@@ -12,7 +12,7 @@ const UNBOUND = ["scroll", "hover", "read", "goto_url", "new_tab", "switch_tab",
 
 export class PageChanged extends CallFailed {
   constructor(how: string) {
-    super(`the page has changed since this step was proposed: ${how}`);
+    super(`the page has changed since this step was proposed: ${how}`, "interrupted");
   }
 }
 

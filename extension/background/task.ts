@@ -63,7 +63,7 @@ export class Task {
     return { limits: this.fence.limits, tabs, recent: this.recent.map(({ id }) => id), secrets: [...this.secrets] };
   }
 
-  async begin({ tab_id, url }: Attach): Promise<Pick<Attached, "url" | "load_error">> {
+  async begin({ tab_id, url }: Attach): Promise<Pick<Attached, "url" | "load_error" | "blocked">> {
     const [first] =
       tab_id === null
         ? await chrome.tabs.query({ active: true, lastFocusedWindow: true })
@@ -74,7 +74,7 @@ export class Task {
       );
     }
     const tab = await this.add(first.id);
-    if (!url) return { url: (await this.describe(tab)).url, load_error: null };
+    if (!url) return { url: (await this.describe(tab)).url, load_error: null, blocked: false };
     // The address may redirect, and the user means the site where it lands.
     const { limits } = this.fence;
     const sites = limits.sites;
@@ -84,7 +84,8 @@ export class Task {
     const landed = (await this.describe(this.current)).url;
     const site = siteOf(landed);
     limits.sites = sites && (site === null ? [...sites] : [...sites, site]);
-    return { url: landed, load_error: this.fence.stopped ?? load_error };
+    const { stopped } = this.fence;
+    return { url: landed, load_error: stopped?.reason ?? load_error, blocked: stopped?.isBlocked ?? false };
   }
 
   /** Opens an address in the tab. Returns null if it loaded, and otherwise why not. */

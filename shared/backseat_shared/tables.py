@@ -14,6 +14,7 @@ from backseat_shared.prompt.conversation import Message, in_words, text_of
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.status import CallStatus, statuses_of
 from backseat_shared.routines.routine import Routine
 
 BROWSER_AGENT = "browser"
@@ -204,6 +205,7 @@ class Turn(SQLModel, table=True):
     corrects: str | None = None  # the proposed turn that this one replaced
     calls: list[Call] = Field(default_factory=list, sa_type=_json(list[Call]))
     feedback: list[str] = Field(default_factory=list, sa_type=JSON)
+    statuses: list[CallStatus] = Field(default_factory=list, sa_type=_json(list[CallStatus]))  # see `results`
     remark: str | None = None
     events: list[str] = Field(default_factory=list, sa_type=JSON)  # the ids of those that it was derived from
     seconds: float = 0.0  # spent thinking and acting, not waiting for the user
@@ -228,6 +230,11 @@ class Turn(SQLModel, table=True):
     next_screenshot: str | None = None
 
     exchange: Exchange | None = Field(default=None, sa_type=_json(Exchange))
+
+    @property
+    def results(self) -> list[CallStatus]:
+        """The status of each line of feedback, also for a turn that was stored without them."""
+        return statuses_of(self.feedback, self.statuses)
 
     @property
     def prompt(self) -> str | None:

@@ -4,16 +4,17 @@ import asyncio
 import base64
 import binascii
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import dataclass
 from typing import TypeVar
 
 from backseat_backend.episode.job import Failed
+from backseat_backend.episode.transcript import View
 from backseat_shared.addresses import drop_masked_parameters
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol import messages
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.limits import check_screenshot
-from backseat_shared.protocol.observation import Dialog, Observation
+from backseat_shared.protocol.observation import Dialog
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.tables import new_id
 
 ANSWER_SECONDS = 60
@@ -29,12 +30,6 @@ class BrowserLost(Failed):
 
     def __init__(self, message: str) -> None:
         super().__init__("browser", message)
-
-
-@dataclass(frozen=True)
-class View:
-    observation: Observation
-    screenshot: bytes | None
 
 
 class Browser:
@@ -97,7 +92,9 @@ class Browser:
             as_seen=as_seen,
         )
         answer = await self._ask(request, messages.Performed)
-        return answer or messages.Performed(request_id=request.id, feedback=UNKNOWN_FEEDBACK, result="failed")
+        return answer or messages.Performed(
+            request_id=request.id, feedback=UNKNOWN_FEEDBACK, result="failed", status=CallStatus.UNKNOWN
+        )
 
     def receive(self, answer: messages.Answer) -> None:
         """An answer that nobody waits for any more, after a stop or a timeout, is dropped."""

@@ -7,15 +7,15 @@ changes, so that each turn's calls all refer to the one observation before it, a
 from collections.abc import Sequence
 from typing import Literal
 
-from backseat_backend.agent.browser import View
-from backseat_backend.episode.transcript import SECRET_FEEDBACK, Transcript
-from backseat_shared.lessons.capture import is_hand_over, is_secret
+from backseat_backend.episode.transcript import SECRET_FEEDBACK, Transcript, View
+from backseat_shared.lessons.capture import is_hand_over
 from backseat_shared.lessons.grounding import element_named
 from backseat_shared.lessons.sign_in import sign_in_elements
-from backseat_shared.prompt.steps import USER_FEEDBACK
+from backseat_shared.prompt.steps import USER_FEEDBACK, is_secret
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, target_of
 from backseat_shared.protocol.messages import Acted, Remarked, UserEvent
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.tables import Actor, Outcome, Turn
 
 
@@ -44,7 +44,7 @@ def _signs_in(call: Call, page: Observation | None) -> bool:
 
 def _enters_secret(turn: Turn) -> bool:
     page = turn.observation or Observation.blank()
-    return SECRET_FEEDBACK in turn.feedback or any(is_secret(call, page) for call in turn.calls)
+    return CallStatus.SECRET in turn.results or any(is_secret(call, page) for call in turn.calls)
 
 
 def _is_private(turn: Turn) -> bool:
@@ -97,9 +97,11 @@ class Correction:
             self._turn = self._transcript.add(Actor.USER, before, corrects=corrects)
         turn = self._turn
         kept = -1 if revises else None
-        feedback = SECRET_FEEDBACK if event.secret else USER_FEEDBACK
-        calls, lines = [*turn.calls[:kept], event.call], [*turn.feedback[:kept], feedback]
-        self._transcript.update(turn, calls=calls, feedback=lines, events=[*turn.events, event.id])
+        line, status = (SECRET_FEEDBACK, CallStatus.SECRET) if event.secret else (USER_FEEDBACK, CallStatus.OK)
+        results = {"feedback": [*turn.feedback[:kept], line], "statuses": [*turn.results[:kept], status]}
+        self._transcript.update(
+            turn, calls=[*turn.calls[:kept], event.call], events=[*turn.events, event.id], **results
+        )
 
     def saw(self, view: View) -> None:
         """The page as it settled after the user's last call."""

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
-from backseat_backend.agent.browser import Browser, View
+from backseat_backend.agent.browser import Browser
 from backseat_backend.agent.correction import Correction, salvage
 from backseat_backend.agent.inbox import Inbox, interrupts, is_control
 from backseat_backend.agent.unlearned import note_on_unlearned
 from backseat_backend.episode.job import Stopped
-from backseat_backend.episode.transcript import Transcript
+from backseat_backend.episode.transcript import Transcript, View, same_results
 from backseat_backend.policy import lessons
 from backseat_backend.wording import describe
 from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK
@@ -27,6 +27,7 @@ from backseat_shared.protocol.messages import (
     Status,
     UserEvent,
 )
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.tables import Actor, Outcome, Turn
 
 
@@ -154,7 +155,7 @@ class Dialogue:
             correction.close()
         if not view.observation.selection and not any(t.outcome == Outcome.SHOWN for t in self._transcript.turns):
             raise Stopped("Nothing was recorded that Backseat could learn from.")
-        self._transcript.add(Actor.USER, view, calls=[Done()], feedback=[USER_FEEDBACK], outcome=Outcome.SHOWN)
+        self._transcript.add(Actor.USER, view, outcome=Outcome.SHOWN, **same_results([Done()], USER_FEEDBACK))
 
     def salvage(self) -> Control | None:
         """Records what the user did that the episode ended too soon to take in. Returns their stop, if there is one."""
@@ -164,7 +165,8 @@ class Dialogue:
     def _turn_down(self, proposal: Turn | None, correction: Correction) -> None:
         correction.close()
         if proposal and self.status.phase == "proposing":
-            self._transcript.update(proposal, outcome=Outcome.REJECTED, feedback=[OBJECTED] * len(proposal.calls))
+            objected = same_results(proposal.calls, OBJECTED, CallStatus.OBJECTED)
+            self._transcript.update(proposal, outcome=Outcome.REJECTED, **objected)
 
     async def _take(self, event: UserEvent, correction: Correction, proposal: Turn | None) -> bool:
         """Takes in one event, and says whether the agent must still wait."""

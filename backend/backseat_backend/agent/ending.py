@@ -3,22 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from backseat_shared.lessons.grounding import element_named
-from backseat_shared.prompt.steps import NO_EFFECT
 from backseat_shared.protocol.calls import Call, Done, target_of
 from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.protocol.status import NOT_DONE, NOT_TRIED
 from backseat_shared.tables import Outcome, Turn
 
 QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 _ONLY_LOOKING = ("scroll", "hover", "wait", "done")
 
 
-def _results(turns: Sequence[Turn]) -> Iterator[tuple[Turn, Call, str]]:
-    """Yields the calls that were tried, newest first."""
+def _results(turns: Sequence[Turn]) -> Iterator[tuple[Turn, Call, str | None]]:
+    """Yields the calls that were tried, newest first, each with its feedback if it did not work."""
     for turn in reversed(turns):
         if turn.outcome != Outcome.REJECTED:
-            for call, feedback in reversed([*zip(turn.calls, turn.feedback, strict=False)]):
-                if call.name not in _ONLY_LOOKING and not feedback.startswith("not done"):
-                    yield turn, call, feedback
+            for call, feedback, status in reversed([*zip(turn.calls, turn.feedback, turn.results, strict=False)]):
+                if call.name not in _ONLY_LOOKING and status not in NOT_TRIED:
+                    yield turn, call, feedback if status in NOT_DONE else None
 
 
 def _was_filled(call: Call, field: Element, now: Element) -> bool:
@@ -30,12 +30,12 @@ def _was_filled(call: Call, field: Element, now: Element) -> bool:
 def _unsent_field(turns: Sequence[Turn], page: Observation, has_answer: bool) -> Element | None:
     """Returns a field that was filled in a form with a button, with nothing sent and no button of it pressed since."""
     pressed: set[int | None] = set()
-    for turn, call, feedback in _results(turns):
+    for turn, call, failure in _results(turns):
         then = turn.observation
         if then is None or then.url != page.url or page.sent_at > then.sent_at or call.name == "press_keys":
             return None
         field, now = element_named(target_of(call), then), element_named(target_of(call), page)
-        if feedback.startswith(NO_EFFECT) or field is None or field.form is None:
+        if failure or field is None or field.form is None:
             continue
         if field.role == "button":
             pressed.add(field.form)
@@ -48,8 +48,8 @@ def _unsent_field(turns: Sequence[Turn], page: Observation, has_answer: bool) ->
 
 def objection(done: Done, task: str, turns: Sequence[Turn], page: Observation) -> str | None:
     """Says why the task cannot be taken as done."""
-    if (last := next(_results(turns), None)) and last[2].startswith(NO_EFFECT):
-        return f"the last step did not work ({last[2].partition(': ')[2][:200]})"
+    if failure := next((failure for _, _, failure in _results(turns)), None):
+        return f"the last step did not work ({failure.partition(': ')[2][:200]})"
     if field := _unsent_field(turns, page, bool(done.response.strip())):
         return f"the form with “{field.name}” is filled in and was not sent"
     if task.rstrip().endswith(QUESTION_MARKS) and not done.response.strip():

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
-from backseat_backend.agent.browser import UNKNOWN_FEEDBACK, Browser
+from backseat_backend.agent.browser import Browser
 from backseat_backend.agent.dialogue import Dialogue, proposal_of
 from backseat_backend.agent.ending import objection
 from backseat_backend.episode.job import Job
@@ -19,6 +19,7 @@ from backseat_backend.wording import describe
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.messages import Allowed, Permitting, Proposal
 from backseat_shared.protocol.observation import Hit, Observation
+from backseat_shared.protocol.status import CallStatus, infer_status
 from backseat_shared.tables import Outcome, Turn
 
 STEPPED_IN = "the user stepped in"
@@ -45,6 +46,19 @@ class Effect:
     is_question: bool = False
     gives_up: str | None = None
     """The task ends unfinished, for this reason."""
+    status: CallStatus = CallStatus.OK
+
+
+def _failed(reason: str, status: CallStatus = CallStatus.FAILED) -> Effect:
+    return Effect(f"failed: {reason}", FAILED, status=status)
+
+
+def _refused(reason: str) -> Effect:
+    return Effect(f"refused: {reason}", _REFUSED, status=CallStatus.REFUSED)
+
+
+def _skipped(reason: str) -> Effect:
+    return Effect(f"not done: {reason}", reason, status=CallStatus.SKIPPED)
 
 
 @dataclass(frozen=True)
@@ -105,14 +119,14 @@ class Performer:
         last = None
         for index, call in enumerate(calls):
             if last and last.drops_rest:
-                feedback = f"not done: {last.drops_rest}"
-            elif effect := await self._step(turn, index, call, page):
-                last, feedback = effect, effect.feedback
+                effect = _skipped(last.drops_rest)
+            elif stepped := await self._step(turn, index, call, page):
+                last = effect = stepped
             elif index == 0 and turn.outcome == Outcome.OPEN:
                 return None
             else:
-                last = Effect(feedback := f"not done: {STEPPED_IN}", STEPPED_IN)
-            self._transcript.update(turn, feedback=[*turn.feedback, feedback])
+                last = effect = _skipped(STEPPED_IN)
+            self._transcript.add_results(turn, [effect.feedback], effect.status)
         return last
 
     async def _step(self, turn: Turn, index: int, call: Call, page: Observation) -> Effect | None:
@@ -145,7 +159,7 @@ class Performer:
         if call.name == "write" and call.is_edit and "edit" not in self._browser.features:
             reason = "this extension would replace the whole text; reload it at chrome://extensions"
         if reason:
-            return Effect(f"refused: {reason}", _REFUSED)
+            return _refused(reason)
         if call.name != "done":
             self._refused_dones = 0
         elif (
@@ -155,16 +169,16 @@ class Performer:
         ):
             self._refused_dones += 1
             ending = f"The model said that it was done, but {reason}." if self._refused_dones >= DONE_REFUSALS else None
-            return Effect(f"refused: {reason}; go on, or give up", _REFUSED, gives_up=ending)
+            return replace(_refused(f"{reason}; go on, or give up"), gives_up=ending)
         return None
 
     def _proposal(self, proposal_id: str, calls: Sequence[Call], warning: str = "") -> Proposal:
         return proposal_of(proposal_id, calls, warning, self.routine.routine.name if self.routine else "")
 
-    def _not_run(self, call: Call, feedback: str, drops_rest: str = FAILED) -> Effect:
+    def _not_run(self, call: Call, effect: Effect) -> Effect:
         """Notes a step that the page or a switch has overtaken, so that the next proposal can say so."""
-        self._overtaken = f"A step was not run ({describe(call)[:200]}), because {feedback.partition(': ')[2]}."
-        return Effect(feedback, drops_rest)
+        self._overtaken = f"A step was not run ({describe(call)[:200]}), because {effect.feedback.partition(': ')[2]}."
+        return effect
 
     async def _call_for(
         self, routine: RoutinePolicy, call: Call, page: Observation, leave: _Leave, is_stale: bool
@@ -172,13 +186,13 @@ class Performer:
         """The routine checks the page once more before a write, and is told what came of each call."""
         prepared = await routine.prepare(call, self._glance if is_stale else None)
         if isinstance(prepared, str):
-            return self._not_run(call, f"failed: {prepared}")
+            return self._not_run(call, _failed(prepared, CallStatus.INTERRUPTED))
         if self._dialogue.inbox.interrupted:  # looking at the page has lifted the extension's own halt
-            effect = Effect(f"not done: {STEPPED_IN}", FAILED)
+            effect = replace(_skipped(STEPPED_IN), drops_rest=FAILED)
         else:
             effect = await self._call(prepared, page, leave)
         has_failed = effect.drops_rest in (FAILED, _REFUSED)
-        routine.performed(call, "unknown" if effect.feedback == UNKNOWN_FEEDBACK else "failed" if has_failed else "ok")
+        routine.performed(call, "unknown" if effect.status == CallStatus.UNKNOWN else "failed" if has_failed else "ok")
         return effect
 
     async def _clear(self, turn: Turn, index: int, call: Call, page: Observation) -> _Leave | Effect:
@@ -202,8 +216,9 @@ class Performer:
             return Concern()
         inspected = await self._browser.inspect(call)
         if inspected.failure is not None:
-            feedback = f"failed: {inspected.failure}"
-            return self._not_run(call, feedback) if inspected.changed else Effect(feedback, FAILED)
+            if inspected.changed:
+                return self._not_run(call, _failed(inspected.failure, CallStatus.INTERRUPTED))
+            return _failed(inspected.failure)
         self._shown = inspected.hits
         if concern := self._autopilot.concern(call, inspected.hits, page):
             return concern
@@ -223,15 +238,19 @@ class Performer:
         inspected = await self._browser.inspect(call)
         if inspected.failure is not None:
             # A routine finds its control afresh, under whatever name the turn's earlier calls have left it.
-            is_final = inspected.changed or not self.routine
-            return self._not_run(call, f"failed: {inspected.failure}") if is_final else _Leave()
+            if self.routine and not inspected.changed:
+                return _Leave()
+            status = CallStatus.INTERRUPTED if inspected.changed else CallStatus.FAILED
+            return self._not_run(call, _failed(inspected.failure, status))
         if self._shown is not None and _identify(self._shown) != _identify(inspected.hits):
-            return self._not_run(call, "failed: the page changed while the user was being asked")
+            return self._not_run(
+                call, _failed("the page changed while the user was being asked", CallStatus.INTERRUPTED)
+            )
         return _Leave(hits=inspected.hits)
 
     def _recheck_switches(self, call: Call, page: Observation) -> Effect | None:
         reason = self.guard.refusal(call, page, self._unseen_sites())
-        return self._not_run(call, f"refused: {reason}", _REFUSED) if reason else None
+        return self._not_run(call, _refused(reason)) if reason else None
 
     def _remember(self, call: Call, hits: Sequence[Hit], page: Observation) -> None:
         """Takes in what the user's answer says about steps like this one, which has run."""
@@ -278,10 +297,10 @@ class Performer:
         if call.name == "ask_user":
             if attended:
                 return Effect("asked the user", "the user was asked", request=call.question, is_question=True)
-            return Effect("failed: nobody is there to ask; go on without, or end the task and say why", FAILED)
+            return _failed("nobody is there to ask; go on without, or end the task and say why")
         files = {file.name: file for file in self._job.files}
         if call.name == "upload" and call.file not in files:
-            return Effect("refused: only files that the user attached to the task can be uploaded", FAILED)
+            return replace(_refused("only files that the user attached to the task can be uploaded"), drops_rest=FAILED)
 
         if refusal := self._recheck_switches(call, page):
             return refusal
@@ -294,13 +313,16 @@ class Performer:
             as_seen=leave.as_seen,
         )
         self._transcript.visit(performed.url)
-        if performed.changed:
-            return self._not_run(call, performed.feedback)
-        if leave.sites is not None and performed.feedback.startswith("refused: that leads to another site"):
-            self._autopilot.was_fenced(call)
         dropped = {"failed": FAILED, "moved": "the page had changed"}.get(performed.result)
+        effect = Effect(performed.feedback, dropped, status=performed.status or infer_status(performed.feedback))
+        if performed.changed:
+            return self._not_run(call, effect)
+        if leave.sites is not None and effect.status == CallStatus.OFF_SITE:
+            self._autopilot.was_fenced(call)
         if not performed.wants_file:
-            return Effect(performed.feedback, dropped)
+            return effect
         if attended and not files:
-            return Effect(f"{performed.feedback}; the user was asked to choose it", dropped, request=CHOOSE_A_FILE)
-        return Effect(f"{performed.feedback}; {'give it with upload' if files else 'none is attached'}", dropped)
+            return replace(
+                effect, feedback=f"{effect.feedback}; the user was asked to choose it", request=CHOOSE_A_FILE
+            )
+        return replace(effect, feedback=f"{effect.feedback}; {'give it with upload' if files else 'none is attached'}")

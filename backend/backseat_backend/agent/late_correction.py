@@ -9,21 +9,23 @@ from collections.abc import Sequence
 
 from sqlmodel import col, select
 
+from backseat_backend.episode.transcript import same_results
 from backseat_shared.errors import BackseatError
 from backseat_shared.lessons.applicability import call_of
-from backseat_shared.lessons.capture import is_hand_over, is_secret, lessons_in, page_of_remark, rejected_by
+from backseat_shared.lessons.capture import is_hand_over, lessons_in, page_of_remark, rejected_by
 from backseat_shared.lessons.grounding import element_named, same_slot
 from backseat_shared.lessons.secrets import holds_secret
 from backseat_shared.lessons.steps import is_press
-from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK
+from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK, is_secret
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.store.edits import Version
 from backseat_shared.store.order import rowid
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, EpisodeStatus, Keep, Lesson, Outcome, Turn
 
-RETOLD = ("position", "calls", "feedback", "remark", "observation", "screenshot")
+RETOLD = ("position", "calls", "feedback", "statuses", "remark", "observation", "screenshot")
 
 
 def revisits_of(store: Store, turns: Sequence[Turn]) -> Sequence[Episode]:
@@ -112,13 +114,13 @@ def _story(
 
     if remark:
         outcome = Outcome.REJECTED if proposed else Outcome.WITHDRAWN
-        add(Actor.POLICY, outcome, calls=proposed, feedback=[OBJECTED] * len(proposed))
+        add(Actor.POLICY, outcome, **same_results(proposed, OBJECTED, CallStatus.OBJECTED))
         add(Actor.USER, Outcome.NOTED, remark=remark)
     elif calls == proposed:  # it takes the correction back, and teaches nothing in its place
-        add(Actor.USER, Outcome.NOTED, calls=calls, feedback=[USER_FEEDBACK] * len(calls))
+        add(Actor.USER, Outcome.NOTED, **same_results(calls, USER_FEEDBACK))
     else:
         corrects = add(Actor.POLICY, Outcome.CORRECTED, calls=proposed) if proposed else None
-        add(Actor.USER, Outcome.SHOWN, calls=calls, feedback=[USER_FEEDBACK] * len(calls), corrects=corrects)
+        add(Actor.USER, Outcome.SHOWN, corrects=corrects, **same_results(calls, USER_FEEDBACK))
     return story
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from backseat_backend.agent import conclusion, loop_detector
-from backseat_backend.agent.browser import DISCONNECTED, Browser, BrowserLost, View
+from backseat_backend.agent.browser import DISCONNECTED, Browser, BrowserLost
 from backseat_backend.agent.conclusion import FINAL_PHASES as FINAL_PHASES
 from backseat_backend.agent.conclusion import Ending
 from backseat_backend.agent.dialogue import Dialogue
@@ -16,22 +16,24 @@ from backseat_backend.agent.locks import until_unlocked
 from backseat_backend.agent.masking import masked
 from backseat_backend.agent.obstacles import UNREADABLE, Obstacles, cause_of
 from backseat_backend.agent.recovery import Recovered
-from backseat_backend.episode.job import Cause, Failed
+from backseat_backend.episode.job import Failed
 from backseat_backend.episode.job import Job as Job
 from backseat_backend.episode.job import Stopped as Stopped
-from backseat_backend.episode.transcript import Transcript
+from backseat_backend.episode.transcript import Transcript, View
 from backseat_backend.matching.models import load_matcher
 from backseat_backend.policy.base import Policy, is_remote
 from backseat_backend.policy.cascade import Cascade, HandOver
-from backseat_backend.policy.routine import RoutinePolicy, sent_by
+from backseat_backend.policy.routine import RoutinePolicy
 from backseat_backend.routines import making
 from backseat_backend.routines.choosing import Choice, choose, routines_in
 from backseat_backend.routines.requests import checked_values, usable_routine
+from backseat_backend.routines.results import sent_by
 from backseat_backend.routines.risks import irreversible_steps
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.messages import Control, UserEvent
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.sites import covers, site_of
 from backseat_shared.store.routines import Current
 from backseat_shared.store.store import Store
@@ -173,8 +175,7 @@ class AgentLoop:
         attached = await self._browser.attach(job.tab_id, job.guard.unattended_on, self._unseen_sites(), job.url)
         self.transcript.visit(job.url or "", attached.url)
         if attached.load_error is not None:
-            cause: Cause = "blocked" if attached.load_error.startswith("that leads to a blocked") else "site"
-            raise Failed(cause, f"Cannot open {job.url}: {attached.load_error}")
+            raise Failed("blocked" if attached.blocked else "site", f"Cannot open {job.url}: {attached.load_error}")
         if job.url:
             self._performer.guard = job.guard.landed_on(attached.url)
         await self._dialogue.show("thinking")
@@ -255,6 +256,7 @@ class AgentLoop:
         columns = {**reply.record, "calls": reply.calls, "seconds": time.monotonic() - started}
         if reply.malformed:
             columns |= {"outcome": Outcome.MALFORMED, "feedback": [f"failed: {reply.malformed}"]}
+            columns["statuses"] = [CallStatus.FAILED]
         self.transcript.visit(*(call.url for call in reply.calls if call.name == "goto_url"))
         return self.transcript.add(self._policy.actor, view, **columns), given.calls
 

@@ -1,17 +1,17 @@
 """Tells going round in circles from doing the same to many items: only the first comes back to the same page."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable
 
 from backseat_shared.prompt.compact import format_reply
+from backseat_shared.protocol.status import NOT_DONE, CallStatus
 from backseat_shared.tables import Turn
 
 WARN_AT = 3
 STOP_AT = 6
 WARNING = "warning: you have done this {count} times on this same page; do something else, or the task will be stopped"
 
-_NO_EFFECT = re.compile(r"(failed|refused|not done):|.*(page unchanged|nothing moved)", re.DOTALL)
+_NO_EFFECT = {*NOT_DONE, CallStatus.UNCHANGED, CallStatus.NOT_SCROLLED}
 
 
 def _page(turn: Turn) -> Hashable:
@@ -36,7 +36,7 @@ class Repeats:
         exactly = step, turn.observation and turn.observation.text
         self._counts[exactly] += 1
         # A clock makes every page's text new, so a run of turns with no effect is counted without it.
-        if all(map(_NO_EFFECT.match, turn.feedback)):
+        if _NO_EFFECT.issuperset(turn.results):
             self._in_vain[step] += 1
         else:
             self._in_vain.clear()

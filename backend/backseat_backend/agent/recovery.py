@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from sqlmodel import select
 
-from backseat_backend.agent.browser import DISCONNECTED, UNKNOWN_FEEDBACK, View
+from backseat_backend.agent.browser import DISCONNECTED, UNKNOWN_FEEDBACK
 from backseat_backend.agent.correction import Correction, salvage
-from backseat_backend.episode.transcript import Transcript
+from backseat_backend.episode.transcript import Transcript, View
 from backseat_shared.protocol.messages import EXTENSION_MESSAGE, Acted, Control, Remarked, Running, UserEvent
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, EpisodeStatus, Outcome, Turn, new_id
 
@@ -28,8 +29,8 @@ def _close_what_was_cut_short(transcript: Transcript) -> None:
             proposal = next((each for each in transcript.turns if each.id == turn.corrects), None)
             Correction.conclude(transcript, turn, proposal)
         elif performing and turn is transcript.turns[-1] and (left := len(turn.calls) - len(turn.feedback)):
-            rest = ["not done: the backend had stopped"] * (left - 1)
-            transcript.update(turn, feedback=[*turn.feedback, UNKNOWN_FEEDBACK, *rest])
+            transcript.add_results(turn, [UNKNOWN_FEEDBACK], CallStatus.UNKNOWN)
+            transcript.add_results(turn, ["not done: the backend had stopped"] * (left - 1), CallStatus.SKIPPED)
 
 
 def recover(store: Store, running: Running, profile: str) -> Recovered | None:

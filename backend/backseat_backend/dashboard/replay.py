@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from backseat_backend.dashboard.corrections import missing_lesson, missing_lesson_of_edit
-from backseat_backend.episode.transcript import SECRET_FEEDBACK, SECRET_IN_WORDS
+from backseat_backend.episode.transcript import SECRET_IN_WORDS
 from backseat_backend.policy import lessons
 from backseat_backend.wording import describe
 from backseat_shared.lessons.grounding import element_named
@@ -11,6 +11,7 @@ from backseat_shared.prompt.conversation import in_words, since_the_reply
 from backseat_shared.protocol.api import Replay, SignalRow, Taught, TaughtLesson, TurnRow
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Box, Observation
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.store.edits import Version
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, Signal, Turn
@@ -27,7 +28,7 @@ def _mark(call: Call, page: Observation | None) -> Box | None:
 
 
 def _in_words(turn: Turn) -> list[str]:
-    secret = {index for index, line in enumerate(turn.feedback) if line == SECRET_FEEDBACK}
+    secret = {index for index, status in enumerate(turn.results) if status == CallStatus.SECRET}
     return [SECRET_IN_WORDS if index in secret else describe(call) for index, call in enumerate(turn.calls)]
 
 

@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 from backseat_backend.wording import describe
 from backseat_shared.protocol.messages import LogLine
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.tables import Actor, Turn
 
 SECRET_FEEDBACK = "done by the user; the text is secret"
@@ -21,7 +22,7 @@ def log_lines(turn: Turn, has_picture: bool) -> Iterator[LogLine]:
         text = describe(call) if call else "The model gave no valid call"
         if turn.actor != Actor.USER:
             yield line(actor="agent", text=text, detail=feedback[:LOG_DETAIL])
-        elif feedback == SECRET_FEEDBACK:
+        elif turn.results[index] == CallStatus.SECRET:
             yield line(actor="user", text=SECRET_IN_WORDS, detail="not recorded")
         else:
             yield line(actor="user", text=text, detail="")

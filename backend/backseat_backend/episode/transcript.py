@@ -7,7 +7,6 @@ from typing import Any
 
 from sqlmodel import SQLModel, col, update
 
-from backseat_backend.agent.browser import View
 from backseat_backend.episode.job import Cause
 from backseat_backend.episode.log_lines import LOG_DETAIL as LOG_DETAIL
 from backseat_backend.episode.log_lines import SECRET_FEEDBACK as SECRET_FEEDBACK
@@ -15,8 +14,10 @@ from backseat_backend.episode.log_lines import SECRET_IN_WORDS as SECRET_IN_WORD
 from backseat_backend.episode.log_lines import log_lines
 from backseat_backend.episode.redactor import Redactor
 from backseat_shared.prompt.context import Context, Step
+from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.messages import Acted, LogLine, UserEvent
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.sites import site_of
 from backseat_shared.store.screenshots import name_of
 from backseat_shared.store.store import Store, earlier_screenshots, history_of
@@ -26,11 +27,22 @@ PICTURES_KEPT = 32
 
 
 @dataclass(frozen=True)
+class View:
+    observation: Observation
+    screenshot: bytes | None
+
+
+@dataclass(frozen=True)
 class _Digest:
     """What the panel and the prompt make of one turn. It is worked out again only when the turn changes."""
 
     lines: list[LogLine]
     steps: list[Step]
+
+
+def same_results(calls: list[Call], feedback: str, status: CallStatus = CallStatus.OK) -> dict[str, Any]:
+    """Returns the columns of a turn whose calls all came to the same."""
+    return {"calls": calls, "feedback": [feedback] * len(calls), "statuses": [status] * len(calls)}
 
 
 def _sites_on(observation: Observation | None) -> set[str]:
@@ -147,6 +159,11 @@ class Transcript:
         turn.sqlmodel_update(columns)
         self._note_change(turn)
         self._save(turn)
+
+    def add_results(self, turn: Turn, feedback: Sequence[str], status: CallStatus) -> None:
+        """Records what came of the turn's next calls."""
+        statuses = [*turn.results, *(status for _ in feedback)]
+        self.update(turn, feedback=[*turn.feedback, *feedback], statuses=statuses)
 
     def set_next_state(self, turn: Turn, view: View) -> None:
         self.update(turn, next_observation=view.observation, next_screenshot=self._keep(view))

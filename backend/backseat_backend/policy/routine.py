@@ -10,11 +10,13 @@ from backseat_backend.policy.base import Reply
 from backseat_backend.routines.describing import describe_step
 from backseat_backend.routines.making import moves_of
 from backseat_backend.routines.progress import Progress
+from backseat_backend.routines.results import sent_by
 from backseat_backend.routines.risks import has_turned_harmful
 from backseat_backend.routines.searching import Search
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Done, GotoUrl
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.status import ERRORS, REFUSALS, CallStatus
 from backseat_shared.routines.expectations import holds_value, unmet, wrong_record
 from backseat_shared.routines.grounding import Grounded, ground, is_filling
 from backseat_shared.routines.page import Page
@@ -141,13 +143,15 @@ class RoutinePolicy:
         return None if first is None else self._unless_tried_in_vain(first)
 
     def _unless_tried_in_vain(self, index: int) -> Stuck | None:
-        lines = [line for turn in self._transcript.turns[-1:] if turn.routine for line in turn.feedback]
-        failure = next((line for line in lines if line.startswith(("failed", "refused", "unknown"))), "")
-        self._tries[index] += bool(failure)
-        call = self._progress.step(index).call
-        is_final = failure.startswith("refused") or (call.name == "write" and call.is_edit)  # it may have half run
-        if failure and (self._tries[index] >= MAX_TRIES or is_final):
-            return self._stuck(index, failure.partition(": ")[2])
+        turns = self._transcript.turns
+        results = zip(turns[-1].results, turns[-1].feedback, strict=True) if turns and turns[-1].routine else ()
+        for status, feedback in results:
+            if status in {*ERRORS, *REFUSALS, CallStatus.UNKNOWN}:
+                self._tries[index] += 1
+                call = self._progress.step(index).call
+                is_final = status in REFUSALS or (call.name == "write" and call.is_edit)  # it may have half run
+                is_stuck = is_final or self._tries[index] >= MAX_TRIES
+                return self._stuck(index, feedback.partition(": ")[2]) if is_stuck else None
         return None
 
     def _is_needless(self, index: int, page: Page) -> bool:
@@ -287,11 +291,3 @@ class RoutinePolicy:
                 self._store.routines.revise(self.routine, body, episode_id)
                 return True
         return False
-
-
-def sent_by(run: RoutineRun) -> str:
-    """Says what a run that did not reach its end has written."""
-    numbers = ", ".join(f"{n} ({count} times)" if count > 1 else str(n) for n, count in Counter(run.sent).items())
-    sent = f"Already sent: step {numbers}." if run.sent else "" if run.sending else "Nothing was sent."
-    unknown = f"Whether step {run.sending} was sent is unknown: look before you do it again." if run.sending else ""
-    return " ".join(filter(None, [sent, unknown]))

@@ -12,7 +12,6 @@ from typing import Any, Protocol
 
 import playwright.async_api
 
-from backseat_backend.agent.browser import UNKNOWN_FEEDBACK
 from backseat_backend.envs import miniwob
 from backseat_backend.envs.task_files import Task
 from backseat_backend.policy.base import Reply, Respond
@@ -24,6 +23,7 @@ from backseat_backend.signals.judge import pages_of
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import Done
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.store.sites import Rules
 from backseat_shared.tables import Actor, SiteRule
 
@@ -201,7 +201,7 @@ async def _fault_in(throwaway: Throwaway, trial: Trial, cause: Cause | None) -> 
     if cause == Cause.BROWSER or (cause is None and trial.task.miniwob):
         return None
     turns = trial.transcript.turns if trial.transcript else []
-    if any(line == UNKNOWN_FEEDBACK or "page is not responding" in line for turn in turns for line in turn.feedback):
+    if any(status in (CallStatus.UNKNOWN, CallStatus.UNRESPONSIVE) for turn in turns for status in turn.results):
         return "The page did not answer a call."
     try:
         async with asyncio.timeout(PROBE_SECONDS):

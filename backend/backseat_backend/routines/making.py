@@ -32,7 +32,9 @@ SWITCHED_OFF = "Nothing is learned here: this site is blocked, or has storing or
 def moves_of(turns: Sequence[Turn], events: Sequence[Event]) -> list[Move]:
     wanted = {each for turn in turns for each in turn.events}
     acted = {e.id: Acted.model_validate(e.payload) for e in events if e.id in wanted and e.payload["type"] == "acted"}
-    done = [Done(e.calls, e.feedback, e.observation, e.next_observation, e.events) for e in turns if e.feedback]
+    done = [
+        Done(e.calls, e.feedback, e.observation, e.next_observation, e.events, e.statuses) for e in turns if e.feedback
+    ]
     return moves_in(done, acted)
 
 

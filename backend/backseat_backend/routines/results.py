@@ -3,14 +3,14 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from backseat_backend.policy.routine import sent_by
 from backseat_backend.routines.rows import Row
 from backseat_shared.protocol.base import Wire
 from backseat_shared.store.store import Store
-from backseat_shared.tables import RunState
+from backseat_shared.tables import RoutineRun, RunState
 
 Status = Literal["done", "skipped", "failed", "partly", "unknown", "pending"]
 
@@ -74,3 +74,11 @@ def results_table(rows: Sequence[Row], results: Sequence[Result]) -> str:
     for row, result in zip(rows, results, strict=True):
         table.writerow([row.line, *map(_as_text, [*row.values.values(), result.status, result.answer, result.reason])])
     return text.getvalue()
+
+
+def sent_by(run: RoutineRun) -> str:
+    """Says what a run that did not reach its end has written."""
+    numbers = ", ".join(f"{n} ({count} times)" if count > 1 else str(n) for n, count in Counter(run.sent).items())
+    sent = f"Already sent: step {numbers}." if run.sent else "" if run.sending else "Nothing was sent."
+    unknown = f"Whether step {run.sending} was sent is unknown: look before you do it again." if run.sending else ""
+    return " ".join(filter(None, [sent, unknown]))

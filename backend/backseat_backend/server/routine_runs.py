@@ -14,9 +14,8 @@ from backseat_backend.agent.loop import AgentLoop
 from backseat_backend.episode.job import Job, RoutineRequest
 from backseat_backend.episode.transcript import Transcript
 from backseat_backend.policy.base import Respond
-from backseat_backend.policy.routine import sent_by
 from backseat_backend.routines.requests import checked_values, sentence_of, usable_routine
-from backseat_backend.routines.results import BY_HAND, STATUS_OF, Result, earlier_result
+from backseat_backend.routines.results import BY_HAND, STATUS_OF, Result, earlier_result, sent_by
 from backseat_backend.routines.risks import irreversible_steps
 from backseat_backend.safety.guard import Guard
 from backseat_backend.server.browsers import Seats

@@ -27,7 +27,7 @@ from backseat_shared.tables import Actor, Episode, EpisodeStatus, Outcome, Quest
 
 log = logging.getLogger(__name__)
 
-RULES_VERSION = 3
+RULES_VERSION = 4
 """Raise it when the rules change, and every stored episode is read again."""
 POLL_SECONDS = 0.5
 SILENCE_SECONDS = 300

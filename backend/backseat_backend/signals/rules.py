@@ -10,6 +10,7 @@ from backseat_backend.signals.undo import undoing
 from backseat_backend.wording import describe
 from backseat_shared.lessons.capture import is_answer, is_hand_over
 from backseat_shared.prompt.budget import cut
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.tables import Actor, Episode, Event, Outcome, Signal, Source, Turn
 
 RULED = (Source.USER, Source.PAGE)
@@ -20,7 +21,7 @@ _COMPLAINT = re.compile(
     r"|\bplease (correct|fix|enter a|fill|select an?|choose an?)\b|\b(went wrong|could not be|already exists)\b",
     re.IGNORECASE,
 )
-_NOT_THE_POLICYS = ("unknown", "failed: the page changed", "failed: the debugger", "failed: the tab that")
+_NOT_THE_POLICYS = {CallStatus.UNKNOWN, CallStatus.INTERRUPTED, CallStatus.UNRESPONSIVE}
 
 Finding = tuple[str, float | None, str]
 """Its kind, its value, and the reason."""
@@ -49,18 +50,14 @@ def _complaint(turn: Turn) -> str | None:
 
 
 def _pages_answer(turn: Turn) -> Iterator[Finding]:
-    if any(line.startswith(_NOT_THE_POLICYS) for line in turn.feedback):
+    if _NOT_THE_POLICYS.intersection(results := turn.results):
         return
-    if failure := next((line for line in turn.feedback if line.startswith("failed")), None):
-        yield "error", -1, cut(failure, MESSAGE_LENGTH)
+    if CallStatus.FAILED in results:
+        yield "error", -1, cut(turn.feedback[results.index(CallStatus.FAILED)], MESSAGE_LENGTH)
     elif complaint := _complaint(turn):
         yield "validation", -1, f"The page said: {complaint}"
-    elif turn.feedback and all(_did_nothing(line) for line in turn.feedback):
+    elif set(results) == {CallStatus.UNCHANGED}:
         yield "no change", -1, "Nothing on the page changed."
-
-
-def _did_nothing(feedback: str) -> bool:
-    return re.fullmatch(r"[^;]*; page unchanged(;.*)?", feedback) is not None
 
 
 def _remark_on(turn: Turn, turns: Sequence[Turn]) -> Turn | None:

@@ -15,6 +15,7 @@ from playwright.async_api import Locator, Page
 from backseat_backend.cli.console import say
 from backseat_backend.episode.job import Job
 from backseat_backend.harness.simulated_user import SimulatedUser
+from backseat_shared.protocol.status import NOT_TRIED
 from scripts.benchmarks.apps import DJANGO_PASSWORD, django_admin
 from scripts.benchmarks.corrections.bench import Bench, Record
 from scripts.benchmarks.figure import Figure
@@ -86,7 +87,7 @@ async def _episode(bench: Bench, admin: str, username: str, task: str) -> dict[s
     await bench.browser.open(admin)
     transcript = await user.supervise(bench.browser.connection.start(Job(task, 12, lessons=False)), answer)
     bench.train()
-    turns = sum(bool(turn.feedback) and not turn.feedback[0].startswith("not done") for turn in transcript.turns)
+    turns = sum(bool(turn.feedback) and turn.results[0] not in NOT_TRIED for turn in transcript.turns)
     return {"corrections": corrections, "turns": turns, "done": is_done()}
 
 

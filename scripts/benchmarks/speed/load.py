@@ -19,12 +19,12 @@ import httpx2
 import psutil
 from PIL import Image
 
-from backseat_backend.agent.browser import Browser, View
+from backseat_backend.agent.browser import Browser
 from backseat_backend.agent.loop import AgentLoop
 from backseat_backend.cli.console import say
 from backseat_backend.cli.wiring import load_model, trainer_process
 from backseat_backend.episode.job import Job
-from backseat_backend.episode.transcript import Transcript
+from backseat_backend.episode.transcript import Transcript, View
 from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.safety.guard import Guard
 from backseat_backend.server.app import serving

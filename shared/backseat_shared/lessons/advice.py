@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from backseat_shared.lessons.alignment import Alignment, align
 from backseat_shared.lessons.applicability import call_of, has_cue, is_left_open, role_of
-from backseat_shared.lessons.capture import is_secret
 from backseat_shared.lessons.conflicts import is_set, reconcile
 from backseat_shared.lessons.copying import retyped
 from backseat_shared.lessons.grounding import element_named, moved, picked_by
@@ -20,15 +19,15 @@ from backseat_shared.lessons.steps import (
     is_box,
     is_filling,
     is_press,
-    performed_in,
     sending_index,
 )
 from backseat_shared.lessons.tokens import contains, tokens_of
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
-from backseat_shared.prompt.steps import OBJECTED, Step
+from backseat_shared.prompt.steps import Step, is_secret
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.status import ERRORS, REFUSALS, CallStatus
 from backseat_shared.tables import Keep, Lesson
 from backseat_shared.text.mentions import mentions
 
@@ -86,12 +85,12 @@ def _fresh_call(lesson: Lesson, taught: Call, alignment: Alignment, context: Con
 def _was_turned_down(call: Call, history: Sequence[Step], page: Observation) -> bool:
     """Tells whether the call failed, or was in a proposal that the user rejected for no other step's fault."""
     for step, after in pairwise([*history, Step()]):
-        for made, feedback in step.results():
-            if made == call and feedback == OBJECTED:
+        for made, status in step.call_statuses():
+            if made == call and status == CallStatus.OBJECTED:
                 remark = after.remark or ""
                 if is_about(remark, call, page) or not mentions(remark, page.elements):
                     return True
-            elif made == call and feedback.startswith(("failed", "refused")):
+            elif made == call and status in ERRORS | REFUSALS:
                 return True
     return False
 
@@ -99,7 +98,7 @@ def _was_turned_down(call: Call, history: Sequence[Step], page: Observation) -> 
 def _standing(lesson: Lesson, taught: Call, call: Call, history: Sequence[Step], page: Observation) -> Advice | None:
     """Returns None if the episode is past this lesson, so that it is applied once at most."""
     here = [step for step in history if step.observation is None or pages_alike(step.observation, page)]
-    made = [each for step in here for each in performed_in(step)]
+    made = [each for step in here for each in step.performed()]
     if _was_turned_down(call, history, page):
         return None
     if not is_filling(call, page):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from backseat_shared.lessons.capture import is_secret
 from backseat_shared.lessons.copying import afresh, copies_in
 from backseat_shared.lessons.grounding import (
     CHOICE_ROLES,
@@ -16,6 +15,7 @@ from backseat_shared.lessons.grounding import (
     spoken,
 )
 from backseat_shared.lessons.similarity import VERBS, meaning, pages_alike, same_kind
+from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import Call, Click, Select, Write, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.tables import Lesson

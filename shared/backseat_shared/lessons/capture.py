@@ -7,9 +7,10 @@ from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.grounding import element_named, same_slot
 from backseat_shared.lessons.secrets import holds_secret
 from backseat_shared.lessons.sign_in import sign_in_elements
-from backseat_shared.prompt.steps import MASK, USER_FEEDBACK, is_masked
+from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.sites import site_of
 from backseat_shared.tables import Actor, Episode, EpisodeStatus, Lesson, Outcome, Turn
 
@@ -24,14 +25,6 @@ def is_hand_over(page: Observation | None) -> bool:
     # A box for signing in, on a page that offers other things too, leaves those to be taught.
     others = [each for each in page.elements if each.role != "link" and each not in form]
     return page.obstacle in ("login", "captcha") or (bool(form) and len(others) <= 2)
-
-
-def is_secret(call: Call, page: Observation) -> bool:
-    """It types a secret, masked or one that the user had spelled out."""
-    if any(MASK in (getattr(call, name, None) or "") for name in ("passage", "url", "text")):
-        return True
-    field = element_named(target_of(call), page)
-    return is_masked(call) or (call.name == "write" and field is not None and "secret" in field.states)
 
 
 def departures(calls: Sequence[Call], proposed: Sequence[Call], page: Observation) -> list[Call]:
@@ -134,8 +127,7 @@ def _against_calls(turn: Turn, turns: Sequence[Turn], page: Observation) -> str:
     """Returns why the user's steps are no lesson. It is "" if they are one, or only did what was proposed."""
     if any(_of_calls(turn, turns)):
         return ""
-    is_withheld = any(line.startswith(f"{USER_FEEDBACK};") for line in turn.feedback)  # its text was not recorded
-    if is_withheld or any(is_secret(call, page) for call in turn.calls):
+    if CallStatus.SECRET in turn.results or any(is_secret(call, page) for call in turn.calls):
         return "what goes into a secret field is never learned"
     form = [each.name for each in sign_in_elements(page)]
     if is_hand_over(page) or is_hand_over(turn.next_observation) or any(target_of(e) in form for e in turn.calls):

@@ -16,7 +16,6 @@ from backseat_shared.lessons.steps import (
     is_enter,
     is_filling,
     is_press,
-    performed_in,
     sending_index,
 )
 from backseat_shared.lessons.tokens import contains
@@ -130,7 +129,7 @@ def amended(
     fillings = [(each, each.call) for each in advice if each.call and is_filling(each.call, page)]
     presses = [(each, each.call) for each in advice if each.call and is_press(each.call, page)]
     done = [call for each, call in fillings if each.is_done] + [
-        call for step in context.history for call in performed_in(step)
+        call for step in context.history for call in step.performed()
     ]
 
     index = first_press(result, page)

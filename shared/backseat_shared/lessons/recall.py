@@ -8,7 +8,6 @@ from backseat_shared.lessons.grounding import element_named, gist, peers_of, pic
 from backseat_shared.lessons.similarity import pages_alike
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
-from backseat_shared.prompt.steps import NO_EFFECT
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.tables import Keep, Lesson
@@ -29,9 +28,8 @@ def is_settled(lesson: Lesson, call: Call, context: Context) -> bool:
     """This episode has decided that already, or the page is as the lesson would leave it."""
     page, taught = context.observation, call_of(lesson)
     for step in context.history:
-        made = [each for each, feedback in step.results() if each and not feedback.startswith(NO_EFFECT)]
         is_here = step.observation is None or pages_alike(step.observation, page)
-        if is_here and any(same_slot(call, each, page) for each in made):
+        if is_here and any(same_slot(call, each, page) for each in step.performed()):
             return True
     if role_of(call, page) in ("checkbox", "switch") and taught:
         return is_set(call, page) != is_set(taught, lesson.page)

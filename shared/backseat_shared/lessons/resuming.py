@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from backseat_shared.lessons.applicability import is_negative
-from backseat_shared.lessons.capture import is_secret
 from backseat_shared.lessons.grounding import element_named, moved
 from backseat_shared.lessons.steps import (
     are_rivals,
@@ -13,10 +12,9 @@ from backseat_shared.lessons.steps import (
     is_already_so,
     is_filling,
     is_press,
-    performed_in,
     sending_index,
 )
-from backseat_shared.prompt.steps import Step, place_of
+from backseat_shared.prompt.steps import Step, is_secret, place_of
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.tables import Actor, Outcome, Turn
@@ -28,7 +26,7 @@ def _interrupted(turns: Sequence[Turn], page: Observation) -> Turn | None:
     for turn in reversed(turns):
         if turn.actor == Actor.USER or turn.outcome in (Outcome.WITHDRAWN, Outcome.MALFORMED):
             continue
-        if performed_in(Step(turn.calls, turn.feedback)):
+        if Step(turn.calls, turn.feedback, statuses=turn.statuses).performed():
             return None
         if turn.outcome == Outcome.REJECTED or not turn.feedback:
             return turn if turn.observation and place_of(turn.observation) == place_of(page) else None

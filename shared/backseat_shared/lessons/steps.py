@@ -6,16 +6,11 @@ from backseat_shared.lessons.applicability import role_of
 from backseat_shared.lessons.conflicts import is_set
 from backseat_shared.lessons.grounding import CHOICE_ROLES, element_named, peers_of, same_slot
 from backseat_shared.lessons.tokens import contains
-from backseat_shared.prompt.steps import NO_EFFECT, Step
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Element, Observation
 from backseat_shared.text.mentions import mentions
 
 BOX_ROLES = ("checkbox", "switch", "menuitemcheckbox")
-
-
-def performed_in(step: Step) -> list[Call]:
-    return [call for call, feedback in step.results() if call and not feedback.startswith(NO_EFFECT)]
 
 
 def is_box(call: Call, page: Observation) -> bool:

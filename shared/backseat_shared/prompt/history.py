@@ -8,7 +8,6 @@ from itertools import groupby
 from backseat_shared.prompt.budget import CountTokens, cost, cut, largest
 from backseat_shared.prompt.compact import format_call, quote
 from backseat_shared.prompt.steps import (
-    NO_EFFECT,
     READ_PREFIX,
     Place,
     Step,
@@ -20,6 +19,7 @@ from backseat_shared.prompt.steps import (
 from backseat_shared.prompt.summary import Readings, Tally, phrases, readings_of, tallies_of
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.status import NOT_DONE, statuses_of
 
 FEEDBACK_NEW, FEEDBACK_OLD, BRIEF = 512, 300, 80
 NEWEST_SHARE = 0.6
@@ -36,14 +36,11 @@ class _Entry:
     did: str
     feedback: str
     page: Observation | None
+    worked: bool
 
     @cached_property
     def place(self) -> Place | None:
         return place_of(self.page) if self.page else None
-
-    @cached_property
-    def worked(self) -> bool:
-        return self.call is not None and not self.feedback.startswith(NO_EFFECT)
 
     @cached_property
     def readings(self) -> Readings:
@@ -73,6 +70,7 @@ def _entries(history: Sequence[Step], now: Observation) -> Iterator[_Entry]:
     for number, step in enumerate(history):
         length = FEEDBACK_NEW if number == len(history) - 1 else FEEDBACK_OLD
         after = next(filter(None, pages[number + 1 :]), now)
+        statuses = statuses_of(step.feedback, step.statuses)
         for position, (call, feedback) in enumerate(step.results(), start=1):
             if (text := text_read(call, feedback)) is not None:
                 feedback = f"{READ_PREFIX}{len(text.splitlines())} lines"
@@ -80,7 +78,8 @@ def _entries(history: Sequence[Step], now: Observation) -> Iterator[_Entry]:
             if position == len(step.feedback):
                 feedback += _passing_message(step.observation, after, now)
             did = cut(format_call(call), FEEDBACK_OLD) if call else "(no call)"
-            yield _Entry(number, call, did, feedback, step.observation)
+            worked = call is not None and statuses[position - 1] not in NOT_DONE
+            yield _Entry(number, call, did, feedback, step.observation, worked)
 
 
 def remark_lines(history: Sequence[Step]) -> list[str]:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from backseat_shared.prompt.budget import cut
-from backseat_shared.protocol.calls import Call
+from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.status import NOT_DONE, CallStatus, statuses_of
 
 READ_PREFIX = "read: "
 USER_FEEDBACK = "done by the user"
@@ -29,6 +30,14 @@ class Step:
     remark: str | None = None
     observation: Observation | None = None
     """The page on which the calls were made."""
+    statuses: Sequence[CallStatus] = field(default=(), compare=False)
+
+    def call_statuses(self) -> Iterator[tuple[Call | None, CallStatus]]:
+        """Yields each call that `results` does, with its status."""
+        return zip_longest(self.calls[: len(self.feedback)], statuses_of(self.feedback, self.statuses))
+
+    def performed(self) -> list[Call]:
+        return [call for call, status in self.call_statuses() if call and status not in NOT_DONE]
 
     def results(self) -> Iterator[tuple[Call | None, str]]:
         """Each feedback with its call. A malformed reply has none, and a call that was only proposed is left out."""
@@ -78,3 +87,11 @@ def short_names(pages: Sequence[Observation]) -> dict[Place, str]:
         return re.sub(r"^[^/]*(?=/.)", "", address_of(page))
 
     return {place: cut(name(page), 40) for place, page in distinct.items()}
+
+
+def is_secret(call: Call, page: Observation) -> bool:
+    """Tells whether the call types a secret: a masked one, or one that the user had spelled out."""
+    if any(MASK in (getattr(call, name, None) or "") for name in ("passage", "url", "text")):
+        return True
+    element = next((each for each in page.elements if each.name == target_of(call)), None)
+    return is_masked(call) or (call.name == "write" and element is not None and "secret" in element.states)

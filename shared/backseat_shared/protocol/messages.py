@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints, TypeAdapter
 from backseat_shared.protocol.base import Wire
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Dialog, Hit, Observation
+from backseat_shared.protocol.status import CallStatus
 
 PROTOCOL_VERSION = 1
 MAX_MESSAGE_BYTES = 16 * 2**20
@@ -109,6 +110,7 @@ class Attached(_Answer):
     type: Literal["attached"] = "attached"
     url: str = Field(default="", description="Where the tab is")
     load_error: str | None = Field(default=None, description="Why the address that it was to open did not load")
+    blocked: bool = Field(default=False, description="The reason is that it leads to a blocked site")
 
 
 class Observed(_Answer):
@@ -121,6 +123,7 @@ class Performed(_Answer):
     type: Literal["performed"] = "performed"
     feedback: str
     result: Literal["ok", "moved", "failed"] = Field(description="moved: another page or a dialog came up")
+    status: CallStatus | None = Field(default=None, description="What came of it. Older extensions send none")
     url: str = Field(default="", description="Where the task is now")
     wants_file: bool = Field(default=False, description="The page asked for a file; its chooser was kept shut")
     changed: bool = Field(default=False, description="It was not tried: the page is not the one that it was made for")

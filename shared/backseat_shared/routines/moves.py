@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from backseat_shared.lessons.capture import is_hand_over, is_secret
-from backseat_shared.prompt.steps import NO_EFFECT
+from backseat_shared.lessons.capture import is_hand_over
+from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import AskUser, Call, Select, target_of
 from backseat_shared.protocol.messages import Acted
 from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.protocol.status import NOT_DONE, CallStatus, statuses_of
 from backseat_shared.routines.page import Page
 from backseat_shared.routines.paging import turns_the_page
 
@@ -25,6 +26,7 @@ class Done:
     page: Observation | None
     next_page: Observation | None
     events: Sequence[str] = ()
+    statuses: Sequence[CallStatus] = ()
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,8 @@ def _performed(turn: Done, events: Mapping[str, Acted]) -> list[tuple[Call, Obse
         }
         acted = [(each.call, each.before, each.secret) for each in own if each.id not in firsts]
     else:
-        results = zip(turn.calls, turn.feedback, strict=False)
-        acted = [(call, turn.page, False) for call, line in results if turn.page and not line.startswith(NO_EFFECT)]
+        results = zip(turn.calls, statuses_of(turn.feedback, turn.statuses), strict=False)
+        acted = [(call, turn.page, False) for call, status in results if turn.page and status not in NOT_DONE]
     return [
         (AskUser(question=f"Fill in “{target_of(call)}” yourself, then resume."), page)
         if secret or is_secret(call, page)

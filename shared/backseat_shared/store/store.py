@@ -38,9 +38,8 @@ from backseat_shared.tables import (
 
 def history_of(turns: Sequence[Turn]) -> list[Step]:
     """A proposal that never ran and drew no remark leaves no trace, so a correction is learned on its prompt."""
-    return [
-        Step(turn.calls, turn.feedback, turn.remark, turn.observation) for turn in turns if turn.feedback or turn.remark
-    ]
+    traced = (turn for turn in turns if turn.feedback or turn.remark)
+    return [Step(turn.calls, turn.feedback, turn.remark, turn.observation, turn.statuses) for turn in traced]
 
 
 def earlier_screenshots(turns: Sequence[Turn], screenshots: int) -> list[str]:

@@ -160,7 +160,7 @@ def with_values(sample: Sample, fresh: dict[str, str]) -> Sample:
 
     def swap(part: Any) -> Any:
         if isinstance(part, dict):
-            return {key: each if key in ("role", "states") else swap(each) for key, each in part.items()}
+            return {key: each if key in ("role", "states", "statuses") else swap(each) for key, each in part.items()}
         if isinstance(part, list | tuple):
             return [*map(swap, part)]
         return swapped(part, fresh) if isinstance(part, str) else part

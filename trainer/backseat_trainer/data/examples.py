@@ -6,12 +6,13 @@ from datetime import datetime
 from itertools import groupby
 
 from backseat_shared.lessons.applicability import PRESSED_ROLES, call_of, role_of
-from backseat_shared.lessons.capture import departures, is_secret
+from backseat_shared.lessons.capture import departures
 from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.lessons.recall import in_force
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
+from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Done
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.sites import site_of

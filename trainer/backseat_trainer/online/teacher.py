@@ -7,7 +7,6 @@ from random import Random
 
 import torch
 
-from backseat_shared.lessons.capture import is_secret
 from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.model.constraint import OutsideGrammar, spell
 from backseat_shared.model.encode import Encoded, encode
@@ -17,6 +16,7 @@ from backseat_shared.model.score import Prepared, distributions, prepare, prepar
 from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
+from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.tables import Turn
 from backseat_trainer.data.examples import Attempt, Example

@@ -1,6 +1,7 @@
 """What a warm start may take from the user's own stores. Each gives samples by their turn's id."""
 
-from backseat_shared.lessons.capture import is_secret
+from backseat_shared.prompt.steps import is_secret
+from backseat_shared.protocol.status import NOT_DONE
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, EpisodeStatus, Outcome
 from backseat_trainer.data.examples import example_of
@@ -31,7 +32,7 @@ def solved_elsewhere(store: Store, model_name: str, screenshots: int = 1) -> dic
             page, performed = turn.observation, turn.outcome in (Outcome.ALLOWED, Outcome.UNATTENDED)
             if page is None or turn.actor != Actor.POLICY or not performed or "/miniwob/" in page.url:
                 continue
-            failed = any(line.startswith(("failed", "refused", "not done")) for line in turn.feedback)
+            failed = not NOT_DONE.isdisjoint(turn.results)
             wrong = failed or (experience.merit(turn.id).reward or 0) < 0 or turn.id in experience.withdrawn
             if not wrong and not any(is_secret(call, page) for call in turn.calls):
                 found[turn.id] = sample_of(store, turn.id, screenshots)
