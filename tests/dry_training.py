@@ -3,14 +3,14 @@
 from types import SimpleNamespace
 
 import torch
-
-from backseat_shared.prompt.compact import format_reply, parse_reply
-from backseat_shared.prompt.context import Context, build_prompt
-from backseat_trainer import drilling, mending, warmstart
 from backseat_trainer.examples import Example
 from backseat_trainer.optimiser import Optimiser
 from backseat_trainer.rehearsal import shipped_rehearsal
 from backseat_trainer.samples import Sample
+
+from backseat_shared.prompt.compact import format_reply, parse_reply
+from backseat_shared.prompt.context import Context, build_prompt
+from backseat_trainer import drilling, mending, warmstart
 from page_states import choice_page, element, observation
 
 SAMPLES = shipped_rehearsal()

@@ -3,7 +3,8 @@
 import asyncio
 import gc
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import TypeVar
 
 from backseat_shared.errors import StoreError
 from backseat_shared.store.activity import Activity
@@ -12,6 +13,7 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS, COLLECT_SECONDS = 2.0, 300
 _NEVER = 2**30
+Result = TypeVar("Result")
 
 
 async def keep_doing(chore: Callable[[], Awaitable[None]], consequence: str) -> None:
@@ -44,3 +46,15 @@ async def collect_garbage_when_idle(activity: Activity) -> None:
             gc.collect()
     finally:
         gc.set_threshold(young, middle, old)
+
+
+async def together(work: Sequence[Coroutine[None, None, Result]]) -> list[Result]:
+    """Runs the coroutines at once. If one fails, or this is cancelled, the others have ended before it does."""
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            if not task.cancelling():
+                task.cancel()
+        await asyncio.wait(tasks)

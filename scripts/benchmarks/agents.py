@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 import openai
+from backseat_backend.cli.pupils import Pupils
 
 from backseat_backend.cli.console import say, show_logs
-from backseat_backend.cli.pupils import Pupils
 from backseat_backend.envs.exercise import Demonstrator
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extracting, unextracted

@@ -8,7 +8,7 @@ from statistics import fmean
 import torch
 
 from backseat_backend.cli.console import say
-from backseat_backend.cli.practice import a_trainer
+from backseat_backend.cli.wiring import a_trainer
 from backseat_backend.envs.task_files import miniwob_tasks
 from backseat_backend.policy.base import Respond
 from backseat_backend.policy.local import LocalPolicy

@@ -57,7 +57,8 @@ class _OldPaths(MetaPathFinder, Loader):
 
 def keep_old_names(package: str) -> None:
     table = tomllib.loads((files(package) / "moved.toml").read_text("utf-8"))
-    MOVED_MODULES.update({f"{package}.{old}": new and f"{package}.{new}" for old, new in table["modules"].items()})
+    for old, new in table["modules"].items():
+        MOVED_MODULES[f"{package}.{old}"] = f"{package}.{new}" if new and not new.startswith("backseat_") else new
     MOVED_NAMES.update({f"{package}.{module}": names for module, names in table["names"].items()})
 
 

@@ -2,11 +2,13 @@
 
 import os
 import tempfile
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from filelock import AcquireReturnProxy, FileLock, Timeout
 
+from backseat_shared.errors import BackseatError
 from backseat_shared.faults import name_file_fault, naming_faults
 
 
@@ -51,3 +53,11 @@ class StoreLock(FileLock):
             raise
         except OSError as error:
             raise name_file_fault(error, Path(self.lock_file)) from error
+
+
+def lock_or_refuse(path: Path, refusal: str, seconds: float = 0) -> AbstractContextManager[object]:
+    """Takes the lock of a job that only one process may do, or raises a BackseatError with that text."""
+    try:
+        return FileLock(path).acquire(timeout=seconds)
+    except Timeout as error:
+        raise BackseatError(refusal) from error

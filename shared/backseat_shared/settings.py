@@ -18,6 +18,9 @@ CPU_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 CHOICES_FILE = "choices.json"
 CHOOSABLE = ("model", "endpoint", "quota_gb", "retention_days")
 
+Augment = Literal["rules", "generic", "off"]
+"""Which training data is made by code: all of it, only what holds in any language, or none."""
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="BACKSEAT_", env_ignore_empty=True, frozen=True)
@@ -54,6 +57,7 @@ class Settings(BaseSettings):
     train_on_battery: bool = False
     quota_gb: float | None = Field(default=None, gt=0, le=10**6)
     retention_days: float | None = Field(default=None, gt=0, le=10**5)
+    augment: Augment = "rules"
     weight_evaluative: float = Field(default=1.0, ge=0, le=100)
     weight_directive: float = Field(default=1.0, ge=0, le=100)
     weight_shown: float = Field(default=1.0, ge=0, le=100)

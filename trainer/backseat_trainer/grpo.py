@@ -1,4 +1,11 @@
-"""An update from a batch of practice groups: multi-turn GRPO."""
+"""OpenWebRL's multi-turn GRPO (arXiv 2606.02031). `backseat practice` collects the groups.
+
+    A_i = (R_i - mean(R)) / (std(R) + 1e-6)        over a group's episodes
+    L_t = max(-A_i r_t, -A_i clip(r_t, 0.8, 1.28))  for each token of each turn of episode i
+
+As in the paper, there are two passes and no KL term. We depart from it in three ways: a turn may add a step reward to
+its advantage, each step replays one supervised sample, and the result serves only if it passes the gate.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -15,9 +22,10 @@ from backseat_shared.prompt.context import Prompt
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Group, Turn
 from backseat_trainer.data.samples import Preparer, Sample
+from backseat_trainer.engine.batch import Batch, Graded, as_sampled
+from backseat_trainer.engine.fit import constant, fit, shuffled_chunks
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.group import group_advantages
-from backseat_trainer.online.teacher import Graded, as_sampled
 
 LEARNING_RATE = 3e-4
 PASSES = 2
@@ -74,10 +82,8 @@ def train(
     pause: Callable[[], None],
 ) -> list[float]:
     """Changes the adapter in place, and returns the losses. Each step also replays one older sample."""
-    optimiser, losses = Optimiser(model, pause=pause), []
-    for _ in range(PASSES):
-        order = rng.sample(turns, len(turns))
-        for start in range(0, len(order), TURNS_PER_STEP):
-            batch = [(each, None) for each in order[start : start + TURNS_PER_STEP]]
-            losses.append(optimiser.step(batch, LEARNING_RATE, prepare_sample.usable([*islice(replay, 1)])))
-    return losses
+    batches = (
+        Batch([(each, None) for each in chunk], prepare_sample.usable([*islice(replay, 1)]))
+        for chunk in shuffled_chunks(turns, TURNS_PER_STEP, PASSES, rng)
+    )
+    return fit(Optimiser(model, pause=pause), batches, constant(LEARNING_RATE))

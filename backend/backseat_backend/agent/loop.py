@@ -38,7 +38,8 @@ from backseat_shared.sites import covers, site_of
 from backseat_shared.store.routines import Current
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Episode, EpisodeStatus, Outcome, Turn, new_id
-from backseat_shared.text.mentions import FILLERS, words_of
+from backseat_shared.text.english import FILLERS
+from backseat_shared.text.mentions import words_of
 
 
 class AgentLoop:

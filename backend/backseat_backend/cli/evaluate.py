@@ -8,20 +8,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from filelock import FileLock, Timeout
 
 from backseat_backend.cli.console import printable, progress, say
 from backseat_backend.cli.wiring import load_model, make_policy, run_until_signalled
 from backseat_backend.envs.task_files import Task, load_tasks
-from backseat_backend.evaluation.runner import FOLDER, Evaluation, Pinned, scorer_of
+from backseat_backend.evaluation.runner import FAULTS_IN_A_ROW, FOLDER, Evaluation, Pinned
 from backseat_backend.evaluation.stats import Rate, summarise
 from backseat_backend.policy.credentials import read_credentials
-from backseat_backend.rollout.results import IN_WORDS, Cause, Result, ResultsFile
+from backseat_backend.rollout.results import IN_WORDS, Result, ResultsFile
+from backseat_backend.rollout.reward import scorer_of
 from backseat_backend.signals.judge import Judge, make_judge
 from backseat_shared.errors import BackseatError
+from backseat_shared.files import lock_or_refuse
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import serving_adapter
 from backseat_shared.store.store import Store
@@ -29,9 +30,6 @@ from backseat_shared.store.store import Store
 if TYPE_CHECKING:
     from backseat_shared.model.load import LocalModel
 
-# A wrong key or a missing browser would fail every task alike.
-FAULTS = (Cause.ENDPOINT, Cause.JUDGE, Cause.BROWSER, Cause.CHECKER)
-FAULTS_IN_A_ROW = 3
 INTERRUPTED = 130
 HOW_TO_SCORE = "Give --judge-endpoint and --judge-model, or --checker, or give the rows an `answer` or a `checker`."
 
@@ -95,11 +93,8 @@ def _default_output(source: str, folder: Path) -> Path:
 @contextlib.contextmanager
 def _results_file(options: Options, folder: Path) -> Iterator[ResultsFile]:
     path = options.output or _default_output(options.source, folder)
-    try:
-        lock = FileLock(folder / "locks" / _digest(path)).acquire(timeout=0)
-    except Timeout as error:
-        raise BackseatError(f"Another evaluation is writing to {path}. Wait, or choose another --output.") from error
-    with lock:
+    refusal = f"Another evaluation is writing to {path}. Wait, or choose another --output."
+    with lock_or_refuse(folder / "locks" / _digest(path), refusal):
         results = ResultsFile(path)
         if options.fresh and results.latest:
             say(f"Starting afresh. The earlier results are in {results.set_aside()}")
@@ -127,15 +122,9 @@ async def pin_policy(settings: Settings, store: Store, model: "LocalModel | None
     return Pinned(policy, respond, identity, adapter.version if adapter else None)
 
 
-def _known(evaluation: Evaluation, tasks: Sequence[Task], file: ResultsFile) -> list[Result]:
-    """Under the names that their rows have now."""
-    found = ((task, file.latest.get(evaluation.key(task))) for task in tasks)
-    return [result.model_copy(update={"id": task.id, "group": task.group}) for task, result in found if result]
-
-
 def _still_to_do(evaluation: Evaluation, tasks: Sequence[Task], file: ResultsFile) -> list[Task]:
     """New tasks before retries, so that a few that always fail cannot hold up the rest."""
-    known = {result.id: result for result in _known(evaluation, tasks, file)}
+    known = {result.id: result for result in evaluation.known(tasks, file)}
     again = [task for task in tasks if task.id in known and known[task.id].success is None]
     if known:
         say(f"Resuming. Already scored: {len(known) - len(again)}. To be tried again: {len(again)}.")
@@ -153,20 +142,22 @@ def _say_result(result: Result) -> None:
 
 
 async def _work_through(evaluation: Evaluation, tasks: Sequence[Task], file: ResultsFile) -> bool:
-    """False if it gave up."""
-    to_do, faults = _still_to_do(evaluation, tasks, file), 0
+    """Runs what is still to do. Returns False if it gave up."""
+    to_do = _still_to_do(evaluation, tasks, file)
+    done = count(len(tasks) - len(to_do))
     with progress("Evaluating") as report:
-        for done, task in enumerate(to_do):
-            report(len(tasks) - len(to_do) + done, len(tasks), "")
-            result = await evaluation.attempt(task)
+
+        def on_result(result: Result) -> None:
             file.append(result)
             _say_result(result)
-            faults = faults + 1 if result.cause in FAULTS else 0
-            if faults == FAULTS_IN_A_ROW and done + 1 < len(to_do):
-                say(f"Stopped, as {faults} tasks in a row failed like this. Put it right, and run it again.", "red")
-                return False
-        report(len(tasks), len(tasks), "")
-    return True
+            report(next(done), len(tasks), "")
+
+        report(next(done), len(tasks), "")
+        if not (has_finished := await evaluation.run(to_do, on_result)):
+            say(
+                f"Stopped, as {FAULTS_IN_A_ROW} tasks in a row failed like this. Put it right, and run it again.", "red"
+            )
+    return has_finished
 
 
 def _in_words(rate: Rate) -> str:
@@ -215,7 +206,7 @@ async def _evaluate(evaluation: Evaluation, tasks: Sequence[Task], file: Results
     except asyncio.CancelledError:  # Ctrl-C
         say("Interrupted. Run the same command to go on.", style="bold")
         code = INTERRUPTED
-    results = _known(evaluation, tasks, file)
+    results = evaluation.known(tasks, file)
     say(f"Each task's result is in {file.path}")
     if as_json:
         _print_json(results, len(tasks), evaluation, file.path)

@@ -4,18 +4,15 @@ import asyncio
 import contextlib
 import json
 import os
-import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
-
 from backseat_backend.cli.console import printable, progress, say
 from backseat_backend.cli.evaluate import HOW_TO_SCORE, INTERRUPTED
-from backseat_backend.cli.wiring import AWAITED, load_model, run_until_signalled, trainer_process
+from backseat_backend.cli.wiring import a_trainer, load_model, run_until_signalled
 from backseat_backend.practice.collect import Practice, Recipe, Sampler, run_name
 from backseat_backend.practice.task_sampler import Subject, subjects_of
 from backseat_backend.rollout.episode import Missed
@@ -27,6 +24,7 @@ from backseat_backend.rollout.worker import Limits, LocalStation, Station
 from backseat_backend.server.switches import site_named
 from backseat_backend.signals.judge import Judge, make_judge
 from backseat_shared.errors import BackseatError
+from backseat_shared.files import lock_or_refuse
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import adapter_named
 from backseat_shared.store.groups import PRACTICE_FOLDER
@@ -80,33 +78,6 @@ def _practisable(subjects: Sequence[Subject], scoring: Scoring, remote: bool) ->
     if scoring.judge and any(scoring.scorer(each.task) == "judge" for each in kept):
         _check_judge(scoring.judge, scoring.users_store)
     return kept
-
-
-def _is_held(lock: FileLock) -> bool:
-    try:
-        with lock.acquire(timeout=0):
-            return False
-    except Timeout:
-        return True
-
-
-@contextlib.contextmanager
-def a_trainer(settings: Settings, threads: int) -> Iterator[Callable[[], None]]:
-    """Yields a check that starts a trainer whenever none runs on the store, and raises if ours has died."""
-    lock, ours = FileLock(settings.home / "trainer.lock"), list[subprocess.Popen[bytes]]()
-    with contextlib.ExitStack() as stack:
-
-        def check() -> None:
-            if ours and ours[0].poll() is None:
-                return
-            if _is_held(lock):
-                return
-            if ours:
-                raise BackseatError("The trainer has stopped. Its own message is above. Run this again to go on.")
-            ours.append(stack.enter_context(trainer_process(settings.model_copy(update=AWAITED), threads)))
-
-        check()
-        yield check
 
 
 @contextlib.contextmanager
@@ -175,10 +146,9 @@ def practice(settings: Settings, options: Options) -> int:
     if not all(each.task.miniwob for each in subjects):
         writing = f"Only {', '.join(limits.writable)} may be written to" if limits.writable else "It is read-only"
         say(f"Practice is signed out, at {options.calls_per_minute:g} calls a minute on a site. {writing}.")
-    try:
-        lock = FileLock(store.home / "practice.lock").acquire(timeout=0)
-    except Timeout as error:
-        raise BackseatError(f"Another practice is running on {store.home}. Wait for it to end.") from error
+    lock = lock_or_refuse(
+        store.home / "practice.lock", f"Another practice is running on {store.home}. Wait for it to end."
+    )
     threads = int(os.environ.get("OMP_NUM_THREADS") or max((os.cpu_count() or 1) // 2, 1))  # half are the trainer's
     with lock, _stations(settings, options) as stations:
         import torch

@@ -7,17 +7,10 @@ import threading
 import time
 
 import psutil
-from filelock import FileLock, Timeout
 
 from backseat_backend.cli.console import say
-from backseat_backend.cli.pupils import Pupils
-from backseat_backend.data.folders import inner_store
-from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
-from backseat_shared.store.groups import PRACTICE_FOLDER
-from backseat_shared.store.store import Store
-
-POLL_SECONDS = 1.0
+from backseat_trainer.service.process import POLL_SECONDS, run_trainer
 
 
 def _exit_with_parent() -> None:
@@ -39,40 +32,9 @@ def wait_for_mains() -> None:
 
 
 def _train(settings: Settings, once: bool, only_the_browser: bool = False) -> None:
-    store = Store(settings.home)
-    try:
-        # A practice that looks for a trainer holds this for a moment.
-        lock = FileLock(store.home / "trainer.lock").acquire(timeout=POLL_SECONDS)
-    except Timeout as error:
-        raise BackseatError(f"A trainer is already running on {store.home}.") from error
-    practice: Store | None = None
-
-    def has_batch() -> bool:
-        nonlocal practice
-        practice = practice or inner_store(store, PRACTICE_FOLDER)
-        return practice is not None and bool(practice.groups.batches())
-
-    def pause() -> None:
-        if not once and not settings.train_on_battery:
-            wait_for_mains()
-        store.activity.give_way()
-
-    with lock, contextlib.suppress(KeyboardInterrupt):
-        say("Trainer: looking for corrections.")
-        pupils = Pupils(store, settings, pause, only_the_browser)
-
-        def practise() -> bool:
-            return has_batch() and practice is not None and pupils.of_the_browser().practise(practice)
-
-        if once and not pupils.enrol() and not has_batch():
-            return say("Trainer: there is nothing to learn.")
-        while True:
-            pause()
-            if not (pupils.teach(at_once=once) or practise()):  # the user's own turns come first
-                if once:
-                    break
-                time.sleep(POLL_SECONDS)
-    return None
+    wait = (lambda: None) if once or settings.train_on_battery else wait_for_mains
+    with contextlib.suppress(KeyboardInterrupt):
+        run_trainer(settings, once, wait, only_the_browser)
 
 
 def _train_on_ranks(settings: Settings, once: bool) -> None:

@@ -6,7 +6,7 @@ import socket
 
 from filelock import FileLock, Timeout
 
-from backseat_backend.chores import collect_garbage_when_idle
+from backseat_backend.chores import collect_garbage_when_idle, together
 from backseat_backend.cli.console import say
 from backseat_backend.cli.extension import explain_pairing
 from backseat_backend.cli.judge import trusted_judge
@@ -18,7 +18,6 @@ from backseat_backend.demo.shop import welcome_page
 from backseat_backend.harness.chromium import has_display, paired_browser
 from backseat_backend.harness.local_site import local_site
 from backseat_backend.policy.switchable import ChosenPolicy
-from backseat_backend.practice.collect import together
 from backseat_backend.server.access import lasting_token
 from backseat_backend.server.app import Server, listen, serving
 from backseat_backend.server.pairing import PORT_FILE, SERVER_LOCK, install_extension, running_port

@@ -2,9 +2,8 @@
 
 import asyncio
 import contextlib
-import hashlib
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from backseat_backend.cli.console import progress, say
@@ -12,13 +11,12 @@ from backseat_backend.cli.wiring import load_model
 from backseat_backend.envs.demonstrations import collect
 from backseat_backend.evaluation.runner import FOLDER as EVALUATION
 from backseat_shared.errors import BackseatError
-from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import KnowsTheForgotten, publish, write_adapter
 from backseat_shared.store.store import Store
-from backseat_trainer.data.replay import REHEARSAL_FILE
 from backseat_trainer.data.samples import Sample
-from backseat_trainer.sft.train import Report, teach_forms, teach_hints, warm_start
+from backseat_trainer.sft.stages import first_stage, later_stages
+from backseat_trainer.sft.train import Report
 from backseat_trainer.sft.user_data import recorded, solved_elsewhere
 
 
@@ -57,22 +55,6 @@ def _training(label: str) -> Iterator[Report]:
         yield lambda step, steps, loss: report(step, steps, f"(loss {loss:.3f})")
 
 
-def _first_stage(
-    settings: Settings, model: LocalModel, demonstrations: Store, passes: int, own: Mapping[str, Sample]
-) -> Path:
-    """Its adapter is kept until the last stage has ended, so that resuming a later one does not repeat this one."""
-    inputs = f"{model.revision} {len(demonstrations.episodes())} {passes} {sorted(own)}"
-    folder = settings.home / "warmstart" / f"first-stage-{hashlib.sha256(inputs.encode()).hexdigest()[:16]}"
-    if not (folder / "lineage.json").exists():
-        with _training("Training") as report:
-            more = [*own.values()]
-            files = warm_start(
-                model, demonstrations, settings.prompt_tokens, passes, report, settings.screenshots, more
-            )
-        write_adapter(folder, files, model.lineage())
-    return folder
-
-
 def warmstart(
     settings: Settings,
     episodes: int,
@@ -97,12 +79,8 @@ def warmstart(
     if onto:
         model.read_adapter(onto)  # a wrong folder is named before the long wait
     demonstrations = _collected(settings, episodes)
-    first_stage = onto or _first_stage(settings, model, demonstrations, passes, own)
-    model.use(model.read_adapter(first_stage))
-    with _training("Training on hints") as report:
-        files = teach_hints(model, demonstrations, settings.prompt_tokens, report, settings.screenshots)
-    with _training("Training on forms") as report:
-        files |= teach_forms(model, demonstrations, files[REHEARSAL_FILE], settings.prompt_tokens, report)
+    base = onto or first_stage(settings, model, demonstrations, passes, own, _training)
+    files = later_stages(settings, model, demonstrations, base, _training)
     if output:
         write_adapter(output, files, model.lineage())
         say(f"Wrote the adapter to {output}.")
@@ -110,8 +88,8 @@ def warmstart(
         try:
             version = publish(store, files, model.lineage(trained_on=[*own])).version
         except KnowsTheForgotten:
-            shutil.rmtree(first_stage, ignore_errors=True)
+            shutil.rmtree(base, ignore_errors=True)
             raise
         say(f"Adapter {version} serves from the next task on. The trainer will teach it your corrections again.")
     if not onto:
-        shutil.rmtree(first_stage, ignore_errors=True)
+        shutil.rmtree(base, ignore_errors=True)

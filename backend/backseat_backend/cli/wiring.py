@@ -6,12 +6,15 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from filelock import FileLock, Timeout
 
 from backseat_backend.cli.console import say
 from backseat_backend.cli.interrupts import on_interrupt
 from backseat_backend.policy.base import Policy
+from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import serving_adapter
 from backseat_shared.store.store import Store
@@ -85,3 +88,30 @@ def run_until_signalled(work: Coroutine[Any, Any, Result]) -> Result:
         finally:
             if not is_interrupted:
                 signal.signal(signal.SIGINT, earlier)
+
+
+def _is_held(lock: FileLock) -> bool:
+    try:
+        with lock.acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+@contextlib.contextmanager
+def a_trainer(settings: Settings, threads: int) -> Iterator[Callable[[], None]]:
+    """Yields a check that starts a trainer whenever none runs on the store, and raises if ours has died."""
+    lock, ours = FileLock(settings.home / "trainer.lock"), list[subprocess.Popen[bytes]]()
+    with contextlib.ExitStack() as stack:
+
+        def check() -> None:
+            if ours and ours[0].poll() is None:
+                return
+            if _is_held(lock):
+                return
+            if ours:
+                raise BackseatError("The trainer has stopped. Its own message is above. Run this again to go on.")
+            ours.append(stack.enter_context(trainer_process(settings.model_copy(update=AWAITED), threads)))
+
+        check()
+        yield check

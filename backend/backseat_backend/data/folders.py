@@ -5,15 +5,10 @@ import os
 from pathlib import Path
 
 from backseat_shared.store.groups import PRACTICE_FOLDER
-from backseat_shared.store.store import Store
+from backseat_shared.store.store import Store, inner_store
 
 EVALUATION_FOLDER = "evaluation"
 BROWSER_FOLDER = "browser"
-
-
-def inner_store(store: Store, folder: str) -> Store | None:
-    """None until something has made it."""
-    return Store(store.home / folder) if (store.home / folder / "backseat.db").exists() else None
 
 
 def inner_stores(store: Store) -> list[Store]:

@@ -1,7 +1,7 @@
 """The demo's experiment: measure, let a simulated user correct the agent, and measure again."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -30,6 +30,17 @@ class Plan:
     tests: list[shop.Checkout]
     named: list[tuple[shop.Checkout, str]]
     """Tasks that ask for each of the other deliveries."""
+
+
+@dataclass(frozen=True)
+class Result:
+    preference: str
+    trials: int
+    before: int
+    after: int
+    corrections: int
+    named_trials: int
+    named_obeyed: int
 
 
 def plan(seed: int) -> Plan:
@@ -97,3 +108,45 @@ async def order_supervised(
 
     await user.supervise(browser.connection.start(Job(page.task, MAX_TURNS, lessons=False)), answer)
     return corrected
+
+
+async def run(
+    plan: Plan,
+    browser: PairedBrowser,
+    site: Site,
+    until_learned: Callable[[], Awaitable[None]],
+    say: Callable[..., None],
+) -> Result:
+    """Runs the four steps. `say` is given each line of the story, and at times a style."""
+
+    async def count_right(cases: list[tuple[shop.Checkout, str]]) -> int:
+        right = 0
+        for number, (page, wanted) in enumerate(cases, start=1):
+            ordered = await order_unattended(browser, site, page)
+            right += ordered == wanted
+            verdict, style = ("right", "green") if ordered == wanted else ("wrong", None)
+            say(f"  {number}/{len(cases)} {verdict}: {page.task} -> {ordered or 'no order'}", style)
+        return right
+
+    tests = [(page, plan.preference) for page in plan.tests]
+    say(f"\nA simulated user always wants {plan.preference}, and never says so.")
+    say("\n1. Before any correction", "bold")
+    before = await count_right(tests)
+
+    say("\n2. The user watches other orders, and corrects them with the mouse", "bold")
+    corrections = in_a_row = 0
+    for page in plan.teaching:
+        say(f"  {page.task}")
+        if await order_supervised(browser, site, page, plan.preference, lambda t: say(f"    {t}")):
+            corrections, in_a_row = corrections + 1, 0
+            await until_learned()
+        else:
+            in_a_row += 1
+        if corrections == MAX_CORRECTIONS or in_a_row == SATISFIED_AFTER:
+            break
+
+    say("\n3. After: the pages of step 1, never trained on, with nothing added to the prompt", "bold")
+    after = await count_right(tests)
+    say("\n4. Tasks that name another delivery", "bold")
+    obeyed = await count_right(plan.named)
+    return Result(plan.preference, len(tests), before, after, corrections, len(plan.named), obeyed)

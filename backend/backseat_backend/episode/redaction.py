@@ -21,7 +21,8 @@ from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.steps import MASK, NO_EFFECT, OBJECTED, USER_FEEDBACK
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.tables import Actor, Episode, Event, Lesson, Outcome, Signal, Turn
-from backseat_shared.text.mentions import FILLERS, words_of
+from backseat_shared.text.english import FILLERS
+from backseat_shared.text.mentions import words_of
 
 _Value = TypeVar("_Value")
 

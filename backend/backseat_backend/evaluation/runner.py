@@ -1,27 +1,23 @@
 """Runs and scores tasks with one fixed policy, in a store of their own."""
 
-import contextlib
 import hashlib
 import json
+import math
 import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
-import playwright.async_api
-
 from backseat_backend.data.folders import EVALUATION_FOLDER
-from backseat_backend.envs import miniwob
 from backseat_backend.envs.task_files import Task
-from backseat_backend.episode.transcript import Transcript
-from backseat_backend.harness.chromium import paired_browser
-from backseat_backend.harness.local_site import Site, local_site
 from backseat_backend.policy.base import Policy, Respond, is_remote
-from backseat_backend.rollout.episode import Missed, Trial, first_line
-from backseat_backend.rollout.results import POLICYS_OWN, Cause, Result
+from backseat_backend.rollout.pool import Pool, pool_of
+from backseat_backend.rollout.rate_limit import Pacer
+from backseat_backend.rollout.results import POLICYS_OWN, Cause, Result, ResultsFile
 from backseat_backend.rollout.reward import Scoring
-from backseat_backend.rollout.reward import scorer_of as scorer_of
-from backseat_backend.server.app import serving
+from backseat_backend.rollout.rollouts import Rollout, Rollouts
+from backseat_backend.rollout.worker import Limits, LocalStation
 from backseat_backend.signals.judge import Judge
-from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
@@ -32,6 +28,11 @@ NOT_STORED = "Storing is off for this site."
 SHARED_SETTINGS = {"max_turns", "screenshots"}
 LOCAL_SETTINGS = {"temperature", "prompt_tokens"}
 ENDPOINT_SETTINGS = {"endpoint_prompt_tokens", "endpoint_reply_tokens", "endpoint_images", "endpoint_tools"}
+# A wrong key or a missing browser would fail every task alike.
+FAULTS = (Cause.ENDPOINT, Cause.JUDGE, Cause.BROWSER, Cause.CHECKER)
+FAULTS_IN_A_ROW = 3
+GRACE_SECONDS = 60
+"""Beyond the time limit, for the checker. After that the browser is taken to hang."""
 
 
 class Pinned:
@@ -75,36 +76,37 @@ class Evaluation:
         ]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
-    async def attempt(self, task: Task) -> Result:
-        started = time.monotonic()
+    def known(self, tasks: Sequence[Task], file: ResultsFile) -> list[Result]:
+        """Returns the results that the file has of these tasks, under the names that their rows have now."""
+        found = ((task, file.latest.get(self.key(task))) for task in tasks)
+        return [result.model_copy(update={"id": task.id, "group": task.group}) for task, result in found if result]
+
+    def _pool(self) -> AbstractAsyncContextManager[Pool]:
+        return pool_of([LocalStation(self.settings.chromium)], Pacer(math.inf))
+
+    async def run(self, tasks: Sequence[Task], on_result: Callable[[Result], None]) -> bool:
+        """Attempts the tasks in order. Returns False if it gave up, after too many faults in a row."""
+        faults = 0
+        async with self._pool() as pool:
+            for task in tasks:
+                if faults == FAULTS_IN_A_ROW:
+                    return False
+                on_result(result := await self.attempt(task, pool))
+                faults = faults + 1 if result.cause in FAULTS else 0
+        return True
+
+    async def attempt(self, task: Task, pool: Pool | None = None) -> Result:
+        if pool is None:
+            async with self._pool() as own:
+                return await self.attempt(task, own)
+        started, policy, patience = time.monotonic(), self.policy, self.seconds + GRACE_SECONDS
         self.store.sites.copy(self.users_store.sites.rules())
-        trial = Trial(task, self.settings.max_turns, self.seconds, self.settings.screenshots)
-        try:
-            self._scoring.refuse_early(task, self.policy.remote)
-            played = await self._play(trial)
-            files = played.store.screenshots
-            cause, detail = None, await self._scoring.score(task, played.episode, played.turns, files, trial.sites)
-        except Missed as missed:
-            blamed = (missed.cause in POLICYS_OWN and trial.hindrance()) or missed
-            cause, detail = blamed.cause, str(blamed)
-        return self._result(trial, cause, detail, time.monotonic() - started)
+        limits = Limits(self.settings.max_turns, patience, patience, self.settings.screenshots)
+        rollouts = Rollouts(pool, self._scoring, self.store, limits, policy.name, policy.remote, self.seconds)
+        return self._result(await rollouts.play(task, await policy.begin()), time.monotonic() - started)
 
-    async def _play(self, trial: Trial) -> Transcript:
-        pages = local_site(miniwob.pages_folder()) if trial.task.miniwob else contextlib.nullcontext(Site())
-        try:
-            with pages as site:
-                async with (
-                    serving(self.store, self.policy, self.settings.max_turns) as server,
-                    paired_browser(server, headless=True, chromium=self.settings.chromium) as browser,
-                ):
-                    return await trial.run(browser, site)
-        except BackseatError as error:
-            raise Missed(Cause.BROWSER, str(error)) from error
-        except playwright.async_api.Error as error:
-            raise Missed(Cause.BROWSER, first_line(error)) from error
-
-    def _result(self, trial: Trial, cause: Cause | None, detail: str, seconds: float) -> Result:
-        task, transcript = trial.task, trial.transcript
+    def _result(self, rollout: Rollout, seconds: float) -> Result:
+        task, cause, episode = rollout.task, rollout.cause, rollout.episode
         result = Result(
             key=self.key(task),
             id=task.id,
@@ -115,16 +117,13 @@ class Evaluation:
             adapter=self.policy.adapter,
             success=cause is None or (False if cause in POLICYS_OWN else None),
             cause=cause,
-            detail=detail,
+            detail=rollout.detail,
             scored_by=self._scoring.scorer(task) if cause in (None, Cause.WRONG) else None,
-            turns=len(transcript.turns) if transcript else 0,
+            turns=len(rollout.turns),
             seconds=round(seconds, 1),
         )
-        if transcript is None:
+        if episode is None:
             return result
-        if not self._scoring.allowed("store", trial.sites):  # a judge's reasons and an error may quote the page too
+        if not rollout.is_stored:  # a judge's reasons and an error may quote the page too
             return result.model_copy(update={"detail": NOT_STORED})
-        episode = transcript.episode
-        episode.source, episode.reward = task.id, None if result.success is None else float(result.success)
-        transcript.store.save(episode)
         return result.model_copy(update={"task": episode.task, "answer": episode.answer, "episode": episode.id})

@@ -3,13 +3,13 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from math import ceil
 from random import Random
-from typing import TypeVar
 
+from backseat_backend.chores import together
 from backseat_backend.envs.task_files import Task
 from backseat_backend.policy.base import Respond
 from backseat_backend.practice.task_sampler import Subject, misses_in_a_row, weights_of
@@ -29,7 +29,6 @@ BROKEN = ("browser", "sampler", "judge")
 
 Sampler = Callable[..., Awaitable[Respond]]
 """Takes the adapter, and the degrees to add to its temperature if there are any."""
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -149,15 +148,3 @@ class Practice:
                 f"Stopped, as {len(self._voids)} groups in a row had no episode that could be scored. "
                 f"The last: {self._voids[-1].detail} Put it right, and run it again."
             )
-
-
-async def together(work: Sequence[Coroutine[None, None, Result]]) -> list[Result]:
-    """If one fails, or we are cancelled, the others have ended before this does."""
-    tasks = [asyncio.create_task(each) for each in work]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            if not task.cancelling():
-                task.cancel()
-        await asyncio.wait(tasks)

@@ -79,6 +79,10 @@ class Trial:
         """All that the episode may hold something of."""
         return {*self.task.sites, *(self.transcript.sites if self.transcript else ())}
 
+    @property
+    def is_throttled(self) -> bool:
+        return self._statuses[-1:] == [TOO_MANY_REQUESTS]
+
     async def run(self, browser: PairedBrowser, miniwob_site: Site) -> Transcript:
         """Returns if the episode ended with `done`, and the checker is content if there is one."""
         browser.context.on("response", self._note_status)
@@ -139,7 +143,7 @@ class Trial:
         if pages and pages[-1].obstacle in ("captcha", "login"):
             return Missed(Cause.OBSTACLE, f"It ended on a {pages[-1].obstacle} page.")
         # Any other error page after a good one may be the agent's own doing, such as an address that it made up.
-        if self._statuses and (min(self._statuses) >= 400 or self._statuses[-1] == TOO_MANY_REQUESTS):
+        if self._statuses and (min(self._statuses) >= 400 or self.is_throttled):
             status = self._statuses[-1]
             return Missed(Cause.OBSTACLE if status in TURNED_AWAY else Cause.SITE, f"The site answered HTTP {status}.")
         return None

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Sequence
 
 from backseat_backend.policy.base import Respond
+from backseat_backend.rollout.episode import Missed
 from backseat_backend.rollout.rate_limit import Pacer
 from backseat_backend.rollout.worker import Assignment, Played, Station
 from backseat_shared.errors import BackseatError
@@ -57,12 +58,18 @@ class Pool:
             await self._pacer.wait(site)
             step = await station.begin(assignment)
             while not isinstance(step, Played):
-                reply = await respond(step)
+                try:
+                    reply = await respond(step)
+                except Missed as missed:
+                    if assignment.task_seconds is None:
+                        raise
+                    step = await station.answer(missed)  # an evaluation keeps the episode so far
+                    continue
                 site = None if task.miniwob else site_of(step.observation.url) or site
                 await self._pacer.wait(site, sum(call.name != "done" for call in reply.calls))
                 step = await station.answer(reply)
             ended = True
-            if step.hindrance and "HTTP 429" in step.hindrance[1]:
+            if step.throttled:
                 self._pacer.back_off(site)
             return step
         finally:

@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from backseat_backend.policy.base import Reply
+from backseat_backend.rollout.episode import Missed
 from backseat_backend.rollout.results import Cause
 from backseat_backend.rollout.sandbox import CLOSING_SECONDS
 from backseat_backend.rollout.worker import LAUNCH_SECONDS, Assignment, LocalStation, Played
@@ -65,7 +66,7 @@ class RayStation:
         self._seconds = assignment.limits.step_seconds + 2 * CLOSING_SECONDS
         return await self._ask(self._actor.begin.remote(assignment), self._seconds + 2 * LAUNCH_SECONDS)
 
-    async def answer(self, reply: Reply) -> Context | Played:
+    async def answer(self, reply: Reply | Missed) -> Context | Played:
         return await self._ask(self._actor.answer.remote(reply), self._seconds)
 
     async def _ask(self, promise: Any, seconds: float) -> Context | Played:

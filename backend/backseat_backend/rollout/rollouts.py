@@ -1,5 +1,6 @@
 """From a task to a scored episode, or to the fault that keeps it from counting."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -33,6 +34,8 @@ class Rollout:
     detail: str = ""
     episode: Episode | None = None
     turns: Sequence[Turn] = field(default=(), repr=False)
+    is_stored: bool = True
+    """False if it saw a site with storing switched off."""
 
     @property
     def reward(self) -> float | None:
@@ -69,18 +72,26 @@ class Rollouts:
     model: str
     remote: bool = False
     """The sampler is on another server."""
+    task_seconds: float | None = None
+    """Makes them evaluations, with this time limit. Those need no leave to train."""
 
     async def play(self, task: Task, respond: Respond) -> Rollout:
         rules = self.scoring.users_store.sites.rules().rows
         # What may not be sent to the sampler is not seen.
         told = [row.model_dump() | {"blocked": row.blocked or (self.remote and not row.send)} for row in rules]
         try:
-            refuse_early(self.scoring, task, self.remote)
-            played = await self.pool.play(Assignment(task, self.limits, told), _blamed(respond))
-            _refuse_untrainable(self.scoring, task, played.sites)
+            self.scoring.refuse_early(task, self.remote)
+            self._check_trainable(task, task.sites)
+            assignment = Assignment(task, self.limits, told, self.task_seconds)
+            played = await self.pool.play(assignment, _blamed(respond, self.task_seconds))
+            self._check_trainable(task, played.sites)
         except Missed as missed:
             return Rollout(task, missed.cause, str(missed))
         return await self._scored(task, played)
+
+    def _check_trainable(self, task: Task, sites: Sequence[str]) -> None:
+        if self.task_seconds is None:
+            _refuse_untrainable(self.scoring, task, sites)
 
     async def _scored(self, task: Task, played: Played) -> Rollout:
         cause, detail = played.cause, played.detail
@@ -88,7 +99,8 @@ class Rollouts:
             return Rollout(task, cause, detail)
         episode = Episode.model_validate(played.episode | {"model": self.model, "source": task.id, "profile": None})
         turns = [*map(Turn.model_validate, played.turns)]
-        for screenshot in played.screenshots:
+        is_stored = bool(task.miniwob) or self.scoring.allowed("store", played.sites)
+        for screenshot in played.screenshots if is_stored else ():
             self.store.screenshots.put(screenshot)
         try:
             if cause is None:
@@ -97,17 +109,29 @@ class Rollouts:
             cause, detail = missed.cause, str(missed)
         if cause in POLICYS_OWN and played.hindrance:
             cause, detail = played.hindrance
-        rollout = Rollout(task, cause, detail, episode, turns)
+        rollout = Rollout(task, cause, detail, episode, turns, is_stored)
         episode.reward = rollout.reward
-        self.store.save(episode)
-        self.store.save(*turns)
+        if self.task_seconds is not None and cause == Cause.MALFORMED:
+            episode.reward = 0.0  # an evaluation knows only success and failure
+        if is_stored:
+            self.store.save(episode)
+            self.store.save(*turns)
         return rollout
 
 
-def _blamed(respond: Respond) -> Respond:
+def _blamed(respond: Respond, seconds: float | None) -> Respond:
+    """Wraps a policy so that it raises `Missed` if it fails, or if so many seconds pass from its first turn."""
+    deadline: float | None = None
+
     async def respond_or_miss(context: Context) -> Reply:
+        nonlocal deadline
+        if seconds and deadline is None:
+            deadline = asyncio.get_running_loop().time() + seconds
         try:
-            return await respond(context)
+            async with asyncio.timeout_at(deadline):
+                return await respond(context)
+        except TimeoutError as error:
+            raise Missed(Cause.TIME, f"The task was not finished in {seconds or 0:g} s.") from error
         except BackseatError as error:
             raise Missed(Cause.ENDPOINT, str(error)) from error
 

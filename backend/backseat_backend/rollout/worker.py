@@ -14,6 +14,7 @@ import playwright.async_api
 
 from backseat_backend.envs import miniwob
 from backseat_backend.envs.task_files import Task
+from backseat_backend.episode.job import Failed
 from backseat_backend.policy.base import Reply, Respond
 from backseat_backend.rollout.episode import Missed, Trial, first_line
 from backseat_backend.rollout.read_only import ReadOnly
@@ -50,6 +51,8 @@ class Assignment:
     limits: Limits
     rules: Sequence[dict[str, Any]] = ()
     """The user's, for sites."""
+    task_seconds: float | None = None
+    """Makes it an evaluation, with this time limit. The policy must then say `done`, and its writes go through."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Played:
     turns: Sequence[dict[str, Any]] = ()
     screenshots: Sequence[bytes] = field(default=(), repr=False)
     sites: Sequence[str] = ()
+    throttled: bool = False
+    """The site answered that there were too many requests."""
 
 
 class Station(Protocol):
@@ -72,7 +77,8 @@ class Station(Protocol):
 
     async def begin(self, assignment: Assignment) -> Context | Played: ...
 
-    async def answer(self, reply: Reply) -> Context | Played: ...
+    async def answer(self, reply: Reply | Missed) -> Context | Played:
+        """Gives the policy's reply, or the reason why there is none, which ends the episode."""
 
     async def close(self) -> None:
         """Leaves no process behind. It can begin again afterwards."""
@@ -89,8 +95,9 @@ class LocalStation:
 
     async def begin(self, assignment: Assignment) -> Context | Played:
         self._assignment, self._spent = assignment, 0.0
+        self._unanswered: Missed | None = None
         self._news: asyncio.Queue[Context | Played] = asyncio.Queue()
-        self._replies: asyncio.Queue[Reply] = asyncio.Queue()
+        self._replies: asyncio.Queue[Reply | Missed] = asyncio.Queue()
         try:
             await self._make_ready(assignment)
         except (BackseatError, TimeoutError, playwright.async_api.Error) as error:
@@ -99,7 +106,7 @@ class LocalStation:
         self._playing = asyncio.create_task(self._play())
         return await self._next()
 
-    async def answer(self, reply: Reply) -> Context | Played:
+    async def answer(self, reply: Reply | Missed) -> Context | Played:
         self._replies.put_nowait(reply)
         return await self._next()
 
@@ -149,27 +156,32 @@ class LocalStation:
         return step
 
     async def _relay(self, context: Context) -> Reply:
-        if self._browser and self._assignment.task.miniwob:
+        if self._browser and self._assignment.task.miniwob and self._assignment.task_seconds is None:
             with contextlib.suppress(playwright.async_api.Error):
                 if context.observation.dialog is None and await miniwob.has_ended(self._browser.browser):
                     return Reply([Done()])
         self._news.put_nowait(context)
-        return await self._replies.get()
+        if isinstance(reply := await self._replies.get(), Missed):
+            self._unanswered = reply
+            raise Failed("policy", str(reply))
+        return reply
 
     async def _play(self) -> None:
         assert self._browser is not None
         throwaway, task, limits, news = self._browser, self._assignment.task, self._assignment.limits, self._news
         throwaway.episodes += 1
         throwaway.store.sites.copy(Rules([SiteRule(**row) for row in self._assignment.rules if not task.miniwob]))
-        trial = Trial(task, limits.max_turns, None, limits.screenshots, needs_done=False, fit=True)
+        seconds = self._assignment.task_seconds
+        is_practice = seconds is None
+        trial = Trial(task, limits.max_turns, seconds, limits.screenshots, needs_done=not is_practice, fit=is_practice)
         read_only = ReadOnly(limits.writable)
         cause, detail = None, ""
         try:
-            if not task.miniwob:
+            if is_practice and not task.miniwob:
                 await read_only.enforce(throwaway.browser.context)
             await trial.run(throwaway.browser, throwaway.site)
         except Missed as missed:
-            cause, detail = missed.cause, str(missed)
+            cause, detail = (self._unanswered or missed).cause, str(self._unanswered or missed)
         except playwright.async_api.Error as error:
             cause, detail = Cause.BROWSER, first_line(error)
         pages = pages_of(trial.transcript.turns) if trial.transcript else []
@@ -219,8 +231,10 @@ async def _fault_in(throwaway: Throwaway, trial: Trial, cause: Cause | None) -> 
 def _packed(trial: Trial, cause: Cause | None, detail: str, hindrance: Missed | None) -> Played:
     transcript, blame = trial.transcript, (hindrance.cause, str(hindrance)) if hindrance else None
     if transcript is None:
-        return Played(cause, detail, blame)
+        return Played(cause, detail, blame, throttled=trial.is_throttled)
     names = {name for turn in transcript.turns for name in (turn.screenshot, turn.next_screenshot)}
     pictures = [*filter(None, map(transcript.store.screenshots.get, names))]
     turns = [turn.model_dump() for turn in transcript.turns]
-    return Played(cause, detail, blame, transcript.episode.model_dump(), turns, pictures, sorted(trial.sites))
+    return Played(
+        cause, detail, blame, transcript.episode.model_dump(), turns, pictures, sorted(trial.sites), trial.is_throttled
+    )

@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException, Path, Response
 
 from backseat_backend.dashboard import learning, progress
 from backseat_backend.dashboard.replay import replay
-from backseat_backend.data.folders import bytes_in, inner_store
+from backseat_backend.data.folders import bytes_in
 from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.data.pruning import prune
 from backseat_backend.episode.corrections import task_of
@@ -20,7 +20,7 @@ from backseat_shared.settings import Settings, choose, with_choices
 from backseat_shared.store.adapters import roll_back
 from backseat_shared.store.agents import agent_named, agents_with_a_past
 from backseat_shared.store.groups import PRACTICE_FOLDER
-from backseat_shared.store.store import Store
+from backseat_shared.store.store import Store, inner_store
 from backseat_shared.tables import BROWSER_AGENT
 
 GONE = "That task is no longer stored."

@@ -5,8 +5,8 @@ A wrong "yes" marks good work as failed, and a wrong "no" only loses a signal. S
 
 from datetime import timedelta
 
-from backseat_shared.lessons.similarity import FAMILIES
 from backseat_shared.tables import Episode, EpisodeStatus
+from backseat_shared.text.english import FAMILIES
 from backseat_shared.text.mentions import quotations
 
 ASKED_AGAIN_WITHIN = timedelta(minutes=3)

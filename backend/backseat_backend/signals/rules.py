@@ -1,6 +1,5 @@
 """Signals that need no model: what the user did about a turn, and what the page did."""
 
-import re
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
@@ -8,19 +7,16 @@ from backseat_backend.signals.retries import ASKED_AGAIN_WITHIN as ASKED_AGAIN_W
 from backseat_backend.signals.retries import is_asked_again as is_asked_again
 from backseat_backend.signals.undo import undoing
 from backseat_backend.wording import describe
-from backseat_shared.lessons.capture import is_answer, is_hand_over
+from backseat_shared.lessons.capture import is_answer
 from backseat_shared.prompt.budget import cut
 from backseat_shared.protocol.status import CallStatus
+from backseat_shared.sign_in import is_hand_over
 from backseat_shared.tables import Actor, Episode, Event, Outcome, Signal, Source, Turn
+from backseat_shared.text.english import COMPLAINT
 
 RULED = (Source.USER, Source.PAGE)
 MESSAGE_LINES, MESSAGE_LENGTH = 6, 200
 """More new lines than this are a new view, and a longer one is content."""
-_COMPLAINT = re.compile(
-    r"^(error|oops|sorry)\b|\b(is|are) (required|invalid|incorrect|not valid)\b|^invalid\b|\bmust (be|have|not)\b"
-    r"|\bplease (correct|fix|enter a|fill|select an?|choose an?)\b|\b(went wrong|could not be|already exists)\b",
-    re.IGNORECASE,
-)
 _NOT_THE_POLICYS = {CallStatus.UNKNOWN, CallStatus.INTERRUPTED, CallStatus.UNRESPONSIVE}
 
 Finding = tuple[str, float | None, str]
@@ -46,7 +42,7 @@ def _complaint(turn: Turn) -> str | None:
     old = set(before.text.split("\n"))
     new = [line.strip() for line in after.text.split("\n") if line not in old]
     told = [line for line in new if len(line) <= MESSAGE_LENGTH and not any(line in text for text in typed)]
-    return next(filter(_COMPLAINT.search, told), None) if len(new) <= MESSAGE_LINES else None
+    return next(filter(COMPLAINT.search, told), None) if len(new) <= MESSAGE_LINES else None
 
 
 def _pages_answer(turn: Turn) -> Iterator[Finding]:

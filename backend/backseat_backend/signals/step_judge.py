@@ -15,7 +15,8 @@ from backseat_shared.protocol.observation import Observation
 from backseat_shared.store.screenshots import Screenshots
 from backseat_shared.store.signals import MAX_HINTS
 from backseat_shared.tables import Turn
-from backseat_shared.text.mentions import FILLERS, words_of
+from backseat_shared.text.english import FILLERS
+from backseat_shared.text.mentions import words_of
 
 VOTES = 3
 VALUES = {"good": 1, "unclear": 0, "bad": -1}

@@ -1,21 +1,20 @@
 """Whether the first thing that the user did after a turn was to take it back."""
 
-import re
 from collections.abc import Sequence
 from datetime import timedelta
 
 from backseat_shared.lessons.grounding import element_named
 from backseat_shared.protocol.calls import CALL, Call, target_of
 from backseat_shared.tables import Event, Turn
+from backseat_shared.text.english import UNDO
 
 STRAIGHT_AFTER = timedelta(seconds=10)
 """From when the next proposal is shown. A user who goes back later has been reading, which is routine."""
-_UNDO = re.compile(r"(undo|revert)\b", re.IGNORECASE)
 
 
 def _reverses(call: Call, turn: Turn) -> bool:
     target = target_of(call)
-    if call.name == "click" and _UNDO.match(target or ""):
+    if call.name == "click" and UNDO.match(target or ""):
         return True
     element = turn.observation and element_named(target, turn.observation)
     if not element or target not in map(target_of, turn.calls):

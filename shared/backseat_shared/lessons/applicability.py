@@ -19,16 +19,11 @@ from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import Call, Click, Select, Write, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.tables import Lesson
+from backseat_shared.text.english import CONDITION, NEGATION
 from backseat_shared.text.mentions import mentions, quotations
 from backseat_shared.text.terms import terms_of
 
 PRESSED_ROLES = ("button", "link", "menuitem", "tab")
-_NEGATION = re.compile(
-    r"\b(not|never|no \w+|without|avoid|skip|stop|wrong|un(tick|check|select)|off|remove|hate|instead of|than)\b"
-    r"|n['\u2019]t\b",
-    re.IGNORECASE,
-)
-_CONDITION = re.compile(r"\b(?:if|when|whenever|for)\b([^,.;]*)", re.IGNORECASE)
 
 
 def _plainly_asked(remark: str, page: Observation) -> Iterator[Call]:
@@ -48,7 +43,7 @@ def _plainly_asked(remark: str, page: Observation) -> Iterator[Call]:
 
 def is_negative(remark: str) -> bool:
     """Tells whether an English remark forbids something. It only ever holds a step back."""
-    return bool(_NEGATION.search(remark))
+    return bool(NEGATION.search(remark))
 
 
 def call_of(lesson: Lesson) -> Call | None:
@@ -61,7 +56,7 @@ def call_of(lesson: Lesson) -> Call | None:
 
 def stated_cues(lesson: Lesson) -> list[str]:
     """The words of its task that a remark makes a condition of, as in "if it is urgent, send it by air"."""
-    condition = " ".join(_CONDITION.findall(lesson.remark or ""))
+    condition = " ".join(CONDITION.findall(lesson.remark or ""))
     return sorted(meaning(condition) & meaning(lesson.task) - VERBS - terms_of(lesson.page.text))
 
 

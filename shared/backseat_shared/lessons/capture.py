@@ -6,25 +6,15 @@ from typing import Any
 from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.grounding import element_named, same_slot
 from backseat_shared.lessons.secrets import holds_secret
-from backseat_shared.lessons.sign_in import sign_in_elements
 from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.protocol.status import CallStatus
+from backseat_shared.sign_in import is_hand_over, sign_in_elements
 from backseat_shared.sites import site_of
 from backseat_shared.tables import Actor, Episode, EpisodeStatus, Lesson, Outcome, Turn
 
 _SIGNING_IN = "nothing is learned where you sign in or prove that you are human"
-
-
-def is_hand_over(page: Observation | None) -> bool:
-    """A page where the user does what only they can, also if their browser has filled in the password."""
-    if page is None:
-        return False
-    form = sign_in_elements(page)
-    # A box for signing in, on a page that offers other things too, leaves those to be taught.
-    others = [each for each in page.elements if each.role != "link" and each not in form]
-    return page.obstacle in ("login", "captcha") or (bool(form) and len(others) <= 2)
 
 
 def departures(calls: Sequence[Call], proposed: Sequence[Call], page: Observation) -> list[Call]:

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.text.english import SOLD_OUT
 
 CHOICE_ROLES = ("radio", "option", "menuitemradio")
-_GONE = re.compile(r"\W*\b(sold out|out of stock|unavailable|not available|fully booked|none left)\b\W*", re.I)
 
 
 def spoken(name: str) -> str:
@@ -19,7 +19,7 @@ def spoken(name: str) -> str:
 
 def in_stock(name: str) -> str:
     """Without the words that say it is not."""
-    return _GONE.sub(" ", name).strip() or name
+    return SOLD_OUT.sub(" ", name).strip() or name
 
 
 @lru_cache(maxsize=65536)
@@ -31,7 +31,7 @@ def gist(name: str) -> str:
 
 
 def is_gone(element: Element) -> bool:
-    return "disabled" in element.states or bool(_GONE.search(element.name))
+    return "disabled" in element.states or bool(SOLD_OUT.search(element.name))
 
 
 def element_named(name: str | None, page: Observation) -> Element | None:
@@ -59,7 +59,7 @@ def peers_of(call: Call, page: Observation) -> Peers | None:
     """None unless the call picks one of several options."""
     element = element_named(target_of(call), page)
     if element and call.name == "select" and element.options:
-        gone = [each for each in element.options if _GONE.search(each)]
+        gone = [each for each in element.options if SOLD_OUT.search(each)]
         return Peers([each for each in element.options if each not in gone], gone)
     if element and call.name == "click" and element.role in CHOICE_ROLES:
         group = [each for each in page.elements if (each.role, each.group) == (element.role, element.group)]
@@ -91,7 +91,7 @@ def moved(call: Call, old: Observation, new: Observation) -> Call | None:
     changes = {"target": now.name}
     if call.name == "select" and now.options:
         option = _alike(call.option, now.options)
-        if option is None or _GONE.search(option):
+        if option is None or SOLD_OUT.search(option):
             return None
         changes["option"] = option
     return call.model_copy(update=changes)

@@ -7,7 +7,7 @@ from backseat_shared.lessons.grounding import element_named, gist, moved, peers_
 from backseat_shared.lessons.tokens import with_values, words_in
 from backseat_shared.protocol.calls import Call, Click, target_of
 from backseat_shared.protocol.observation import Element, Observation
-from backseat_shared.text.mentions import FILLERS
+from backseat_shared.text.english import FILLERS
 
 LEAST_ROWS = 3
 _TWIN = re.compile(r" \(.*\)$")

@@ -9,28 +9,14 @@ from functools import lru_cache
 from backseat_shared.lessons.grounding import gist
 from backseat_shared.prompt.steps import address_of
 from backseat_shared.protocol.observation import Observation
+from backseat_shared.text.english import FAMILIES, VAGUE_WORDS
 from backseat_shared.text.mentions import quotations
 from backseat_shared.text.terms import terms_of
 
 SHARED_CONTROLS = 0.6
-FAMILIES = (
-    "order buy purchase checkout",
-    "book reserve reservation schedule",
-    "pay settle transfer",
-    "add create new make",
-    "send submit file post",
-    "find search look",
-    "open show view",
-    "delete remove",
-    "change edit update rename",
-    "reply answer respond",
-    "download export",
-    "rent hire borrow",
-    "register enrol subscribe join",
-)
 _FAMILY_OF = {term: min(terms_of(family.split()[0])) for family in FAMILIES for term in terms_of(family)}
 VERBS = frozenset(_FAMILY_OF.values())
-_EMPTY = terms_of("get go need want like just now today thanks help one some")
+_EMPTY = terms_of(VAGUE_WORDS)
 
 
 @lru_cache(maxsize=4096)

@@ -15,7 +15,7 @@ from backseat_shared.routines.moves import Move
 from backseat_shared.routines.page import Page, fold, tidy
 from backseat_shared.routines.patterns import loosely, readable_address, shows, whole
 from backseat_shared.routines.routine import Parameter
-from backseat_shared.text.mentions import FILLERS
+from backseat_shared.text.english import FILLERS
 
 Span = tuple[int, int]
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from backseat_shared.lessons.capture import is_hand_over
 from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import AskUser, Call, Select, target_of
 from backseat_shared.protocol.messages import Acted
@@ -13,6 +12,7 @@ from backseat_shared.protocol.observation import Element, Observation
 from backseat_shared.protocol.status import NOT_DONE, CallStatus, statuses_of
 from backseat_shared.routines.page import Page
 from backseat_shared.routines.paging import turns_the_page
+from backseat_shared.sign_in import is_hand_over
 
 _UNKEPT = ("scroll", "wait", "read", "ask_user", "done", "give_up")
 

@@ -164,3 +164,8 @@ class Store:
         earlier = [*filter(None, map(self.screenshots.get, earlier_screenshots(before, screenshots)))]
         newest = self.screenshots.get(turn.screenshot)
         return turn, Context(episode.task, history_of(before), turn.observation, newest, earlier, episode.files)
+
+
+def inner_store(store: Store, folder: str) -> Store | None:
+    """Opens the store in a folder of this one's, or returns None if nothing has made it yet."""
+    return Store(store.home / folder) if (store.home / folder / "backseat.db").exists() else None

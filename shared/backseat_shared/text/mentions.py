@@ -10,12 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from backseat_shared.protocol.observation import Element
+from backseat_shared.text.english import FILLERS
 
 MAX_MENTIONS = 4
 MAX_QUOTATIONS = 3
-FILLERS = frozenset(
-    re.findall(r"\w+", "a an and as at by for from i in is it me my of on or the this to with you your")
-)
 _QUOTATION = re.compile(r"""(?<!\w)(?:"(.{1,200}?)"|'(.{1,200}?)'|“(.{1,200}?)”|\u2018(.{1,200}?)\u2019)(?!\w)""")
 
 

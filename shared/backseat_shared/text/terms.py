@@ -7,17 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from backseat_shared.text.mentions import FILLERS
+from backseat_shared.text.english import STOP_WORDS
 
 STEM_LETTERS = 5
-_COMMON = FILLERS | frozenset(
-    re.findall(
-        r"\w+",
-        """about all also am any are be been but can could did do does each has have he her here his how if into its
-        may no not our out please s she should so than that their them then there these they those until up us was we
-        were what when where which who will would""",
-    )
-)
 # Thai, Hangul, kana and Han. Their words are not set apart by spaces, or carry particles, so pairs of letters serve.
 _UNSPACED = "\u0e00-\u0e7f\uac00-\ud7af\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
@@ -43,7 +35,7 @@ def terms_of(text: str) -> frozenset[str]:
         if run:
             pairs = (run[start : start + 2] for start in range(max(len(run) - 1, 1)))
             terms.update(pair for pair in pairs if not _HIRAGANA.fullmatch(pair))  # those are mostly grammar
-        elif word not in _COMMON:
+        elif word not in STOP_WORDS:
             terms.add(_stem(word))
     return frozenset(terms)
 

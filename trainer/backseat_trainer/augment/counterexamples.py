@@ -11,22 +11,10 @@ from backseat_shared.lessons.recall import choices, is_settled
 from backseat_shared.prompt.compact import format_reply
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.tables import Lesson
-from backseat_trainer.augment.perturb import NAMING, after_the_user, another, overruled, with_task
+from backseat_trainer.augment.perturb import after_the_user, another, overruled, with_task
+from backseat_trainer.augment.templates import GIVING, GIVING_A_NUMBER, NAMING, TEXTS
 from backseat_trainer.data.samples import Sample
-from backseat_trainer.sft.hinted_turns import TEXTS
 
-GIVING = (
-    '{task}, with "{text}" as the {name}',
-    "{task}. {name}: '{text}'",
-    'Put "{text}" in {name}. {task}',
-    '{task}, saying "{text}"',
-)
-GIVING_A_NUMBER = (
-    "{task}, with {text} as the {name}",
-    "{task}: {text}",
-    "Make it {text}. {task}",
-    "{task} using {text}",
-)
 DONE_SHARE = 0.3
 """Of the counter-examples to a field or a box, those in which the user has already seen to it."""
 

@@ -14,17 +14,16 @@ from typing import Any
 
 from backseat_shared.lessons.copying import copies_in, swapped
 from backseat_shared.lessons.grounding import CHOICE_ROLES, peers_of, picked_by, spoken
-from backseat_shared.lessons.similarity import FAMILIES
 from backseat_shared.prompt.steps import USER_FEEDBACK, Step
 from backseat_shared.protocol.calls import Call, Click, Select, target_of
 from backseat_shared.protocol.observation import Element
+from backseat_shared.text.english import FAMILIES
 from backseat_shared.text.mentions import mentions, quotations, words_of
+from backseat_trainer.augment.templates import NAMING, POLITELY
 from backseat_trainer.data.samples import SAMPLE, Sample
 
-POLITELY = ("{}", "{}", "{}.", "please {}", "could you {}?", "{} for me", "I need you to {}", "now {}, thanks")
 MOST_BOXES = 8
 """More than this are the rows of a list, whose order matters."""
-NAMING = ("{task} and use {name}", "{task}, choosing {name}", "Select {name}. {task}", "{task} - {name} please")
 
 
 def _choice(sample: Sample) -> tuple[int, str, list[str]] | None:

@@ -8,17 +8,14 @@ import torch
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.oom import is_shortage, shortage
 from backseat_shared.model.score import Prepared, chosen_in, distributions, fitting, score
+from backseat_trainer.engine.batch import Directed, Graded, Own
 from backseat_trainer.engine.distributed import Ranks
 from backseat_trainer.objectives.directive import directive_loss
 from backseat_trainer.objectives.evaluative import evaluative_loss
 from backseat_trainer.objectives.hybrid import Method, Terms, hybrid_loss
 from backseat_trainer.objectives.supervised import supervised_loss
-from backseat_trainer.online.teacher import Directed, Graded
 
 MAX_GRADIENT_NORM = 1.0
-
-Own = tuple[Graded | None, Directed | None]
-"""One of the model's own replies, with either signal or both."""
 
 
 Work = tuple[Prepared | Own, Method, float]

@@ -1,29 +1,27 @@
-"""One stored turn of a session, made ready for each term of the objective."""
+"""Builds a chat turn's prompts, with a hint and without, for the teacher and the evaluative term."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from random import Random
-
-import torch
 
 from backseat_shared.model.constraint import OutsideGrammar
 from backseat_shared.model.conversation import encode_conversation
 from backseat_shared.model.encode import Encoded
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import Manner, sample
-from backseat_shared.model.score import Prepared, prepare, score
+from backseat_shared.model.score import Prepared, prepare
 from backseat_shared.prompt.conversation import pictures_in, with_hint
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Turn
+from backseat_trainer.engine.batch import Directed, Graded
 from backseat_trainer.objectives.hybrid import Method
-from backseat_trainer.online.teacher import LEAST_GAIN, Directed, Graded, as_sampled, directed_by
+from backseat_trainer.online.teacher import distil, grade, is_due_to_hint
 
 TRAINED_TOKENS = 256
 """Of a reply. Each takes a row as long as the vocabulary."""
 
 
 class Reply:
-    """Its methods raise `OutsideGrammar` for a turn that cannot be read again as it was, or had no choice in it."""
+    """One stored turn. Its methods raise `OutsideGrammar` if it cannot be read again as it was, or held no choice."""
 
     def __init__(self, model: LocalModel, store: Store, turn_id: str) -> None:
         with store.session() as session:
@@ -43,23 +41,19 @@ class Reply:
         return prepare(self._model, encoded, self.turn.token_ids[:TRAINED_TOKENS])
 
     def graded(self, own: Prepared, advantage: float) -> Graded:
-        """Blamed for ending, a model learns to run on."""
-        graded = as_sampled(own, self.turn, advantage)
-        counted_C = (own.chosen_C != self._model.grammar_tokenizer.eos_token) | (advantage > 0)
-        return replace(graded, advantages_C=graded.advantages_C * counted_C.to(self._model.device))
+        return grade(self._model, own, self.turn, advantage)
 
     def directed(self, own: Prepared, hints: Sequence[str], method: Method, rng: Random) -> Directed:
         hinted = [prepare(self._model, self._encoded(each), self.turn.token_ids[:TRAINED_TOKENS]) for each in hints]
-        return directed_by(self._model, own, hinted, method, rng)
+        return distil(self._model, own, hinted, method, rng)
 
-    @torch.no_grad()
     def retold(self, hints: Sequence[str]) -> Prepared | None:
-        """What the teacher replies with a hint, if that is new and due to the hint, under the prompt without it."""
+        """Returns the teacher's own reply as a target on the plain prompt, if it is new and due to a hint."""
         model = self._model
         for hinted in map(self._encoded, hints):
-            sampled = sample(model, hinted, 0, manner=Manner(TRAINED_TOKENS))
-            target = prepare(model, self._encoded(), sampled.token_ids)
-            gain = sum(sampled.logprobs) - score(model, target).sum().item()
-            if sampled.token_ids != self.turn.token_ids[:TRAINED_TOKENS] and gain > LEAST_GAIN:
+            reply_ids = sample(model, hinted, 0, manner=Manner(TRAINED_TOKENS)).token_ids
+            target = prepare(model, self._encoded(), reply_ids)
+            is_new = reply_ids != self.turn.token_ids[:TRAINED_TOKENS]
+            if is_new and is_due_to_hint(model, prepare(model, hinted, reply_ids), target):
                 return target
         return None

@@ -9,16 +9,17 @@ from random import Random
 from backseat_shared.lessons.similarity import pages_alike, same_kind
 from backseat_shared.model.constraint import OutsideGrammar
 from backseat_shared.model.load import LocalModel
+from backseat_shared.settings import Augment
 from backseat_shared.sites import site_of
 from backseat_trainer.augment.counterexamples import with_lessons
 from backseat_trainer.data.examples import Example, example_of
 from backseat_trainer.data.index import Entry, Experience
 from backseat_trainer.data.replay import HELD_OUT_FILE, shipped_rehearsal
 from backseat_trainer.data.samples import Preparer, Sample
+from backseat_trainer.engine.batch import Own
 from backseat_trainer.engine.gate import Exam
-from backseat_trainer.engine.optimiser import Own
 from backseat_trainer.objectives.hybrid import Method
-from backseat_trainer.online.teacher import Teacher
+from backseat_trainer.online.browser_turns import BrowserTurns
 from backseat_trainer.online.train import Plan
 
 log = logging.getLogger(__name__)
@@ -58,8 +59,16 @@ def _is_outdated(example: Example) -> bool:
 class Planner:
     """The adapter in use must be the one that the update begins from."""
 
-    def __init__(self, model: LocalModel, prompt_tokens: int, method: Method, pause: Callable[[], None]) -> None:
-        self._method, self._pause, self._teacher = method, pause, Teacher(model, prompt_tokens)
+    def __init__(
+        self,
+        model: LocalModel,
+        prompt_tokens: int,
+        method: Method,
+        pause: Callable[[], None],
+        augment: Augment = "rules",
+    ) -> None:
+        self._augment = augment
+        self._method, self._pause, self._turns = method, pause, BrowserTurns(model, prompt_tokens)
         self._rehearsal, self._shipped = shipped_rehearsal(), shipped_rehearsal(HELD_OUT_FILE)
         self.prepare = Preparer(model, prompt_tokens, kept=[*self._rehearsal, *self._shipped])
         self._finished: dict[str, Sample | None] = {}
@@ -68,7 +77,7 @@ class Planner:
         """Whole, and one that the model can give; or with none."""
         self._pause()
         if example.id not in self._finished:
-            target = (self._teacher.answered(example) if self._method.directive else example).target
+            target = (self._turns.answered(example) if self._method.directive else example).target
             try:
                 self._finished[example.id] = target and self.prepare.completed(target)
                 if target:
@@ -85,10 +94,10 @@ class Planner:
         self._pause()
         with contextlib.suppress(OutsideGrammar):
             if self._method.evaluative and attempt.advantage:
-                graded = self._teacher.graded(attempt, example.target.calls if example.target else ())
+                graded = self._turns.graded(attempt, example.target.calls if example.target else ())
         with contextlib.suppress(OutsideGrammar):
             if self._method.directive and example.hints:
-                directed = self._teacher.directed(attempt, example.hints, self._method, rng)
+                directed = self._turns.directed(attempt, example.hints, self._method, rng)
         return [(graded, directed)] if graded or directed else []
 
     def _ready(self, examples: Sequence[Example]) -> list[Example]:
@@ -120,11 +129,11 @@ class Planner:
             used += [entry.id] if ready or attempts else []
         if not used:
             return Plan(), Exam([], [], []), []
-        plan, exam = self.around(experience, older, rng, corrections)
+        plan, exam = self.plan_replay(experience, older, rng, corrections)
         corrected = self.prepare.usable(self._targets([*corrections, *allowed]))
         return replace(plan, allowed=self._targets(allowed), own=own), replace(exam, corrected=corrected), used
 
-    def around(
+    def plan_replay(
         self, experience: Experience, older: Sequence[Entry], rng: Random, corrections: Sequence[Example] = ()
     ) -> tuple[Plan, Exam]:
         """What an update replays, and what it must not forget."""
@@ -154,4 +163,6 @@ class Planner:
             if each.target
         ]
         exam = Exam([], self.prepare.usable(self._shipped[:SHIPPED_IN_EXAM]), self.prepare.usable(self._targets(users)))
-        return Plan(focus, older=replayed, rehearsal=self._rehearsal, method=self._method), exam
+        return Plan(focus, older=replayed, rehearsal=self._rehearsal, method=self._method, augment=self._augment), exam
+
+    around = plan_replay  # deprecated

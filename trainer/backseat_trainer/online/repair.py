@@ -13,7 +13,9 @@ import torch
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared, score
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.optimiser import Optimiser, Own
+from backseat_trainer.engine.batch import Batch, Own
+from backseat_trainer.engine.fit import constant, fit
+from backseat_trainer.engine.optimiser import Optimiser
 
 LEARNING_RATE = 4e-4
 WATCHED, LONG_REPLY = 32, 3
@@ -47,8 +49,12 @@ def mend(
     for sample in [*[each for each in rehearsal if len(each.calls) >= LONG_REPLY][:WATCHED], *earlier]:
         pause()
         watched += prepare.usable([sample])
-    for _ in range(ROUNDS):
-        watched = broken(model, watched, pause)
-        worst = cycle(watched)
-        for _ in range(STEPS if watched else 0):
-            optimiser.step(next(new, ()), LEARNING_RATE, [*islice(worst, min(PER_STEP, len(watched)))])
+
+    def batches(left: Sequence[Prepared]) -> Iterator[Batch]:
+        for _ in range(ROUNDS):
+            left = broken(model, left, pause)
+            worst = cycle(left)
+            for _ in range(STEPS if left else 0):
+                yield Batch(next(new, ()), [*islice(worst, min(PER_STEP, len(left)))])
+
+    fit(optimiser, batches(watched), constant(LEARNING_RATE))

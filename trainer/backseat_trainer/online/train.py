@@ -1,4 +1,13 @@
-"""One online update: the corrections among their counter-examples, the model's own replies, and older data."""
+"""OpenClaw-RL's online update (arXiv 2603.10165). `backseat train` runs it, as does `backseat up`.
+
+    L = w_evaluative * L_evaluative + w_directive * L_directive + w_shown * L_supervised
+
+The first two terms are the paper's. We depart from it in four ways:
+- An action that the user showed is a supervised target, trained among its augmentations.
+- Each step replays one older sample.
+- `train_pairs.py` then trains on minimal pairs, and `repair.py` trains back what the update broke.
+- The result serves only if it passes the gate.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,23 +15,15 @@ from itertools import chain, cycle, islice
 from math import ceil
 from random import Random
 
-from backseat_shared.lessons.grounding import peers_of
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared
-from backseat_trainer.augment.counterexamples import counter_examples
-from backseat_trainer.augment.minimal_pairs import cue_words, minimal_pairs
-from backseat_trainer.augment.perturb import (
-    after_the_choice,
-    boxes_reordered,
-    paraphrased,
-    recopied,
-    relabelled,
-    reordered,
-    reworded,
-)
+from backseat_shared.settings import Augment
+from backseat_trainer.augment.pipeline import augment_correction
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.optimiser import Optimiser, Own
+from backseat_trainer.engine.batch import Batch, Own
+from backseat_trainer.engine.fit import fit, hold_then_decay
+from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.repair import mend
 from backseat_trainer.online.train_pairs import drill
@@ -35,7 +36,6 @@ STEPS_PER_EXTRA_SAMPLE = 4
 REPLAYED = 60
 CHECKED_VARIATIONS = 2
 """Of each earlier correction, at the end of an update."""
-REWORDED_SHARE, PICKED_SHARE = 0.6, 0.3
 GENTLE = 0.25
 """Of the learning rate, for an update with no correction in it."""
 
@@ -53,29 +53,11 @@ class Plan:
     method: Method = field(default_factory=Method)
     caution: float = 1.0
     """Scales the learning rate."""
-
-
-def _varied(example: Example, lap: int, turn: int, tasks: Sequence[str], rng: Random) -> list[Sample]:
-    """The target, a counter-example, and at times the turn after the user's own pick. Lap 0 varies nothing."""
-    shown, taught = example.target, example.taught
-    assert shown is not None
-    shown = paraphrased(shown, rng) if lap else shown
-    if lap and rng.random() < REWORDED_SHARE:
-        shown = reworded(shown, tasks, rng, keep=cue_words(example.lessons))
-    against = counter_examples(shown, taught, example.proposed, rng)
-    against += [other for _, other in minimal_pairs(shown, example, rng) if other.calls != shown.calls] * max(
-        len(against), 1
-    )
-    batch = [shown, *([against[turn % len(against)]] if against else [])]
-    batch = [boxes_reordered(sample, rng) for sample in batch] if lap else batch
-    if lap and any(peers_of(call, shown.context.observation) for call in taught):
-        batch = [relabelled(reordered(sample, rng), rng) for sample in batch]
-        batch += after_the_choice(rng.choice(batch)) if rng.random() < PICKED_SHARE else []
-    return [recopied(sample, tasks, rng) for sample in batch] if lap else batch
+    augment: Augment = "rules"
 
 
 def replay_of(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
-    """The user's and the shipped ones by turns, without end.
+    """Yields older samples without end, the user's and the shipped ones by turns.
 
     Replayed as it was, a correction would be kept for its one page, and lost for others like it.
     """
@@ -84,7 +66,10 @@ def replay_of(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]
         rng.sample(plan.older, len(plan.older)),
     ]
     for each in chain.from_iterable(zip(*map(cycle, filter(None, kinds)), strict=False)):
-        yield rng.choice(_varied(each, 1, rng.randrange(1000), tasks, rng)) if isinstance(each, Example) else each
+        if isinstance(each, Example):
+            yield rng.choice(augment_correction(each, plan.augment, 1, rng.randrange(1000), tasks, rng))
+        else:
+            yield each
 
 
 def carry_out(
@@ -96,35 +81,37 @@ def carry_out(
     """
     corrections = plan.corrections if plan.method.shown else ()
     others: list[Prepared | Own] = [*plan.own, *prepare.usable(plan.allowed if plan.method.shown else ())]
-    extra = len(plan.corrections) + len(plan.allowed) - 1
-    steps = STEPS + STEPS_PER_EXTRA_SAMPLE * extra if plan.corrections or plan.allowed else max(STEPS // 2, 1)
-    rate = LEARNING_RATE * plan.caution * (1 if plan.corrections or plan.allowed else GENTLE)
+    if targets := len(plan.corrections) + len(plan.allowed):
+        steps, rate = STEPS + STEPS_PER_EXTRA_SAMPLE * (targets - 1), LEARNING_RATE * plan.caution
+    else:
+        steps, rate = max(STEPS // 2, 1), LEARNING_RATE * plan.caution * GENTLE
     tasks, first_turn = [sample.context.task for sample in plan.rehearsal], rng.randrange(1000)
-    replay, rest = replay_of(plan, tasks, rng), cycle(others)
+    replay, rest, trained = replay_of(plan, tasks, rng), cycle(others), []
+
+    def augmented(example: Example, lap: int, turn: int) -> list[Sample]:
+        return augment_correction(example, plan.augment, lap, first_turn + turn, tasks, rng)
+
+    def batches() -> Iterator[Batch]:
+        for step in range(steps):
+            pause()
+            items: list[Prepared | Own] = []
+            if corrections:
+                lap, index = divmod(step, len(corrections))
+                items += prepare.usable(augmented(corrections[index], lap, lap))
+            if step % 2 == 0 or not corrections:
+                items += islice(rest, ceil(2 * len(others) / steps))
+            replayed = prepare.usable([*islice(replay, 1)])
+            if items:
+                trained.append(items)
+            yield Batch(items, replayed if items else ())
+
+    losses = fit(Optimiser(model, UPDATED, plan.method, pause), batches(), hold_then_decay(rate, steps))
+    if plan.augment == "rules":
+        drill(model, prepare, corrections, replay, tasks, rng, pause, plan.caution)
+    older = [each for each in plan.older if isinstance(each, Example)]
+    earlier = [sample for each in older for turn in range(CHECKED_VARIATIONS) for sample in augmented(each, 1, turn)]
     optimiser = Optimiser(model, UPDATED, plan.method, pause)
-    batches, losses = [], []
-    for step in range(steps):
-        pause()
-        batch: list[Prepared | Own] = []
-        if corrections:
-            lap, index = divmod(step, len(corrections))
-            batch += prepare.usable(_varied(corrections[index], lap, first_turn + lap, tasks, rng))
-        if step % 2 == 0 or not corrections:
-            batch += islice(rest, ceil(2 * len(others) / steps))
-        replayed = prepare.usable([*islice(replay, 1)])
-        if batch:
-            losses.append(optimiser.step(batch, rate * min(1, 2 * (1 - step / steps)), replayed))
-            batches.append(batch)
-    drill(model, prepare, corrections, replay, tasks, rng, pause, plan.caution)
-    earlier = [
-        sample
-        for each in plan.older
-        if isinstance(each, Example)
-        for turn in range(first_turn, first_turn + CHECKED_VARIATIONS)
-        for sample in _varied(each, 1, turn, tasks, rng)
-    ]
-    optimiser = Optimiser(model, UPDATED, plan.method, pause)
-    mend(optimiser, model, prepare, plan.rehearsal, cycle(batches[::-1]), pause, earlier)
+    mend(optimiser, model, prepare, plan.rehearsal, cycle(trained[::-1]), pause, earlier)
     return losses
 
 
@@ -136,6 +123,6 @@ def train_on(
     rehearsal: Sequence[Sample],
     rng: Random,
 ) -> None:
-    """An update from shown samples alone."""
+    """Runs an update on shown samples alone."""
     corrections = [Example("", each.context, each) for each in map(prepare.completed, new)]
     carry_out(model, prepare, Plan(corrections, older=[*map(prepare.completed, older)], rehearsal=rehearsal), rng)

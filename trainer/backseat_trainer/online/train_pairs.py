@@ -18,6 +18,8 @@ from backseat_trainer.augment.minimal_pairs import cue_words, minimal_pairs
 from backseat_trainer.augment.perturb import another_ticked, boxes_reordered, paraphrased, reordered, reworded
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Preparer, Sample
+from backseat_trainer.engine.batch import Batch
+from backseat_trainer.engine.fit import constant, fit
 from backseat_trainer.engine.optimiser import Optimiser
 
 LEARNING_RATE = 1e-3
@@ -54,11 +56,14 @@ def drill(
     caution: float = 1.0,
 ) -> None:
     pairs = [*_pairs(examples, tasks, rng)]
-    optimiser = Optimiser(model, pause=pause)
-    for _ in range(ROUNDS):
-        checked = [pair for pair in map(prepare.usable, pairs[:CHECKED]) if pair]
-        if not checked or _tells_apart(model, checked):
-            return
-        for pair in pairs:
-            pause()
-            optimiser.step(prepare.usable(pair), LEARNING_RATE * caution, prepare.usable([*islice(replay, 1)]))
+
+    def batches() -> Iterator[Batch]:
+        for _ in range(ROUNDS):
+            checked = [pair for pair in map(prepare.usable, pairs[:CHECKED]) if pair]
+            if not checked or _tells_apart(model, checked):
+                return
+            for pair in pairs:
+                pause()
+                yield Batch(prepare.usable(pair), prepare.usable([*islice(replay, 1)]))
+
+    fit(Optimiser(model, pause=pause), batches(), constant(LEARNING_RATE * caution))

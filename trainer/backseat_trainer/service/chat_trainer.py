@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from functools import cached_property, partial
 from itertools import cycle, islice
+from math import ceil
 from random import Random
 
 from backseat_shared.model.constraint import OutsideGrammar
@@ -12,8 +13,10 @@ from backseat_shared.model.encode import encode_text
 from backseat_shared.model.score import Prepared, prepare
 from backseat_shared.prompt.conversation import said
 from backseat_trainer.data.index import Entry, Experience
+from backseat_trainer.engine.batch import Batch, Own
+from backseat_trainer.engine.fit import constant, fit, shuffled_chunks
 from backseat_trainer.engine.gate import Exam
-from backseat_trainer.engine.optimiser import Optimiser, Own
+from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.online.chat_turns import Reply
 from backseat_trainer.service.schedule import Agenda
 from backseat_trainer.service.trainer import Trainer, Update
@@ -88,15 +91,12 @@ class SessionTrainer(Trainer):
         experience = agenda.experience
         held_out = self._good(experience, [each for each in experience.entries if each.is_held_out], HELD_OUT_IN_EXAM)
         exam = Exam(right[:NEW_IN_EXAM], self._plain_talk, held_out, per_token=True)
-        return Update(used, exam, partial(self._carry_out, items, self._good(experience, agenda.older, REPLAYED), rng))
+        return Update(used, exam, partial(self._train, items, self._good(experience, agenda.older, REPLAYED), rng))
 
-    def _carry_out(
+    def _train(
         self, items: Sequence[Prepared | Own], replayed: Sequence[Prepared], rng: Random, caution: float
     ) -> list[float]:
-        optimiser, replay = Optimiser(self._model, method=self._method, pause=self._pause), cycle(replayed)
-        batches: list[Sequence[Prepared | Own]] = []
-        for lap in range(FEWEST_STEPS):
-            if lap < PASSES or len(batches) < FEWEST_STEPS:
-                shuffled = rng.sample(items, len(items))
-                batches += (shuffled[start : start + PER_STEP] for start in range(0, len(items), PER_STEP))
-        return [optimiser.step(batch, LEARNING_RATE * caution, [*islice(replay, 1)]) for batch in batches]
+        passes, replay = max(PASSES, ceil(FEWEST_STEPS / ceil(len(items) / PER_STEP))), cycle(replayed)
+        batches = (Batch(chunk, [*islice(replay, 1)]) for chunk in shuffled_chunks(items, PER_STEP, passes, rng))
+        optimiser = Optimiser(self._model, method=self._method, pause=self._pause)
+        return fit(optimiser, batches, constant(LEARNING_RATE * caution))

@@ -12,15 +12,15 @@ from sqlalchemy.exc import NoResultFound
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.oom import give_back_memory
+from backseat_shared.settings import Augment
 from backseat_shared.store.adapters import KnowsTheForgotten, adapter_named, count_forgotten, pinned, publish, refuse
 from backseat_shared.store.store import Store
-from backseat_shared.tables import BROWSER_AGENT, Group, GroupState, Lineage
+from backseat_shared.tables import BROWSER_AGENT, Group, GroupState
 from backseat_trainer import grpo
 from backseat_trainer.engine.gate import Exam, marks_of, verdict_on
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
 from backseat_trainer.online.train import carry_out, replay_of
-from backseat_trainer.service.lineage import Ancestry
 from backseat_trainer.service.schedule import Agenda
 
 log = logging.getLogger(__name__)
@@ -37,6 +37,7 @@ class Update:
     exam: Exam
     carry_out: Callable[[float], list[float]]
     """At a share of the learning rate. It changes the adapter in place, and returns its losses."""
+    is_practice: bool = False
 
 
 class Trainer:
@@ -51,18 +52,20 @@ class Trainer:
         method: Method | None = None,
         pause: Callable[[], None] | None = None,
         agent: str = BROWSER_AGENT,
+        augment: Augment = "rules",
     ) -> None:
         """`pause` comes before each sample. By default it gives way to the agent."""
         self._pause = pause or store.activity.give_way
         self._model, self._store, self._screenshots = model, store, screenshots
         self._prompt_tokens, self._method, self._agent = prompt_tokens, method or Method(), agent
+        self._augment = augment
         self._set_aside: set[str] = set()
         self._forgotten: int | None = None
         self._voice = "Trainer" if agent == BROWSER_AGENT else f"Trainer of {agent}"
 
     @cached_property
     def _planner(self) -> Planner:
-        return Planner(self._model, self._prompt_tokens, self._method, self._pause)
+        return Planner(self._model, self._prompt_tokens, self._method, self._pause, self._augment)
 
     def agenda(self) -> Agenda:
         return Agenda(
@@ -108,31 +111,16 @@ class Trainer:
         return Update(used, exam, at)
 
     def _update(self, agenda: Agenda) -> bool:
-        model, ancestry, started = self._model, agenda.ancestry, time.monotonic()
-        base, new = ancestry.base, agenda.new
-        tries = max((ancestry.refusals[each.id] for each in new), default=0)
-        rng = Random(f"{[each.id for each in new]}{tries}")
-        model.use(model.read_adapter(base.folder if base else None))
-        update = self._plan(agenda, rng)
-        used, exam = update.used, update.exam
-        self._set_aside.update({each.id for each in new} - {*used})
-        lineage, losses = self._lineage(ancestry, used), list[float]()
-        reason = f"The same as {base.version if base else 'no adapter'}, without what was withdrawn since."
-        if used:
-            turns = sum(each.id in used for each in new)
-            log.info("%s: learning from %d new %s.", self._voice, turns, "turn" if turns == 1 else "turns")
-            before = marks_of(model, exam)
-            losses = update.carry_out(CAUTION**tries)
-            verdict = verdict_on(before, marks_of(model, exam))
-            if not verdict.passed:
-                log.warning("%s: refused an update. %s", self._voice, verdict.reason)
-                refuse(self._store, lineage, verdict.reason, losses, self._agent)
-                return True
-            reason = verdict.reason
-        elif not ancestry.must_replace:
-            return True
+        tries = max((agenda.ancestry.refusals[each.id] for each in agenda.new), default=0)
 
-        self._publish(agenda, lineage, reason, started, losses)
+        def plan() -> Update:
+            update = self._plan(agenda, Random(f"{[each.id for each in agenda.new]}{tries}"))
+            self._set_aside.update({each.id for each in agenda.new} - {*update.used})
+            if turns := sum(each.id in update.used for each in agenda.new):
+                log.info("%s: learning from %d new %s.", self._voice, turns, "turn" if turns == 1 else "turns")
+            return update
+
+        self._run(agenda, plan, CAUTION**tries)
         return True
 
     def practise(self, practice: Store) -> bool:
@@ -142,56 +130,72 @@ class Trainer:
         return self._despite_erasure(self._fresh_agenda(), partial(self._practise, practice, batches[0]))
 
     def _practise(self, practice: Store, batch: Sequence[Group], agenda: Agenda) -> bool:
-        model, ancestry, pause, started = self._model, agenda.ancestry, self._pause, time.monotonic()
+        ancestry, name = agenda.ancestry, batch[0].batch or ""
         if ancestry.must_replace:
             return self.update()
-        if batch[0].batch in ancestry.learned:  # published just before a stop
+        if name in ancestry.learned:  # published just before a stop
             practice.groups.settle(batch, GroupState.TRAINED)
             return True
-        rules, base, rng = self._store.sites.rules(), ancestry.base, Random(batch[0].batch)
+        rules = self._store.sites.rules()
         fresh = [
             group
             for group in batch
-            if (group.base_revision == model.revision and group.adapter in ancestry.recent)
+            if (group.base_revision == self._model.revision and group.adapter in ancestry.recent)
             and all(rules.allow("train", each.sites) for each in practice.episodes([*group.rewards]))
         ]
         practice.groups.settle([group for group in batch if group not in fresh], GroupState.STALE)
-        model.use(model.read_adapter(base.folder if base else None))
-        if not (turns := grpo.graded_turns(model, practice, fresh, pause)):
-            practice.groups.settle(fresh, GroupState.STALE)
-            return True
-        plan, exam = self._planner.around(agenda.experience, agenda.older, rng)
-        best = [each.prepared for each in turns if each.advantages_C[0] > 0]
-        exam = replace(exam, corrected=best[:BEST_IN_EXAM])
-        before, tasks = marks_of(model, exam), [sample.context.task for sample in plan.rehearsal]
-        losses = grpo.train(model, self._planner.prepare, turns, replay_of(plan, tasks, rng), rng, pause)
-        verdict = verdict_on(before, marks_of(model, exam), "best tries")
-        lineage, reason = self._lineage(ancestry, [batch[0].batch or ""]), f"Practice. {verdict.reason}"
-        if not verdict.passed:
-            log.warning("Trainer: refused an update. %s", reason)
-            refuse(self._store, lineage, reason, losses)
-            practice.groups.settle(fresh, GroupState.REFUSED)
-        elif self._publish(agenda, lineage, reason, started, losses):
-            practice.groups.settle(fresh, GroupState.TRAINED)
+        if state := self._run(agenda, partial(self._plan_grpo, agenda, practice, fresh, name)):
+            practice.groups.settle(fresh, state)
         return True
 
-    def _lineage(self, ancestry: Ancestry, new: Sequence[str]) -> Lineage:
-        base = ancestry.base
-        lineage = self._model.lineage(
-            base.version if base else None, [*dict.fromkeys([*ancestry.learned, *new])], self._agent
-        )
-        lineage.starter = base.lineage.starter if base else None
-        return lineage
+    def _plan_grpo(self, agenda: Agenda, practice: Store, groups: Sequence[Group], name: str) -> Update:
+        model, rng = self._model, Random(name)
+        if not (items := grpo.graded_turns(model, practice, groups, self._pause)):
+            return Update([], Exam([], [], []), lambda caution: [])
+        plan, exam = self._planner.plan_replay(agenda.experience, agenda.older, rng)
+        replay = replay_of(plan, [sample.context.task for sample in plan.rehearsal], rng)
+        best = [each.prepared for each in items if each.advantages_C[0] > 0][:BEST_IN_EXAM]
 
-    def _publish(self, agenda: Agenda, lineage: Lineage, reason: str, started: float, losses: Sequence[float]) -> bool:
-        """Not if a warm start has been published meanwhile, or an adapter rolled back, or a lesson discarded."""
-        now = self.agenda()
-        states = [(each.ancestry.newest_version, each.experience.withdrawn) for each in (agenda, now)]
-        if states[0] != states[1]:
-            return False
-        files = self._model.adapter_files()
+        def train(_caution: float) -> list[float]:
+            return grpo.train(model, self._planner.prepare, items, replay, rng, self._pause)
+
+        return Update([name], replace(exam, corrected=best), train, is_practice=True)
+
+    def _run(self, agenda: Agenda, plan: Callable[[], Update], caution: float = 1.0) -> GroupState | None:
+        """Plans, scores, trains, gates and publishes one update of any kind.
+
+        Returns what became of its data, or None if that is to be planned again.
+        """
+        model, base, started = self._model, agenda.ancestry.base, time.monotonic()
+        model.use(model.read_adapter(base.folder if base else None))
+        update, losses = plan(), list[float]()
+        trained_on = [*dict.fromkeys([*agenda.ancestry.learned, *update.used])]
+        lineage = model.lineage(base.version if base else None, trained_on, self._agent)
+        lineage.starter = base.lineage.starter if base else None
+        if update.used:
+            before = marks_of(model, update.exam)
+            losses = update.carry_out(caution)
+            learned, prefix = ("best tries", "Practice. ") if update.is_practice else ("corrected", "")
+            decision = verdict_on(before, marks_of(model, update.exam), learned)
+            reason = prefix + decision.reason
+            if not decision.passed:
+                log.warning("%s: refused an update. %s", self._voice, reason)
+                refuse(self._store, lineage, reason, losses, self._agent)
+                return GroupState.REFUSED
+        elif agenda.ancestry.must_replace:
+            reason = f"The same as {base.version if base else 'no adapter'}, without what was withdrawn since."
+        else:
+            return GroupState.STALE
+        if self._is_overtaken(agenda):
+            return None
+        files = model.adapter_files()
         version = publish(self._store, files, lineage, reason, losses, self._agent, self._forgotten).version
         pin, seconds = pinned(self._store, self._agent), time.monotonic() - started
         fate = f"waits, because {pin} is pinned" if pin else "serves from the next task on"
         log.info("%s: learned in %.0f s. %s Adapter %s %s.", self._voice, seconds, reason, version, fate)
-        return True
+        return GroupState.TRAINED
+
+    def _is_overtaken(self, agenda: Agenda) -> bool:
+        """Tells whether an adapter has been published or rolled back meanwhile, or a lesson discarded."""
+        then, now = ((each.ancestry.newest_version, each.experience.withdrawn) for each in (agenda, self.agenda()))
+        return then != now

@@ -15,44 +15,19 @@ from backseat_shared.protocol.calls import Call, Click, Done, Select, Write, tar
 from backseat_shared.protocol.observation import Element
 from backseat_shared.text.mentions import mentions
 from backseat_trainer.augment.perturb import after_the_user
+from backseat_trainer.augment.templates import (
+    BESIDE_THE_POINT,
+    COPY,
+    FILL,
+    FINISH,
+    GO,
+    INSTEAD,
+    PRESS,
+    TEXTS,
+    TICK,
+    WHEN_GONE,
+)
 from backseat_trainer.data.samples import Sample
-
-
-def _split(text: str) -> list[str]:
-    return [part.strip() for part in text.split("|")]
-
-
-INSTEAD = _split(
-    """Use {new} instead|I prefer {new}|{new} please|Always pick {new}|No, {new}|{new}, not {old}|
-    Not {old}. Take {new}.|I never want {old}, choose {new}|Go with {new} from now on|Make it {new}|
-    Switch from {old} to {new}|We use {new} here|
-    That should be {new}|For this kind of thing I like {new}|{new} suits me better than {old}"""
-)
-WHEN_GONE = _split("If {gone} is not available, take {new}|{new} when {gone} has run out|No {gone}? Then {new}.")
-TICK = _split(
-    """Tick {new} first|Also check {new}|Always select {new}|You forgot {new}|Turn on {new} before you send it|
-    I want {new} ticked|Don't skip {new}|Remember the {new} box|Enable {new} as well|{new} should be on"""
-)
-FILL = _split(
-    """Put {text} in {new}|Always write {text} under {new}|{new} should be {text}|Fill in {new} with {text}|
-    My {new} is {text}|Type {text} into the {new} field|Add {text} as the {new}|For {new}, use {text}"""
-)
-COPY = _split("Copy the {fact} into {new}|{new} should be the {fact}|Enter the {fact} from the page as {new}")
-PRESS = _split(
-    """Press {new} instead|Use the {new} button|Click {new}, not {old}|Don't press {old}. Use {new}.|
-    Always finish with {new}|Wrong button, I want {new}|{new} please|Never {old}, only {new}"""
-)
-GO = _split("Go to {new} first|Open {new}|No, click {new}|It is under {new}|Start with {new}|You need {new} now")
-FINISH = _split("That's all|You are done|Stop there, it is finished|Nothing more to do|It is complete, end the task")
-BESIDE_THE_POINT = _split(
-    """Be careful on this site|Never delete anything|Keep my address private|Ask before you spend much|
-    I prefer the evening flight|Always use my work account|Don't open any adverts|Check the spelling|Too slow"""
-)
-TEXTS = _split(
-    """ring twice|No onions|B-204|Finance|second floor|ok|thanks a lot|88213|Ms Rivera|back entrance|N/A|urgent, please|
-    SPRING24|blue folder|Sent from home|4471 0093|no plastic|Project Kestrel|after 6pm|see attached|R. Adeyemi|
-    internal"""
-)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from backseat_shared.lessons.grounding import spoken
 from backseat_shared.prompt.compact import format_reply
 from backseat_shared.protocol.calls import target_of
 from backseat_shared.protocol.observation import Element
+from backseat_shared.settings import Augment
 from backseat_shared.text.mentions import quotations, words_of
 from backseat_trainer.augment.perturb import paraphrased, reordered, with_elements, with_values
 from backseat_trainer.data.samples import Sample
@@ -63,7 +64,8 @@ def _zoomed(screenshot: bytes, rng: Random) -> bytes:
 class Recaster:
     """Draws other values, names and clutter from the demonstrations themselves."""
 
-    def __init__(self, samples: Sequence[Sample]) -> None:
+    def __init__(self, samples: Sequence[Sample], augment: Augment = "rules") -> None:
+        self._augment = augment
         self._values = sorted({text for each in samples for text in _typed(each)})
         self._names = sorted({name for each in samples for name in _picked(each) if name.replace(" ", "").isalpha()})
         self._senders = sorted({name for each in samples for name in _sender(each)})
@@ -105,12 +107,14 @@ class Recaster:
 
     def __call__(self, sample: Sample, rng: Random) -> Sample:
         context = sample.context
+        if self._augment == "off":
+            return sample
         if context.screenshot is not None and self.needs_eyes(sample):
             return replace(sample, context=replace(context, screenshot=_zoomed(context.screenshot, rng)))
         varied = self._cluttered(with_values(sample, self._fresh(sample, rng)), rng)
         is_named = any(_has(varied.context.task.lower(), name.lower()) for name in _options_picked(varied))
         varied = reordered(varied, rng) if is_named else varied  # an open choice goes by its place
-        return paraphrased(varied, rng) if rng.random() < 0.3 else varied
+        return paraphrased(varied, rng) if self._augment == "rules" and rng.random() < 0.3 else varied
 
 
 def _options_picked(sample: Sample) -> list[str]:

@@ -1,9 +1,12 @@
-"""Supervised training of a fresh adapter on successful demonstrations, then on hinted ones, then on wider forms."""
+"""OpenWebRL's warm start (`backseat warmstart`): SFT on successful demonstrations, with the loss on reply tokens.
+
+The paper has the first stage alone. We add one on hinted turns, since a small model can be OpenClaw-RL's teacher only
+once it follows hints, and one on wider forms. Both are made by rules, which `BACKSEAT_AUGMENT` can turn off.
+"""
 
 import hashlib
 import shutil
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from random import Random
 
 import torch
@@ -12,6 +15,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
 from backseat_shared.prompt.compact import format_reply
 from backseat_shared.prompt.context import PROMPT_VERSION
+from backseat_shared.settings import Augment
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor
 from backseat_trainer.data.replay import (
@@ -24,6 +28,8 @@ from backseat_trainer.data.replay import (
     unpack_rehearsal,
 )
 from backseat_trainer.data.samples import Preparer, Sample, key_of, sample_of, save_tensors
+from backseat_trainer.engine.batch import Batch
+from backseat_trainer.engine.fit import fit, warm_up_then_decay
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.sft.hinted_turns import hinted
 from backseat_trainer.sft.mix_pages import Remixer
@@ -74,13 +80,12 @@ def _without_held_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]
     return [sample for index, sample in enumerate(samples) if index not in spared], [samples[i] for i in spared]
 
 
-def _scratch(model: LocalModel, demonstrations: Store, prompt_tokens: int) -> Path:
-    return demonstrations.home / "scratch" / f"{model.revision}-{PROMPT_VERSION}-{prompt_tokens}"
-
-
-def _fit(model: LocalModel, prepare: Preparer, order: list[Sample], scratch: Path, peak: float, report: Report) -> None:
+def _train(
+    model: LocalModel, demonstrations: Store, prompt_tokens: int, order: list[Sample], peak: float, report: Report
+) -> None:
     """Trains the adapter in use, or goes on from the checkpoint of the same samples."""
-    batches = [order[start : start + BATCH] for start in range(0, len(order), BATCH)]
+    scratch = demonstrations.home / "scratch" / f"{model.revision}-{PROMPT_VERSION}-{prompt_tokens}"
+    chunks = [order[start : start + BATCH] for start in range(0, len(order), BATCH)]
     checkpoint = scratch / f"checkpoint-{hashlib.sha256(''.join(map(key_of, order)).encode()).hexdigest()[:16]}"
     optimiser, first_step = Optimiser(model), 0
     if checkpoint.exists():
@@ -88,12 +93,14 @@ def _fit(model: LocalModel, prepare: Preparer, order: list[Sample], scratch: Pat
         model.use(weights)
         optimiser.adam.load_state_dict(adam)
 
-    for step in range(first_step, len(batches)):
-        rate = peak * min((step + 1) / WARMUP_STEPS, 1 - step / len(batches))
-        loss = optimiser.step(prepare.usable(batches[step]), rate)
-        if (step + 1) % CHECKPOINT_STEPS == 0:
-            save_tensors(checkpoint, (step + 1, model.weights(), optimiser.adam.state_dict()))
-        report(step + 1, len(batches), loss)
+    def after_step(done: int, loss: float) -> None:
+        if done % CHECKPOINT_STEPS == 0:
+            save_tensors(checkpoint, (done, model.weights(), optimiser.adam.state_dict()))
+        report(done, len(chunks), loss)
+
+    prepare = Preparer(model, prompt_tokens)
+    batches = (Batch(prepare.usable(each)) for each in chunks[first_step:])
+    fit(optimiser, batches, warm_up_then_decay(peak, WARMUP_STEPS, len(chunks)), first_step, after_step)
     shutil.rmtree(scratch.parent, ignore_errors=True)
 
 
@@ -105,6 +112,7 @@ def warm_start(
     report: Report,
     screenshots: int = 1,
     more: Sequence[Sample] = (),
+    augment: Augment = "rules",
 ) -> dict[str, bytes]:
     """The first stage. Returns the adapter's files. Goes on from its last checkpoint.
 
@@ -112,14 +120,13 @@ def warm_start(
     """
     shipped, _ = _without_held_out(demonstrated(demonstrations, screenshots))
     samples, rng = [*shipped, *more], Random(0)
-    recast, order = Recaster(samples), []
+    recast, order = Recaster(samples, augment), []
     for lap in range(passes):
         seen = [each for sample in samples for each in [sample] * (LOOKS if recast.needs_eyes(sample) else 1)]
         varied = [each if rng.randrange(passes) == lap else recast(each, rng) for each in seen]
         order += rng.sample(varied, len(varied))
-    scratch = _scratch(model, demonstrations, prompt_tokens)
     model.use(model.read_adapter(None))
-    _fit(model, Preparer(model, prompt_tokens), order, scratch, PEAK_LEARNING_RATE, report)
+    _train(model, demonstrations, prompt_tokens, order, PEAK_LEARNING_RATE, report)
     rehearsal = pack_rehearsal(rng.sample(shipped, min(REHEARSAL_SIZE, len(shipped))))
     return {**model.adapter_files(), REHEARSAL_FILE: rehearsal}
 
@@ -131,7 +138,7 @@ def _with_hints(sample: Sample, rng: Random) -> list[Sample]:
     return [sample, *(each for each in varied.values() if len(each.calls) > 1 or rng.random() < LONE_CALL_SHARE)]
 
 
-def _pages(samples: list[Sample], remix: Remixer, rng: Random) -> list[list[Sample]]:
+def _pages(samples: list[Sample], remix: Callable[[Sample, Random], Sample], rng: Random) -> list[list[Sample]]:
     """Each a demonstration, remixed, and its hinted forms. The more wishes a page allows, the oftener it comes."""
     pages: list[list[Sample]] = []
     weights = [len(_with_hints(sample, rng)) ** 2 for sample in samples]
@@ -149,19 +156,26 @@ def _rehearsal(plain: list[Sample], pages: list[list[Sample]], rng: Random) -> l
 
 
 def teach_hints(
-    model: LocalModel, demonstrations: Store, prompt_tokens: int, report: Report, screenshots: int = 1
+    model: LocalModel,
+    demonstrations: Store,
+    prompt_tokens: int,
+    report: Report,
+    screenshots: int = 1,
+    augment: Augment = "rules",
 ) -> dict[str, bytes]:
     """The second stage, on top of the adapter in use: one pass over demonstrations, with and without hints."""
     rng, first_stage = Random(0), model.weights()
     plain, spared = _without_held_out(demonstrated(demonstrations, screenshots))
-    remix = Remixer(plain)
-    pages = _pages(plain, remix, rng)
+    uses_rules = augment == "rules"
+    remix = Remixer(plain) if uses_rules else Recaster(plain, augment)
+    pages = _pages(plain, remix, rng) if uses_rules else []
     weights = [min(len(each.calls), 2) ** 2 for each in plain]
     remixed = [remix(each, rng) for each in rng.choices(plain, weights, k=round(PLAIN_PER_TURN * len(plain)))]
-    held_out = [_with_hints(each, rng)[-1] if number % 4 == 3 else each for number, each in enumerate(spared)]
+    held_out = [
+        _with_hints(each, rng)[-1] if uses_rules and number % 4 == 3 else each for number, each in enumerate(spared)
+    ]
     samples = [*remixed, *(sample for page in pages for sample in page)]
-    scratch = _scratch(model, demonstrations, prompt_tokens)
-    _fit(model, Preparer(model, prompt_tokens), rng.sample(samples, len(samples)), scratch, HINT_LEARNING_RATE, report)
+    _train(model, demonstrations, prompt_tokens, rng.sample(samples, len(samples)), HINT_LEARNING_RATE, report)
     model.use({name: first_stage[name].lerp(weight, HINT_SHARE) for name, weight in model.weights().items()})
     shipped = {REHEARSAL_FILE: pack_rehearsal(_rehearsal(plain, pages, rng)), HELD_OUT_FILE: pack_rehearsal(held_out)}
     return {**model.adapter_files(), **shipped}
@@ -174,13 +188,5 @@ def teach_forms(
     rng, known = Random(0), unpack_rehearsal(rehearsal)
     if (widen := Widener(known)).has_enough:
         samples = [*known, *(widen(rng) for _ in range(WIDE_FORMS))]
-        scratch = _scratch(model, demonstrations, prompt_tokens)
-        _fit(
-            model,
-            Preparer(model, prompt_tokens),
-            rng.sample(samples, len(samples)),
-            scratch,
-            FORM_LEARNING_RATE,
-            report,
-        )
+        _train(model, demonstrations, prompt_tokens, rng.sample(samples, len(samples)), FORM_LEARNING_RATE, report)
     return model.adapter_files()

@@ -11,15 +11,12 @@ from random import Random
 from backseat_shared.protocol.calls import Call, Write, target_of
 from backseat_shared.protocol.observation import Element
 from backseat_shared.text.mentions import words_of
+from backseat_trainer.augment.templates import CLAUSES, OPENINGS, QUOTES
 from backseat_trainer.data.samples import Sample
 
 FORM_ROLES = ("textbox", "searchbox", "radio", "checkbox", "combobox")
 ASKED_SHARE = 0.7
 """Of the fields after the first that is asked for. The rest are to be left empty."""
-OPENINGS = ["Fill in {}", "Enter {}", "Submit {}", "Use {}, and save", "Apply with {}", "Make an entry with {}"]
-OPENINGS += ["Put in {}", "Request one with {}", "Add a record with {}", "Complete it with {}", "Book it with {}"]
-CLAUSES = ("{0} {1}", "{0} {1}", "the {0} {1}", "{1} as the {0}", "{1} for {0}", "the {0} set to {1}", "{0}: {1}")
-QUOTES = ('"{}"', '"{}"', "'{}'", "'{}'", "“{}”", "{}")
 
 
 def _is_form(sample: Sample) -> bool:

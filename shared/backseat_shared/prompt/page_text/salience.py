@@ -13,18 +13,11 @@ from functools import cache
 from math import fsum
 
 from backseat_shared.prompt.page_text.passages import SHORT, Passage
+from backseat_shared.text.english import ASKED_FOR_BY
 from backseat_shared.text.mentions import words_of
 from backseat_shared.text.terms import Wanted, rarities
 
 WORTH = {"code": 1.0, "address": 0.8, "price": 0.7, "date": 0.7, "name": 0.5, "pair": 0.5, "number": 0.4}
-ASKED_FOR_BY = {
-    "code": "code number reference id pin key token password voucher coupon phone serial",
-    "address": "email mail address link url contact",
-    "price": "price prices cost costs much total amount fee pay cheapest balance owe",
-    "date": "when date day time deadline",
-    "name": "who whom name person where",
-    "number": "many number count quantity",
-}
 NO_VALUE, LABELLED, NO_MATCH = 0.15, 0.45, 0.3
 REACH = (1.0, 0.8, 0.7, 0.6, 0.5, 0.45, 0.4, 0.35)
 """How much of a label's match passes to each of the cells after it."""

@@ -33,3 +33,13 @@ def sign_in_elements(page: Observation) -> list[Element]:
     numbers = {each.form for each in page.elements if "secret" in each.states}
     forms = [[each for each in page.elements if each.form == number] for number in numbers]
     return [each for form in forms if _signs_in(form, page.title) for each in form]
+
+
+def is_hand_over(page: Observation | None) -> bool:
+    """A page where the user does what only they can, also if their browser has filled in the password."""
+    if page is None:
+        return False
+    form = sign_in_elements(page)
+    # A box for signing in, on a page that offers other things too, leaves those to be taught.
+    others = [each for each in page.elements if each.role != "link" and each not in form]
+    return page.obstacle in ("login", "captcha") or (bool(form) and len(others) <= 2)

@@ -1,10 +1,10 @@
 """The agents that one trainer process teaches, by turns. A model takes no memory until there is work for it."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from backseat_backend.cli.console import say
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.agents import models_of_agents
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from backseat_trainer.service.trainer import Trainer
     from backseat_trainer.service.watcher import Lookout
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
-class _Pupil:
+class _Agent:
     trainer: "Trainer"
     lookout: "Lookout"
 
@@ -27,7 +29,7 @@ class Pupils:
     def __init__(self, store: Store, settings: Settings, pause: Callable[[], None], only_the_browser: bool) -> None:
         self._store, self._settings, self._pause, self._only_the_browser = store, settings, pause, only_the_browser
         self._models: dict[str, LocalModel] = {}
-        self._pupils: dict[tuple[str, str], _Pupil] = {}
+        self._agents: dict[tuple[str, str], _Agent] = {}
         self._enrolled: list[tuple[str, str]] = []
         self._given_up: set[tuple[str, str]] = set()
         self._stamp: object = None
@@ -45,7 +47,7 @@ class Pupils:
             self._stamp, self._enrolled = stamp, [each for each in known if self._has_anything(*each)]
         return [each for each in self._enrolled if each not in self._given_up]
 
-    def _pupil(self, agent: str, name: str) -> _Pupil:
+    def _agent(self, agent: str, name: str) -> _Agent:
         from backseat_shared.model.load import LocalModel
         from backseat_trainer.engine.preempt import make_yield
         from backseat_trainer.objectives.hybrid import Method
@@ -57,26 +59,26 @@ class Pupils:
         if name not in self._models:
             self._models[name] = LocalModel.of(settings, name)
             make_yield(self._models[name], store.activity.give_way)
-        if (agent, name) not in self._pupils:
+        if (agent, name) not in self._agents:
             method = Method(settings.weight_evaluative, settings.weight_directive, settings.weight_shown)
-            options = settings.prompt_tokens, settings.screenshots, method, self._pause, agent
+            options = settings.prompt_tokens, settings.screenshots, method, self._pause, agent, settings.augment
             trainer = (Trainer if agent == BROWSER_AGENT else SessionTrainer)(self._models[name], store, *options)
-            self._pupils[agent, name] = _Pupil(trainer, Lookout(store, trainer.agenda))
-        return self._pupils[agent, name]
+            self._agents[agent, name] = _Agent(trainer, Lookout(store, trainer.agenda))
+        return self._agents[agent, name]
 
     def of_the_browser(self) -> "Trainer":
-        return self._pupil(BROWSER_AGENT, self._settings.local_model).trainer
+        return self._agent(BROWSER_AGENT, self._settings.local_model).trainer
 
     def teach(self, at_once: bool) -> bool:
         """One update for each agent that is due one. False if none was. Another agent's trouble stops only itself."""
         has_worked = False
         for agent, name in self.enrol():
             try:
-                pupil = self._pupil(agent, name)
-                has_worked |= (at_once or pupil.lookout.is_due()) and pupil.trainer.update()
+                found = self._agent(agent, name)
+                has_worked |= (at_once or found.lookout.is_due()) and found.trainer.update()
             except BackseatError as error:
                 if agent == BROWSER_AGENT or at_once:
                     raise
                 self._given_up.add((agent, name))
-                say(f"Trainer: {agent} is not trained until the next start. {error}", style="yellow")
+                log.warning("Trainer: %s is not trained until the next start. %s", agent, error)
         return has_worked

@@ -1,0 +1,54 @@
+"""Makes the samples that one gradient step takes of one correction, as `BACKSEAT_AUGMENT` allows."""
+
+from collections.abc import Sequence
+from random import Random
+
+from backseat_shared.lessons.grounding import peers_of
+from backseat_shared.settings import Augment
+from backseat_trainer.augment.counterexamples import counter_examples
+from backseat_trainer.augment.minimal_pairs import cue_words, minimal_pairs
+from backseat_trainer.augment.perturb import (
+    after_the_choice,
+    boxes_reordered,
+    paraphrased,
+    recopied,
+    relabelled,
+    reordered,
+    reworded,
+)
+from backseat_trainer.data.examples import Example
+from backseat_trainer.data.samples import Sample
+
+REWORDED_SHARE, PICKED_SHARE = 0.6, 0.3
+
+
+def augment_correction(
+    example: Example, augment: Augment, lap: int, turn: int, tasks: Sequence[str], rng: Random
+) -> list[Sample]:
+    """Returns the target, varied unless `lap` is 0. The rules add a counter-example, which `turn` picks.
+
+    `tasks` are other tasks, from which words are borrowed.
+    """
+    shown = example.target
+    assert shown is not None
+    if augment == "off" or (augment == "generic" and not lap):
+        return [shown]
+    if augment == "generic":
+        return [recopied(reordered(boxes_reordered(shown, rng), rng), tasks, rng)]
+
+    if lap:
+        shown = paraphrased(shown, rng)
+        if rng.random() < REWORDED_SHARE:
+            shown = reworded(shown, tasks, rng, keep=cue_words(example.lessons))
+    against = counter_examples(shown, example.taught, example.proposed, rng)
+    paired = [other for _, other in minimal_pairs(shown, example, rng) if other.calls != shown.calls]
+    against += paired * max(len(against), 1)  # so that each comes as often as all the others together
+    samples = [shown, against[turn % len(against)]] if against else [shown]
+    if not lap:
+        return samples
+    samples = [boxes_reordered(sample, rng) for sample in samples]
+    if any(peers_of(call, shown.context.observation) for call in example.taught):
+        samples = [relabelled(reordered(sample, rng), rng) for sample in samples]
+        if rng.random() < PICKED_SHARE:
+            samples += after_the_choice(rng.choice(samples))
+    return [recopied(sample, tasks, rng) for sample in samples]

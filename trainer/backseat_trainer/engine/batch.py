@@ -1,0 +1,46 @@
+"""The items that a gradient step takes. A plain `Prepared` is a supervised target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+from backseat_shared.model.score import Prepared
+from backseat_shared.tables import Turn
+from backseat_trainer.objectives.directive import Direction
+
+
+@dataclass(frozen=True)
+class Graded:
+    """A sampled reply under the very prompt, grammar and temperature that it was sampled with."""
+
+    prepared: Prepared
+    temperature: float
+    old_logprobs_C: torch.Tensor
+    advantages_C: torch.Tensor
+
+
+@dataclass(frozen=True)
+class Directed:
+    """A sampled reply under the prompt without lessons, and where the teacher would move it."""
+
+    prepared: Prepared
+    towards: Direction
+
+
+def as_sampled(prepared: Prepared, turn: Turn, advantage: float) -> Graded:
+    """Pairs a turn's own tokens, `prepared`, with the log-probabilities that they were sampled with."""
+    device = prepared.hidden_TD.device
+    old_C = torch.tensor(turn.logprobs)[prepared.positions_C - (len(turn.prompt_token_ids) - 1)].to(device)
+    return Graded(prepared, turn.temperature or 0.0, old_C, torch.full_like(old_C, advantage))
+
+
+Own = tuple[Graded | None, Directed | None]
+"""One of the model's own replies, with either signal or both."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    items: Sequence[Prepared | Own] = ()
+    replayed: Sequence[Prepared] = ()
+    """Older supervised samples, against forgetting."""

@@ -1,0 +1,79 @@
+"""Builds a browser turn's prompts, with a hint and without, for the teacher and the evaluative term."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from random import Random
+
+from backseat_shared.lessons.grounding import same_slot
+from backseat_shared.model.constraint import OutsideGrammar, spell
+from backseat_shared.model.encode import Encoded, encode
+from backseat_shared.model.load import LocalModel
+from backseat_shared.model.sample import sample as generate
+from backseat_shared.model.score import Prepared, prepare, prepare_shown
+from backseat_shared.prompt.compact import MalformedReply
+from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.hints import Hint
+from backseat_shared.prompt.steps import is_secret
+from backseat_shared.protocol.calls import Call, target_of
+from backseat_trainer.data.examples import Attempt, Example
+from backseat_trainer.data.samples import Sample
+from backseat_trainer.engine.batch import Directed, Graded
+from backseat_trainer.objectives.credit import first_difference
+from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.online.teacher import distil, grade, is_due_to_hint
+
+
+def _is_sound(calls: Sequence[Call], context: Context) -> bool:
+    """Tells whether a reply sets each control at most once, and types no secret."""
+    page = context.observation
+    twice = any(same_slot(one, other, page) for one, other in combinations(calls, 2))
+    return not twice and not any(is_secret(call, page) for call in calls)
+
+
+class BrowserTurns:
+    def __init__(self, model: LocalModel, prompt_tokens: int) -> None:
+        self._model, self._prompt_tokens = model, prompt_tokens
+
+    def _encode(self, context: Context, hints: Sequence[Hint], calls: Sequence[Call]) -> Encoded:
+        names = {name for name in map(target_of, calls) if name}
+        return encode(self._model, replace(context, hints=hints), self._prompt_tokens, names)
+
+    def _prepare(self, context: Context, hints: Sequence[Hint], calls: Sequence[Call]) -> Prepared:
+        prompt = self._encode(context, hints, calls)
+        return prepare_shown(self._model, prompt, spell(self._model, prompt.grammar, self._model.form.format(calls)))
+
+    def answered(self, example: Example) -> Example:
+        """Gives an example with no target the teacher's own reply, if that is valid, new, and due to a hint."""
+        model, context = self._model, example.context
+        for hint in example.hints if example.target is None else ():
+            sampled = generate(model, self._encode(context, [hint], ()), temperature=0)
+            try:
+                calls = model.form.parse(sampled.text)
+                if not sampled.finished or calls in example.wrong or not _is_sound(calls, context):
+                    continue
+                if is_due_to_hint(model, self._prepare(context, [hint], calls), self._prepare(context, [], calls)):
+                    return replace(example, target=Sample(context, calls))
+            except (MalformedReply, OutsideGrammar):
+                continue
+        return example
+
+    def graded(self, attempt: Attempt, right: Sequence[Call] = ()) -> Graded:
+        """Returns the evaluative item. If the `right` calls are known, blame begins where the reply left them."""
+        model, turn, context = self._model, attempt.turn, attempt.context
+        prompt = self._encode(context, turn.hints, ())
+        if (prompt.token_ids, prompt.grammar) != (turn.prompt_token_ids, turn.grammar):
+            raise OutsideGrammar("the prompt was built with other settings")
+        blame_from = None
+        if right and attempt.advantage < 0:
+            grammar = self._encode(context, turn.hints, right).grammar
+            blame_from = first_difference(turn.token_ids, spell(model, grammar, model.form.format(right)))
+        return grade(model, prepare(model, prompt, turn.token_ids), turn, attempt.advantage, blame_from)
+
+    def directed(self, attempt: Attempt, hints: Sequence[Hint], method: Method, rng: Random) -> Directed:
+        """Returns the directive item. The student reads the prompt without any lesson."""
+        model, turn = self._model, attempt.turn
+        student = self._encode(attempt.context, [], turn.calls)
+        hinted = [replace(self._encode(attempt.context, [each], turn.calls), grammar=student.grammar) for each in hints]
+        own, *teachers = (prepare(model, each, turn.token_ids) for each in [student, *hinted])
+        return distil(model, own, teachers, method, rng)

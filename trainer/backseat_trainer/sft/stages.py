@@ -1,0 +1,44 @@
+"""Runs the warm start's stages in order, and goes on from where an interrupted run stopped."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from backseat_shared.model.load import LocalModel
+from backseat_shared.settings import Settings
+from backseat_shared.store.adapters import write_adapter
+from backseat_shared.store.store import Store
+from backseat_trainer.data.replay import REHEARSAL_FILE
+from backseat_trainer.data.samples import Sample
+from backseat_trainer.sft.train import Report, teach_forms, teach_hints, warm_start
+
+Reporting = Callable[[str], AbstractContextManager[Report]]
+"""Opens a progress report with that label."""
+
+
+def first_stage(
+    settings: Settings, model: LocalModel, store: Store, passes: int, own: Mapping[str, Sample], reporting: Reporting
+) -> Path:
+    """Trains on the store's demonstrations unless that has been done, and returns the adapter's folder."""
+    inputs = f"{model.revision} {len(store.episodes())} {passes} {sorted(own)} {settings.augment}"
+    folder = settings.home / "warmstart" / f"first-stage-{hashlib.sha256(inputs.encode()).hexdigest()[:16]}"
+    if not (folder / "lineage.json").exists():
+        with reporting("Training") as report:
+            options = settings.screenshots, [*own.values()], settings.augment
+            files = warm_start(model, store, settings.prompt_tokens, passes, report, *options)
+        write_adapter(folder, files, model.lineage())
+    return folder
+
+
+def later_stages(
+    settings: Settings, model: LocalModel, store: Store, onto: Path, reporting: Reporting
+) -> dict[str, bytes]:
+    """Trains the adapter in the folder `onto` further, and returns the new one's files."""
+    model.use(model.read_adapter(onto))
+    with reporting("Training on hints" if settings.augment == "rules" else "Training further") as report:
+        files = teach_hints(model, store, settings.prompt_tokens, report, settings.screenshots, settings.augment)
+    if settings.augment == "rules":
+        with reporting("Training on forms") as report:
+            files |= teach_forms(model, store, files[REHEARSAL_FILE], settings.prompt_tokens, report)
+    return files
