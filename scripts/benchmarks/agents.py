@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 import openai
-from backseat_backend.cli.pupils import Pupils
 
 from backseat_backend.cli.console import say, show_logs
 from backseat_backend.envs.exercise import Demonstrator
@@ -19,6 +18,7 @@ from backseat_shared.store.adapters import history
 from backseat_shared.store.agents import add_agent
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Standing
+from backseat_trainer.service.agents import AgentTrainers
 from examples import gui, shell, swe, tools
 from examples.session import Agent
 from scripts.benchmarks.figure import Figure
@@ -41,7 +41,11 @@ class Experiment:
 
 
 def _learn(agent: Agent, store: Store, experiment: Experiment, seed: int) -> list[Figure]:
-    pupils, name, began = Pupils(store, Settings(), lambda: None, only_the_browser=False), agent.name, time.monotonic()
+    pupils, name, began = (
+        AgentTrainers(store, Settings(), lambda: None, only_the_browser=False),
+        agent.name,
+        time.monotonic(),
+    )
 
     def share(agent: Agent, first: int, count: int) -> float:
         with ThreadPoolExecutor(AT_ONCE) as threads:

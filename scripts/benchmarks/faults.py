@@ -18,7 +18,7 @@ from backseat_backend.envs.task_files import Task
 from backseat_backend.harness.local_site import Site, local_site
 from backseat_backend.policy.base import Reply, Respond
 from backseat_backend.practice.collect import Practice, Recipe
-from backseat_backend.practice.task_sampler import Subject, subjects_of
+from backseat_backend.practice.task_sampler import PracticeTask, load_practice_tasks
 from backseat_backend.rollout.rollouts import BLAME, Rollout
 from backseat_backend.rollout.sandbox import MARK
 from backseat_backend.rollout.worker import Limits
@@ -83,7 +83,7 @@ def _is_alive(process: psutil.Process) -> bool:
 
 async def _practise(store: Store, site: Site, seed: int) -> list[Figure]:
     own = Task("count", "Press Count", site.put("/", OWN_PAGE % HANGING_SHARE), checker="window.ok")
-    subjects = [*subjects_of([f"miniwob:{','.join(PAGES.values())}"], store), Subject("count", own)]
+    subjects = [*load_practice_tasks([f"miniwob:{','.join(PAGES.values())}"], store), PracticeTask("count", own)]
     harms, seen, played = Counter[str](), set[psutil.Process](), list[Rollout]()
 
     def note(group: Group, rollouts: Sequence[Rollout]) -> None:

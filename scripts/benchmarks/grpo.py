@@ -13,7 +13,7 @@ from backseat_backend.envs.task_files import miniwob_tasks
 from backseat_backend.policy.base import Respond
 from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.practice.collect import Practice, Recipe
-from backseat_backend.practice.task_sampler import subjects_of
+from backseat_backend.practice.task_sampler import load_practice_tasks
 from backseat_backend.rollout.rollouts import Rollout
 from backseat_backend.rollout.worker import Limits
 from backseat_shared.model.load import LocalModel
@@ -83,7 +83,7 @@ async def _measure(model: LocalModel, label: str, experiment: Experiment, seed: 
 
         async with rollouts_on(store, Limits(experiment.max_turns)) as rollouts:
             before, began = await solved(model, rollouts, held_out, view), clock()
-            subjects = subjects_of([f"miniwob:{experiment.task}"], store)
+            subjects = load_practice_tasks([f"miniwob:{experiment.task}"], store)
             recipe = Recipe(experiment.groups, 60 * experiment.minutes, batch=BATCH, seed=seed, heat=HEAT)
             with a_trainer(settings, threads=1) as check_trainer:
                 run = Practice(subjects, rollouts, sampler, model.revision, recipe, note, check_trainer)

@@ -16,10 +16,10 @@ from backseat_backend.envs.task_files import Task
 from backseat_backend.policy.base import Respond
 from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.rollout.pool import pool_of
-from backseat_backend.rollout.rate_limit import Pacer
+from backseat_backend.rollout.rate_limit import RateLimiter
 from backseat_backend.rollout.reward import Scoring
 from backseat_backend.rollout.rollouts import Rollouts
-from backseat_backend.rollout.worker import Limits, LocalStation
+from backseat_backend.rollout.worker import Limits, LocalWorker
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
 from backseat_shared.prompt.context import Context
@@ -72,7 +72,7 @@ def scratch_store(untrained: LocalModel | None = None) -> Iterator[Store]:
 
 @contextlib.asynccontextmanager
 async def rollouts_on(store: Store, limits: Limits = LIMITS) -> AsyncIterator[Rollouts]:
-    async with pool_of([LocalStation(Settings().chromium) for _ in range(BROWSERS)], Pacer(6000)) as pool:
+    async with pool_of([LocalWorker(Settings().chromium) for _ in range(BROWSERS)], RateLimiter(6000)) as pool:
         yield Rollouts(pool, Scoring(store, None), Store(store.home / PRACTICE_FOLDER), limits, CPU_MODEL)
 
 

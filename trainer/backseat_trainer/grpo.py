@@ -22,7 +22,7 @@ from backseat_shared.prompt.context import Prompt
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Group, Turn
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.batch import Batch, Graded, as_sampled
+from backseat_trainer.engine.batch import Batch, PolicyGradientItem, as_sampled
 from backseat_trainer.engine.fit import constant, fit, shuffled_chunks
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.group import group_advantages
@@ -32,7 +32,7 @@ PASSES = 2
 TURNS_PER_STEP = 4
 
 
-def credited(store: Store, group: Group) -> Iterator[tuple[Turn, float]]:
+def turn_advantages(store: Store, group: Group) -> Iterator[tuple[Turn, float]]:
     """Every sampled turn, with its episode's advantage and any step reward of its own."""
     advantages_G = group_advantages(torch.tensor([*group.rewards.values()], dtype=torch.float32))
     for episode_id, advantage in zip(group.rewards, advantages_G.tolist(), strict=True):
@@ -46,7 +46,9 @@ def _screenshots(turn: Turn) -> list[str]:
     return [part["screenshot"] for message in turn.messages for part in message["content"] if part["type"] == "image"]
 
 
-def graded_turns(model: LocalModel, store: Store, groups: Sequence[Group], pause: Callable[[], None]) -> list[Graded]:
+def policy_gradient_items(
+    model: LocalModel, store: Store, groups: Sequence[Group], pause: Callable[[], None]
+) -> list[PolicyGradientItem]:
     """Each under the tokens, pictures, grammar and temperature that it was sampled with. Nothing is built again.
 
     A group's episodes begin alike and often reply alike. The loss is linear in advantages of one sign, so such turns
@@ -54,7 +56,7 @@ def graded_turns(model: LocalModel, store: Store, groups: Sequence[Group], pause
     """
     alike: dict[str, list[tuple[Turn, float]]] = {}
     for group in groups:
-        for turn, advantage in credited(store, group):
+        for turn, advantage in turn_advantages(store, group):
             read = [turn.prompt_token_ids, _screenshots(turn), turn.grammar, turn.temperature, turn.adapter]
             alike.setdefault(repr([*read, turn.token_ids, advantage > 0]), []).append((turn, advantage))
     graded, count = [], 0
@@ -76,7 +78,7 @@ def graded_turns(model: LocalModel, store: Store, groups: Sequence[Group], pause
 def train(
     model: LocalModel,
     prepare_sample: Preparer,
-    turns: Sequence[Graded],
+    turns: Sequence[PolicyGradientItem],
     replay: Iterator[Sample],
     rng: Random,
     pause: Callable[[], None],

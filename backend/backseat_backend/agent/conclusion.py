@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from backseat_backend.agent.browser import DISCONNECTED
 from backseat_backend.agent.dialogue import Dialogue
-from backseat_backend.episode.job import Cause, Failed, Stopped
+from backseat_backend.episode.job import Failed, FailureCause, Stopped
 from backseat_backend.episode.transcript import Transcript
 from backseat_backend.policy.routine import RoutinePolicy
 from backseat_backend.routines import making
@@ -22,7 +22,7 @@ FINAL_PHASES: dict[EpisodeStatus, Phase] = {
     EpisodeStatus.FAILED: "failed",
     EpisodeStatus.STOPPED: "stopped",
 }
-GAVE_UP: tuple[Cause, ...] = ("gave up", "turns", "loop")
+GAVE_UP: tuple[FailureCause, ...] = ("gave up", "turns", "loop")
 """After these the user is offered to show how."""
 STOP_PATIENCE_SECONDS = 0.05
 """A stop that is not stored by then is answered first."""
@@ -34,7 +34,7 @@ class Ending:
     answer: str | None = None
     note: str | None = None
     """Why it failed, or how it was stopped."""
-    cause: Cause | None = None
+    cause: FailureCause | None = None
     is_checked: bool = False
     report: str = ""
     """What a routine did, or what became of a recording."""

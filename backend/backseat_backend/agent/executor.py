@@ -84,7 +84,7 @@ def _identify(hits: Sequence[Hit]) -> list[object]:
     return [(hit.name, hit.likeness, hit.href, hit.form and hit.form.action) for hit in hits]
 
 
-class Performer:
+class Executor:
     def __init__(
         self,
         browser: Browser,

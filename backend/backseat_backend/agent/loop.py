@@ -11,7 +11,7 @@ from backseat_backend.agent.browser import DISCONNECTED, Browser, BrowserLost
 from backseat_backend.agent.conclusion import FINAL_PHASES as FINAL_PHASES
 from backseat_backend.agent.conclusion import Ending
 from backseat_backend.agent.dialogue import Dialogue
-from backseat_backend.agent.executor import Effect, Performer
+from backseat_backend.agent.executor import Effect, Executor
 from backseat_backend.agent.locks import until_unlocked
 from backseat_backend.agent.masking import masked
 from backseat_backend.agent.obstacles import UNREADABLE, Obstacles, cause_of
@@ -54,10 +54,10 @@ class AgentLoop:
         episode.follows = job.follows
         self.transcript = recovered.transcript if recovered else Transcript(store, episode)
         self._dialogue = Dialogue(browser, self.transcript, self._look)
-        self._performer = Performer(browser, self.transcript, self._dialogue, job, self._glance, self._unseen_sites)
+        self._performer = Executor(browser, self.transcript, self._dialogue, job, self._glance, self._unseen_sites)
         self._cascade = Cascade(policy, self.transcript, job, load_matcher())
         self._inbox = self._dialogue.inbox
-        self._repeats, self._obstacles = loop_detector.Repeats(), Obstacles()
+        self._repeats, self._obstacles = loop_detector.LoopDetector(), Obstacles()
         self._stop: Control | None = None
         self._page: Observation | None = None
         for event in recovered.events if recovered else ():

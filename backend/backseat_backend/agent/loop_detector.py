@@ -23,7 +23,7 @@ def _page(turn: Turn) -> Hashable:
     return page.url, tuple(elements), page.dialog, picture
 
 
-class Repeats:
+class LoopDetector:
     def __init__(self) -> None:
         self._counts: Counter[Hashable] = Counter()
         self._in_vain: Counter[Hashable] = Counter()

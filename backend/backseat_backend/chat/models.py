@@ -3,7 +3,7 @@
 from functools import lru_cache, partial
 from pathlib import Path
 
-from backseat_backend.chat.prompt import LONGEST_TOKEN, Question, refuse_length
+from backseat_backend.chat.prompt import LONGEST_TOKEN, ChatPrompt, refuse_length
 from backseat_backend.policy.sampler import Sampler
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.conversation import encode_conversation
@@ -18,7 +18,7 @@ from backseat_shared.store.store import Store
 ADAPTERS_KEPT = 8
 
 
-class Speaker:
+class ChatModel:
     def __init__(self, name: str, store: Store, settings: Settings) -> None:
         self.model = LocalModel.of(settings, name)
         self._store, self._sampler = store, Sampler(self.model)
@@ -37,7 +37,7 @@ class Speaker:
                 raise
             return self.adapter_of(agent)  # it was forgotten just now
 
-    def _encode(self, question: Question) -> Encoded:
+    def _encode(self, question: ChatPrompt) -> Encoded:
         if sum(len(text_of(each)) for each in question.messages) > LONGEST_TOKEN * self._most_tokens:
             raise refuse_length("too many", self._most_tokens)
         pictures = [question.pictures[name] for name in pictures_in(question.messages)]
@@ -46,7 +46,7 @@ class Speaker:
             raise refuse_length(str(len(encoded.token_ids)), self._most_tokens)
         return encoded
 
-    async def reply(self, question: Question, weights: Weights, stops_at: StopsAt) -> tuple[Encoded, Sampled]:
+    async def reply(self, question: ChatPrompt, weights: Weights, stops_at: StopsAt) -> tuple[Encoded, Sampled]:
         request = question.request
         manner = Manner(
             request.max_tokens, request.top_p, request.seed, request.top_logprobs, stops_at, self._most_tokens

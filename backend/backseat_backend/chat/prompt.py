@@ -20,7 +20,7 @@ NOT_OF_THE_REPLY = {"stream", "stream_options", "session_done", "model", "turn_t
 
 
 @dataclass(frozen=True)
-class Question:
+class ChatPrompt:
     request: sent.ChatRequest
     messages: list[Message]
     pictures: dict[str, bytes]
@@ -51,7 +51,7 @@ def refuse_length(size: str, most_tokens: int) -> Refusal:
     )
 
 
-def question_of(request: sent.ChatRequest, most_tokens: int | None = None) -> Question:
+def prompt_of(request: sent.ChatRequest, most_tokens: int | None = None) -> ChatPrompt:
     """Checks what can be checked without a model, the cheapest first."""
     parts = [part for each in request.messages for part in each.content]
     listed = tools_in_words([each.function.model_dump(exclude_defaults=True) for each in request.tools])
@@ -66,4 +66,4 @@ def question_of(request: sent.ChatRequest, most_tokens: int | None = None) -> Qu
         place = next((index for index, each in enumerate(messages) if each["role"] != "system"), len(messages))
         messages.insert(place, said("system", listed))
     digest = hashlib.sha256(request.model_dump_json(exclude=NOT_OF_THE_REPLY).encode()).hexdigest()
-    return Question(request, messages, {name_of(each): each for each in jpegs.values()}, grammar, digest)
+    return ChatPrompt(request, messages, {name_of(each): each for each in jpegs.values()}, grammar, digest)

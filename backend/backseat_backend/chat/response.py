@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from backseat_backend.chat.grammar import callable_tools
 from backseat_backend.chat.request import ChatRequest
-from backseat_backend.chat.stream_parser import Reading
+from backseat_backend.chat.stream_parser import StreamParser
 from backseat_shared.store.adapters import BASE
 from backseat_shared.tables import Turn
 
@@ -23,11 +23,11 @@ class Piece:
     logprobs: list[Json]
 
 
-class Answer:
+class ChatResponse:
     def __init__(self, model: "LocalModel", request: ChatRequest, turn: Turn) -> None:
         """The turn need only have its tokens by the time that this is finished."""
         self._vocabulary, self._request, self.turn = model.grammar_tokenizer, request, turn
-        self._reading = Reading(request.stop, bool(callable_tools(request)), model.family.text_lead)
+        self._reading = StreamParser(request.stop, bool(callable_tools(request)), model.family.text_lead)
         self._unsent: list[Json] = []
         self._pieces: list[Piece] = []
         self.alternatives: list[list[tuple[int, float]]] = []

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from backseat_backend.chat.errors import Refusal
-from backseat_backend.chat.prompt import Question, question_of
+from backseat_backend.chat.prompt import ChatPrompt, prompt_of
 from backseat_backend.chat.request import ChatRequest
-from backseat_backend.chat.response import Answer, Piece
+from backseat_backend.chat.response import ChatResponse, Piece
 from backseat_backend.chat.sessions import Session, close_idle
 from backseat_backend.policy.switchable import in_background
 from backseat_shared.errors import BackseatError
@@ -22,33 +22,33 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Exchange, Outcome, Turn
 
 if TYPE_CHECKING:
-    from backseat_backend.chat.models import Speaker
+    from backseat_backend.chat.models import ChatModel
 
 MOST_WAITING = 256
 SWEEP_SECONDS = 30
 
-Show = Callable[[Answer, Piece], None]
+Show = Callable[[ChatResponse, Piece], None]
 """May be called from any thread."""
 
 
-def _load(name: str, store: Store, settings: Settings) -> "Speaker":
-    from backseat_backend.chat.models import Speaker
+def _load(name: str, store: Store, settings: Settings) -> "ChatModel":
+    from backseat_backend.chat.models import ChatModel
 
-    return Speaker(name, store, settings)
+    return ChatModel(name, store, settings)
 
 
-def _answer_again(speaker: "Speaker", request: ChatRequest, stored: Turn) -> Answer:
-    answer = Answer(speaker.model, request, stored)
+def _answer_again(speaker: "ChatModel", request: ChatRequest, stored: Turn) -> ChatResponse:
+    answer = ChatResponse(speaker.model, request, stored)
     alternatives = iter(stored.exchange.alternatives if stored.exchange else [])
     for token, logprob in zip(stored.token_ids, stored.logprobs, strict=True):
         answer.take(token, logprob, next(alternatives, []))
     return answer
 
 
-class Desk:
+class ChatService:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings, self._idle = store, settings, timedelta(seconds=settings.session_idle_seconds)
-        self._speakers: dict[str, asyncio.Task[Speaker]] = {}
+        self._speakers: dict[str, asyncio.Task[ChatModel]] = {}
         self._in_use = WeakValueDictionary[tuple[str, str | None], asyncio.Lock]()
         self._waiting = 0
 
@@ -63,7 +63,7 @@ class Desk:
             raise Refusal(f"There is no agent {model!r}. {known}", 404, "model_not_found", "model")
         return agent, models[agent]
 
-    async def _speaker(self, name: str) -> "Speaker":
+    async def _speaker(self, name: str) -> "ChatModel":
         if name not in self._speakers:
             self._speakers[name] = asyncio.create_task(in_background(partial(_load, name, self._store, self._settings)))
         try:
@@ -77,7 +77,7 @@ class Desk:
             await asyncio.to_thread(close_idle, self._store, self._idle, self._in_use)
             await asyncio.sleep(min(SWEEP_SECONDS, self._idle.total_seconds()))
 
-    async def answer(self, request: ChatRequest, show: Show = lambda answer, piece: None) -> Answer:
+    async def answer(self, request: ChatRequest, show: Show = lambda answer, piece: None) -> ChatResponse:
         """A main turn has been stored by the time that this returns."""
         if self._waiting >= MOST_WAITING:
             raise Refusal(
@@ -92,9 +92,9 @@ class Desk:
             show(answer, piece)
         return answer
 
-    async def _answer(self, request: ChatRequest, show: Show) -> Answer:
+    async def _answer(self, request: ChatRequest, show: Show) -> ChatResponse:
         agent, model = await asyncio.to_thread(self.agent_of, request.model)
-        question = await asyncio.to_thread(question_of, request, self._settings.chat_tokens)
+        question = await asyncio.to_thread(prompt_of, request, self._settings.chat_tokens)
         speaker = await self._speaker(model)
         session = Session(self._store, agent, request.session_id or "", model)
         its_turn = self._in_use.setdefault((agent, request.session_id), asyncio.Lock())
@@ -111,11 +111,11 @@ class Desk:
                 await _to_the_end(session.end)
         return answer
 
-    async def _write(self, speaker: "Speaker", agent: str, question: Question, show: Show) -> Answer:
+    async def _write(self, speaker: "ChatModel", agent: str, question: ChatPrompt, show: Show) -> ChatResponse:
         (version, weights), began = await asyncio.to_thread(speaker.adapter_of, agent), time.monotonic()
         request, pictures = question.request, pictures_in(question.messages)
         turn = Turn(episode_id="", position=0, actor=Actor.POLICY, outcome=Outcome.UNATTENDED, adapter=version)
-        answer = Answer(speaker.model, request, turn)
+        answer = ChatResponse(speaker.model, request, turn)
 
         def stops_at(token: int, logprob: float, alternatives: list[tuple[int, float]]) -> bool:
             is_stopped = answer.take(token, logprob, alternatives)

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlmodel import col, func, select
 
-from backseat_backend.chat.prompt import Question
+from backseat_backend.chat.prompt import ChatPrompt
 from backseat_shared.prompt.budget import cut
 from backseat_shared.prompt.conversation import pictures_in, since_the_reply, text_of
 from backseat_shared.store.store import Store
@@ -43,7 +43,7 @@ class Session:
         episode = newest_episode(self._store, self._agent, self._id)
         return episode if episode and episode.status != EpisodeStatus.DONE and episode.model == self._model else None
 
-    def answered(self, question: Question, within: timedelta) -> Turn | None:
+    def answered(self, question: ChatPrompt, within: timedelta) -> Turn | None:
         """The turn that this request is a retry of."""
         episode = newest_episode(self._store, self._agent, self._id)
         last = _last_turn(self._store, episode) if episode and episode.model == self._model else None
@@ -54,7 +54,7 @@ class Session:
         for name in names:
             self._store.screenshots.put(pictures[name])
 
-    def note_next_state(self, question: Question) -> None:
+    def note_next_state(self, question: ChatPrompt) -> None:
         """Before the reply is written, so that it counts even if that fails."""
         with self._store.lock():
             episode = self._going_on()
@@ -67,7 +67,7 @@ class Session:
             last.exchange, last.next_screenshot = last.exchange.model_copy(update=changes), names[-1] if names else None
             self._store.save(last, episode.sqlmodel_update({"extracted": 0, "judged_by": None}))
 
-    def add(self, question: Question, turn: Turn) -> None:
+    def add(self, question: ChatPrompt, turn: Turn) -> None:
         with self._store.lock():
             if (episode := self._going_on()) is None:
                 first = next((text_of(each) for each in question.messages if each["role"] == "user"), "")

@@ -11,7 +11,7 @@ from backseat_shared.prompt.forms import OPEN
 _HEAD = re.compile(rf'\n?{OPEN}\n\{{"name": "([^"]*)", "arguments": ')
 
 
-class Reading:
+class StreamParser:
     def __init__(self, stops: Sequence[str], has_tools: bool, lead: str = "") -> None:
         """`lead` is the space that some chat templates leave for the reply to write."""
         self._stops, self._lead = [*filter(None, stops)], lead

@@ -39,7 +39,7 @@ async def _until_learned(store: Store, trainer: subprocess.Popen[bytes]) -> None
         await asyncio.sleep(0.25)
 
 
-async def carry_out(plan: experiment.Plan, settings: Settings, store: Store, policy: Policy) -> Result:
+async def carry_out(plan: experiment.Scenario, settings: Settings, store: Store, policy: Policy) -> Result:
     with local_site() as site, trainer_process(settings.model_copy(update=AWAITED)) as trainer:
         async with (
             serving(store, policy) as server,

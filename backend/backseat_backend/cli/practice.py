@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING
 from backseat_backend.cli.console import printable, progress, say
 from backseat_backend.cli.evaluate import HOW_TO_SCORE, INTERRUPTED
 from backseat_backend.cli.wiring import a_trainer, load_model, run_until_signalled
-from backseat_backend.practice.collect import Practice, Recipe, Sampler, run_name
-from backseat_backend.practice.task_sampler import Subject, subjects_of
+from backseat_backend.practice.collect import Practice, Recipe, SamplerFactory, run_name
+from backseat_backend.practice.task_sampler import PracticeTask, load_practice_tasks
 from backseat_backend.rollout.episode import Missed
 from backseat_backend.rollout.pool import pool_of
-from backseat_backend.rollout.rate_limit import CALLS_PER_MINUTE, Pacer
+from backseat_backend.rollout.rate_limit import CALLS_PER_MINUTE, RateLimiter
 from backseat_backend.rollout.reward import Scoring
 from backseat_backend.rollout.rollouts import BLAME, Rollout, Rollouts, refuse_early
-from backseat_backend.rollout.worker import Limits, LocalStation, Station
+from backseat_backend.rollout.worker import Limits, LocalWorker, RolloutWorker
 from backseat_backend.server.switches import site_named
 from backseat_backend.signals.judge import Judge, make_judge
 from backseat_shared.errors import BackseatError
@@ -63,7 +63,7 @@ def _check_judge(judge: Judge, store: Store) -> None:
         )
 
 
-def _practisable(subjects: Sequence[Subject], scoring: Scoring, remote: bool) -> list[Subject]:
+def _practisable(subjects: Sequence[PracticeTask], scoring: Scoring, remote: bool) -> list[PracticeTask]:
     kept, reasons = [], Counter[str]()
     for subject in subjects:
         try:
@@ -81,17 +81,17 @@ def _practisable(subjects: Sequence[Subject], scoring: Scoring, remote: bool) ->
 
 
 @contextlib.contextmanager
-def _stations(settings: Settings, options: Options) -> Iterator[Sequence[Station]]:
+def _stations(settings: Settings, options: Options) -> Iterator[Sequence[RolloutWorker]]:
     if options.ray is None:
-        yield [LocalStation(settings.chromium) for _ in range(options.browsers)]
+        yield [LocalWorker(settings.chromium) for _ in range(options.browsers)]
         return
-    from backseat_backend.rollout.ray_worker import ray_stations
+    from backseat_backend.rollout.ray_worker import ray_workers
 
-    with ray_stations(options.ray, options.browsers) as stations:
+    with ray_workers(options.ray, options.browsers) as stations:
         yield stations
 
 
-def _sampler(model: "LocalModel", store: Store, settings: Settings) -> Sampler:
+def _sampler(model: "LocalModel", store: Store, settings: Settings) -> SamplerFactory:
     from backseat_backend.policy.local import LocalPolicy
     from backseat_backend.policy.vllm import VllmSampler
 
@@ -142,7 +142,7 @@ def practice(settings: Settings, options: Options) -> int:
     limits = replace(options.limits, writable=[*map(site_named, options.limits.writable)])
     store = Store(settings.home)
     scoring, remote = Scoring(store, make_judge(settings)), settings.vllm is not None
-    subjects = _practisable(subjects_of(options.sources, store, options.checker.strip()), scoring, remote)
+    subjects = _practisable(load_practice_tasks(options.sources, store, options.checker.strip()), scoring, remote)
     if not all(each.task.miniwob for each in subjects):
         writing = f"Only {', '.join(limits.writable)} may be written to" if limits.writable else "It is read-only"
         say(f"Practice is signed out, at {options.calls_per_minute:g} calls a minute on a site. {writing}.")
@@ -167,7 +167,7 @@ def practice(settings: Settings, options: Options) -> int:
                 report(next(done), options.recipe.groups, "")
 
             try:
-                async with pool_of(stations, Pacer(options.calls_per_minute)) as pool:
+                async with pool_of(stations, RateLimiter(options.calls_per_minute)) as pool:
                     rollouts = Rollouts(pool, scoring, own_store, limits, model.name, remote)
                     sampler = _sampler(model, store, settings)
                     await Practice(

@@ -17,7 +17,7 @@ from backseat_backend.data.pruning import keep_pruning
 from backseat_backend.demo.shop import welcome_page
 from backseat_backend.harness.chromium import has_display, paired_browser
 from backseat_backend.harness.local_site import local_site
-from backseat_backend.policy.switchable import ChosenPolicy
+from backseat_backend.policy.switchable import SwitchablePolicy
 from backseat_backend.server.access import lasting_token
 from backseat_backend.server.app import Server, listen, serving
 from backseat_backend.server.pairing import PORT_FILE, SERVER_LOCK, install_extension, running_port
@@ -47,7 +47,7 @@ async def _show_browser(server: Server, settings: Settings) -> None:
     say("The browser was closed.")
 
 
-async def _insist_on(policy: ChosenPolicy) -> None:
+async def _insist_on(policy: SwitchablePolicy) -> None:
     """A model that a flag names must load. For any other, the panel offers another choice."""
     await asyncio.wait([policy.loading])
     if not policy.loading.cancelled():
@@ -63,7 +63,7 @@ async def _serve(settings: Settings, store: Store, listener: socket.socket, with
     # Before a model begins to load, so that a disk that cannot take these is the only thing that is said.
     write_atomically(store.home / PORT_FILE, str(listener.getsockname()[1]).encode())
     install_extension(store.home)
-    policy = ChosenPolicy(settings, lambda chosen: make_policy(chosen, store))
+    policy = SwitchablePolicy(settings, lambda chosen: make_policy(chosen, store))
     options = settings.max_turns, listener, token, settings.screenshots, settings.lessons, settings
     async with (
         extracting(store, trusted_judge(with_choices(settings), store)),

@@ -17,7 +17,7 @@ from backseat_shared.store.store import Store
 from backseat_trainer.data.samples import Sample
 from backseat_trainer.sft.stages import first_stage, later_stages
 from backseat_trainer.sft.train import Report
-from backseat_trainer.sft.user_data import recorded, solved_elsewhere
+from backseat_trainer.sft.user_data import endpoint_samples, recorded_samples
 
 
 def _collected(settings: Settings, episodes: int) -> Store:
@@ -32,13 +32,13 @@ def _collected(settings: Settings, episodes: int) -> Store:
 
 def _borrowed(settings: Settings, store: Store, recordings: bool, endpoint_episodes: bool) -> dict[str, Sample]:
     name, screenshots = settings.local_model, settings.screenshots
-    found = recorded(store, name, screenshots) if recordings else {}
+    found = recorded_samples(store, name, screenshots) if recordings else {}
     if recordings and not found:
         raise BackseatError("You have no recording yet. Make one with Teach in the panel, or leave --recordings out.")
     if endpoint_episodes:
         evaluated = Store(store.home / EVALUATION)
         evaluated.sites.copy(store.sites.rules())
-        solved = solved_elsewhere(store, name, screenshots) | solved_elsewhere(evaluated, name, screenshots)
+        solved = endpoint_samples(store, name, screenshots) | endpoint_samples(evaluated, name, screenshots)
         if not solved:
             raise BackseatError(
                 "No endpoint has solved a task yet. Run `backseat eval FILE --endpoint`, or give a task a thumb up."

@@ -22,7 +22,7 @@ SATISFIED_AFTER = 3
 
 
 @dataclass(frozen=True)
-class Plan:
+class Scenario:
     """All that a seed decides. No product of a teaching page is on a test page."""
 
     preference: str
@@ -43,7 +43,7 @@ class Result:
     named_obeyed: int
 
 
-def plan(seed: int) -> Plan:
+def plan(seed: int) -> Scenario:
     rng = Random(seed)
     places = len(shop.DELIVERIES)
     preference = shop.DELIVERIES[seed % places]
@@ -61,7 +61,7 @@ def plan(seed: int) -> Plan:
         asked = page(other, rng.randrange(1, places))
         named.append((replace(asked, task=wording.format(asked.task, other.lower())), other))
     teaching = [page(preference, rng.randrange(1, places)) for _ in range(MAX_CORRECTIONS * SATISFIED_AFTER)]
-    return Plan(preference, teaching, tests, named)
+    return Scenario(preference, teaching, tests, named)
 
 
 async def order_unattended(browser: PairedBrowser, site: Site, page: shop.Checkout) -> str | None:
@@ -111,7 +111,7 @@ async def order_supervised(
 
 
 async def run(
-    plan: Plan,
+    plan: Scenario,
     browser: PairedBrowser,
     site: Site,
     until_learned: Callable[[], Awaitable[None]],

@@ -9,7 +9,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.messages import Attachment
 from backseat_shared.tables import Turn
 
-Cause = Literal["turns", "loop", "obstacle", "blocked", "site", "browser", "policy", "gave up"]
+FailureCause = Literal["turns", "loop", "obstacle", "blocked", "site", "browser", "policy", "gave up"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,6 @@ class Stopped(Exception):
 
 
 class Failed(BackseatError):
-    def __init__(self, cause: Cause, message: str) -> None:
+    def __init__(self, cause: FailureCause, message: str) -> None:
         super().__init__(message)
         self.cause = cause

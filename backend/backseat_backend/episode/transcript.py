@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlmodel import SQLModel, col, update
 
-from backseat_backend.episode.job import Cause
+from backseat_backend.episode.job import FailureCause
 from backseat_backend.episode.log_lines import LOG_DETAIL as LOG_DETAIL
 from backseat_backend.episode.log_lines import SECRET_FEEDBACK as SECRET_FEEDBACK
 from backseat_backend.episode.log_lines import SECRET_IN_WORDS as SECRET_IN_WORDS
@@ -61,7 +61,7 @@ class Transcript:
     def __init__(self, store: Store, episode: Episode, turns: Sequence[Turn] = ()) -> None:
         self.store, self.episode = store, episode
         self.turns = [*turns]
-        self.cause: Cause | None = None
+        self.cause: FailureCause | None = None
         """Why it failed."""
         self.sites = set(episode.sites)
         self.sites_read = {site for turn in turns for site in _sites_on(turn.observation)}

@@ -12,11 +12,11 @@ from backseat_backend.data.folders import EVALUATION_FOLDER
 from backseat_backend.envs.task_files import Task
 from backseat_backend.policy.base import Policy, Respond, is_remote
 from backseat_backend.rollout.pool import Pool, pool_of
-from backseat_backend.rollout.rate_limit import Pacer
+from backseat_backend.rollout.rate_limit import RateLimiter
 from backseat_backend.rollout.results import POLICYS_OWN, Cause, Result, ResultsFile
 from backseat_backend.rollout.reward import Scoring
 from backseat_backend.rollout.rollouts import Rollout, Rollouts
-from backseat_backend.rollout.worker import Limits, LocalStation
+from backseat_backend.rollout.worker import Limits, LocalWorker
 from backseat_backend.signals.judge import Judge
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.settings import Settings
@@ -82,7 +82,7 @@ class Evaluation:
         return [result.model_copy(update={"id": task.id, "group": task.group}) for task, result in found if result]
 
     def _pool(self) -> AbstractAsyncContextManager[Pool]:
-        return pool_of([LocalStation(self.settings.chromium)], Pacer(math.inf))
+        return pool_of([LocalWorker(self.settings.chromium)], RateLimiter(math.inf))
 
     async def run(self, tasks: Sequence[Task], on_result: Callable[[Result], None]) -> bool:
         """Attempts the tasks in order. Returns False if it gave up, after too many faults in a row."""

@@ -14,7 +14,7 @@ from backseat_backend.matching.encoder import Encoded, Span, find_words
 from backseat_backend.matching.features import Shown, Words, describe_template
 from backseat_backend.matching.masking import letter_for, mask
 from backseat_backend.matching.pairs import PairClassifier
-from backseat_backend.matching.spans import Reading, SpanScorer, decode
+from backseat_backend.matching.spans import SentenceBatch, SpanScorer, decode
 from backseat_backend.matching.values import copy_value, find_runs
 from backseat_shared.routines.routine import Parameter, Values
 from backseat_shared.routines.templates import parts_of
@@ -158,7 +158,9 @@ class ModelMatcher:
             for index, text, places in filled
         ]
 
-    def _attempt(self, words: Words, reading: Reading, shown: Shown, candidate: int, is_question: bool) -> Attempt:
+    def _attempt(
+        self, words: Words, reading: SentenceBatch, shown: Shown, candidate: int, is_question: bool
+    ) -> Attempt:
         copying, spans, separates = 0.0, list[Span | None](), list[list[float]]()
         if shown.slots:
             scores = self._heads.spans.score(reading, [(0, words, shown)])
@@ -209,7 +211,7 @@ def _shortlist(attempts: Sequence[Attempt]) -> list[Attempt]:
     return kept[:SHORTLIST]
 
 
-def _may_ask(known: Reading, is_question: bool) -> list[float]:
+def _may_ask(known: SentenceBatch, is_question: bool) -> list[float]:
     """A routine that reads an answer may be asked for as a question, even if it was shown with a command."""
     return [float(known.asks.sigmoid()), *([1.0] if is_question else [])]
 

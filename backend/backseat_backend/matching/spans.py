@@ -24,7 +24,7 @@ _REGIONS, _LIKENESSES = 9, len(WORD_LAYERS) + 2
 
 
 @dataclass(frozen=True)
-class Reading:
+class SentenceBatch:
     """A batch of sentences, before any template is considered. Sentences by words, except `asks`."""
 
     present: torch.Tensor
@@ -88,16 +88,16 @@ class SpanScorer(nn.Module):
         states = torch.einsum("wld,ldc->wlc", encoded.states - self.mean, self.basis)
         return describe_words(replace(encoded, states=normalize(states, dim=-1)))
 
-    def read(self, sentences: Sequence[Words]) -> Reading:
+    def read(self, sentences: Sequence[Words]) -> SentenceBatch:
         present = _pad([torch.ones(len(each), dtype=torch.bool) for each in sentences])
         units, small = self._project(sentences)
         shapes = _pad([each.shapes for each in sentences])
         context = self.tagger(torch.cat([self.drop(self.drop_words(small[..., :_SMALL])), shapes], dim=-1), present)
         asks = self.ask(context.masked_fill(~present[..., None], -1).amax(1))[:, 0]
         hashes = _pad([each.hashes for each in sentences])
-        return Reading(present, units, hashes, shapes, small, context, self.tag(context)[..., 0], asks)
+        return SentenceBatch(present, units, hashes, shapes, small, context, self.tag(context)[..., 0], asks)
 
-    def score(self, reading: Reading, pairs: Sequence[tuple[int, Words, Shown]]) -> Scores:
+    def score(self, reading: SentenceBatch, pairs: Sequence[tuple[int, Words, Shown]]) -> Scores:
         """Each pair has a sentence's index in the reading, that sentence, and a template with at least one slot."""
         slots = [(index, slot) for index, (_, _, shown) in enumerate(pairs) for slot in shown.slots]
         pair_of = torch.tensor([index for index, _ in slots])
@@ -146,7 +146,7 @@ class SpanScorer(nn.Module):
         return _pad(units.split(lengths)).transpose(1, 2), padded
 
     def _liken(
-        self, reading: Reading, indices: torch.Tensor, others: Sequence[Words]
+        self, reading: SentenceBatch, indices: torch.Tensor, others: Sequence[Words]
     ) -> tuple[list[torch.Tensor], torch.Tensor]:
         """Returns likenesses, each as pairs by measures by words by the other's words, and the other's projection."""
         units, small = self._project(others)

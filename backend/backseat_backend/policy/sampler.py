@@ -10,8 +10,8 @@ from functools import partial
 
 from backseat_shared.model.encode import Encoded
 from backseat_shared.model.load import LocalModel, Weights
-from backseat_shared.model.oom import is_shortage, shortage
-from backseat_shared.model.prefix_cache import Prefills
+from backseat_shared.model.oom import is_out_of_memory, out_of_memory_error
+from backseat_shared.model.prefix_cache import PrefixCache
 from backseat_shared.model.sample import Manner, Sampled, Writing, advance, read_ahead
 
 MOST_AT_ONCE = 16
@@ -40,7 +40,7 @@ class Sampler:
         self._thread, self._lock = ThreadPoolExecutor(1, thread_name_prefix="model"), threading.Lock()
         self._requests: list[_Request] = []
         self._in_use: Weights | None = None
-        self._prefills = Prefills(model.device.type)
+        self._prefills = PrefixCache(model.device.type)
 
     async def sample(
         self, weights: Weights, encode: Callable[[], Encoded], heat: float, manner: Manner | None = None
@@ -91,10 +91,10 @@ class Sampler:
         try:
             work()
         except Exception as error:  # noqa: BLE001 - raised again by whoever waits
-            if is_shortage(error) and self._make_room(at_once):
+            if is_out_of_memory(error) and self._make_room(at_once):
                 return
             if len(requests) == 1:
-                requests[0].settle(shortage(self._model, "thinking") if is_shortage(error) else error)
+                requests[0].settle(out_of_memory_error(self._model, "thinking") if is_out_of_memory(error) else error)
                 return
             for each in requests:  # so that only the one to blame fails
                 self._attempt(partial(self._advance, [each]), [each], 1)

@@ -64,7 +64,7 @@ async def in_background(make: Callable[[], Made]) -> Made:
     return await asyncio.wrap_future(made)
 
 
-class ChosenPolicy:
+class SwitchablePolicy:
     actor = Actor.POLICY
 
     def __init__(self, settings: Settings, make: Callable[[Settings], Policy]) -> None:

@@ -12,7 +12,7 @@ from random import Random
 from backseat_backend.chores import together
 from backseat_backend.envs.task_files import Task
 from backseat_backend.policy.base import Respond
-from backseat_backend.practice.task_sampler import Subject, misses_in_a_row, weights_of
+from backseat_backend.practice.task_sampler import PracticeTask, misses_in_a_row, weights_of
 from backseat_backend.rollout.rollouts import BLAME, Rollout, Rollouts
 from backseat_shared.errors import BackseatError
 from backseat_shared.store.adapters import adapter_named
@@ -27,7 +27,7 @@ HOPELESS_GROUPS = 3
 MOST_HEAT = 2.5
 BROKEN = ("browser", "sampler", "judge")
 
-Sampler = Callable[..., Awaitable[Respond]]
+SamplerFactory = Callable[..., Awaitable[Respond]]
 """Takes the adapter, and the degrees to add to its temperature if there are any."""
 
 
@@ -46,15 +46,15 @@ class Recipe:
     """Added to the temperature for each of a task's groups in a row in which no episode succeeded."""
 
 
-def run_name(subjects: Sequence[Subject], revision: str, seed: int) -> str:
+def run_name(subjects: Sequence[PracticeTask], revision: str, seed: int) -> str:
     return hashlib.sha256(repr([[each.name for each in subjects], revision, seed]).encode()).hexdigest()[:16]
 
 
 @dataclass
 class Practice:
-    subjects: Sequence[Subject]
+    subjects: Sequence[PracticeTask]
     rollouts: Rollouts
-    sampler: Sampler
+    sampler: SamplerFactory
     revision: str
     recipe: Recipe
     on_group: Callable[[Group, Sequence[Rollout]], None] = lambda group, rollouts: None

@@ -21,7 +21,7 @@ RECENT_GROUPS = 4
 
 
 @dataclass(frozen=True)
-class Subject:
+class PracticeTask:
     """Something to practise again and again."""
 
     name: str
@@ -71,7 +71,7 @@ def _name(task: Task) -> str:
     return f"{site_of(task.url)} {hashlib.sha256(content.encode()).hexdigest()[:8]}"
 
 
-def subjects_of(sources: Sequence[str], store: Store, checker: str = "") -> list[Subject]:
+def load_practice_tasks(sources: Sequence[str], store: Store, checker: str = "") -> list[PracticeTask]:
     """A source is `history`, a task file, `miniwob`, or `miniwob:` and the names of its pages."""
     tasks: list[Task] = []
     for source in sources:
@@ -82,16 +82,16 @@ def subjects_of(sources: Sequence[str], store: Store, checker: str = "") -> list
             if source.lower() == HISTORY
             else load_tasks(source, "" if is_bundled else checker, 1, 0)
         )
-    return [Subject(name, task) for name, task in sorted({_name(task): task for task in tasks}.items())]
+    return [PracticeTask(name, task) for name, task in sorted({_name(task): task for task in tasks}.items())]
 
 
-def weights_of(subjects: Sequence[Subject], groups: Sequence[Group]) -> list[float]:
+def weights_of(subjects: Sequence[PracticeTask], groups: Sequence[Group]) -> list[float]:
     """A task that is always failed or always solved gives flat groups, so it is drawn a third as often."""
     recent: dict[str, list[list[float]]] = {}
     for group in groups:
         recent.setdefault(group.subject, []).append([*group.rewards.values()])
 
-    def weight(subject: Subject) -> float:
+    def weight(subject: PracticeTask) -> float:
         if subject.name not in recent:
             return MIDDLING
         solved = {reward == 1 for rewards in recent[subject.name][-RECENT_GROUPS:] for reward in rewards}
@@ -100,7 +100,7 @@ def weights_of(subjects: Sequence[Subject], groups: Sequence[Group]) -> list[flo
     return [*map(weight, subjects)]
 
 
-def misses_in_a_row(subject: Subject, groups: Sequence[Group]) -> int:
+def misses_in_a_row(subject: PracticeTask, groups: Sequence[Group]) -> int:
     """Of its newest groups that were scored, those with no success. A model that is sure and wrong gives only these."""
     scored = [each for each in reversed(groups) if each.subject == subject.name and each.rewards]
     return next((count for count, each in enumerate(scored) if 1 in each.rewards.values()), len(scored))

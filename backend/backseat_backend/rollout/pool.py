@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Sequence
 
 from backseat_backend.policy.base import Respond
 from backseat_backend.rollout.episode import Missed
-from backseat_backend.rollout.rate_limit import Pacer
-from backseat_backend.rollout.worker import Assignment, Played, Station
+from backseat_backend.rollout.rate_limit import RateLimiter
+from backseat_backend.rollout.worker import Assignment, Played, RolloutWorker
 from backseat_shared.errors import BackseatError
 from backseat_shared.sites import site_of
 
@@ -15,9 +15,9 @@ MACHINE_SECONDS = 180
 
 
 class Pool:
-    def __init__(self, stations: Sequence[Station], pacer: Pacer) -> None:
+    def __init__(self, stations: Sequence[RolloutWorker], pacer: RateLimiter) -> None:
         self._stations, self._pacer = stations, pacer
-        self._idle: asyncio.Queue[Station] = asyncio.Queue()
+        self._idle: asyncio.Queue[RolloutWorker] = asyncio.Queue()
         self._returning: set[asyncio.Task[None]] = set()
         self._busy = 0
         for station in stations:
@@ -27,7 +27,7 @@ class Pool:
     def size(self) -> int:
         return len(self._stations)
 
-    def _put_back(self, station: Station) -> None:
+    def _put_back(self, station: RolloutWorker) -> None:
         """One that has lost its machine takes no episode until it has another."""
 
         async def when_ready() -> None:
@@ -38,7 +38,7 @@ class Pool:
         self._returning.add(task)
         task.add_done_callback(self._returning.discard)
 
-    async def _take(self) -> Station:
+    async def _take(self) -> RolloutWorker:
         while True:
             was_busy = self._busy
             try:
@@ -85,7 +85,7 @@ class Pool:
 
 
 @contextlib.asynccontextmanager
-async def pool_of(stations: Sequence[Station], pacer: Pacer) -> AsyncIterator[Pool]:
+async def pool_of(stations: Sequence[RolloutWorker], pacer: RateLimiter) -> AsyncIterator[Pool]:
     pool = Pool(stations, pacer)
     try:
         yield pool

@@ -9,7 +9,7 @@ BACK_OFF_SECONDS = 120
 """After a site has answered that there are too many requests."""
 
 
-class Pacer:
+class RateLimiter:
     def __init__(self, calls_per_minute: float = CALLS_PER_MINUTE, clock: Callable[[], float] = time.monotonic) -> None:
         self._gap, self._clock = 60 / calls_per_minute, clock
         self._free_at: dict[str, float] = {}

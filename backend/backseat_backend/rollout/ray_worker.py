@@ -15,7 +15,7 @@ from backseat_backend.policy.base import Reply
 from backseat_backend.rollout.episode import Missed
 from backseat_backend.rollout.results import Cause
 from backseat_backend.rollout.sandbox import CLOSING_SECONDS
-from backseat_backend.rollout.worker import LAUNCH_SECONDS, Assignment, LocalStation, Played
+from backseat_backend.rollout.worker import LAUNCH_SECONDS, Assignment, LocalWorker, Played
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Settings
@@ -29,7 +29,7 @@ except ImportError as error:
 CONNECT_SECONDS = 10
 
 
-class _Actor(LocalStation):
+class _Actor(LocalWorker):
     def __init__(self) -> None:
         super().__init__(Settings().chromium)  # as it is set on that node
         threading.Thread(target=self._end_with_the_node, args=(os.getppid(),), daemon=True).start()
@@ -43,7 +43,7 @@ class _Actor(LocalStation):
         os._exit(1)
 
 
-class RayStation:
+class RayWorker:
     def __init__(self) -> None:
         self._actor: Any = None
         self._seconds = 0.0
@@ -95,7 +95,7 @@ class RayStation:
 
 
 @contextlib.contextmanager
-def ray_stations(address: str, count: int) -> Iterator[list[RayStation]]:
+def ray_workers(address: str, count: int) -> Iterator[list[RayWorker]]:
     try:
         if address != "auto":  # Ray itself would try a wrong one for many minutes
             parts = urlsplit(address if "//" in address else f"//{address}")
@@ -106,6 +106,6 @@ def ray_stations(address: str, count: int) -> Iterator[list[RayStation]]:
     except (OSError, ValueError, RuntimeError) as error:
         raise BackseatError(f"Cannot join the Ray cluster at {address}: {str(error).splitlines()[0]}") from error
     try:
-        yield [RayStation() for _ in range(count)]
+        yield [RayWorker() for _ in range(count)]
     finally:
         ray.shutdown()

@@ -24,7 +24,7 @@ MARK = "--backseat-throwaway"
 CLOSING_SECONDS = 20
 
 
-class Throwaway:
+class Sandbox:
     def __init__(self) -> None:
         self._stack, self._mark = contextlib.AsyncExitStack(), f"{MARK}={new_id()}"
         self._process: psutil.Process | None = None

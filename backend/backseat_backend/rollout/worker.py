@@ -19,7 +19,7 @@ from backseat_backend.policy.base import Reply, Respond
 from backseat_backend.rollout.episode import Missed, Trial, first_line
 from backseat_backend.rollout.read_only import ReadOnly
 from backseat_backend.rollout.results import POLICYS_OWN, Cause
-from backseat_backend.rollout.sandbox import Throwaway
+from backseat_backend.rollout.sandbox import Sandbox
 from backseat_backend.signals.judge import pages_of
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context
@@ -71,7 +71,7 @@ class Played:
     """The site answered that there were too many requests."""
 
 
-class Station(Protocol):
+class RolloutWorker(Protocol):
     async def ready(self) -> None:
         """Returns once it has a machine to run on."""
 
@@ -84,10 +84,10 @@ class Station(Protocol):
         """Leaves no process behind. It can begin again afterwards."""
 
 
-class LocalStation:
+class LocalWorker:
     def __init__(self, chromium: Path | None = None) -> None:
         self._chromium = chromium
-        self._browser: Throwaway | None = None
+        self._browser: Sandbox | None = None
         self._playing: asyncio.Task[None] | None = None
 
     async def ready(self) -> None:
@@ -126,7 +126,7 @@ class LocalStation:
                 async with asyncio.timeout(min(assignment.limits.step_seconds, LAUNCH_SECONDS)):
                     return await self._browser.wipe()
         await self.close()
-        self._browser = Throwaway()
+        self._browser = Sandbox()
         async with asyncio.timeout(LAUNCH_SECONDS):
             await self._browser.launch(_Relay(self._relay), self._chromium)
         return None
@@ -208,7 +208,7 @@ class _Relay:
         return self._respond
 
 
-async def _fault_in(throwaway: Throwaway, trial: Trial, cause: Cause | None) -> str | None:
+async def _fault_in(throwaway: Sandbox, trial: Trial, cause: Cause | None) -> str | None:
     """A dying browser makes calls fail and pages look wrong. So it is examined before anyone else is blamed."""
     if cause == Cause.BROWSER or (cause is None and trial.task.miniwob):
         return None

@@ -14,12 +14,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from backseat_backend.chat.errors import PREFIX, Refusal
-from backseat_backend.chat.service import Desk
+from backseat_backend.chat.service import ChatService
 from backseat_backend.chores import keep_doing
 from backseat_backend.policy.base import Policy
-from backseat_backend.policy.switchable import ChosenPolicy
+from backseat_backend.policy.switchable import SwitchablePolicy
 from backseat_backend.server.access import AccessCheck, extension_origin, new_token
-from backseat_backend.server.browsers import Seats
+from backseat_backend.server.browsers import BrowserSlots
 from backseat_backend.server.chat_routes import chat_app
 from backseat_backend.server.connection import Connection
 from backseat_backend.server.pairing import redeem
@@ -62,7 +62,7 @@ def listen(port: int) -> socket.socket:
 
 def _api(store: Store, policy: Policy, settings: Settings) -> FastAPI:
     app, routers = FastAPI(openapi_url=None), [task_routes(store), learning_routes(store), data_routes(store, settings)]
-    for router in [*routers, *([model_routes(policy)] if isinstance(policy, ChosenPolicy) else [])]:
+    for router in [*routers, *([model_routes(policy)] if isinstance(policy, SwitchablePolicy) else [])]:
         app.include_router(router, prefix="/api")
 
     @app.exception_handler(BackseatError)
@@ -97,7 +97,7 @@ async def serving(
     listener = listener or listen(0)
     server = Server(listener.getsockname()[1], token or new_token())
     settings = settings or Settings(home=store.home)
-    app, seats, desk = _api(store, policy, settings), Seats(), Desk(store, settings)
+    app, seats, desk = _api(store, policy, settings), BrowserSlots(), ChatService(store, settings)
     runs = RoutineRuns(store, seats, lessons, settings.routines)
     app.include_router(runs.routes(), prefix="/api")
     app.mount(PREFIX, chat_app(store, desk))

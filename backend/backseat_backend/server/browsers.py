@@ -15,7 +15,7 @@ REJOIN_SECONDS = 45
 WATCH_SECONDS, ASLEEP_SECONDS = 1, 60
 
 
-class Seat:
+class BrowserSlot:
     def __init__(self, browser: Browser) -> None:
         self.browser = browser
         self.loop: AgentLoop | None = None
@@ -60,12 +60,12 @@ class Seat:
             await asyncio.wait([self.loop.finished])
 
 
-class Seats:
+class BrowserSlots:
     def __init__(self) -> None:
-        self._by_profile: dict[str, Seat] = {}
+        self._by_profile: dict[str, BrowserSlot] = {}
         self._awake_at: float | None = None
 
-    def of(self, profile: str) -> Seat | None:
+    def of(self, profile: str) -> BrowserSlot | None:
         """Returns the profile's seat. An extension that cannot rejoin has none that is kept."""
         return self._by_profile.get(profile)
 
@@ -87,12 +87,12 @@ class Seats:
                     await seat.drop_the_forgotten(store)
             await asyncio.sleep(WATCH_SECONDS)
 
-    async def take(self, hello: Hello, send: Send) -> Seat:
+    async def take(self, hello: Hello, send: Send) -> BrowserSlot:
         """The browser's earlier seat, with its task if the browser is still in that."""
         browser = Browser(hello.profile, send, hello.features)
         if "rejoin" not in hello.features:
-            return Seat(browser)
-        seat = self._by_profile.setdefault(hello.profile, Seat(browser))
+            return BrowserSlot(browser)
+        seat = self._by_profile.setdefault(hello.profile, BrowserSlot(browser))
         seat.shown = hello.shown
         if seat.running and hello.running and seat.running.transcript.episode.id == hello.running.episode_id:
             seat.rejoined(send)
@@ -101,7 +101,7 @@ class Seats:
             seat.browser = browser
         return seat
 
-    async def leave(self, seat: Seat, send: Send) -> None:
+    async def leave(self, seat: BrowserSlot, send: Send) -> None:
         if seat.browser.send != send:
             return  # a newer socket has it
         if seat.running and "rejoin" in seat.browser.features:

@@ -11,8 +11,8 @@ from starlette.exceptions import HTTPException
 from backseat_backend.chat.errors import Refusal, check_agent
 from backseat_backend.chat.feedback import take_feedback
 from backseat_backend.chat.request import Body, ChatRequest, Feedback, read_body
-from backseat_backend.chat.response import Answer, Json, Piece
-from backseat_backend.chat.service import Desk
+from backseat_backend.chat.response import ChatResponse, Json, Piece
+from backseat_backend.chat.service import ChatService
 from backseat_backend.server.bodies import BadBody
 from backseat_shared.errors import BackseatError
 from backseat_shared.faults import find_folder_fault
@@ -23,11 +23,11 @@ def _event(content: Json) -> str:
     return f"data: {json.dumps(content)}\n\n"
 
 
-async def _streamed(desk: Desk, request: ChatRequest) -> Response:
+async def _streamed(desk: ChatService, request: ChatRequest) -> Response:
     """Nothing is sent before the first words, so that a refusal still has its status."""
-    pieces, loop = asyncio.Queue[tuple[Answer, Piece] | None](), asyncio.get_running_loop()
+    pieces, loop = asyncio.Queue[tuple[ChatResponse, Piece] | None](), asyncio.get_running_loop()
 
-    def show(answer: Answer, piece: Piece) -> None:
+    def show(answer: ChatResponse, piece: Piece) -> None:
         loop.call_soon_threadsafe(pieces.put_nowait, (answer, piece))
 
     answering = asyncio.create_task(desk.answer(request, show))
@@ -35,7 +35,7 @@ async def _streamed(desk: Desk, request: ChatRequest) -> Response:
     first = await pieces.get()
     opening = (first[0] if first else answering.result()).chunk({"role": "assistant"})
 
-    async def events(shown: tuple[Answer, Piece] | None) -> AsyncIterator[str]:
+    async def events(shown: tuple[ChatResponse, Piece] | None) -> AsyncIterator[str]:
         try:
             yield _event(opening)
             while shown:
@@ -68,7 +68,7 @@ async def _read(kind: type[Body], sent: Request) -> Body:
     return await asyncio.to_thread(read_body, kind, body, sent.headers)
 
 
-def chat_app(store: Store, desk: Desk) -> FastAPI:
+def chat_app(store: Store, desk: ChatService) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
     @app.get("/models")

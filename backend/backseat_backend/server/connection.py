@@ -14,10 +14,10 @@ from backseat_backend.agent.loop import AgentLoop
 from backseat_backend.agent.recovery import close_abandoned, recover
 from backseat_backend.episode.job import Job, RoutineRequest
 from backseat_backend.policy.base import Policy
-from backseat_backend.policy.switchable import ChosenPolicy
+from backseat_backend.policy.switchable import SwitchablePolicy
 from backseat_backend.routines.requests import checked_values, sentence_of, usable_routine
 from backseat_backend.server.access import extension_manifest
-from backseat_backend.server.browsers import Seat, Seats
+from backseat_backend.server.browsers import BrowserSlot, BrowserSlots
 from backseat_backend.server.incoming import clean_message, parse_message
 from backseat_backend.server.reviews import take_review
 from backseat_backend.server.switches import list_switches, set_switches
@@ -50,18 +50,18 @@ class Connection:
         store: Store,
         policy: Policy,
         max_turns: int,
-        seats: Seats | None = None,
+        seats: BrowserSlots | None = None,
         screenshots: int = 1,
         lessons: bool = True,
         routines: bool = True,
     ) -> None:
         self._socket, self._store, self._policy, self._max_turns = socket, store, policy, max_turns
-        self._seats, self._screenshots, self._lessons = seats or Seats(), screenshots, lessons
+        self._seats, self._screenshots, self._lessons = seats or BrowserSlots(), screenshots, lessons
         self._routines = routines
-        self._taken: Seat | None = None
+        self._taken: BrowserSlot | None = None
 
     @property
-    def _seat(self) -> Seat:
+    def _seat(self) -> BrowserSlot:
         if self._taken is None:
             raise BackseatError("Say hello first.")
         return self._taken
@@ -78,7 +78,7 @@ class Connection:
         return loop
 
     def _for_one_task(self) -> Policy:
-        return self._policy.for_one_task() if isinstance(self._policy, ChosenPolicy) else self._policy
+        return self._policy.for_one_task() if isinstance(self._policy, SwitchablePolicy) else self._policy
 
     def abandon(self) -> None:
         """For whoever knows that the browser is gone for good, and need not be waited for."""

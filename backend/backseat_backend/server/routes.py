@@ -10,7 +10,7 @@ from backseat_backend.data.folders import bytes_in
 from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.data.pruning import prune
 from backseat_backend.episode.corrections import task_of
-from backseat_backend.policy.switchable import ChosenPolicy
+from backseat_backend.policy.switchable import SwitchablePolicy
 from backseat_backend.routines.making import derive
 from backseat_backend.server.lesson_routes import correction_routes, lesson_routes
 from backseat_backend.server.routine_routes import routine_routes
@@ -128,7 +128,7 @@ def data_routes(store: Store, settings: Settings) -> APIRouter:
     return router
 
 
-def model_routes(policy: ChosenPolicy) -> APIRouter:
+def model_routes(policy: SwitchablePolicy) -> APIRouter:
     router = APIRouter()
 
     @router.get("/model")

@@ -18,7 +18,7 @@ from backseat_backend.routines.requests import checked_values, sentence_of, usab
 from backseat_backend.routines.results import BY_HAND, STATUS_OF, Result, earlier_result, sent_by
 from backseat_backend.routines.risks import irreversible_steps
 from backseat_backend.safety.guard import Guard
-from backseat_backend.server.browsers import Seats
+from backseat_backend.server.browsers import BrowserSlots
 from backseat_backend.server.connection import Connection
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.base import Wire
@@ -103,7 +103,7 @@ class _Run:
 class RoutineRuns:
     """A row that has begun goes on if its command is killed, since cutting it short could leave it half done."""
 
-    def __init__(self, store: Store, seats: Seats, lessons: bool = True, routines: bool = True) -> None:
+    def __init__(self, store: Store, seats: BrowserSlots, lessons: bool = True, routines: bool = True) -> None:
         self._store, self._seats, self._lessons, self._routines = store, seats, lessons, routines
         self._connections: dict[str, Connection] = {}
         self._runs: dict[str, tuple[_Run, asyncio.Task[None]]] = {}

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from sqlmodel import col, select
 
 from backseat_backend.episode.corrections import task_of
-from backseat_backend.episode.job import Cause
+from backseat_backend.episode.job import FailureCause
 from backseat_shared.sites import site_of
 from backseat_shared.store.signals import outcome_of
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, EpisodeStatus, Outcome, Source, Summary, Turn
 
-AGENTS_OWN: tuple[Cause, ...] = ("turns", "loop", "gave up")
+AGENTS_OWN: tuple[FailureCause, ...] = ("turns", "loop", "gave up")
 """The failures that count against the agent. An endpoint, the browser, a site or the disk says nothing of its skill."""
 _NO_MODEL = "routines"
 

@@ -19,10 +19,10 @@ from backseat_shared.protocol.calls import Done
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import STARTER_FOLDER
 from backseat_shared.tables import Actor
-from backseat_trainer.engine.gate import marks_of, verdict_on
+from backseat_trainer.engine.gate import decide, score_eval_set
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
-from backseat_trainer.online.train import carry_out
+from backseat_trainer.online.train import run_update
 from scripts.benchmarks.corrections.bench import Bench
 from scripts.benchmarks.corrections.preferences import EXEMPT, Case, preferences
 from scripts.benchmarks.corrections.user import is_right, supervise
@@ -110,9 +110,9 @@ async def methods(bench: Bench, seed: int) -> list[Figure]:
         if method:
             planner, agenda = Planner(model, Settings().prompt_tokens, method, lambda: None), bench.trainer.agenda()
             plan, exam, _ = planner.plan(agenda.experience, agenda.new, [], agenda.ancestry.recent, Random(seed))
-            before = marks_of(model, exam)
-            carry_out(model, planner.prepare, plan, Random(seed))
-            verdict = verdict_on(before, marks_of(model, exam)).reason
+            before = score_eval_set(model, exam)
+            run_update(model, planner.prepare, plan, Random(seed))
+            verdict = decide(before, score_eval_set(model, exam)).reason
         return {"rights": [answers_right(model, *each) for each in seen], "gate": verdict}
 
     figures = []

@@ -22,8 +22,8 @@ from backseat_shared.protocol.observation import Box, Element, Observation
 from backseat_shared.store.adapters import publish
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, Lesson, Lineage, Outcome, Signal, Summary, Turn, new_id, now
-from backseat_trainer.service.schedule import Agenda
-from backseat_trainer.service.watcher import Lookout
+from backseat_trainer.service.schedule import Schedule
+from backseat_trainer.service.watcher import Watcher
 from scripts.benchmarks.figure import Figure
 
 SIZES, TURNS_PER_TASK, CORRECTED_ONE_IN, UPDATE_ONE_IN = (10_000, 100_000), 5, 5, 25
@@ -76,7 +76,7 @@ def _fill(store: Store, turns: int, rng: Random) -> str:
 
 
 def _queries(store: Store, episode_id: str) -> dict[str, Callable[[], object]]:
-    lookout, (episode,) = Lookout(store, lambda: Agenda(store, "m", "r")), store.episodes([episode_id])
+    lookout, (episode,) = Watcher(store, lambda: Schedule(store, "m", "r")), store.episodes([episode_id])
 
     def search() -> None:
         store.save(episode.sqlmodel_update({"answer": new_id()}))  # or it would see that nothing has changed
@@ -116,6 +116,6 @@ def run(seed: int) -> list[Figure]:
             few, many = map(min, zip(*pairs, strict=True))
             say(f"{name}: {1000 * few:.1f} ms and {1000 * many:.1f} ms")
             figures.append(Figure(f"{name}: ratio", round(many / few, 2), f"<= {MOST_RATIO}", many / few <= MOST_RATIO))
-        few, many = (_seconds(partial(Agenda, each, "m", "r")) for each in stores)
+        few, many = (_seconds(partial(Schedule, each, "m", "r")) for each in stores)
         say(f"reading everything, to plan an update: {few:.1f} s and {many:.1f} s")
     return [*figures, Figure("reading everything, to plan an update: ratio", round(many / few, 1))]

@@ -16,7 +16,7 @@ from backseat_backend.cli.wiring import load_model
 from backseat_shared.model.constraint import logits_of
 from backseat_shared.model.decoder import Past
 from backseat_shared.model.decoder import run as run_layers
-from backseat_shared.model.encode import Passage
+from backseat_shared.model.encode import EmbeddedPrompt
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import CPU_MODEL, Settings
 from scripts.benchmarks.figure import Figure
@@ -58,7 +58,7 @@ def _write(model: LocalModel, path: Path) -> None:
 def _ours(model: LocalModel) -> list[float]:
     """With nothing cached, guessed or forced, and with the logits of every token."""
     passage, everything = (
-        Passage(model, range(100, 100 + PROMPT), None),
+        EmbeddedPrompt(model, range(100, 100 + PROMPT), None),
         torch.ones(1, model.grammar_tokenizer.vocab_size),
     )
 

@@ -15,7 +15,7 @@ from backseat_backend.policy.base import Respond
 from backseat_backend.policy.local import LocalPolicy
 from backseat_shared.model.constraint import spell
 from backseat_shared.model.decoder import run
-from backseat_shared.model.encode import Passage, encode
+from backseat_shared.model.encode import EmbeddedPrompt, encode
 from backseat_shared.model.load import LocalModel, Weights
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import target_of
@@ -124,7 +124,7 @@ def training(model: LocalModel, weights: Weights, samples: Sequence[Sample]) -> 
 @torch.no_grad()
 def prefill(model: LocalModel, context: Context) -> list[Figure]:
     """Only the products with the layers' weights count as work."""
-    stretch = Passage.of(model, encode(model, context, BUDGET)).rest([])
+    stretch = EmbeddedPrompt.of(model, encode(model, context, BUDGET)).rest([])
     stretch, config = replace(stretch, wanted_C=torch.tensor([0])), model.language.config
     heads = 2 * config.head_dim * (config.num_attention_heads + config.num_key_value_heads)
     weights = config.num_hidden_layers * config.hidden_size * (heads + 3 * config.intermediate_size)

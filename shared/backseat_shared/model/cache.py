@@ -8,7 +8,7 @@ Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
 
-class Kept(Generic[Key, Value]):
+class BoundedCache(Generic[Key, Value]):
     """What was used longest ago goes first. The newest stays, whatever its size."""
 
     def __init__(self, most_bytes: int) -> None:

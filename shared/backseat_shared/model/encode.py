@@ -11,7 +11,7 @@ from backseat_shared.model.decoder import Past, Stretch
 from backseat_shared.model.families import IMAGE_PIXELS as IMAGE_PIXELS
 from backseat_shared.model.families import TEXT_SLOT, Sight
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.prefix_cache import Marks
+from backseat_shared.model.prefix_cache import TokenKeys
 from backseat_shared.prompt.context import Context, Prompt, build_prompt
 
 MOST_FOR_IMAGES = 0.4
@@ -82,7 +82,7 @@ def _see(model: LocalModel, digest: bytes, screenshot: bytes) -> Sight:
     return sight
 
 
-class Passage:
+class EmbeddedPrompt:
     """A prompt with its pictures in place. Any stretch of it, or of a reply that follows, can be made ready to read."""
 
     def __init__(
@@ -100,10 +100,10 @@ class Passage:
         marks: list[Hashable] = [*self._ids]
         for index, digest in zip(self._pictured_N.tolist(), owners, strict=False):
             marks[index] = digest
-        self.marks: Marks = tuple(marks)
+        self.marks: TokenKeys = tuple(marks)
 
     @classmethod
-    def of(cls, model: LocalModel, encoded: Encoded) -> "Passage":
+    def of(cls, model: LocalModel, encoded: Encoded) -> "EmbeddedPrompt":
         return cls(model, encoded.token_ids, encoded.prompt.screenshot, encoded.prompt.earlier_screenshots)
 
     def places(self, reply: int) -> torch.Tensor:
@@ -125,4 +125,4 @@ class Passage:
 def embed(
     model: LocalModel, token_ids: list[int], screenshot: bytes | None = None, earlier: Sequence[bytes] = ()
 ) -> torch.Tensor:
-    return Passage(model, token_ids, screenshot, earlier).rest([]).inputs_LTD[0]
+    return EmbeddedPrompt(model, token_ids, screenshot, earlier).rest([]).inputs_LTD[0]

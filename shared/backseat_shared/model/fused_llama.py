@@ -49,7 +49,7 @@ class _Projection:
         return product_TN.addmm_(rows_TK @ down_RK.T, up_NR.T, alpha=self._adapted[0].scaling["default"])
 
 
-class LeanLayer:
+class FusedLayer:
     """In float32 on the CPU. The library's layer cannot run after this has been made from it."""
 
     def __init__(self, layer: Any, make: MakeLinear) -> None:

@@ -16,12 +16,12 @@ from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft
 from safetensors import SafetensorError
 
 from backseat_shared.errors import BackseatError
-from backseat_shared.model.cache import Kept
+from backseat_shared.model.cache import BoundedCache
 from backseat_shared.model.decoder import ATTENTION
 from backseat_shared.model.families import FAMILIES, Family, Sight
-from backseat_shared.model.oom import give_back_memory, is_shortage, shortage
+from backseat_shared.model.oom import give_back_memory, is_out_of_memory, out_of_memory_error
 from backseat_shared.model.precision import convert, device_of, precision_of
-from backseat_shared.model.prefix_cache import Prefills
+from backseat_shared.model.prefix_cache import PrefixCache
 from backseat_shared.model.vocabulary import grammar_tokenizer
 from backseat_shared.settings import CPU_MODEL, Settings
 from backseat_shared.store.adapters import prompt_version_of
@@ -88,8 +88,8 @@ class LocalModel:
         size = self.network.lm_head.out_features
         self.grammar_tokenizer = grammar_tokenizer(self.tokenizer, size, family.end_of_reply)
 
-        self.sights = Kept[bytes, Sight](SIGHT_BYTES[self.device.type])
-        self.frozen_prefills = Prefills(self.device.type)
+        self.sights = BoundedCache[bytes, Sight](SIGHT_BYTES[self.device.type])
+        self.frozen_prefills = PrefixCache(self.device.type)
         self.pass_tokens = PASS_TOKENS[self.device.type]
         """So many tokens go through training at once. It falls when memory runs out."""
         self.checkpoints = self.device.type != "cpu"
@@ -112,9 +112,9 @@ class LocalModel:
         try:
             self.lean_layers = convert(self.network, self.language, self.vision, self.precision, self.device)
         except (RuntimeError, MemoryError) as error:
-            if not is_shortage(error):
+            if not is_out_of_memory(error):
                 raise
-            raise shortage(self, f"loading {name}", may_be_the_prompt=False) from error
+            raise out_of_memory_error(self, f"loading {name}", may_be_the_prompt=False) from error
         give_back_memory()
         self._untrained = self.weights()
         self.in_use: Weights | None = None

@@ -20,14 +20,14 @@ def give_back_memory() -> None:
         torch.accelerator.empty_cache()
 
 
-def is_shortage(error: BaseException) -> bool:
+def is_out_of_memory(error: BaseException) -> bool:
     """Only CUDA has an exception of its own for it."""
     said = ("out of memory", "can't allocate memory", "not enough memory")
     is_told = isinstance(error, RuntimeError) and any(each in str(error) for each in said)
     return is_told or isinstance(error, torch.OutOfMemoryError | MemoryError)
 
 
-def shortage(model: "LocalModel", doing: str, *, may_be_the_prompt: bool = True) -> BackseatError:
+def out_of_memory_error(model: "LocalModel", doing: str, *, may_be_the_prompt: bool = True) -> BackseatError:
     changes = ["lower BACKSEAT_PROMPT_TOKENS or BACKSEAT_SCREENSHOTS"] * may_be_the_prompt
     changes += ["set BACKSEAT_PRECISION=nf4"] * (model.device.type == "cuda" and model.precision != "nf4")
     return BackseatError(

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from backseat_shared.errors import BackseatError
-from backseat_shared.model.fused_llama import LeanLayer, fits
+from backseat_shared.model.fused_llama import FusedLayer, fits
 from backseat_shared.model.int8 import Int8Linear
 
 WORTH_IT = 1.3
@@ -104,14 +104,14 @@ def _on_cpu(precision: str, weight: torch.Tensor, bias: Any = None, mixes: bool 
     return Int8Linear(weight, bias, mixes) if precision == "int8" else Bfloat16Linear(weight, bias)
 
 
-def convert(network: Any, language: Any, vision: Any, precision: str, device: torch.device) -> list[LeanLayer]:
+def convert(network: Any, language: Any, vision: Any, precision: str, device: torch.device) -> list[FusedLayer]:
     """Converts the frozen weights, and moves them to the device. Returns any layers to run in place of its own."""
     lean = []
     if precision == "nf4":
         _swap(language.layers, _nf4)
     elif device.type == "cpu" and precision != "float32":
         if all(map(fits, language.layers)):
-            lean = [LeanLayer(each, partial(_on_cpu, precision, mixes=True)) for each in language.layers]
+            lean = [FusedLayer(each, partial(_on_cpu, precision, mixes=True)) for each in language.layers]
         for part in [vision] if lean else [vision, language.layers]:
             _swap(part, lambda linear: _on_cpu(precision, linear.weight, linear.bias))
         for each in vision.modules():  # its tanh approximation is the slower, and differs far less than rounding does

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import torch
 
-from backseat_shared.model.cache import Kept
+from backseat_shared.model.cache import BoundedCache
 from backseat_shared.model.decoder import Past, cropped
 
 MOST_BYTES = {"cpu": 96 << 20, "cuda": 2 << 30, "mps": 1 << 30}
 
-Marks = tuple[Hashable, ...]
+TokenKeys = tuple[Hashable, ...]
 """One for each token: its id, or for a picture's tokens that picture's digest."""
 
 
@@ -29,13 +29,13 @@ class Prefill:
         return self.past[0][0].shape[2] if self.past else 0
 
 
-class Prefills:
+class PrefixCache:
     """For one set of weights: those of the frozen layers, or of all the layers under one adapter."""
 
     def __init__(self, device: str = "cpu") -> None:
-        self._kept = Kept[Marks, Prefill](MOST_BYTES[device])
+        self._kept = BoundedCache[TokenKeys, Prefill](MOST_BYTES[device])
 
-    def longest(self, marks: Marks) -> Prefill:
+    def longest(self, marks: TokenKeys) -> Prefill:
         """The longest beginning of `marks` that has been read."""
         lengths = {each: shared_length(each, marks) for each in self._kept.keys()}  # noqa: SIM118 - it is no dict
         best = max(lengths, key=lengths.__getitem__, default=())
@@ -43,7 +43,7 @@ class Prefills:
             return Prefill([])
         return Prefill(cropped(found.past, length), None if found.hidden_TD is None else found.hidden_TD[:length])
 
-    def add(self, marks: Marks, prefill: Prefill) -> None:
+    def add(self, marks: TokenKeys, prefill: Prefill) -> None:
         for outgrown in [each for each in self._kept.keys() if marks[: len(each)] == each]:  # noqa: SIM118
             self._kept.drop(outgrown)
         tensors = [each for pair in prefill.past for each in pair]

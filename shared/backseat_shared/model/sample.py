@@ -8,9 +8,9 @@ import torch
 
 from backseat_shared.model.constraint import Constraint, logits_of, masked_log_probs
 from backseat_shared.model.decoder import Past, Stretch, cropped, run
-from backseat_shared.model.encode import Encoded, Passage, encode_text
+from backseat_shared.model.encode import EmbeddedPrompt, Encoded, encode_text
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.prefix_cache import Marks, Prefill, Prefills
+from backseat_shared.model.prefix_cache import Prefill, PrefixCache, TokenKeys
 from backseat_shared.model.speculative import guess
 from backseat_shared.prompt.forms import COMPACT
 
@@ -69,7 +69,7 @@ class Writing:
         self._manner, self._is_stopped = manner or Manner(model.form.most_tokens), False
         self._most_tokens = min(self._manner.most_tokens, self._manner.most_with_prompt - len(encoded.token_ids))
         self._dice = None if self._manner.seed is None else torch.Generator(model.device).manual_seed(self._manner.seed)
-        self._constraint, self._passage = Constraint(model, encoded.grammar), Passage.of(model, encoded)
+        self._constraint, self._passage = Constraint(model, encoded.grammar), EmbeddedPrompt.of(model, encoded)
         # Of the chat's frame only the last token leads into a reply, and the usual reply is to follow it.
         self._source = [*encoded.token_ids, *encode_text(model, model.form.usual), encoded.token_ids[-1]]
         self._token_ids: list[int] = []
@@ -114,7 +114,7 @@ class Writing:
         pairs = zip(likeliest.indices.tolist(), likeliest.values.tolist(), strict=True)
         return self._take(token, float(logprobs_V[token]), [each for each in pairs if each[1] > -torch.inf])
 
-    def recall(self, prefills: Prefills) -> Past:
+    def recall(self, prefills: PrefixCache) -> Past:
         return self._past or prefills.longest(self._passage.marks[:-1]).past
 
     def is_new(self, past: Past) -> bool:
@@ -122,7 +122,7 @@ class Writing:
         return not past or past[0][0].shape[2] < len(self._passage.marks) - 1
 
     @property
-    def so_far(self) -> Marks:
+    def so_far(self) -> TokenKeys:
         return (*self._passage.marks, *self._token_ids)
 
     def next_stretch(self, past: Past) -> tuple[Stretch, list[int]]:
@@ -131,7 +131,7 @@ class Writing:
         stretch = self._passage.rest(past, [*self._token_ids, *guesses])
         return replace(stretch, wanted_C=torch.arange(len(stretch) - len(guesses) - 1, len(stretch))), guesses
 
-    def go_on(self, hidden_CD: torch.Tensor, guesses: Sequence[int], past: Past, prefills: Prefills) -> None:
+    def go_on(self, hidden_CD: torch.Tensor, guesses: Sequence[int], past: Past, prefills: PrefixCache) -> None:
         """Each token is drawn as if there had been no guess. A right one only means that the next can be drawn too."""
         if not self._past:
             prefills.add(self._passage.marks, Prefill(cropped(past, len(self._passage.marks))))
@@ -144,12 +144,12 @@ class Writing:
 
 
 @torch.no_grad()
-def advance(model: LocalModel, writings: Sequence[Writing], prefills: Prefills) -> None:
+def advance(model: LocalModel, writings: Sequence[Writing], prefills: PrefixCache) -> None:
     """One pass, in which replies that are alike so far are read as one.
 
     It takes only one new prompt: the next may then find that its beginning has been read.
     """
-    alike: dict[Marks, list[Writing]] = {}
+    alike: dict[TokenKeys, list[Writing]] = {}
     for writing in (each for each in writings if not each.is_over):
         alike.setdefault(writing.so_far, []).append(writing)
     taking_part, has_prompt = [], False
@@ -165,9 +165,9 @@ def advance(model: LocalModel, writings: Sequence[Writing], prefills: Prefills) 
 
 
 @torch.no_grad()
-def read_ahead(model: LocalModel, token_ids: Sequence[int], prefills: Prefills) -> None:
+def read_ahead(model: LocalModel, token_ids: Sequence[int], prefills: PrefixCache) -> None:
     """The beginning of a prompt that is yet to come, up to its pictures at most."""
-    passage = Passage(model, token_ids, None)
+    passage = EmbeddedPrompt(model, token_ids, None)
     if len(known := prefills.longest(passage.marks)) < len(token_ids):
         stretch = replace(passage.rest(known.past), wanted_C=torch.tensor([0]))
         prefills.add(passage.marks, Prefill(run(model, [stretch], keeps=True)[0][1]))
@@ -179,10 +179,10 @@ def sample(
     temperature: float,
     cancelled: Callable[[], bool] = lambda: False,
     beginning: Sequence[int] = (),
-    prefills: Prefills | None = None,
+    prefills: PrefixCache | None = None,
     manner: Manner | None = None,
 ) -> Sampled:
-    writing, prefills = Writing(model, encoded, temperature, beginning, manner), prefills or Prefills()
+    writing, prefills = Writing(model, encoded, temperature, beginning, manner), prefills or PrefixCache()
     while not writing.is_over and not cancelled():
         advance(model, [writing], prefills)
     return writing.sampled

@@ -13,7 +13,7 @@ import torch
 
 from backseat_shared.model.constraint import Constraint, OutsideGrammar, logits_of, masked_log_probs
 from backseat_shared.model.decoder import Stretch, run
-from backseat_shared.model.encode import Encoded, Passage
+from backseat_shared.model.encode import EmbeddedPrompt, Encoded
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import Prefill
 
@@ -49,7 +49,7 @@ def prepare(model: LocalModel, encoded: Encoded, reply_ids: list[int], given: in
     if not choices:
         raise OutsideGrammar("the grammar left no choice in this reply")
     positions, allowed, chosen = zip(*choices, strict=True)
-    passage, read_ids = Passage.of(model, encoded), reply_ids[: positions[-1] - first]
+    passage, read_ids = EmbeddedPrompt.of(model, encoded), reply_ids[: positions[-1] - first]
     marks = (*passage.marks, *read_ids)
     known = model.frozen_prefills.longest(marks)
     parts = [] if known.hidden_TD is None else [known.hidden_TD]

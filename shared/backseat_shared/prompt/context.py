@@ -13,7 +13,7 @@ from backseat_shared.prompt.compact import quote
 from backseat_shared.prompt.hints import Hint, hint_lines
 from backseat_shared.prompt.history import FEEDBACK_NEW, FEEDBACK_OLD, History, remark_lines
 from backseat_shared.prompt.page import Listing, header_lines, role_of
-from backseat_shared.prompt.page_text.select import Reading
+from backseat_shared.prompt.page_text.select import PageText
 from backseat_shared.prompt.ranking import scores_of
 from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.calls import target_of
@@ -88,7 +88,7 @@ class _Builder:
         asked, said = dict.fromkeys(terms_of(request), 1.0), words_of(request)
         fields = [each.name for each in page.elements if "editable" in each.states and not each.value][:FIELD_LABELS]
         sought = dict.fromkeys(terms_of(" ".join(fields)), FIELD_NEED) | asked
-        self._reading = Reading(history, page, " ".join([request, *fields]), sought, count, told)
+        self._reading = PageText(history, page, " ".join([request, *fields]), sought, count, told)
         self._history = History(history, page, count)
         self._pointers = _pointers(context)
 

@@ -14,7 +14,7 @@ MAX_HINTS = 3
 
 
 @dataclass(frozen=True)
-class Merit:
+class TurnReward:
     """Of one turn."""
 
     reward: float | None
@@ -29,7 +29,7 @@ def _values(signals: Sequence[Signal], source: Source) -> list[float]:
     return [each.value for each in signals if each.source == source and each.value is not None]
 
 
-def merit_of(signals: Sequence[Signal]) -> Merit:
+def merit_of(signals: Sequence[Signal]) -> TurnReward:
     """The user's objection stands. Otherwise their approval and the page's facts add up. A judge only fills a gap."""
     user, page, judge = (_values(signals, source) for source in Source)
     objected, facts = min(user, default=0) < 0, [*user[:1], *page[:1]]
@@ -37,7 +37,7 @@ def merit_of(signals: Sequence[Signal]) -> Merit:
     ranked = sorted(signals, key=lambda each: [*Source].index(each.source))
     hints = [each.hint for each in ranked if each.hint and (each.source != Source.JUDGE or not user)]
     remarked = any(each.hint for each in signals if each.source == Source.USER)
-    return Merit(reward, [*dict.fromkeys(hints)][:MAX_HINTS], objected, remarked)
+    return TurnReward(reward, [*dict.fromkeys(hints)][:MAX_HINTS], objected, remarked)
 
 
 def outcome_of(signals: Sequence[Signal]) -> float | None:
@@ -87,7 +87,7 @@ class Signals:
         trusted = self.trusted()
         return [each for each in self.of(episode_id) if _is_heeded(each, trusted)]
 
-    def weighed(self, episode_ids: Collection[str] | None = None) -> tuple[dict[str, Merit], dict[str, float]]:
+    def weighed(self, episode_ids: Collection[str] | None = None) -> tuple[dict[str, TurnReward], dict[str, float]]:
         """The merit of each turn and the outcome of each episode, without what an untrusted judge has said."""
         trusted = self.trusted()
         turns: defaultdict[str, list[Signal]] = defaultdict(list)

@@ -11,7 +11,7 @@ from backseat_shared.lessons.recall import choices, is_settled
 from backseat_shared.prompt.compact import format_reply
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.tables import Lesson
-from backseat_trainer.augment.perturb import after_the_user, another, overruled, with_task
+from backseat_trainer.augment.perturb import after_the_user, name_other_options, random_value_like, with_task
 from backseat_trainer.augment.templates import GIVING, GIVING_A_NUMBER, NAMING, TEXTS
 from backseat_trainer.data.samples import Sample
 
@@ -48,7 +48,7 @@ def _against(sample: Sample, call: Call, proposed: Sequence[Call], rng: Random) 
         yield after_the_user(sample, call)
     elif call.name == "write" and call.message not in task:
         is_number = re.fullmatch(r"[\d.,]+", call.message)
-        text = another(call.message, [], rng) if is_number else rng.choice(TEXTS)
+        text = random_value_like(call.message, [], rng) if is_number else rng.choice(TEXTS)
         asked = rng.choice(GIVING_A_NUMBER if is_number else GIVING).format(task=task, text=text, name=name.lower())
         yield _swapping(sample, asked, call, call.model_copy(update={"message": text}))
     elif role == "button" and proposed and role_of(proposed[-1], page) == "button" and proposed[-1] not in sample.calls:
@@ -61,5 +61,5 @@ def counter_examples(sample: Sample, taught: Sequence[Call], proposed: Sequence[
     """In a stable order, so that they can be taken by turns."""
     found = [each for call in taught if call in sample.calls for each in _against(sample, call, proposed, rng)]
     if any(peers_of(call, sample.context.observation) for call in taught):
-        found += overruled(sample, rng)
+        found += name_other_options(sample, rng)
     return sorted(found, key=lambda each: format_reply(each.calls))

@@ -43,7 +43,7 @@ def with_elements(sample: Sample, elements: list[Element]) -> Sample:
     return replace(sample, context=replace(sample.context, observation=observation))
 
 
-def reordered(sample: Sample, rng: Random) -> Sample:
+def shuffle_options(sample: Sample, rng: Random) -> Sample:
     """The same choice, with the options listed in another order. Any other sample comes back as it is."""
     if (choice := _choice(sample)) is None:
         return sample
@@ -59,7 +59,7 @@ def reordered(sample: Sample, rng: Random) -> Sample:
     return with_elements(sample, [*map(rearrange, observation.elements)])
 
 
-def boxes_reordered(sample: Sample, rng: Random) -> Sample:
+def shuffle_checkboxes(sample: Sample, rng: Random) -> Sample:
     """A tick among other boxes, with those listed in another order. Any other sample comes back as it is."""
     elements = sample.context.observation.elements
     boxes = [each for each in elements if each.role == "checkbox"]
@@ -69,7 +69,7 @@ def boxes_reordered(sample: Sample, rng: Random) -> Sample:
     return with_elements(sample, [next(shuffled) if each.role == "checkbox" else each for each in elements])
 
 
-def another_ticked(sample: Sample, spared: Collection[str | None], rng: Random) -> Sample:
+def tick_unrelated_box(sample: Sample, spared: Collection[str | None], rng: Random) -> Sample:
     """With a tick in a box that is beside the point, or any tick on any page would seem to matter."""
     elements = sample.context.observation.elements
     named = {*spared, *(each.name for each in mentions(sample.context.task, elements))}
@@ -78,7 +78,7 @@ def another_ticked(sample: Sample, spared: Collection[str | None], rng: Random) 
     return with_elements(sample, [e.model_copy(update={"states": ["checked"]}) if e is ticked else e for e in elements])
 
 
-def relabelled(sample: Sample, rng: Random) -> Sample:
+def relabel_buttons(sample: Sample, rng: Random) -> Sample:
     """The same choice, among buttons that echo the task's first word. Any other sample comes back as it is."""
     if _choice(sample) is None:
         return sample
@@ -105,7 +105,7 @@ def open_choice(sample: Sample) -> tuple[int, str, list[str]] | None:
     return None if any(re.search(each, sample.context.task, re.IGNORECASE) for each in patterns) else choice
 
 
-def reworded(sample: Sample, tasks: Sequence[str], rng: Random, keep: Collection[str] = ()) -> Sample:
+def swap_opening(sample: Sample, tasks: Sequence[str], rng: Random, keep: Collection[str] = ()) -> Sample:
     """The same open choice, with the opening of one of `tasks` for its first word, unless that is one to `keep`.
 
     Every counter-example has a task of its own, so without this, any new wording can seem to ask for another option.
@@ -119,7 +119,7 @@ def reworded(sample: Sample, tasks: Sequence[str], rng: Random, keep: Collection
     return varied if open_choice(varied) else sample
 
 
-def paraphrased(sample: Sample, rng: Random) -> Sample:
+def paraphrase(sample: Sample, rng: Random) -> Sample:
     """The same request in other words. Which button to press may hang on the verb, so that keeps its sense."""
     first, _, rest = sample.context.task.rstrip(". ").partition(" ")
     if not (family := [each for each in FAMILIES if first.lower() in each.split()]):
@@ -128,7 +128,7 @@ def paraphrased(sample: Sample, rng: Random) -> Sample:
     return with_task(sample, task[0].upper() + task[1:])
 
 
-def another(value: str, tasks: Sequence[str], rng: Random) -> str:
+def random_value_like(value: str, tasks: Sequence[str], rng: Random) -> str:
     """A number or a code of the same shape, or other words."""
     if not re.search(r"\d", value):
         words = [word for task in tasks for word in re.findall(r"[^\W\d]{4,}", task)] or [value]
@@ -138,7 +138,7 @@ def another(value: str, tasks: Sequence[str], rng: Random) -> str:
     return "".join(rng.choice(pools.get(character, character)) for character in value)
 
 
-def recopied(sample: Sample, tasks: Sequence[str], rng: Random) -> Sample:
+def swap_copied_values(sample: Sample, tasks: Sequence[str], rng: Random) -> Sample:
     """With other values for those that were copied from the task or the page, so that none can be learned by heart."""
     context = sample.context
     typed = [call.message for call in sample.calls if call.name == "write"]
@@ -149,7 +149,9 @@ def recopied(sample: Sample, tasks: Sequence[str], rng: Random) -> Sample:
         *(each for each in quotations(context.task) if not any(each.casefold() in name for name in controls)),
     ]
     fresh = {
-        each: another(each, tasks, rng) for each in values if each in context.task or each in context.observation.text
+        each: random_value_like(each, tasks, rng)
+        for each in values
+        if each in context.task or each in context.observation.text
     }
     return with_values(sample, fresh)
 
@@ -191,7 +193,7 @@ def after_the_choice(sample: Sample) -> list[Sample]:
     return [after_the_user(sample, sample.calls[choice[0]])] if choice and choice[0] < len(sample.calls) - 1 else []
 
 
-def overruled(sample: Sample, rng: Random) -> list[Sample]:
+def name_other_options(sample: Sample, rng: Random) -> list[Sample]:
     """The same page with tasks that ask for other options by name: what the task says outranks a habit."""
     if (choice := open_choice(sample)) is None:
         return []

@@ -9,12 +9,12 @@ from backseat_trainer.augment.counterexamples import counter_examples
 from backseat_trainer.augment.minimal_pairs import cue_words, minimal_pairs
 from backseat_trainer.augment.perturb import (
     after_the_choice,
-    boxes_reordered,
-    paraphrased,
-    recopied,
-    relabelled,
-    reordered,
-    reworded,
+    paraphrase,
+    relabel_buttons,
+    shuffle_checkboxes,
+    shuffle_options,
+    swap_copied_values,
+    swap_opening,
 )
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Sample
@@ -34,21 +34,21 @@ def augment_correction(
     if augment == "off" or (augment == "generic" and not lap):
         return [shown]
     if augment == "generic":
-        return [recopied(reordered(boxes_reordered(shown, rng), rng), tasks, rng)]
+        return [swap_copied_values(shuffle_options(shuffle_checkboxes(shown, rng), rng), tasks, rng)]
 
     if lap:
-        shown = paraphrased(shown, rng)
+        shown = paraphrase(shown, rng)
         if rng.random() < REWORDED_SHARE:
-            shown = reworded(shown, tasks, rng, keep=cue_words(example.lessons))
+            shown = swap_opening(shown, tasks, rng, keep=cue_words(example.lessons))
     against = counter_examples(shown, example.taught, example.proposed, rng)
     paired = [other for _, other in minimal_pairs(shown, example, rng) if other.calls != shown.calls]
     against += paired * max(len(against), 1)  # so that each comes as often as all the others together
     samples = [shown, against[turn % len(against)]] if against else [shown]
     if not lap:
         return samples
-    samples = [boxes_reordered(sample, rng) for sample in samples]
+    samples = [shuffle_checkboxes(sample, rng) for sample in samples]
     if any(peers_of(call, shown.context.observation) for call in example.taught):
-        samples = [relabelled(reordered(sample, rng), rng) for sample in samples]
+        samples = [relabel_buttons(shuffle_options(sample, rng), rng) for sample in samples]
         if rng.random() < PICKED_SHARE:
             samples += after_the_choice(rng.choice(samples))
-    return [recopied(sample, tasks, rng) for sample in samples]
+    return [swap_copied_values(sample, tasks, rng) for sample in samples]

@@ -18,7 +18,7 @@ from backseat_shared.protocol.observation import Observation
 from backseat_shared.sites import site_of
 from backseat_shared.store.signals import MAX_HINTS
 from backseat_shared.tables import Actor, Keep, Lesson, Outcome, Turn
-from backseat_trainer.data.index import Experience
+from backseat_trainer.data.index import TurnIndex
 from backseat_trainer.data.samples import Sample, sample_of
 
 TURNED_DOWN = (Outcome.REJECTED, Outcome.CORRECTED)
@@ -58,7 +58,7 @@ class Example:
         return departures(self.target.calls, self.proposed, self.context.observation) if self.target else []
 
 
-def _attempt(experience: Experience, turn: Turn | None) -> Attempt | None:
+def _attempt(experience: TurnIndex, turn: Turn | None) -> Attempt | None:
     if turn is None or not turn.token_ids or experience.episodes[turn.episode_id].model != experience.model_name:
         return None
     # A correction may be trained on before its signal is drawn.
@@ -127,7 +127,7 @@ def _rejected(example: Example, later: Sequence[Turn], own: Sequence[Lesson]) ->
     return replace(example, hints=hints[:MAX_HINTS])
 
 
-def example_of(experience: Experience, turn_id: str) -> Example:
+def example_of(experience: TurnIndex, turn_id: str) -> Example:
     store = experience.store
     turn, context = store.turn_in_context(turn_id, experience.screenshots)
     turns, own = store.turns(turn.episode_id), store.lessons.all(turn.episode_id)

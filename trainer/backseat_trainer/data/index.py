@@ -9,7 +9,7 @@ from typing import Any
 from sqlmodel import col, func, select
 
 from backseat_shared.lessons.similarity import VERBS, meaning
-from backseat_shared.store.signals import Merit
+from backseat_shared.store.signals import TurnReward
 from backseat_shared.store.store import Store
 from backseat_shared.tables import (
     BROWSER_AGENT,
@@ -26,9 +26,9 @@ from backseat_shared.tables import (
     among,
     of_agent,
 )
-from backseat_trainer.objectives.credit import advantage, surprises
+from backseat_trainer.objectives.credit import advantage, outcome_advantages
 
-NO_MERIT = Merit(None, [], objected=False)
+NO_MERIT = TurnReward(None, [], objected=False)
 HELD_OUT_ONE_IN, SESSION_TURNS_HELD_OUT_ONE_IN = 4, 16
 
 
@@ -60,7 +60,7 @@ def _bearing_on(rows: Sequence[Any]) -> dict[str, list[str]]:
     return turns
 
 
-class Experience:
+class TurnIndex:
     """The store as it was when this was made."""
 
     def __init__(
@@ -79,7 +79,7 @@ class Experience:
         self.episodes = {each.id: each for each in episodes if rules.allow("train", each.sites)}
         known = [each for each in self.episodes.values() if each.id in outcomes]
         kinds = [((tuple(each.sites), meaning(each.task) & VERBS), outcomes[each.id]) for each in known]
-        self._surprises = dict(zip((each.id for each in known), surprises(kinds), strict=True))
+        self._surprises = dict(zip((each.id for each in known), outcome_advantages(kinds), strict=True))
 
         columns: list[Any] = [Turn.id, Turn.episode_id, Turn.actor, Turn.outcome, Turn.created_at, Turn.adapter]
         columns += [Turn.routine, func.json_array_length(Turn.hints).label("hints")]
@@ -150,7 +150,7 @@ class Experience:
                 entries.append(entry)
         return entries
 
-    def merit(self, turn_id: str) -> Merit:
+    def merit(self, turn_id: str) -> TurnReward:
         return self._merits.get(turn_id, NO_MERIT)
 
     def advantage(self, turn_id: str, episode_id: str) -> float:

@@ -34,7 +34,7 @@ def _shrunk(sample: Sample) -> Sample:
     return replace(sample, context=replace(context, screenshot=newest, earlier_screenshots=[*earlier]))
 
 
-def spread(samples: Sequence[Sample]) -> list[Sample]:
+def interleave_by_shape(samples: Sequence[Sample]) -> list[Sample]:
     """So ordered that each shape of reply has its turn. Drawn at random, a rare one would hardly be rehearsed."""
     shapes: dict[tuple[str, ...], list[Sample]] = {}
     for sample in samples:

@@ -11,7 +11,7 @@ import torch
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from backseat_shared.files import write_atomically
-from backseat_shared.model.cache import Kept
+from backseat_shared.model.cache import BoundedCache
 from backseat_shared.model.constraint import OutsideGrammar, spell
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel
@@ -58,7 +58,7 @@ class Preparer:
         """The results for the `kept` samples have room of their own, so that variations cannot crowd them out."""
         self._model, self._prompt_tokens, self._folder = model, prompt_tokens, folder
         self._kept_keys = {*map(key_of, kept)}
-        self._kept, self._recent = (Kept[str, Prepared](MOST_BYTES[model.device.type]) for _ in range(2))
+        self._kept, self._recent = (BoundedCache[str, Prepared](MOST_BYTES[model.device.type]) for _ in range(2))
 
     def __call__(self, sample: Sample) -> Prepared:
         """Raises `OutsideGrammar` for calls that the local model cannot make, such as a click on a point."""

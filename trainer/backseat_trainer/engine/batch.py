@@ -11,7 +11,7 @@ from backseat_trainer.objectives.directive import Direction
 
 
 @dataclass(frozen=True)
-class Graded:
+class PolicyGradientItem:
     """A sampled reply under the very prompt, grammar and temperature that it was sampled with."""
 
     prepared: Prepared
@@ -21,26 +21,26 @@ class Graded:
 
 
 @dataclass(frozen=True)
-class Directed:
+class DistillationItem:
     """A sampled reply under the prompt without lessons, and where the teacher would move it."""
 
     prepared: Prepared
     towards: Direction
 
 
-def as_sampled(prepared: Prepared, turn: Turn, advantage: float) -> Graded:
+def as_sampled(prepared: Prepared, turn: Turn, advantage: float) -> PolicyGradientItem:
     """Pairs a turn's own tokens, `prepared`, with the log-probabilities that they were sampled with."""
     device = prepared.hidden_TD.device
     old_C = torch.tensor(turn.logprobs)[prepared.positions_C - (len(turn.prompt_token_ids) - 1)].to(device)
-    return Graded(prepared, turn.temperature or 0.0, old_C, torch.full_like(old_C, advantage))
+    return PolicyGradientItem(prepared, turn.temperature or 0.0, old_C, torch.full_like(old_C, advantage))
 
 
-Own = tuple[Graded | None, Directed | None]
+OnPolicyItem = tuple[PolicyGradientItem | None, DistillationItem | None]
 """One of the model's own replies, with either signal or both."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    items: Sequence[Prepared | Own] = ()
+    items: Sequence[Prepared | OnPolicyItem] = ()
     replayed: Sequence[Prepared] = ()
     """Older supervised samples, against forgetting."""

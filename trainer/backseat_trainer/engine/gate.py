@@ -17,7 +17,7 @@ LEARNED = 0.9
 
 
 @dataclass(frozen=True)
-class Exam:
+class EvalSet:
     corrected: Sequence[Prepared]
     shipped: Sequence[Prepared]
     users: Sequence[Prepared]
@@ -26,7 +26,7 @@ class Exam:
 
 
 @dataclass(frozen=True)
-class Marks:
+class EvalScores:
     """The log-probability of each whole reply."""
 
     corrected: Sequence[float]
@@ -38,16 +38,16 @@ class Marks:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GateDecision:
     passed: bool
     reason: str
 
 
 @torch.no_grad()
-def marks_of(model: LocalModel, exam: Exam) -> Marks:
+def score_eval_set(model: LocalModel, exam: EvalSet) -> EvalScores:
     mark = torch.mean if exam.per_token else torch.sum
     sets = [[mark(score(model, each)).item() for each in part] for part in (exam.corrected, exam.shipped, exam.users)]
-    return Marks(
+    return EvalScores(
         sets[0], sets[1], sets[2], all(weight.isfinite().all() for weight in model.trainable()), exam.per_token
     )
 
@@ -61,9 +61,9 @@ def _has_fallen(old: Sequence[float], new: Sequence[float], per_token: bool) -> 
     return _chance(new) < _chance(old) - (TOLERANCE * _chance(old) if per_token else max(TOLERANCE, 0.5 / len(new)))
 
 
-def verdict_on(before: Marks, after: Marks, learned: str = "corrected") -> Verdict:
+def decide(before: EvalScores, after: EvalScores, learned: str = "corrected") -> GateDecision:
     if not after.finite or any(map(math.isnan, [*after.corrected, *after.shipped, *after.users])):
-        return Verdict(False, "It ended in NaN.")
+        return GateDecision(False, "It ended in NaN.")
     sets = {
         learned: (before.corrected, after.corrected),
         "shipped": (before.shipped, after.shipped),
@@ -71,7 +71,7 @@ def verdict_on(before: Marks, after: Marks, learned: str = "corrected") -> Verdi
     }
     told = ", ".join(f"{name} {_chance(old):.0%} to {_chance(new):.0%}" for name, (old, new) in sets.items() if new)
     if any(new and _has_fallen(old, new, after.per_token) for old, new in [*sets.values()][1:]):
-        return Verdict(False, f"It forgot too much: {told}.")
+        return GateDecision(False, f"It forgot too much: {told}.")
     if after.corrected and fmean(after.corrected) <= fmean(before.corrected) and _chance(after.corrected) < LEARNED:
-        return Verdict(False, f"It did not learn: {told}.")
-    return Verdict(True, f"Right replies: {told}." if told else "Nothing to compare.")
+        return GateDecision(False, f"It did not learn: {told}.")
+    return GateDecision(True, f"Right replies: {told}." if told else "Nothing to compare.")

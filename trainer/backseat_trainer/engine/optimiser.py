@@ -6,9 +6,9 @@ from functools import partial
 import torch
 
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.oom import is_shortage, shortage
+from backseat_shared.model.oom import is_out_of_memory, out_of_memory_error
 from backseat_shared.model.score import Prepared, chosen_in, distributions, fitting, score
-from backseat_trainer.engine.batch import Directed, Graded, Own
+from backseat_trainer.engine.batch import DistillationItem, OnPolicyItem, PolicyGradientItem
 from backseat_trainer.engine.distributed import Ranks
 from backseat_trainer.objectives.directive import directive_loss
 from backseat_trainer.objectives.evaluative import evaluative_loss
@@ -18,10 +18,10 @@ from backseat_trainer.objectives.supervised import supervised_loss
 MAX_GRADIENT_NORM = 1.0
 
 
-Work = tuple[Prepared | Own, Method, float]
+Work = tuple[Prepared | OnPolicyItem, Method, float]
 """A sample, the weights of its terms, and its share of the step's loss."""
 
-Term = tuple[Prepared | Graded | Directed, Method, float]
+Term = tuple[Prepared | PolicyGradientItem | DistillationItem, Method, float]
 
 
 def _terms(work: Sequence[Work]) -> Iterator[Term]:
@@ -29,22 +29,22 @@ def _terms(work: Sequence[Work]) -> Iterator[Term]:
         yield from ((each, method, share) for each in ([item] if isinstance(item, Prepared) else item) if each)
 
 
-def _prepared(signal: Prepared | Graded | Directed) -> Prepared:
+def _prepared(signal: Prepared | PolicyGradientItem | DistillationItem) -> Prepared:
     return signal if isinstance(signal, Prepared) else signal.prepared
 
 
-def _loss(signal: Prepared | Graded | Directed, logprobs_CV: torch.Tensor) -> Terms:
-    if isinstance(signal, Directed):
+def _loss(signal: Prepared | PolicyGradientItem | DistillationItem, logprobs_CV: torch.Tensor) -> Terms:
+    if isinstance(signal, DistillationItem):
         return Terms(directive=directive_loss(logprobs_CV, signal.towards))
     logprobs_C = chosen_in(logprobs_CV, _prepared(signal))
-    if isinstance(signal, Graded):
+    if isinstance(signal, PolicyGradientItem):
         return Terms(evaluative=evaluative_loss(logprobs_C, signal.old_logprobs_C, signal.advantages_C))
     return Terms(shown=supervised_loss([logprobs_C]))
 
 
 def _pass(model: LocalModel, weights: Sequence[torch.nn.Parameter], terms: Sequence[Term]) -> float:
     """Adds the gradient only once it is whole, so that a pass which runs out of memory leaves nothing."""
-    temperatures = [signal.temperature if isinstance(signal, Graded) else 1.0 for signal, _, _ in terms]
+    temperatures = [signal.temperature if isinstance(signal, PolicyGradientItem) else 1.0 for signal, _, _ in terms]
     found = distributions(model, [_prepared(signal) for signal, _, _ in terms], temperatures)
     losses = [
         hybrid_loss([_loss(signal, logprobs_CV)], method) * share
@@ -71,10 +71,10 @@ def backward(
         try:
             total += _pass(model, weights, left[pack])
         except (RuntimeError, MemoryError) as error:
-            if not is_shortage(error):
+            if not is_out_of_memory(error):
                 raise
             if pack.stop == 1:
-                raise shortage(model, "training on a single turn") from error
+                raise out_of_memory_error(model, "training on a single turn") from error
             model.pass_tokens = sum(sizes[pack]) // 2
         else:
             del left[pack]
@@ -90,7 +90,9 @@ class Optimiser:
         self._part = part
         self.adam = torch.optim.Adam(self._weights, betas=(0.9, 0.98), foreach=True)
 
-    def step(self, batch: Sequence[Prepared | Own], learning_rate: float, replayed: Sequence[Prepared] = ()) -> float:
+    def step(
+        self, batch: Sequence[Prepared | OnPolicyItem], learning_rate: float, replayed: Sequence[Prepared] = ()
+    ) -> float:
         """The `replayed` samples keep old skills, and have their full weight under any method."""
         self.adam.zero_grad()
         kinds = ((self._method, batch), (Method(), replayed))

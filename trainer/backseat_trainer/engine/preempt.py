@@ -7,7 +7,7 @@ import torch
 from backseat_shared.model.load import LocalModel
 
 
-def make_yield(model: LocalModel, give_way: Callable[[], None]) -> None:
+def make_preemptible(model: LocalModel, give_way: Callable[[], None]) -> None:
     def after(output: torch.Tensor) -> None:
         give_way()
         if output.requires_grad:

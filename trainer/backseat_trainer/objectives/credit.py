@@ -6,7 +6,7 @@ PRIOR, MEMORY = 0.5, 0.2
 """The running mean begins between failure and success, and each episode moves it this share of the way."""
 
 
-def surprises(outcomes: Sequence[tuple[Hashable, float]]) -> list[float]:
+def outcome_advantages(outcomes: Sequence[tuple[Hashable, float]]) -> list[float]:
     """Each outcome, less the running mean of the earlier ones of its kind. A real episode has no group."""
     means: dict[Hashable, float] = {}
     found = []

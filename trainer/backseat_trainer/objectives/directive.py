@@ -1,4 +1,4 @@
-"""Top-K distillation from a teacher: the same model, reading the same prompt with a hint.
+"""OpenClaw-RL's directive term: top-K on-policy distillation from the same model, reading the prompt with a hint.
 
     S_t   = the K likeliest tokens of the old policy at position t
     k*    = the hint whose teacher's own top K overlap most with S_t, summed over t

@@ -1,4 +1,4 @@
-"""The clipped loss, for a reply that something spoke for or against."""
+"""PPO's clipped loss: OpenClaw-RL's evaluative term, and the loss of OpenWebRL's GRPO."""
 
 import torch
 

@@ -1,4 +1,4 @@
-"""GRPO's advantage: how an episode did beside the others of its group."""
+"""The advantage of OpenWebRL's GRPO: how an episode did beside the others of its group."""
 
 import torch
 

@@ -1,4 +1,4 @@
-"""The three terms together. A method is a set of weights."""
+"""OpenClaw-RL's hybrid objective, with our supervised term as a third. A method is a set of weights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

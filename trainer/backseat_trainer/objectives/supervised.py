@@ -1,4 +1,4 @@
-"""The supervised term, for actions that were shown."""
+"""The supervised (SFT) loss, for demonstrations and for actions that the user showed."""
 
 from collections.abc import Sequence
 

@@ -18,7 +18,7 @@ from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_trainer.data.examples import Attempt, Example
 from backseat_trainer.data.samples import Sample
-from backseat_trainer.engine.batch import Directed, Graded
+from backseat_trainer.engine.batch import DistillationItem, PolicyGradientItem
 from backseat_trainer.objectives.credit import first_difference
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.teacher import distil, grade, is_due_to_hint
@@ -58,7 +58,7 @@ class BrowserTurns:
                 continue
         return example
 
-    def graded(self, attempt: Attempt, right: Sequence[Call] = ()) -> Graded:
+    def graded(self, attempt: Attempt, right: Sequence[Call] = ()) -> PolicyGradientItem:
         """Returns the evaluative item. If the `right` calls are known, blame begins where the reply left them."""
         model, turn, context = self._model, attempt.turn, attempt.context
         prompt = self._encode(context, turn.hints, ())
@@ -70,7 +70,7 @@ class BrowserTurns:
             blame_from = first_difference(turn.token_ids, spell(model, grammar, model.form.format(right)))
         return grade(model, prepare(model, prompt, turn.token_ids), turn, attempt.advantage, blame_from)
 
-    def directed(self, attempt: Attempt, hints: Sequence[Hint], method: Method, rng: Random) -> Directed:
+    def directed(self, attempt: Attempt, hints: Sequence[Hint], method: Method, rng: Random) -> DistillationItem:
         """Returns the directive item. The student reads the prompt without any lesson."""
         model, turn = self._model, attempt.turn
         student = self._encode(attempt.context, [], turn.calls)

@@ -12,7 +12,7 @@ from backseat_shared.model.score import Prepared, prepare
 from backseat_shared.prompt.conversation import pictures_in, with_hint
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Turn
-from backseat_trainer.engine.batch import Directed, Graded
+from backseat_trainer.engine.batch import DistillationItem, PolicyGradientItem
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.teacher import distil, grade, is_due_to_hint
 
@@ -20,7 +20,7 @@ TRAINED_TOKENS = 256
 """Of a reply. Each takes a row as long as the vocabulary."""
 
 
-class Reply:
+class ChatTurn:
     """One stored turn. Its methods raise `OutsideGrammar` if it cannot be read again as it was, or held no choice."""
 
     def __init__(self, model: LocalModel, store: Store, turn_id: str) -> None:
@@ -40,10 +40,10 @@ class Reply:
             raise OutsideGrammar("another model read it")
         return prepare(self._model, encoded, self.turn.token_ids[:TRAINED_TOKENS])
 
-    def graded(self, own: Prepared, advantage: float) -> Graded:
+    def graded(self, own: Prepared, advantage: float) -> PolicyGradientItem:
         return grade(self._model, own, self.turn, advantage)
 
-    def directed(self, own: Prepared, hints: Sequence[str], method: Method, rng: Random) -> Directed:
+    def directed(self, own: Prepared, hints: Sequence[str], method: Method, rng: Random) -> DistillationItem:
         hinted = [prepare(self._model, self._encoded(each), self.turn.token_ids[:TRAINED_TOKENS]) for each in hints]
         return distil(self._model, own, hinted, method, rng)
 

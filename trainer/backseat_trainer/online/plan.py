@@ -13,11 +13,11 @@ from backseat_shared.settings import Augment
 from backseat_shared.sites import site_of
 from backseat_trainer.augment.counterexamples import with_lessons
 from backseat_trainer.data.examples import Example, example_of
-from backseat_trainer.data.index import Entry, Experience
+from backseat_trainer.data.index import Entry, TurnIndex
 from backseat_trainer.data.replay import HELD_OUT_FILE, shipped_rehearsal
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.batch import Own
-from backseat_trainer.engine.gate import Exam
+from backseat_trainer.engine.batch import OnPolicyItem
+from backseat_trainer.engine.gate import EvalSet
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.browser_turns import BrowserTurns
 from backseat_trainer.online.train import Plan
@@ -87,7 +87,7 @@ class Planner:
                 self._finished[example.id] = None
         return replace(example, target=self._finished[example.id])
 
-    def _own(self, example: Example, recent: Collection[str | None], rng: Random) -> list[Own]:
+    def _own(self, example: Example, recent: Collection[str | None], rng: Random) -> list[OnPolicyItem]:
         attempt, graded, directed = example.attempt, None, None
         if attempt is None or attempt.turn.adapter not in recent:
             return []
@@ -108,12 +108,12 @@ class Planner:
 
     def plan(
         self,
-        experience: Experience,
+        experience: TurnIndex,
         new: Sequence[Entry],
         older: Sequence[Entry],
         recent: Collection[str | None],
         rng: Random,
-    ) -> tuple[Plan, Exam, list[str]]:
+    ) -> tuple[Plan, EvalSet, list[str]]:
         """`recent` are the adapters whose replies are on-policy. Also returns the ids of the turns that it uses."""
         corrections, allowed, own, used = [], [], [], []
         for entry in new:
@@ -128,14 +128,14 @@ class Planner:
             allowed += ready if entry.is_example else []
             used += [entry.id] if ready or attempts else []
         if not used:
-            return Plan(), Exam([], [], []), []
+            return Plan(), EvalSet([], [], []), []
         plan, exam = self.plan_replay(experience, older, rng, corrections)
         corrected = self.prepare.usable(self._targets([*corrections, *allowed]))
         return replace(plan, allowed=self._targets(allowed), own=own), replace(exam, corrected=corrected), used
 
     def plan_replay(
-        self, experience: Experience, older: Sequence[Entry], rng: Random, corrections: Sequence[Example] = ()
-    ) -> tuple[Plan, Exam]:
+        self, experience: TurnIndex, older: Sequence[Entry], rng: Random, corrections: Sequence[Example] = ()
+    ) -> tuple[Plan, EvalSet]:
         """What an update replays, and what it must not forget."""
         older = [each for each in older if each.is_correction or each.is_example]
         some = [*rng.sample(older[:-LOOKED_AT], min(LOOKED_AT, len(older[:-LOOKED_AT]))), *older[-LOOKED_AT:]]
@@ -162,7 +162,9 @@ class Planner:
             for each in self._ready(standing[:OLDER_PER_UPDATE])
             if each.target
         ]
-        exam = Exam([], self.prepare.usable(self._shipped[:SHIPPED_IN_EXAM]), self.prepare.usable(self._targets(users)))
+        exam = EvalSet(
+            [], self.prepare.usable(self._shipped[:SHIPPED_IN_EXAM]), self.prepare.usable(self._targets(users))
+        )
         return Plan(focus, older=replayed, rehearsal=self._rehearsal, method=self._method, augment=self._augment), exam
 
     around = plan_replay  # deprecated

@@ -13,7 +13,7 @@ import torch
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared, score
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.batch import Batch, Own
+from backseat_trainer.engine.batch import Batch, OnPolicyItem
 from backseat_trainer.engine.fit import constant, fit
 from backseat_trainer.engine.optimiser import Optimiser
 
@@ -26,7 +26,7 @@ SOUND = 0.5
 
 
 @torch.no_grad()
-def broken(model: LocalModel, samples: Sequence[Prepared], pause: Callable[[], None]) -> list[Prepared]:
+def find_broken(model: LocalModel, samples: Sequence[Prepared], pause: Callable[[], None]) -> list[Prepared]:
     """The worst first."""
     marks = []
     for each in samples:
@@ -35,12 +35,12 @@ def broken(model: LocalModel, samples: Sequence[Prepared], pause: Callable[[], N
     return [each for mark, each in sorted(marks, key=lambda pair: pair[0]) if mark < SOUND]
 
 
-def mend(
+def repair(
     optimiser: Optimiser,
     model: LocalModel,
     prepare: Preparer,
     rehearsal: Sequence[Sample],
-    new: Iterator[Sequence[Prepared | Own]],
+    new: Iterator[Sequence[Prepared | OnPolicyItem]],
     pause: Callable[[], None],
     earlier: Sequence[Sample] = (),
 ) -> None:
@@ -52,7 +52,7 @@ def mend(
 
     def batches(left: Sequence[Prepared]) -> Iterator[Batch]:
         for _ in range(ROUNDS):
-            left = broken(model, left, pause)
+            left = find_broken(model, left, pause)
             worst = cycle(left)
             for _ in range(STEPS if left else 0):
                 yield Batch(next(new, ()), [*islice(worst, min(PER_STEP, len(left)))])

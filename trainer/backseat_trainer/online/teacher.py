@@ -15,7 +15,7 @@ import torch
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared, distributions, score
 from backseat_shared.tables import Turn
-from backseat_trainer.engine.batch import Directed, Graded, as_sampled
+from backseat_trainer.engine.batch import DistillationItem, PolicyGradientItem, as_sampled
 from backseat_trainer.objectives.directive import direction, select_hint
 from backseat_trainer.objectives.hybrid import Method
 
@@ -30,14 +30,18 @@ def is_due_to_hint(model: LocalModel, hinted: Prepared, plain: Prepared) -> bool
 
 
 @torch.no_grad()
-def distil(model: LocalModel, own: Prepared, hinted: Sequence[Prepared], method: Method, rng: Random) -> Directed:
+def distil(
+    model: LocalModel, own: Prepared, hinted: Sequence[Prepared], method: Method, rng: Random
+) -> DistillationItem:
     """Selects a hint, and returns where its teacher would move the student. All arguments hold the same reply."""
     old_CV, *teachers = distributions(model, [own, *hinted])
     best = select_hint(old_CV, torch.stack(teachers)) if method.selects_hints else rng.randrange(len(teachers))
-    return Directed(own, direction(old_CV, teachers[best], clip=method.difference_clip))
+    return DistillationItem(own, direction(old_CV, teachers[best], clip=method.difference_clip))
 
 
-def grade(model: LocalModel, own: Prepared, turn: Turn, advantage: float, blame_from: int | None = None) -> Graded:
+def grade(
+    model: LocalModel, own: Prepared, turn: Turn, advantage: float, blame_from: int | None = None
+) -> PolicyGradientItem:
     """Gives the advantage to a reply's tokens, or only to those from the index `blame_from` on.
 
     Without that index, the token that ends the reply is never blamed: the model would learn to run on.

@@ -21,12 +21,12 @@ from backseat_shared.settings import Augment
 from backseat_trainer.augment.pipeline import augment_correction
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.batch import Batch, Own
+from backseat_trainer.engine.batch import Batch, OnPolicyItem
 from backseat_trainer.engine.fit import fit, hold_then_decay
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.hybrid import Method
-from backseat_trainer.online.repair import mend
-from backseat_trainer.online.train_pairs import drill
+from backseat_trainer.online.repair import repair
+from backseat_trainer.online.train_pairs import train_pairs
 
 LEARNING_RATE = 1.5e-3
 UPDATED = "mlp"
@@ -46,7 +46,7 @@ class Plan:
     """Each has a target, and is trained in many variations."""
     allowed: Sequence[Sample] = ()
     """Trained as they are."""
-    own: Sequence[Own] = ()
+    own: Sequence[OnPolicyItem] = ()
     older: Sequence[Sample | Example] = ()
     """An example is an earlier correction, and is replayed in a new variation each time."""
     rehearsal: Sequence[Sample] = ()
@@ -56,7 +56,7 @@ class Plan:
     augment: Augment = "rules"
 
 
-def replay_of(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
+def replay_stream(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
     """Yields older samples without end, the user's and the shipped ones by turns.
 
     Replayed as it was, a correction would be kept for its one page, and lost for others like it.
@@ -72,7 +72,7 @@ def replay_of(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]
             yield each
 
 
-def carry_out(
+def run_update(
     model: LocalModel, prepare: Preparer, plan: Plan, rng: Random, pause: Callable[[], None] = lambda: None
 ) -> list[float]:
     """Changes the adapter in place, and returns the losses of its main steps.
@@ -80,13 +80,13 @@ def carry_out(
     A step takes a correction, a replayed sample, and by turns some of the rest.
     """
     corrections = plan.corrections if plan.method.shown else ()
-    others: list[Prepared | Own] = [*plan.own, *prepare.usable(plan.allowed if plan.method.shown else ())]
+    others: list[Prepared | OnPolicyItem] = [*plan.own, *prepare.usable(plan.allowed if plan.method.shown else ())]
     if targets := len(plan.corrections) + len(plan.allowed):
         steps, rate = STEPS + STEPS_PER_EXTRA_SAMPLE * (targets - 1), LEARNING_RATE * plan.caution
     else:
         steps, rate = max(STEPS // 2, 1), LEARNING_RATE * plan.caution * GENTLE
     tasks, first_turn = [sample.context.task for sample in plan.rehearsal], rng.randrange(1000)
-    replay, rest, trained = replay_of(plan, tasks, rng), cycle(others), []
+    replay, rest, trained = replay_stream(plan, tasks, rng), cycle(others), []
 
     def augmented(example: Example, lap: int, turn: int) -> list[Sample]:
         return augment_correction(example, plan.augment, lap, first_turn + turn, tasks, rng)
@@ -94,7 +94,7 @@ def carry_out(
     def batches() -> Iterator[Batch]:
         for step in range(steps):
             pause()
-            items: list[Prepared | Own] = []
+            items: list[Prepared | OnPolicyItem] = []
             if corrections:
                 lap, index = divmod(step, len(corrections))
                 items += prepare.usable(augmented(corrections[index], lap, lap))
@@ -107,11 +107,11 @@ def carry_out(
 
     losses = fit(Optimiser(model, UPDATED, plan.method, pause), batches(), hold_then_decay(rate, steps))
     if plan.augment == "rules":
-        drill(model, prepare, corrections, replay, tasks, rng, pause, plan.caution)
+        train_pairs(model, prepare, corrections, replay, tasks, rng, pause, plan.caution)
     older = [each for each in plan.older if isinstance(each, Example)]
     earlier = [sample for each in older for turn in range(CHECKED_VARIATIONS) for sample in augmented(each, 1, turn)]
     optimiser = Optimiser(model, UPDATED, plan.method, pause)
-    mend(optimiser, model, prepare, plan.rehearsal, cycle(trained[::-1]), pause, earlier)
+    repair(optimiser, model, prepare, plan.rehearsal, cycle(trained[::-1]), pause, earlier)
     return losses
 
 
@@ -125,4 +125,4 @@ def train_on(
 ) -> None:
     """Runs an update on shown samples alone."""
     corrections = [Example("", each.context, each) for each in map(prepare.completed, new)]
-    carry_out(model, prepare, Plan(corrections, older=[*map(prepare.completed, older)], rehearsal=rehearsal), rng)
+    run_update(model, prepare, Plan(corrections, older=[*map(prepare.completed, older)], rehearsal=rehearsal), rng)

@@ -15,7 +15,13 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared, score
 from backseat_shared.protocol.calls import target_of
 from backseat_trainer.augment.minimal_pairs import cue_words, minimal_pairs
-from backseat_trainer.augment.perturb import another_ticked, boxes_reordered, paraphrased, reordered, reworded
+from backseat_trainer.augment.perturb import (
+    paraphrase,
+    shuffle_checkboxes,
+    shuffle_options,
+    swap_opening,
+    tick_unrelated_box,
+)
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Preparer, Sample
 from backseat_trainer.engine.batch import Batch
@@ -32,12 +38,12 @@ def _pairs(examples: Sequence[Example], tasks: Sequence[str], rng: Random) -> It
     conditional = [each for each in examples if each.target and minimal_pairs(each.target, each, rng)]
     for number, example in enumerate(islice(cycle(conditional), PAIRS)):
         assert example.target is not None
-        if pairs := minimal_pairs(paraphrased(example.target, rng), example, rng):
+        if pairs := minimal_pairs(paraphrase(example.target, rng), example, rng):
             pair, seed, cues = rng.choice(pairs), rng.random(), cue_words(example.lessons)
-            varied = [reworded(each, tasks, Random(seed), cues) for each in pair] if number % 2 else pair
+            varied = [swap_opening(each, tasks, Random(seed), cues) for each in pair] if number % 2 else pair
             used = {target_of(call) for each in pair for call in each.calls}
-            varied = [another_ticked(each, used, Random(seed)) if rng.getrandbits(1) else each for each in varied]
-            yield [boxes_reordered(reordered(each, Random(seed)), Random(seed)) for each in varied]
+            varied = [tick_unrelated_box(each, used, Random(seed)) if rng.getrandbits(1) else each for each in varied]
+            yield [shuffle_checkboxes(shuffle_options(each, Random(seed)), Random(seed)) for each in varied]
 
 
 @torch.no_grad()
@@ -45,7 +51,7 @@ def _tells_apart(model: LocalModel, pairs: Sequence[Sequence[Prepared]]) -> bool
     return fmean(min(score(model, each).sum().exp().item() for each in pair) for pair in pairs) >= TOLD_APART
 
 
-def drill(
+def train_pairs(
     model: LocalModel,
     prepare: Preparer,
     examples: Sequence[Example],

@@ -14,7 +14,7 @@ from backseat_shared.tables import BROWSER_AGENT
 if TYPE_CHECKING:
     from backseat_shared.model.load import LocalModel
     from backseat_trainer.service.trainer import Trainer
-    from backseat_trainer.service.watcher import Lookout
+    from backseat_trainer.service.watcher import Watcher
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +22,10 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class _Agent:
     trainer: "Trainer"
-    lookout: "Lookout"
+    lookout: "Watcher"
 
 
-class Pupils:
+class AgentTrainers:
     def __init__(self, store: Store, settings: Settings, pause: Callable[[], None], only_the_browser: bool) -> None:
         self._store, self._settings, self._pause, self._only_the_browser = store, settings, pause, only_the_browser
         self._models: dict[str, LocalModel] = {}
@@ -49,21 +49,21 @@ class Pupils:
 
     def _agent(self, agent: str, name: str) -> _Agent:
         from backseat_shared.model.load import LocalModel
-        from backseat_trainer.engine.preempt import make_yield
+        from backseat_trainer.engine.preempt import make_preemptible
         from backseat_trainer.objectives.hybrid import Method
-        from backseat_trainer.service.chat_trainer import SessionTrainer
+        from backseat_trainer.service.chat_trainer import ChatTrainer
         from backseat_trainer.service.trainer import Trainer
-        from backseat_trainer.service.watcher import Lookout
+        from backseat_trainer.service.watcher import Watcher
 
         store, settings = self._store, self._settings
         if name not in self._models:
             self._models[name] = LocalModel.of(settings, name)
-            make_yield(self._models[name], store.activity.give_way)
+            make_preemptible(self._models[name], store.activity.give_way)
         if (agent, name) not in self._agents:
             method = Method(settings.weight_evaluative, settings.weight_directive, settings.weight_shown)
             options = settings.prompt_tokens, settings.screenshots, method, self._pause, agent, settings.augment
-            trainer = (Trainer if agent == BROWSER_AGENT else SessionTrainer)(self._models[name], store, *options)
-            self._agents[agent, name] = _Agent(trainer, Lookout(store, trainer.agenda))
+            trainer = (Trainer if agent == BROWSER_AGENT else ChatTrainer)(self._models[name], store, *options)
+            self._agents[agent, name] = _Agent(trainer, Watcher(store, trainer.agenda))
         return self._agents[agent, name]
 
     def of_the_browser(self) -> "Trainer":

@@ -12,14 +12,14 @@ from backseat_shared.model.conversation import encode_conversation
 from backseat_shared.model.encode import encode_text
 from backseat_shared.model.score import Prepared, prepare
 from backseat_shared.prompt.conversation import said
-from backseat_trainer.data.index import Entry, Experience
-from backseat_trainer.engine.batch import Batch, Own
+from backseat_trainer.data.index import Entry, TurnIndex
+from backseat_trainer.engine.batch import Batch, OnPolicyItem
 from backseat_trainer.engine.fit import constant, fit, shuffled_chunks
-from backseat_trainer.engine.gate import Exam
+from backseat_trainer.engine.gate import EvalSet
 from backseat_trainer.engine.optimiser import Optimiser
-from backseat_trainer.online.chat_turns import Reply
-from backseat_trainer.service.schedule import Agenda
-from backseat_trainer.service.trainer import Trainer, Update
+from backseat_trainer.online.chat_turns import ChatTurn
+from backseat_trainer.service.schedule import Schedule
+from backseat_trainer.service.trainer import PlannedUpdate, Trainer
 
 LEARNING_RATE = 3e-4
 PASSES, PER_STEP, FEWEST_STEPS = 2, 4, 8
@@ -35,7 +35,7 @@ PLAIN_TALK = {
 """Never trained on. An adapter under which these become much less likely has lost its language."""
 
 
-class SessionTrainer(Trainer):
+class ChatTrainer(Trainer):
     @cached_property
     def _plain_talk(self) -> list[Prepared]:
         model = self._model
@@ -48,7 +48,7 @@ class SessionTrainer(Trainer):
             for question, answer in PLAIN_TALK.items()
         ]
 
-    def _good(self, experience: Experience, entries: Sequence[Entry], most: int) -> list[Prepared]:
+    def _good(self, experience: TurnIndex, entries: Sequence[Entry], most: int) -> list[Prepared]:
         """The newest replies that did well. Those from before a remark may be just what the user no longer wants."""
         remarked = max((each.created_at for each in experience.entries if each.is_correction), default=None)
         since = (each for each in reversed(entries) if remarked is None or each.created_at > remarked)
@@ -56,15 +56,17 @@ class SessionTrainer(Trainer):
         for entry in islice((each for each in since if (experience.merit(each.turn_id).reward or 0) > 0), most):
             self._pause()
             with contextlib.suppress(OutsideGrammar):
-                found.append(Reply(self._model, self._store, entry.turn_id).own())
+                found.append(ChatTurn(self._model, self._store, entry.turn_id).own())
         return found
 
-    def _items(self, agenda: Agenda, entry: Entry, rng: Random) -> tuple[list[Prepared | Own], list[Prepared]]:
+    def _items(
+        self, agenda: Schedule, entry: Entry, rng: Random
+    ) -> tuple[list[Prepared | OnPolicyItem], list[Prepared]]:
         """What is trained on of one turn, and which of that ought to become likelier."""
-        reply, method = Reply(self._model, self._store, entry.turn_id), self._method
+        reply, method = ChatTurn(self._model, self._store, entry.turn_id), self._method
         merit = agenda.experience.merit(entry.turn_id)
         advantage = agenda.experience.advantage(entry.turn_id, reply.turn.episode_id) if method.evaluative else 0
-        items: list[Prepared | Own] = []
+        items: list[Prepared | OnPolicyItem] = []
         right = []
         with contextlib.suppress(OutsideGrammar):
             if method.shown and (target := reply.retold(merit.hints)):
@@ -79,8 +81,8 @@ class SessionTrainer(Trainer):
                 items += [own] if method.shown and advantage >= (merit.reward or 0) > 0 and not merit.hints else []
         return items, right
 
-    def _plan(self, agenda: Agenda, rng: Random) -> Update:
-        items: list[Prepared | Own] = []
+    def _plan(self, agenda: Schedule, rng: Random) -> PlannedUpdate:
+        items: list[Prepared | OnPolicyItem] = []
         right, used = list[Prepared](), list[str]()
         for entry in agenda.new:
             self._pause()
@@ -90,11 +92,13 @@ class SessionTrainer(Trainer):
             used += dict.fromkeys([entry.turn_id, entry.id]) if its_items else []
         experience = agenda.experience
         held_out = self._good(experience, [each for each in experience.entries if each.is_held_out], HELD_OUT_IN_EXAM)
-        exam = Exam(right[:NEW_IN_EXAM], self._plain_talk, held_out, per_token=True)
-        return Update(used, exam, partial(self._train, items, self._good(experience, agenda.older, REPLAYED), rng))
+        exam = EvalSet(right[:NEW_IN_EXAM], self._plain_talk, held_out, per_token=True)
+        return PlannedUpdate(
+            used, exam, partial(self._train, items, self._good(experience, agenda.older, REPLAYED), rng)
+        )
 
     def _train(
-        self, items: Sequence[Prepared | Own], replayed: Sequence[Prepared], rng: Random, caution: float
+        self, items: Sequence[Prepared | OnPolicyItem], replayed: Sequence[Prepared], rng: Random, caution: float
     ) -> list[float]:
         passes, replay = max(PASSES, ceil(FEWEST_STEPS / ceil(len(items) / PER_STEP))), cycle(replayed)
         batches = (Batch(chunk, [*islice(replay, 1)]) for chunk in shuffled_chunks(items, PER_STEP, passes, rng))

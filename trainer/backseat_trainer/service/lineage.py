@@ -13,7 +13,7 @@ STALENESS_LIMIT = 2
 TRIES = 2
 
 
-class Ancestry:
+class AdapterLineage:
     def __init__(
         self, store: Store, revision: str, withdrawn: Mapping[str, datetime], agent: str = BROWSER_AGENT
     ) -> None:

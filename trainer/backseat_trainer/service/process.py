@@ -8,7 +8,7 @@ from backseat_shared.files import lock_or_refuse
 from backseat_shared.settings import Settings
 from backseat_shared.store.groups import PRACTICE_FOLDER
 from backseat_shared.store.store import Store, inner_store
-from backseat_trainer.service.agents import Pupils
+from backseat_trainer.service.agents import AgentTrainers
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def run_trainer(settings: Settings, once: bool, wait: Callable[[], None], only_t
     # A practice that looks for a trainer holds the lock for a moment.
     with lock_or_refuse(store.home / "trainer.lock", f"A trainer is already running on {store.home}.", POLL_SECONDS):
         log.info("Trainer: looking for corrections.")
-        agents = Pupils(store, settings, pause, only_the_browser)
+        agents = AgentTrainers(store, settings, pause, only_the_browser)
         if once and not agents.enrol() and not with_batch():
             return log.info("Trainer: there is nothing to learn.")
         while True:

@@ -5,8 +5,8 @@ from datetime import UTC, timedelta
 
 from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, now
-from backseat_trainer.data.index import Entry, Experience
-from backseat_trainer.service.lineage import Ancestry
+from backseat_trainer.data.index import Entry, TurnIndex
+from backseat_trainer.service.lineage import AdapterLineage
 
 CORRECTIONS_PER_UPDATE = 8
 ENOUGH = 16
@@ -18,7 +18,7 @@ EXAMPLE_WAIT = timedelta(minutes=1)
 REWARD_WAIT = timedelta(minutes=10)
 
 
-class Agenda:
+class Schedule:
     def __init__(
         self,
         store: Store,
@@ -28,8 +28,8 @@ class Agenda:
         set_aside: Collection[str] = (),
         agent: str = BROWSER_AGENT,
     ) -> None:
-        self.experience = Experience(store, model_name, screenshots, agent=agent)
-        self.ancestry = Ancestry(store, revision, self.experience.withdrawn, agent)
+        self.experience = TurnIndex(store, model_name, screenshots, agent=agent)
+        self.ancestry = AdapterLineage(store, revision, self.experience.withdrawn, agent)
         learned = set(self.ancestry.learned)
         skipped = {*learned, *set_aside, *self.ancestry.given_up()}
         self.older = [each for each in self.experience.entries if each.id in learned]

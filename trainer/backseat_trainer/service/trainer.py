@@ -17,11 +17,11 @@ from backseat_shared.store.adapters import KnowsTheForgotten, adapter_named, cou
 from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, Group, GroupState
 from backseat_trainer import grpo
-from backseat_trainer.engine.gate import Exam, marks_of, verdict_on
+from backseat_trainer.engine.gate import EvalSet, decide, score_eval_set
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
-from backseat_trainer.online.train import carry_out, replay_of
-from backseat_trainer.service.schedule import Agenda
+from backseat_trainer.online.train import replay_stream, run_update
+from backseat_trainer.service.schedule import Schedule
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +31,10 @@ BEST_IN_EXAM = 6
 
 
 @dataclass(frozen=True)
-class Update:
+class PlannedUpdate:
     used: Sequence[str]
     """What its lineage is to list."""
-    exam: Exam
+    exam: EvalSet
     carry_out: Callable[[float], list[float]]
     """At a share of the learning rate. It changes the adapter in place, and returns its losses."""
     is_practice: bool = False
@@ -67,8 +67,8 @@ class Trainer:
     def _planner(self) -> Planner:
         return Planner(self._model, self._prompt_tokens, self._method, self._pause, self._augment)
 
-    def agenda(self) -> Agenda:
-        return Agenda(
+    def agenda(self) -> Schedule:
+        return Schedule(
             self._store, self._model.name, self._model.revision, self._screenshots, self._set_aside, self._agent
         )
 
@@ -77,7 +77,7 @@ class Trainer:
         agenda = self._fresh_agenda()
         return agenda.has_work and self._despite_erasure(agenda, self._update)
 
-    def _fresh_agenda(self) -> Agenda:
+    def _fresh_agenda(self) -> Schedule:
         """Begins an update. After a forgetting, the planner's samples may hold words that their turns have lost."""
         with self._store.lock():
             forgotten = count_forgotten(self._store)
@@ -86,7 +86,7 @@ class Trainer:
         self._forgotten = forgotten
         return self.agenda()
 
-    def _despite_erasure(self, agenda: Agenda, work: Callable[[Agenda], bool]) -> bool:
+    def _despite_erasure(self, agenda: Schedule, work: Callable[[Schedule], bool]) -> bool:
         """The user may forget a turn or an adapter at any moment. The next agenda is then without it."""
         try:
             return work(agenda)
@@ -101,19 +101,19 @@ class Trainer:
         log.info("Trainer: dropped an update, because some of what it was built on has been deleted.")
         return True
 
-    def _plan(self, agenda: Agenda, rng: Random) -> Update:
+    def _plan(self, agenda: Schedule, rng: Random) -> PlannedUpdate:
         planner = self._planner
         plan, exam, used = planner.plan(agenda.experience, agenda.new, agenda.older, agenda.ancestry.recent, rng)
 
         def at(caution: float) -> list[float]:
-            return carry_out(self._model, planner.prepare, replace(plan, caution=caution), rng, self._pause)
+            return run_update(self._model, planner.prepare, replace(plan, caution=caution), rng, self._pause)
 
-        return Update(used, exam, at)
+        return PlannedUpdate(used, exam, at)
 
-    def _update(self, agenda: Agenda) -> bool:
+    def _update(self, agenda: Schedule) -> bool:
         tries = max((agenda.ancestry.refusals[each.id] for each in agenda.new), default=0)
 
-        def plan() -> Update:
+        def plan() -> PlannedUpdate:
             update = self._plan(agenda, Random(f"{[each.id for each in agenda.new]}{tries}"))
             self._set_aside.update({each.id for each in agenda.new} - {*update.used})
             if turns := sum(each.id in update.used for each in agenda.new):
@@ -129,7 +129,7 @@ class Trainer:
             return False
         return self._despite_erasure(self._fresh_agenda(), partial(self._practise, practice, batches[0]))
 
-    def _practise(self, practice: Store, batch: Sequence[Group], agenda: Agenda) -> bool:
+    def _practise(self, practice: Store, batch: Sequence[Group], agenda: Schedule) -> bool:
         ancestry, name = agenda.ancestry, batch[0].batch or ""
         if ancestry.must_replace:
             return self.update()
@@ -148,20 +148,20 @@ class Trainer:
             practice.groups.settle(fresh, state)
         return True
 
-    def _plan_grpo(self, agenda: Agenda, practice: Store, groups: Sequence[Group], name: str) -> Update:
+    def _plan_grpo(self, agenda: Schedule, practice: Store, groups: Sequence[Group], name: str) -> PlannedUpdate:
         model, rng = self._model, Random(name)
-        if not (items := grpo.graded_turns(model, practice, groups, self._pause)):
-            return Update([], Exam([], [], []), lambda caution: [])
+        if not (items := grpo.policy_gradient_items(model, practice, groups, self._pause)):
+            return PlannedUpdate([], EvalSet([], [], []), lambda caution: [])
         plan, exam = self._planner.plan_replay(agenda.experience, agenda.older, rng)
-        replay = replay_of(plan, [sample.context.task for sample in plan.rehearsal], rng)
+        replay = replay_stream(plan, [sample.context.task for sample in plan.rehearsal], rng)
         best = [each.prepared for each in items if each.advantages_C[0] > 0][:BEST_IN_EXAM]
 
         def train(_caution: float) -> list[float]:
             return grpo.train(model, self._planner.prepare, items, replay, rng, self._pause)
 
-        return Update([name], replace(exam, corrected=best), train, is_practice=True)
+        return PlannedUpdate([name], replace(exam, corrected=best), train, is_practice=True)
 
-    def _run(self, agenda: Agenda, plan: Callable[[], Update], caution: float = 1.0) -> GroupState | None:
+    def _run(self, agenda: Schedule, plan: Callable[[], PlannedUpdate], caution: float = 1.0) -> GroupState | None:
         """Plans, scores, trains, gates and publishes one update of any kind.
 
         Returns what became of its data, or None if that is to be planned again.
@@ -173,10 +173,10 @@ class Trainer:
         lineage = model.lineage(base.version if base else None, trained_on, self._agent)
         lineage.starter = base.lineage.starter if base else None
         if update.used:
-            before = marks_of(model, update.exam)
+            before = score_eval_set(model, update.exam)
             losses = update.carry_out(caution)
             learned, prefix = ("best tries", "Practice. ") if update.is_practice else ("corrected", "")
-            decision = verdict_on(before, marks_of(model, update.exam), learned)
+            decision = decide(before, score_eval_set(model, update.exam), learned)
             reason = prefix + decision.reason
             if not decision.passed:
                 log.warning("%s: refused an update. %s", self._voice, reason)
@@ -195,7 +195,7 @@ class Trainer:
         log.info("%s: learned in %.0f s. %s Adapter %s %s.", self._voice, seconds, reason, version, fate)
         return GroupState.TRAINED
 
-    def _is_overtaken(self, agenda: Agenda) -> bool:
+    def _is_overtaken(self, agenda: Schedule) -> bool:
         """Tells whether an adapter has been published or rolled back meanwhile, or a lesson discarded."""
         then, now = ((each.ancestry.newest_version, each.experience.withdrawn) for each in (agenda, self.agenda()))
         return then != now

@@ -7,8 +7,8 @@ from sqlmodel import col, func, select, text
 
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Adapter, Episode, Lesson, Signal
-from backseat_trainer.data.index import Entry, Experience
-from backseat_trainer.service.schedule import Agenda
+from backseat_trainer.data.index import Entry, TurnIndex
+from backseat_trainer.service.schedule import Schedule
 
 NEWEST_EPISODES, NEWEST_SIGNALS = 20, 200
 READ_ALL_SECONDS = 600
@@ -32,8 +32,8 @@ def _touched(store: Store, agent: str) -> set[str]:
         return {*session.exec(newest), *session.exec(signalled)}
 
 
-class Lookout:
-    def __init__(self, store: Store, read_all: Callable[[], Agenda]) -> None:
+class Watcher:
+    def __init__(self, store: Store, read_all: Callable[[], Schedule]) -> None:
         self._store, self._read_all = store, read_all
         self._begin_again()
 
@@ -47,7 +47,7 @@ class Lookout:
     def may_be_due(self) -> bool:
         if (stamp := self._store.stamp()) != self._stamp:
             self._stamp, read = stamp, self._agenda.experience
-            entries = Experience(
+            entries = TurnIndex(
                 self._store, read.model_name, only=_touched(self._store, read.agent), agent=read.agent
             ).entries
             self._news |= {each.id: each for each in entries if each.id not in self._known}

@@ -125,7 +125,7 @@ def _with(sample: Sample, hint: Hint, calls: Sequence[Call]) -> Sample:
     return Sample(replace(sample.context, hints=[*sample.context.hints, hint]), [*calls])
 
 
-def hinted(sample: Sample, rng: Random) -> Sample | None:
+def add_hint(sample: Sample, rng: Random) -> Sample | None:
     """The wish as a lesson's call, as a lesson's words, or as a remark on the turn. None if the page allows none."""
     if any(step.remark for step in sample.context.history) or (wish := _wish(sample, rng)) is None:
         return None

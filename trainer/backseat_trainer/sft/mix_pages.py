@@ -11,9 +11,16 @@ from random import Random
 from backseat_shared.lessons.grounding import spoken
 from backseat_shared.protocol.observation import Element
 from backseat_shared.text.mentions import words_of
-from backseat_trainer.augment.perturb import open_choice, overruled, relabelled, reworded, with_task, with_values
+from backseat_trainer.augment.perturb import (
+    name_other_options,
+    open_choice,
+    relabel_buttons,
+    swap_opening,
+    with_task,
+    with_values,
+)
 from backseat_trainer.data.samples import Sample
-from backseat_trainer.sft.swap_values import Recaster
+from backseat_trainer.sft.swap_values import ValueSwapper
 
 RENAMED_ROLES = ("radio", "checkbox", "button", "textbox")
 NAMED_SHARE = 0.3
@@ -46,9 +53,9 @@ def _spare(sample: Sample) -> list[Element]:
     ]
 
 
-class Remixer:
+class PageMixer:
     def __init__(self, samples: Sequence[Sample]) -> None:
-        self._recast = Recaster(samples)
+        self._recast = ValueSwapper(samples)
         forms = [*filter(_is_form, samples)]
         names = defaultdict(set)
         for element in (element for each in forms if open_choice(each) for element in _spare(each)):
@@ -70,9 +77,9 @@ class Remixer:
 
     def _reasked(self, sample: Sample, rng: Random) -> Sample:
         if self._open_tasks and not _types(sample):
-            other = reworded(with_task(sample, rng.choice(self._open_tasks)), self._tasks * rng.getrandbits(1), rng)
+            other = swap_opening(with_task(sample, rng.choice(self._open_tasks)), self._tasks * rng.getrandbits(1), rng)
             sample = other if open_choice(other) else sample
-        return rng.choice(overruled(sample, rng) or [sample]) if rng.random() < NAMED_SHARE else sample
+        return rng.choice(name_other_options(sample, rng) or [sample]) if rng.random() < NAMED_SHARE else sample
 
     def __call__(self, sample: Sample, rng: Random) -> Sample:
         if not _is_form(sample) or self._recast.needs_eyes(sample):
@@ -80,5 +87,5 @@ class Remixer:
         varied = self._renamed(sample, rng) if rng.random() < 0.7 else sample
         if open_choice(varied) and open_choice(sample):
             varied = self._reasked(varied, rng)
-            varied = relabelled(varied, rng) if rng.random() < 0.3 else varied
+            varied = relabel_buttons(varied, rng) if rng.random() < 0.3 else varied
         return self._recast(varied, rng)

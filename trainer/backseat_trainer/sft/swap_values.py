@@ -16,7 +16,7 @@ from backseat_shared.protocol.calls import target_of
 from backseat_shared.protocol.observation import Element
 from backseat_shared.settings import Augment
 from backseat_shared.text.mentions import quotations, words_of
-from backseat_trainer.augment.perturb import paraphrased, reordered, with_elements, with_values
+from backseat_trainer.augment.perturb import paraphrase, shuffle_options, with_elements, with_values
 from backseat_trainer.data.samples import Sample
 
 ALPHABETS = (ascii_lowercase, ascii_uppercase, digits)
@@ -61,7 +61,7 @@ def _zoomed(screenshot: bytes, rng: Random) -> bytes:
     return buffer.getvalue()
 
 
-class Recaster:
+class ValueSwapper:
     """Draws other values, names and clutter from the demonstrations themselves."""
 
     def __init__(self, samples: Sequence[Sample], augment: Augment = "rules") -> None:
@@ -113,8 +113,8 @@ class Recaster:
             return replace(sample, context=replace(context, screenshot=_zoomed(context.screenshot, rng)))
         varied = self._cluttered(with_values(sample, self._fresh(sample, rng)), rng)
         is_named = any(_has(varied.context.task.lower(), name.lower()) for name in _options_picked(varied))
-        varied = reordered(varied, rng) if is_named else varied  # an open choice goes by its place
-        return paraphrased(varied, rng) if self._augment == "rules" and rng.random() < 0.3 else varied
+        varied = shuffle_options(varied, rng) if is_named else varied  # an open choice goes by its place
+        return paraphrase(varied, rng) if self._augment == "rules" and rng.random() < 0.3 else varied
 
 
 def _options_picked(sample: Sample) -> list[str]:

@@ -23,18 +23,18 @@ from backseat_trainer.data.replay import (
     HELD_OUT_SIZE,
     REHEARSAL_FILE,
     REHEARSAL_SIZE,
+    interleave_by_shape,
     pack_rehearsal,
-    spread,
     unpack_rehearsal,
 )
 from backseat_trainer.data.samples import Preparer, Sample, key_of, sample_of, save_tensors
 from backseat_trainer.engine.batch import Batch
 from backseat_trainer.engine.fit import fit, warm_up_then_decay
 from backseat_trainer.engine.optimiser import Optimiser
-from backseat_trainer.sft.hinted_turns import hinted
-from backseat_trainer.sft.mix_pages import Remixer
-from backseat_trainer.sft.swap_values import Recaster
-from backseat_trainer.sft.wide_forms import Widener
+from backseat_trainer.sft.hinted_turns import add_hint
+from backseat_trainer.sft.mix_pages import PageMixer
+from backseat_trainer.sft.swap_values import ValueSwapper
+from backseat_trainer.sft.wide_forms import WideForms
 
 BATCH = 3
 PEAK_LEARNING_RATE = 1e-3
@@ -65,7 +65,7 @@ def _thinned(samples: list[Sample]) -> list[Sample]:
     return [sample for sample in samples if sample.calls[0].name != "done"] + closing[::ONE_DONE_IN]
 
 
-def demonstrated(demonstrations: Store, screenshots: int = 1) -> list[Sample]:
+def demonstration_samples(demonstrations: Store, screenshots: int = 1) -> list[Sample]:
     turn_ids = demonstrations.shown_turn_ids([Actor.DEMONSTRATOR])
     if not turn_ids:
         raise BackseatError("No demonstration succeeded, so there is nothing to train on.")
@@ -74,7 +74,7 @@ def demonstrated(demonstrations: Store, screenshots: int = 1) -> list[Sample]:
 
 def _without_held_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
     """Those to train on, and those that are left to the gate. Both stages draw the same."""
-    recast = Recaster(samples)
+    recast = ValueSwapper(samples)
     legible = [index for index, sample in enumerate(samples) if not recast.needs_eyes(sample)]
     spared = Random(0).sample(legible, min(HELD_OUT_SIZE, len(legible) // 8))
     return [sample for index, sample in enumerate(samples) if index not in spared], [samples[i] for i in spared]
@@ -118,9 +118,9 @@ def warm_start(
 
     `more` are the user's own samples: trained on like the rest, but never written into a file beside the adapter.
     """
-    shipped, _ = _without_held_out(demonstrated(demonstrations, screenshots))
+    shipped, _ = _without_held_out(demonstration_samples(demonstrations, screenshots))
     samples, rng = [*shipped, *more], Random(0)
-    recast, order = Recaster(samples, augment), []
+    recast, order = ValueSwapper(samples, augment), []
     for lap in range(passes):
         seen = [each for sample in samples for each in [sample] * (LOOKS if recast.needs_eyes(sample) else 1)]
         varied = [each if rng.randrange(passes) == lap else recast(each, rng) for each in seen]
@@ -133,7 +133,7 @@ def warm_start(
 
 def _with_hints(sample: Sample, rng: Random) -> list[Sample]:
     """The sample, and some hinted ones. A page that allows few wishes gives few."""
-    tries = [hinted(sample, rng) for _ in range(1 if sample.calls[0].name == "done" else HINTS_PER_TURN)]
+    tries = [add_hint(sample, rng) for _ in range(1 if sample.calls[0].name == "done" else HINTS_PER_TURN)]
     varied = {format_reply(each.calls): each for each in tries if each}
     return [sample, *(each for each in varied.values() if len(each.calls) > 1 or rng.random() < LONE_CALL_SHARE)]
 
@@ -150,8 +150,8 @@ def _pages(samples: list[Sample], remix: Callable[[Sample, Random], Sample], rng
 def _rehearsal(plain: list[Sample], pages: list[list[Sample]], rng: Random) -> list[Sample]:
     with_hints = [page[-1] for page in pages if page[-1].context.hints]
     return [
-        *spread(rng.sample(plain, len(plain)))[: REHEARSAL_SIZE * 3 // 4],
-        *spread(with_hints)[: REHEARSAL_SIZE // 4],
+        *interleave_by_shape(rng.sample(plain, len(plain)))[: REHEARSAL_SIZE * 3 // 4],
+        *interleave_by_shape(with_hints)[: REHEARSAL_SIZE // 4],
     ]
 
 
@@ -165,9 +165,9 @@ def teach_hints(
 ) -> dict[str, bytes]:
     """The second stage, on top of the adapter in use: one pass over demonstrations, with and without hints."""
     rng, first_stage = Random(0), model.weights()
-    plain, spared = _without_held_out(demonstrated(demonstrations, screenshots))
+    plain, spared = _without_held_out(demonstration_samples(demonstrations, screenshots))
     uses_rules = augment == "rules"
-    remix = Remixer(plain) if uses_rules else Recaster(plain, augment)
+    remix = PageMixer(plain) if uses_rules else ValueSwapper(plain, augment)
     pages = _pages(plain, remix, rng) if uses_rules else []
     weights = [min(len(each.calls), 2) ** 2 for each in plain]
     remixed = [remix(each, rng) for each in rng.choices(plain, weights, k=round(PLAIN_PER_TURN * len(plain)))]
@@ -186,7 +186,7 @@ def teach_forms(
 ) -> dict[str, bytes]:
     """The third stage, on top of the adapter in use: forms of several fields, among the second's rehearsal samples."""
     rng, known = Random(0), unpack_rehearsal(rehearsal)
-    if (widen := Widener(known)).has_enough:
+    if (widen := WideForms(known)).has_enough:
         samples = [*known, *(widen(rng) for _ in range(WIDE_FORMS))]
         _train(model, demonstrations, prompt_tokens, rng.sample(samples, len(samples)), FORM_LEARNING_RATE, report)
     return model.adapter_files()

@@ -5,25 +5,25 @@ from backseat_shared.protocol.status import NOT_DONE
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, EpisodeStatus, Outcome
 from backseat_trainer.data.examples import example_of
-from backseat_trainer.data.index import Experience
+from backseat_trainer.data.index import TurnIndex
 from backseat_trainer.data.samples import Sample, sample_of
 
 
-def recorded(store: Store, model_name: str, screenshots: int = 1) -> dict[str, Sample]:
+def recorded_samples(store: Store, model_name: str, screenshots: int = 1) -> dict[str, Sample]:
     """The turns of the tasks that the user did in teach mode, without what they have discarded or overruled."""
-    experience = Experience(store, model_name, screenshots)
+    experience = TurnIndex(store, model_name, screenshots)
     taught = {turn.id for each in experience.episodes.values() if each.taught for turn in store.turns(each.id)}
     taught -= experience.contradicted
     standing = [each.id for each in experience.entries if each.id in taught]
     return {turn_id: target for turn_id in standing if (target := example_of(experience, turn_id).target)}
 
 
-def solved_elsewhere(store: Store, model_name: str, screenshots: int = 1) -> dict[str, Sample]:
+def endpoint_samples(store: Store, model_name: str, screenshots: int = 1) -> dict[str, Sample]:
     """The turns of episodes that an endpoint's model is known to have solved, but for those that went wrong.
 
     MiniWoB++ episodes are left out: `backseat eval` plays them on the seeds that are kept for measuring.
     """
-    experience, outcomes = Experience(store, model_name, screenshots), store.signals.weighed()[1]
+    experience, outcomes = TurnIndex(store, model_name, screenshots), store.signals.weighed()[1]
     found = {}
     for episode in experience.episodes.values():
         if episode.model == model_name or episode.status != EpisodeStatus.DONE:

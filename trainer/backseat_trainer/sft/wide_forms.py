@@ -43,7 +43,7 @@ def _task(asked: dict[str, str], rng: Random) -> str:
     return rng.choice(OPENINGS).format(f"{', '.join(others)} and {last}" if others else last)
 
 
-class Widener:
+class WideForms:
     def __init__(self, samples: Sequence[Sample]) -> None:
         elements = [element for each in samples for element in each.context.observation.elements]
         fields = [each for each in elements if each.role == "textbox"]

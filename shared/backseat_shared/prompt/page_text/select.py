@@ -74,7 +74,7 @@ def _weights_in_view(text: Sequence[Passage], page: Observation, last: Observati
     ]
 
 
-class Reading:
+class PageText:
     def __init__(
         self,
         history: Sequence[Step],
