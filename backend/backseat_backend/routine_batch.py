@@ -80,12 +80,13 @@ class Batch:
 
     def __post_init__(self) -> None:
         """Fills in what earlier commands have settled. The backend looks again, under its lock, before each row."""
-        self.results = [
-            (not self.again and earlier_result(self.store, self.routine_id, row.key)) or PENDING for row in self.rows
-        ]
+        self.results = []
+        for row in self.rows:
+            earlier = None if self.again else earlier_result(self.store, self.routine_id, row.key)
+            self.results.append(earlier or PENDING)
 
     async def run(self, backend: Backend) -> None:
-        """Opens the backend only if a row is left. Being cancelled is the user's Stop."""
+        """Runs the rows that are left, opening the backend only if there is one. Cancelling it is the user's Stop."""
         if all(result.is_done for result in self.results):
             return
         try:
@@ -115,7 +116,7 @@ class Batch:
                 failures += 1
 
     async def _run_row(self, client: httpx2.AsyncClient, row: Row, tries: int, known: Result) -> Result:
-        """Returns `known` if the row was not begun."""
+        """Runs one row and returns its result, or `known` if the row was not begun."""
         request = RunRequest(
             routine_id=self.routine_id,
             values=row.values,
@@ -132,9 +133,8 @@ class Batch:
             self.problem = "The backend went away."
         else:
             self._tab_url = report.tab_url
-            self.problem = (
-                self.problem or report.refusal or (STOPPED if report.result and report.result.stopped else None)
-            )
+            was_stopped = report.result and report.result.stopped
+            self.problem = self.problem or report.refusal or (STOPPED if was_stopped else None)
             return report.result or known
         runs = self.store.routines.runs(self.routine_id, row.key)
         if len(runs) <= tries:

@@ -59,7 +59,7 @@ def _text_of(path: Path) -> str:
 
 
 def _json_rows(text: str) -> Iterator[Row]:
-    """Objects one after another, in an array or not."""
+    """Yields the JSON objects of a text, in an array or one after another."""
     # Numbers stay as they are written: an id of 1.10 is not 1.1.
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _nan: None)
     at, end, line, counted = 0, len(text.rstrip()), 1, 0
@@ -104,7 +104,7 @@ def _records(text: str, delimiter: str, quoted: bool = True) -> list[tuple[int, 
 
 
 def _find_header(text: str, is_header: IsHeader) -> tuple[int, str] | None:
-    """Its line and its delimiter. A title may stand above it."""
+    """Returns the header's line number and delimiter. A title may stand above it."""
     for number, line in enumerate(islice(io.StringIO(text), HEADER_WITHIN), start=1):
         for delimiter in DELIMITERS:
             if is_header([_name(cell.strip().strip('"')) for cell in line.split(delimiter)]):
@@ -127,7 +127,7 @@ def _table_rows(text: str, first: int, delimiter: str) -> Iterator[Row]:
 
 
 def read_rows(path: Path, is_header: IsHeader) -> list[Row]:
-    """Field names come in lower case, with underscores for spaces."""
+    """Returns the file's rows. Field names come in lower case, with underscores for spaces."""
     text = _text_of(path)
     try:
         if not text.strip() or text.lstrip().startswith(("{", "[")):

@@ -14,9 +14,10 @@ def _place(target: str | None, point: list[float] | None) -> str:
 def describe(call: Call) -> str:
     match call.name:
         case "click":
-            how = ("", "double-", "triple-")[call.clicks - 1] + ("" if call.button == "left" else f"{call.button}-")
+            count = {2: "double-", 3: "triple-"}.get(call.clicks, "")
+            button = "" if call.button == "left" else f"{call.button}-"
             held = "".join(f"{key}+" for key in call.modifiers or ())
-            return f"{held}{f'{how}click'.capitalize()} {_place(call.target, call.point_2d)}"
+            return f"{held}{f'{count}{button}click'.capitalize()} {_place(call.target, call.point_2d)}"
         case "hover":
             return f"Hover over {_place(call.target, call.point_2d)}"
         case "drag":

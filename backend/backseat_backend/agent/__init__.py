@@ -1,1 +1,1 @@
-"""One task, from its first observation to its end."""
+"""The agent loop, which runs one task from its first observation to its end."""

@@ -22,7 +22,7 @@ def checked(files: Sequence[Attachment]) -> Sequence[Attachment]:
     return files
 
 
-def _read(path: Path) -> Attachment:
+def _read_attachment(path: Path) -> Attachment:
     try:
         with path.expanduser().open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -31,10 +31,9 @@ def _read(path: Path) -> Attachment:
     if len(content) > MAX_FILE_BYTES:
         raise BackseatError(f"{_TOO_LARGE}, and {path} alone has more.")
     name = path.name.encode(errors="replace").decode()
-    return Attachment(
-        name=name, media_type=mimetypes.guess_type(name)[0] or "", data=base64.b64encode(content).decode()
-    )
+    media_type = mimetypes.guess_type(name)[0] or ""
+    return Attachment(name=name, media_type=media_type, data=base64.b64encode(content).decode())
 
 
 def read_attachments(paths: Sequence[Path]) -> Sequence[Attachment]:
-    return checked([*map(_read, paths)])
+    return checked([*map(_read_attachment, paths)])

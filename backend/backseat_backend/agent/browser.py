@@ -1,4 +1,4 @@
-"""A connected extension, as the agent sees it: something to ask, and to tell."""
+"""The agent's client of a connected extension: it sends requests over the socket and awaits their answers."""
 
 import asyncio
 import base64
@@ -33,7 +33,7 @@ class BrowserLost(Failed):
 
 
 class Browser:
-    """It outlasts its socket: between `dropped` and `rejoined`, questions wait."""
+    """One browser profile's connection. It outlasts its socket: between `dropped` and `rejoined`, requests wait."""
 
     def __init__(self, profile: str, send: Send, features: Collection[str] = ()) -> None:
         self.profile, self.features = profile, features
@@ -49,13 +49,13 @@ class Browser:
         fence = None if sites is None else sorted(sites)
         url = url and drop_masked_parameters(url)
         request = messages.Attach(id=new_id(), tab_id=tab_id, sites=fence, blocked=[*blocked], url=url)
-        return await self._insist(request, messages.Attached)
+        return await self._ask_until_answered(request, messages.Attached)
 
     async def observe(
         self, blocked: Collection[str] = (), wanted: Collection[str] = (), screenshot: bool = True
     ) -> View:
         request = messages.Observe(id=new_id(), blocked=[*blocked], wanted=sorted(wanted), screenshot=screenshot)
-        answer = await self._insist(request, messages.Observed)
+        answer = await self._ask_until_answered(request, messages.Observed)
         try:
             jpeg = base64.b64decode(answer.screenshot, validate=True) if answer.screenshot else None
             if jpeg:
@@ -67,7 +67,7 @@ class Browser:
         return View(answer.observation, jpeg)
 
     async def inspect(self, call: Call) -> messages.Inspected:
-        return await self._insist(messages.Inspect(id=new_id(), call=call), messages.Inspected)
+        return await self._ask_until_answered(messages.Inspect(id=new_id(), call=call), messages.Inspected)
 
     async def perform(
         self,
@@ -79,7 +79,7 @@ class Browser:
         dialog: Dialog | None = None,
         as_seen: bool = False,
     ) -> messages.Performed:
-        """Never sent twice: without an answer, nobody knows whether it happened."""
+        """Runs a call in the page. It is never sent twice: without an answer, nobody knows whether it happened."""
         if call.name == "goto_url":
             call = call.model_copy(update={"url": drop_masked_parameters(call.url)})
         request = messages.Perform(
@@ -97,7 +97,7 @@ class Browser:
         )
 
     def receive(self, answer: messages.Answer) -> None:
-        """An answer that nobody waits for any more, after a stop or a timeout, is dropped."""
+        """Hands an answer to its request. One that nobody waits for, after a stop or a timeout, is dropped."""
         future = self._waiting.get(answer.request_id)
         if future is not None and not future.done():
             future.set_result(answer)
@@ -117,13 +117,13 @@ class Browser:
         self._closed = True
         self._reachable.set()
 
-    async def _insist(self, request: messages.Request, expected: type[Expected]) -> Expected:
+    async def _ask_until_answered(self, request: messages.Request, expected: type[Expected]) -> Expected:
         while (answer := await self._ask(request.model_copy(update={"id": new_id()}), expected)) is None:
             await self._reachable.wait()
         return answer
 
     async def _ask(self, request: messages.Request, expected: type[Expected]) -> Expected | None:
-        """None if the socket is closed, or closes before the answer."""
+        """Sends a request and returns its answer, or None if the socket is closed or closes first."""
         if self._closed:
             raise BrowserLost(DISCONNECTED)
         if not self._reachable.is_set():

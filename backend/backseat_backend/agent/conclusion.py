@@ -23,9 +23,9 @@ FINAL_PHASES: dict[EpisodeStatus, Phase] = {
     EpisodeStatus.STOPPED: "stopped",
 }
 GAVE_UP: tuple[FailureCause, ...] = ("gave up", "turns", "loop")
-"""After these the user is offered to show how."""
+"""The failures after which the user is invited to demonstrate the task."""
 STOP_PATIENCE_SECONDS = 0.05
-"""A stop that is not stored by then is answered first."""
+"""How long a stop may take to be stored before the user is told of it anyway."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Ending:
     report: str = ""
     """What a routine did, or what became of a recording."""
     stop: Control | None = None
-    """The user's event, which took effect before it was stored."""
+    """The user's stop event, which took effect before it was stored."""
 
 
 async def ending_of(work: Awaitable[Ending]) -> Ending:
@@ -48,20 +48,20 @@ async def ending_of(work: Awaitable[Ending]) -> Ending:
     except (Stopped, asyncio.CancelledError) as stop:
         return Ending(EpisodeStatus.STOPPED, note=str(stop) or None)
     except BackseatError as error:
-        return Ending(
-            EpisodeStatus.FAILED, note=str(error), cause=error.cause if isinstance(error, Failed) else "policy"
-        )
+        cause = error.cause if isinstance(error, Failed) else "policy"
+        return Ending(EpisodeStatus.FAILED, note=str(error), cause=cause)
     except Exception as error:
         log.exception("The task hit a bug.")  # and must still end, or the tab would stay attached
         return Ending(EpisodeStatus.FAILED, note=f"Internal error: {error!r}")
 
 
-def _store(ending: Ending, transcript: Transcript, dialogue: Dialogue, routine: RoutinePolicy | None) -> Ending:
+def _store_ending(ending: Ending, transcript: Transcript, dialogue: Dialogue, routine: RoutinePolicy | None) -> Ending:
     if (late_stop := dialogue.salvage()) and ending.cause == "browser":
         ending = Ending(EpisodeStatus.STOPPED, note=late_stop.reason or None)
     if ending.stop:
         transcript.receive(ending.stop)
-    is_done, transcript.cause = ending.status == EpisodeStatus.DONE, ending.cause
+    transcript.cause = ending.cause
+    is_done = ending.status == EpisodeStatus.DONE
     report = routine.close(is_checked=ending.is_checked) if routine else ""
     if ending.is_checked:
         ending = replace(ending, report=report)
@@ -78,7 +78,7 @@ def _store(ending: Ending, transcript: Transcript, dialogue: Dialogue, routine: 
 
 async def conclude(ending: Ending, transcript: Transcript, dialogue: Dialogue, routine: RoutinePolicy | None) -> None:
     is_stopped = ending.status == EpisodeStatus.STOPPED
-    storing = asyncio.create_task(asyncio.to_thread(_store, ending, transcript, dialogue, routine))
+    storing = asyncio.create_task(asyncio.to_thread(_store_ending, ending, transcript, dialogue, routine))
     if is_stopped and not (await asyncio.wait([storing], timeout=STOP_PATIENCE_SECONDS))[0]:
         await dialogue.tell("stopped", note=ending.note or "")
     try:

@@ -1,4 +1,4 @@
-"""From what the user does in the page to turns that can be learned from.
+"""Records what the user does in the page as turns that can be learned from.
 
 A correction runs from the user's first input until they hand back. It is split into turns where the page
 changes, so that each turn's calls all refer to the one observation before it, as a model's do.
@@ -47,13 +47,13 @@ def _enters_secret(turn: Turn) -> bool:
 
 
 def _is_private(turn: Turn) -> bool:
-    """Entering a secret, signing in, or going there. It says nothing about what the agent proposed."""
+    """Tells whether the turn enters a secret, signs in, or goes to a sign-in. Such a turn corrects no proposal."""
     on_the_way = len(turn.calls) == 1 and turn.calls[0].name == "click" and is_hand_over(turn.next_observation)
     return on_the_way or _enters_secret(turn) or _signs_in(turn.calls[0], turn.observation)
 
 
 def _must_split(turn: Turn, event: Acted) -> bool:
-    """A turn holds the calls of one page. Those that teach nothing are kept apart from those that do."""
+    """Tells whether the event starts a new turn. A turn has one page, and keeps private calls apart from others."""
     page = turn.observation
     if (page and not page.same_layout(event.before)) or len(turn.calls) == MAX_CALLS_PER_TURN:
         return True
@@ -97,13 +97,12 @@ class Correction:
         turn = self._turn
         kept = -1 if revises else None
         line, status = (SECRET_FEEDBACK, CallStatus.SECRET) if event.secret else (USER_FEEDBACK, CallStatus.OK)
-        results = {"feedback": [*turn.feedback[:kept], line], "statuses": [*turn.results[:kept], status]}
-        self._transcript.update(
-            turn, calls=[*turn.calls[:kept], event.call], events=[*turn.events, event.id], **results
-        )
+        calls, events = [*turn.calls[:kept], event.call], [*turn.events, event.id]
+        feedback, statuses = [*turn.feedback[:kept], line], [*turn.results[:kept], status]
+        self._transcript.update(turn, calls=calls, events=events, feedback=feedback, statuses=statuses)
 
     def saw(self, view: View) -> None:
-        """The page as it settled after the user's last call."""
+        """Records the page as it settled after the user's last call."""
         self._view = view
         if self._turn:
             self._transcript.set_next_state(self._turn, view)

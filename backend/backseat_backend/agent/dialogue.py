@@ -39,16 +39,12 @@ class Dialogue:
     def __init__(self, browser: Browser, transcript: Transcript, look: Callable[[], Awaitable[View]]) -> None:
         self._browser, self._transcript, self._look = browser, transcript, look
         self.inbox = Inbox()
-        self.status = Status(
-            episode_id=transcript.episode.id,
-            task=transcript.episode.task,
-            phase="thinking",
-            teaching=transcript.episode.taught,
-        )
+        episode = transcript.episode
+        self.status = Status(episode_id=episode.id, task=episode.task, phase="thinking", teaching=episode.taught)
         self.notice = ""
-        """Shown while there is nothing else to say."""
+        """The page's notice, which is shown while there is no other note."""
         self._request = ""
-        """Shown for as long as the user drives: the step that they are asked for, or what was not recorded."""
+        """The note shown while the user drives: the step that they are asked for, or what was not recorded."""
         self._unlearned = ""
         """Why the user's last remark or correction made no lesson."""
         self._sent_log: list[LogLine] = []
@@ -81,7 +77,8 @@ class Dialogue:
         """Shows the phase without touching the disk."""
         if phase != "user" and not self.status.teaching:
             self._request = ""
-        note = self._request or self._unlearned or self.notice if note is None else note
+        if note is None:
+            note = self._request or self._unlearned or self.notice
         changes = {"phase": phase, "proposal": proposal, "note": note, "offer": offer}
         asking = self.status.asking and phase == "paused"
         shown = {"asking": asking, "log": self._transcript.log(), "lessons": self._cards}
@@ -89,7 +86,7 @@ class Dialogue:
         await self._send()
 
     async def _send(self) -> None:
-        """Leaves out the lines of the log that the extension has, so that a status does not grow with the task."""
+        """Sends the status without the log lines that the extension has, so that it does not grow with the task."""
         log, known = self.status.log, 0
         if "log_from" in self._browser.features:
             changed = (n for n, (old, new) in enumerate(zip(self._sent_log, log, strict=False)) if old is not new)
@@ -98,7 +95,7 @@ class Dialogue:
         await self._browser.send(self.status.model_copy(update={"log": log[known:], "log_from": known}))
 
     async def propose(self, proposal: Proposal) -> Allowed | None:
-        """An approval covers this one proposal, once. Any other answer is left in the inbox."""
+        """Shows a proposal and returns its approval, which covers it once. Any other answer stays in the inbox."""
         await self.show("proposing", proposal)
         while not interrupts(await self.inbox.peek()):
             event = await self.inbox.get()
@@ -130,7 +127,7 @@ class Dialogue:
         """Follows the user until they let the agent go on. Returns the page as they left it."""
         correction = Correction(self._transcript, proposal, view)
         try:
-            while await self._take(await self.inbox.get(), correction, proposal):
+            while await self._handle_event(await self.inbox.get(), correction, proposal):
                 pass
             await self.show("thinking")
             view = await self._look()
@@ -147,7 +144,7 @@ class Dialogue:
         await self.show("user")
         try:
             while not is_control(event := await self.inbox.get(), "hand_back"):
-                if not await self._take(event, correction, None):
+                if not await self._handle_event(event, correction, None):
                     correction.saw(await self._look())
                     await self.show("user")
             correction.saw(view := await self._look())
@@ -168,7 +165,7 @@ class Dialogue:
             objected = same_results(proposal.calls, OBJECTED, CallStatus.OBJECTED)
             self._transcript.update(proposal, outcome=Outcome.REJECTED, **objected)
 
-    async def _take(self, event: UserEvent, correction: Correction, proposal: Turn | None) -> bool:
+    async def _handle_event(self, event: UserEvent, correction: Correction, proposal: Turn | None) -> bool:
         """Takes in one event, and says whether the agent must still wait."""
         if isinstance(event, Control) and event.action == "stop":
             raise Stopped(event.reason)

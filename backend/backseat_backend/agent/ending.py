@@ -12,7 +12,7 @@ QUESTION_MARKS = ("?", "\uff1f", "\u061f")
 _ONLY_LOOKING = ("scroll", "hover", "wait", "done")
 
 
-def _results(turns: Sequence[Turn]) -> Iterator[tuple[Turn, Call, str | None]]:
+def _tried_calls(turns: Sequence[Turn]) -> Iterator[tuple[Turn, Call, str | None]]:
     """Yields the calls that were tried, newest first, each with its feedback if it did not work."""
     for turn in reversed(turns):
         if turn.outcome != Outcome.REJECTED:
@@ -30,7 +30,7 @@ def _was_filled(call: Call, field: Element, now: Element) -> bool:
 def _unsent_field(turns: Sequence[Turn], page: Observation, has_answer: bool) -> Element | None:
     """Returns a field that was filled in a form with a button, with nothing sent and no button of it pressed since."""
     pressed: set[int | None] = set()
-    for turn, call, failure in _results(turns):
+    for turn, call, failure in _tried_calls(turns):
         then = turn.observation
         if then is None or then.url != page.url or page.sent_at > then.sent_at or call.name == "press_keys":
             return None
@@ -48,7 +48,7 @@ def _unsent_field(turns: Sequence[Turn], page: Observation, has_answer: bool) ->
 
 def objection(done: Done, task: str, turns: Sequence[Turn], page: Observation) -> str | None:
     """Says why the task cannot be taken as done."""
-    if failure := next((failure for _, _, failure in _results(turns)), None):
+    if failure := next((failure for _, _, failure in _tried_calls(turns)), None):
         return f"the last step did not work ({failure.partition(': ')[2][:200]})"
     if field := _unsent_field(turns, page, bool(done.response.strip())):
         return f"the form with “{field.name}” is filled in and was not sent"

@@ -1,4 +1,4 @@
-"""Runs a turn's calls in order, each past the guard and, where it must be, past the user."""
+"""Runs a turn's calls in order, each checked by the guard and, where needed, approved by the user."""
 
 import asyncio
 import contextlib
@@ -29,7 +29,7 @@ _PRESSES = ("click", "press_keys", "select", "drag", "dialog", "switch_tab")
 _A_GUESS = "No routine covers this step. It is the local model's guess, so read it first."
 CHOOSE_A_FILE = "The page asks for a file. Choose it yourself, then resume."
 DONE_REFUSALS = 2
-"""After so many in a row the task ends unfinished: a small model says `done` again whatever it is told."""
+"""The task fails after this many refused `done` calls in a row: a small model repeats it whatever it is told."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Effect:
     drops_rest: str | None = None
     """Why the turn's remaining calls are not run."""
     answer: str | None = None
-    """The task is done."""
+    """The final answer, set once the task is done."""
     request: str | None = None
-    """The user is needed for this."""
+    """What the user is asked to do or to answer before the task goes on."""
     is_question: bool = False
     gives_up: str | None = None
-    """The task ends unfinished, for this reason."""
+    """Why the task ends unfinished."""
     status: CallStatus = CallStatus.OK
 
 
@@ -70,11 +70,11 @@ class _Approval:
 
 
 @dataclass(frozen=True)
-class _Leave:
-    """The terms on which one call runs."""
+class _Clearance:
+    """The terms on which one call may run."""
 
     sites: set[str] | None = None
-    """Those that it is fenced into."""
+    """The sites that the call is fenced into."""
     hits: Sequence[Hit] | None = None
     """What it reaches, if it was inspected."""
     as_seen: bool = False
@@ -100,9 +100,9 @@ class Executor:
         self.blocked: Collection[str] = ()
         self._unseen_sites = unseen_sites or (lambda: self.blocked)
         self.routine: RoutinePolicy | None = None
-        """The one that made the running turn."""
+        """The routine that made the running turn, if one did."""
         self.always_asks = False
-        """Autopilot does not cover the running turn."""
+        """Whether the running turn needs approval even where autopilot is on."""
         self._glance, self._refused_dones = glance, 0
         self._allowed: _Approval | None = None
         self._shown: Sequence[Hit] | None = None
@@ -111,7 +111,7 @@ class Executor:
         """Why a step was not run, until the user has been told."""
 
     async def run(self, turn: Turn, calls: Sequence[Call], page: Observation) -> Effect | None:
-        """The effect of the last call that ran, or None if the user stepped in before the first.
+        """Runs the calls and returns the last one's effect, or None if the user stepped in before the first.
 
         `calls` are the turn's, with any secret unmasked.
         """
@@ -130,28 +130,29 @@ class Executor:
         return last
 
     async def _step(self, turn: Turn, index: int, call: Call, page: Observation) -> Effect | None:
-        """None if the user stepped in."""
+        """Clears and runs one call. Returns its effect, or None if the user stepped in."""
         self._shown = None
-        leave = self._refusal(call, page) or await self._clear(turn, index, call, page)
+        clearance = self._refusal(call, page) or await self._get_clearance(turn, index, call, page)
         if self._dialogue.inbox.interrupted:
             return None
         if turn.outcome == Outcome.OPEN:
             self._transcript.update(turn, outcome=Outcome.UNATTENDED)
-        if isinstance(leave, Effect):
-            return leave
+        if isinstance(clearance, Effect):
+            return clearance
         if self._dialogue.status.phase != "acting":
             await self._dialogue.show("acting", self._proposal(turn.id, turn.calls))
         # Only a press opens another record on purpose, and even that is no ground for a step that cannot be undone.
-        is_risky = leave.hits is not None and risk_of(call, leave.hits, page) is not None
+        is_risky = clearance.hits is not None and risk_of(call, clearance.hits, page) is not None
         as_seen = index > 0 and (is_risky or not any(each.name in _PRESSES for each in turn.calls[:index]))
-        started, leave = time.monotonic(), replace(leave, as_seen=as_seen)
+        started, clearance = time.monotonic(), replace(clearance, as_seen=as_seen)
         is_stale = index > 0 or self._allowed is not None
-        effect = await (
-            self._call_for(self.routine, call, page, leave, is_stale) if self.routine else self._call(call, page, leave)
-        )
+        if self.routine:
+            effect = await self._run_routine_call(self.routine, call, page, clearance, is_stale)
+        else:
+            effect = await self._run_call(call, page, clearance)
         turn.seconds += time.monotonic() - started
-        if leave.hits is not None and self._is_allowed(index) and effect.drops_rest not in (FAILED, _REFUSED):
-            self._remember(call, leave.hits, page)
+        if clearance.hits is not None and self._is_allowed(index) and effect.drops_rest not in (FAILED, _REFUSED):
+            self._remember_approval(call, clearance.hits, page)
         return effect
 
     def _refusal(self, call: Call, page: Observation) -> Effect | None:
@@ -162,11 +163,9 @@ class Executor:
             return _refused(reason)
         if call.name != "done":
             self._refused_dones = 0
-        elif (
-            self._job.vet_done
-            and not self.routine
-            and (reason := objection(call, self._job.task, self._transcript.turns, page))
-        ):
+            return None
+        is_vetted = self._job.vet_done and not self.routine
+        if is_vetted and (reason := objection(call, self._job.task, self._transcript.turns, page)):
             self._refused_dones += 1
             ending = f"The model said that it was done, but {reason}." if self._refused_dones >= DONE_REFUSALS else None
             return replace(_refused(f"{reason}; go on, or give up"), gives_up=ending)
@@ -175,41 +174,43 @@ class Executor:
     def _proposal(self, proposal_id: str, calls: Sequence[Call], warning: str = "") -> Proposal:
         return proposal_of(proposal_id, calls, warning, self.routine.routine.name if self.routine else "")
 
-    def _not_run(self, call: Call, effect: Effect) -> Effect:
+    def _note_not_run(self, call: Call, effect: Effect) -> Effect:
         """Notes a step that the page or a switch has overtaken, so that the next proposal can say so."""
         self._overtaken = f"A step was not run ({describe(call)[:200]}), because {effect.feedback.partition(': ')[2]}."
         return effect
 
-    async def _call_for(
-        self, routine: RoutinePolicy, call: Call, page: Observation, leave: _Leave, is_stale: bool
+    async def _run_routine_call(
+        self, routine: RoutinePolicy, call: Call, page: Observation, clearance: _Clearance, is_stale: bool
     ) -> Effect:
-        """The routine checks the page once more before a write, and is told what came of each call."""
+        """Runs a routine's call. The routine checks the page once more before a write, and is told the result."""
         prepared = await routine.prepare(call, self._glance if is_stale else None)
         if isinstance(prepared, str):
-            return self._not_run(call, _failed(prepared, CallStatus.INTERRUPTED))
+            return self._note_not_run(call, _failed(prepared, CallStatus.INTERRUPTED))
         if self._dialogue.inbox.interrupted:  # looking at the page has lifted the extension's own halt
             effect = replace(_skipped(STEPPED_IN), drops_rest=FAILED)
         else:
-            effect = await self._call(prepared, page, leave)
-        has_failed = effect.drops_rest in (FAILED, _REFUSED)
-        routine.performed(call, "unknown" if effect.status == CallStatus.UNKNOWN else "failed" if has_failed else "ok")
+            effect = await self._run_call(prepared, page, clearance)
+        if effect.status == CallStatus.UNKNOWN:
+            routine.performed(call, "unknown")
+        else:
+            routine.performed(call, "failed" if effect.drops_rest in (FAILED, _REFUSED) else "ok")
         return effect
 
-    async def _clear(self, turn: Turn, index: int, call: Call, page: Observation) -> _Leave | Effect:
-        """Gets leave for a call, or returns its failure. If the user gives none, what they did is in the inbox."""
+    async def _get_clearance(self, turn: Turn, index: int, call: Call, page: Observation) -> _Clearance | Effect:
+        """Gets clearance for a call, or returns its failure. If the user gives none, their event is in the inbox."""
         if self.guard.unattended_on is not None or call.name in ("ask_user", "give_up"):
-            return _Leave()
+            return _Clearance()
         if not self._is_allowed(index):
             if self.routine and (sites := self.routine.leave_for(call)) is not None:
-                return _Leave(sites)
-            verdict = await self._judge(call, page)
+                return _Clearance(sites)
+            verdict = await self._ask_autopilot(call, page)
             if not isinstance(verdict, Concern):
                 return verdict
-            if not await self._ask(turn, index, verdict):
-                return _Leave()
+            if not await self._ask_user(turn, index, verdict):
+                return _Clearance()
         return await self._check_again(call, page)
 
-    async def _judge(self, call: Call, page: Observation) -> _Leave | Effect | Concern:
+    async def _ask_autopilot(self, call: Call, page: Observation) -> _Clearance | Effect | Concern:
         """Asks autopilot about a call that the user has not allowed."""
         can_inspect = "inspect" in self._browser.features and (not self.always_asks or call.name in LOOKING)
         if not (can_inspect and self._autopilot.may_cover(page)):
@@ -217,7 +218,7 @@ class Executor:
         inspected = await self._browser.inspect(call)
         if inspected.failure is not None:
             if inspected.changed:
-                return self._not_run(call, _failed(inspected.failure, CallStatus.INTERRUPTED))
+                return self._note_not_run(call, _failed(inspected.failure, CallStatus.INTERRUPTED))
             return _failed(inspected.failure)
         self._shown = inspected.hits
         if concern := self._autopilot.concern(call, inspected.hits, page):
@@ -225,35 +226,34 @@ class Executor:
         # The model may well try the same step again, on a record that nobody has chosen.
         if self._overtaken and doubt_of(call, inspected.hits, page):
             return Concern("Check that this is the right record.")
-        return _Leave(self._autopilot.fence(call, inspected.hits, page), inspected.hits)
+        return _Clearance(self._autopilot.fence(call, inspected.hits, page), inspected.hits)
 
-    async def _check_again(self, call: Call, page: Observation) -> _Leave | Effect:
+    async def _check_again(self, call: Call, page: Observation) -> _Clearance | Effect:
         """Checks that an allowed call still reaches what the user was shown."""
         if refusal := self._recheck_switches(call, page):
             return refusal
         if "inspect" not in self._browser.features or self._dialogue.inbox.interrupted:
-            return _Leave()
+            return _Clearance()
         if call.name in (*LOOKING, "done"):
-            return _Leave(hits=[])
+            return _Clearance(hits=[])
         inspected = await self._browser.inspect(call)
         if inspected.failure is not None:
             # A routine finds its control afresh, under whatever name the turn's earlier calls have left it.
             if self.routine and not inspected.changed:
-                return _Leave()
+                return _Clearance()
             status = CallStatus.INTERRUPTED if inspected.changed else CallStatus.FAILED
-            return self._not_run(call, _failed(inspected.failure, status))
+            return self._note_not_run(call, _failed(inspected.failure, status))
         if self._shown is not None and _identify(self._shown) != _identify(inspected.hits):
-            return self._not_run(
-                call, _failed("the page changed while the user was being asked", CallStatus.INTERRUPTED)
-            )
-        return _Leave(hits=inspected.hits)
+            failure = _failed("the page changed while the user was being asked", CallStatus.INTERRUPTED)
+            return self._note_not_run(call, failure)
+        return _Clearance(hits=inspected.hits)
 
     def _recheck_switches(self, call: Call, page: Observation) -> Effect | None:
         reason = self.guard.refusal(call, page, self._unseen_sites())
-        return self._not_run(call, _refused(reason)) if reason else None
+        return self._note_not_run(call, _refused(reason)) if reason else None
 
-    def _remember(self, call: Call, hits: Sequence[Hit], page: Observation) -> None:
-        """Takes in what the user's answer says about steps like this one, which has run."""
+    def _remember_approval(self, call: Call, hits: Sequence[Hit], page: Observation) -> None:
+        """Lets autopilot take steps like this one, which has run, as far as the user's approval allows."""
         if self._allowed is None:
             return
         allowed, offered = self._allowed.answer, self._allowed.permit
@@ -270,8 +270,8 @@ class Executor:
     def _is_allowed(self, index: int) -> bool:
         return self._allowed is not None and index < self._allowed.end
 
-    async def _ask(self, turn: Turn, index: int, concern: Concern) -> bool:
-        """A call with a warning is shown by itself, so that allowing it allows nothing after it."""
+    async def _ask_user(self, turn: Turn, index: int, concern: Concern) -> bool:
+        """Asks the user to approve the remaining calls. One with a warning is shown, and allowed, by itself."""
         end = index + 1 if concern.warning else len(turn.calls)
         is_whole = (index, end) == (0, len(turn.calls))
         notes = (self._overtaken, _A_GUESS if self.always_asks else "", concern.warning)
@@ -283,7 +283,7 @@ class Executor:
             self._transcript.update(turn, outcome=Outcome.ALLOWED if is_whole else Outcome.UNATTENDED)
         return allowed is not None
 
-    async def _call(self, call: Call, page: Observation, leave: _Leave) -> Effect:
+    async def _run_call(self, call: Call, page: Observation, clearance: _Clearance) -> Effect:
         attended = self.guard.unattended_on is None
         if call.name == "done":
             return Effect("task ended", "the task had ended", answer=call.response)
@@ -304,25 +304,20 @@ class Executor:
 
         if refusal := self._recheck_switches(call, page):
             return refusal
+        file = files[call.file] if call.name == "upload" else None
         performed = await self._browser.perform(
-            call,
-            leave.sites,
-            files[call.file] if call.name == "upload" else None,
-            blocked=self._unseen_sites(),
-            dialog=page.dialog,
-            as_seen=leave.as_seen,
+            call, clearance.sites, file, blocked=self._unseen_sites(), dialog=page.dialog, as_seen=clearance.as_seen
         )
         self._transcript.visit(performed.url)
         dropped = {"failed": FAILED, "moved": "the page had changed"}.get(performed.result)
         effect = Effect(performed.feedback, dropped, status=performed.status or infer_status(performed.feedback))
         if performed.changed:
-            return self._not_run(call, effect)
-        if leave.sites is not None and effect.status == CallStatus.OFF_SITE:
+            return self._note_not_run(call, effect)
+        if clearance.sites is not None and effect.status == CallStatus.OFF_SITE:
             self._autopilot.was_fenced(call)
         if not performed.wants_file:
             return effect
         if attended and not files:
-            return replace(
-                effect, feedback=f"{effect.feedback}; the user was asked to choose it", request=CHOOSE_A_FILE
-            )
+            feedback = f"{effect.feedback}; the user was asked to choose it"
+            return replace(effect, feedback=feedback, request=CHOOSE_A_FILE)
         return replace(effect, feedback=f"{effect.feedback}; {'give it with upload' if files else 'none is attached'}")

@@ -11,7 +11,7 @@ def is_control(event: UserEvent, *actions: str) -> bool:
 
 
 def interrupts(event: UserEvent) -> bool:
-    """False for answers that only mean something while they are waited for, such as a repeated Allow."""
+    """Tells whether the event interrupts the agent. An answer, such as a repeated Allow, counts only when awaited."""
     return not (isinstance(event, Allowed | Chosen) or is_control(event, "hand_back", "resume"))
 
 
@@ -26,7 +26,7 @@ class Inbox:
         self._arrived.set()
 
     def close(self, error: Exception) -> None:
-        """`get` raises this, once it has handed out what came before."""
+        """Makes `get` raise the error, once it has handed out the events that came before."""
         self._closed_by = error
         self._arrived.set()
 
@@ -45,7 +45,7 @@ class Inbox:
         await self._arrived.wait()
 
     async def interruption(self) -> None:
-        """Returns once there is one, and leaves it in place: cancelling this loses nothing."""
+        """Waits for an interrupting event and leaves it in the inbox, so cancelling this loses nothing."""
         while not self.interrupted:
             await self._wait()
 

@@ -1,4 +1,4 @@
-"""Correcting a turn after its task has ended.
+"""Corrects a turn after its task has ended.
 
 What happened is never rewritten. The correction is an episode of its own, with a copy of what led up to that turn, so
 lessons and the trainer take it as they take one that was made in the page. It is the next version in its moment's
@@ -21,10 +21,9 @@ from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.protocol.status import CallStatus
 from backseat_shared.sign_in import is_hand_over
-from backseat_shared.store.edits import Version
 from backseat_shared.store.order import rowid
 from backseat_shared.store.store import Store
-from backseat_shared.tables import Actor, Episode, EpisodeStatus, Keep, Lesson, Outcome, Turn
+from backseat_shared.tables import Actor, Episode, EpisodeStatus, Keep, Outcome, Turn
 
 RETOLD = ("position", "calls", "feedback", "statuses", "remark", "observation", "screenshot")
 
@@ -66,7 +65,7 @@ def _check_switches(store: Store, past: Episode, replaces: bool) -> None:
         raise BackseatError("Learning is switched off for that task's site, so what it was taught was not changed.")
 
 
-def _check(calls: Sequence[Call], remark: str | None, page: Observation) -> None:
+def _check_correction(calls: Sequence[Call], remark: str | None, page: Observation) -> None:
     if remark and holds_secret(remark, page):
         raise BackseatError(
             "That remark seems to hold a password, a code or a card number, so it was not stored. "
@@ -82,7 +81,7 @@ def _check(calls: Sequence[Call], remark: str | None, page: Observation) -> None
             raise BackseatError(f"“{name}” had no option “{call.option}”.")
 
 
-def _to_depart_from(
+def _swap_in_taught(
     proposed: list[Call], calls: Sequence[Call], taught: Sequence[Call], page: Observation
 ) -> list[Call]:
     """Returns the proposal, with each step that the user now goes back to swapped for what they had taught instead.
@@ -100,7 +99,7 @@ def _to_depart_from(
     return [swapped(call) if call in calls else call for call in proposed]
 
 
-def _story(
+def _build_turns(
     edit: Episode, earlier: Sequence[Turn], moment: Turn, proposed: list[Call], calls: list[Call], remark: str | None
 ) -> list[Turn]:
     """Returns the turns of a later correction: those that led up to it, the proposal, and the user's answer."""
@@ -125,14 +124,6 @@ def _story(
     return story
 
 
-def _is_out_of_use(lessons: Sequence[Lesson]) -> bool:
-    return bool(lessons) and all(each.keep != Keep.ALWAYS or each.replaced_by for each in lessons)
-
-
-def _calls_taught(store: Store, versions: Sequence[Version]) -> list[Call]:
-    return [call for version in versions for lesson in store.lessons.of(version) if (call := call_of(lesson))]
-
-
 def revisit(store: Store, turn_id: str, calls: Sequence[Call] = (), remark: str | None = None) -> Episode:
     """Corrects a past turn, with the right calls or a remark, in place of whatever was taught there before.
 
@@ -152,17 +143,19 @@ def revisit(store: Store, turn_id: str, calls: Sequence[Call] = (), remark: str 
             raise BackseatError("That turn has no page that Backseat learns from.")
         last = versions[-1] if versions else None
         before = store.lessons.of(last) if last else []
-        if last and (last.calls, last.remark) == (calls, remark) and not _is_out_of_use(before):
+        is_out_of_use = bool(before) and all(each.keep != Keep.ALWAYS or each.replaced_by for each in before)
+        if last and (last.calls, last.remark) == (calls, remark) and not is_out_of_use:
             return store.episode(last.episode_id) or past
         if not last and calls and calls == proposed:
             raise BackseatError("That is what it proposed. Change a step first.")
         _check_switches(store, past, replaces=bool(last))
-        _check([call for call in calls if not last or call not in last.calls], remark, page)
+        _check_correction([call for call in calls if not last or call not in last.calls], remark, page)
 
         kept = past.model_dump(include={"agent", "task", "model", "profile", "files", "sites"})
         edit = Episode(**kept, status=EpisodeStatus.STOPPED, revisits=turn.id)
-        proposed = _to_depart_from(proposed, calls, _calls_taught(store, versions), page)
-        story = _story(edit, turns[: moment.position], moment, proposed, calls, remark)
+        taught = [call for version in versions for lesson in store.lessons.of(version) if (call := call_of(lesson))]
+        proposed = _swap_in_taught(proposed, calls, taught, page)
+        story = _build_turns(edit, turns[: moment.position], moment, proposed, calls, remark)
         is_learning = store.sites.rules().allow("train", edit.sites)
         store.lessons.add_edit(edit, story, lessons_in(edit, story) if is_learning else [])
     return edit

@@ -1,4 +1,4 @@
-"""The agent loop: observe, think, propose, act, with the user free to step in at any point."""
+"""The agent loop of one episode: observe, think, propose, act, with the user free to step in at any point."""
 
 import asyncio
 import time
@@ -43,8 +43,6 @@ from backseat_shared.text.mentions import words_of
 
 
 class AgentLoop:
-    """Runs one episode."""
-
     def __init__(
         self, browser: Browser, store: Store, policy: Policy, job: Job, recovered: Recovered | None = None
     ) -> None:
@@ -54,10 +52,10 @@ class AgentLoop:
         episode.follows = job.follows
         self.transcript = recovered.transcript if recovered else Transcript(store, episode)
         self._dialogue = Dialogue(browser, self.transcript, self._look)
-        self._performer = Executor(browser, self.transcript, self._dialogue, job, self._glance, self._unseen_sites)
+        self._executor = Executor(browser, self.transcript, self._dialogue, job, self._glance, self._unseen_sites)
         self._cascade = Cascade(policy, self.transcript, job, load_matcher())
         self._inbox = self._dialogue.inbox
-        self._repeats, self._obstacles = loop_detector.LoopDetector(), Obstacles()
+        self._loop_detector, self._obstacles = loop_detector.LoopDetector(), Obstacles()
         self._stop: Control | None = None
         self._page: Observation | None = None
         for event in recovered.events if recovered else ():
@@ -76,14 +74,14 @@ class AgentLoop:
 
     @property
     def is_stopping(self) -> bool:
-        """It takes no further step, and only its ending is still to be stored."""
+        """Tells whether the task takes no further step, with only its ending still to be stored."""
         return self._work.done() or self._work.cancelling() > 0
 
     def stop(self) -> None:
         self._work.cancel()
 
     def pause(self, reason: str) -> None:
-        """Only a task that somebody can resume. A proposal that was waiting is withdrawn."""
+        """Pauses the task, if somebody can resume it. A proposal that was waiting is withdrawn."""
         if self._job.may_go_on and self._dialogue.status.phase != "paused":
             self.deliver(Control(id=new_id(), episode_id=self.transcript.episode.id, action="pause", reason=reason))
 
@@ -123,7 +121,7 @@ class AgentLoop:
         routines = await asyncio.to_thread(routines_in, self._store) if self._job.routines else []
         if not routines and not self._job.routine:
             await self._cascade.begin()
-        view = await (self._take_up(recovered) if recovered else self._begin())
+        view = await (self._resume(recovered) if recovered else self._begin())
         if routines or self._job.routine:
             view = await self._choose_routine(routines, await self._get_past_obstacles(view))
         turns = 0
@@ -133,20 +131,21 @@ class AgentLoop:
                 view, turns = await self._give_up_or_ask(limit, view), 0
             view = await self._get_past_obstacles(view)
             turn, calls = await self._think(view)
-            turns += turn is not None and turn.routine is None
+            if turn is not None and turn.routine is None:
+                turns += 1
             effect = await self._act(turn, calls, view) if turn else None
             if turn is None or effect is None:
                 view = await self._dialogue.follow(turn, view)
-                self._repeats.forget()
+                self._loop_detector.forget()
                 continue
-            view = await self._after(turn, effect, view)
+            view = await self._finish_turn(turn, effect, view)
             if effect.gives_up:
                 raise Failed("gave up", effect.gives_up)
             if effect.answer is not None:
                 return Ending(EpisodeStatus.DONE, effect.answer, is_checked=turn.routine is not None)
 
     async def _choose_routine(self, routines: Sequence[Current], view: View) -> View:
-        """Returns the page as it is once the user has answered."""
+        """Picks the routine for the task, if one fits. Returns the page as it is once the user has answered."""
         job, is_attended = self._job, self._job.guard.unattended_on is None
         if request := job.routine:
             if not job.routines:
@@ -178,12 +177,12 @@ class AgentLoop:
         if attached.load_error is not None:
             raise Failed("blocked" if attached.blocked else "site", f"Cannot open {job.url}: {attached.load_error}")
         if job.url:
-            self._performer.guard = job.guard.landed_on(attached.url)
+            self._executor.guard = job.guard.landed_on(attached.url)
         await self._dialogue.show("thinking")
         return await self._look()
 
-    async def _take_up(self, recovered: Recovered) -> View:
-        """The extension still has its tabs. Events that it kept meanwhile arrive before its first answer."""
+    async def _resume(self, recovered: Recovered) -> View:
+        """Resumes a recovered episode in its old tabs. Events that the extension kept arrive before its answer."""
         view = View(Observation.blank(), None) if self._inbox.interrupted else await self._look()
         if not self._inbox.interrupted:
             return view
@@ -191,7 +190,7 @@ class AgentLoop:
         return await self._dialogue.follow(proposal, before)
 
     def _unseen_sites(self) -> list[str]:
-        """What may not be sent to an endpoint is not seen while one drives, so no later prompt can tell of it."""
+        """Returns the sites not to observe. With an endpoint, that is all that may not be sent: prompts would tell."""
         return self._store.sites.rules().against("send" if is_remote(self._policy) else "see")
 
     def _is_withheld(self, site: str) -> bool:
@@ -202,7 +201,7 @@ class AgentLoop:
         return (await self._look(screenshot=False)).observation
 
     async def _look(self, screenshot: bool = True) -> View:
-        self._performer.blocked = unseen = self._unseen_sites()
+        self._executor.blocked = unseen = self._unseen_sites()
         view = await self._browser.observe(unseen, words_of(" ".join(self.transcript.utterances)) - FILLERS, screenshot)
         page, site = view.observation, site_of(view.observation.url) or ""
         if page.obstacle != "blocked" and any(covers(rule, site) for rule in unseen):  # by an older extension
@@ -216,10 +215,9 @@ class AgentLoop:
 
     async def _get_past_obstacles(self, view: View) -> View:
         if self._job.guard.unattended_on is not None:
-            if view.observation.obstacle in UNREADABLE:
-                raise Failed(
-                    "blocked" if view.observation.obstacle == "blocked" else "obstacle", view.observation.notice
-                )
+            page = view.observation
+            if page.obstacle in UNREADABLE:
+                raise Failed("blocked" if page.obstacle == "blocked" else "obstacle", page.notice)
             return view
         while request := self._obstacles.request(page := view.observation, self.transcript.utterances):
             cause = page.notice if page.obstacle in UNREADABLE else cause_of(page)
@@ -229,11 +227,11 @@ class AgentLoop:
     async def _give_up_or_ask(self, failure: Failed, view: View) -> View:
         if not self._job.may_go_on:
             raise failure
-        self._repeats.forget()
+        self._loop_detector.forget()
         return await self._dialogue.hand_over(f"{failure} Resume to let it go on.", view)
 
     async def _think(self, view: View) -> tuple[Turn | None, list[Call]]:
-        """The turn as it is stored, and its calls unmasked. None if the user stepped in, or is to."""
+        """Gets the next turn, as stored, and its calls unmasked. There is none if the user stepped in, or is to."""
         await self._dialogue.show("thinking")
         if self._inbox.interrupted:
             return None, []
@@ -264,13 +262,13 @@ class AgentLoop:
     async def _act(self, turn: Turn, calls: list[Call], view: View) -> Effect | None:
         if turn.outcome == Outcome.MALFORMED:
             return Effect(turn.feedback[0])
-        self._performer.routine = self._cascade.routine if turn.routine else None
-        self._performer.always_asks = not turn.routine and self._cascade.distrusts_the_model
-        return await self._performer.run(turn, calls, view.observation)
+        self._executor.routine = self._cascade.routine if turn.routine else None
+        self._executor.always_asks = not turn.routine and self._cascade.distrusts_the_model
+        return await self._executor.run(turn, calls, view.observation)
 
-    async def _after(self, turn: Turn, effect: Effect, view: View) -> View:
-        """Returns the page for the next turn."""
-        count = 0 if effect.answer is not None or turn.routine else self._repeats.count(turn)
+    async def _finish_turn(self, turn: Turn, effect: Effect, view: View) -> View:
+        """Records the turn's next state and checks for a loop. Returns the page for the next turn."""
+        count = 0 if effect.answer is not None or turn.routine else self._loop_detector.count(turn)
         if count >= loop_detector.WARN_AT:
             warned = f"{turn.feedback[-1]}; {loop_detector.WARNING.format(count=count)}"
             self.transcript.update(turn, feedback=[*turn.feedback[:-1], warned])
@@ -285,7 +283,6 @@ class AgentLoop:
         self._job.on_turn(turn)
         # A user who allows each repeat wants it.
         if count >= loop_detector.STOP_AT and turn.outcome != Outcome.ALLOWED:
-            return await self._give_up_or_ask(
-                Failed("loop", f"The agent did the same {count} times: it is in a loop."), view
-            )
+            failure = Failed("loop", f"The agent did the same {count} times: it is in a loop.")
+            return await self._give_up_or_ask(failure, view)
         return view

@@ -1,4 +1,4 @@
-"""Tells going round in circles from doing the same to many items: only the first comes back to the same page."""
+"""Detects an agent that is in a loop. Unlike doing the same to many items, a loop comes back to the same page."""
 
 from collections import Counter
 from collections.abc import Hashable
@@ -14,7 +14,7 @@ WARNING = "warning: you have done this {count} times on this same page; do somet
 _NO_EFFECT = {*NOT_DONE, CallStatus.UNCHANGED, CallStatus.NOT_SCROLLED}
 
 
-def _page(turn: Turn) -> Hashable:
+def _page_key(turn: Turn) -> Hashable:
     if (page := turn.observation) is None:
         return None
     elements = [(each.name, each.value, each.box.y, "checked" in each.states) for each in page.elements]
@@ -29,10 +29,10 @@ class LoopDetector:
         self._in_vain: Counter[Hashable] = Counter()
 
     def count(self, turn: Turn) -> int:
-        """How often the agent has now made these calls on this very page."""
+        """Counts the turn, and returns how often the agent has now made these calls on this very page."""
         if turn.calls and all(call.name in ("wait", "ask_user", "done", "give_up") for call in turn.calls):
             return 0
-        step = _page(turn), format_reply(turn.calls)
+        step = _page_key(turn), format_reply(turn.calls)
         exactly = step, turn.observation and turn.observation.text
         self._counts[exactly] += 1
         # A clock makes every page's text new, so a run of turns with no effect is counted without it.

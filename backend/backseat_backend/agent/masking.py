@@ -23,10 +23,9 @@ def _secret_writes(calls: Sequence[Call], observation: Observation) -> set[str]:
 
 
 def masked(reply: Reply, observation: Observation, utterances: Sequence[str]) -> Reply:
-    """A secret that the user wrote into the task or a remark is kept with those anyway, and stays."""
-    secrets = {
-        text for text in _secret_writes(reply.calls, observation) if not any(text in said for said in utterances)
-    }
+    """Masks what the reply types into secret fields. A secret from the task or a remark is stored anyway, and stays."""
+    typed = _secret_writes(reply.calls, observation)
+    secrets = {text for text in typed if not any(text in said for said in utterances)}
     if not secrets:
         return reply
     calls = [

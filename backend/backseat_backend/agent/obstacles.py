@@ -13,7 +13,7 @@ _REQUESTS: dict[Obstacle, str] = {"captcha": "Solve it, then resume.", "login": 
 
 
 def cause_of(observation: Observation, withheld: bool = False) -> str:
-    """`withheld`: the site is not on the block list, but may not be sent to the endpoint that drives."""
+    """Words the page's obstacle for the user. `withheld`: the site is not blocked, but may not go to the endpoint."""
     site = site_of(observation.url)
     causes: dict[Obstacle | None, str] = {
         "captcha": "This page has a CAPTCHA.",
@@ -30,7 +30,7 @@ class Obstacles:
         self._last: tuple[str, Obstacle | None] | None = None
 
     def request(self, observation: Observation, utterances: Iterable[str]) -> str | None:
-        """What to ask of the user, once: if they resume on the same page, the agent has its try."""
+        """Returns what to ask of the user, only once: if they resume on the same page, the agent has its try."""
         obstacle, last = observation.obstacle, self._last
         self._last = observation.url, obstacle
         if obstacle is None or self._last == last:

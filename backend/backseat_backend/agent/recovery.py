@@ -19,7 +19,7 @@ class Recovered:
     events: list[UserEvent]
     """What the user did that no turn holds yet, then one that puts the task back into its phase."""
     proposal: tuple[Turn, View] | None
-    """The one that was waiting for an answer, with its page."""
+    """The turn that was waiting for the user's answer, with its page."""
 
 
 def _close_what_was_cut_short(transcript: Transcript) -> None:
@@ -34,7 +34,7 @@ def _close_what_was_cut_short(transcript: Transcript) -> None:
 
 
 def recover(store: Store, running: Running, profile: str) -> Recovered | None:
-    """None unless this store has that episode, from this profile, and it was cut off rather than ended."""
+    """Reopens a stored episode. Returns None unless it is this profile's, and was cut off rather than ended."""
     episode = store.episode(running.episode_id)
     if not episode or episode.profile != profile:
         return None
@@ -47,22 +47,17 @@ def recover(store: Store, running: Running, profile: str) -> Recovered | None:
     transcript = Transcript(store, episode, store.turns(episode.id))
     _close_what_was_cut_short(transcript)
 
-    events: list[UserEvent] = []
-    if running.phase in ("user", "paused"):
-        events.append(
-            Control(id=new_id(), episode_id=episode.id, action="take_over" if running.phase == "user" else "pause")
-        )
     taken = {event_id for turn in transcript.turns for event_id in turn.events}
     stored = [EXTENSION_MESSAGE.validate_python(row.payload) for row in store.events(episode.id) if row.id not in taken]
-    events[:0] = [event for event in stored if isinstance(event, Acted | Remarked)]
+    events: list[UserEvent] = [event for event in stored if isinstance(event, Acted | Remarked)]
+    if running.phase == "user":
+        events.append(Control(id=new_id(), episode_id=episode.id, action="take_over"))
+    elif running.phase == "paused":
+        events.append(Control(id=new_id(), episode_id=episode.id, action="pause"))
 
     last = transcript.turns[-1] if transcript.turns else None
-    if (
-        not last
-        or last.actor == Actor.USER
-        or last.outcome not in (Outcome.OPEN, Outcome.WITHDRAWN)
-        or not last.observation
-    ):
+    is_unanswered = last and last.actor != Actor.USER and last.outcome in (Outcome.OPEN, Outcome.WITHDRAWN)
+    if not (last and is_unanswered and last.observation):
         return Recovered(transcript, events, None)
     transcript.update(last, outcome=Outcome.WITHDRAWN)
     return Recovered(transcript, events, (last, View(last.observation, store.screenshots.get(last.screenshot))))
@@ -73,8 +68,7 @@ def close_abandoned(store: Store, profile: str, spared: str | None) -> None:
     unread = select(Episode).where(Episode.extracted == 0, Episode.profile == profile)
     with store.session() as session:
         left = [each.id for each in session.exec(unread) if each.status == EpisodeStatus.RUNNING and each.id != spared]
-    for recovered in filter(
-        None, (recover(store, Running(episode_id=each, phase="stopped"), profile) for each in left)
-    ):
-        salvage(recovered.transcript, recovered.events, recovered.proposal)
-        recovered.transcript.end(EpisodeStatus.FAILED, error="Backseat was stopped in mid-task.")
+    for episode_id in left:
+        if recovered := recover(store, Running(episode_id=episode_id, phase="stopped"), profile):
+            salvage(recovered.transcript, recovered.events, recovered.proposal)
+            recovered.transcript.end(EpisodeStatus.FAILED, error="Backseat was stopped in mid-task.")

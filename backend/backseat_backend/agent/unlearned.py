@@ -9,7 +9,7 @@ from backseat_shared.tables import Actor, Outcome, Turn
 NOT_STORED = "No lesson was made, because this task is not being stored."
 
 
-def _last_of_the_users(turns: Sequence[Turn]) -> list[Turn]:
+def _last_user_turns(turns: Sequence[Turn]) -> list[Turn]:
     """Returns the user's last turns in a row, newest first, unless they have allowed a proposal since."""
     found = []
     for turn in reversed(turns):
@@ -26,7 +26,7 @@ def note_on_unlearned(transcript: Transcript) -> str:
     It holds until they allow a proposal or step in again. A scroll beside a step that was learned gets no mention.
     """
     episode, turns = transcript.episode, [*transcript.turns]
-    if episode.taught or not (recent := _last_of_the_users(turns)):
+    if episode.taught or not (recent := _last_user_turns(turns)):
         return ""
     is_learning = transcript.store.sites.rules().allow("train", {*episode.sites, *transcript.sites_read})
     made = {each.turn_id for each in lessons_in(episode, turns)}

@@ -1,4 +1,4 @@
-"""A later correction is stored as an episode of its own, and belongs to the task whose turn it `revisits`."""
+"""Links later corrections to their tasks. Each is an episode of its own, which `revisits` a turn of the task."""
 
 from collections import defaultdict
 

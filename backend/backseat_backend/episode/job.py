@@ -27,19 +27,19 @@ class Job:
     task: str
     max_turns: int
     tab_id: int | None = None
-    """None for the browser's active tab."""
+    """The tab to work in, or None for the browser's active tab."""
     guard: Guard = field(default_factory=Guard)
     on_turn: Callable[[Turn], None] = lambda turn: None
     """Called after each turn that the agent has performed."""
     url: str | None = None
-    """To open first. Opened by the extension, a dialog or late content during the load is seen like any other."""
+    """The address to open first. The extension opens it, so a dialog or late content is seen like any other."""
     files: Sequence[Attachment] = ()
     screenshots: int = 1
-    """How many of the newest are shown to the model as images."""
+    """How many of the newest screenshots the model is shown."""
     may_go_on: bool = False
     """At the turn limit or in a loop, pause and leave it to the user, instead of failing."""
     lessons: bool = True
-    """Recall them into the prompt. They are captured and trained on either way."""
+    """Recall lessons into the prompt. They are captured and trained on either way."""
     teach: bool = False
     """The user does the task, and the agent only watches."""
     routines: bool = True
@@ -48,7 +48,7 @@ class Job:
     vet_done: bool = False
     """Refuse a `done` that the episode itself belies. Off where a checker or a judge decides."""
     follows: str | None = None
-    """The episode whose task this one's task quotes."""
+    """The id of the earlier episode whose task this follow-up quotes."""
 
 
 class Stopped(Exception):

@@ -1,4 +1,4 @@
-"""A turn as the lines of the panel's list of steps."""
+"""Renders a turn as lines for the panel's list of steps."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""A follow-up's task quotes the one before it: "<its own words> (Already done: <the earlier task>)"."""
+"""Finds the task that a follow-up quotes, as in "<its own words> (Already done: <the earlier task>)"."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import Episode
 
 OPENING = " (Already done: "
-"""As the panel writes it. The whole is clipped to a task's length, and then ends in an ellipsis."""
+"""Begins the quote, as the panel writes it. A follow-up that is clipped to a task's length ends in an ellipsis."""
 
 
 def own_words(task: str) -> str:
@@ -42,7 +42,7 @@ def find_source(store: Store, episode: Episode) -> str | None:
 
 
 def link_follow_ups(store: Store) -> None:
-    """Sets `follows` on those from an earlier release, an older extension or a saved task. The caller has the lock."""
+    """Sets `follows` where an earlier release, an older extension or a saved task did not. The caller has the lock."""
     query = select(Episode).where(col(Episode.task).contains(OPENING), col(Episode.follows).is_(None))
     query = query.where(col(Episode.revisits).is_(None), col(Episode.session).is_(None))
     with store.session() as session:

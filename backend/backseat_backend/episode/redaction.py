@@ -30,7 +30,7 @@ _NEVER = sys.maxsize
 _SHORTEST_LIMIT = 64
 """No text field has a lower limit on its length, so masking may lengthen a text as far as this."""
 _OURS = FILLERS | words_of(" ".join([*NO_EFFECT, OBJECTED, USER_FEEDBACK, "unknown"]))
-"""These tell nothing of a task, and feedback is read by them."""
+"""Words that are never masked: they tell nothing of a task, and feedback is read by them."""
 _UNPROMPTED: dict[str, Any] = {
     "reply": None,
     "grammar": None,
@@ -97,15 +97,15 @@ class Copied:
     """What a task took from forgotten ones."""
 
     task: str
-    """Its task without them."""
+    """The task's text without what it quoted from them."""
     hints: Sequence[Hint] = ()
     words: Collection[str] = ()
-    """Those of a quote or a routine."""
+    """The words that came from a quote or a routine."""
     by_routine: bool = False
 
 
 def _users_words(episode: Episode, turns: Sequence[Turn]) -> set[str]:
-    """A later correction begins as a copy of the proposal, so only the calls that were changed are the user's."""
+    """Returns the user's own words. A later correction copies the proposal, so only its changed calls count."""
     proposed = [call for turn in turns if turn.actor == Actor.POLICY for call in turn.calls]
     said: list[object] = [turn.remark for turn in turns]
     for turn in turns:
@@ -122,18 +122,19 @@ class Redaction:
     copied: Copied
     is_retitled: bool
     words: frozenset[str]
-    """To be masked."""
+    """The words to mask."""
     proposed_at: int
-    """The position of the first turn that has one of those. From there on, prompts tell of it."""
+    """The position of the first turn that has one of the words. From there on, prompts tell of it."""
     performed_at: int
-    """That of the first that was performed. From there on, screenshots may show it."""
+    """The position of the first such turn that was performed. From there on, screenshots may show it."""
 
     @classmethod
     def plan(cls, episode: Episode, turns: Sequence[Turn], copied: Copied) -> "Redaction":
-        """`turns` are the task's in their order, and then those of its later corrections."""
+        """Works out what to mask. `turns` are the task's in their order, then those of its later corrections."""
         foreign = {*copied.words, *words_in([*copied.hints])}
         foreign -= words_in(own_words(copied.task)) | _users_words(episode, turns)
-        foreign -= words_in([page.url for turn in turns if (page := turn.observation)]) if copied.by_routine else set()
+        if copied.by_routine:
+            foreign -= words_in([page.url for turn in turns if (page := turn.observation)])
         words: set[str] = set()
         proposed_at = performed_at = _NEVER
         for turn in turns:
@@ -157,23 +158,23 @@ class Redaction:
     def _pattern(self) -> re.Pattern[str]:
         return _pattern_of(self.words)
 
-    def _masking(self, row: SQLModel, *names: str) -> dict[str, Any]:
+    def _mask_columns(self, row: SQLModel, *names: str) -> dict[str, Any]:
         return {name: _masked(getattr(row, name), self._pattern) for name in names} if self.words else {}
 
-    def _of_episode(self, episode: Episode) -> dict[str, Any]:
-        changes = self._masking(episode, "answer", "error")
+    def _episode_changes(self, episode: Episode) -> dict[str, Any]:
+        changes = self._mask_columns(episode, "answer", "error")
         if self.is_retitled:
             changes |= {"task": self.copied.task, "follows": None}
         if self.copied.by_routine and episode.cause != "browser":  # it says in the routine's words which step failed
             changes["error"] = None
         return changes
 
-    def _of_turn(self, turn: Turn) -> dict[str, Any]:
-        changes = self._masking(turn, "observation", "next_observation")
+    def _turn_changes(self, turn: Turn) -> dict[str, Any]:
+        changes = self._mask_columns(turn, "observation", "next_observation")
         if turn.actor != Actor.USER:
-            changes |= self._masking(turn, "calls", "feedback")
+            changes |= self._mask_columns(turn, "calls", "feedback")
         elif turn.episode_id != self.episode_id:
-            changes |= self._masking(turn, "calls")
+            changes |= self._mask_columns(turn, "calls")
         changes["hints"] = [e for e in turn.hints if e not in self.copied.hints and not words_in(e) & self.words]
         if self.is_retitled or changes["hints"] != turn.hints or turn.position >= self.proposed_at:
             changes |= _UNPROMPTED
@@ -183,15 +184,15 @@ class Redaction:
             changes["screenshot"] = None
         return changes
 
-    def _of_lesson(self, lesson: Lesson) -> dict[str, Any]:
-        changes = self._masking(lesson, "page", "proposed")
+    def _lesson_changes(self, lesson: Lesson) -> dict[str, Any]:
+        changes = self._mask_columns(lesson, "page", "proposed")
         if words_in(lesson.call) & self.words:  # what a remark led to, and not the user's own
             changes["call"] = None
         if self.is_retitled:
             changes |= {"task": self.copied.task, "cues": []}
         return changes
 
-    def _of_event(self, event: Event) -> dict[str, Any]:
+    def _event_changes(self, event: Event) -> dict[str, Any]:
         if not self.words or "before" not in event.payload:
             return {}
         page = _masked(Observation.model_validate(event.payload["before"]), self._pattern)
@@ -201,15 +202,15 @@ class Redaction:
         """Returns the columns that must change, with their new values."""
         match row:
             case Episode():
-                changes = self._of_episode(row)
+                changes = self._episode_changes(row)
             case Turn():
-                changes = self._of_turn(row)
+                changes = self._turn_changes(row)
             case Lesson():
-                changes = self._of_lesson(row)
+                changes = self._lesson_changes(row)
             case Event():
-                changes = self._of_event(row)
+                changes = self._event_changes(row)
             case Signal():
-                changes = self._masking(row, "reason")
+                changes = self._mask_columns(row, "reason")
             case _:
                 changes = {}
         return {name: value for name, value in changes.items() if value != getattr(row, name)}

@@ -30,15 +30,16 @@ class Redactor:
         return any(each.performed_at < len(self._turns) for each in self._redactions)
 
     def redact(self, *rows: SQLModel) -> None:
-        """Call this with the rows that are about to be written, under the store's lock, also for the first write."""
+        """Redacts rows that are about to be written. Call it under the store's lock, also for the first write."""
         episode, stored = self._episode, self._store.episode(self._episode.id)
         if stored is None:
-            return self._check_quote()
+            self._check_quote()
+            return
         self._sources.update(hint.source for row in rows if isinstance(row, Turn) for hint in row.hints)
         gone = self._forgotten({*self._sources, stored.routine})
         dropped = self._dropped_hints()
         if not gone and not dropped and stored.task == episode.task and not self._redactions:
-            return None
+            return
         turns = [*self._turns]
         self._hints += [*dropped, *(hint for turn in turns for hint in turn.hints if hint.source in gone)]
         self._words |= words_in(episode.task) - words_in(stored.task)
@@ -50,10 +51,9 @@ class Redactor:
         self._redactions = [*(each for each in self._redactions if each.has_spread), newest]
         for redaction in self._redactions:
             redaction.apply(*rows)
-        return None
 
     def _dropped_hints(self) -> list[Hint]:
-        """Returns those that forgetting took from the stored turns, though their source stays: it held a copy too."""
+        """Returns the hints that forgetting took from the stored turns, though their source stays: it held a copy."""
         if not self._sources or self._forgettings == (count := count_forgotten(self._store)):
             return []
         self._forgettings = count

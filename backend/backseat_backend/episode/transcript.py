@@ -34,14 +34,14 @@ class View:
 
 @dataclass(frozen=True)
 class _Digest:
-    """What the panel and the prompt make of one turn. It is worked out again only when the turn changes."""
+    """A turn's log lines and prompt steps, cached until the turn changes."""
 
     lines: list[LogLine]
     steps: list[Step]
 
 
 def same_results(calls: list[Call], feedback: str, status: CallStatus = CallStatus.OK) -> dict[str, Any]:
-    """Returns the columns of a turn whose calls all came to the same."""
+    """Returns the columns of a turn whose calls all have the same feedback and status."""
     return {"calls": calls, "feedback": [feedback] * len(calls), "statuses": [status] * len(calls)}
 
 
@@ -53,20 +53,16 @@ def _sites_on(observation: Observation | None) -> set[str]:
     return set(filter(None, map(site_of, urls)))
 
 
-def _quotes_the_unstored(store: Store, episode: Episode) -> bool:
-    return episode.follows is not None and store.episode(episode.follows) is None
-
-
 class Transcript:
     def __init__(self, store: Store, episode: Episode, turns: Sequence[Turn] = ()) -> None:
         self.store, self.episode = store, episode
         self.turns = [*turns]
         self.cause: FailureCause | None = None
-        """Why it failed."""
         self.sites = set(episode.sites)
         self.sites_read = {site for turn in turns for site in _sites_on(turn.observation)}
-        self.is_private = episode.private or (not episode.sites and _quotes_the_unstored(store, episode))
-        """It was forgotten, or has seen a site with storing switched off. What follows would tell of that."""
+        quotes_unstored = not episode.sites and episode.follows is not None and store.episode(episode.follows) is None
+        self.is_private = episode.private or quotes_unstored
+        """Whether nothing more is stored: it was forgotten, or has seen a site with storing switched off."""
         self.user_changes = 0
         """Goes up with each change that may make or alter a lesson."""
         self._redactor = Redactor(store, episode, self.turns)
@@ -92,7 +88,7 @@ class Transcript:
         return Context(episode.task, history, view.observation, view.screenshot, earlier, episode.files)
 
     def visit(self, *urls: str) -> None:
-        """Call this before anything from those addresses is recorded."""
+        """Notes the addresses' sites and applies their switches. Call it before anything from them is recorded."""
         self.sites.update(filter(None, map(site_of, urls)))
         if self.is_private:
             return
@@ -101,17 +97,17 @@ class Transcript:
         seen = {*self.episode.sites, *self.sites_read, *(site for site in self.sites if rules.allow("see", [site]))}
         if not rules.allow("store", seen):
             self.is_private = True
-            self._mark(private=True)  # so that it outlasts a restart
+            self._write_columns(private=True)  # so that it outlasts a restart
         elif self.sites and (self._held is not None or seen != set(self.episode.sites)):
             self.episode.sites = sorted(seen)
-            self._release()
+            self._write_held()
 
     def saw(self, observation: Observation) -> None:
         self.sites_read |= (sites := _sites_on(observation))
         self.sites |= sites
         self.visit()
 
-    def _mark(self, **columns: object) -> None:
+    def _write_columns(self, **columns: object) -> None:
         """Writes just these columns of the episode, if it is stored."""
         if self._held is None:
             with self.store.session() as session:
@@ -119,7 +115,7 @@ class Transcript:
                 session.commit()
 
     def receive(self, event: UserEvent) -> bool:
-        """Stores one of the user's events. False if it came before."""
+        """Stores one of the user's events. Returns False if it is a duplicate."""
         if event.id in self._events:
             return False
         if isinstance(event, Acted):
@@ -136,7 +132,7 @@ class Transcript:
 
     @contextlib.contextmanager
     def stored(self, *rows: SQLModel) -> Iterator[bool]:
-        """False once the episode has been forgotten, which cannot happen while this is held.
+        """Holds the store's lock, so that the episode cannot be forgotten, and yields whether it is still stored.
 
         `rows` are about to be written, and lose what they have from any other task that has been forgotten.
         """
@@ -149,7 +145,7 @@ class Transcript:
     def add(self, actor: Actor, view: View | None, **columns: Any) -> Turn:
         turn = Turn(episode_id=self.episode.id, position=len(self.turns), actor=actor, **columns)
         if view is not None:
-            turn.observation, turn.screenshot = view.observation, self._keep(view)
+            turn.observation, turn.screenshot = view.observation, self._keep_screenshot(view)
         self.turns.append(turn)
         self._note_change(turn)
         self._save(turn)
@@ -166,7 +162,7 @@ class Transcript:
         self.update(turn, feedback=[*turn.feedback, *feedback], statuses=statuses)
 
     def set_next_state(self, turn: Turn, view: View) -> None:
-        self.update(turn, next_observation=view.observation, next_screenshot=self._keep(view))
+        self.update(turn, next_observation=view.observation, next_screenshot=self._keep_screenshot(view))
 
     def end(
         self, status: EpisodeStatus, answer: str | None = None, error: str | None = None, checked: bool = False
@@ -179,9 +175,9 @@ class Transcript:
         ending = {"status": status, "ended_at": now(), "cause": self.cause}
         self.episode.sqlmodel_update(ending | {"answer": answer, "error": error, "checked": checked})
         if not self.is_private:
-            self._release(unanswered)
+            self._write_held(unanswered)
         if self.is_private:
-            self._mark(**ending)  # that it ended, and not how
+            self._write_columns(**ending)  # that it ended, and not how
 
     def log(self) -> list[LogLine]:
         return [line for turn in self.turns for line in self._digest(turn).lines]
@@ -192,13 +188,14 @@ class Transcript:
         return digest
 
     def _note_change(self, turn: Turn) -> None:
-        """A lesson depends on a turn of the user's, and on the proposal that came of it."""
+        """Drops the turn's digest, and counts a change to a user's turn or the next proposal, which make lessons."""
         self._digests.pop(turn.id, None)
         earlier = (self.turns[position] for position in reversed(range(turn.position)))
         before = next((each for each in earlier if each.outcome != Outcome.WITHDRAWN), turn)
-        self.user_changes += Actor.USER in (turn.actor, before.actor)
+        if Actor.USER in (turn.actor, before.actor):
+            self.user_changes += 1
 
-    def _keep(self, view: View) -> str | None:
+    def _keep_screenshot(self, view: View) -> str | None:
         self.saw(view.observation)
         if view.screenshot is None:
             return None
@@ -214,25 +211,24 @@ class Transcript:
         if self._held is not None:
             self._held.append(row)
         elif not self.is_private:
-            with self.stored() as is_stored:
-                if is_stored and not self.is_private:
-                    self._write(row)
+            self._write(row)
 
     def _write(self, *rows: SQLModel) -> None:
-        """The pictures go with their rows, so that forgetting never finds one without the other."""
-        self._redactor.redact(*rows)
-        if self._redactor.bars_screenshots:
-            self._unwritten.clear()
-        while self._unwritten:
-            self.store.screenshots.put(self._unwritten.pop())
-        self.store.save(*rows)
+        """Redacts and saves the rows with their screenshots, so that forgetting never finds one without the other."""
+        with self.stored() as is_stored:
+            if not is_stored or self.is_private:
+                return
+            self._redactor.redact(*rows)
+            if self._redactor.bars_screenshots:
+                self._unwritten.clear()
+            while self._unwritten:
+                self.store.screenshots.put(self._unwritten.pop())
+            self.store.save(*rows)
 
-    def _release(self, rows: Iterable[SQLModel] = ()) -> None:
+    def _write_held(self, rows: Iterable[SQLModel] = ()) -> None:
         if self._held is not None:
             with self.store.lock():
                 self._redactor.redact()
                 self.store.save(self.episode)
         held, self._held = self._held or [], None
-        with self.stored() as is_stored:
-            if is_stored and not self.is_private:
-                self._write(self.episode, *held, *rows)
+        self._write(self.episode, *held, *rows)

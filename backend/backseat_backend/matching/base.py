@@ -21,18 +21,18 @@ class Candidate:
 @dataclass(frozen=True)
 class Guess:
     candidate: int
-    """Its index."""
+    """The index of the matched routine among the candidates."""
     values: Values
-    """Without those that the sentence does not give."""
+    """The values that the sentence gives, which may not be all."""
     is_sure: bool = False
-    """So close that a routine which only reads may run with nobody there to ask."""
+    """Whether it is so close that a routine which only reads may run with nobody there to ask."""
 
 
 class Matcher(Protocol):
-    """Its methods block, so they are called in a thread. They raise `BackseatError` if a model cannot be had."""
+    """Matches sentences. Its methods block, so call them in a thread. Without a model they raise `BackseatError`."""
 
     def guesses(self, sentence: str, candidates: Sequence[Candidate]) -> list[Guess]:
-        """Returns those that are worth offering to the user, best first."""
+        """Returns the guesses that are worth offering to the user, best first."""
 
     def same_job(self, task: str, others: Sequence[str]) -> list[bool]:
         """Tells for each of the others whether it asks for the same deed as the task, whatever its values."""

@@ -14,7 +14,7 @@ from backseat_shared.model.load import _LOADING, _fetched
 MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 WIDTH = 768
 WORD_LAYERS = (0, 4, 8)
-"""Above these, training for entailment has worn away what a word itself means."""
+"""The layers that words are read from. Above these, entailment training has worn away what a word means."""
 PAIR_LAYERS = (6, 8, 10, 12)
 MAX_TOKENS = 512
 BATCH_TOKENS = 768
@@ -23,7 +23,7 @@ _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[^\W{_UNSPACED}]+|\S")
 
 Span = tuple[int, int]
-"""From the first to just past the last."""
+"""A half-open range of characters or of words."""
 
 
 def find_words(text: str) -> list[Span]:
@@ -36,11 +36,11 @@ class Encoded:
     text: str
     words: list[Span]
     states: torch.Tensor
-    """Words by `WORD_LAYERS` by `WIDTH`."""
+    """The hidden states, shaped words by `WORD_LAYERS` by `WIDTH`."""
 
 
 class Encoder:
-    """Not thread-safe."""
+    """Runs the frozen model on texts and on pairs of texts. It is not thread-safe."""
 
     def __init__(self, name: str = MODEL) -> None:
         load = partial(transformers.AutoModelForSequenceClassification.from_pretrained, name, dtype=torch.float16)
@@ -75,9 +75,8 @@ class Encoder:
         pooled = torch.zeros(len(pairs), len(PAIR_LAYERS), 3, WIDTH)
         for indices, batch in self._batches(pairs):
             states = torch.stack(self._run(batch, PAIR_LAYERS), dim=1)
-            sides = torch.tensor(
-                [[{0: 1, 1: 2}.get(side, 3) for side in each.sequence_ids] for each in batch.encodings]
-            )
+            side_ids = [[{0: 1, 1: 2}.get(side, 3) for side in each.sequence_ids] for each in batch.encodings]
+            sides = torch.tensor(side_ids)
             sides[:, 0] = 0
             shares = torch.nn.functional.one_hot(sides, 4)[..., :3].float()
             pooled[indices] = torch.einsum("bts,bltd->blsd", shares / shares.sum(1, keepdim=True).clamp(min=1), states)

@@ -1,4 +1,4 @@
-"""What the span scorer is told of a sentence and of a template, besides their hidden states."""
+"""The span scorer's input features for a sentence and a template, besides their hidden states."""
 
 import math
 import re
@@ -26,7 +26,7 @@ class Words:
     shapes: torch.Tensor
     """Words by `SHAPES`: case, digits, marks, spaces and quotes."""
     hashes: torch.Tensor
-    """Equal for words that are equal but for their case."""
+    """A hash of each word that ignores its case."""
 
     def __len__(self) -> int:
         return len(self.encoded.words)
@@ -66,34 +66,33 @@ def describe_words(encoded: Encoded) -> Words:
     for index, (start, end) in enumerate(encoded.words):
         word = text[start:end]
         hashes.append(zlib.crc32(word.casefold().encode(errors="replace")))
-        shapes.append(
-            [
-                not word[0].isalnum(),
-                word.islower(),
-                word[0].isupper(),
-                word[1:] != word[1:].lower(),
-                word.isdigit(),
-                any(map(str.isdigit, word)),
-                "_" in word,
-                *(word in marks for marks in (QUOTES, ",;、", ".!。", ":", "?¿", "()[]", "-/@")),
-                start == 0 or text[start - 1].isspace(),
-                end == len(text) or text[end].isspace(),
-                index == 0,
-                index == len(encoded.words) - 1,
-                any(first <= start < last for first, last in quoted),
-                any(first <= start and not text[first:start].strip() for first, _ in quoted),
-                any(end <= last and not text[end:last].strip() for _, last in quoted),
-                bool(quoted),
-                text.islower(),
-            ]
-        )
+        shape = [
+            not word[0].isalnum(),
+            word.islower(),
+            word[0].isupper(),
+            word[1:] != word[1:].lower(),
+            word.isdigit(),
+            any(map(str.isdigit, word)),
+            "_" in word,
+            *(word in marks for marks in (QUOTES, ",;、", ".!。", ":", "?¿", "()[]", "-/@")),
+            start == 0 or text[start - 1].isspace(),
+            end == len(text) or text[end].isspace(),
+            index == 0,
+            index == len(encoded.words) - 1,
+            any(first <= start < last for first, last in quoted),
+            any(first <= start and not text[first:start].strip() for first, _ in quoted),
+            any(end <= last and not text[end:last].strip() for _, last in quoted),
+            bool(quoted),
+            text.islower(),
+        ]
+        shapes.append(shape)
     return Words(encoded, torch.tensor(shapes).float().view(-1, SHAPES), torch.tensor(hashes, dtype=torch.long))
 
 
 def describe_template(
     words: Words, places: Mapping[str, Span], parameters: Sequence[Parameter], labels: Mapping[str, Words]
 ) -> Shown:
-    """`places` has the characters of each example. A parameter without a word there gets no slot."""
+    """Computes each slot's features. `places` has each example's characters; one with no word there gets no slot."""
     inside = {name: found for name, place in places.items() if (found := words.within(place))}
     valued = {index for indices in inside.values() for index in indices}
     fixed = [index for index in range(len(words)) if index not in valued and not words.shapes[index, 0]]

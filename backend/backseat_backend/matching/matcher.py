@@ -22,10 +22,10 @@ from backseat_shared.routines.templates import parts_of
 WEIGHTS = Path(__file__).with_name("heads.safetensors")
 
 MAX_WORDS = 300
-"""A longer sentence would not fit the encoder, and gets no guess."""
+"""The longest text that fits the encoder. A longer sentence gets no guess."""
 MAX_EXAMPLE_WORDS = 24
 MAX_WORDINGS = 4
-"""Of each routine: the shown one and the latest. With `SHORTLIST`, this bounds the time of a call."""
+"""How many wordings of a routine are tried: the shown one and the latest. With `SHORTLIST`, it bounds the time."""
 SHORTLIST, SHORTLIST_PER_ROUTINE = 12, 2
 MAX_GUESSES = 3
 KEPT_TEXTS = 500
@@ -45,7 +45,7 @@ class Encodes(Protocol):
 
 
 class Heads(nn.Module):
-    """What we trained. `python -m scripts.benchmarks.matching.train` rebuilds the file."""
+    """The trained heads on the frozen encoder. `python -m scripts.benchmarks.matching.train` rebuilds their file."""
 
     def __init__(self, spans: SpanScorer, pairs: PairClassifier) -> None:
         super().__init__()
@@ -65,7 +65,7 @@ class Attempt:
     candidate: int
     values: dict[str, str]
     masked: tuple[str, str]
-    """The wording and the sentence."""
+    """The wording and the sentence, each with letters in place of its values."""
     copying: float
     """The log probability of the values."""
     missing: float
@@ -79,17 +79,17 @@ class Attempt:
 
     @property
     def prior(self) -> float:
-        """What is known before the costly comparison."""
+        """Returns the part of the score that is known before the costly pair comparison."""
         doubts = ASKS_WEIGHT * self.clash + MISSING_WEIGHT * self.missing - COPY_WEIGHT * self.copying
         return OVERLAP_WEIGHT * (min(self.overlap, USUAL_OVERLAP) - USUAL_OVERLAP) - doubts - STRAY_WEIGHT * self.stray
 
 
 class ModelMatcher:
-    """Not thread-safe."""
+    """The `Matcher` that runs the encoder and the trained heads. It is not thread-safe."""
 
     def __init__(self, encoder: Encodes, heads: Heads) -> None:
         self._encoder, self._heads = encoder, heads
-        self._kept: dict[str, Words] = {}
+        self._cache: dict[str, Words] = {}
 
     def guesses(self, sentence: str, candidates: Sequence[Candidate]) -> list[Guess]:
         best: dict[int, tuple[float, Attempt]] = {}
@@ -121,12 +121,12 @@ class ModelMatcher:
         if not others or not _is_readable(task):
             return {}
         sentences = self._describe([task, *others])
-        reading = self._heads.spans.read(sentences)
+        batch = self._heads.spans.read(sentences)
         masked = []
-        for words, is_value in zip(sentences, (reading.is_value > 0).tolist(), strict=True):
+        for words, is_value in zip(sentences, (batch.is_value > 0).tolist(), strict=True):
             runs = find_runs(is_value, (0, len(words)))
             masked.append(mask(words.encoded.text, {words.characters(run): letter_for(0) for run in runs}))
-        asks = reading.asks.sigmoid().tolist()
+        asks = batch.asks.sigmoid().tolist()
         logits = self._compare([(other, masked[0]) for other in masked[1:]])
         return {
             other: logit - ASKS_WEIGHT * abs(asks[0] - other_asks)
@@ -146,24 +146,17 @@ class ModelMatcher:
         texts = [sentence, *(text for _, text, _ in filled), *labels]
         described = dict(zip(texts, self._describe(texts), strict=True))
         words = described[sentence]
-        reading = self._heads.spans.read([words])
-        return [
-            self._attempt(
-                words,
-                reading,
-                describe_template(described[text], places, candidates[index].parameters, described),
-                index,
-                candidates[index].is_question,
-            )
-            for index, text, places in filled
-        ]
+        batch = self._heads.spans.read([words])
+        attempts = []
+        for index, text, places in filled:
+            shown = describe_template(described[text], places, candidates[index].parameters, described)
+            attempts.append(self._attempt(words, batch, shown, index, candidates[index].is_question))
+        return attempts
 
-    def _attempt(
-        self, words: Words, reading: SentenceBatch, shown: Shown, candidate: int, is_question: bool
-    ) -> Attempt:
+    def _attempt(self, words: Words, batch: SentenceBatch, shown: Shown, candidate: int, is_question: bool) -> Attempt:
         copying, spans, separates = 0.0, list[Span | None](), list[list[float]]()
         if shown.slots:
-            scores = self._heads.spans.score(reading, [(0, words, shown)])
+            scores = self._heads.spans.score(batch, [(0, words, shown)])
             (copying, spans), separates = decode(scores.spans, len(words))[0], scores.separates.tolist()
         values, in_wording, in_sentence, fixed = {}, {}, {}, words.shapes[:, 0] == 0
         for index, (slot, span) in enumerate(zip(shown.slots, spans, strict=True)):
@@ -173,16 +166,19 @@ class ModelMatcher:
                 in_sentence[words.characters(span)] = letter
                 fixed[slice(*span)] = False
         known = self._heads.spans.read([shown.words])
-        likeness = (reading.units[0] @ known.units[0].mT).mean(0)[fixed][:, shown.fixed]
+        likeness = (batch.units[0] @ known.units[0].mT).mean(0)[fixed][:, shown.fixed]
+        may_ask = [float(known.asks.sigmoid())]
+        if is_question:  # a routine that reads an answer may be asked for as a question, even if shown with a command
+            may_ask.append(1.0)
         return Attempt(
             candidate,
             values,
             masked=(mask(shown.words.encoded.text, in_wording), mask(words.encoded.text, in_sentence)),
             copying=copying,
             missing=sum(not _is_given(slot.parameter, values) for slot in shown.slots) / max(len(spans), 1),
-            stray=min(int((reading.is_value[0, fixed] > 0).sum()), MAX_STRAY),
+            stray=min(int((batch.is_value[0, fixed] > 0).sum()), MAX_STRAY),
             overlap=float(likeness.amax(0).mean() + likeness.amax(1).mean()) / 2 if likeness.numel() else 0.0,
-            clash=min(abs(float(reading.asks.sigmoid()) - asks) for asks in _may_ask(known, is_question)),
+            clash=min(abs(float(batch.asks.sigmoid()) - asks) for asks in may_ask),
         )
 
     def _compare(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
@@ -193,13 +189,13 @@ class ModelMatcher:
         return logits
 
     def _describe(self, texts: Sequence[str]) -> list[Words]:
-        """Keeps the latest texts, since a site's templates come again with every sentence."""
-        new = [text for text in dict.fromkeys(texts) if text not in self._kept]
-        self._kept |= {each.text: self._heads.spans.describe(each) for each in self._encoder.encode(new)}
+        """Encodes the texts, caching the latest, since a site's templates come again with every sentence."""
+        new = [text for text in dict.fromkeys(texts) if text not in self._cache]
+        self._cache |= {each.text: self._heads.spans.describe(each) for each in self._encoder.encode(new)}
         for text in texts:
-            self._kept[text] = self._kept.pop(text)
-        described = [self._kept[text] for text in texts]
-        self._kept = dict(list(self._kept.items())[-KEPT_TEXTS:])
+            self._cache[text] = self._cache.pop(text)
+        described = [self._cache[text] for text in texts]
+        self._cache = dict(list(self._cache.items())[-KEPT_TEXTS:])
         return described
 
 
@@ -209,11 +205,6 @@ def _shortlist(attempts: Sequence[Attempt]) -> list[Attempt]:
         if sum(each.candidate == attempt.candidate for each in kept) < SHORTLIST_PER_ROUTINE:
             kept.append(attempt)
     return kept[:SHORTLIST]
-
-
-def _may_ask(known: SentenceBatch, is_question: bool) -> list[float]:
-    """A routine that reads an answer may be asked for as a question, even if it was shown with a command."""
-    return [float(known.asks.sigmoid()), *([1.0] if is_question else [])]
 
 
 def _is_given(parameter: Parameter, values: Values) -> bool:

@@ -9,7 +9,7 @@ FEATURES = len(PAIR_LAYERS) * 4 * WIDTH
 
 
 def pair_features(forwards: torch.Tensor, backwards: torch.Tensor) -> torch.Tensor:
-    """Takes what `Encoder.compare` gives for either order. The result is the same if the two are swapped."""
+    """Combines `Encoder.compare`'s output for both orders into features that are the same if the two are swapped."""
     gaps = [(each[:, :, 1:2] - each[:, :, 2:]).abs() for each in (forwards, backwards)]
     return torch.cat([forwards + backwards, gaps[0] + gaps[1]], dim=2).flatten(1)
 

@@ -41,7 +41,7 @@ class SentenceBatch:
 
 @dataclass(frozen=True)
 class Scores:
-    """One row for each slot of each pair."""
+    """The span scorer's output, with one row for each slot of each pair."""
 
     spans: torch.Tensor
     """Log probabilities by first word times the number of words plus last word. The last column is for no value."""
@@ -53,7 +53,7 @@ def _pad(tensors: Sequence[torch.Tensor]) -> torch.Tensor:
     return pad_sequence(list(tensors), batch_first=True)
 
 
-class _BothWays(nn.Module):
+class _BiLSTM(nn.Module):
     """A bidirectional LSTM over padded rows. Packing them would be several times slower on a CPU."""
 
     def __init__(self, inputs: int) -> None:
@@ -76,11 +76,11 @@ class SpanScorer(nn.Module):
         self.register_buffer("basis", torch.zeros(len(WORD_LAYERS), WIDTH, COMPONENTS))
         self.drop, self.drop_words = nn.Dropout(0.25), nn.Dropout1d(0.12)
         self.shrink = nn.Linear(len(WORD_LAYERS) * COMPONENTS, 2 * _SMALL)
-        self.tagger = _BothWays(_SMALL + SHAPES)
+        self.tagger = _BiLSTM(_SMALL + SHAPES)
         self.tag, self.ask = nn.Linear(_HIDDEN, 1), nn.Linear(_HIDDEN, 1)
         self.slot = nn.Linear(TRAITS + 3 * _SMALL, _HIDDEN)
         self.word = nn.Linear(_REGIONS * _LIKENESSES * 2 + 2 * SHAPES + CHOICE_MARKS + 2 * _HIDDEN, _HIDDEN)
-        self.alone, self.together = _BothWays(_HIDDEN), _BothWays(2 * _HIDDEN)
+        self.alone, self.together = _BiLSTM(_HIDDEN), _BiLSTM(2 * _HIDDEN)
         self.edges, self.whole = nn.Linear(_HIDDEN, 4), nn.Linear(2 * _HIDDEN, 2)
 
     def describe(self, encoded: Encoded) -> Words:
@@ -98,7 +98,7 @@ class SpanScorer(nn.Module):
         return SentenceBatch(present, units, hashes, shapes, small, context, self.tag(context)[..., 0], asks)
 
     def score(self, reading: SentenceBatch, pairs: Sequence[tuple[int, Words, Shown]]) -> Scores:
-        """Each pair has a sentence's index in the reading, that sentence, and a template with at least one slot."""
+        """Scores the spans. A pair has a sentence's index in `reading`, that sentence, and a template with slots."""
         slots = [(index, slot) for index, (_, _, shown) in enumerate(pairs) for slot in shown.slots]
         pair_of = torch.tensor([index for index, _ in slots])
         sentence_of_pair = torch.tensor([index for index, _, _ in pairs])

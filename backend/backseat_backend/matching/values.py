@@ -15,7 +15,7 @@ INFLECTED = 75
 
 
 def copy_value(words: Words, span: Span, parameter: Parameter, separates: list[float]) -> str:
-    """`separates` has for each word the logit that it would stand between two items of a list."""
+    """Returns a span's text as a value. `separates` has each word's logit of standing between two list items."""
     text = words.encoded.text
     if parameter.is_list:
         items = [text[slice(*words.characters(run))] for run in _split_list(words, span, separates) or [span]]

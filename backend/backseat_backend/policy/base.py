@@ -27,7 +27,7 @@ class Policy(Protocol):
     actor: Actor
 
     async def begin(self) -> Respond:
-        """Called once for each episode, which keeps the adapter that it began with."""
+        """Starts an episode and returns its responder, which keeps the adapter that it began with."""
 
 
 def is_remote(policy: Policy) -> bool:
@@ -36,7 +36,7 @@ def is_remote(policy: Policy) -> bool:
 
 
 def stored_message(prompt: Prompt) -> dict[str, Any]:
-    """The prompt as a chat message, with its screenshots by name, oldest first."""
+    """Returns the prompt as a chat message, with its screenshots by name, oldest first."""
     content = [{"type": "text", "text": prompt.text}]
     for screenshot in (*prompt.earlier_screenshots, prompt.screenshot):
         if screenshot is not None:

@@ -34,7 +34,7 @@ class Cascade:
 
     @property
     def distrusts_the_model(self) -> bool:
-        """Where a routine was passed over, the task may be its near miss, and a small model would act on a guess."""
+        """Tells whether the model needs approval: a small one would guess at a task that nearly fits a routine."""
         return bool(self.passed_over or self.routine) and getattr(self._policy, "is_small", False)
 
     async def begin(self) -> Respond:
@@ -63,18 +63,13 @@ class Cascade:
         return HandOver(f"{reply.reason} {self.routine.sent}")
 
     async def _ask_the_routine(self, routine: RoutinePolicy, context: Context) -> Reply | Stuck:
-        turned_down = next((turn for turn in reversed(self._transcript.turns) if not turn.remark), None)
+        last = next((turn for turn in reversed(self._transcript.turns) if not turn.remark), None)
         reply = routine.respond(context.observation)
         if isinstance(reply, Stuck):
             return reply
         if self._adviser and (amended := await self._adviser.amend(context, reply, by_routine=True)).calls:
             reply = amended
-        if (
-            turned_down
-            and turned_down.outcome == Outcome.REJECTED
-            and turned_down.routine
-            and turned_down.calls == reply.calls
-        ):
+        if last and last.outcome == Outcome.REJECTED and last.routine and last.calls == reply.calls:
             return Stuck("You turned down the routine's step.", "Do what the user said instead")
         routine.amended_to(reply.calls)
         return reply

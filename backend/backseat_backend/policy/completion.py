@@ -20,7 +20,7 @@ class Completion:
 
 
 class NoCompletion(Exception):
-    """The response is something else altogether, and would be so again."""
+    """The response is no chat completion at all, so a retry would not help."""
 
 
 class BrokenCompletion(Exception):
@@ -73,8 +73,8 @@ class _Call:
     arguments: str = ""
 
 
-def _decode(text: str | bytes | bytearray) -> Any:
-    """None unless it is JSON."""
+def _parse_json(text: str | bytes | bytearray) -> Any:
+    """Returns the parsed JSON, or None if the text is not JSON."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -88,22 +88,22 @@ def _text(content: object) -> str:
     return content if isinstance(content, str) else ""
 
 
-def _whole(text: str) -> str:
+def _join_surrogates(text: str) -> str:
     """Joins the halves of a character that two deltas split, and replaces a half that stayed alone."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _begins_another(call: _Call, delta: _CallDelta, name: str, arguments: str) -> bool:
-    """Some servers give every call the index 0, or none; others repeat the name in every delta."""
+    """Tells whether the delta starts a new call. Servers may omit the index, always give 0, or repeat the name."""
     if not (name and call.name):
         return False
     if delta.id and call.id:
         return delta.id != call.id or (name != call.name and bool(call.arguments))
-    return _decode(call.arguments) is not None and bool(arguments or name != call.name or delta.index is None)
+    return _parse_json(call.arguments) is not None and bool(arguments or name != call.name or delta.index is None)
 
 
 class Assembler:
-    """Tells a stream from plain JSON by its lines, since servers that ignore `stream` mislabel it both ways."""
+    """Builds a `Completion` from bytes. Its lines tell a stream from plain JSON, since servers mislabel both."""
 
     def __init__(self) -> None:
         self.ended = False
@@ -127,7 +127,7 @@ class Assembler:
             self._take_line(line.removeprefix(b"\xef\xbb\xbf").strip())
 
     def finish(self, hide: Callable[[str], str]) -> Completion:
-        """`hide` runs on whole texts, because a secret may come in several deltas."""
+        """Returns the completion. `hide` runs on whole texts, because a secret may come in several deltas."""
         self.feed(b"\n")
         if not self._streamed:
             self._take_plain()
@@ -135,12 +135,13 @@ class Assembler:
             raise BrokenCompletion("the stream ended before the reply did")
         if not self._answered:
             raise NoCompletion("sent no chat completion. Its URL usually ends in /v1")
-        calls = [(hide(_whole(call.name)), hide(_whole(call.arguments))) for call in self._calls]
-        content, reasoning = (hide(_whole("".join(parts))) for parts in (self._content, self._reasoning))
-        return Completion(content, reasoning, calls, self._finish_reason and hide(_whole(self._finish_reason)))
+        calls = [(hide(_join_surrogates(call.name)), hide(_join_surrogates(call.arguments))) for call in self._calls]
+        content, reasoning = (hide(_join_surrogates("".join(parts))) for parts in (self._content, self._reasoning))
+        finish_reason = self._finish_reason and hide(_join_surrogates(self._finish_reason))
+        return Completion(content, reasoning, calls, finish_reason)
 
     def _take_plain(self) -> None:
-        if (whole := _decode(self._body)) is not None:
+        if (whole := _parse_json(self._body)) is not None:
             self._take_chunk(whole)
         elif bytes(self._body.lstrip()[:1]) in (b"{", b":", b""):  # a colon begins a stream's keep-alive comment
             raise BrokenCompletion("the response ended before the reply did")
@@ -148,7 +149,7 @@ class Assembler:
     def _take_line(self, line: bytes) -> None:
         name, _, value = line.partition(b":")
         if name == b"error":  # llama.cpp's own field
-            raise ReportedError(_decode(value) or value.decode(errors="replace"))
+            raise ReportedError(_parse_json(value) or value.decode(errors="replace"))
         if name == b"data" and value.strip():
             self._streamed = True
             self._take_data(value.strip())
@@ -156,11 +157,11 @@ class Assembler:
             raise BrokenCompletion("the stream holds an event that is not JSON")
 
     def _take_data(self, data: bytes) -> None:
-        """An event may span lines, and is taken as soon as it is whole: not every server puts a blank line after it."""
+        """Adds a line to the event, and takes that once it parses: not every server ends it with a blank line."""
         self._event += data
         if self._event == b"[DONE]":
             self.ended, self._event = True, b""
-        elif (chunk := _decode(self._event)) is not None:
+        elif (chunk := _parse_json(self._event)) is not None:
             self._event = b""
             self._take_chunk(chunk)
 
@@ -191,8 +192,9 @@ class Assembler:
         self._reasoning.append(_text(delta.reasoning_content) or _text(delta.reasoning))
         for part in delta.tool_calls or ():
             function = part.function or _Function()
-            name, given = function.name or "", function.arguments
-            arguments = given if isinstance(given, str) else "" if given is None else json.dumps(given)
+            name, arguments = function.name or "", function.arguments
+            if not isinstance(arguments, str):
+                arguments = "" if arguments is None else json.dumps(arguments)
             if whole:
                 self._calls.append(_Call(None, None, name, arguments))
             elif name or arguments or part.id:

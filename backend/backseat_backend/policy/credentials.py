@@ -17,19 +17,19 @@ _SECRET_PARAMETER = re.compile("key|token|secret|sig|pass|auth|code", re.IGNOREC
 
 
 def _spellings(secret: str) -> str:
-    """A pattern for the secret as it is, and with any of its characters escaped for JSON or a URL."""
+    """Returns a pattern for the secret as it is, and with any of its characters escaped for JSON or a URL."""
 
-    def of(character: str) -> str:
+    def pattern_for(character: str) -> str:
         in_url = "".join(f"%{byte:02x}" for byte in character.encode(errors="replace"))
         return rf"(?:\\?{re.escape(character)}|(?i:\\u{ord(character):04x}|{in_url}))"
 
-    return "".join(map(of, secret))
+    return "".join(map(pattern_for, secret))
 
 
 @dataclass(frozen=True)
 class Credentials:
     url: str
-    """Without user, password and query."""
+    """The address without user, password and query, which is safe to show."""
     key_variable: str
     authorization: str = field(repr=False)
     query: dict[str, str] = field(repr=False)
@@ -55,7 +55,7 @@ class Credentials:
 
 
 def read_credentials(endpoint: str, key_variable: str = KEY_VARIABLE) -> Credentials:
-    """A user and password in the address are sent as Basic authentication, in place of the key."""
+    """Splits an endpoint into address and secrets. A user and password in it are sent as Basic auth, not the key."""
     key = os.environ.get(key_variable, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise BackseatError(f"{key_variable} holds a line break or a character that no key has. Copy it again.")

@@ -1,4 +1,4 @@
-"""A model at an OpenAI-compatible endpoint as the policy."""
+"""The policy that asks a model at an OpenAI-compatible endpoint."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""What the default local model takes, known without loading it."""
+"""The download size and memory use of the default local model, known without loading it."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from huggingface_hub import try_to_load_from_cache
 
 DOWNLOAD_GB = 0.5
 MEMORY_GB = 4.0
-"""The backend's copy and the trainer's together."""
+"""The memory for the backend's copy and the trainer's together."""
 
 
 def is_downloaded(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""An episode's side of the lessons: capturing its own, showing them, and applying those of its site."""
+"""Captures an episode's lessons, words them for the panel, and applies its site's lessons to its turns."""
 
 import asyncio
 import logging
@@ -66,7 +66,7 @@ def recalled(transcript: Transcript, context: Context) -> list[Hint]:
 
 
 def _edited(reply: Reply, calls: list[Call], sources: Sequence[str], context: Context) -> Reply:
-    """The model did not sample these calls, so its tokens must get neither the credit nor the blame for them.
+    """Returns the reply with edited calls, and without its tokens, which deserve neither credit nor blame for them.
 
     A turn with hints is trained on as an example once the user allows it.
     """
@@ -82,7 +82,7 @@ class Adviser:
 
     def __init__(self, transcript: Transcript, matcher: Matcher | None) -> None:
         self._transcript, self._matcher = transcript, matcher
-        self._verdicts: dict[tuple[str, str], bool] = {}
+        self._same_job_cache: dict[tuple[str, str], bool] = {}
 
     async def hints(self, context: Context) -> list[Hint]:
         """Returns the lessons for a model's prompt."""
@@ -126,7 +126,7 @@ class Adviser:
         return advice_for(lessons, context, self._same_job, episode.id)
 
     def _same_job(self, task: str, others: Sequence[str]) -> list[bool]:
-        matcher, unknown = self._matcher, [other for other in others if (task, other) not in self._verdicts]
+        matcher, unknown = self._matcher, [other for other in others if (task, other) not in self._same_job_cache]
         if matcher and unknown:
             try:
                 verdicts = matcher.same_job(task, unknown)
@@ -134,5 +134,5 @@ class Adviser:
                 log.warning("Lessons apply only to the wordings that they were taught in: %s", error)
                 self._matcher = None
             else:
-                self._verdicts |= {(task, other): each for other, each in zip(unknown, verdicts, strict=True)}
-        return [self._verdicts.get((task, other), False) for other in others]
+                self._same_job_cache |= {(task, other): each for other, each in zip(unknown, verdicts, strict=True)}
+        return [self._same_job_cache.get((task, other), False) for other in others]

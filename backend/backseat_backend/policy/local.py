@@ -1,4 +1,4 @@
-"""The local model as the policy."""
+"""The policy that samples from the local model."""
 
 from dataclasses import replace
 from functools import partial
@@ -31,7 +31,7 @@ class LocalPolicy:
         return await self.begin_with(serving_adapter(self._store, self._model.revision))
 
     async def begin_with(self, adapter: Published | None, heat: float = 0.0) -> Respond:
-        """`heat` is added to the temperature."""
+        """Starts an episode with this adapter, or with the base model. `heat` is added to the temperature."""
         weights = self._model.read_adapter(adapter.folder if adapter else None)
         if not self._newest or not all(each.equal(self._newest[name]) for name, each in weights.items()):
             self._newest = weights  # otherwise this episode shares the sampler's work with the last
@@ -45,11 +45,11 @@ class LocalPolicy:
         encoded, sampled = await self.sampler.sample(weights, partial(self._encode, context), temperature)
         reply = reply_of(encoded, sampled, version, temperature, self._model.form)
         if reply.calls and reply.calls[-1].name != "done":
-            self.sampler.look_ahead(weights, partial(self._sure_to_come, context, reply.calls))
+            self.sampler.look_ahead(weights, partial(self._next_prefix, context, reply.calls))
         return reply
 
-    def _sure_to_come(self, context: Context, calls: list[Call]) -> list[int]:
-        """The next prompt, as far as it does not depend on what comes of the calls."""
+    def _next_prefix(self, context: Context, calls: list[Call]) -> list[int]:
+        """Returns the prefix of the next prompt's tokens that does not depend on the calls' results."""
         steps = (Step(calls, [feedback] * len(calls), None, context.observation) for feedback in ("a", "b"))
         one, other = (self._encode(replace(context, history=[*context.history, step])).token_ids for step in steps)
         return one[: shared_length(one, other)]

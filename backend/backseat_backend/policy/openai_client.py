@@ -69,7 +69,7 @@ def _messages(request: Request) -> list[Any]:
 
 
 def _root_cause(error: BaseException) -> str:
-    """The client only says "Connection error"; the reason is further down the chain."""
+    """Returns the innermost message of the exception chain, since the client only says "Connection error"."""
     texts = []
     link: BaseException | None = error
     while link:
@@ -106,7 +106,7 @@ class Chat:
             logging.getLogger("httpx2").setLevel(logging.WARNING)  # it would log each address, query and all
 
     async def complete(self, compose: Compose) -> tuple[Request, Completion]:
-        """`compose` is called again with lower abilities whenever the server refuses a part of the request."""
+        """Gets a completion, with retries. If the server refuses a part, `compose` is called with lower abilities."""
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception(lambda error: isinstance(error, Failure) and error.may_pass),
             stop=self._gives_up,
@@ -171,7 +171,7 @@ class Chat:
                 return request, completion
 
     def _remember(self, abilities: Abilities) -> None:
-        """Only once a request has worked without it is a part known to be what the server refused."""
+        """Keeps the abilities of a request that worked. Only then is it known which part the server refused."""
         before, self.abilities = self.abilities, abilities
         if abilities.images < before.images:
             log.warning("%s takes %s.", self.model, "one image at a time" if abilities.images else "no images")
@@ -179,7 +179,7 @@ class Chat:
             log.warning("%s takes no `tools`, so they are described in its prompt.", self.model)
 
     async def _ask(self, request: Request, abilities: Abilities) -> Completion:
-        """One request, within one time limit from connecting to the last byte."""
+        """Makes one request, within one time limit from connecting to the last byte."""
         try:
             async with asyncio.timeout(self._settings.endpoint_timeout):
                 return await self._receive(request, abilities)

@@ -29,7 +29,7 @@ class Abilities:
     """What a server is taken to accept."""
 
     images: int
-    """How many in one request."""
+    """How many images one request may hold."""
     tools: bool
     stream: bool
     limit_name: str = "max_tokens"
@@ -54,7 +54,7 @@ class Failure(Exception):
 
     @property
     def is_unreadable_call(self) -> bool:
-        """Some servers parse the model's calls, and report a bad one as an error."""
+        """Tells whether the server reports that it could not parse the model's tool call."""
         return bool(_UNREADABLE_CALL.search(str(self).lower()))
 
 
@@ -63,7 +63,7 @@ class TimedOut(Failure):
 
 
 def error_text(body: object, depth: int = 3) -> str:
-    """The message in an error's body, without the copy of our request that FastAPI's validation errors hold."""
+    """Returns the message in an error's body, without the copy of our request that FastAPI's errors hold."""
     if isinstance(body, dict) and depth:
         inner = body.get("error") if isinstance(body.get("error"), dict) else None
         message = inner or body.get("message") or body.get("detail") or body.get("msg") or body.get("error")
@@ -76,14 +76,14 @@ def error_text(body: object, depth: int = 3) -> str:
 
 
 def error_status(body: object) -> int | None:
-    """The status that an error inside a 200 response gives itself, if it does."""
+    """Returns the status that an error inside a 200 response gives itself, if it does."""
     error = body.get("error", body) if isinstance(body, dict) else None
     code = error.get("code") if isinstance(error, dict) else None
     return code if isinstance(code, int) and 400 <= code < 600 else None
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """In seconds. A date is counted from the server's own Date, so that a wrong clock here does no harm."""
+    """Returns the seconds to wait. A date counts from the server's own Date, so a wrong clock here does no harm."""
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value := headers.get(name, "").strip()):
             return float(value) / per_second
@@ -95,7 +95,7 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def lowered(abilities: Abilities, failure: Failure, images_sent: int, tools_sent: bool) -> Abilities | None:
-    """What to try next, if the failure refuses a part of the request that we can do without."""
+    """Returns the abilities to try next, if the failure refuses a part of the request that we can do without."""
     text = str(failure).lower()
     if failure.status not in REFUSING_STATUSES or not _REFUSES.search(text) or _OTHER_TROUBLE.search(text):
         return None

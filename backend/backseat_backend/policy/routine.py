@@ -1,4 +1,4 @@
-"""A routine as the policy. It needs no model, checks each next state, and notes each write before it is sent."""
+"""The policy that replays a routine with no model. It checks each next state, and notes each write before sending."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
@@ -42,7 +42,7 @@ class Stuck:
 
 
 class RoutinePolicy:
-    """For one run."""
+    """Proposes the calls of one run of a routine, and keeps that run's record."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class RoutinePolicy:
         *,
         same_ids: bool = False,
     ) -> None:
-        """With `same_ids` it goes to its start page also from a like page of another record."""
+        """Begins the run. With `same_ids` it goes to its start page also from a like page of another record."""
         self._transcript, self._store, self.routine = transcript, transcript.store, routine
         self._progress = Progress(routine.body, values)
         self._has_begun, self._same_ids = False, same_ids
@@ -69,9 +69,8 @@ class RoutinePolicy:
         transcript.visit(routine.body.start)
         with transcript.stored() as is_stored:
             episode_id = transcript.episode.id if is_stored else None
-            self._run = RoutineRun(
-                routine_id=routine.id, episode_id=episode_id, version=routine.version.number, key=key
-            )
+            version = routine.version.number
+            self._run = RoutineRun(routine_id=routine.id, episode_id=episode_id, version=version, key=key)
             self._store.routines.begin_run(self._run)
 
     # Proposing.
@@ -88,7 +87,7 @@ class RoutinePolicy:
         words = describe_step(bind(planned.step, self._progress.values_at(index)))
         return Stuck(f"Step {planned.number} ({words}) failed: {reason}.", "" if is_final else words)
 
-    def _look(self, call: Call | None) -> bool:
+    def _propose_only(self, call: Call | None) -> bool:
         self._proposed = [(call, None)] if call else []
         if call and call.name == "click":
             self._progress.first_page = self._progress.first_page or self._page.url
@@ -117,7 +116,7 @@ class RoutinePolicy:
         if self._is_unknown:
             return self._stuck(index, "the browser was lost while it was being sent", is_final=True)
         if reason := unmet(self._progress.step(index).expects, self._progress.each_values(index), before, page):
-            return None if self._look(self._search.wait()) else self._stuck(index, reason, is_final=True)
+            return None if self._propose_only(self._search.wait()) else self._stuck(index, reason, is_final=True)
         self._written, self._search = None, Search(self._progress.first_page)
         return None
 
@@ -127,7 +126,7 @@ class RoutinePolicy:
             return None
         has_tried = any(turn.routine and turn.outcome in _TRIED for turn in self._transcript.turns)
         if not (self._has_begun or has_tried or progress.join(page, same_ids=self._same_ids)):
-            self._look(GotoUrl(url=fill(self.routine.body.start, progress.values_at(0))))
+            self._propose_only(GotoUrl(url=fill(self.routine.body.start, progress.values_at(0))))
             return None
         self._has_begun = True
         while not progress.is_finished and not self._proposed:
@@ -135,14 +134,14 @@ class RoutinePolicy:
             if (missing := self._add_steps(page)) and not self._proposed and progress.cursor == index:
                 if self._is_needless(index, page):
                     progress.advance(index)
-                elif not self._look(self._search.next_call(missing, page, may_leave=not progress.filled)):
+                elif not self._propose_only(self._search.next_call(missing, page, may_leave=not progress.filled)):
                     return self._stuck(index, missing.reason)
         if not self._proposed:
             return self._finish(page)
         first = self._proposed[0][1]
-        return None if first is None else self._unless_tried_in_vain(first)
+        return None if first is None else self._check_failed_tries(first)
 
-    def _unless_tried_in_vain(self, index: int) -> Stuck | None:
+    def _check_failed_tries(self, index: int) -> Stuck | None:
         turns = self._transcript.turns
         results = zip(turns[-1].results, turns[-1].feedback, strict=True) if turns and turns[-1].routine else ()
         for status, feedback in results:
@@ -202,8 +201,8 @@ class RoutinePolicy:
             reason = wrong_record(body.end_record, values, page)
             answer = Missing(reason) if reason else read(body.answer, values, page)
         if isinstance(answer, str):
-            self._look(Done(response=answer))
-        elif not self._look(self._search.next_call(answer, page, may_leave=True)):
+            self._propose_only(Done(response=answer))
+        elif not self._propose_only(self._search.next_call(answer, page, may_leave=True)):
             return Stuck(f"The answer was not found: {answer.reason}.", "Read the answer off the page")
         return None
 
@@ -212,7 +211,7 @@ class RoutinePolicy:
         gone = (index for call, index in self._proposed if not any(call is each for each in calls))
         self._replaced = [index for index in gone if index is not None]
 
-    # Overseeing the performer.
+    # Overseeing the executor.
 
     def _index_of(self, call: Call) -> int | None:
         return next((index for each, index in self._proposed if each is call), None)
@@ -221,10 +220,10 @@ class RoutinePolicy:
         """Returns the sites to which the call may lead without the user's being asked, or None if they must be."""
         if not any(each is call for each, _ in self._proposed):
             return None
-        is_granted = any(e.version.id == self.routine.version.id and e.is_granted for e in self._stored())
+        is_granted = any(e.version.id == self.routine.version.id and e.is_granted for e in self._load_current())
         return sites_of(self.routine.body) if is_granted or call.name in ("wait", "scroll", "done") else None
 
-    def _stored(self) -> list[Current]:
+    def _load_current(self) -> list[Current]:
         return self._store.routines.all(routine_id=self.routine.id)
 
     async def prepare(self, call: Call, glance: Callable[[], Awaitable[Observation]] | None) -> Call | str:
@@ -277,7 +276,7 @@ class RoutinePolicy:
         return "The routine was repaired. The dashboard can undo that." if self._repair() else ""
 
     def _repair(self) -> bool:
-        """Only with what the user did or allowed, and has not marked as for this once."""
+        """Stores a repaired version, if the user did or allowed each new step and marked none as for this once."""
         turns, episode_id = self._transcript.turns, self._transcript.episode.id
         is_unseen = any(t.actor != Actor.USER and not t.routine and t.outcome == Outcome.UNATTENDED for t in turns)
         if is_unseen or self._transcript.is_private or not self._progress.repairs:
@@ -285,7 +284,7 @@ class RoutinePolicy:
         body = repaired(self.routine.body, self._progress.repairs)
         with self._transcript.stored() as is_stored:
             is_for_once = any(each.keep != Keep.ALWAYS for each in self._store.lessons.all(episode_id))
-            is_current = [each.version.id for each in self._stored()] == [self.routine.version.id]
+            is_current = [each.version.id for each in self._load_current()] == [self.routine.version.id]
             may_learn = self._store.sites.rules().allow("train", self._transcript.episode.sites)
             if body and is_stored and is_current and may_learn and not is_for_once:
                 self._store.routines.revise(self.routine, body, episode_id)

@@ -1,4 +1,4 @@
-"""One thread owns the local model. The turns that wait for it, from any number of browsers, share its passes."""
+"""Batches sampling requests from any number of browsers, on the one thread that owns the local model."""
 
 import asyncio
 import contextlib
@@ -45,7 +45,7 @@ class Sampler:
     async def sample(
         self, weights: Weights, encode: Callable[[], Encoded], heat: float, manner: Manner | None = None
     ) -> tuple[Encoded, Sampled]:
-        """Requests with the very same `weights` share passes, and what has been read."""
+        """Samples one reply. Requests with the very same `weights` object share a batch and the prefix cache."""
         request = _Request(weights, encode, heat, manner)
         with self._lock:
             self._requests.append(request)
@@ -53,7 +53,7 @@ class Sampler:
         return await asyncio.wrap_future(request.answer)
 
     def look_ahead(self, weights: Weights, beginning: Callable[[], Sequence[int]]) -> None:
-        """Reads the beginning of a prompt to come, unless a turn is waiting. If that fails, the turn will say why."""
+        """Prefills the start of a coming prompt, unless a turn is waiting. If that fails, the turn will say why."""
 
         def read() -> None:
             if not self._waiting() and weights is self._in_use:
@@ -81,8 +81,7 @@ class Sampler:
     def _serve(self) -> None:
         while waiting := self._waiting():
             batch = [each for each in waiting if each.weights is waiting[0].weights][: self._at_once]
-            unbegun = next((each for each in batch if each.begun is None), None)
-            if unbegun:
+            if unbegun := next((each for each in batch if each.begun is None), None):
                 self._attempt(partial(self._begin, unbegun), [unbegun], len(batch))
             else:
                 self._attempt(partial(self._advance, batch), batch, len(batch))
@@ -110,7 +109,7 @@ class Sampler:
             each.settle()
 
     def _make_room(self, at_once: int) -> bool:
-        """False if there is nothing more to give up."""
+        """Frees memory by clearing the prefix cache and halving the batch. Returns False if neither was possible."""
         had_read = self._prefills.clear()
         if at_once > 1:
             self._at_once = at_once // 2

@@ -5,7 +5,7 @@ import io
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from PIL import Image
 
@@ -38,7 +38,7 @@ def _trial_page() -> Context:
 
 
 async def try_out(policy: Policy) -> None:
-    """On a made-up page, so that nothing of the user's is sent to a model before it has worked once."""
+    """Tests the policy on a made-up page, so that nothing of the user's is sent before it has worked once."""
     try:
         async with asyncio.timeout(TRIAL_SECONDS):
             reply = await (await policy.begin())(_trial_page())
@@ -50,7 +50,7 @@ async def try_out(policy: Policy) -> None:
 
 
 async def in_background(make: Callable[[], Made]) -> Made:
-    """In a daemon thread, so that Ctrl-C need not wait for a download."""
+    """Runs `make` in a daemon thread, so that Ctrl-C need not wait for a download."""
     made: Future[Made] = Future()
 
     def work() -> None:
@@ -68,7 +68,7 @@ class SwitchablePolicy:
     actor = Actor.POLICY
 
     def __init__(self, settings: Settings, make: Callable[[Settings], Policy]) -> None:
-        """`settings` are without the user's choices."""
+        """Starts loading the model. `settings` are without the user's choices."""
         self._given, self._make = settings, make
         self._settings = with_choices(settings)
         self.name = self._settings.model
@@ -88,8 +88,9 @@ class SwitchablePolicy:
     @property
     def state(self) -> ModelState:
         endpoint = self._settings.endpoint
+        busy: Literal["trying", "loading"] = "trying" if self._is_trying else "loading"
         return ModelState(
-            state="ready" if self.loading.done() else "trying" if self._is_trying else "loading",
+            state="ready" if self.loading.done() else busy,
             name=self.name,
             endpoint=endpoint and read_credentials(endpoint).host,
             problem=self._problem,
@@ -100,7 +101,7 @@ class SwitchablePolicy:
         )
 
     def for_one_task(self) -> Policy:
-        """A task keeps the model that it began with, and with it the rules for what may be sent."""
+        """Returns the policy for a new task, which keeps that model and with it the rules for what may be sent."""
         return self._policy or self
 
     async def begin(self) -> Respond:
@@ -111,7 +112,7 @@ class SwitchablePolicy:
         return await self._policy.begin()
 
     def choose(self, choice: ModelChoice) -> None:
-        """The model in use stays until the new one has passed its trial."""
+        """Switches to another model. The one in use stays until the new one has passed its trial."""
         if self.is_fixed:
             raise BackseatError("The model was set by a flag or a variable. Start Backseat without it to choose here.")
         if self._is_trying:

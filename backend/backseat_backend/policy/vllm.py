@@ -1,4 +1,4 @@
-"""A vLLM server as the sampler of practice.
+"""Samples practice rollouts from a vLLM server.
 
 It is sent the prompt as embeddings. Its own processor would cut the screenshot into other tiles, and the trainer
 would then score the reply under a prompt that it was not sampled with.
@@ -30,9 +30,9 @@ from backseat_shared.store.adapters import Published
 
 KEY_VARIABLE = "VLLM_API_KEY"
 KEPT_ADAPTERS = 4
-"""The newest, and those that groups in flight may still be using."""
+"""How many adapters stay loaded: the newest, and those that groups in flight may still be using."""
 AGREEMENT = 0.25
-"""In nats, for any one token. Half precision stays well inside it; a wrong mask, temperature or adapter does not."""
+"""The largest gap per token, in nats. Half precision stays inside it; a wrong mask, temperature or adapter does not."""
 HOW_TO_SERVE = "docs/practice.md has the command that starts it with the right flags."
 
 
@@ -62,7 +62,7 @@ class VllmSampler:
         return answer
 
     async def begin_with(self, adapter: Published | None) -> Respond:
-        """The server reads the adapter from the same path as we do."""
+        """Starts an episode with the adapter, which the server loads from the same path as we do."""
         if adapter is None:
             return partial(self._respond, self._model.name, None)
         name = f"backseat-{adapter.version}-{adapter.folder.name}"
@@ -78,9 +78,8 @@ class VllmSampler:
     def _encode(self, context: Context) -> tuple[Encoded, str]:
         encoded, buffer = encode(self._model, context, self._settings.prompt_tokens), io.BytesIO()
         prompt = encoded.prompt
-        torch.save(
-            embed(self._model, encoded.token_ids, prompt.screenshot, prompt.earlier_screenshots).float().cpu(), buffer
-        )
+        embeddings = embed(self._model, encoded.token_ids, prompt.screenshot, prompt.earlier_screenshots)
+        torch.save(embeddings.float().cpu(), buffer)
         return encoded, base64.b64encode(buffer.getvalue()).decode()
 
     async def _respond(self, name: str, adapter: Published | None, context: Context) -> Reply:
@@ -114,7 +113,7 @@ class VllmSampler:
 
     @torch.no_grad()
     def _check(self, adapter: Published | None, encoded: Encoded, sampled: Sampled) -> None:
-        """A server with the wrong flags answers all the same, and training on it would go wrong in silence."""
+        """Checks vLLM's log-probabilities against ours. With wrong flags it answers, and would spoil training."""
         self._model.use(self._model.read_adapter(adapter.folder if adapter else None))
         try:
             prepared = prepare(self._model, encoded, sampled.token_ids)

@@ -26,7 +26,7 @@ MAX_OFFERS = 3
 MAX_COMPARED = 60
 """On a site with more routines, the model reads only those that share the most words with the task."""
 Ask = Callable[[Offer, str], Awaitable[Chosen | None]]
-"""Takes a note to show with it. None if the user went on without answering."""
+"""Shows an offer with a note, and returns the user's answer, or None if they went on without answering."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Choice:
     routine: Current
     values: Values
     is_certain: bool = False
-    """It may run without the question."""
+    """It may run without asking the user to confirm it."""
     is_requoted: bool = False
     """It is a known wording only on the face of it, so the model's guesses are offered first."""
     is_sure: bool = False
@@ -48,13 +48,13 @@ class NoChoice:
 
 
 def routines_in(store: Store) -> list[Current]:
-    """Returns those that may run. A newer one with the same sentence on the same site stands in for an older."""
+    """Returns the routines that may run. A newer one with the same sentence and site stands in for an older."""
     catch_up(store)
     oldest_first = reversed(store.routines.usable())
     return [*reversed({(each.row.site, each.body.sentence): each for each in oldest_first}.values())]
 
 
-def _known(task: str, site: str | None, routines: Sequence[Current]) -> list[Choice]:
+def _match_known_wordings(task: str, site: str | None, routines: Sequence[Current]) -> list[Choice]:
     """Returns the routines that have this wording, best first. One from another site is never certain."""
     found = []
     for routine in routines:
@@ -66,12 +66,13 @@ def _known(task: str, site: str | None, routines: Sequence[Current]) -> list[Cho
     return [choice for _, choice in sorted(found, key=lambda pair: pair[0], reverse=True)]
 
 
-def _guessed(task: str, routines: Sequence[Current], matcher: Matcher) -> list[Choice]:
+def _guess_choices(task: str, routines: Sequence[Current], matcher: Matcher) -> list[Choice]:
     if len(routines) > MAX_COMPARED:
-        likeness = {
-            e.id: max(fuzz.token_set_ratio(task, t, processor=str.casefold) for t in e.templates) for e in routines
-        }
-        routines = sorted(routines, key=lambda each: -likeness[each.id])[:MAX_COMPARED]
+
+        def likeness(routine: Current) -> float:
+            return max(fuzz.token_set_ratio(task, each, processor=str.casefold) for each in routine.templates)
+
+        routines = sorted(routines, key=likeness, reverse=True)[:MAX_COMPARED]
     candidates = [Candidate(e.templates, e.body.parameters, e.body.answer is not None) for e in routines]
     try:
         guesses = matcher.guesses(task, candidates) if candidates else []
@@ -87,22 +88,26 @@ async def _candidates(
     """Yields what to offer, best first. `routines` are this site's, and come before another's known wording."""
     if known and not known.is_requoted and known.routine in routines:
         yield known
-    guesses = await asyncio.to_thread(_guessed, task, routines, matcher)
-    for choice in [*guesses, *([known] if known else [])]:
+    guesses = await asyncio.to_thread(_guess_choices, task, routines, matcher)
+    for choice in guesses:
         yield choice
+    if known:
+        yield known
 
 
 def _offer_of(choice: Choice) -> Offer:
     body, parts = choice.routine.body, list[str | Blank]()
     parameters = {each.name: each for each in body.parameters}
     for text, name, _ in parts_of(body.sentence):
-        parts += [text] if text else []
-        parts += [blank_of(parameters[name], choice.values.get(name, ""))] if name else []
+        if text:
+            parts.append(text)
+        if name:
+            parts.append(blank_of(parameters[name], choice.values.get(name, "")))
     return Offer(id=new_id(), sentence=sentence_of(body, choice.values), parts=parts)
 
 
-async def _confirmed(choice: Choice, site: str | None, ask: Ask) -> Choice | bool:
-    """Returns the choice with the user's edits, or else whether they are still answering."""
+async def _confirm_choice(choice: Choice, site: str | None, ask: Ask) -> Choice | bool:
+    """Offers the choice. Returns it with the user's edits, True if they declined, or False if they did not answer."""
     own = choice.routine.row.site
     note = "" if own == site else f"This routine is for another site, and will go to {own}."
     while (answer := await ask(_offer_of(choice), note)) and answer.yes:
@@ -114,7 +119,7 @@ async def _confirmed(choice: Choice, site: str | None, ask: Ask) -> Choice | boo
     return answer is not None
 
 
-def _remember(transcript: Transcript, choice: Choice) -> None:
+def _remember_wording(transcript: Transcript, choice: Choice) -> None:
     template = wording_of(transcript.episode.task, choice.routine.body, choice.values)
     if template and not transcript.is_private:
         with transcript.stored() as is_stored:
@@ -125,14 +130,14 @@ def _remember(transcript: Transcript, choice: Choice) -> None:
 async def choose(
     transcript: Transcript, routines: Sequence[Current], site: str | None, matcher: Matcher, ask: Ask | None
 ) -> Choice | NoChoice:
-    """Without `ask`, nobody is there."""
+    """Picks the routine for the task, and its values. `ask` is None if nobody is there to confirm a guess."""
     task, here = transcript.episode.task, [each for each in routines if each.row.site == site]
-    known = await asyncio.to_thread(_known, task, site, routines)
+    known = await asyncio.to_thread(_match_known_wordings, task, site, routines)
     if known and known[0].is_certain:
         return Choice(known[0].routine, checked_values(known[0].routine.body, known[0].values))
     if ask is None:
         readers = [] if known or all(each.body.writes for each in here) else here
-        for guess in (await asyncio.to_thread(_guessed, task, readers, matcher))[:1]:
+        for guess in (await asyncio.to_thread(_guess_choices, task, readers, matcher))[:1]:
             if guess.is_sure and not guess.routine.body.writes and {*guess.values} == {*guess.routine.body.examples}:
                 return guess
         if known and known[0].routine in here:
@@ -144,9 +149,9 @@ async def choose(
         if (choice.routine.id, choice.values) in offered:
             continue
         offered.append((choice.routine.id, choice.values))
-        answer = await _confirmed(choice, site, ask)
+        answer = await _confirm_choice(choice, site, ask)
         if isinstance(answer, Choice):
-            _remember(transcript, answer)
+            _remember_wording(transcript, answer)
             return answer
         if not answer or len(offered) == MAX_OFFERS:
             break

@@ -9,10 +9,8 @@ _TEXTS = ("message", "passage", "option", "url", "text", "file", "question", "re
 
 
 def _name_of(element: Description) -> str:
-    return (
-        readable(element.label or (element.row and element.row.cell) or element.hint or element.near or element.field)
-        or element.role
-    )
+    cell = element.row.cell if element.row else ""
+    return readable(element.label or cell or element.hint or element.near or element.field) or element.role
 
 
 def describe_step(step: Step) -> str:

@@ -77,7 +77,7 @@ def _with_examples(template: str, examples: Values) -> str:
 
 
 def _check_address(template: str, where: str) -> None:
-    """The site must be written out, since the routine's sites decide where it may act unasked."""
+    """Refuses an address whose site is not written out, since a routine's sites decide where it may act unasked."""
     if (site := site_of(template)) is None:
         raise BackseatError(f"{where} has an address that is not http or https")
     if site != site_of(_with_examples(template, {})):
@@ -96,7 +96,7 @@ def _check_step(step: Step, routine: Routine, known: Collection[str], where: str
         _check_address(address, where)
 
 
-def _check(entry: Entry) -> None:
+def _check_entry(entry: Entry) -> None:
     routine, names = entry.routine, [each.name for each in entry.routine.parameters]
     if twice := [name for name in names if names.count(name) > 1]:
         raise BackseatError(f"two parameters are named {twice[0]}")
@@ -128,7 +128,7 @@ def read_entries(path: Path) -> list[Entry]:
         raise BackseatError(f"{foreign}: {summarise(error)[:600]}.") from error
     for number, entry in enumerate(entries, start=1):
         try:
-            _check(entry)
+            _check_entry(entry)
         except BackseatError as error:
             raise BackseatError(f"{path}, routine {number}: {error}. Nothing was imported.") from error
     return entries

@@ -53,26 +53,21 @@ def summaries(store: Store, routines: Sequence[Current]) -> list[dict[str, Any]]
 
 
 def routines_on(store: Store, site: str | None) -> list[Current]:
-    """Returns those that begin on the site or on a subdomain, or all."""
+    """Returns the routines that begin on the site or on a subdomain, or all of them if there is no site."""
     return [each for each in store.routines.all() if site is None or covers(site, each.row.site)]
 
 
 def details(store: Store, routine: Current) -> dict[str, Any]:
     body, (summary,) = routine.body, summaries(store, [routine])
-    runs = store.routines.runs(routine.id, limit=RUNS_SHOWN)
+    runs = [
+        {"started": run.started_at.isoformat(), "state": run.state, "version": run.version, "episode": run.episode_id}
+        for run in store.routines.runs(routine.id, limit=RUNS_SHOWN)
+    ]
     return summary | {
         "start": readable(body.start),
         "sites": sorted(sites_of(body)),
         "steps": [{"text": describe_step(step), "writes": step.writes} for step in body.steps],
         "answers": body.answer is not None,
         "wordings": [*map(readable, routine.templates[1:])],
-        "runs": [
-            {
-                "started": run.started_at.isoformat(),
-                "state": run.state,
-                "version": run.version,
-                "episode": run.episode_id,
-            }
-            for run in runs
-        ],
+        "runs": runs,
     }

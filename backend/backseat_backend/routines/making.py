@@ -13,16 +13,7 @@ from backseat_shared.routines.page import Page
 from backseat_shared.routines.routine import Routine
 from backseat_shared.routines.templates import readable
 from backseat_shared.store.store import Store
-from backseat_shared.tables import (
-    BROWSER_AGENT,
-    Episode,
-    EpisodeStatus,
-    Event,
-    Signal,
-    StoredRoutine,
-    Turn,
-    of_agent,
-)
+from backseat_shared.tables import BROWSER_AGENT, Episode, EpisodeStatus, Event, Signal, StoredRoutine, Turn, of_agent
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +23,8 @@ SWITCHED_OFF = "Nothing is learned here: this site is blocked, or has storing or
 def moves_of(turns: Sequence[Turn], events: Sequence[Event]) -> list[Move]:
     wanted = {each for turn in turns for each in turn.events}
     acted = {e.id: Acted.model_validate(e.payload) for e in events if e.id in wanted and e.payload["type"] == "acted"}
-    done = [
-        Done(e.calls, e.feedback, e.observation, e.next_observation, e.events, e.statuses) for e in turns if e.feedback
-    ]
+    ran = [turn for turn in turns if turn.feedback]
+    done = [Done(e.calls, e.feedback, e.observation, e.next_observation, e.events, e.statuses) for e in ran]
     return moves_in(done, acted)
 
 
@@ -50,7 +40,7 @@ def _compile(episode: Episode, turns: Sequence[Turn], events: Sequence[Event]) -
 
 
 def _is_wanted(episode: Episode, events: Sequence[Event]) -> bool:
-    """A model's own `done` makes none, and a routine that ran to its end needs no twin."""
+    """Tells whether the episode should make a routine. A model's own `done` does not, nor does a routine's run."""
     if episode.status == EpisodeStatus.RUNNING or episode.checked or episode.revisits or episode.session:
         return False
     if episode.taught:
@@ -59,13 +49,8 @@ def _is_wanted(episode: Episode, events: Sequence[Event]) -> bool:
     return thumbs[-1] if thumbs else episode.saved
 
 
-def _made_of(store: Store, episode_id: str) -> Sequence[str]:
-    with store.session() as session:
-        return session.exec(select(StoredRoutine.id).where(StoredRoutine.episode_id == episode_id)).all()
-
-
 def derive(store: Store, episode_id: str, *, explain: bool = False) -> str:
-    """Makes the episode's routine, once, or takes it back with the user's thumb. `explain` asks what came of it."""
+    """Makes the episode's routine, once, or deletes it after a thumb down. `explain` always returns the outcome."""
     episode = store.episode(episode_id)
     if episode is None or not store.sites.rules().allow("train", episode.sites):
         return SWITCHED_OFF
@@ -84,7 +69,8 @@ def derive(store: Store, episode_id: str, *, explain: bool = False) -> str:
         outcome = f"No routine was made, because of an internal error: {error!r}"
     with store.holding(episode_id) as stored:
         if stored and stored.compiled != is_wanted:
-            made = _made_of(store, episode_id)
+            with store.session() as session:
+                made = session.exec(select(StoredRoutine.id).where(StoredRoutine.episode_id == episode_id)).all()
             if not is_wanted:  # one that the user has edited or repaired since is theirs to delete
                 store.routines.delete(*(each for each in made if len(store.routines.versions(each)) == 1))
             elif routine and not made:

@@ -16,12 +16,12 @@ from backseat_shared.routines.templates import slots_in
 
 
 class Progress:
-    """An index counts in the plan, which has a list's steps once for each item."""
+    """Tracks a run's place in its plan. An index counts in the plan, which has a list's steps once for each item."""
 
     def __init__(self, routine: Routine, values: Values) -> None:
         self.routine, self.plan = routine, unroll(routine, values)
         self.values = dict(values)
-        """With those that have been read off pages."""
+        """The parameters' values, and those that have been read off pages."""
         self._unread = {name: "\ufffd" for step in routine.steps for name in step.reads}
         self.cursor = 0
         self.settled: set[int] = set()
@@ -142,7 +142,7 @@ class Progress:
                 return index, False
         return None
 
-    def _repair(self, moves: Sequence[Move], before: int, replaces: Sequence[int] = ()) -> None:
+    def _note_repair(self, moves: Sequence[Move], before: int, replaces: Sequence[int] = ()) -> None:
         number = self.plan[before].number if before < len(self.plan) else len(self.routine.steps) + 1
         self.repairs.append(Repair([*moves], self.values_at(before), number, [self.plan[at].number for at in replaces]))
 
@@ -161,14 +161,18 @@ class Progress:
                 continue
             index, is_same = found or (pending[-1], False)
             if is_filling(self.step(index)) and not self.step(index).writes:
-                self._repair(extra, self.cursor)
+                self._note_repair(extra, self.cursor)
                 if not is_same:
-                    self._repair([move], index, [index])
+                    self._note_repair([move], index, [index])
                 self.settle([index])
             else:
                 passed = [at for at in pending if at < index]
-                self._repair([*extra, *([] if is_same else [move])], index, [*passed, *([] if is_same else [index])])
-                written += [(index, move.before)] * self.step(index).writes
+                if is_same:
+                    self._note_repair(extra, index, passed)
+                else:
+                    self._note_repair([*extra, move], index, [*passed, index])
+                if self.step(index).writes:
+                    written.append((index, move.before))
                 self.advance(index)
             extra = []
         if extra and not self.is_finished:
@@ -184,22 +188,24 @@ class Progress:
         return bool(own and other and (own.name == other.name or (own.group is not None and own.group == other.group)))
 
     def _go_on_after(self, moves: Sequence[Move], page: Page) -> None:
-        """Takes the moves for the steps that do not fit, as far as a later step does. No value may be passed over."""
+        """Lets the moves replace the steps before the first that fits the page. No value may be passed over."""
         pending = self.pending()
         said = " ".join(f"{each.call.model_dump()} {each.element.name if each.element else ''}" for each in moves)
         if self.has_values(pending[0]) and self.step(pending[0]).element is None:
-            return self._repair(moves, self.cursor)
+            self._note_repair(moves, self.cursor)
+            return
         for at, index in enumerate(pending):
             if self._fits(index, page):
-                self._repair(moves, index, pending[:at])
+                self._note_repair(moves, index, pending[:at])
                 self.cursor = index
-                return None
+                return
             step, values = self.step(index), self.values_at(index)
             typed = [values[name] for name in slots_in(step.call) if name in values]
             if step.reads or not all(shows(said, each) for each in typed):
                 break
             is_last = index == len(self.plan) - 1
             if is_last and not step.writes and looks_as_expected(step.expects, values, page):
-                self._repair(moves, index, pending)
-                return self.advance(index)
-        return self._repair(moves, self.cursor)
+                self._note_repair(moves, index, pending)
+                self.advance(index)
+                return
+        self._note_repair(moves, self.cursor)

@@ -1,4 +1,4 @@
-"""A routine that the user asks for by its form or from the command line, with values in place of a sentence."""
+"""Checks and words a request for a routine that gives values, by form or command line, in place of a sentence."""
 
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.messages import MAX_SENTENCE, Blank
@@ -44,7 +44,8 @@ def sentence_of(routine: Routine, values: Values) -> str:
     def spoken(parameter: Parameter) -> str:
         value = values.get(parameter.name) or "…"
         *first, last = value.split("\n") if parameter.is_list else [value]
-        return f"{', '.join(first)}{f' {routine.joiner}' if routine.joiner else ','} {last}" if first else last
+        joiner = f" {routine.joiner}" if routine.joiner else ","
+        return f"{', '.join(first)}{joiner} {last}" if first else last
 
     return fill(routine.sentence, {each.name: spoken(each) for each in routine.parameters})
 

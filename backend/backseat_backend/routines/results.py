@@ -1,4 +1,4 @@
-"""What came of a row, as the store tells it, and the results as a CSV table."""
+"""Reads each row's result from the store, and writes the results as a CSV table."""
 
 import csv
 import io
@@ -57,7 +57,7 @@ def earlier_result(store: Store, routine_id: str, key: str) -> Result | None:
     return Result(status=STATUS_OF[run.ending], reason=reason, episode=run.episode_id, earlier=True)
 
 
-def _as_text(cell: str) -> str:
+def _escape_formula(cell: str) -> str:
     """Puts an apostrophe before what a spreadsheet would run as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
@@ -72,13 +72,14 @@ def results_table(rows: Sequence[Row], results: Sequence[Result]) -> str:
     table = csv.writer(text)
     table.writerow([unused("line"), *names, *map(unused, ("status", "answer", "reason"))])
     for row, result in zip(rows, results, strict=True):
-        table.writerow([row.line, *map(_as_text, [*row.values.values(), result.status, result.answer, result.reason])])
+        cells = [*row.values.values(), result.status, result.answer, result.reason]
+        table.writerow([row.line, *map(_escape_formula, cells)])
     return text.getvalue()
 
 
 def sent_by(run: RoutineRun) -> str:
     """Says what a run that did not reach its end has written."""
     numbers = ", ".join(f"{n} ({count} times)" if count > 1 else str(n) for n, count in Counter(run.sent).items())
-    sent = f"Already sent: step {numbers}." if run.sent else "" if run.sending else "Nothing was sent."
+    sent = f"Already sent: step {numbers}." if run.sent else ""
     unknown = f"Whether step {run.sending} was sent is unknown: look before you do it again." if run.sending else ""
-    return " ".join(filter(None, [sent, unknown]))
+    return f"{sent} {unknown}".strip() or "Nothing was sent."

@@ -11,13 +11,14 @@ _HARMFUL = ("it may pay", "it may delete")
 
 
 def _hit(element: Description | None, label: str | None = None) -> Hit:
-    """Stands in for what the extension would report. A value is left out: a mail's subject is no harm."""
+    """Builds the hit that the extension would report. Values are left out: a mail's subject is no harm."""
     own = element or Description(role="body", label="")
-    name = fill(own.label, dict.fromkeys(names_in(own.label), "item")) or "item" if label is None else label
+    if label is None:
+        label = fill(own.label, dict.fromkeys(names_in(own.label), "item")) or "item"
     method, _, action = own.form.partition(" ")
-    form = Form(method=method, action=action, submit=name, takes_card=False) if own.form else None
+    form = Form(method=method, action=action, submit=label, takes_card=False) if own.form else None
     marks = {"hints": f"{own.id} {own.classes} {own.hint}", "context": "", "language": "", "likeness": ""}
-    return Hit(role=own.role, name=name, url="", href=own.href or None, field=None, form=form, **marks)
+    return Hit(role=own.role, name=label, url="", href=own.href or None, field=None, form=form, **marks)
 
 
 def _risk(step: Step, label: str | None = None) -> str:
@@ -25,7 +26,7 @@ def _risk(step: Step, label: str | None = None) -> str:
 
 
 def _needs_grant(step: Step) -> bool:
-    """A step that was seen to write needs one, unless it is known to be harmless or only saves what was typed."""
+    """Tells whether a writing step needs a grant. It does unless it is harmless, or only saves what was typed."""
     hit = _hit(step.element)
     if _risk(step):
         return True
@@ -40,10 +41,10 @@ def irreversible_steps(routine: Routine) -> list[int]:
 
 
 def may_harm(step: Step) -> bool:
-    """Its words say that it pays or deletes. A link can do that without a request that counts as a write."""
+    """Tells whether a click's words say that it pays or deletes. A link can do that without a writing request."""
     return step.call.name == "click" and _risk(step).startswith(_HARMFUL)
 
 
 def has_turned_harmful(step: Step, label: str) -> bool:
-    """The control that is taken for the step's own, under another label, now says that it pays or deletes."""
+    """Tells whether the step's control, found under this other label, now says that it pays or deletes."""
     return _risk(step, label).startswith(_HARMFUL) and _risk(step, label) != _risk(step)

@@ -29,7 +29,7 @@ class Row:
     values: dict[str, str]
     key: str
     line: int | None = None
-    """None if the values came from flags alone."""
+    """Its line in the file, or None if the values came from flags alone."""
 
 
 def _plain(heading: str) -> str:
@@ -37,7 +37,7 @@ def _plain(heading: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", heading).casefold()))
 
 
-def _match(parameters: Sequence[Parameter], headings: Collection[str]) -> dict[str, list[str]]:
+def _match_headings(parameters: Sequence[Parameter], headings: Collection[str]) -> dict[str, list[str]]:
     """Returns the headings that give each parameter: by its name, or else by a label that no other one has."""
     taken = Counter(each for parameter in parameters for each in {_plain(parameter.name), _plain(parameter.label)})
     found = {}
@@ -62,11 +62,10 @@ def read_flags(routine: Routine, flags: Sequence[str]) -> dict[str, str]:
         if not equals:
             raise BackseatError(f"--set takes NAME=VALUE, not {typed[:80]!r}.")
         named = [each for each in routine.parameters if each.name == typed]
-        named += [each for each in routine.parameters if each.name in _match(routine.parameters, [typed])]
+        named += [each for each in routine.parameters if each.name in _match_headings(routine.parameters, [typed])]
         if not named:
-            raise BackseatError(
-                f"The routine has no parameter {typed[:80]}. It has: {', '.join(routine.examples) or 'none'}."
-            )
+            names = ", ".join(routine.examples) or "none"
+            raise BackseatError(f"The routine has no parameter {typed[:80]}. It has: {names}.")
         if (name := named[0].name) in values and not named[0].is_list:
             raise BackseatError(f"--set gives {name} twice, and it is not a list.")
         values[name] = f"{values[name]}\n{value}" if name in values else value
@@ -94,7 +93,7 @@ def _check_spellings(routine: Routine, values: Values, spellings: Collection[tup
 
 
 def single_row(routine: Routine, given: Values) -> Row:
-    """Returns a job that is new each time, and so is never skipped."""
+    """Returns the one row of a run without a file. Its key is new each time, so it is never skipped."""
     if missing := [name for name in routine.examples if name not in given]:
         raise BackseatError(f"Give {' '.join(f'--set {name}=VALUE' for name in missing)}, or a file with --csv.")
     _check_spellings(routine, values := checked_values(routine, given), _spellings_in(routine))
@@ -102,7 +101,7 @@ def single_row(routine: Routine, given: Values) -> Row:
 
 
 def _missing_columns(path: Path, routine: Routine, needed: Sequence[str], headings: Collection[str]) -> BackseatError:
-    missing = [name for name in needed if name not in _match(routine.parameters, headings)]
+    missing = [name for name in needed if name not in _match_headings(routine.parameters, headings)]
     found = ", ".join(each[:40] for each in [*filter(None, headings)][:_COLUMNS_NAMED])
     return BackseatError(
         f"{path} has no column for {', '.join(missing)}. Needed: {', '.join(needed)}. Found: {found or 'none'}. "
@@ -114,7 +113,7 @@ def _records(path: Path, routine: Routine, needed: Sequence[str]) -> list[tuple[
     tried: list[Collection[str]] = []
 
     def count_needed(headings: Collection[str]) -> int:
-        return len({*needed} & {*_match(routine.parameters, headings)})
+        return len({*needed} & {*_match_headings(routine.parameters, headings)})
 
     def is_header(headings: Collection[str]) -> bool:
         tried.append(headings)
@@ -141,7 +140,7 @@ def _text_of(cell: object, parameter: Parameter) -> str:
 
 
 def _values_in(record: Mapping[str, object], routine: Routine, given: Values) -> dict[str, str]:
-    values, columns = {**given}, _match(routine.parameters, record)
+    values, columns = {**given}, _match_headings(routine.parameters, record)
     for parameter in routine.parameters:
         headings = columns.get(parameter.name, [])
         if headings and parameter.name in given:

@@ -11,7 +11,7 @@ _LAST_SCROLL = 20
 
 
 class Search:
-    """For one step."""
+    """Chooses the calls that look for one step's control, and remembers which it has tried."""
 
     def __init__(self, first_page: str | None = None) -> None:
         """`first_page` is where to begin, if an earlier item's row has led further into the list."""
@@ -24,7 +24,7 @@ class Search:
     def wait(self) -> Call | None:
         return Wait(seconds=self._waits.pop(0)) if self._waits else None
 
-    def _further(self, page: Page, may_leave: bool) -> Call | None:
+    def _page_or_scroll(self, page: Page, may_leave: bool) -> Call | None:
         seen, content = page.observation, hash(tuple(page.cells.values()))
         first, self._first_page = self._first_page, None
         if may_leave and first and first != page.url:
@@ -35,17 +35,14 @@ class Search:
             return Click(target=pager.name)
         # A list may hold only the rows near the view, or load more at its end. One that does neither is left at once.
         is_still = content in self._scrolled and not seen.omitted_elements
-        if (
-            seen.screens_below > 0
-            and len(self._scrolled) < MAX_SCROLLS
-            and self._scrolled.count(content) < 2 + 40 * (not is_still)
-        ):
+        may_scroll = len(self._scrolled) < MAX_SCROLLS and (not is_still or self._scrolled.count(content) < 2)
+        if seen.screens_below > 0 and may_scroll:
             self._scrolled.append(content)
             return Scroll(amount=_LAST_SCROLL if is_still else 0.9)
         return None
 
     def _nudge(self, page: Page) -> Call | None:
-        """A control under a bar that sticks to the window's edge is not listed, and nor is one behind a pop-up."""
+        """Returns a small scroll or an Escape: a control under a sticky bar or behind a pop-up is not listed."""
         seen = page.observation
         has_popup = any("[dialog]" in page.selector(node) or page.tag(node) == "dialog" for node in page.nodes)
         ways: dict[str, Call | None] = {
@@ -59,7 +56,7 @@ class Search:
         return None
 
     def next_call(self, missing: Missing, page: Page, *, may_leave: bool) -> Call | None:
-        """`may_leave` is false once fields of this page are filled, which another page of the list would lose."""
+        """Returns the next call to try. `may_leave` is false once fields are filled, which paging would lose."""
         if page.observation.dialog:
             return None
-        return (missing.wants_row and self._further(page, may_leave)) or self._nudge(page) or self.wait()
+        return (missing.wants_row and self._page_or_scroll(page, may_leave)) or self._nudge(page) or self.wait()

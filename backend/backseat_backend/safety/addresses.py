@@ -13,7 +13,7 @@ _RECORD_ID = re.compile(r"\d+|(?=.*\d)[\w-]{16,}|(?=.*\d)[0-9a-f]{7,}")
 
 
 def _split(url: str) -> SplitResult:
-    """A single-page application keeps its path and its query in the fragment."""
+    """Splits an address, or its fragment where a single-page application keeps its path and query there."""
     try:
         parts = urlsplit(url)
         return urlsplit(parts.fragment.lstrip("!")) if parts.fragment.startswith(("/", "!/")) else parts
@@ -36,7 +36,7 @@ def ends_in_id(url: str) -> bool:
 
 
 def may_change_data(url: str, label: str = "") -> bool:
-    """`label` is that of the link, in plain lower-case words."""
+    """Tells whether opening the address may change data. `label` is the link's, in plain lower-case words."""
     parts = _split(url)
     query, segments = parse_qsl(parts.query.lower(), keep_blank_values=True), _segments(parts)
     if commands_in(parts.query) or any(_TOKEN_KEYS.fullmatch(key) for key, _ in query):

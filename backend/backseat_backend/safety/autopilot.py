@@ -21,23 +21,26 @@ NAMED_BY_ROW = ("link", "checkbox", "radio", "textbox")
 @dataclass(frozen=True)
 class Concern:
     warning: str = ""
-    """Empty if the step is merely not covered by anything that the user has granted."""
+    """What the user is told. Empty if the step is merely not covered by anything that they have granted."""
     permit: Permitting | None = None
     """How the user's answer may let autopilot take such steps from now on."""
 
 
 def _destinations(call: Call, hits: Sequence[Hit]) -> set[str]:
-    """The sites that the call would open or send to, and those of the frames that it acts in."""
+    """Returns the sites that the call would open or send to, and those of the frames that it acts in."""
     urls = [call.url] if call.name == "goto_url" else []
+    follows = call.name in ("click", "press_keys")
     for hit in hits:
-        follows = call.name in ("click", "press_keys")
-        sends = follows and hit.form and (hit.role == "button" or call.name == "press_keys")
-        urls += [hit.url, (follows and hit.href) or "", hit.form.action if hit.form and sends else ""]
+        urls.append(hit.url)
+        if follows and hit.href:
+            urls.append(hit.href)
+        if follows and hit.form and (hit.role == "button" or call.name == "press_keys"):
+            urls.append(hit.form.action)
     return set(filter(None, map(site_of, urls)))
 
 
 class Autopilot:
-    """For one task. Grants and permits are read afresh for each call, so that withdrawing one counts at once."""
+    """Decides which of one task's calls run unasked. It rereads grants and permits, so a withdrawal counts at once."""
 
     def __init__(self, sites: Sites, profile: str) -> None:
         self._sites, self._profile = sites, profile
@@ -56,7 +59,7 @@ class Autopilot:
         return site_of(observation.url) in self._granted() or bool(self._alike)
 
     def allow_alike(self, call: Call, hits: Sequence[Hit], observation: Observation, *, exactly: bool = False) -> None:
-        """For the rest of the task. With `exactly`, it covers no more than a permit would."""
+        """Allows like steps for the rest of the task. With `exactly`, it covers no more than a permit would."""
         likeness = likeness_of(call, hits, observation, is_lasting=exactly)
         self._alike.setdefault(likeness, set()).update(_destinations(call, hits))
         if (site := site_of(observation.url)) in self._granted():
@@ -80,16 +83,16 @@ class Autopilot:
         return next((self._alike[each] for each in likenesses if each in self._alike), None)
 
     def fence(self, call: Call, hits: Sequence[Hit], observation: Observation) -> set[str]:
-        """The sites to which the call may lead without the user's being asked."""
+        """Returns the sites to which the call may lead without the user's being asked."""
         granted = self._granted()
         return {*granted, *(self._alike_to(call, hits, observation) or ()), *filter(None, [site_of(observation.url)])}
 
     def was_fenced(self, call: Call) -> None:
-        """Only running it showed that it leaves the site. If the agent tries it again, the user decides."""
+        """Notes a call that turned out to leave the site. If the agent tries it again, the user decides."""
         self._fenced.append(call)
 
     def concern(self, call: Call, hits: Sequence[Hit], observation: Observation) -> Concern | None:
-        """None if the call may run without asking."""
+        """Returns why the user must be asked about the call, or None if it may run without asking."""
         if call.name in LOOKING:
             return None
         site, granted = site_of(observation.url) or "", self._granted()

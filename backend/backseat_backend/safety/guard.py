@@ -12,7 +12,7 @@ WAYS_OUT = ("go_back", "goto_url", "switch_tab", "close_tab", "new_tab", "wait",
 
 
 def aimed_at(target: str | None, point: list[float] | None, observation: Observation) -> list[Element]:
-    """The listed element with that name, or else all those under that point."""
+    """Returns the listed element with that name, or else all those under that point."""
     if target is not None or point is None:
         return [element for element in observation.elements if element.name == target]
     x, y = point[0] / 1000 * observation.viewport.width, point[1] / 1000 * observation.viewport.height
@@ -33,12 +33,12 @@ class Guard:
         return cls(frozenset(filter(None, map(site_of, urls))))
 
     def landed_on(self, url: str) -> "Guard":
-        """The first address may redirect, and the user means the site where it lands."""
+        """Returns a guard that also allows the site where the first address landed, since that may redirect."""
         site = site_of(url)
         return self if self.unattended_on is None or site is None else Guard(self.unattended_on | {site})
 
     def refusal(self, call: Call, observation: Observation, blocked: Collection[str] = ()) -> str | None:
-        """Why the call must not run. The extension also fences the tab, which catches scripts and redirects."""
+        """Returns why the call must not run. The extension also fences the tab, against scripts and redirects."""
         if call.name == "goto_url" and site_of(call.url) is None:
             return "only http and https addresses can be opened"
         urls = [] if call.name in WAYS_OUT else [observation.url]

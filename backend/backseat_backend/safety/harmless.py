@@ -27,7 +27,7 @@ def leads_to_page(hit: Hit) -> bool:
 
 
 def address_doubt(hit: Hit) -> str | None:
-    """Of a link's address alone."""
+    """Returns a doubt if the link's address alone suggests that opening it changes data."""
     return _BY_GET if may_change_data(hit.href or "", plain_words(hit.name)) else None
 
 
@@ -36,7 +36,7 @@ def is_worded_as_act(hit: Hit) -> bool:
 
 
 def _only_looks(hit: Hit) -> bool:
-    """Its whole label is one that only shows or hides something."""
+    """Tells whether the control's whole label is one that only shows or hides something."""
     label = plain_words(hit.name).removesuffix(" icon").strip(" .…<>«»←→\u2039\u203a")
     if hit.context and words.BACKS_OUT.fullmatch(label):
         # "Cancel" may be the very thing that a dialog asks about.
@@ -46,7 +46,7 @@ def _only_looks(hit: Hit) -> bool:
 
 
 def _form_doubt(form: Form) -> str | None:
-    """A form that a script sends has the method GET too, so that says little by itself."""
+    """Returns a doubt unless the form is a search or routine. GET says little: a form that a script sends has it."""
     label = plain_words(form.submit.partition(" | ")[0])
     if commands_in(form.commands) and not words.ROUTINE_FORMS.fullmatch(label):
         return _UNKNOWN
@@ -102,12 +102,15 @@ def _press_doubt(hit: Hit) -> str | None:
 
 
 def _keys_doubt(call: PressKeys, hit: Hit) -> str | None:
-    """`risk_of` has already objected to shortcuts, and to keys that follow a move of the focus."""
+    """Returns a doubt about key presses. `risk_of` has already objected to shortcuts and keys after a focus move."""
     has_left = False
     for key in keys_of(call):
         doubt = None
         if _STEPPING_KEYS.fullmatch(key):
-            doubt = _UNKNOWN if has_left else _choice_doubt(hit) if hit.role in _CHOICES else None
+            if has_left:
+                doubt = _UNKNOWN
+            elif hit.role in _CHOICES:
+                doubt = _choice_doubt(hit)
         elif key in ("enter", "return") and hit.form and (hit.field != "search" or hit.form.method != "get"):
             doubt = _form_doubt(hit.form)
         elif not MOVING_KEYS.fullmatch(key):
@@ -124,8 +127,7 @@ def doubt_of(call: Call, hits: Sequence[Hit], observation: Observation) -> str |
         return risk
     match call.name:
         case "click":
-            is_slide = hits[0].role == "slider"
-            return _choice_doubt(hits[0]) if is_slide else _press_doubt(hits[0])
+            return _choice_doubt(hits[0]) if hits[0].role == "slider" else _press_doubt(hits[0])
         case "press_keys":
             return _keys_doubt(call, hits[0])
         case "write":

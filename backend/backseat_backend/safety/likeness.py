@@ -28,9 +28,8 @@ def _without_record(text: str, row: Sequence[str] = ()) -> str:
 def _is_named_by_row(hit: Hit, is_lasting: bool) -> bool:
     """Whether its label is the name of a record, so that only its place and its address say what it does."""
     if hit.href:
-        return leads_to_page(hit) and not (
-            hit.has_twin or hit.looks_like_button or hit.form or is_worded_as_act(hit) or address_doubt(hit)
-        )
+        is_action = hit.has_twin or hit.looks_like_button or hit.form or is_worded_as_act(hit) or address_doubt(hit)
+        return leads_to_page(hit) and not is_action
     if hit.likeness.startswith(("tr<", "article<")):
         return True
     is_in_list = "<tr<" in hit.likeness or "<li<" in hit.likeness
@@ -44,19 +43,17 @@ def _describe_hit(hit: Hit, is_lasting: bool) -> list[object]:
     address = shape_of(hit.href) if hit.href and leads_to_page(hit) else ""
     if not is_lasting and not label:
         address = ""  # the records of one list may be named in their addresses
-    form = hit.form and (
-        hit.form.method,
-        shape_of(hit.form.action),
-        hit.form.commands,
-        _without_record(hit.form.submit.partition(" | ")[0], hit.row),
-    )
+    form = None
+    if hit.form:
+        submit = _without_record(hit.form.submit.partition(" | ")[0], hit.row)
+        form = hit.form.method, shape_of(hit.form.action), hit.form.commands, submit
     hints = _without_record(plain_words(hit.hints)) if is_icon else ""
     dialog = _gist(hit.context, is_lasting)
     return [hit.role, hit.likeness, site_of(hit.url), label, hints, address, form, dialog]
 
 
 def _gist(question: str, is_lasting: bool) -> str:
-    """Within a task a dialog may name each record without quotes, and a name is written with a capital."""
+    """Returns a dialog's question without its record. Within a task, capitalised names and mail addresses go too."""
     text = _without_record(question)
     return text if is_lasting else re.sub(r"(?<=\w )(?:(?:[^\W_a-z]\S*|\S+@\S+) ?)+", "…", text)
 

@@ -18,20 +18,19 @@ KNOWN_SCRIPTS = ("LATIN", "CYRILLIC", "CJK", "HIRAGANA", "KATAKANA")
 
 
 def plain_words(text: str) -> str:
-    """Lower-case words, also out of `camelCase`, `snake_case` and full-width letters, with nothing invisible."""
+    """Returns lower-case words, also out of `camelCase`, `snake_case` and full-width letters, with none invisible."""
     text = "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
     return re.sub(r"[\s_/.=&?-]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)).casefold().strip()
 
 
-def _said(label: str) -> str | None:
+def _label_risk(label: str) -> str | None:
     label = re.sub(r"^order (by|history|status|details)\b", "", plain_words(label))
     return next((f"it may {kind} something" for kind, pattern in KINDS.items() if pattern.search(label)), None)
 
 
-def _hinted(hints: str) -> str | None:
-    return next(
-        (f"it may {kind} something" for kind, icon in words.ICONS.items() if icon.search(plain_words(hints))), None
-    )
+def _icon_risk(hints: str) -> str | None:
+    hints = plain_words(hints)
+    return next((f"it may {kind} something" for kind, icon in words.ICONS.items() if icon.search(hints)), None)
 
 
 def _address_risk(url: str | None) -> str | None:
@@ -47,7 +46,8 @@ def _form_risk(form: Form) -> str | None:
     label, _, hints = form.submit.partition(" | ")
     if form.takes_card:
         return "it sends a form with card details"
-    if risk := _said(label) or _hinted(hints) or _address_risk(form.action) or _address_risk(f"?{form.commands}"):
+    risk = _label_risk(label) or _icon_risk(hints) or _address_risk(form.action) or _address_risk(f"?{form.commands}")
+    if risk:
         return risk
     harmless = form.method in ("get", "dialog") or (form.method == "post" and words.HARMLESS.search(plain_words(label)))
     return None if harmless else "it sends a form"
@@ -60,15 +60,15 @@ def _is_understood(hit: Hit) -> bool:
 
 
 def _press_risk(hit: Hit) -> str | None:
-    """Of clicking the element, or of pressing Enter or Space on it."""
+    """Returns the risk of clicking the element, or of pressing Enter or Space on it."""
     name, is_sender = plain_words(hit.name), hit.form is not None and hit.role in ("button", "link")
     if hit.role in INERT_ROLES:
         return None
-    if risk := _said(hit.name) or _hinted(hit.hints) or _address_risk(hit.href):
+    if risk := _label_risk(hit.name) or _icon_risk(hit.hints) or _address_risk(hit.href):
         return risk
     if hit.form and is_sender and (risk := _form_risk(hit.form)):
         return risk
-    if (risk := _said(hit.context)) and not words.DECLINES.search(name):
+    if (risk := _label_risk(hit.context)) and not words.DECLINES.search(name):
         return risk
     if (hit.href or "").startswith("http") and not (hit.href or "").endswith("#"):
         return None
@@ -111,7 +111,7 @@ def _keys_risk(call: PressKeys, hit: Hit) -> str | None:
 
 
 def risk_of(call: Call, hits: Sequence[Hit], observation: Observation) -> str | None:
-    """Why the call may not be possible to undo, or None."""
+    """Returns why the call may not be possible to undo, or None."""
     match call.name:
         case "click":
             return _press_risk(hits[0])
@@ -119,11 +119,11 @@ def risk_of(call: Call, hits: Sequence[Hit], observation: Observation) -> str | 
             return _keys_risk(call, hits[0])
         case "select":
             is_list = hits[0].role in ("select", "combobox", "textbox")
-            return _said(call.option) or (None if is_list else _press_risk(hits[0]))
+            return _label_risk(call.option) or (None if is_list else _press_risk(hits[0]))
         case "drag":
             # A drag that ends where it began is a click.
             pressed = _press_risk(hits[0]) if hits[0].role in ("button", "link") else None
-            return pressed or _said(hits[1].name) or _hinted(hits[1].hints)
+            return pressed or _label_risk(hits[1].name) or _icon_risk(hits[1].hints)
         case "dialog":
             asks = observation.dialog is None or observation.dialog.kind != "alert"
             return "it answers the page's question with yes" if call.accept and asks else None

@@ -10,7 +10,7 @@ LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "ru", "zh", "ja")
 
 
 def _words(spaced: str, unspaced: str = "(?!)", anchor: str = r"\b") -> re.Pattern[str]:
-    """`unspaced` are those of scripts that put no space between words, and symbols."""
+    """Compiles lines of words into one pattern. `unspaced` has symbols, and words of scripts without spaces."""
     return re.compile(rf"{anchor}(?:{'|'.join(line.strip() for line in spaced.strip().splitlines())})\b|{unspaced}")
 
 
@@ -109,7 +109,7 @@ HARMLESS_ICONS = _words(
 
 
 def _labels(listed: str) -> re.Pattern[str]:
-    """For `fullmatch`, so that "Search and replace" is not taken for "Search"."""
+    """Compiles lines of labels into a pattern for `fullmatch`, so that "Search and replace" is not "Search"."""
     return re.compile("|".join(line.strip() for line in listed.strip().splitlines()))
 
 

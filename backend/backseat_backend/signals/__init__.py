@@ -1,1 +1,1 @@
-"""What says whether the agent did well."""
+"""Reward signals: what the user, the page and a judge say about how well the agent did."""

@@ -35,5 +35,5 @@ def _holds(given: str, expected: str) -> bool:
 
 
 def is_right(given: str, expected: Sequence[str]) -> bool:
-    """It holds one of the expected answers as whole words and numbers, whatever the case and punctuation."""
+    """Tells whether the answer holds an expected one as whole words and numbers, whatever the case and punctuation."""
     return any(_holds(given, each) for each in expected)

@@ -1,4 +1,4 @@
-"""Draws signals from stored episodes, beside the server. Nothing waits for it."""
+"""Extracts reward signals from stored episodes, in the background. Nothing waits for it."""
 
 import asyncio
 import contextlib
@@ -76,8 +76,8 @@ def _apply_rules(store: Store, episode: Episode, turns: Sequence[Turn]) -> None:
     store.signals.replace(episode.id, signals, RULED)
 
 
-def _draw(store: Store, episode_id: str, *, marks_read: bool) -> Episode | None:
-    """Draws one episode's signals, lessons and figures. Returns it, unless it has been forgotten.
+def _extract_one(store: Store, episode_id: str, *, marks_read: bool) -> Episode | None:
+    """Extracts one episode's signals, lessons and figures. Returns it, unless it has been forgotten.
 
     A running task waits for the lock, so the pages of an ended one are read outside it. Only forgetting changes them.
     """
@@ -103,20 +103,20 @@ def _draw(store: Store, episode_id: str, *, marks_read: bool) -> Episode | None:
 
 
 def extract(store: Store, episode: Episode) -> None:
-    """Draws an episode's signals, lessons and figures, and again those of the task that it bears on.
+    """Extracts an episode's signals, lessons and figures, and again those of the task that it bears on.
 
     That is the task which it corrects, or the one before if it is a second try at that.
     """
     with store.holding(episode.id) as stored:
         if stored and instance_state(episode).modified:  # what the caller has changed in it is stored too
             store.save(episode)
-    stored = _draw(store, episode.id, marks_read=True)
+    stored = _extract_one(store, episode.id, marks_read=True)
     if stored is None or stored.session:
         return
     if stored.revisits:
-        _draw(store, store.lessons.task_of(stored.id), marks_read=False)
+        _extract_one(store, store.lessons.task_of(stored.id), marks_read=False)
     elif (earlier := _neighbour(store, stored, later=False)) and is_asked_again(earlier, stored):
-        _draw(store, earlier.id, marks_read=False)
+        _extract_one(store, earlier.id, marks_read=False)
 
 
 def unextracted(store: Store) -> Sequence[str]:
@@ -126,7 +126,7 @@ def unextracted(store: Store) -> Sequence[str]:
         return [episode_id for _, episode_id in sorted(found)]
 
 
-def _read(store: Store, episode_id: str, running: dict[str, RunningTask]) -> None:
+def _read_episode(store: Store, episode_id: str, running: dict[str, RunningTask]) -> None:
     episode = store.episode(episode_id)
     if episode and episode.status == EpisodeStatus.RUNNING and not episode.session:
         running.setdefault(episode_id, RunningTask(store, episode_id)).read_on()
@@ -137,7 +137,7 @@ def _read(store: Store, episode_id: str, running: dict[str, RunningTask]) -> Non
 
 
 async def _follow_rules(store: Store) -> None:
-    """Tries again after a fault of the disk, of which the task has told the user."""
+    """Extracts unread episodes until cancelled. It retries after a disk fault, of which the task has told the user."""
     running: dict[str, RunningTask] = {}
     with contextlib.suppress(StoreError):
         await asyncio.to_thread(catch_up, store)
@@ -147,7 +147,7 @@ async def _follow_rules(store: Store) -> None:
             running = {each: running[each] for each in unread if each in running}
             for episode_id in unread:
                 with contextlib.suppress(StoreError):
-                    await asyncio.to_thread(_read, store, episode_id, running)
+                    await asyncio.to_thread(_read_episode, store, episode_id, running)
         await asyncio.sleep(POLL_SECONDS)
 
 
@@ -159,7 +159,7 @@ def _store_verdicts(store: Store, episode: Episode, turns: Sequence[Turn], signa
 
 
 async def ask_judge(store: Store, judge: Judge, episode: Episode) -> None:
-    """Only what it is trusted with, and only where the user and the page have had no say."""
+    """Stores the judge's verdicts, on the questions that it is trusted with and that no user or page has settled."""
     trusted, turns, drawn = await asyncio.to_thread(
         lambda: (store.signals.trusted(), store.turns(episode.id), store.signals.of(episode.id))
     )
@@ -172,7 +172,8 @@ async def ask_judge(store: Store, judge: Judge, episode: Episode) -> None:
 
     voter = TurnJudge(judge.voice, store.screenshots)
     unattended = [each for each in turns if (each.actor, each.outcome) == (Actor.POLICY, Outcome.UNATTENDED)]
-    for turn in unattended if (judge.name, Question.TURN) in trusted else ():
+    judged = unattended if (judge.name, Question.TURN) in trusted else []
+    for turn in judged:
         is_last = not turn.exchange.next_state if turn.exchange else turn.calls[0].name == "done"
         if turn.id in settled or is_last:  # an ending is judged as the outcome
             continue
@@ -180,8 +181,9 @@ async def ask_judge(store: Store, judge: Judge, episode: Episode) -> None:
         value, reason = await voter.vote(episode.task, turn, turns[: turn.position])
         if value is not None:
             add(turn, "vote", value, reason)
-        for hint in await voter.hints(episode.task, turn, turns[: turn.position]) if value == -1 else ():
-            add(turn, "hint", None, "The judge voted against the turn.", hint)
+        if value == -1:
+            for hint in await voter.hints(episode.task, turn, turns[: turn.position]):
+                add(turn, "hint", None, "The judge voted against the turn.", hint)
     finished = episode.status == EpisodeStatus.DONE and not episode.taught and not episode.session
     is_open = finished and None not in settled and (judge.name, Question.OUTCOME) in trusted
     if is_open and (verdict := await judge.verdict(episode, turns, store.screenshots)):
@@ -219,18 +221,18 @@ async def _follow_judge(store: Store, judge: Judge) -> None:
             await asyncio.sleep(SILENCE_SECONDS)
 
 
-def _report(task: asyncio.Task[None]) -> None:
+def _log_crash(task: asyncio.Task[None]) -> None:
     if not task.cancelled():
         log.error("Signals are no longer drawn, because of a bug.", exc_info=task.exception())
 
 
 @contextlib.asynccontextmanager
 async def extracting(store: Store, judge: Judge | None = None) -> AsyncIterator[None]:
-    tasks = [
-        asyncio.create_task(work) for work in (_follow_rules(store), judge and _follow_judge(store, judge)) if work
-    ]
+    tasks = [asyncio.create_task(_follow_rules(store))]
+    if judge:
+        tasks.append(asyncio.create_task(_follow_judge(store, judge)))
     for task in tasks:
-        task.add_done_callback(_report)
+        task.add_done_callback(_log_crash)
     try:
         yield
     finally:
@@ -239,4 +241,4 @@ async def extracting(store: Store, judge: Judge | None = None) -> AsyncIterator[
         await asyncio.wait(tasks)
         with contextlib.suppress(StoreError):  # they stay unread until the next start
             for episode_id in (await asyncio.to_thread(unextracted, store))[-2:]:  # these may have ended a moment ago
-                await asyncio.to_thread(_read, store, episode_id, {})
+                await asyncio.to_thread(_read_episode, store, episode_id, {})

@@ -55,7 +55,7 @@ def pages_of(turns: Sequence[Turn]) -> list[Observation]:
 
 
 def _evidence(episode: Episode, turns: Sequence[Turn]) -> str:
-    """As JSON, so that no page can end its own field and write another."""
+    """Returns the episode as the judge reads it. It is JSON, so that no page can end its field and write another."""
     actions = [
         {"call": format_call(call)[:MAX_LINE], "feedback": feedback[:MAX_LINE]}
         for turn in turns
@@ -72,14 +72,14 @@ def _evidence(episode: Episode, turns: Sequence[Turn]) -> str:
 
 
 def _last_screenshots(turns: Sequence[Turn], files: Screenshots) -> list[bytes]:
-    """One turn's next state is the following turn's first, and is shown once."""
+    """Returns the last screenshots. One turn's next state is the following turn's first, and is shown once."""
     names = [name for turn in turns for name in (turn.screenshot, turn.next_screenshot) if name]
     distinct = [name for name, _ in groupby(names)]
     return [*filter(None, map(files.get, distinct[-SCREENSHOTS:]))]
 
 
 def read_verdict(reply: str, code: str) -> Verdict | None:
-    """A verdict counts only with the code, which is drawn after the episode, so that no page can have shown it."""
+    """Parses the verdict. It counts only with the code, which is drawn after the episode, so no page has shown it."""
     text = without_thinking(reply)
     line = re.compile(rf"{code}\W{{1,8}}(success|failure)[^\w\n]*$", re.IGNORECASE | re.MULTILINE)
     words = {word.lower() for word in line.findall(text)}
@@ -93,10 +93,10 @@ class Voice(Protocol):
 
     model: str
     url: str
-    """Empty for one on this machine."""
+    """The server's address, or empty for the local model."""
 
     async def say(self, prompt: str, code: str, record: str, images: Sequence[bytes], words: Sequence[str]) -> str:
-        """`prompt` has a place for the code, which is to be followed by one of `words`, or by any text if none."""
+        """Returns the model's reply. `prompt` has a place for the code, to be followed by one of `words`, if any."""
 
 
 class EndpointVoice:
@@ -121,7 +121,7 @@ class Judge:
         self.name = f"{self.model} at {urlsplit(self.url).hostname}" if self.url else self.model
 
     async def verdict(self, episode: Episode, turns: Sequence[Turn], files: Screenshots) -> Verdict | None:
-        """None if it answers, but not in the form. The caller must have checked that the sites may be sent."""
+        """Returns the verdict, or None if no reply has the form. The caller checks that the sites may be sent."""
         code = f"VERDICT-{secrets.token_hex(4)}"
         evidence, images = _evidence(episode, turns), _last_screenshots(turns, files)
         for _ in range(ASKS):
@@ -144,7 +144,7 @@ def _origin(url: str) -> tuple[str, str | None, int]:
 
 
 def make_judge(settings: Settings, sleep: Sleep = asyncio.sleep) -> Judge | None:
-    """By default the policy's own endpoint and model. None if no endpoint is set at all."""
+    """Returns the judge, by default at the policy's own endpoint and model, or None if no endpoint is set."""
     endpoint = settings.judge_endpoint or settings.endpoint
     if endpoint is None:
         if settings.judge_model:

@@ -16,7 +16,7 @@ MAX_RECORD = 2000
 
 
 class LocalVoice:
-    """It needs a model of its own: the policy's holds an adapter, and must never wait for a judge."""
+    """A judge's `Voice` on a model of its own: the policy's holds an adapter, and must never wait for a judge."""
 
     def __init__(self, model: LocalModel) -> None:
         self.model, self.url = model.name, ""

@@ -65,10 +65,8 @@ def _outcomes(episode: Episode, events: Sequence[Event], later: Episode | None) 
     if episode.reward is not None:
         yield Source.PAGE, ("checker", float(episode.reward == 1), f"The page's checker gave {episode.reward:g}.")
     if ratings := [event.payload["good"] for event in events if event.payload.get("type") == "rated"]:
-        yield (
-            Source.USER,
-            ("thumbs", float(ratings[-1]), f"The user gave it a thumb {'up' if ratings[-1] else 'down'}."),
-        )
+        thumb = "up" if ratings[-1] else "down"
+        yield Source.USER, ("thumbs", float(ratings[-1]), f"The user gave it a thumb {thumb}.")
     elif later and is_asked_again(episode, later):
         yield Source.USER, ("asked again", 0, f"The user asked again: {cut(later.task, MESSAGE_LENGTH)}")
 
@@ -81,8 +79,9 @@ def signals_in(
     revisited: Container[str | None] = (),
     retracted: Container[str] = (),
 ) -> list[Signal]:
-    """`later` is the next episode in the same browser. Autopilot and silence give nothing.
+    """Returns the signals that the rules find in an episode. Autopilot and silence give none.
 
+    `later` is the next episode in the same browser, and `revisited` has the turns that were corrected afterwards.
     `retracted` are the user's turns that they have since edited, or whose lessons they did not keep.
     """
     signals = []

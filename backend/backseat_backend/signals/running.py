@@ -1,4 +1,4 @@
-"""Draws the signals of a task while it runs, at a cost that does not grow with it.
+"""Extracts the signals of a task while it runs, at a cost that does not grow with it.
 
 Only its newest turns are read, since nothing more can speak for or against a turn once a later one has been performed.
 The agent stores the task's lessons itself, and the extractor reads all of it again when it has ended.
@@ -24,11 +24,11 @@ class RunningTask:
     def __init__(self, store: Store, episode_id: str) -> None:
         self._store, self._episode_id = store, episode_id
         self._settled = 0
-        """So many of its first turns have their signals."""
+        """How many of the first turns have their final signals."""
         self._progress: list[Any] | None = None
 
     def read_on(self) -> None:
-        """Draws the signals of the turns that are not settled, if one of those has changed."""
+        """Extracts the signals of the turns that are not settled, if one of those has changed."""
         store = self._store
         with store.session() as session:
             progress = [*session.exec(self._unsettled(Turn.outcome, Turn.next_screenshot))]
@@ -63,9 +63,6 @@ class RunningTask:
         on_turns = [each for each in signals if each.turn_id]
         self._store.signals.replace(episode.id, on_turns, RULED, [each.id for each in turns])
         if not self._settled or any(each.outcome in (Outcome.CORRECTED, Outcome.REJECTED) for each in turns):
-            self._summarise(episode)
-
-    def _summarise(self, episode: Episode) -> None:
-        query = select(Turn).where(Turn.episode_id == episode.id).order_by(col(Turn.position))
-        with self._store.session() as session:
-            summarise(self._store, episode, session.exec(query.options(load_only(*_COUNTED))).all())
+            query = select(Turn).where(Turn.episode_id == episode.id).order_by(col(Turn.position))
+            with self._store.session() as session:
+                summarise(self._store, episode, session.exec(query.options(load_only(*_COUNTED))).all())

@@ -42,10 +42,6 @@ End with a line of its own that holds the code {{code}}, a colon, and one short 
 told beforehand, naming the controls to use. If you do not know, write NONE after the colon."""
 
 
-def _for_a_session(prompt: str) -> str:
-    return prompt.replace(_EVIDENCE, _OF_A_SESSION).replace(", naming the controls to use", "")
-
-
 def _messages(messages: Sequence[Message]) -> list[list[str]]:
     return [[each["role"], cut(text_of(each), MAX_TEXT)] for each in messages[-MAX_MESSAGES:]]
 
@@ -75,13 +71,13 @@ def _record(task: str, turn: Turn, earlier: Sequence[Turn]) -> str:
 
 
 def after_code(reply: str, code: str) -> str | None:
-    """What follows the code, which no page can have shown. None unless the reply says exactly one thing with it."""
+    """Returns what follows the code, which no page can have shown, or None unless there is exactly one such text."""
     found = {text.strip(" *_`") for text in re.findall(rf"{code}\W*?:(.*)$", without_thinking(reply), re.MULTILINE)}
     return found.pop() if len(found) == 1 else None
 
 
 def majority(votes: Sequence[int | None]) -> int | None:
-    """None is an abstention. A tie is 0, and if all abstain there is no verdict."""
+    """Returns the majority vote. None is an abstention. A tie is 0, and if all abstain there is no verdict."""
     counts = Counter(vote for vote in votes if vote is not None).most_common(2)
     if not counts:
         return None
@@ -93,9 +89,10 @@ class TurnJudge:
         self._voice, self._files = voice, files
 
     async def _ask(self, prompt: str, record: str, turn: Turn, words: Sequence[str]) -> list[str | None]:
-        """Raises `JudgeSilent` only if no request at all was answered."""
+        """Asks the judge `VOTES` times. Raises `JudgeSilent` only if no request at all was answered."""
         images = [*filter(None, [self._files.get(turn.next_screenshot)])]
-        prompt = _for_a_session(prompt) if turn.exchange else prompt
+        if turn.exchange:  # a session has no page, and so no controls
+            prompt = prompt.replace(_EVIDENCE, _OF_A_SESSION).replace(", naming the controls to use", "")
         answers: list[str | None] = []
         silence = None
         for _ in range(VOTES):
@@ -109,14 +106,14 @@ class TurnJudge:
         return answers
 
     async def vote(self, task: str, turn: Turn, earlier: Sequence[Turn]) -> tuple[int | None, str]:
-        """The majority, and the votes in words."""
+        """Returns the majority vote on the turn, and the votes in words."""
         answers = await self._ask(VOTE, _record(task, turn, earlier), turn, [word.upper() for word in VALUES])
         words = [(answer or "").rstrip(".").lower() for answer in answers]
         told = ", ".join(word if word in VALUES else "abstained" for word in words)
         return majority([VALUES.get(word) for word in words]), f"The judge's votes: {told}."
 
     async def hints(self, task: str, turn: Turn, earlier: Sequence[Turn]) -> list[str]:
-        """Distinct, and each long enough to say something."""
+        """Returns distinct hints for a turn that went wrong, each long enough to say something."""
         answers = await self._ask(HINT, _record(task, turn, earlier), turn, ())
         distinct = {frozenset(words_of(each) - FILLERS): each for each in answers if each and len(each) <= MAX_HINT}
         return [hint for words, hint in distinct.items() if len(words) >= FEWEST_WORDS][:MAX_HINTS]

@@ -1,4 +1,4 @@
-"""An episode in figures."""
+"""Stores an episode's summary: its site, adapter, turns, corrections and success."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ _NO_MODEL = "routines"
 
 
 def _corrected_turns(store: Store, turns: Sequence[Turn]) -> set[str | None]:
-    """Returns those that the user replaced or turned down, at the time or in the dashboard."""
+    """Returns the ids of the turns that the user replaced or turned down, at the time or in the dashboard."""
     with store.session() as session:
         later = session.exec(select(Episode.revisits).where(col(Episode.revisits).in_([each.id for each in turns])))
         return {*later, *(turn.id for turn in turns if turn.outcome in (Outcome.CORRECTED, Outcome.REJECTED))}
@@ -35,23 +35,28 @@ def summarise(store: Store, episode: Episode, turns: Sequence[Turn]) -> None:
     own = [turn for turn in turns if turn.actor == Actor.POLICY]
     signals = store.signals.heeded(episode.id)
     outcome = outcome_of([each for each in signals if each.turn_id is None])
-    told_off = {
-        e.turn_id for e in signals if episode.session and e.source == Source.USER and (e.hint or (e.value or 0) < 0)
-    }
+    by_user = [each for each in signals if episode.session and each.source == Source.USER]
+    told_off = {each.turn_id for each in by_user if each.hint or (each.value or 0) < 0}
     gave_out = bool(own) and episode.status == EpisodeStatus.FAILED and episode.cause in AGENTS_OWN
     corrected = _corrected_turns(store, turns) | told_off
     first = next((site_of(turn.observation.url) for turn in turns if turn.observation), None)
-    by_model = next((turn for turn in own if not turn.routine), None)
-    unrated = True if episode.checked else False if gave_out else None
+    adapter = _NO_MODEL if own else None
+    if by_model := next((turn for turn in own if not turn.routine), None):
+        adapter = by_model.adapter or episode.model
+    success = None
+    if outcome is not None:
+        success = outcome == 1
+    elif episode.checked or gave_out:
+        success = episode.checked
     summary = Summary(
         episode_id=episode.id,
         started_at=episode.started_at,
         agent=episode.agent,
         site=first or next(iter(episode.sites), ""),
-        adapter=(by_model.adapter or episode.model) if by_model else _NO_MODEL if own else None,
+        adapter=adapter,
         turns=len(turns),
         corrections=sum(turn.id in corrected for turn in own),
-        success=outcome == 1 if outcome is not None else unrated,
+        success=success,
     )
     with store.session() as session:
         session.merge(summary)

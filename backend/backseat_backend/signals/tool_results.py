@@ -56,7 +56,7 @@ def _tools_own_word(fields: dict[str, Any]) -> Finding | None:
 
 
 def read_state(text: str) -> Finding | None:
-    """Failed tests come first, since a pipe hides their exit code. An exit code of 0 excuses a quoted traceback."""
+    """Reads a tool's output. Failed tests come first, as a pipe hides their exit code. Exit 0 excuses a traceback."""
     text = text.lstrip("\ufeff").replace("\r\n", "\n")
     fields = _fields(text)
     text = "\n".join(each for each in fields.values() if isinstance(each, str)) if fields else text
@@ -73,17 +73,17 @@ def read_state(text: str) -> Finding | None:
         return "traceback", -1, f"It crashed: {found[0]}"
     if not fields and (found := _ERROR.match(text)):
         return "tool error", -1, f"The tool said: {found[0]}"
-    return (
-        ("passed tests", 1, f"Tests passed: {found[0].strip('= ')}") if (found := _PASSED_TESTS.search(text)) else None
-    )
+    if found := _PASSED_TESTS.search(text):
+        return "passed tests", 1, f"Tests passed: {found[0].strip('= ')}"
+    return None
 
 
-def _worst(state: Sequence[Message]) -> Finding | None:
+def _worst_finding(state: Sequence[Message]) -> Finding | None:
     return min(filter(None, (read_state(text_of(each)) for each in state)), key=lambda each: each[1], default=None)
 
 
 def signals_of_session(episode: Episode, turns: Sequence[Turn], events: Sequence[Event]) -> list[Signal]:
-    """Of several rewards for one thing, the newest counts. A remark on a session is on each reply up to then."""
+    """Returns a session's signals. The newest reward for a thing counts. A session's remark is on each reply so far."""
     signals = []
 
     def add(turn_id: str | None, source: Source, kind: str, value: float | None, reason: str, **more: Any) -> None:
@@ -91,17 +91,12 @@ def signals_of_session(episode: Episode, turns: Sequence[Turn], events: Sequence
         signals.append(Signal(**about, source=source, kind=kind, value=value, **more))
 
     for turn in turns:
-        if turn.exchange and (finding := _worst(turn.exchange.next_state)):
+        if turn.exchange and (finding := _worst_finding(turn.exchange.next_state)):
             add(turn.id, Source.PAGE, *finding)
     rewards = {e.payload["turn_id"]: e.payload["reward"] for e in events if e.payload["reward"] is not None}
     for turn_id, reward in rewards.items():
-        add(
-            turn_id,
-            Source.USER,
-            "reward",
-            reward if turn_id else max(reward, 0),
-            f"It was given a reward of {reward:g}.",
-        )
+        value = reward if turn_id else max(reward, 0)
+        add(turn_id, Source.USER, "reward", value, f"It was given a reward of {reward:g}.")
     for event in (each for each in reversed(events) if each.payload["remark"]):
         meant = [each for each in turns if event.payload["turn_id"] in (None, each.id)]
         for turn in (each for each in meant if event.payload["turn_id"] or each.created_at <= event.created_at):

@@ -21,12 +21,13 @@ def _reverses(call: Call, turn: Turn) -> bool:
         return False
     if call.name == "click":
         return element.role in ("checkbox", "switch")
-    restored = call.message if call.name == "write" else call.option if call.name == "select" else None
-    return restored == (element.value or "")
+    if call.name == "write":
+        return call.message == (element.value or "")
+    return call.name == "select" and call.option == (element.value or "")
 
 
 def undoing(turn: Turn, turns: Sequence[Turn], events: Sequence[Event]) -> str | None:
-    """How they did, in words."""
+    """Says how the user undid the turn straight after it, or returns None if they did not."""
     if not turn.observation or not turn.next_observation:
         return None
     earlier = {event_id for each in turns[: turn.position] for event_id in each.events}  # whatever the clock said
