@@ -1,1 +1,1 @@
-"""The door for other agents: OpenAI's chat protocol, on the same store, signals and trainer."""
+"""The OpenAI-compatible chat endpoint, by which other agents learn from the same store, signals and trainer."""

@@ -1,4 +1,4 @@
-"""Refusals, in OpenAI's shape."""
+"""Errors of the chat endpoint, in OpenAI's format."""
 
 from typing import Any
 

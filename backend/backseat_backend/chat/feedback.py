@@ -1,4 +1,4 @@
-"""A reward or a remark, for one reply or a whole session."""
+"""Stores a reward or a remark, for one reply or a whole session."""
 
 from backseat_backend.chat.errors import Refusal, check_agent
 from backseat_backend.chat.request import Feedback
@@ -9,7 +9,7 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import Episode, Event, Turn, new_id
 
 
-def _subject(store: Store, feedback: Feedback, key_holder: str | None) -> tuple[Episode, Turn | None]:
+def _find_subject(store: Store, feedback: Feedback, key_holder: str | None) -> tuple[Episode, Turn | None]:
     if feedback.completion_id is None:
         check_agent(feedback.model or "", key_holder)
         turn, episode = None, newest_episode(store, (feedback.model or "").strip().lower(), feedback.session_id or "")
@@ -24,9 +24,9 @@ def _subject(store: Store, feedback: Feedback, key_holder: str | None) -> tuple[
 
 
 def take_feedback(store: Store, feedback: Feedback, key_holder: str | None = None) -> Episode:
-    """With a `key_holder`, only that agent's sessions are found."""
+    """Stores the feedback and extracts its signals. With a `key_holder`, only that agent's sessions are found."""
     with store.lock():
-        episode, turn = _subject(store, feedback, key_holder)
+        episode, turn = _find_subject(store, feedback, key_holder)
         said = {"turn_id": turn and turn.id, "reward": feedback.reward, "remark": feedback.remark.strip()}
         event = Event(id=new_id(), episode_id=episode.id, payload={"type": "feedback", **said})
         is_retry = event.payload in [each.payload for each in store.events(episode.id)[-1:]]

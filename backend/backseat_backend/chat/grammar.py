@@ -1,4 +1,4 @@
-"""What a reply may be. Held to it, even a tiny model gives a tool call that parses and fits its schema."""
+"""The grammar for constrained decoding. Held to it, even a tiny model gives tool calls that fit their schemas."""
 
 import json
 from typing import Any
@@ -28,42 +28,36 @@ def callable_tools(request: ChatRequest) -> list[Function]:
     return [] if choice == "none" else tools
 
 
-def _json(schema: dict[str, Any], param: str) -> str:
+def _json_rule(schema: dict[str, Any], param: str) -> str:
     rule = f"%json {json.dumps(schema | {'x-guidance': JSON_OPTIONS})}"
     if problem := LLMatcher.validate_grammar(f"start: {rule}"):
         raise Refusal(f"A schema in {param} cannot be used: {problem.splitlines()[0][:300]}", param=param)
     return rule
 
 
-def _arguments(tool: Function) -> str:
-    """Unless the schema invites them, a model that may add keys of its own never stops."""
-    is_listed = not tool.parameters or "properties" in tool.parameters
-    return _json(
-        {"type": "object", **({"additionalProperties": False} if is_listed else {}), **tool.parameters}, "tools"
-    )
+def _arguments_rule(tool: Function) -> str:
+    """Returns the rule for a tool's arguments. Listed keys are the only ones by default, or a model may never stop."""
+    schema: dict[str, Any] = {"type": "object"}
+    if not tool.parameters or "properties" in tool.parameters:
+        schema["additionalProperties"] = False
+    return _json_rule(schema | tool.parameters, "tools")
 
 
 def grammar_of(request: ChatRequest) -> str:
     wanted, tools = request.response_format, callable_tools(request)
     is_text = wanted.type == "text"
-    words = ANY_TEXT if is_text else _json(wanted.json_schema.schema_ or {"type": "object"}, "response_format")
+    words = ANY_TEXT if is_text else _json_rule(wanted.json_schema.schema_ or {"type": "object"}, "response_format")
     if not tools:
         return f"start: {words}"
     more = MAX_CALLS_PER_TURN - 1 if request.parallel_tool_calls and not isinstance(request.tool_choice, Tool) else 0
     may_speak = request.tool_choice == "auto"
-    return "\n".join(
-        [
-            f"start: {'words | ' * may_speak}opening call"
-            + f" ({json.dumps(chr(10) + OPEN)} call){{0,{more}}}" * bool(more),
-            f"words: {words}",
-            f"opening[lazy]: {ANY_TEXT} {json.dumps(OPEN)}"
-            if may_speak and is_text
-            else f"opening: {json.dumps(OPEN)}",
-            f"call: {' | '.join(f'call_{number}' for number in range(len(tools)))}",
-            *(
-                f"call_{number}: {json.dumps(call_head(tool.name))} arguments_{number} {json.dumps(CALL_TAIL)}\n"
-                f"arguments_{number}: {_arguments(tool)}"
-                for number, tool in enumerate(tools)
-            ),
-        ]
-    )
+    start = "words | opening call" if may_speak else "opening call"
+    if more:
+        start += f" ({json.dumps(chr(10) + OPEN)} call){{0,{more}}}"
+    opening = f"opening[lazy]: {ANY_TEXT}" if may_speak and is_text else "opening:"
+    rules = [f"start: {start}", f"words: {words}", f"{opening} {json.dumps(OPEN)}"]
+    rules.append(f"call: {' | '.join(f'call_{number}' for number in range(len(tools)))}")
+    for number, tool in enumerate(tools):
+        rules.append(f"call_{number}: {json.dumps(call_head(tool.name))} arguments_{number} {json.dumps(CALL_TAIL)}")
+        rules.append(f"arguments_{number}: {_arguments_rule(tool)}")
+    return "\n".join(rules)

@@ -1,7 +1,6 @@
 """The models that agents chat with. Each is loaded when it is first asked, and all its agents share it."""
 
 from functools import lru_cache, partial
-from pathlib import Path
 
 from backseat_backend.chat.prompt import LONGEST_TOKEN, ChatPrompt, refuse_length
 from backseat_backend.policy.sampler import Sampler
@@ -27,11 +26,11 @@ class ChatModel:
         self._read = lru_cache(ADAPTERS_KEPT)(self.model.read_adapter)
 
     def adapter_of(self, agent: str) -> tuple[str | None, Weights]:
-        """The one that serves now."""
+        """Returns the version and the weights of the adapter that serves the agent now."""
         adapter = serving_adapter(self._store, self.model.revision, agent)
-        folder: Path | None = adapter.folder if adapter else None
+        version, folder = (adapter.version, adapter.folder) if adapter else (None, None)
         try:
-            return adapter.version if adapter else None, self._read(folder)
+            return version, self._read(folder)
         except BackseatError:
             if (newer := serving_adapter(self._store, self.model.revision, agent)) and newer.folder == folder:
                 raise
@@ -47,9 +46,7 @@ class ChatModel:
         return encoded
 
     async def reply(self, question: ChatPrompt, weights: Weights, stops_at: StopsAt) -> tuple[Encoded, Sampled]:
-        request = question.request
-        manner = Manner(
-            request.max_tokens, request.top_p, request.seed, request.top_logprobs, stops_at, self._most_tokens
-        )
+        asked = question.request
+        manner = Manner(asked.max_tokens, asked.top_p, asked.seed, asked.top_logprobs, stops_at, self._most_tokens)
         # In the model's thread, since a tokenizer cannot be shared.
-        return await self._sampler.sample(weights, partial(self._encode, question), request.temperature, manner)
+        return await self._sampler.sample(weights, partial(self._encode, question), asked.temperature, manner)

@@ -1,4 +1,4 @@
-"""A request, as it is stored and as the model reads it."""
+"""Turns a chat request into the prompt that is stored, and that the model reads."""
 
 import hashlib
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from backseat_shared.prompt.forms import OPEN
 from backseat_shared.store.screenshots import name_of
 
 LONGEST_TOKEN = 32
-"""In characters, on average. A longer request is refused before any time goes on encoding it."""
+"""The most characters per token, on average. A longer request is refused before any time goes on encoding it."""
 NOT_OF_THE_REPLY = {"stream", "stream_options", "session_done", "model", "turn_type"}
 
 
@@ -28,7 +28,7 @@ class ChatPrompt:
     digest: str
 
 
-def _stored(message: sent.Message, jpegs: Mapping[str, bytes]) -> Message:
+def _convert_message(message: sent.Message, jpegs: Mapping[str, bytes]) -> Message:
     parts = []
     for part in message.content:
         if isinstance(part, sent.Picture):
@@ -37,7 +37,8 @@ def _stored(message: sent.Message, jpegs: Mapping[str, bytes]) -> Message:
             parts.append(part.model_dump())
     called = (each.function for each in message.tool_calls)
     calls = "\n".join(f"{OPEN}{call_head(each.name)}{each.arguments}{CALL_TAIL}" for each in called)
-    parts += [{"type": "text", "text": calls}] if calls or not parts else []
+    if calls or not parts:
+        parts.append({"type": "text", "text": calls})
     return {"role": "system" if message.role == "developer" else message.role, "content": parts}
 
 
@@ -52,7 +53,7 @@ def refuse_length(size: str, most_tokens: int) -> Refusal:
 
 
 def prompt_of(request: sent.ChatRequest, most_tokens: int | None = None) -> ChatPrompt:
-    """Checks what can be checked without a model, the cheapest first."""
+    """Builds the prompt. It checks what can be checked without a model, the cheapest first."""
     parts = [part for each in request.messages for part in each.content]
     listed = tools_in_words([each.function.model_dump(exclude_defaults=True) for each in request.tools])
     texts = [part.text for part in parts if isinstance(part, sent.Text)]
@@ -61,7 +62,7 @@ def prompt_of(request: sent.ChatRequest, most_tokens: int | None = None) -> Chat
         raise refuse_length("too many", most_tokens)
     grammar = grammar_of(request)
     jpegs = read_pictures([part.image_url.url for part in parts if isinstance(part, sent.Picture)])
-    messages = [_stored(each, jpegs) for each in request.messages]
+    messages = [_convert_message(each, jpegs) for each in request.messages]
     if request.tools:
         place = next((index for index, each in enumerate(messages) if each["role"] != "system"), len(messages))
         messages.insert(place, said("system", listed))

@@ -15,7 +15,7 @@ from backseat_shared.protocol.messages import MAX_SENTENCE
 
 MAX_MESSAGES, MAX_TOOLS, MAX_STOPS = 2000, 128, 16
 MAX_SCHEMA_TEXT, MAX_SCHEMA_VALUES = 2**19, 20_000
-"""Of a request's tools and response format together. They are compiled to a grammar."""
+"""Limits on a request's tools and response format together, which are compiled to a grammar."""
 HEADERS = {"x-session-id": "session_id", "x-turn-type": "turn_type", "x-session-done": "session_done"}
 
 
@@ -48,6 +48,9 @@ class Picture(_Sent):
     image_url: Address
 
 
+_Part = Annotated[Text | Picture, Field(discriminator="type")]
+
+
 class Called(_Sent):
     name: str
     arguments: str
@@ -59,9 +62,7 @@ class ToolCall(_Sent):
 
 class Message(_Sent):
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: Annotated[list[Annotated[Text | Picture, Field(discriminator="type")]], BeforeValidator(_as_parts)] = (
-        Field(default=[])
-    )
+    content: Annotated[list[_Part], BeforeValidator(_as_parts)] = Field(default=[])
     tool_calls: list[ToolCall] = Field(default=[])
 
 
@@ -175,7 +176,7 @@ def _lengths(value: object, leaving: str | None = None) -> Iterator[int]:
 
 
 def _check_sizes(given: dict[str, Any]) -> None:
-    """Before validation, whose errors quote the values."""
+    """Refuses a body with too much text or too large schemas. It precedes validation, whose errors quote the values."""
     if sum(_lengths(given, leaving="url")) > MAX_CHAT_TEXT:
         raise Refusal(f"The body has more than {MAX_CHAT_TEXT // 2**20} MiB of text, which is the limit.")
     schemas = [*_lengths([given.get(name) for name in ("tools", "tool_choice", "response_format")])]
@@ -185,7 +186,7 @@ def _check_sizes(given: dict[str, Any]) -> None:
 
 
 def read_body(kind: type[Body], body: bytes | bytearray, headers: Mapping[str, str]) -> Body:
-    """A header outranks the body."""
+    """Parses and validates a request's body. A session header outranks the same field in the body."""
     try:
         given = from_json(body[3:] if body.startswith(codecs.BOM_UTF8) else body, allow_inf_nan=False)
     except ValueError as error:
@@ -196,6 +197,5 @@ def read_body(kind: type[Body], body: bytes | bytearray, headers: Mapping[str, s
     try:
         return kind.model_validate(given | {name: headers[each] for each, name in HEADERS.items() if headers.get(each)})
     except ValidationError as error:
-        raise Refusal(
-            f"Bad request: {summarise(error)}", param=str(next(iter(error.errors()[0]["loc"]), ""))
-        ) from error
+        field = next(iter(error.errors()[0]["loc"]), "")
+        raise Refusal(f"Bad request: {summarise(error)}", param=str(field)) from error

@@ -28,7 +28,7 @@ MOST_WAITING = 256
 SWEEP_SECONDS = 30
 
 Show = Callable[[ChatResponse, Piece], None]
-"""May be called from any thread."""
+"""Receives each piece of a streamed reply. It may be called from any thread."""
 
 
 def _load(name: str, store: Store, settings: Settings) -> "ChatModel":
@@ -37,8 +37,8 @@ def _load(name: str, store: Store, settings: Settings) -> "ChatModel":
     return ChatModel(name, store, settings)
 
 
-def _answer_again(speaker: "ChatModel", request: ChatRequest, stored: Turn) -> ChatResponse:
-    answer = ChatResponse(speaker.model, request, stored)
+def _replay_answer(model: "ChatModel", request: ChatRequest, stored: Turn) -> ChatResponse:
+    answer = ChatResponse(model.model, request, stored)
     alternatives = iter(stored.exchange.alternatives if stored.exchange else [])
     for token, logprob in zip(stored.token_ids, stored.logprobs, strict=True):
         answer.take(token, logprob, next(alternatives, []))
@@ -48,7 +48,7 @@ def _answer_again(speaker: "ChatModel", request: ChatRequest, stored: Turn) -> C
 class ChatService:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings, self._idle = store, settings, timedelta(seconds=settings.session_idle_seconds)
-        self._speakers: dict[str, asyncio.Task[ChatModel]] = {}
+        self._loading: dict[str, asyncio.Task[ChatModel]] = {}
         self._in_use = WeakValueDictionary[tuple[str, str | None], asyncio.Lock]()
         self._waiting = 0
 
@@ -56,20 +56,20 @@ class ChatService:
         return models_of_agents(self._store, self._settings)
 
     def agent_of(self, model: str) -> tuple[str, str]:
-        """The agent that a request's `model` names, and the model that it runs on."""
+        """Returns the agent that a request's `model` names, and the model that it runs on."""
         agent, models = model.strip().lower(), self.models()
         if agent not in models:
             known = f"The agents are: {', '.join(models)}. `backseat agents add` makes another."
             raise Refusal(f"There is no agent {model!r}. {known}", 404, "model_not_found", "model")
         return agent, models[agent]
 
-    async def _speaker(self, name: str) -> "ChatModel":
-        if name not in self._speakers:
-            self._speakers[name] = asyncio.create_task(in_background(partial(_load, name, self._store, self._settings)))
+    async def _get_model(self, name: str) -> "ChatModel":
+        if name not in self._loading:
+            self._loading[name] = asyncio.create_task(in_background(partial(_load, name, self._store, self._settings)))
         try:
-            return await asyncio.shield(self._speakers[name])
+            return await asyncio.shield(self._loading[name])
         except BackseatError as error:
-            self._speakers.pop(name, None)  # the next request tries again
+            self._loading.pop(name, None)  # the next request tries again
             raise Refusal(str(error), 503, "model_not_loaded") from error
 
     async def keep_closing_idle_sessions(self) -> None:
@@ -78,11 +78,10 @@ class ChatService:
             await asyncio.sleep(min(SWEEP_SECONDS, self._idle.total_seconds()))
 
     async def answer(self, request: ChatRequest, show: Show = lambda answer, piece: None) -> ChatResponse:
-        """A main turn has been stored by the time that this returns."""
+        """Answers a request, and passes each piece to `show`. A main turn has been stored by the time this returns."""
         if self._waiting >= MOST_WAITING:
-            raise Refusal(
-                f"{MOST_WAITING} requests are waiting already. Try again shortly.", 429, "rate_limit_exceeded"
-            )
+            problem = f"{MOST_WAITING} requests are waiting already. Try again shortly."
+            raise Refusal(problem, 429, "rate_limit_exceeded")
         self._waiting += 1
         try:
             answer = await self._answer(request, show)
@@ -93,29 +92,29 @@ class ChatService:
         return answer
 
     async def _answer(self, request: ChatRequest, show: Show) -> ChatResponse:
-        agent, model = await asyncio.to_thread(self.agent_of, request.model)
-        question = await asyncio.to_thread(prompt_of, request, self._settings.chat_tokens)
-        speaker = await self._speaker(model)
-        session = Session(self._store, agent, request.session_id or "", model)
-        its_turn = self._in_use.setdefault((agent, request.session_id), asyncio.Lock())
-        async with its_turn if request.is_main or request.session_done else asyncio.Lock():
+        agent, name = await asyncio.to_thread(self.agent_of, request.model)
+        prompt = await asyncio.to_thread(prompt_of, request, self._settings.chat_tokens)
+        model = await self._get_model(name)
+        session = Session(self._store, agent, request.session_id or "", name)
+        session_lock = self._in_use.setdefault((agent, request.session_id), asyncio.Lock())
+        async with session_lock if request.is_main or request.session_done else asyncio.Lock():
             if not request.is_main:
-                answer = await self._write(speaker, agent, question, show)
-            elif stored := await asyncio.to_thread(session.answered, question, self._idle):
-                answer = await asyncio.to_thread(_answer_again, speaker, request, stored)
+                answer = await self._generate(model, agent, prompt, show)
+            elif stored := await asyncio.to_thread(session.answered, prompt, self._idle):
+                answer = await asyncio.to_thread(_replay_answer, model, request, stored)
             else:
-                await _to_the_end(session.note_next_state, question)
-                answer = await self._write(speaker, agent, question, show)
-                await _to_the_end(session.add, question, answer.turn)
+                await _write_uncancelled(session.note_next_state, prompt)
+                answer = await self._generate(model, agent, prompt, show)
+                await _write_uncancelled(session.add, prompt, answer.turn)
             if request.session_done:
-                await _to_the_end(session.end)
+                await _write_uncancelled(session.end)
         return answer
 
-    async def _write(self, speaker: "ChatModel", agent: str, question: ChatPrompt, show: Show) -> ChatResponse:
-        (version, weights), began = await asyncio.to_thread(speaker.adapter_of, agent), time.monotonic()
-        request, pictures = question.request, pictures_in(question.messages)
+    async def _generate(self, model: "ChatModel", agent: str, prompt: ChatPrompt, show: Show) -> ChatResponse:
+        (version, weights), began = await asyncio.to_thread(model.adapter_of, agent), time.monotonic()
+        request, pictures = prompt.request, pictures_in(prompt.messages)
         turn = Turn(episode_id="", position=0, actor=Actor.POLICY, outcome=Outcome.UNATTENDED, adapter=version)
-        answer = ChatResponse(speaker.model, request, turn)
+        answer = ChatResponse(model.model, request, turn)
 
         def stops_at(token: int, logprob: float, alternatives: list[tuple[int, float]]) -> bool:
             is_stopped = answer.take(token, logprob, alternatives)
@@ -125,19 +124,19 @@ class ChatService:
 
         self._store.activity.mark(turn.id, True)
         try:
-            encoded, sampled = await speaker.reply(question, weights, stops_at)
+            encoded, sampled = await model.reply(prompt, weights, stops_at)
         finally:
             self._store.activity.mark(turn.id, False)
-        turn.messages, turn.grammar, turn.temperature = question.messages, question.grammar, request.temperature
+        turn.messages, turn.grammar, turn.temperature = prompt.messages, prompt.grammar, request.temperature
         turn.prompt_token_ids, turn.token_ids, turn.logprobs = encoded.token_ids, sampled.token_ids, sampled.logprobs
         turn.reply, turn.screenshot = sampled.text, pictures[-1] if pictures else None
-        turn.exchange = Exchange(digest=question.digest, pictures=pictures, alternatives=answer.alternatives)
+        turn.exchange = Exchange(digest=prompt.digest, pictures=pictures, alternatives=answer.alternatives)
         turn.seconds = time.monotonic() - began
         return answer
 
 
-async def _to_the_end(write: Callable[..., None], *arguments: object) -> None:
-    """Even if the request is abandoned, or its retry could overtake this and be stored too."""
+async def _write_uncancelled(write: Callable[..., None], *arguments: object) -> None:
+    """Runs a write in a thread to its end even if the request is cancelled, or a retry could be stored beside it."""
     writing = asyncio.create_task(asyncio.to_thread(write, *arguments))
     try:
         await asyncio.shield(writing)

@@ -27,55 +27,56 @@ def _last_turn(store: Store, episode: Episode) -> Turn | None:
 
 
 def close(store: Store, episode: Episode, status: EpisodeStatus = EpisodeStatus.DONE) -> None:
-    """The caller holds the store's lock."""
+    """Ends a session's episode with this status, unless it is done already. The caller holds the store's lock."""
     if episode.status != EpisodeStatus.DONE:
         store.save(episode.sqlmodel_update({"status": status, "ended_at": now(), "extracted": 0}))
 
 
 class Session:
-    """The caller sees to it that only one request works on it at a time."""
+    """One agent's session in the store. The caller sees to it that only one request works on it at a time."""
 
     def __init__(self, store: Store, agent: str, session_id: str, model: str) -> None:
         self._store, self._agent, self._id, self._model = store, agent, session_id, model
 
-    def _going_on(self) -> Episode | None:
-        """One that was closed only for being idle goes on too."""
+    def _current_episode(self) -> Episode | None:
+        """Returns the episode that the session continues, if any. One that was closed only for being idle counts."""
         episode = newest_episode(self._store, self._agent, self._id)
         return episode if episode and episode.status != EpisodeStatus.DONE and episode.model == self._model else None
 
     def answered(self, question: ChatPrompt, within: timedelta) -> Turn | None:
-        """The turn that this request is a retry of."""
+        """Returns the stored turn that this request is a retry of, if there is one."""
         episode = newest_episode(self._store, self._agent, self._id)
         last = _last_turn(self._store, episode) if episode and episode.model == self._model else None
         is_same = last and last.exchange and last.exchange.digest == question.digest
         return last if last and is_same and now() - last.created_at < within else None
 
-    def _keep(self, names: list[str], pictures: Mapping[str, bytes]) -> None:
+    def _store_pictures(self, names: list[str], pictures: Mapping[str, bytes]) -> None:
         for name in names:
             self._store.screenshots.put(pictures[name])
 
     def note_next_state(self, question: ChatPrompt) -> None:
-        """Before the reply is written, so that it counts even if that fails."""
+        """Stores the new messages as the last turn's next state. This precedes the reply, which may fail."""
         with self._store.lock():
-            episode = self._going_on()
+            episode = self._current_episode()
             if not episode or not (last := _last_turn(self._store, episode)) or not last.exchange:
                 return
             state = since_the_reply(question.messages)
             names = pictures_in(state)
-            self._keep(names, question.pictures)
+            self._store_pictures(names, question.pictures)
             changes = {"next_state": state, "pictures": [*pictures_in(last.messages), *names]}
-            last.exchange, last.next_screenshot = last.exchange.model_copy(update=changes), names[-1] if names else None
+            last.exchange = last.exchange.model_copy(update=changes)
+            last.next_screenshot = names[-1] if names else None
             self._store.save(last, episode.sqlmodel_update({"extracted": 0, "judged_by": None}))
 
     def add(self, question: ChatPrompt, turn: Turn) -> None:
         with self._store.lock():
-            if (episode := self._going_on()) is None:
+            if (episode := self._current_episode()) is None:
                 first = next((text_of(each) for each in question.messages if each["role"] == "user"), "")
                 task = cut(first, TASK_LENGTH) or self._id
                 episode = Episode(agent=self._agent, session=self._id, model=self._model, task=task)
             last = _last_turn(self._store, episode)
             turn.episode_id, turn.position = episode.id, last.position + 1 if last else 0
-            self._keep(pictures_in(turn.messages), question.pictures)
+            self._store_pictures(pictures_in(turn.messages), question.pictures)
             episode.sqlmodel_update({"status": EpisodeStatus.RUNNING, "ended_at": None, "extracted": 0})
             with self._store.session() as session:
                 session.add(episode)
@@ -85,12 +86,12 @@ class Session:
 
     def end(self) -> None:
         with self._store.lock():
-            if episode := self._going_on():
+            if episode := self._current_episode():
                 close(self._store, episode)
 
 
 def close_idle(store: Store, idle: timedelta, in_use: Container[tuple[str, str | None]] = ()) -> None:
-    """Also those that a stopped backend left open."""
+    """Closes the sessions that have been idle so long, also those that a stopped backend left open."""
     last_turn = select(func.max(Turn.created_at)).where(Turn.episode_id == Episode.id).scalar_subquery()
     is_open = Episode.status == EpisodeStatus.RUNNING, Episode.agent != BROWSER_AGENT
     query = select(Episode).where(*is_open, last_turn < now() - idle)

@@ -1,4 +1,4 @@
-"""A reply's text as it grows: what of it may be shown yet, where it stops, and its tool calls."""
+"""Parses a reply as it grows: what of it may be shown yet, where it stops, and its tool calls."""
 
 import codecs
 import json
@@ -15,7 +15,7 @@ class StreamParser:
     def __init__(self, stops: Sequence[str], has_tools: bool, lead: str = "") -> None:
         """`lead` is the space that some chat templates leave for the reply to write."""
         self._stops, self._lead = [*filter(None, stops)], lead
-        self._marks = [*self._stops, *[OPEN] * has_tools]
+        self._marks = [*self._stops, OPEN] if has_tools else self._stops
         self._decoder, self._text = codecs.getincrementaldecoder("utf-8")("replace"), ""
         self._shown = 0
 
@@ -23,7 +23,7 @@ class StreamParser:
         self._text += self._decoder.decode(piece)
 
     def _split(self) -> tuple[str, str | None, str]:
-        """The words, the first mark if one has come, and all from that mark on."""
+        """Splits the text at the first mark, a stop sequence or a call's opening: the words, the mark, and the rest."""
         text = self._text.removeprefix(self._lead)
         # By where it ends, so that the pieces' sizes make no difference.
         found = [(text.find(mark) + len(mark), text.find(mark), mark) for mark in self._marks if mark in text]
@@ -32,27 +32,22 @@ class StreamParser:
 
     @property
     def is_stopped(self) -> bool:
-        """A stop sequence does not count inside a call."""
+        """Whether a stop sequence has come. One inside a call does not count."""
         return self._split()[1] in self._stops
 
     def news(self, is_over: bool = False) -> str:
-        """The words that have not been shown, less any that may yet turn out to begin a mark."""
+        """Returns the words that have not been shown, less any that may yet turn out to begin a mark."""
         words, mark, _ = self._split()
         if mark is None and not is_over:
-            begun = [
-                size
-                for each in self._marks
-                for size in range(len(each[: len(words) + 1]))
-                if words.endswith(each[:size])
-            ]
-            words = words[: len(words) - max(begun, default=0)]
+            beginnings = (each[:size] for each in self._marks for size in range(min(len(each), len(words) + 1)))
+            words = words.removesuffix(max(filter(words.endswith, beginnings), key=len, default=""))
         if not words.strip() and (mark == OPEN or not is_over):
             return ""
         news, self._shown = words[self._shown :], len(words)
         return news
 
     def calls(self) -> list[tuple[str, str]]:
-        """The name and the arguments of each that is whole."""
+        """Returns the name and the arguments of each complete tool call."""
         rest, calls = "" if self.is_stopped else self._split()[2], []
         while head := _HEAD.match(rest):
             try:

@@ -1,5 +1,6 @@
 """`backseat agents`. Like the other commands, each imports its work only when it runs."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -26,10 +27,11 @@ def list_agents(context: typer.Context, as_json: JsonList = False) -> None:
 
     settings = load_settings()
     store = Store(settings.home)
-    models = models_of_agents(store, settings).items()
-    show_rows(
-        [{"name": e, "model": model, "adapter": serving_version(store, e) or BASE} for e, model in models], as_json
-    )
+    rows = [
+        {"name": name, "model": model, "adapter": serving_version(store, name) or BASE}
+        for name, model in models_of_agents(store, settings).items()
+    ]
+    show_rows(rows, as_json)
     if not as_json:
         port = running_port(store.home) or settings.port
         say(f"Their base URL is http://127.0.0.1:{port}/v1. `backseat agents key NAME` makes an API key for one.")
@@ -38,8 +40,6 @@ def list_agents(context: typer.Context, as_json: JsonList = False) -> None:
 @agents_app.command()
 def add(name: Name, model: Annotated[str, typer.Option(help="A hub id or a folder. It may be text-only.")]) -> None:
     """Add an agent, or give one another model. It is served at once, with no restart."""
-    from pathlib import Path
-
     from backseat_shared.store.agents import add_agent, new_name
     from backseat_shared.store.store import Store
 
@@ -88,10 +88,7 @@ def keys(as_json: JsonList = False) -> None:
         {"id": each.id, "agent": each.agent, "made": each.created_at.isoformat(timespec="seconds")}
         for each in Store(load_settings().home).keys.all()
     ]
-    if rows or as_json:
-        show_rows(rows, as_json)
-    else:
-        say("There are no keys. `backseat agents key NAME` makes one.")
+    show_rows(rows, as_json, if_empty="There are no keys. `backseat agents key NAME` makes one.")
 
 
 @agents_app.command()

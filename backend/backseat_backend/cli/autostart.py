@@ -14,8 +14,8 @@ from backseat_shared.settings import Settings
 ARGUMENTS = ["-P", "-m", "backseat_backend.cli", "up", "--no-browser"]
 
 
-def _desktop_word(word: str) -> str:
-    """Quoted for an Exec line, and then escaped as any value of a desktop entry is."""
+def _quote_for_desktop(word: str) -> str:
+    """Quotes a word for an Exec line, and then escapes it as any value of a desktop entry is."""
     quoted = re.sub(r'["`$\\]', r"\\\g<0>", word)
     return '"' + quoted.replace("\\", "\\\\").replace("%", "%%").replace("\n", "\\n") + '"'
 
@@ -31,10 +31,9 @@ def entry(system: str, python: str, variables: dict[str, str]) -> tuple[Path, by
         script = "".join(f"{line}\r\n" for line in lines).replace("%", "%%")
         return folder / "Microsoft/Windows/Start Menu/Programs/Startup/backseat.cmd", script.encode()
     words = [*(f"{name}={value}" for name, value in variables.items()), python, *ARGUMENTS]
-    text = f"[Desktop Entry]\nType=Application\nName=Backseat\nExec=env {' '.join(map(_desktop_word, words))}\n"
-    return Path(
-        os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
-    ) / "autostart/backseat.desktop", text.encode()
+    text = f"[Desktop Entry]\nType=Application\nName=Backseat\nExec=env {' '.join(map(_quote_for_desktop, words))}\n"
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return folder / "autostart/backseat.desktop", text.encode()
 
 
 def autostart(settings: Settings, on: bool | None) -> None:

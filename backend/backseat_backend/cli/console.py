@@ -1,4 +1,4 @@
-"""Everything for people goes to stderr, which leaves stdout to results."""
+"""Messages, logs and progress bars. They go to stderr, which leaves stdout to results."""
 
 import contextlib
 import logging
@@ -15,7 +15,7 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 
 def printable(text: str) -> str:
-    """Without the control characters by which a page could drive the terminal."""
+    """Replaces with spaces the control characters by which a page could drive the terminal."""
     return "".join(each if each.isprintable() or each == "\n" else " " for each in text)
 
 

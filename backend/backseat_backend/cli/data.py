@@ -23,12 +23,11 @@ from backseat_shared.tables import SHORT_ID, Forgotten, Trace
 
 
 def _scope(store: Store, episodes: Sequence[str], sites: Sequence[str], everything: bool, agent: str | None) -> Scope:
-    """A task's id is known also once it has been pruned, or once a call that was cut short has begun to forget it."""
+    """Builds the scope that the flags name. A task's id is found even if it was pruned, or partly forgotten."""
     stored, ids = {each.id for each in store.episodes()}, []
     with store.session() as session:
-        stored.update(
-            session.exec(select(Trace.id).where(Trace.id == Trace.episode_id)), session.exec(select(Forgotten.id))
-        )
+        stored.update(session.exec(select(Trace.id).where(Trace.id == Trace.episode_id)))
+        stored.update(session.exec(select(Forgotten.id)))
     for typed in episodes:
         name = typed.strip().lower()
         if len(found := [each for each in stored if name in (each, each[:SHORT_ID])]) != 1:

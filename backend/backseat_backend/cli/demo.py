@@ -25,7 +25,7 @@ from backseat_shared.tables import Standing
 from backseat_trainer.service.lineage import TRIES
 
 TRAINING_SECONDS = 3600
-"""Only against a trainer that hangs. An update takes minutes, and many more on a busy machine."""
+"""A limit only for a trainer that hangs. An update takes minutes, and many more on a busy machine."""
 
 
 async def _until_learned(store: Store, trainer: subprocess.Popen[bytes]) -> None:

@@ -22,7 +22,7 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import Standing
 
 
-def _browser(settings: Settings) -> str:
+def _check_browser(settings: Settings) -> str:
     from playwright.sync_api import sync_playwright
 
     least = extension_manifest()["minimum_chrome_version"]
@@ -40,16 +40,14 @@ def _browser(settings: Settings) -> str:
     return told.strip()
 
 
-def _model(settings: Settings) -> str:
+def _check_model(settings: Settings) -> str:
     settings = with_choices(settings)
     name = settings.local_model
     size = f"{DOWNLOAD_GB} GB " if name == CPU_MODEL else ""
     local = f"{name} is here." if is_downloaded(name) else f"{name} is a {size}download on first use."
-    return (
-        f"{settings.model} at {read_credentials(settings.endpoint).host} drives. {local}"
-        if settings.endpoint
-        else local
-    )
+    if settings.endpoint:
+        return f"{settings.model} at {read_credentials(settings.endpoint).host} drives. {local}"
+    return local
 
 
 def _is_sound(adapter: adapters.Published | None) -> bool:
@@ -62,7 +60,7 @@ def _is_sound(adapter: adapters.Published | None) -> bool:
         return False
 
 
-def _adapter(settings: Settings) -> str:
+def _check_adapter(settings: Settings) -> str:
     store = Store(settings.home)
     serving = adapters.adapter_as_typed(store)
     if serving is None or _is_sound(serving):
@@ -76,7 +74,7 @@ def _adapter(settings: Settings) -> str:
     raise BackseatError(f"{serving.version} is damaged. Run `backseat adapters {cure}`. Your lessons stay.")
 
 
-def _device(settings: Settings) -> str:
+def _check_device(settings: Settings) -> str:
     if settings.device not in ("auto", "cpu"):
         from backseat_shared.model.precision import device_of
 
@@ -88,7 +86,7 @@ def _device(settings: Settings) -> str:
     return f"{device}, with {psutil.cpu_count()} cores and {memory:.0f} GB of memory."
 
 
-def _port(settings: Settings) -> str:
+def _check_port(settings: Settings) -> str:
     if port := running_port(settings.home):
         return f"Backseat is serving on {port}."
     with listen(settings.port):
@@ -96,11 +94,11 @@ def _port(settings: Settings) -> str:
 
 
 CHECKS: dict[str, Callable[[Settings], str]] = {
-    "browser": _browser,
-    "model": _model,
-    "adapter": _adapter,
-    "device": _device,
-    "port": _port,
+    "browser": _check_browser,
+    "model": _check_model,
+    "adapter": _check_adapter,
+    "device": _check_device,
+    "port": _check_port,
     "disk": check_disk,
     "database": check_databases,
     "files": check_files,
@@ -118,6 +116,6 @@ def doctor(settings: Settings, as_json: bool, repair: bool = False) -> int:
             found.append((name, False, f"Not checked, because of {error.path}: {error.cause}. See the rows below."))
         except BackseatError as error:
             found.append((name, False, str(error)))
-    rows = [{"check": name, "ok": ok if as_json else "yes" if ok else "NO", "detail": text} for name, ok, text in found]
-    show_rows(rows, as_json)
+    passed, failed = (True, False) if as_json else ("yes", "NO")
+    show_rows([{"check": name, "ok": passed if ok else failed, "detail": text} for name, ok, text in found], as_json)
     return int(not all(ok for _, ok, _ in found))

@@ -49,14 +49,14 @@ class Options:
     as_json: bool = False
 
 
-def _choose(options: Options) -> list[Task]:
+def _choose_tasks(options: Options) -> list[Task]:
     tasks = load_tasks(options.source, options.checker.strip(), options.episodes, options.seed)
     if unknown := set(options.only) - {task.id for task in tasks}:
         raise BackseatError(f"{options.source} has no task with the id {min(unknown)!r}. --dry-run lists them.")
     return [task for task in tasks if not options.only or task.id in options.only][: options.limit]
 
 
-def _list(tasks: Sequence[Task], has_judge: bool, as_json: bool) -> None:
+def _list_tasks(tasks: Sequence[Task], has_judge: bool, as_json: bool) -> None:
     rows = [{"id": t.id, "scored_by": scorer_of(t, has_judge), "url": t.url, "task": t.sentence} for t in tasks]
     if as_json:
         print(json.dumps({"tasks": [row | {"answers": t.answers} for row, t in zip(rows, tasks, strict=True)]}))
@@ -102,7 +102,7 @@ def _results_file(options: Options, folder: Path) -> Iterator[ResultsFile]:
 
 
 async def pin_policy(settings: Settings, store: Store, model: "LocalModel | None" = None) -> Pinned:
-    """The policy that the user's next task would get: the local `model` if one is given, else the endpoint's."""
+    """Freezes the policy that the user's next task would get: the local `model` if given, else the endpoint's."""
     if model is None:
         remote = make_policy(settings, store)
         return Pinned(remote, await remote.begin(), read_credentials(settings.endpoint or "").url)
@@ -122,8 +122,8 @@ async def pin_policy(settings: Settings, store: Store, model: "LocalModel | None
     return Pinned(policy, respond, identity, adapter.version if adapter else None)
 
 
-def _still_to_do(evaluation: Evaluation, tasks: Sequence[Task], file: ResultsFile) -> list[Task]:
-    """New tasks before retries, so that a few that always fail cannot hold up the rest."""
+def _remaining_tasks(evaluation: Evaluation, tasks: Sequence[Task], file: ResultsFile) -> list[Task]:
+    """Lists the tasks with no score yet. New ones come before retries, so that a few that always fail hold up none."""
     known = {result.id: result for result in evaluation.known(tasks, file)}
     again = [task for task in tasks if task.id in known and known[task.id].success is None]
     if known:
@@ -141,9 +141,9 @@ def _say_result(result: Result) -> None:
     return say(f"  {result.id}: {words}", style=None if counted else "yellow")
 
 
-async def _work_through(evaluation: Evaluation, tasks: Sequence[Task], file: ResultsFile) -> bool:
+async def _run_remaining(evaluation: Evaluation, tasks: Sequence[Task], file: ResultsFile) -> bool:
     """Runs what is still to do. Returns False if it gave up."""
-    to_do = _still_to_do(evaluation, tasks, file)
+    to_do = _remaining_tasks(evaluation, tasks, file)
     done = count(len(tasks) - len(to_do))
     with progress("Evaluating") as report:
 
@@ -153,32 +153,31 @@ async def _work_through(evaluation: Evaluation, tasks: Sequence[Task], file: Res
             report(next(done), len(tasks), "")
 
         report(next(done), len(tasks), "")
-        if not (has_finished := await evaluation.run(to_do, on_result)):
-            say(
-                f"Stopped, as {FAULTS_IN_A_ROW} tasks in a row failed like this. Put it right, and run it again.", "red"
-            )
-    return has_finished
+        if await evaluation.run(to_do, on_result):
+            return True
+        say(f"Stopped, as {FAULTS_IN_A_ROW} tasks in a row failed like this. Put it right, and run it again.", "red")
+        return False
 
 
-def _in_words(rate: Rate) -> str:
+def _format_rate(rate: Rate) -> str:
     if rate.interval is None:
         return "no task was scored"
     low, high = rate.interval
     return f"{rate.successes} of {rate.scored}, {rate.success_rate:.1%} (95% interval {low:.1%} to {high:.1%})"
 
 
-def _print_words(results: Sequence[Result], tasks: int) -> None:
+def _print_summary(results: Sequence[Result], tasks: int) -> None:
     summary = summarise(results)
-    print(f"Success: {_in_words(summary.rate)}")
+    print(f"Success: {_format_rate(summary.rate)}")
     for name, rate in summary.groups.items():
-        print(f"  {' '.join(printable(name).split())}: {_in_words(rate)}")
+        print(f"  {' '.join(printable(name).split())}: {_format_rate(rate)}")
     sections = {"Failed, and counted": summary.failures, "Left out of the rate": summary.left_out}
     for heading, causes in sections.items():
         if causes:
             print(f"{heading}: {sum(causes.values())}")
             print("\n".join(f"  {IN_WORDS[cause]}: {count}" for cause, count in causes.items()))
     if summary.left_out and summary.rate.scored:
-        print(f"With those counted as failures: {_in_words(summary.strict)}")
+        print(f"With those counted as failures: {_format_rate(summary.strict)}")
     if len(results) < tasks:
         print(f"Not run yet: {tasks - len(results)} of {tasks}")
 
@@ -189,7 +188,7 @@ def _print_json(results: Sequence[Result], tasks: int, evaluation: Evaluation, o
     report = {
         "model": evaluation.policy.name,
         "adapter": evaluation.policy.adapter,
-        "judge": judged and judged.model,
+        "judge": judged.model if judged else None,
         "tasks": tasks,
         "not_run": tasks - len(results),
         **summary.pop("rate"),
@@ -202,7 +201,7 @@ def _print_json(results: Sequence[Result], tasks: int, evaluation: Evaluation, o
 
 async def _evaluate(evaluation: Evaluation, tasks: Sequence[Task], file: ResultsFile, as_json: bool) -> int:
     try:
-        code = 0 if await _work_through(evaluation, tasks, file) else 1
+        code = 0 if await _run_remaining(evaluation, tasks, file) else 1
     except asyncio.CancelledError:  # Ctrl-C
         say("Interrupted. Run the same command to go on.", style="bold")
         code = INTERRUPTED
@@ -211,17 +210,17 @@ async def _evaluate(evaluation: Evaluation, tasks: Sequence[Task], file: Results
     if as_json:
         _print_json(results, len(tasks), evaluation, file.path)
     else:
-        _print_words(results, len(tasks))
+        _print_summary(results, len(tasks))
     return code or int(all(result.success is None for result in results))
 
 
 def evaluate(settings: Settings, options: Options) -> int:
-    """Returns the exit code."""
+    """Runs the tasks that have no score yet, prints the summary, and returns the exit code."""
     if not options.time_limit > 0:
         raise BackseatError("--time-limit must be more than 0 seconds.")
-    tasks, judge = _choose(options), make_judge(settings)
+    tasks, judge = _choose_tasks(options), make_judge(settings)
     if options.dry_run:
-        _list(tasks, judge is not None, options.as_json)
+        _list_tasks(tasks, judge is not None, options.as_json)
         return 0
     _say_how_scored(tasks, judge, settings)
     store = Store(settings.home)
@@ -229,9 +228,8 @@ def evaluate(settings: Settings, options: Options) -> int:
         model = None if settings.endpoint else load_model(settings)  # outside the event loop, where Ctrl-C is at once
 
         async def work() -> int:
-            evaluation = Evaluation(
-                settings, store, await pin_policy(settings, store, model), judge, options.time_limit
-            )
+            policy = await pin_policy(settings, store, model)
+            evaluation = Evaluation(settings, store, policy, judge, options.time_limit)
             return await _evaluate(evaluation, tasks, file, options.as_json)
 
         return run_until_signalled(work())

@@ -26,18 +26,19 @@ LEAST_FREE_GB = 1
 _ELSEWHERE = "copy the folder to another disk and set BACKSEAT_HOME to the copy"
 
 
-def _is_ours(path: Path) -> bool:
+def _is_accessible(path: Path) -> bool:
     return os.access(path, os.R_OK | os.W_OK | (os.X_OK if path.is_dir() else 0)) or not path.exists()
 
 
-def _first_not_ours(home: Path) -> Path | None:
+def _find_inaccessible(home: Path) -> Path | None:
     """Returns a file or folder that we may not read or change. The browser's profile is the browser's to manage."""
     if not os.access(home, os.R_OK | os.W_OK | os.X_OK):
         return home
     for folder, folders, names in os.walk(home):
         folders[:] = [each for each in folders if Path(folder, each) != home / BROWSER_FOLDER]
-        if found := next((path for name in [*folders, *names] if not _is_ours(path := Path(folder, name))), None):
-            return found
+        for name in [*folders, *names]:
+            if not _is_accessible(Path(folder, name)):
+                return Path(folder, name)
     return None
 
 
@@ -52,7 +53,7 @@ def check_disk(settings: Settings) -> str:
     home, probe = settings.home, settings.home / ".probe"
     if not os.path.isdir(home):  # noqa: PTH112 (Path.is_dir raises where it may not look)
         Store(home)
-    if path := _first_not_ours(home):
+    if path := _find_inaccessible(home):
         raise StoreError(
             f"{path} is read-only, or another user's. As its owner, run `chmod -R u+rwX {shlex.quote(str(home))}`. "
             f"If the whole disk is read-only, {_ELSEWHERE}."
@@ -77,7 +78,7 @@ def _homes(settings: Settings) -> list[Path]:
         return [settings.home, *sorted(each.parent for each in settings.home.glob(f"*/{DATABASE_FILE}"))]
 
 
-def _read_whole(home: Path) -> None:
+def _verify_database(home: Path) -> None:
     engine = Store(home).engine
     try:
         check_database(engine)
@@ -88,7 +89,7 @@ def _read_whole(home: Path) -> None:
 def check_databases(settings: Settings) -> str:
     try:
         for home in _homes(settings):
-            _read_whole(home)
+            _verify_database(home)
     except StoreDamaged as error:
         raise StoreError(
             f"{error.path} is damaged: {error.cause}. Stop Backseat. Then put a backup of the folder in its place, "
@@ -114,8 +115,8 @@ def check_files(settings: Settings) -> str:
 
 
 @contextlib.contextmanager
-def _stopped(home: Path) -> Iterator[None]:
-    """Keeps the backend, the trainer and practice from starting meanwhile."""
+def _hold_all_locks(home: Path) -> Iterator[None]:
+    """Holds the locks of the backend, the trainer and practice, so that none starts. Raises if one is running."""
     with contextlib.ExitStack() as held:
         try:
             for name in (SERVER_LOCK, "trainer.lock", "practice.lock"):
@@ -126,17 +127,15 @@ def _stopped(home: Path) -> Iterator[None]:
 
 
 def repair_databases(settings: Settings) -> None:
-    """Rebuilds those that are damaged, and leaves the others as they are."""
+    """Rebuilds the databases that are damaged, and leaves the others as they are."""
     for home in _homes(settings):
         try:
-            _read_whole(home)
+            _verify_database(home)
         except StoreDamaged as error:
-            with _stopped(settings.home):
+            with _hold_all_locks(settings.home):
                 lost = rebuild_database(home)
-            say(
-                f"Rebuilt {error.path}. "
-                + (f"Rows may be lost from: {', '.join(lost)}." if lost else "No row was lost.")
-            )
+            losses = f"Rows may be lost from: {', '.join(lost)}." if lost else "No row was lost."
+            say(f"Rebuilt {error.path}. {losses}")
             if "siterule" in lost:
                 say("Blocks and other site switches may be among them. Check `backseat sites`.", style="yellow")
             say(f"The damaged file is kept in {home / DAMAGED_FOLDER}, until tasks are next forgotten or pruned.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from backseat_backend.cli.console import say
 from backseat_backend.cli.learned import show_rows
 from backseat_backend.episode.corrections import corrections_by_task
 from backseat_backend.practice.task_sampler import first_address, shortcoming
@@ -16,36 +15,21 @@ from backseat_shared.tables import SHORT_ID
 def history(settings: Settings, mark: Sequence[str], unmark: Sequence[str], as_json: bool) -> None:
     store = Store(settings.home)
     outcomes = store.signals.weighed()[1]
-    corrected, tasks = corrections_by_task(store), [each for each in store.episodes() if not each.revisits]
-    found = [
-        (each, "corrected" if each.id in corrected and not each.taught else shortcoming(store, each, outcomes))
-        for each in tasks
-    ]
-    listed = [
-        (episode, why, url)
-        for episode, why in found
-        if (why or episode.practise) and (url := first_address(store, episode))
-    ]
+    corrected, listed = corrections_by_task(store), []
+    for episode in (each for each in store.episodes() if not each.revisits):
+        why = "corrected" if episode.id in corrected and not episode.taught else shortcoming(store, episode, outcomes)
+        if (why or episode.practise) and (url := first_address(store, episode)):
+            listed.append((episode, why, url))
     by_id = {name: episode for episode, _, _ in listed for name in (episode.id, episode.id[:SHORT_ID])}
     wanted = {name.strip().lower(): on for names, on in ((mark, True), (unmark, False)) for name in names}
     if unknown := [name for name in wanted if name not in by_id]:
-        raise BackseatError(
-            f"No task that failed or was corrected has the id {unknown[0]}. `backseat history` lists them."
-        )
+        problem = f"No task that failed or was corrected has the id {unknown[0]}."
+        raise BackseatError(f"{problem} `backseat history` lists them.")
     store.save(*(by_id[name].sqlmodel_update({"practise": on}) for name, on in wanted.items()))
-    rows: list[dict[str, object]] = [
-        {
-            "id": episode.id[:SHORT_ID],
-            "practise": episode.practise,
-            "why": why,
-            "site": site_of(url),
-            "task": episode.task,
-        }
-        for episode, why, url in listed
+    rows = [
+        {"id": each.id[:SHORT_ID], "practise": each.practise, "why": why, "site": site_of(url), "task": each.task}
+        for each, why, url in listed
     ]
-    if rows or as_json:
-        show_rows(
-            rows if as_json else [row | {"practise": "yes" if row["practise"] else None} for row in rows], as_json
-        )
-    else:
-        say("No task has failed or been corrected yet.")
+    if not as_json:
+        rows = [row | {"practise": "yes" if row["practise"] else None} for row in rows]
+    show_rows(rows, as_json, if_empty="No task has failed or been corrected yet.")

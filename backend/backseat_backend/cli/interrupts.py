@@ -1,4 +1,4 @@
-"""Ctrl-C. The first asks for a clean end, and a second puts a limit on the wait for it."""
+"""Handles Ctrl-C. The first asks for a clean end, and a second puts a limit on the wait for it."""
 
 import os
 import signal
@@ -14,18 +14,18 @@ def _quit_now() -> None:
     os._exit(_INTERRUPTED)  # our browser and our trainer end when their pipes close
 
 
-def _hurry(*_: object) -> None:
-    """An exception raised here would land in the middle of the tidying, and break it off with a traceback."""
+def _quit_soon(*_: object) -> None:
+    """Starts a timer that ends the process. An exception raised here would break off the cleanup with a traceback."""
     timer = threading.Timer(_PATIENCE_SECONDS, _quit_now)
     timer.daemon = True
     timer.start()
 
 
 def on_interrupt(begin_ending: Callable[[], object]) -> None:
-    """Calls this at the first Ctrl-C. After a second, the process ends within a few seconds."""
+    """Calls `begin_ending` at the first Ctrl-C. After a second, the process ends within a few seconds."""
 
     def handle(*_: object) -> None:
-        signal.signal(signal.SIGINT, _hurry)
+        signal.signal(signal.SIGINT, _quit_soon)
         begin_ending()
 
     signal.signal(signal.SIGINT, handle)

@@ -23,9 +23,8 @@ def chosen_judge(settings: Settings) -> Judge | None:
         return Judge(LocalVoice(load_model(settings)))
     if judge := make_judge(settings):
         return judge
-    raise BackseatError(
-        "BACKSEAT_JUDGE=endpoint needs BACKSEAT_JUDGE_ENDPOINT and BACKSEAT_JUDGE_MODEL, or --endpoint."
-    )
+    refusal = "BACKSEAT_JUDGE=endpoint needs BACKSEAT_JUDGE_ENDPOINT and BACKSEAT_JUDGE_MODEL, or --endpoint."
+    raise BackseatError(refusal)
 
 
 def trusted_judge(settings: Settings, store: Store) -> Judge | None:
@@ -57,10 +56,6 @@ def judge(settings: Settings, episodes: int, seed: int, as_json: bool) -> None:
         print(json.dumps([check.model_dump(mode="json", exclude={"created_at"}) for check in checks]))
         return
     for each in checks:
-        found = (
-            f"{each.successes_found} of {each.successes} successes, {each.failures_found} of {each.failures} failures"
-        )
-        verdict = (
-            "It will be asked, and trained on." if each.trusted else "No better than chance: it will not be asked."
-        )
-        print(f"On {each.question}s it found {found}. {verdict}")
+        successes, failures = f"{each.successes_found} of {each.successes}", f"{each.failures_found} of {each.failures}"
+        fate = "It will be asked, and trained on." if each.trusted else "No better than chance: it will not be asked."
+        print(f"On {each.question}s it found {successes} successes, {failures} failures. {fate}")

@@ -17,9 +17,13 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, RETOLD, SHORT_ID, Keep, Lesson, Standing
 
 
-def show_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
+def show_rows(rows: Sequence[Mapping[str, object]], as_json: bool, if_empty: str = "") -> None:
+    """Prints the rows as JSON or as a table. In place of a table with no rows, it says `if_empty`."""
     if as_json:
         print(json.dumps(rows))
+        return
+    if not rows:
+        say(if_empty)
         return
     table = Table(*(Column(name, overflow="fold") for name in rows[0]), box=None, pad_edge=False)
     for row in rows:
@@ -34,7 +38,9 @@ def list_adapters(settings: Settings, as_json: bool, agent: str | None = None) -
     serving, (first, verdict) = history.serving_version(store, agent) or history.BASE, history.origin_of(agent)
 
     def state(version: str, standing: str) -> str:
-        return "pinned" if version == pinned else "serving" if version == serving else standing
+        if version == pinned:
+            return "pinned"
+        return "serving" if version == serving else standing
 
     origin = {"parent": None, "turns": 0, "made": None, "verdict": verdict}
     listed: list[dict[str, object]] = [{"version": first, "state": state(first, "accepted"), **origin}]
@@ -49,28 +55,26 @@ def list_adapters(settings: Settings, as_json: bool, agent: str | None = None) -
 
 def pin(settings: Settings, version: str | None, agent: str | None = None) -> None:
     store = Store(settings.home)
-    version = history.pin(store, version, agent_named(store, agent))
-    say(
-        f"{version} serves from the next task on, until you unpin it."
-        if version
-        else "The newest adapter serves again."
-    )
+    if version := history.pin(store, version, agent_named(store, agent)):
+        say(f"{version} serves from the next task on, until you unpin it.")
+    else:
+        say("The newest adapter serves again.")
 
 
 def roll_back(settings: Settings, version: str | None, agent: str | None = None) -> None:
     store = Store(settings.home)
     version = history.roll_back(store, version, agent := agent_named(store, agent))
-    lessons = "; its lessons are still recalled" * (agent == BROWSER_AGENT)
+    lessons = "; its lessons are still recalled" if agent == BROWSER_AGENT else ""
     say(f"Rolled back to {version}. What came after is not trained on again{lessons}.")
 
 
-def _short(lesson: Lesson) -> str:
+def _short_id(lesson: Lesson) -> str:
     return lesson.id[:SHORT_ID] + lesson.id[lesson.id.index(".") :]
 
 
 def lessons(settings: Settings, site: str | None, changes: Mapping[Keep, Sequence[str]], as_json: bool) -> None:
     store = Store(settings.home)
-    ids = {name: each.id for each in store.lessons.all() for name in (each.id, _short(each))}
+    ids = {name: each.id for each in store.lessons.all() for name in (each.id, _short_id(each))}
     wanted = [(name.strip().lower(), keep) for keep, names in changes.items() for name in names]
     if unknown := [name for name, _ in wanted if name not in ids]:
         raise BackseatError(f"There is no lesson {unknown[0]}. `backseat lessons` lists them.")
@@ -79,7 +83,7 @@ def lessons(settings: Settings, site: str | None, changes: Mapping[Keep, Sequenc
     only = site and site_named(site)
     rows: list[dict[str, object]] = [
         {
-            "id": _short(each),
+            "id": _short_id(each),
             "site": each.site,
             "state": "replaced" if each.replaced_by else each.keep.value,
             "lesson": in_words(each),
@@ -89,7 +93,4 @@ def lessons(settings: Settings, site: str | None, changes: Mapping[Keep, Sequenc
         for each in store.lessons.all()
         if only in (None, each.site)
     ]
-    if rows or as_json:
-        show_rows(rows, as_json)
-    else:
-        say("There are no lessons yet. A correction or a remark during a task makes one.")
+    show_rows(rows, as_json, if_empty="There are no lessons yet. A correction or a remark during a task makes one.")

@@ -3,7 +3,7 @@
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 
@@ -190,9 +190,8 @@ def practice(
     from backseat_backend.practice.collect import Recipe
     from backseat_backend.rollout.worker import Limits
 
-    recipe = Recipe(
-        groups, minutes and minutes * 60, group_size, batch, adaptive, step_weight, seed, 0 if settings.vllm else heat
-    )
+    seconds = None if minutes is None else minutes * 60
+    recipe = Recipe(groups, seconds, group_size, batch, adaptive, step_weight, seed, 0 if settings.vllm else heat)
     limits = Limits(max_turns, step_limit, time_limit, settings.screenshots, allow_writes or ())
     raise typer.Exit(practice(settings, Options(source, recipe, limits, browsers, rate, checker, ray, as_json)))
 
@@ -371,20 +370,15 @@ def export(
     data.export(load_settings(), folder, adapter, episode or [], site or [], agent)
 
 
-def _fail(error: BackseatError) -> NoReturn:
-    say(f"Error: {error}", style="red")
-    sys.exit(1)
-
-
 def main() -> None:
     show_logs()
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:  # as it is in a shell's background job
         on_interrupt(raise_interrupt)
     try:
         app(prog_name="backseat")
-    except BackseatError as error:
-        _fail(error)
-    except OSError as error:
-        if (fault := find_folder_fault(error, load_settings().home)) is None:
+    except (BackseatError, OSError) as error:
+        fault = error if isinstance(error, BackseatError) else find_folder_fault(error, load_settings().home)
+        if fault is None:
             raise
-        _fail(fault)
+        say(f"Error: {fault}", style="red")
+        sys.exit(1)

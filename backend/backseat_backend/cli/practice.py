@@ -5,7 +5,7 @@ import contextlib
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from backseat_shared.model.load import LocalModel
 
 RECENT = 10
-"""Groups, over which success is reported at the beginning and at the end."""
+"""The number of groups over which success is reported, at the beginning and at the end."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,11 @@ def _check_judge(judge: Judge, store: Store) -> None:
         raise BackseatError(f"`backseat judge` found {judge.name} no better than chance. Choose another judge.")
     say(f"The judge is {judge.model} at {judge.url}. It will be sent each episode's steps and last screenshots.")
     if check is None:
-        say(
-            "It has not been measured, and the model learns whatever it rewards. `backseat judge` measures it.",
-            "yellow",
-        )
+        warning = "It has not been measured, and the model learns whatever it rewards. `backseat judge` measures it."
+        say(warning, "yellow")
 
 
-def _practisable(subjects: Sequence[PracticeTask], scoring: Scoring, remote: bool) -> list[PracticeTask]:
+def _keep_practisable(subjects: Sequence[PracticeTask], scoring: Scoring, remote: bool) -> list[PracticeTask]:
     kept, reasons = [], Counter[str]()
     for subject in subjects:
         try:
@@ -80,27 +78,24 @@ def _practisable(subjects: Sequence[PracticeTask], scoring: Scoring, remote: boo
     return kept
 
 
-@contextlib.contextmanager
-def _stations(settings: Settings, options: Options) -> Iterator[Sequence[RolloutWorker]]:
+def _open_workers(settings: Settings, options: Options) -> contextlib.AbstractContextManager[Sequence[RolloutWorker]]:
     if options.ray is None:
-        yield [LocalWorker(settings.chromium) for _ in range(options.browsers)]
-        return
+        return contextlib.nullcontext([LocalWorker(settings.chromium) for _ in range(options.browsers)])
     from backseat_backend.rollout.ray_worker import ray_workers
 
-    with ray_workers(options.ray, options.browsers) as stations:
-        yield stations
+    return ray_workers(options.ray, options.browsers)
 
 
-def _sampler(model: "LocalModel", store: Store, settings: Settings) -> SamplerFactory:
+def _make_sampler(model: "LocalModel", store: Store, settings: Settings) -> SamplerFactory:
     from backseat_backend.policy.local import LocalPolicy
     from backseat_backend.policy.vllm import VllmSampler
 
-    return (
-        VllmSampler(model, settings, settings.vllm) if settings.vllm else LocalPolicy(model, store, settings)
-    ).begin_with
+    if settings.vllm:
+        return VllmSampler(model, settings, settings.vllm).begin_with
+    return LocalPolicy(model, store, settings).begin_with
 
 
-def _success(groups: Sequence[Group]) -> float | None:
+def _success_rate(groups: Sequence[Group]) -> float | None:
     rewards = [reward for group in groups for reward in group.rewards.values()]
     return fmean(reward == 1 for reward in rewards) if rewards else None
 
@@ -115,7 +110,7 @@ def _say_group(group: Group, rollouts: Sequence[Rollout]) -> None:
         say(f"     not counted, {count} ({blame}): {detail}", "yellow")
 
 
-def _report(groups: Sequence[Group], adapter: str | None, as_json: bool) -> None:
+def _print_totals(groups: Sequence[Group], adapter: str | None, as_json: bool) -> None:
     states, faults = Counter(group.state.value for group in groups), Counter(f for g in groups for f in g.faults)
     updates = len({group.batch for group in groups if group.state == GroupState.TRAINED})
     episodes = sum(len(group.rewards) for group in groups)
@@ -130,27 +125,25 @@ def _report(groups: Sequence[Group], adapter: str | None, as_json: bool) -> None
     print(f"Groups: {len(groups)}" + "".join(f", {state} {count}" for state, count in sorted(states.items())))
     print(f"Episodes: {episodes} scored" + "".join(f", {count} lost to the {who}" for who, count in faults.items()))
     print(f"Updates: {updates}. Newest adapter: {adapter or 'none'}")
-    first, last = _success(groups[:RECENT]), _success(groups[-RECENT:])
+    first, last = _success_rate(groups[:RECENT]), _success_rate(groups[-RECENT:])
     if len(groups) >= 2 * RECENT and first is not None and last is not None:
         print(f"Solved while exploring: {first:.0%} in the first {RECENT} groups, {last:.0%} in the last")
 
 
 def practice(settings: Settings, options: Options) -> int:
-    """Returns the exit code."""
+    """Runs or resumes practice with a trainer beside it, prints the totals, and returns the exit code."""
     if settings.endpoint:
         raise BackseatError("Practice trains the local model. Unset BACKSEAT_ENDPOINT; a judge has --judge-endpoint.")
     limits = replace(options.limits, writable=[*map(site_named, options.limits.writable)])
     store = Store(settings.home)
     scoring, remote = Scoring(store, make_judge(settings)), settings.vllm is not None
-    subjects = _practisable(load_practice_tasks(options.sources, store, options.checker.strip()), scoring, remote)
+    subjects = _keep_practisable(load_practice_tasks(options.sources, store, options.checker.strip()), scoring, remote)
     if not all(each.task.miniwob for each in subjects):
         writing = f"Only {', '.join(limits.writable)} may be written to" if limits.writable else "It is read-only"
         say(f"Practice is signed out, at {options.calls_per_minute:g} calls a minute on a site. {writing}.")
-    lock = lock_or_refuse(
-        store.home / "practice.lock", f"Another practice is running on {store.home}. Wait for it to end."
-    )
+    refusal = f"Another practice is running on {store.home}. Wait for it to end."
     threads = int(os.environ.get("OMP_NUM_THREADS") or max((os.cpu_count() or 1) // 2, 1))  # half are the trainer's
-    with lock, _stations(settings, options) as stations:
+    with lock_or_refuse(store.home / "practice.lock", refusal), _open_workers(settings, options) as workers:
         import torch
 
         model, own_store = load_model(settings), Store(store.home / PRACTICE_FOLDER)
@@ -167,12 +160,11 @@ def practice(settings: Settings, options: Options) -> int:
                 report(next(done), options.recipe.groups, "")
 
             try:
-                async with pool_of(stations, RateLimiter(options.calls_per_minute)) as pool:
+                async with pool_of(workers, RateLimiter(options.calls_per_minute)) as pool:
                     rollouts = Rollouts(pool, scoring, own_store, limits, model.name, remote)
-                    sampler = _sampler(model, store, settings)
-                    await Practice(
-                        subjects, rollouts, sampler, model.revision, options.recipe, on_group, check_trainer
-                    ).run()
+                    sampler = _make_sampler(model, store, settings)
+                    run = Practice(subjects, rollouts, sampler, model.revision, options.recipe, on_group, check_trainer)
+                    await run.run()
             except asyncio.CancelledError:  # Ctrl-C
                 say("Interrupted. Run the same command to go on.", "bold")
                 return INTERRUPTED
@@ -181,5 +173,5 @@ def practice(settings: Settings, options: Options) -> int:
         with a_trainer(settings, threads) as check_trainer, progress("Practising") as report:
             code = run_until_signalled(work(check_trainer, report))
     newest = adapter_named(store, model.revision)
-    _report(own_store.groups.of(name), newest.version if newest else None, options.as_json)
+    _print_totals(own_store.groups.of(name), newest.version if newest else None, options.as_json)
     return code

@@ -26,7 +26,7 @@ Site = Annotated[str | None, typer.Option(help="Only those that begin on this si
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def _store() -> "Store":
+def _open_store() -> "Store":
     from backseat_backend.routines.making import catch_up
     from backseat_shared.store.store import Store
 
@@ -34,14 +34,15 @@ def _store() -> "Store":
     return store
 
 
-def _find(typed: str) -> tuple["Store", "Current"]:
+def _find_routine(typed: str) -> tuple["Store", "Current"]:
     from backseat_backend.routines.listing import routine_named
 
-    return (store := _store()), routine_named(store, typed)
+    store = _open_store()
+    return store, routine_named(store, typed)
 
 
 def _one_line(text: str) -> str:
-    """Keeps a page's text from passing for further lines of ours."""
+    """Collapses text to one printable line, so that a page's text cannot pass for further lines of ours."""
     return " ".join(printable(text).split())
 
 
@@ -70,12 +71,14 @@ def routines(context: typer.Context, site: Site = None, as_json: Json = False) -
         raise BackseatError(f"Put {'--site' if site else '--json'} after {context.invoked_subcommand}.")
 
 
-def _standing(summary: dict[str, Any]) -> str:
+def _describe_state(summary: dict[str, Any]) -> str:
     if not summary["usable"]:
         return "site switched off"
     if summary["granted"]:
         return "granted"
-    return "irreversible" if summary["irreversible_steps"] else "writes" if summary["writes"] else "reads"
+    if summary["irreversible_steps"]:
+        return "irreversible"
+    return "writes" if summary["writes"] else "reads"
 
 
 @routines_app.command("list")
@@ -86,23 +89,22 @@ def list_routines(site: Site = None, as_json: Json = False) -> None:
     from backseat_backend.server.switches import site_named
     from backseat_shared.tables import SHORT_ID
 
-    store = _store()
+    store = _open_store()
     found = summaries(store, routines_on(store, None if site is None else site_named(site)))
     if as_json:
         return print(json.dumps(found))
-    if not found:
-        return say(f"There are no routines{' on that site' if site else ''} yet. Teach a task in the side panel.")
     rows = [
         {
             "id": each["id"][:SHORT_ID],
             "site": each["site"],
             "name": _one_line(each["name"]),
             "parameters": ", ".join(parameter["name"] for parameter in each["parameters"]),
-            "state": _standing(each),
+            "state": _describe_state(each),
         }
         for each in found
     ]
-    return show_rows(rows, as_json=False)
+    if_empty = f"There are no routines{' on that site' if site else ''} yet. Teach a task in the side panel."
+    return show_rows(rows, as_json=False, if_empty=if_empty)
 
 
 @routines_app.command()
@@ -110,7 +112,7 @@ def show(routine: Which, as_json: Json = False) -> None:
     """Show one with its parameters, steps, wordings and latest runs."""
     from backseat_backend.routines.listing import details
 
-    shown = details(*_find(routine))
+    shown = details(*_find_routine(routine))
     if as_json:
         print(json.dumps(shown))
         return
@@ -120,12 +122,13 @@ def show(routine: Which, as_json: Json = False) -> None:
         kind = f"a list of {each['kind']}s" if each["is_list"] else each["kind"]
         parameters.append(f"{each['name']} ({kind}{label}), such as “{each['example']}”")
     for number, step in enumerate(shown["steps"], start=1):
-        is_irreversible = number in shown["irreversible_steps"]
-        mark = " (may be impossible to undo)" if is_irreversible else " (writes)" if step["writes"] else ""
+        mark = " (writes)" if step["writes"] else ""
+        if number in shown["irreversible_steps"]:
+            mark = " (may be impossible to undo)"
         steps.append(f"{number}. {step['text']}{mark}")
     sections = {
         shown["name"]: [
-            f"id {shown['id']}, version {shown['version']}, {_standing(shown)}",
+            f"id {shown['id']}, version {shown['version']}, {_describe_state(shown)}",
             f"begins at {shown['start']}, and visits {', '.join(shown['sites'])}",
         ],
         "Parameters": parameters,
@@ -147,14 +150,12 @@ def export(
     from backseat_backend.routines.files import exported
     from backseat_backend.routines.listing import routine_named
 
-    store = _store()
+    store = _open_store()
     named = {each.id: each for each in (routine_named(store, typed) for typed in routines or [])}
     chosen = [*named.values()] or store.routines.all()[::-1]
     _write_private(output, exported(chosen))
-    say(
-        f"Wrote {len(chosen)} {'routine' if len(chosen) == 1 else 'routines'} to {output}. "
-        "It holds the example values and some text of the pages: look before you share it."
-    )
+    wrote = f"Wrote {len(chosen)} {'routine' if len(chosen) == 1 else 'routines'} to {output}."
+    say(f"{wrote} It holds the example values and some text of the pages: look before you share it.")
 
 
 @routines_app.command("import")
@@ -167,7 +168,7 @@ def import_file(
     from backseat_shared.store.routines import sites_of
 
     entries = read_entries(file) if site is None else moved(read_entries(file), site)
-    imported = import_entries(_store(), entries)
+    imported = import_entries(_open_store(), entries)
     for routine, is_new in imported:
         sites = ", ".join(sorted(sites_of(routine.body)))
         say(f"{'Imported' if is_new else 'Already here:'} {_title(routine)}, on {sites}.")
@@ -181,7 +182,7 @@ def allow(routine: Which, revoke: Annotated[bool, typer.Option("--revoke", help=
     from backseat_backend.routines.describing import describe_step
     from backseat_backend.routines.risks import irreversible_steps
 
-    store, found = _find(routine)
+    store, found = _find_routine(routine)
     store.routines.grant(found, not revoke)
     if revoke:
         say(f"{_title(found)} has no grant now.")
@@ -194,7 +195,7 @@ def allow(routine: Which, revoke: Annotated[bool, typer.Option("--revoke", help=
 @routines_app.command()
 def delete(routine: Which) -> None:
     """Delete one, with its versions, its wordings and the record of which rows it has done."""
-    store, found = _find(routine)
+    store, found = _find_routine(routine)
     store.routines.delete(found.id)
     say(f"Deleted {_title(found)}. Its tasks stay, until `backseat forget`.")
 
@@ -207,7 +208,7 @@ def _write_results(batch: "Batch", output: Path) -> None:
 
 
 def _report_rows(batch: "Batch", output: Path | None) -> None:
-    """Has each result said, and the results file kept current."""
+    """Makes the batch print each row's result, and keep the results file current."""
     written_at = 0.0
 
     def report(index: int) -> None:
@@ -265,7 +266,7 @@ def run(
     from backseat_backend.routines.rows import read_file, read_flags, single_row
     from backseat_backend.server.routine_runs import check_grant
 
-    store, found = _find(routine)
+    store, found = _find_routine(routine)
     usable_routine(store, found.id)
     values = read_flags(found.body, given or [])
     rows = read_file(file, found, values) if file else [single_row(found.body, values)]

@@ -47,7 +47,7 @@ def _verdict(episode: Episode) -> str | None:
     return "checked" if episode.checked else "the model says so"
 
 
-def _report(transcript: Transcript) -> dict[str, Any]:
+def _make_report(transcript: Transcript) -> dict[str, Any]:
     turns = [
         {
             "actor": turn.actor,
@@ -61,15 +61,8 @@ def _report(transcript: Transcript) -> dict[str, Any]:
         for turn in transcript.turns
     ]
     episode = transcript.episode
-    return {
-        "status": episode.status,
-        "answer": episode.answer,
-        "error": episode.error,
-        "checked": episode.checked,
-        "verdict": _verdict(episode),
-        "episode": episode.id,
-        "turns": turns,
-    }
+    ending = {"status": episode.status, "answer": episode.answer, "error": episode.error, "checked": episode.checked}
+    return {**ending, "verdict": _verdict(episode), "episode": episode.id, "turns": turns}
 
 
 async def _run(settings: Settings, store: Store, policy: Policy, job: Job, headless: bool) -> Transcript:
@@ -89,7 +82,7 @@ async def _run(settings: Settings, store: Store, policy: Policy, job: Job, headl
 def run(
     settings: Settings, task: str, url: str, *, headless: bool, yes: bool, as_json: bool, files: Sequence[Path] = ()
 ) -> bool:
-    """True if the task ended with `done`."""
+    """Runs one task in a throwaway browser, prints its result, and returns whether it ended with `done`."""
     task, url = task.strip().encode(errors="replace").decode(), web_address(url)
     if not 0 < len(task) <= MAX_SENTENCE:
         raise BackseatError(f"A task has 1 to {MAX_SENTENCE} characters, and this one has {len(task)}.")
@@ -119,7 +112,7 @@ def run(
     verdict = f" ({_verdict(episode)})" if _verdict(episode) else ""
     say(f"{episode.status.capitalize()}{verdict}. {episode.error or ''}".strip(), style="bold")
     if as_json:
-        print(json.dumps(_report(transcript)))
+        print(json.dumps(_make_report(transcript)))
     elif episode.answer:
         print(printable(episode.answer))
     return episode.status == EpisodeStatus.DONE

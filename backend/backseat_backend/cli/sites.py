@@ -18,7 +18,7 @@ _ID_LENGTH = 8
 
 
 def _find_permit(store: Store, typed: str, names: Collection[str]) -> Permit:
-    """`typed` is an id as the list shows it, or the whole likeness."""
+    """Finds a permit by its id as the list shows it, or by its whole likeness."""
     for permit in store.sites.permits():
         if typed in (permit.likeness, permit.likeness[:_ID_LENGTH]) and (not names or permit.site in names):
             return permit

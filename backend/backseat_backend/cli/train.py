@@ -57,5 +57,7 @@ def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:
         threading.Thread(target=_exit_with_parent, daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(settings.trainer_niceness)  # the user is waiting for the agent, not for us
-    is_launched = int(os.environ.get("WORLD_SIZE") or 1) > 1 and not until_stdin_closes
-    (_train_on_ranks if is_launched else _train)(settings, once)
+    if int(os.environ.get("WORLD_SIZE") or 1) > 1 and not until_stdin_closes:
+        _train_on_ranks(settings, once)
+    else:
+        _train(settings, once)

@@ -35,7 +35,7 @@ def _clear_forgotten(store: Store) -> None:
 
 
 async def _show_browser(server: Server, settings: Settings) -> None:
-    """Returns when the user has closed it."""
+    """Opens the paired browser, and returns when the user has closed it."""
     if not has_display():
         raise BackseatError("There is no display, so no browser was opened.")
     profile = settings.home / BROWSER_FOLDER
@@ -47,8 +47,8 @@ async def _show_browser(server: Server, settings: Settings) -> None:
     say("The browser was closed.")
 
 
-async def _insist_on(policy: SwitchablePolicy) -> None:
-    """A model that a flag names must load. For any other, the panel offers another choice."""
+async def _await_model(policy: SwitchablePolicy) -> None:
+    """Waits for the model to load. Raises if one that a flag names cannot; for any other, the panel offers a choice."""
     await asyncio.wait([policy.loading])
     if not policy.loading.cancelled():
         policy.loading.result()
@@ -83,12 +83,12 @@ async def _serve(settings: Settings, store: Store, listener: socket.socket, with
             say(f"Or paste this one, which does not expire, into the side panel:\n     {server.pairing_code}")
 
         chores = [keep_pruning(store, settings), collect_garbage_when_idle(store.activity)]
-        await together([welcome(), _insist_on(policy), *chores])
+        await together([welcome(), _await_model(policy), *chores])
 
 
 def up(settings: Settings, *, with_trainer: bool, with_browser: bool) -> None:
     store = Store(settings.home)
-    with listen(settings.port) as listener, _alone_on(store):
+    with listen(settings.port) as listener, _lock_server(store):
         _clear_forgotten(store)
         trainer = trainer_process(with_choices(settings)) if with_trainer else contextlib.nullcontext()
         with trainer, contextlib.suppress(KeyboardInterrupt):
@@ -96,11 +96,9 @@ def up(settings: Settings, *, with_trainer: bool, with_browser: bool) -> None:
         _clear_forgotten(store)
 
 
-def _alone_on(store: Store) -> contextlib.AbstractContextManager[object]:
+def _lock_server(store: Store) -> contextlib.AbstractContextManager[object]:
     try:
         return FileLock(store.home / SERVER_LOCK).acquire(timeout=1)  # `doctor` holds it for a moment
     except Timeout as error:
-        raise BackseatError(
-            f"Backseat is already running on {store.home}, at port {running_port(store.home)}. "
-            "Use that one, or stop it, or set BACKSEAT_HOME to another folder."
-        ) from error
+        problem = f"Backseat is already running on {store.home}, at port {running_port(store.home)}."
+        raise BackseatError(f"{problem} Use that one, or stop it, or set BACKSEAT_HOME to another folder.") from error

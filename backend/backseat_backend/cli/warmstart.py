@@ -20,8 +20,8 @@ from backseat_trainer.sft.train import Report
 from backseat_trainer.sft.user_data import endpoint_samples, recorded_samples
 
 
-def _collected(settings: Settings, episodes: int) -> Store:
-    """In a store of their own, or the trainer would take hundreds of scripted episodes for the user's."""
+def _collect_demonstrations(settings: Settings, episodes: int) -> Store:
+    """Collects demonstrations in a store of their own, or the trainer would take them for the user's episodes."""
     store = Store(settings.home / "warmstart" / "demonstrations")
     with progress("Collecting demonstrations") as report:
         asyncio.run(collect(store, episodes, settings.chromium, lambda done: report(done, episodes, "")))
@@ -30,7 +30,7 @@ def _collected(settings: Settings, episodes: int) -> Store:
     return store
 
 
-def _borrowed(settings: Settings, store: Store, recordings: bool, endpoint_episodes: bool) -> dict[str, Sample]:
+def _user_samples(settings: Settings, store: Store, recordings: bool, endpoint_episodes: bool) -> dict[str, Sample]:
     name, screenshots = settings.local_model, settings.screenshots
     found = recorded_samples(store, name, screenshots) if recordings else {}
     if recordings and not found:
@@ -40,9 +40,8 @@ def _borrowed(settings: Settings, store: Store, recordings: bool, endpoint_episo
         evaluated.sites.copy(store.sites.rules())
         solved = endpoint_samples(store, name, screenshots) | endpoint_samples(evaluated, name, screenshots)
         if not solved:
-            raise BackseatError(
-                "No endpoint has solved a task yet. Run `backseat eval FILE --endpoint`, or give a task a thumb up."
-            )
+            remedy = "Run `backseat eval FILE --endpoint`, or give a task a thumb up."
+            raise BackseatError(f"No endpoint has solved a task yet. {remedy}")
         found |= solved
     if found:
         say(f"Adding {len(found)} turns of your own.")
@@ -50,7 +49,7 @@ def _borrowed(settings: Settings, store: Store, recordings: bool, endpoint_episo
 
 
 @contextlib.contextmanager
-def _training(label: str) -> Iterator[Report]:
+def _training_progress(label: str) -> Iterator[Report]:
     with progress(label) as report:
         yield lambda step, steps, loss: report(step, steps, f"(loss {loss:.3f})")
 
@@ -66,10 +65,9 @@ def warmstart(
 ) -> None:
     store = Store(settings.home)
     if onto and (recordings or endpoint_episodes):
-        raise BackseatError(
-            "--onto only teaches hints and forms, so it cannot take --recordings or --endpoint-episodes."
-        )
-    own = _borrowed(settings, store, recordings, endpoint_episodes)
+        refusal = "--onto only teaches hints and forms, so it cannot take --recordings or --endpoint-episodes."
+        raise BackseatError(refusal)
+    own = _user_samples(settings, store, recordings, endpoint_episodes)
     if output:
         try:
             output.mkdir(parents=True, exist_ok=True)
@@ -78,9 +76,9 @@ def warmstart(
     model = load_model(settings)
     if onto:
         model.read_adapter(onto)  # a wrong folder is named before the long wait
-    demonstrations = _collected(settings, episodes)
-    base = onto or first_stage(settings, model, demonstrations, passes, own, _training)
-    files = later_stages(settings, model, demonstrations, base, _training)
+    demonstrations = _collect_demonstrations(settings, episodes)
+    base = onto or first_stage(settings, model, demonstrations, passes, own, _training_progress)
+    files = later_stages(settings, model, demonstrations, base, _training_progress)
     if output:
         write_adapter(output, files, model.lineage())
         say(f"Wrote the adapter to {output}.")

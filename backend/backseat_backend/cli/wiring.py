@@ -57,16 +57,17 @@ def make_policy(settings: Settings, store: Store) -> Policy:
 
 @contextlib.contextmanager
 def trainer_process(settings: Settings, threads: int | None = None) -> Iterator[subprocess.Popen[bytes]]:
-    """`backseat train` with these settings. It ends when its stdin closes, so it cannot outlive us."""
+    """Runs `backseat train` as a child with these settings. It ends when its stdin closes, so it cannot outlive us."""
     variables = {f"BACKSEAT_{name.upper()}": str(value) for name, value in settings if value is not None}
-    variables |= {"OMP_NUM_THREADS": str(threads)} if threads else {}
+    if threads:
+        variables["OMP_NUM_THREADS"] = str(threads)
     command = [sys.executable, "-P", "-m", "backseat_backend.cli", "train", "--until-stdin-closes"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | variables, start_new_session=True) as child:
         yield child
 
 
 def run_until_signalled(work: Coroutine[Any, Any, Result]) -> Result:
-    """Like `asyncio.run`, and SIGTERM cleans up as Ctrl-C does."""
+    """Runs the coroutine as `asyncio.run` does, but cancels it cleanly on SIGTERM as well as on Ctrl-C."""
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     earlier, is_interrupted = signal.getsignal(signal.SIGINT), False
     with asyncio.Runner() as runner:
@@ -105,9 +106,7 @@ def a_trainer(settings: Settings, threads: int) -> Iterator[Callable[[], None]]:
     with contextlib.ExitStack() as stack:
 
         def check() -> None:
-            if ours and ours[0].poll() is None:
-                return
-            if _is_held(lock):
+            if (ours and ours[0].poll() is None) or _is_held(lock):
                 return
             if ours:
                 raise BackseatError("The trainer has stopped. Its own message is above. Run this again to go on.")

@@ -36,20 +36,21 @@ def _listed(heading: str, lessons: Sequence[Lesson]) -> str:
     return f"{heading}: {'; '.join(map(in_words, lessons))}." if lessons else ""
 
 
-def _outcome(store: Store, turn: Turn, version: Version, before: Sequence[Lesson]) -> str:
+def _describe_outcome(store: Store, turn: Turn, version: Version, before: Sequence[Lesson]) -> str:
     lessons, proposed = store.lessons.of(version), moment_of(turn, store.turns(turn.episode_id))[1]
-    in_use = [each for each in lessons if each.keep == Keep.ALWAYS]
     dropped = [each for each in before if each.keep == Keep.ALWAYS and not twin_of(each, lessons)]
+    said = ["Corrected."]
     if not lessons:
-        said = [missing_lesson_of_edit(store, version)]
-        said += ["The trainer will still learn from it." if said != [_TAKEN_BACK] else ""]
-    else:
-        is_back = version.calls and version.calls == proposed[: len(version.calls)]
-        said = ["That is what it first proposed." if is_back else ""]
-        said += ["It is a lesson from now on, and the trainer will learn from it." if in_use else ""]
+        said.append(reason := missing_lesson_of_edit(store, version))
+        if reason != _TAKEN_BACK:
+            said.append("The trainer will still learn from it.")
+    elif version.calls and version.calls == proposed[: len(version.calls)]:
+        said.append("That is what it first proposed.")
+    if any(each.keep == Keep.ALWAYS for each in lessons):
+        said.append("It is a lesson from now on, and the trainer will learn from it.")
     still_out = [each for each in lessons if each.keep != Keep.ALWAYS]
     said += [_listed("No longer used", dropped), _listed("Still not used, as you chose", still_out)]
-    return " ".join(filter(None, ["Corrected.", *said]))
+    return " ".join(filter(None, said))
 
 
 def correct(store: Store, turn_id: str, revision: Revision) -> str:
@@ -68,4 +69,4 @@ def correct(store: Store, turn_id: str, revision: Revision) -> str:
         return "Stored, but not learned: learning is switched off for this site."
     if turn is None or not (versions := store.lessons.histories(turn.episode_id).get(turn.id, [])):
         return "That task has been forgotten meanwhile."
-    return _outcome(store, turn, versions[-1], before)
+    return _describe_outcome(store, turn, versions[-1], before)

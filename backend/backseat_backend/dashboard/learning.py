@@ -1,4 +1,4 @@
-"""What it has learned: lessons, and the updates of its adapter."""
+"""The dashboard's view of what was learned: lessons, and the updates of the adapter."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -18,7 +18,7 @@ MOST_UPDATES, MOST_GROUPS = 50, 1000
 
 
 def _rows(session: Session, lessons: Sequence[Lesson]) -> Iterator[LessonRow]:
-    """Yields each with the task and the turn that it belongs to. One that an edit left as it was is listed once."""
+    """Yields a row for each lesson, with its task and turn. One that an edit left as it was is listed once."""
     tasks = {each: edits.task_of(session, each) for each in {lesson.episode_id for lesson in lessons}}
     histories = [versions for task_id in {*tasks.values()} for versions in edits.edited_histories(session, task_id)]
     since = {each.turn_id: versions[place:] for versions in histories for place, each in enumerate(versions)}
@@ -38,7 +38,7 @@ def _rows(session: Session, lessons: Sequence[Lesson]) -> Iterator[LessonRow]:
 
 
 def lessons(store: Store, before: datetime | None = None) -> list[LessonRow]:
-    """One page of them, newest first. Those of one turn are never split between pages."""
+    """Returns one page of lessons, newest first. Those of one turn are never split between pages."""
     query = select(Lesson).where(Lesson.created_at < before) if before else select(Lesson)
     with store.session() as session:
         page = [*session.exec(query.order_by(col(Lesson.created_at).desc()).limit(PAGE))]
@@ -62,8 +62,8 @@ def training(store: Store, practice: Store | None, agent: str = BROWSER_AGENT) -
     serving, pinned = adapters.serving_version(store, agent) or adapters.BASE, adapters.pinned(store, agent)
 
     def listed(version: str, standing: str, **told: Any) -> Update:
-        state = "pinned" if version == pinned else "serving" if version == serving else standing
-        return Update.model_validate({"version": version, "state": state, **told})
+        state = "serving" if version == serving else standing
+        return Update.model_validate({"version": version, "state": "pinned" if version == pinned else state, **told})
 
     columns: list[Any] = [Adapter.number, Adapter.standing, Adapter.created_at, Adapter.verdict, Adapter.losses]
     with store.session() as session:

@@ -1,4 +1,4 @@
-"""Is it getting better? Tasks, and their tallies by day, site and adapter."""
+"""Lists tasks for the dashboard, and tallies their successes by day, site and adapter."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ _ITS_EPISODE = col(Summary.episode_id) == Episode.id
 
 
 def _tallies(summaries: Sequence[Summary], name_of: Callable[[Summary], str]) -> list[Tally]:
-    """In the order of their first task."""
+    """Tallies the tasks by name, in the order of each name's first task."""
     groups: defaultdict[str, list[Summary]] = defaultdict(list)
     for summary in summaries:
         groups[name_of(summary)].append(summary)
@@ -33,14 +33,14 @@ def _tallies(summaries: Sequence[Summary], name_of: Callable[[Summary], str]) ->
     ]
 
 
-def _of(site: str | None, agent: str) -> ColumnElement[bool]:
-    """Only the browser's tasks have a site."""
+def _match_tasks(site: str | None, agent: str) -> ColumnElement[bool]:
+    """Selects the tasks of a site if one is given, else those of the agent. Only the browser's tasks have a site."""
     return col(Summary.site) == site if site else col(Summary.agent) == agent
 
 
 def progress(store: Store, site: str | None = None, agent: str = BROWSER_AGENT) -> Progress:
     """Tallies the tasks in which a model had a turn, also those that have been pruned."""
-    query = select(Summary).where(_of(site, agent))
+    query = select(Summary).where(_match_tasks(site, agent))
     with store.session() as session:
         newest = session.exec(query.order_by(col(Summary.started_at).desc()).limit(MOST_TASKS)).all()
     driven = [each for each in reversed(newest) if each.adapter]
@@ -60,8 +60,8 @@ def _row(summary: Summary, episode: Episode) -> TaskRow:
 def tasks(
     store: Store, site: str | None = None, before: datetime | None = None, agent: str = BROWSER_AGENT
 ) -> list[TaskRow]:
-    """One page of them, newest first."""
-    query = select(Summary, Episode).join(Episode, _ITS_EPISODE).where(_of(site, agent))
+    """Returns one page of tasks, newest first."""
+    query = select(Summary, Episode).join(Episode, _ITS_EPISODE).where(_match_tasks(site, agent))
     query = query.where(Summary.started_at < before) if before else query
     with store.session() as session:
         return [_row(*each) for each in session.exec(query.order_by(col(Summary.started_at).desc()).limit(PAGE))]

@@ -1,4 +1,4 @@
-"""One episode, turn by turn."""
+"""Builds the dashboard's turn-by-turn replay of an episode."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, Signal, Turn
 
 
-def _mark(call: Call, page: Observation | None) -> Box | None:
+def _locate_target(call: Call, page: Observation | None) -> Box | None:
     if point := getattr(call, "point_2d", None):
         return Box(x=point[0] / 1000, y=point[1] / 1000, width=0, height=0)
     element = page and element_named(target_of(call), page)
@@ -27,7 +27,7 @@ def _mark(call: Call, page: Observation | None) -> Box | None:
     return Box(x=box.x / across, y=box.y / down, width=box.width / across, height=box.height / down)
 
 
-def _in_words(turn: Turn) -> list[str]:
+def _describe_calls(turn: Turn) -> list[str]:
     secret = {index for index, status in enumerate(turn.results) if status == CallStatus.SECRET}
     return [SECRET_IN_WORDS if index in secret else describe(call) for index, call in enumerate(turn.calls)]
 
@@ -46,7 +46,7 @@ def _taught(store: Store, version: Version) -> Taught:
 
 
 def replay(store: Store, episode: Episode) -> Replay:
-    """Returns the task with its later corrections. One of those leads to its task."""
+    """Returns the replay of a task with its later corrections. Given such a correction, it replays its task."""
     episode = store.episode(store.lessons.task_of(episode.id)) or episode
     turns, signals = store.turns(episode.id), store.signals.of(episode.id)
     histories = store.lessons.histories(episode.id)
@@ -66,8 +66,8 @@ def replay(store: Store, episode: Episode) -> Replay:
         return TurnRow(
             **turn.model_dump(include={"id", "actor", "outcome", "feedback", "remark", "screenshot", "reply"}),
             calls=turn.calls,
-            lines=_in_words(turn),
-            marks=[_mark(call, page) for call in turn.calls],
+            lines=_describe_calls(turn),
+            marks=[_locate_target(call, page) for call in turn.calls],
             url=page.url if page else None,
             title=page.title if page else None,
             elements=page.elements if page else [],

@@ -15,7 +15,8 @@ ALL_OFF = "Routines are switched off, by BACKSEAT_ROUTINES=0."
 
 
 def routine_rows(store: Store, routines: list[Current], enabled: bool = True) -> list[api.RoutineRow]:
-    usable = {each.id for each in store.routines.usable()}
+    usable = {each.id for each in store.routines.usable()} if enabled else set()
+    why_not = SWITCHED_OFF if enabled else ALL_OFF
     return [
         api.RoutineRow(
             id=routine.id,
@@ -27,7 +28,7 @@ def routine_rows(store: Store, routines: list[Current], enabled: bool = True) ->
             parameters=[blank_of(each, each.example) for each in routine.body.parameters],
             writes=routine.body.writes,
             granted=routine.is_granted,
-            disabled=ALL_OFF if not enabled else "" if routine.id in usable else SWITCHED_OFF,
+            disabled="" if routine.id in usable else why_not,
         )
         for routine in routines
     ]
@@ -48,12 +49,11 @@ def _run_row(store: Store, run: RoutineRun) -> api.RunRow:
 
 def routine_detail(store: Store, routine: Current, enabled: bool = True) -> api.RoutineDetail:
     body, versions = routine.body, store.routines.versions(routine.id)
+    steps = [api.StepRow(text=describe_step(s), constant=constant_of(s), writes=s.writes) for s in body.steps]
     return api.RoutineDetail(
         **dict(routine_rows(store, [routine], enabled)[0]),
         start=readable(body.start),
-        steps=[
-            api.StepRow(text=describe_step(step), constant=constant_of(step), writes=step.writes) for step in body.steps
-        ],
+        steps=steps,
         answers=body.answer is not None,
         wordings=[
             api.WordingRow(id=each.id, text=readable(each.template), fits=each.template in routine.templates)

@@ -21,7 +21,7 @@ from backseat_shared.store.store import Store
 
 _PENDING_FILE = "browser-forget.json"
 _KEPT = {"Local State", "Bookmarks", "Local Extension Settings"}
-"""The key to the cookies, the user's bookmarks, and the extension's id for this profile, under which lessons are."""
+"""What always stays: the cookies' key, the bookmarks, and the extension's profile id, under which lessons are."""
 _SIGN_INS = {"Cookies", "Login Data", "Login Data For Account"}
 """Databases from which one site can be taken."""
 _SITE_DATA = {"Preferences", "Secure Preferences", "Local Storage", "IndexedDB", "WebStorage", "File System"}
@@ -47,20 +47,19 @@ def _is_open(profile: Path) -> bool:
     return False
 
 
-def _pattern_of(sites: Iterable[str]) -> re.Pattern[bytes]:
-    """Matches the sites and their subdomains, on any port, since cookies know no ports."""
-    hosts = b"|".join(re.escape(re.sub(r":\d+$", "", site).encode()) for site in sites) or b"(?!)"
-    return re.compile(rb"(?<![a-z0-9-])(?:%b)(?!\.?[a-z0-9-])" % hosts)
+def _hosts_of(sites: Iterable[str]) -> set[bytes]:
+    """Returns the sites without their ports, since cookies know no ports."""
+    return {re.sub(r":\d+$", "", site).encode() for site in sites}
 
 
 def _files_in(profile: Path) -> list[Path]:
-    """Follows no link, since one may lead to the user's own files."""
+    """Lists the profile's files. It follows no link, since one may lead to the user's own files."""
     return [path for path in profile.rglob("*") if path.is_file() and not path.is_symlink()]
 
 
 def _has_seen(profile: Path, sites: Collection[str]) -> bool:
-    """SQLite runs its columns together, so a name counts even with letters beside it."""
-    hosts = {re.sub(r":\d+$", "", site).encode() for site in sites}
+    """Tells whether a file names one of the sites, even with letters beside it, as SQLite runs its columns together."""
+    hosts = _hosts_of(sites)
     for path in _files_in(profile) if hosts else ():
         if path.stat().st_size and _KEPT.isdisjoint(path.relative_to(profile).parts):
             with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
@@ -70,8 +69,9 @@ def _has_seen(profile: Path, sites: Collection[str]) -> bool:
 
 
 def _delete_rows(path: Path, sites: Collection[str]) -> None:
-    """Deletes each row that names one of the sites."""
-    named = _pattern_of(sites)
+    """Deletes each row that names one of the sites or a subdomain, on any port."""
+    hosts = b"|".join(map(re.escape, _hosts_of(sites))) or b"(?!)"
+    named = re.compile(rb"(?<![a-z0-9-])(?:%b)(?!\.?[a-z0-9-])" % hosts)
     with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as database:
         database.execute("PRAGMA foreign_keys = ON")
         database.create_function("names_a_site", -1, lambda *values: any(named.search(e or b"") for e in values))
@@ -93,7 +93,7 @@ def _delete_files(profile: Path, kept_names: set[str], kept_paths: Collection[Pa
 
 
 def _clear(profile: Path, pending: _Pending) -> str:
-    """Returns what was cleared, in words."""
+    """Clears the profile of what is pending, and returns what was cleared, in words."""
     if pending.everything:
         _delete_files(profile, _KEPT)
         return "all but its bookmarks"
@@ -137,12 +137,12 @@ def clear_noted(home: Path) -> str:
     if profile.is_symlink():
         said = f"{profile} is a link to a profile of your own, so it was left. Clear that in the browser's settings."
     elif _is_open(profile):
-        return (
-            "The browser that `up` opened may still have it in its history and cache. Close it, and they are cleared."
-        )
+        remedy = "Close it, and they are cleared."
+        return f"The browser that `up` opened may still have it in its history and cache. {remedy}"
     else:
         try:
-            said = (cleared := _clear(profile, pending)) and f"Cleared the browser that `up` opens: {cleared}."
+            cleared = _clear(profile, pending)
+            said = f"Cleared the browser that `up` opens: {cleared}." if cleared else ""
         except OSError as error:
             return f"Cannot clear {error.filename}: {error.strerror}. Delete {profile} yourself."
     (home / _PENDING_FILE).unlink()

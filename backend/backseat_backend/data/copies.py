@@ -67,7 +67,7 @@ def _wording_of(routine: Routine) -> set[str]:
     return words_in([text for text, _, _ in parts_of(routine.sentence)], routine.examples)
 
 
-def _unquoted(routine: Routine) -> Routine:
+def _drop_quote(routine: Routine) -> Routine:
     return routine.model_copy(update={"sentence": own_words(routine.sentence)})
 
 
@@ -75,7 +75,7 @@ class Copies:
     """All that the store holds of some forgotten episodes, outside of them. The caller has the store's lock."""
 
     def __init__(self, store: Store, gone: Collection[str], routines: Collection[str] = ()) -> None:
-        """`gone` are episodes, pruned ones too. `routines` go whatever they were made of."""
+        """Finds the copies. `gone` are episodes, pruned ones too. `routines` go whatever they were made of."""
         self._store, self._gone = store, {*gone}
         self._corrections = corrections_by_task(store)
         self._tasks = {e.id: e for e in store.episodes() if not (e.revisits or e.session or e.id in self._gone)}
@@ -91,22 +91,22 @@ class Copies:
             self._derived[trace.episode_id].append(trace.id)
 
         self.redactions: dict[str, Redaction] = {}
-        """By the id of each task that stays and holds a copy, oldest first."""
+        """The redaction of each task that stays and holds a copy, by the task's id, oldest first."""
         self.turns: set[str] = set()
         """The ids of those turns of theirs that change."""
         self.pruned: set[str] = set()
         """The ids of the pruned episodes, turns and batches, and of the deleted routines, that held a copy."""
         self.routines: set[str] = set()
-        """The ids of those that go whole."""
+        """The ids of the routines that are deleted whole."""
         self._reached: set[str] = set()
         self._lost: set[str] = set()
         self._masked: dict[str, frozenset[str]] = {}
 
         for source in (*gone, *routines):
             self._follow_traces(source)
-        self._lose(e for e in self._versions if e.routine_id in routines or self._source_of(e) in self._gone)
+        self._drop_versions(e for e in self._versions if e.routine_id in routines or self._source_of(e) in self._gone)
         for episode in self._tasks.values():
-            self._examine(episode)
+            self._plan_redaction(episode)
 
     @property
     def retitled(self) -> set[str]:
@@ -123,7 +123,7 @@ class Copies:
                 self.pruned.update(self._derived[each])
                 waiting += self._derived[each]
 
-    def _lose(self, versions: Iterable[RoutineVersion]) -> None:
+    def _drop_versions(self, versions: Iterable[RoutineVersion]) -> None:
         """Notes that these versions go, and with them those that were built on them."""
         self._lost.update(each.id for each in versions)
         for version in self._versions:
@@ -166,7 +166,7 @@ class Copies:
         kept = words_in([each.body for each in versions if each.id not in self._lost])
         return set().union(*map(_wording_of, lost)) - kept, words_in(lost) - kept
 
-    def _examine(self, episode: Episode) -> None:
+    def _plan_redaction(self, episode: Episode) -> None:
         hints = [hint for hint in self._hints[episode.id] if self._is_copy(hint, episode)]
         task = own_words(episode.task) if self._loses_quote(episode) else episode.task
         by_routine = episode.routine in self._reached
@@ -189,12 +189,12 @@ class Copies:
             self._follow_traces(episode.id)
             unsaid = words_in(episode.task) - words_in(task, [turn.observation for turn in turns])
             made = (each for each in self._versions if self._source_of(each) == episode.id)
-            self._lose([each for each in made if self._holds(each.body, redaction.words | unsaid)])
+            self._drop_versions([each for each in made if self._holds(each.body, redaction.words | unsaid)])
 
     @staticmethod
     def _holds(routine: Routine, words: Collection[str]) -> bool:
         """Tells whether the routine has one of these words, or a parameter, that dropping its quote does not mend."""
-        unquoted = _unquoted(routine)
+        unquoted = _drop_quote(routine)
         return names_in(unquoted.sentence) != names_in(routine.sentence) or not words_in(unquoted).isdisjoint(words)
 
     def erase(self) -> None:
@@ -209,7 +209,7 @@ class Copies:
             session.commit()
 
     def spent_traces(self) -> list[Trace]:
-        """Returns those that lead from a forgotten source to a copy."""
+        """Returns the traces that lead from a forgotten source to a copy."""
         return [each for each in self._traces if each.episode_id in self._gone or each.episode_id in self.routines]
 
     def _redact(self, session: Session, redaction: Redaction, family: Sequence[str]) -> None:
@@ -239,4 +239,4 @@ class Copies:
             episode.compiled = False
         if self.redactions[episode.id].is_retitled:
             for version in session.exec(select(RoutineVersion).where(col(RoutineVersion.routine_id).in_(made))).all():
-                version.body = _unquoted(version.body)
+                version.body = _drop_quote(version.body)

@@ -1,4 +1,4 @@
-"""The user's turns as a dataset that Hugging Face's `datasets` loads, and an adapter as PEFT loads it."""
+"""Exports the user's turns as a dataset that Hugging Face's `datasets` loads, or an adapter that PEFT loads."""
 
 import contextlib
 import hashlib
@@ -78,7 +78,7 @@ def _new_folder(
 def _new_export(
     store: Store, folder: Path, main_file: str, holds: Sequence[str]
 ) -> contextlib.AbstractContextManager[Path]:
-    """As `_new_folder`, and the store records what it holds."""
+    """Yields a draft as `_new_folder` does, and records in the store what the export holds."""
     with store.lock():
         forgotten = count_forgotten(store)
 
@@ -97,15 +97,14 @@ def _new_export(
 
 def _row(task: Episode, turn: Turn, signals: Sequence[Signal]) -> dict[str, Any]:
     own, page = [each for each in signals if each.turn_id == turn.id], turn.observation
+    signal_fields = {"source", "kind", "value", "hint", "reason"}
     nested = {
         "calls": [call.model_dump(mode="json") for call in turn.calls],
         "feedback": turn.feedback,
         "messages": turn.exchange and turn.messages,
         "next_state": turn.exchange and turn.exchange.next_state,
         "observation": page and page.model_dump(mode="json"),
-        "signals": [
-            each.model_dump(mode="json", include={"source", "kind", "value", "hint", "reason"}) for each in own
-        ],
+        "signals": [each.model_dump(mode="json", include=signal_fields) for each in own],
     }
     row = task.model_dump(mode="json", include={"task", "model", "status", "answer", "agent", "session"})
     row |= {"episode": task.id, "success": outcome_of([each for each in signals if each.turn_id is None])}
@@ -120,9 +119,8 @@ def rows_of(store: Store, task: Episode) -> Iterator[tuple[dict[str, Any], Turn]
     signals, turns = store.signals.heeded(task.id), store.turns(task.id)
     for turn in turns:
         yield _row(task, turn, signals), turn
-    corrections = [
-        (e.revisits, t) for e in revisits_of(store, turns) for t in store.turns(e.id) if t.actor == Actor.USER
-    ]
+    later = ((each.revisits, turn) for each in revisits_of(store, turns) for turn in store.turns(each.id))
+    corrections = [(corrected, turn) for corrected, turn in later if turn.actor == Actor.USER]
     for position, (corrected, turn) in enumerate(corrections, start=len(turns)):
         yield _row(task, turn, signals) | {"corrects": corrected, "position": position}, turn
 
@@ -158,7 +156,7 @@ def export_dataset(store: Store, episodes: Sequence[Episode], folder: Path) -> i
     return count
 
 
-def _check_whole(adapter: Published, folder: Path) -> None:
+def _verify_adapter(adapter: Published, folder: Path) -> None:
     """Refuses files that cannot be read, or that differ from those which were published."""
     from safetensors import SafetensorError, safe_open
 
@@ -174,12 +172,11 @@ def _check_whole(adapter: Published, folder: Path) -> None:
 
 
 def export_adapter(adapter: Published, folder: Path, store: Store | None = None) -> None:
-    """With the store, forgetting will know of it."""
+    """Copies an adapter to the folder. Given the store, it records the export, so that forgetting can name it."""
     if missing := [name for name in ADAPTER_FILES if not (adapter.folder / name).is_file()]:
         raise BackseatError(f"Adapter {adapter.version} has lost its {missing[0]}.")
-    with (
-        _new_export(store, folder, WEIGHTS_FILE, adapter.lineage.trained_on) if store else _new_folder(folder) as draft
-    ):
+    writing = _new_export(store, folder, WEIGHTS_FILE, adapter.lineage.trained_on) if store else _new_folder(folder)
+    with writing as draft:
         for name in ADAPTER_FILES:
             shutil.copyfile(adapter.folder / name, draft / name)
-        _check_whole(adapter, draft)
+        _verify_adapter(adapter, draft)

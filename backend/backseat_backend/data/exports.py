@@ -15,34 +15,33 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import Export
 
 
-def _all(store: Store) -> list[Export]:
+def _list_exports(store: Store) -> list[Export]:
     with store.session() as session:
         return [*session.exec(select(Export).order_by(text("rowid")))]
 
 
 def folders_of(store: Store) -> list[str]:
     """Returns the folders to which turns were exported."""
-    return sorted({each.folder for each in _all(store) if not each.is_adapter})
+    return sorted({each.folder for each in _list_exports(store) if not each.is_adapter})
 
 
 def mark_stale(store: Store, ids: Collection[str], everything: bool = False) -> None:
     """Notes the episodes, turns and batches that are about to go or change, so that a cut-short call loses none."""
-    marked = []
-    for export in _all(store):
-        stale = {*export.stale, *(each for each in export.holds if everything or each in ids)}
-        marked.append(export.sqlmodel_update({"stale": sorted(stale)}))
-    store.save(*marked)
+    exports = _list_exports(store)
+    for export in exports:
+        export.stale = sorted({*export.stale, *(each for each in export.holds if everything or each in ids)})
+    store.save(*exports)
 
 
 def _pictures_of(rows: list[dict[str, Any]]) -> set[str]:
-    """Returns the paths within the folder."""
+    """Returns the paths of the rows' pictures, within the export's folder."""
     paths = {f"train/{row['file_name']}" for row in rows if row["file_name"]}
     for messages in (json.loads(row[column]) for row in rows for column in ("messages", "next_state")):
         paths.update(f"pictures/{name}.jpg" for name in pictures_in(messages or []))
     return paths
 
 
-def _redone(store: Store, rows: list[dict[str, Any]], stale: Collection[str]) -> list[dict[str, Any]]:
+def _refresh_rows(store: Store, rows: list[dict[str, Any]], stale: Collection[str]) -> list[dict[str, Any]]:
     """Returns the rows with those of the stale episodes as they are stored now, if they still are."""
     tasks = filter(None, map(store.episode, stale))
     stored = {turn.id: (row, turn) for task in tasks for row, turn in rows_of(store, task)}
@@ -56,7 +55,7 @@ def _redone(store: Store, rows: list[dict[str, Any]], stale: Collection[str]) ->
     return kept
 
 
-def _is_ours(path: Path, digest: str) -> bool:
+def _is_unchanged(path: Path, digest: str) -> bool:
     """Tells whether it is a file as we wrote it. A link, or a file with a second name, is the user's doing."""
     return path.is_file() and not path.is_symlink() and path.stat().st_nlink == 1 and hash_of(path) == digest
 
@@ -72,12 +71,12 @@ def _remove_dataset(folder: Path) -> None:
 
 
 def _rewrite(store: Store, export: Export) -> list[str]:
-    """Returns the pictures that should have gone, and were left since the user has changed them."""
+    """Rewrites a dataset's stale rows. Returns the pictures that should have gone, but that the user has changed."""
     folder, left = Path(export.folder), []
     rows = [*map(json.loads, (folder / ROWS_FILE).read_bytes().splitlines())]
-    kept = _redone(store, rows, {*export.stale})
+    kept = _refresh_rows(store, rows, {*export.stale})
     for name in sorted(_pictures_of(rows) - _pictures_of(kept)):
-        if _is_ours(path := folder / name, path.stem):
+        if _is_unchanged(path := folder / name, path.stem):
             path.unlink()
         elif path.exists():
             left.append(name)
@@ -90,15 +89,15 @@ def _rewrite(store: Store, export: Export) -> list[str]:
     return left
 
 
-def _see_to(store: Store, export: Export, is_replaced: bool) -> str:
-    """Returns what became of it. One that is not ours to change is named once, and one that we fail to each time."""
+def _refresh_export(store: Store, export: Export, is_replaced: bool) -> str:
+    """Refreshes an export, and says what became of it. One not ours to change is named once; a failure, each time."""
     main_file = Path(export.folder, WEIGHTS_FILE if export.is_adapter else ROWS_FILE)
     try:
         if is_replaced or not main_file.is_file():
             note = f"An export that was in {export.folder} held some of that. If you moved it, delete it yourself."
         elif export.is_adapter:
             note = f"The adapter that you exported to {export.folder} learned from that. Delete it yourself."
-        elif not _is_ours(main_file, export.digest):
+        elif not _is_unchanged(main_file, export.digest):
             note = f"The export in {export.folder} holds some of that. It was left, as you have changed or linked it."
         else:
             left = _rewrite(store, export)
@@ -113,10 +112,10 @@ def _see_to(store: Store, export: Export, is_replaced: bool) -> str:
 
 def refresh_stale(store: Store) -> list[str]:
     """Brings the exports in line with the store, and says what became of each. The caller has the store's lock."""
-    notes, exports = [], _all(store)
+    notes, exports = [], _list_exports(store)
     newest = {each.folder: each for each in exports}
     for export in (each for each in exports if each.stale):
-        notes.append(_see_to(store, export, is_replaced=newest[export.folder] is not export))
+        notes.append(_refresh_export(store, export, is_replaced=newest[export.folder] is not export))
         with store.session() as session:
             session.add(export)
             if not export.holds:

@@ -12,12 +12,12 @@ BROWSER_FOLDER = "browser"
 
 
 def inner_stores(store: Store) -> list[Store]:
-    """Those that can hold the user's pages."""
+    """Returns the stores of practice and evaluation, where they exist. Both can hold the user's pages."""
     return [*filter(None, (inner_store(store, folder) for folder in (PRACTICE_FOLDER, EVALUATION_FOLDER)))]
 
 
 def bytes_in(home: Path) -> int:
-    """Without the profile of the browser that `up` opens, which is that browser's to manage."""
+    """Returns the data folder's size, without the profile of the browser that `up` opens, which manages its own."""
     total = 0
     for folder, folders, names in os.walk(home):
         if Path(folder) == home and BROWSER_FOLDER in folders:

@@ -25,14 +25,14 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import SHORT_ID, Episode, Grant, Group, Permit, Signal, Summary, Trace
 
 QUOTING_SIGNALS = ("asked again",)
-"""These are drawn from another episode, and may quote it."""
+"""The kinds of signal that are drawn from another episode, and may quote it."""
 
 
 @dataclass(frozen=True)
 class Scope:
     episodes: Collection[str] = ()
     sites: Collection[str] = ()
-    """Each with its subdomains."""
+    """The sites to forget, each with its subdomains."""
     everything: bool = False
     agents: Collection[str] = ()
 
@@ -44,7 +44,7 @@ class Scope:
         return {name for each in self.episodes for name in (each, each[:SHORT_ID])}
 
     def has_episode(self, name: str | None) -> bool:
-        """Practice names the task that it came from by the beginning of its id."""
+        """Tells whether the scope has this episode, by its id or by the short id under which practice knows it."""
         return name in self._names
 
 
@@ -87,7 +87,7 @@ def episodes_in(store: Store, scope: Scope) -> set[str]:
 
 @dataclass(frozen=True)
 class _Share:
-    """What one store holds of it."""
+    """The episodes and GRPO groups that one store holds of a scope."""
 
     store: Store
     episodes: set[str]
@@ -102,8 +102,8 @@ class _Share:
         return {*erasure.turns_of(self.store, self.episodes), *(each.batch for each in self.groups if each.batch)}
 
 
-def _unquote(store: Store) -> None:
-    """Their episodes are read again, which brings back those that quote a task that stays."""
+def _drop_quoting_signals(store: Store) -> None:
+    """Deletes the quoting signals. Their episodes are extracted again, which restores those of tasks that stay."""
     is_quoting = col(Signal.kind).in_(QUOTING_SIGNALS)
     with store.session() as session:
         quoting = select(Signal.episode_id).where(is_quoting)
@@ -127,11 +127,13 @@ def _drop_results(path: Path, scope: Scope, episodes: Collection[str]) -> None:
 
 
 def _drop_caches(home: Path, scope: Scope, episodes: Collection[str]) -> None:
-    """A warm start that was cut short may have trained on the user's own turns."""
+    """Drops the scope's evaluation results, and unfinished warm starts, which may have trained on the user's turns."""
     for path in (home / EVALUATION_FOLDER / "results").glob("*"):
         _drop_results(path, scope, episodes)
-    unfinished = [*home.glob("warmstart/first-stage-*"), *home.glob("warmstart/*/scratch")]
-    for folder in [*unfinished, *([home / "demo"] if scope.everything else [])]:
+    folders = [*home.glob("warmstart/first-stage-*"), *home.glob("warmstart/*/scratch")]
+    if scope.everything:
+        folders.append(home / "demo")
+    for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -144,7 +146,7 @@ def _pruned_in(store: Store, traces: Sequence[Trace], scope: Scope) -> set[str]:
 
 
 def _traces_in(traces: Sequence[Trace], scope: Scope, staying: Collection[str]) -> list[Trace]:
-    """Returns those of the scope's sites and episodes, and those of the pruned practice of its tasks."""
+    """Returns the traces of the scope's sites and episodes, and those of the pruned practice of its tasks."""
     found = [each for each in traces if scope.has_site(each.sites) or scope.has_episode(each.episode_id)]
     practice = {each.id for each in found if each.id not in staying}
     return [*found, *(each for each in traces if each.episode_id in practice)]
@@ -203,7 +205,7 @@ def forget(store: Store, scope: Scope) -> Erased:
         _drop_caches(store.home, practised, ids)
         for share in shares:
             erasure.delete_episodes(share.store, share.episodes, share.groups)
-        _unquote(store)
+        _drop_quoting_signals(store)
         copies.erase()
         erasure.delete_episodes(store, gone - own.episodes)  # the summaries of those that were pruned
         _delete_remains(store, scope, gone, [*traces, *copies.spent_traces()])

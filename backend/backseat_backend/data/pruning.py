@@ -1,4 +1,4 @@
-"""The retention time and the disk quota. Neither takes anything that the user taught, saved or marked."""
+"""Enforces the retention time and the disk quota. Neither takes anything that the user taught, saved or marked."""
 
 import asyncio
 import logging
@@ -45,14 +45,14 @@ log = logging.getLogger(__name__)
 
 EVERY_SECONDS = 3600
 GRACE = timedelta(hours=1)
-"""So young an episode may still be in use: waiting for the rest of its group, or for the user's thumb."""
+"""A younger episode may still be in use: waiting for the rest of its group, or for the user's thumb."""
 SHARE_AT_ONCE = 10
 """Over the quota, one in so many of the episodes goes before the folder is measured again."""
 NEWEST_ADAPTERS = 5
 """So many of each agent and model keep their weights: the one that serves, and four steps of rolling back."""
 
 
-def _prunable(store: Store) -> list[Episode]:
+def _find_prunable(store: Store) -> list[Episode]:
     with store.session() as session:
         taught = set(session.exec(select(Turn.episode_id).where(Turn.actor != Actor.POLICY)))
         turned_down = col(Turn.outcome).in_([Outcome.REJECTED, Outcome.CORRECTED])
@@ -85,13 +85,13 @@ def _traces_of(store: Store, episodes: Sequence[Episode], is_users: bool) -> Ite
         yield from (Trace(id=episode.id, episode_id=each) for each in copied_from)
 
 
-def _remove(users_store: Store, store: Store, episodes: Sequence[Episode]) -> None:
+def _remove_episodes(users_store: Store, store: Store, episodes: Sequence[Episode]) -> None:
     """Deletes the episodes. Their summaries stay for the charts, and their traces for forgetting."""
     users_store.activity.give_way()
     with users_store.lock():
         link_follow_ups(store)
         wanted = {each.id for each in episodes}
-        episodes = [each for each in _prunable(store) if each.id in wanted]  # one may have been corrected meanwhile
+        episodes = [e for e in _find_prunable(store) if e.id in wanted]  # one may have been corrected meanwhile
         traces = [each.model_dump() for each in _traces_of(store, episodes, store is users_store)]
         with users_store.session() as session:
             for trace in traces:
@@ -103,7 +103,7 @@ def _remove(users_store: Store, store: Store, episodes: Sequence[Episode]) -> No
 
 
 def _thinned_out(line: Sequence[Adapter]) -> Iterator[Adapter]:
-    """Yields those that need no weights, of one agent's accepted adapters for one model, given oldest first.
+    """Yields the adapters that need no weights, of one agent's accepted ones for one model, given oldest first.
 
     Beyond the newest, one stays for each doubling of age. So forgetting or a rollback always finds an ancestor that
     is not far behind. One with no parent is a warm start, which cannot be learned again from corrections.
@@ -115,7 +115,7 @@ def _thinned_out(line: Sequence[Adapter]) -> Iterator[Adapter]:
 
 
 def _prune_adapters(store: Store, is_due: Callable[[Adapter], bool] = lambda row: True) -> None:
-    """Drops the weights of those that were rolled back or are thinned out, unless they are pinned or in use."""
+    """Drops the weights of adapters that were rolled back or are thinned out, unless they are pinned or in use."""
     running = select(col(Turn.adapter)).join(Episode).where(Episode.status == EpisodeStatus.RUNNING)
     with store.lock():
         with store.session() as session:
@@ -135,12 +135,12 @@ def prune(store: Store, quota_gb: float | None, retention_days: float | None) ->
     """Thins out adapters and removes episodes, past the retention time or over the quota. Returns how many episodes."""
     if not quota_gb and not retention_days:
         return 0
-    for episode in _prunable(store):
+    for episode in _find_prunable(store):
         if not episode.extracted:  # its summary is all that will be left, and a thumb may yet make a routine of it
             extract(store, episode)
             derive(store, episode.id)
     stores = [store, *inner_stores(store)]
-    queue = sorted(((e, each) for each in stores for e in _prunable(each)), key=lambda pair: pair[0].started_at)
+    queue = sorted(((e, each) for each in stores for e in _find_prunable(each)), key=lambda pair: pair[0].started_at)
     # From midnight, so that the database is rewritten once a day and not every hour.
     today, removed = now().replace(hour=0, minute=0, second=0, microsecond=0), 0
     age = timedelta(days=retention_days) if retention_days else timedelta.max
@@ -148,7 +148,7 @@ def prune(store: Store, quota_gb: float | None, retention_days: float | None) ->
     def remove_next(count: int) -> int:
         for each in stores:
             if episodes := [episode for episode, its in queue[removed : removed + count] if its is each]:
-                _remove(store, each, episodes)
+                _remove_episodes(store, each, episodes)
         return min(removed + count, len(queue))
 
     removed = remove_next(sum(today - episode.started_at > age for episode, _ in queue))

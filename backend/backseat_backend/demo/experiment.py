@@ -23,7 +23,7 @@ SATISFIED_AFTER = 3
 
 @dataclass(frozen=True)
 class Scenario:
-    """All that a seed decides. No product of a teaching page is on a test page."""
+    """The preference and the pages that a seed decides. No product of a teaching page is on a test page."""
 
     preference: str
     teaching: list[shop.Checkout]
@@ -65,7 +65,7 @@ def plan(seed: int) -> Scenario:
 
 
 async def order_unattended(browser: PairedBrowser, site: Site, page: shop.Checkout) -> str | None:
-    """The delivery that the shop was really sent. The episode ends there: its `done` would only cost time."""
+    """Runs an order and returns the delivery that the shop received. It stops there, as `done` would only cost time."""
     site.posted.clear()
     await browser.open(page.put_on(site))
 
@@ -84,7 +84,7 @@ async def order_unattended(browser: PairedBrowser, site: Site, page: shop.Checko
 async def order_supervised(
     browser: PairedBrowser, site: Site, page: shop.Checkout, preference: str, tell: Callable[[str], None]
 ) -> bool:
-    """A simulated user watches the order, and steps in at most once. True if they did."""
+    """Runs an order under a simulated user, who steps in at most once. Returns whether they did."""
     await browser.open(page.put_on(site))
     user, wanted = SimulatedUser(browser.page), page.labels[preference]
     unwanted = {f"Click “{label}”" for label in page.labels.values() if label != wanted}

@@ -48,7 +48,7 @@ class Checkout:
     button: str
 
     def put_on(self, site: Site) -> str:
-        """Returns its address. An order reaches `site.posted` as `{"delivery": ...}`."""
+        """Serves this checkout on `site` and returns its URL. An order reaches `site.posted` as `{"delivery": ...}`."""
         site.put("/thanks", _page("Thank you", f"<p>Your {self.product} is on its way.</p>"))
         options = "".join(
             f'<label><input type="radio" name="delivery" value="{name}" required> {escape(label)}</label>'
@@ -60,7 +60,7 @@ class Checkout:
 
 
 def checkout(rng: Random, product: str, delivery: str, place: int) -> Checkout:
-    """A fresh variant, with `delivery` at this place in the list and the others shuffled around it."""
+    """Draws a checkout page, with `delivery` at this place in the list and the others shuffled around it."""
     order = rng.sample([each for each in DELIVERIES if each != delivery], len(DELIVERIES) - 1)
     order.insert(place, delivery)
     labels = {name: f"{name} (${rng.randint(2, 12)})" for name in order}
@@ -68,7 +68,7 @@ def checkout(rng: Random, product: str, delivery: str, place: int) -> Checkout:
 
 
 def welcome_page(site: Site) -> str:
-    """The first page of the browser that `up` opens."""
+    """Serves the first page of the browser that `up` opens, and returns its URL."""
     first = checkout(Random(), "teapot", DELIVERIES[0], 0).put_on(site)
     steps = f"""<ol>
         <li>Click the puzzle icon in the toolbar, then <b>Backseat</b>, to open the side panel.</li>

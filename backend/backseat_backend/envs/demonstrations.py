@@ -1,4 +1,4 @@
-"""What the warm start demonstrates, and collecting it through the real extension."""
+"""The warm start's mix of tasks, and the collection of their demonstrations through the real extension."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -25,7 +25,7 @@ HELD_OUT_SEEDS = 1_000_000
 
 
 def curriculum(episodes: int, mix: Mapping[str, int] = MIX, first_seed: int = 0) -> list[tuple[str, int]]:
-    """Kinds and seeds, so ordered that any beginning of the list has about the whole mix."""
+    """Lists the kind and seed of each episode, so ordered that any beginning of the list has about the whole mix."""
     everything = [(kind, seed) for kind in mix for seed in range(episodes)]
     ordered = sorted(everything, key=lambda entry: (entry[1] + 0.5) / mix[entry[0]])
     return [(kind, first_seed + seed) for kind, seed in ordered[:episodes]]
@@ -45,7 +45,7 @@ async def collect(
     mix: Mapping[str, int] = MIX,
     first_seed: int = 0,
 ) -> None:
-    """Skips what the store already has, so an interrupted run goes on where it stopped."""
+    """Plays the scripted demonstrations into the store. It skips those already there, so an interrupted run resumes."""
     collected = {episode.source for episode in store.episodes()}
     with local_site(miniwob.pages_folder()) as site:
         async with (

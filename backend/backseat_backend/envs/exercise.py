@@ -17,13 +17,13 @@ from backseat_shared.tables import Actor, Outcome
 MAX_TURNS = 6
 
 Script = Callable[[Observation], list[list[Call]]]
-"""From the first observation, the calls of every turn before `done`."""
+"""Maps the first observation to the calls of every turn before `done`."""
 Steer = Callable[[Context], Awaitable[list[Call]]]
 
 
 @dataclass(frozen=True)
 class Exercise:
-    """Already open in the browser."""
+    """A task that is open in the browser, with its reward and a script that solves it."""
 
     task: str
     script: Script
@@ -31,7 +31,7 @@ class Exercise:
     objection: Callable[[SimulatedUser], Awaitable[None]] | None = None
     """What a simulated user does instead of allowing the first proposal."""
     steer: Steer | None = None
-    """In place of the script, where a turn depends on what the last one brought up."""
+    """Chooses each turn in place of the script, where a turn depends on what the last one brought up."""
     slips: Sequence[int] = ()
     """The script's turns that are wrong on purpose, so that it can show how to recover."""
 

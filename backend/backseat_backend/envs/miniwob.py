@@ -36,7 +36,7 @@ TASK_SIZE = ViewportSize(width=160, height=210)
 
 
 def pages_folder() -> Path:
-    """Found without importing the package, which would import Selenium."""
+    """Finds the MiniWoB++ pages without importing their package, which would import Selenium."""
     spec = importlib.util.find_spec("miniwob")
     if spec is None or spec.origin is None:
         raise BackseatError("The miniwob package is missing. Install Backseat again.")
@@ -58,10 +58,8 @@ def _tick(task: str, page: Observation) -> list[Call]:
 
 
 def _choose(task: str, page: Observation) -> list[Call]:
-    return [
-        Select(target=names_of(page, "select")[0], option=between(task, "Select ", " from the list")),
-        _submit(page),
-    ]
+    option = between(task, "Select ", " from the list")
+    return [Select(target=names_of(page, "select")[0], option=option), _submit(page)]
 
 
 def _fill(task: str, page: Observation) -> list[Call]:
@@ -99,7 +97,7 @@ async def has_ended(browser: PairedBrowser) -> bool:
 
 
 async def open_miniwob(browser: PairedBrowser, site: Site, name: str, seed: int, fit: bool = False) -> Exercise:
-    """`site` must serve `pages_folder()`. With `fit` the task fills the screenshot, and not a corner of it."""
+    """Opens a seeded page. `site` must serve `pages_folder()`. With `fit` the task fills the screenshot."""
     await browser.open(f"{site.origin}/miniwob/{name}.html", TASK_SIZE if fit else None)
     await browser.page.add_style_tag(content=HIDE_HARNESS)
     task: str = await browser.page.evaluate(START, seed)

@@ -1,4 +1,4 @@
-"""Demonstrators for the MiniWoB++ tasks that take several turns. Each goes by the task and the page that it sees."""
+"""Scripted experts for the MiniWoB++ tasks that are solved turn by turn, from the task and the current page."""
 
 import re
 from collections.abc import Callable
@@ -69,7 +69,8 @@ def _look_up(context: Context) -> list[Call]:
 
 
 def _pick_day(context: Context) -> list[Call]:
-    return _click(["Date", between(context.task, "/", "/").lstrip("0"), "Submit"][min(len(context.history), 2)])
+    day = between(context.task, "/", "/").lstrip("0")
+    return _click({0: "Date", 1: day}.get(len(context.history), "Submit"))
 
 
 def _read_table(context: Context) -> list[Call]:

@@ -1,4 +1,4 @@
-"""The tasks of an evaluation: from a file, as the published benchmarks spell them, or from MiniWoB++."""
+"""Loads tasks for evaluation and practice: from a file, as published benchmarks spell them, or from MiniWoB++."""
 
 import difflib
 import re
@@ -29,15 +29,15 @@ GROUP = ("group", "level", "difficulty", "web_name")
 
 @dataclass(frozen=True)
 class Task:
-    """Only the sentence is ever shown to the policy."""
+    """A task and how to score it. Only the sentence is ever shown to the policy."""
 
     id: str
     sentence: str
     url: str
     answers: tuple[str, ...] = ()
-    """Any one of them is right."""
+    """The expected answers, of which any one is right."""
     checker: str = ""
-    """JavaScript, for the page on which the task ends."""
+    """JavaScript that tells success on the page where the task ends."""
     group: str = ""
     line: int | None = None
     miniwob: tuple[str, int] | None = None
@@ -50,27 +50,29 @@ class Task:
         return [*filter(None, [site_of(self.url)])]
 
 
-def _scalar(name: str, value: object) -> str:
+def _read_text(name: str, value: object) -> str:
     if isinstance(value, dict | list):
         raise ValueError(f"`{name}` must be text")
-    text = str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+    if value is None:
+        return ""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
     return text.strip().encode(errors="replace").decode()
 
 
-def _field(row: Mapping[str, object], names: Sequence[str]) -> str:
-    return next(filter(None, (_scalar(name, row.get(name)) for name in names)), "")
+def _read_field(row: Mapping[str, object], names: Sequence[str]) -> str:
+    return next(filter(None, (_read_text(name, row.get(name)) for name in names)), "")
 
 
-def _answers(row: Mapping[str, object]) -> tuple[str, ...]:
+def _read_answers(row: Mapping[str, object]) -> tuple[str, ...]:
     for name in ANSWER:
         given = row.get(name)
-        texts = [_scalar(name, each) for each in (given if isinstance(given, list) else [given])]
+        texts = [_read_text(name, each) for each in (given if isinstance(given, list) else [given])]
         if any(texts):
             return tuple(filter(None, texts))
     return ()
 
 
-def _address(typed: str) -> str:
+def _read_url(typed: str) -> str:
     if not typed:
         raise ValueError(f"it has no URL (in one of: {', '.join(URL)})")
     url = with_scheme(typed)
@@ -82,19 +84,19 @@ def _address(typed: str) -> str:
     return url
 
 
-def _task(row: Mapping[str, object], line: int, position: int, checker: str) -> Task:
-    sentence = _field(row, SENTENCE)
+def _read_task(row: Mapping[str, object], line: int, position: int, checker: str) -> Task:
+    sentence = _read_field(row, SENTENCE)
     if not sentence:
         raise ValueError(f"it has no task sentence (in one of: {', '.join(SENTENCE)})")
     if len(sentence) > MAX_SENTENCE:
         raise ValueError(f"its task has {len(sentence)} characters, and the limit is {MAX_SENTENCE}")
-    url, checker = _address(_field(row, URL)), _field(row, ["checker"]) or checker
-    group = _field({name: value for name, value in row.items() if isinstance(value, str)}, GROUP)
-    return Task(_field(row, ID) or str(position), sentence, url, _answers(row), checker, group, line)
+    url, checker = _read_url(_read_field(row, URL)), _read_field(row, ["checker"]) or checker
+    group = _read_field({name: value for name, value in row.items() if isinstance(value, str)}, GROUP)
+    return Task(_read_field(row, ID) or str(position), sentence, url, _read_answers(row), checker, group, line)
 
 
-def _told_apart(tasks: Sequence[Task]) -> list[Task]:
-    """Every row is run. A second `a` is called `a#2`."""
+def _make_ids_unique(tasks: Sequence[Task]) -> list[Task]:
+    """Makes the ids unique and numbers the repeats, since every row is run. A second `a` is called `a#2`."""
     ids: Counter[str] = Counter()
     contents: Counter[Task] = Counter()
     distinct = []
@@ -114,11 +116,11 @@ def _is_header(names: Collection[str]) -> bool:
 
 
 def read_tasks(path: Path, checker: str = "") -> list[Task]:
-    """`checker` is for the rows that have none of their own. One bad row refuses the file."""
+    """Reads a task file. `checker` is for the rows that have none of their own. One bad row refuses the file."""
     tasks, problems = [], []
     for position, (line, row) in enumerate(read_rows(path, _is_header), start=1):
         try:
-            tasks.append(_task(row, line, position, checker))
+            tasks.append(_read_task(row, line, position, checker))
         except ValueError as error:
             problems.append(f"{path}, line {line}: {error}.")
     if problems:
@@ -126,11 +128,11 @@ def read_tasks(path: Path, checker: str = "") -> list[Task]:
         raise BackseatError("\n".join([*problems[:PROBLEMS_SHOWN], *more]))
     if not tasks:
         raise BackseatError(f"{path} holds no tasks.")
-    return _told_apart(tasks)
+    return _make_ids_unique(tasks)
 
 
 def miniwob_tasks(names: Sequence[str], episodes: int, seed: int) -> list[Task]:
-    """On seeds that no warm start uses, and so ordered that the first few are of different pages."""
+    """Lists MiniWoB++ tasks on held-out seeds, so ordered that the first few are of different pages."""
     pages = sorted(path.stem for path in (miniwob.pages_folder() / MINIWOB).glob("*.html"))
     names = pages if names == ["all"] else [*dict.fromkeys(names or miniwob.SCRIPTS)]
     for name in names:
@@ -146,7 +148,7 @@ def miniwob_tasks(names: Sequence[str], episodes: int, seed: int) -> list[Task]:
 
 
 def load_tasks(source: str, checker: str, episodes: int, seed: int) -> list[Task]:
-    """`source` is a file, `miniwob`, or `miniwob:` and the names of its pages."""
+    """Loads the tasks of `source`, which is a file, `miniwob`, or `miniwob:` and the names of its pages."""
     kind, _, names = source.partition(":")
     if kind.lower() != MINIWOB:
         return read_tasks(Path(source), checker)

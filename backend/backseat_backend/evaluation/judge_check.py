@@ -23,8 +23,8 @@ SIGNIFICANCE = 0.05
 PAGES = ("enter-text", "click-option", "choose-list", "login-user", "click-checkboxes", "multi-orderings")
 
 
-def _spoiled(calls: list[Call], page: Observation, rng: Random) -> list[Call]:
-    """The same steps with one slip in them, so that a failure cannot be told by its length."""
+def _add_mistake(calls: list[Call], page: Observation, rng: Random) -> list[Call]:
+    """Returns the calls with one mistake in them, so that a failure cannot be told by its number of turns."""
     first = calls[0]
     if first.name == "write":
         slip: Call = first.model_copy(update={"message": rng.choice(["Morgan", "k4Rt", "1987"])})
@@ -34,15 +34,15 @@ def _spoiled(calls: list[Call], page: Observation, rng: Random) -> list[Call]:
     else:
         others = [each.name for each in page.elements if each.role in ("radio", "checkbox")]
         slip = Click(target=rng.choice([each for each in others if Click(target=each) not in calls] or others))
-    return [slip, *calls[len(calls) > 1 :]]
+    return [slip, *(calls[1:] or calls)]  # an only call is kept, after the slip
 
 
-def _with_slip(exercise: Exercise, rng: Random) -> Exercise:
-    return replace(exercise, script=lambda page: [_spoiled(exercise.script(page)[0], page, rng)])
+def _spoil_script(exercise: Exercise, rng: Random) -> Exercise:
+    return replace(exercise, script=lambda page: [_add_mistake(exercise.script(page)[0], page, rng)])
 
 
 async def known_episodes(store: Store, count: int, seed: int, chromium: Path | None) -> list[Episode]:
-    """Scripted, and every other one with a slip. The page's reward says which failed."""
+    """Plays scripted episodes, every other one with a mistake. The page's reward says which failed."""
     rng, episodes = Random(seed), []
     with local_site(miniwob.pages_folder()) as site:
         async with (
@@ -52,7 +52,7 @@ async def known_episodes(store: Store, count: int, seed: int, chromium: Path | N
             for number in range(count):
                 page_seed = HELD_OUT_SEEDS + 1000 * abs(seed) + number
                 exercise = await miniwob.open_miniwob(browser, site, PAGES[number // 2 % len(PAGES)], page_seed)
-                exercise = _with_slip(exercise, rng) if number % 2 else exercise
+                exercise = _spoil_script(exercise, rng) if number % 2 else exercise
                 episodes.append((await attempt(browser, exercise, demonstrate=True)).episode)
     return episodes
 
@@ -69,7 +69,7 @@ def chance_of(pairs: Sequence[tuple[bool, bool | None]]) -> float:
     return ways / comb(len(said), passed)
 
 
-def _check(judge: Judge, question: Question, pairs: Sequence[tuple[bool, bool | None]]) -> JudgeCheck:
+def _score_verdicts(judge: Judge, question: Question, pairs: Sequence[tuple[bool, bool | None]]) -> JudgeCheck:
     return JudgeCheck(
         judge=judge.name,
         question=question,
@@ -84,7 +84,7 @@ def _check(judge: Judge, question: Question, pairs: Sequence[tuple[bool, bool | 
 async def check_judge(
     judge: Judge, store: Store, episodes: Sequence[Episode], report: Callable[[int], None]
 ) -> list[JudgeCheck]:
-    """Each episode has one turn before `done`, so its reward is that turn's too. The judge is shown no reward."""
+    """Scores the judge against rewards that it is not shown. An episode's one turn before `done` shares its reward."""
     voter = TurnJudge(judge.voice, store.screenshots)
     pairs: dict[Question, list[tuple[bool, bool | None]]] = {question: [] for question in Question}
     for done, episode in enumerate(episodes, start=1):
@@ -94,4 +94,4 @@ async def check_judge(
         pairs[Question.TURN].append((truth, vote > 0 if vote else None))
         pairs[Question.OUTCOME].append((truth, verdict.success if verdict else None))
         report(done)
-    return [_check(judge, question, found) for question, found in pairs.items()]
+    return [_score_verdicts(judge, question, found) for question, found in pairs.items()]

@@ -24,7 +24,7 @@ from backseat_shared.store.store import Store
 
 FOLDER = EVALUATION_FOLDER
 NOT_STORED = "Storing is off for this site."
-# Those that change what the policy reads, may write, or may do.
+# The settings that change what the policy reads, may write, or may do.
 SHARED_SETTINGS = {"max_turns", "screenshots"}
 LOCAL_SETTINGS = {"temperature", "prompt_tokens"}
 ENDPOINT_SETTINGS = {"endpoint_prompt_tokens", "endpoint_reply_tokens", "endpoint_images", "endpoint_tools"}
@@ -32,11 +32,11 @@ ENDPOINT_SETTINGS = {"endpoint_prompt_tokens", "endpoint_reply_tokens", "endpoin
 FAULTS = (Cause.ENDPOINT, Cause.JUDGE, Cause.BROWSER, Cause.CHECKER)
 FAULTS_IN_A_ROW = 3
 GRACE_SECONDS = 60
-"""Beyond the time limit, for the checker. After that the browser is taken to hang."""
+"""Time beyond the task's limit, for the checker. After that the browser is taken to hang."""
 
 
 class Pinned:
-    """A policy as it was at one moment. A trainer may publish while an evaluation runs, and must not change it."""
+    """A policy frozen at one adapter, since a trainer may publish another while an evaluation runs."""
 
     def __init__(self, policy: Policy, respond: Respond, identity: str, adapter: str | None = None) -> None:
         self.name, self.actor, self.remote = policy.name, policy.actor, is_remote(policy)
@@ -65,14 +65,14 @@ class Evaluation:
         return Scoring(self.users_store, self.judge)
 
     def key(self, task: Task) -> str:
-        """Not of its id or its place, so that adding or sorting rows keeps the results of the others."""
+        """Hashes all that a result depends on. The id and position are left out, so that rows may be reordered."""
         names = SHARED_SETTINGS | (ENDPOINT_SETTINGS if self.policy.remote else LOCAL_SETTINGS)
         judge = self.judge if self._scoring.scorer(task) == "judge" else None
         parts = [
             [task.sentence, task.url, task.answers, task.checker, task.miniwob, task.repeat],
             [self.policy.name, self.policy.identity, PROMPT_VERSION, float(self.seconds)],
             self.settings.model_dump(include=names),
-            judge and [judge.model, judge.url],
+            [judge.model, judge.url] if judge else None,
         ]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
@@ -81,13 +81,13 @@ class Evaluation:
         found = ((task, file.latest.get(self.key(task))) for task in tasks)
         return [result.model_copy(update={"id": task.id, "group": task.group}) for task, result in found if result]
 
-    def _pool(self) -> AbstractAsyncContextManager[Pool]:
+    def _open_pool(self) -> AbstractAsyncContextManager[Pool]:
         return pool_of([LocalWorker(self.settings.chromium)], RateLimiter(math.inf))
 
     async def run(self, tasks: Sequence[Task], on_result: Callable[[Result], None]) -> bool:
         """Attempts the tasks in order. Returns False if it gave up, after too many faults in a row."""
         faults = 0
-        async with self._pool() as pool:
+        async with self._open_pool() as pool:
             for task in tasks:
                 if faults == FAULTS_IN_A_ROW:
                     return False
@@ -97,16 +97,17 @@ class Evaluation:
 
     async def attempt(self, task: Task, pool: Pool | None = None) -> Result:
         if pool is None:
-            async with self._pool() as own:
+            async with self._open_pool() as own:
                 return await self.attempt(task, own)
         started, policy, patience = time.monotonic(), self.policy, self.seconds + GRACE_SECONDS
         self.store.sites.copy(self.users_store.sites.rules())
         limits = Limits(self.settings.max_turns, patience, patience, self.settings.screenshots)
         rollouts = Rollouts(pool, self._scoring, self.store, limits, policy.name, policy.remote, self.seconds)
-        return self._result(await rollouts.play(task, await policy.begin()), time.monotonic() - started)
+        return self._make_result(await rollouts.play(task, await policy.begin()), time.monotonic() - started)
 
-    def _result(self, rollout: Rollout, seconds: float) -> Result:
+    def _make_result(self, rollout: Rollout, seconds: float) -> Result:
         task, cause, episode = rollout.task, rollout.cause, rollout.episode
+        is_counted = cause is None or cause in POLICYS_OWN
         result = Result(
             key=self.key(task),
             id=task.id,
@@ -115,7 +116,7 @@ class Evaluation:
             group=task.group,
             model=self.policy.name,
             adapter=self.policy.adapter,
-            success=cause is None or (False if cause in POLICYS_OWN else None),
+            success=(cause is None) if is_counted else None,
             cause=cause,
             detail=rollout.detail,
             scored_by=self._scoring.scorer(task) if cause in (None, Cause.WRONG) else None,

@@ -1,4 +1,4 @@
-"""An evaluation's figures."""
+"""Success rates of an evaluation, with their confidence intervals."""
 
 import math
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ Z_95 = NormalDist().inv_cdf(0.975)
 
 
 def wilson(successes: int, trials: int) -> tuple[float, float]:
-    """The 95% score interval. Unlike rate ± 1.96 standard errors, it is not empty at 0 of 5 or 5 of 5."""
+    """Returns the 95% Wilson interval. Unlike rate ± 1.96 standard errors, it is not empty at 0 of 5 or 5 of 5."""
     spread = Z_95 * math.sqrt(successes * (trials - successes) / trials + Z_95**2 / 4)
     centre, scale = successes + Z_95**2 / 2, trials + Z_95**2
     return max(0.0, (centre - spread) / scale), min(1.0, (centre + spread) / scale)
@@ -37,7 +37,7 @@ class Rate:
 class Summary:
     rate: Rate
     strict: Rate
-    """With the tasks that are left out counted as failures, as some published figures count them."""
+    """The rate with left-out tasks counted as failures, as some published figures count them."""
     failures: dict[Cause, int]
     left_out: dict[Cause, int]
     groups: dict[str, Rate]
@@ -48,7 +48,7 @@ def _rate(results: Sequence[Result]) -> Rate:
     return Rate.of(sum(verdicts), len(verdicts))
 
 
-def _causes(results: Sequence[Result], success: bool | None) -> dict[Cause, int]:
+def _count_causes(results: Sequence[Result], success: bool | None) -> dict[Cause, int]:
     return dict(Counter(result.cause for result in results if result.cause and result.success is success).most_common())
 
 
@@ -58,6 +58,5 @@ def summarise(results: Sequence[Result]) -> Summary:
         groups[result.group].append(result)
     rate = _rate(results)
     by_group = {name: _rate(members) for name, members in sorted(groups.items()) if name}
-    return Summary(
-        rate, Rate.of(rate.successes, len(results)), _causes(results, False), _causes(results, None), by_group
-    )
+    strict = Rate.of(rate.successes, len(results))
+    return Summary(rate, strict, _count_causes(results, False), _count_causes(results, None), by_group)

@@ -32,7 +32,7 @@ class SimulatedUser:
         self._session = self._session or await self.page.context.new_cdp_session(self.page)
         return await self._session.send(method, params)
 
-    async def _bar(self) -> list[_Node]:
+    async def _read_bar(self) -> list[_Node]:
         try:
             nodes = {node["nodeId"]: node for node in (await self._send("Accessibility.getFullAXTree"))["nodes"]}
         except Error:
@@ -52,8 +52,8 @@ class SimulatedUser:
         return below(bars[0]) if bars else []
 
     async def lines(self) -> list[str]:
-        """What the overlay says just now."""
-        return [node.name for node in await self._bar() if node.role == "StaticText"]
+        """Returns the lines of text that the overlay shows now."""
+        return [node.name for node in await self._read_bar() if node.role == "StaticText"]
 
     async def sees(self, text: str) -> list[str]:
         """Waits until the overlay shows this text, and returns the lines that follow it."""
@@ -63,13 +63,13 @@ class SimulatedUser:
         return lines[lines.index(text) + 1 :]
 
     async def proposal(self) -> list[str]:
-        """Waits for one, and returns its steps as they are worded in the page."""
+        """Waits for the agent's proposal, and returns its steps as the overlay words them."""
         lines = await self.sees("Backseat wants to")
         return lines[: next(index for index, line in enumerate(lines) if line.startswith("Wrong?"))]
 
     async def _click(self, role: str, name: str) -> None:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            while not (found := [node for node in await self._bar() if (node.role, node.name) == (role, name)]):
+            while not (found := [node for node in await self._read_bar() if (node.role, node.name) == (role, name)]):
                 await asyncio.sleep(POLL_SECONDS)
         corners = (await self._send("DOM.getBoxModel", backendNodeId=found[0].node_id))["model"]["border"]
         await self.page.mouse.click(sum(corners[0::2]) / 4, sum(corners[1::2]) / 4)

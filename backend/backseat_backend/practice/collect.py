@@ -1,4 +1,4 @@
-"""A run of practice: it draws tasks, plays groups, and hands batches of them to the trainer as it goes on."""
+"""The practice loop: draws tasks, plays GRPO groups of rollouts, and hands batches of them to the trainer."""
 
 import asyncio
 import hashlib
@@ -20,21 +20,21 @@ from backseat_shared.tables import Group, GroupState
 
 POLL_SECONDS = 0.25
 BATCHES_AHEAD = 2
-"""Collecting waits while so many are with the trainer. A group is then never more than two updates old."""
+"""Collecting waits while the trainer has so many batches. A group is then never more than two updates old."""
 TRIES = 3
-"""For each place in a group, while its episodes come to nothing through no fault of the policy."""
+"""The most rollouts for one place in a group. One is retried if the browser, the sampler or the judge broke."""
 HOPELESS_GROUPS = 3
 MOST_HEAT = 2.5
 BROKEN = ("browser", "sampler", "judge")
 
 SamplerFactory = Callable[..., Awaitable[Respond]]
-"""Takes the adapter, and the degrees to add to its temperature if there are any."""
+"""Makes a policy from an adapter and, optionally, an amount to add to its temperature."""
 
 
 @dataclass(frozen=True)
 class Recipe:
     groups: int = 200
-    """In all, with those of the run before it was resumed."""
+    """The number of groups to play, counting those from before a resume."""
     seconds: float | None = None
     group_size: int = 5
     batch: int = 4
@@ -65,27 +65,27 @@ class Practice:
         self.name = run_name(self.subjects, self.revision, self.recipe.seed)
         self._groups, self._users_store = self.rollouts.store.groups, self.rollouts.scoring.users_store
         self._past = [*self._groups.of(self.name)]
-        self._voids: list[Rollout] = []
-        """The last episode of each of the newest groups in a row that had nothing to score."""
+        self._unscored: list[Rollout] = []
+        """The last rollout of each group in the current streak of groups that had nothing to score."""
 
     async def run(self) -> None:
-        """Returns when the last group has been trained on."""
-        played, began = {each.number for each in self._past}, time.monotonic()
+        """Plays the remaining groups, and returns when the last has been trained on."""
+        played, self._began = {each.number for each in self._past}, time.monotonic()
         numbers = (each for each in count() if each not in played)
-        self._spent_before, self._began = max((each.seconds for each in self._past), default=0.0), began
+        self._spent_before = max((each.seconds for each in self._past), default=0.0)
         to_draw = iter(range(self.recipe.groups - len(played)))
 
         async def collect() -> None:
             for _ in to_draw:
-                await self._until(self._may_collect)
+                await self._wait_until(self._may_collect)
                 if self.recipe.seconds and self._seconds >= self.recipe.seconds:
                     return
                 await self._play_group(next(numbers))
 
         await together([collect() for _ in range(ceil(self.rollouts.pool.size / self.recipe.group_size))])
-        await self._until(self._may_collect)
+        await self._wait_until(self._may_collect)
         self._hand_over(1)
-        await self._until(lambda: not self._groups.batches())
+        await self._wait_until(lambda: not self._groups.batches())
 
     @property
     def _seconds(self) -> float:
@@ -94,7 +94,7 @@ class Practice:
     def _may_collect(self) -> bool:
         return len(self._groups.batches()) < BATCHES_AHEAD and not self._users_store.activity.is_busy()
 
-    async def _until(self, condition: Callable[[], bool]) -> None:
+    async def _wait_until(self, condition: Callable[[], bool]) -> None:
         while not condition():
             self.check_trainer()
             await asyncio.sleep(POLL_SECONDS)
@@ -131,9 +131,11 @@ class Practice:
             faults=[BLAME[each.cause] for each in tried if each.cause and each.reward is None],
             seconds=self._seconds,
         )
-        teaches = len({*group.rewards.values()}) > 1 or group.step_rewards
-        group.state = GroupState.VOID if len(scored) < 2 else GroupState.READY if teaches else GroupState.FLAT
-        self._voids = [] if scored else [*self._voids, tried[-1]]
+        has_signal = len({*group.rewards.values()}) > 1 or group.step_rewards
+        group.state = GroupState.READY if has_signal else GroupState.FLAT
+        if len(scored) < 2:
+            group.state = GroupState.VOID
+        self._unscored = [] if scored else [*self._unscored, tried[-1]]
         self._give_up_if_hopeless()
         self.rollouts.store.save(group)
         self._past.append(group)
@@ -141,10 +143,10 @@ class Practice:
         self.on_group(group, tried)
 
     def _give_up_if_hopeless(self) -> None:
-        """A broken part fails every task alike. Of many sites, a few may well turn us away one after another."""
-        broken = [each for each in self._voids if each.cause and BLAME[each.cause] in BROKEN]
-        if len(broken) >= HOPELESS_GROUPS or len(self._voids) >= HOPELESS_GROUPS * min(len(self.subjects), 10):
+        """Raises after a streak of unscored groups: a short one if our own parts broke, longer if sites refused."""
+        broken = [each for each in self._unscored if each.cause and BLAME[each.cause] in BROKEN]
+        if len(broken) >= HOPELESS_GROUPS or len(self._unscored) >= HOPELESS_GROUPS * min(len(self.subjects), 10):
             raise BackseatError(
-                f"Stopped, as {len(self._voids)} groups in a row had no episode that could be scored. "
-                f"The last: {self._voids[-1].detail} Put it right, and run it again."
+                f"Stopped, as {len(self._unscored)} groups in a row had no episode that could be scored. "
+                f"The last: {self._unscored[-1].detail} Put it right, and run it again."
             )

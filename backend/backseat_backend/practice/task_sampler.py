@@ -15,20 +15,18 @@ from backseat_shared.tables import SHORT_ID, Actor, Episode, EpisodeStatus, Grou
 
 HISTORY = "history"
 FIRST_SEED = 10_000
-"""Above the warm start's, and drawn below those that are held out."""
+"""The lowest MiniWoB++ seed for practice, above those of the warm start and below the held-out ones."""
 MIDDLING, SETTLED = 1.5, 0.5
 RECENT_GROUPS = 4
 
 
 @dataclass(frozen=True)
 class PracticeTask:
-    """Something to practise again and again."""
-
     name: str
     task: Task
 
     def draw(self, rng: Random) -> Task:
-        """For one group. A MiniWoB++ page has new content each time."""
+        """Returns the task for one GRPO group. A MiniWoB++ page gets a new seed each time."""
         if self.task.miniwob is None:
             return self.task
         page, seed = self.task.miniwob[0], rng.randrange(FIRST_SEED, HELD_OUT_SEEDS)
@@ -36,7 +34,7 @@ class PracticeTask:
 
 
 def shortcoming(store: Store, episode: Episode, outcomes: Mapping[str, float]) -> str | None:
-    """Why a task of the user's is worth practising, if it is."""
+    """Returns why a task of the user's is worth practising, or None if it is not."""
     if episode.taught or episode.revisits or episode.status == EpisodeStatus.RUNNING:
         return None
     turns = store.turns(episode.id)
@@ -48,7 +46,7 @@ def shortcoming(store: Store, episode: Episode, outcomes: Mapping[str, float]) -
 
 
 def first_address(store: Store, episode: Episode) -> str | None:
-    """Without a user and password, which would sign practice in."""
+    """Returns the URL at which the episode began, without a user and password, which would sign practice in."""
     pages = [turn.observation for turn in store.turns(episode.id) if turn.observation]
     if not pages or site_of(pages[0].url) is None:
         return None
@@ -56,15 +54,15 @@ def first_address(store: Store, episode: Episode) -> str | None:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
-def _marked(store: Store, checker: str) -> list[Task]:
+def _load_marked_tasks(store: Store, checker: str) -> list[Task]:
     marked = [(each, first_address(store, each)) for each in store.episodes() if each.practise]
     if not marked:
         raise BackseatError("No task is marked for practice. `backseat history` lists those that can be.")
     return [Task(episode.id[:SHORT_ID], episode.task, url, checker=checker) for episode, url in marked if url]
 
 
-def _name(task: Task) -> str:
-    """Of a row's content, so that sorting a file does not mix up what is known of its rows."""
+def _name_task(task: Task) -> str:
+    """Names a task by its content, so that sorting a file does not mix up what is known of its rows."""
     if task.miniwob:
         return task.miniwob[0]
     content = repr([task.sentence, task.url, task.answers, task.checker])
@@ -72,35 +70,33 @@ def _name(task: Task) -> str:
 
 
 def load_practice_tasks(sources: Sequence[str], store: Store, checker: str = "") -> list[PracticeTask]:
-    """A source is `history`, a task file, `miniwob`, or `miniwob:` and the names of its pages."""
+    """Loads the tasks of each source: `history`, a task file, `miniwob`, or `miniwob:` and the names of its pages."""
     tasks: list[Task] = []
     for source in sources:
-        source = f"{MINIWOB}:{','.join(SUITE)}" if source.lower().rstrip(":") == MINIWOB else source
-        is_bundled = source.lower().startswith(f"{MINIWOB}:")
-        tasks += (
-            _marked(store, checker)
-            if source.lower() == HISTORY
-            else load_tasks(source, "" if is_bundled else checker, 1, 0)
-        )
-    return [PracticeTask(name, task) for name, task in sorted({_name(task): task for task in tasks}.items())]
+        if source.lower().rstrip(":") == MINIWOB:
+            source = f"{MINIWOB}:{','.join(SUITE)}"
+        if source.lower() == HISTORY:
+            tasks += _load_marked_tasks(store, checker)
+        else:
+            tasks += load_tasks(source, "" if source.lower().startswith(f"{MINIWOB}:") else checker, 1, 0)
+    return [PracticeTask(name, task) for name, task in sorted({_name_task(task): task for task in tasks}.items())]
 
 
 def weights_of(subjects: Sequence[PracticeTask], groups: Sequence[Group]) -> list[float]:
-    """A task that is always failed or always solved gives flat groups, so it is drawn a third as often."""
+    """Returns sampling weights. A task always failed or always solved gives flat groups, so it gets a third of one."""
     recent: dict[str, list[list[float]]] = {}
     for group in groups:
         recent.setdefault(group.subject, []).append([*group.rewards.values()])
 
     def weight(subject: PracticeTask) -> float:
-        if subject.name not in recent:
-            return MIDDLING
-        solved = {reward == 1 for rewards in recent[subject.name][-RECENT_GROUPS:] for reward in rewards}
-        return MIDDLING if len(solved) == 2 else SETTLED
+        newest = recent.get(subject.name, [])[-RECENT_GROUPS:]
+        outcomes = {reward == 1 for rewards in newest for reward in rewards}
+        return MIDDLING if not newest or len(outcomes) == 2 else SETTLED
 
     return [*map(weight, subjects)]
 
 
 def misses_in_a_row(subject: PracticeTask, groups: Sequence[Group]) -> int:
-    """Of its newest groups that were scored, those with no success. A model that is sure and wrong gives only these."""
+    """Counts the task's newest scored groups in a row with no success, as a model that is sure and wrong gives."""
     scored = [each for each in reversed(groups) if each.subject == subject.name and each.rewards]
     return next((count for count, each in enumerate(scored) if 1 in each.rewards.values()), len(scored))

@@ -1,4 +1,4 @@
-"""One unattended task, up to what the page says of it."""
+"""Runs one unattended episode in a browser, and applies the task's checker to its last page."""
 
 import asyncio
 import contextlib
@@ -34,7 +34,7 @@ LOOPS_CAUSES = {
 
 
 class Missed(Exception):
-    """The task is no success."""
+    """Raised when a task does not succeed, with the cause."""
 
     def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(detail)
@@ -46,14 +46,14 @@ def first_line(error: Error) -> str:
 
 
 def _blame_for(problem: str) -> Cause:
-    """A checker that misses an element or a variable has found the agent on the wrong page."""
+    """Classifies a checker's error. One that misses an element or a variable has found the agent on the wrong page."""
     if problem.startswith(("Target ", "Execution context was destroyed")):
         return Cause.BROWSER
     return Cause.CHECKER if problem.startswith("SyntaxError") and "JSON" not in problem else Cause.WRONG
 
 
 def _cause_of(transcript: Transcript) -> Cause:
-    """Why an episode ended without `done`."""
+    """Returns why an episode ended without `done`."""
     cause = LOOPS_CAUSES[transcript.cause or "browser"]
     ended_malformed = transcript.turns and transcript.turns[-1].outcome == Outcome.MALFORMED
     return Cause.MALFORMED if ended_malformed and cause in (Cause.TURNS, Cause.LOOP) else cause
@@ -67,16 +67,16 @@ class Trial:
     screenshots: int = 1
     transcript: Transcript | None = None
     _statuses: list[int] = field(default_factory=list)
-    """Of the pages that its tabs loaded."""
+    """The HTTP status of each page that the episode's tabs loaded."""
     _dialogs: list[Dialog] = field(default_factory=list)
     needs_done: bool = True
-    """Even after a MiniWoB++ page has ended its own episode."""
+    """Whether the policy must say `done` even after a MiniWoB++ page has ended its own episode."""
     fit: bool = False
-    """The viewport, to a MiniWoB++ page."""
+    """Whether to fit the viewport to a MiniWoB++ page."""
 
     @property
     def sites(self) -> set[str]:
-        """All that the episode may hold something of."""
+        """The sites whose content the episode may hold."""
         return {*self.task.sites, *(self.transcript.sites if self.transcript else ())}
 
     @property
@@ -84,7 +84,7 @@ class Trial:
         return self._statuses[-1:] == [TOO_MANY_REQUESTS]
 
     async def run(self, browser: PairedBrowser, miniwob_site: Site) -> Transcript:
-        """Returns if the episode ended with `done`, and the checker is content if there is one."""
+        """Plays the episode. Raises `Missed` unless it finishes and passes the checker, if there is one."""
         browser.context.on("response", self._note_status)
         browser.context.on("dialog", self._note_dialog)
         try:
@@ -97,7 +97,7 @@ class Trial:
         self._dialogs.append(dialog)
 
     async def dismiss_dialogs(self) -> None:
-        """No script runs while one is open."""
+        """Dismisses any dialog that is still open, since no script runs while one is."""
         for dialog in self._dialogs:
             with contextlib.suppress(Error):  # the agent has answered it
                 await dialog.dismiss()
@@ -123,8 +123,9 @@ class Trial:
             if not in_time:
                 raise Missed(Cause.TIME, f"The task was not finished in {self.seconds:g} s.")
             raise Missed(_cause_of(transcript), transcript.episode.error or "")
-        if checker := MINIWOB_CHECKER if self.task.miniwob else self.task.checker:
-            await self._check(self._last_page(browser, transcript), checker)
+        checker = MINIWOB_CHECKER if self.task.miniwob else self.task.checker
+        if checker:
+            await self._run_checker(self._last_page(browser, transcript), checker)
         return transcript
 
     async def _start(self, browser: PairedBrowser, miniwob_site: Site) -> AgentLoop:
@@ -136,7 +137,7 @@ class Trial:
         return browser.connection.start(job)
 
     def hindrance(self) -> Missed | None:
-        """What stood in the way, if a failure is the site's doing and not the policy's."""
+        """Returns the site's fault, such as a CAPTCHA or an HTTP error, that would excuse a failure of the policy."""
         if self.task.miniwob:  # there, a login form is the task itself
             return None
         pages = pages_of(self.transcript.turns) if self.transcript else []
@@ -156,7 +157,7 @@ class Trial:
 
     @staticmethod
     def _last_page(browser: PairedBrowser, transcript: Transcript) -> Page:
-        """The tab that the agent was on, which need not be the one that it began in."""
+        """Returns the tab that the agent was on, which need not be the one that it began in."""
         seen = pages_of(transcript.turns)
         tabs = [page for page in browser.context.pages if seen and page.url == seen[-1].url]
         if len(tabs) > 1:  # at one address, only their order tells them apart
@@ -164,7 +165,7 @@ class Trial:
             tabs = [page for page, current in zip(tabs, flags, strict=False) if current]
         return tabs[0] if tabs else browser.page
 
-    async def _check(self, page: Page, checker: str) -> None:
+    async def _run_checker(self, page: Page, checker: str) -> None:
         try:
             async with asyncio.timeout(CHECKER_SECONDS):
                 await self.dismiss_dialogs()

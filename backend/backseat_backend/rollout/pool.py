@@ -1,4 +1,4 @@
-"""The pool of throwaway browsers, and playing one episode in it."""
+"""The pool of rollout workers. It lends one to each episode, and relays the turns between it and the policy."""
 
 import asyncio
 import contextlib
@@ -16,29 +16,29 @@ MACHINE_SECONDS = 180
 
 class Pool:
     def __init__(self, stations: Sequence[RolloutWorker], pacer: RateLimiter) -> None:
-        self._stations, self._pacer = stations, pacer
+        self._workers, self._limiter = stations, pacer
         self._idle: asyncio.Queue[RolloutWorker] = asyncio.Queue()
         self._returning: set[asyncio.Task[None]] = set()
         self._busy = 0
-        for station in stations:
-            self._put_back(station)
+        for worker in stations:
+            self._put_back(worker)
 
     @property
     def size(self) -> int:
-        return len(self._stations)
+        return len(self._workers)
 
-    def _put_back(self, station: RolloutWorker) -> None:
-        """One that has lost its machine takes no episode until it has another."""
+    def _put_back(self, worker: RolloutWorker) -> None:
+        """Makes the worker idle once it is ready. One that has lost its machine must first get another."""
 
         async def when_ready() -> None:
-            await station.ready()
-            self._idle.put_nowait(station)
+            await worker.ready()
+            self._idle.put_nowait(worker)
 
         task = asyncio.create_task(when_ready())
         self._returning.add(task)
         task.add_done_callback(self._returning.discard)
 
-    async def _take(self) -> RolloutWorker:
+    async def _take_worker(self) -> RolloutWorker:
         while True:
             was_busy = self._busy
             try:
@@ -46,42 +46,41 @@ class Pool:
                     return await self._idle.get()
             except TimeoutError:
                 if not was_busy and not self._busy:
-                    raise BackseatError(
-                        f"No browser got a machine in {MACHINE_SECONDS} s. Each needs a free CPU in the cluster."
-                    ) from None
+                    problem = f"No browser got a machine in {MACHINE_SECONDS} s. Each needs a free CPU in the cluster."
+                    raise BackseatError(problem) from None
 
     async def play(self, assignment: Assignment, respond: Respond) -> Played:
-        station, task, ended = await self._take(), assignment.task, False
+        worker, task, ended = await self._take_worker(), assignment.task, False
         self._busy += 1
         try:
             site = None if task.miniwob else site_of(task.url)
-            await self._pacer.wait(site)
-            step = await station.begin(assignment)
+            await self._limiter.wait(site)
+            step = await worker.begin(assignment)
             while not isinstance(step, Played):
                 try:
                     reply = await respond(step)
                 except Missed as missed:
                     if assignment.task_seconds is None:
                         raise
-                    step = await station.answer(missed)  # an evaluation keeps the episode so far
+                    step = await worker.answer(missed)  # an evaluation keeps the episode so far
                     continue
                 site = None if task.miniwob else site_of(step.observation.url) or site
-                await self._pacer.wait(site, sum(call.name != "done" for call in reply.calls))
-                step = await station.answer(reply)
+                await self._limiter.wait(site, sum(call.name != "done" for call in reply.calls))
+                step = await worker.answer(reply)
             ended = True
             if step.throttled:
-                self._pacer.back_off(site)
+                self._limiter.back_off(site)
             return step
         finally:
             self._busy -= 1
             if not ended:
-                await station.close()
-            self._put_back(station)
+                await worker.close()
+            self._put_back(worker)
 
     async def close(self) -> None:
         for task in self._returning:
             task.cancel()
-        await asyncio.gather(*(station.close() for station in self._stations))
+        await asyncio.gather(*(worker.close() for worker in self._workers))
 
 
 @contextlib.asynccontextmanager

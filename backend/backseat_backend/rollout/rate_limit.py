@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 CALLS_PER_MINUTE = 20.0
 BACK_OFF_SECONDS = 120
-"""After a site has answered that there are too many requests."""
+"""The pause after a site has answered that there are too many requests."""
 
 
 class RateLimiter:
@@ -15,7 +15,7 @@ class RateLimiter:
         self._free_at: dict[str, float] = {}
 
     def book(self, site: str, calls: int = 1) -> float:
-        """The seconds to wait before making them."""
+        """Reserves so many calls on the site, and returns the seconds to wait before making them."""
         now = self._clock()
         start = max(now, self._free_at.get(site, now))
         self._free_at[site] = start + calls * self._gap

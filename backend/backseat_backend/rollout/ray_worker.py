@@ -1,4 +1,4 @@
-"""Stations as Ray actors. Each node needs Backseat and a Chromium; the model and the store stay with us."""
+"""Rollout workers as Ray actors. Each node needs Backseat and a Chromium; the model and the store stay with us."""
 
 import asyncio
 import contextlib
@@ -35,7 +35,7 @@ class _Actor(LocalWorker):
         threading.Thread(target=self._end_with_the_node, args=(os.getppid(),), daemon=True).start()
 
     def _end_with_the_node(self, raylet: int) -> None:
-        """When Ray's daemon on a node is killed, an actor lives on, and would keep its browser for good."""
+        """Exits when the node's Ray daemon is killed, or the actor would live on and keep its browser for good."""
         while os.getppid() == raylet:
             time.sleep(1)
         if browser := self._browser:
@@ -53,23 +53,22 @@ class RayWorker:
             self._actor = self._actor or ray.remote(_Actor).options(num_cpus=1, scheduling_strategy="SPREAD").remote()
             try:
                 await self._actor.ready.remote()
+                return
             except RayError as error:
                 if getattr(error, "actor_init_failed", False) or isinstance(error, RayTaskError):
                     logging.getLogger(__name__).warning("A node cannot run Backseat: %s", str(error)[-300:])
-                self._drop()
+                self._kill_actor()
                 await asyncio.sleep(1)
-            else:
-                return
 
     async def begin(self, assignment: Assignment) -> Context | Played:
         # The actor keeps the limits itself. This one is for a node that has stopped answering.
         self._seconds = assignment.limits.step_seconds + 2 * CLOSING_SECONDS
-        return await self._ask(self._actor.begin.remote(assignment), self._seconds + 2 * LAUNCH_SECONDS)
+        return await self._await_step(self._actor.begin.remote(assignment), self._seconds + 2 * LAUNCH_SECONDS)
 
     async def answer(self, reply: Reply | Missed) -> Context | Played:
-        return await self._ask(self._actor.answer.remote(reply), self._seconds)
+        return await self._await_step(self._actor.answer.remote(reply), self._seconds)
 
-    async def _ask(self, promise: Any, seconds: float) -> Context | Played:
+    async def _await_step(self, promise: Any, seconds: float) -> Context | Played:
         try:
             async with asyncio.timeout(seconds):
                 step: Context | Played = await promise
@@ -77,11 +76,11 @@ class RayWorker:
         except RayTaskError:
             raise
         except (RayError, TimeoutError):
-            self._drop()
+            self._kill_actor()
             return Played(Cause.BROWSER, "Its node was lost.")
 
-    def _drop(self) -> None:
-        """Chromium ends with the pipe that it is driven by."""
+    def _kill_actor(self) -> None:
+        """Kills the actor. Its Chromium ends with the pipe that it is driven by."""
         actor, self._actor = self._actor, None
         if actor is not None:
             ray.kill(actor)
@@ -91,7 +90,7 @@ class RayWorker:
             with contextlib.suppress(RayError, TimeoutError):
                 async with asyncio.timeout(CLOSING_SECONDS if self._seconds else 0):
                     await self._actor.close.remote()
-        self._drop()
+        self._kill_actor()
 
 
 @contextlib.contextmanager

@@ -16,16 +16,16 @@ class ReadOnly:
         self._writable = writable
         self.forms_stopped = 0
 
-    def _is_closed(self, url: str) -> bool:
+    def _is_read_only(self, url: str) -> bool:
         site = site_of(f"http{url.removeprefix('ws')}" if url.startswith("ws") else url)
         return site is not None and not any(covers(rule, site) for rule in self._writable)
 
     async def enforce(self, context: BrowserContext) -> None:
-        """In all its tabs, frames and workers."""
-        await context.route(self._is_closed, self._filter)
-        await context.route_web_socket(self._is_closed, self._hang_up)
+        """Blocks writing requests and WebSockets to all but the writable sites, in every tab, frame and worker."""
+        await context.route(self._is_read_only, self._block_writes)
+        await context.route_web_socket(self._is_read_only, self._hang_up)
 
-    async def _filter(self, route: Route) -> None:
+    async def _block_writes(self, route: Route) -> None:
         with contextlib.suppress(Error):  # its page has gone
             if route.request.method in READING:
                 await route.continue_()
@@ -37,6 +37,6 @@ class ReadOnly:
 
     @staticmethod
     async def _hang_up(socket: WebSocketRoute) -> None:
-        """No one can tell which of its messages would write."""
+        """Closes a WebSocket, since no one can tell which of its messages would write."""
         with contextlib.suppress(Error):
             await socket.close()

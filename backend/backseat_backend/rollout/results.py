@@ -1,4 +1,4 @@
-"""What came of each task of an evaluation, in a file that a later run goes on from."""
+"""Why an episode failed, and the file of results from which an evaluation resumes."""
 
 import codecs
 import os
@@ -71,7 +71,7 @@ LINE_START = b'{"key":"'
 
 
 class ResultsFile:
-    """JSON Lines, only ever appended to. Of several lines with one key, the last holds."""
+    """An append-only JSON Lines file of results. Of several lines with one key, the last holds."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -1,4 +1,4 @@
-"""Whether a task may be run, and whether an episode that ended with `done` has solved it."""
+"""Decides whether a task may be run, and whether an episode that ended with `done` has solved it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -15,9 +15,12 @@ from backseat_shared.tables import Episode, Turn
 
 
 def scorer_of(task: Task, has_judge: bool) -> str | None:
-    """Facts before opinions: the judge is asked only where there is no checker and no answer."""
-    facts = [*(["checker"] if task.checker or task.miniwob else []), *(["answer"] if task.answers else [])]
-    return "+".join(facts) or ("judge" if has_judge else None)
+    """Names what scores the task, if anything can. The judge is asked only where there is no checker and no answer."""
+    if task.checker or task.miniwob:
+        return "checker+answer" if task.answers else "checker"
+    if task.answers:
+        return "answer"
+    return "judge" if has_judge else None
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Scoring:
         return scorer_of(task, self.judge is not None)
 
     def allowed(self, use: Use, sites: Collection[str]) -> bool:
-        """By the rules as they are now, which the user may have changed during the task."""
+        """Checks the site rules as they are now, since the user may have changed them during the task."""
         return self.users_store.sites.rules().allow(use, sites)
 
     def refuse_early(self, task: Task, remote: bool) -> None:
@@ -44,7 +47,7 @@ class Scoring:
     async def score(
         self, task: Task, episode: Episode, turns: Sequence[Turn], files: Screenshots, sites: Collection[str]
     ) -> str:
-        """Returns the judge's reasons for a success."""
+        """Checks the answer or asks the judge. Raises `Missed` on a failure, else returns any reasons of the judge."""
         if task.answers and not is_right(episode.answer or "", task.answers):
             raise Missed(Cause.WRONG, "Its answer is not the expected one.")
         if self.judge is None or self.scorer(task) != "judge":

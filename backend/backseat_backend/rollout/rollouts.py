@@ -1,4 +1,4 @@
-"""From a task to a scored episode, or to the fault that keeps it from counting."""
+"""Plays a task in the pool, then scores and stores the episode, or names the fault that keeps it from counting."""
 
 import asyncio
 from collections.abc import Sequence
@@ -39,13 +39,15 @@ class Rollout:
 
     @property
     def reward(self) -> float | None:
-        """None if it is no measure of the policy."""
+        """1 for success, -1 for malformed replies, 0 for the policy's other failures, None if it is not to blame."""
         if self.cause is None:
             return 1.0
-        return -1.0 if self.cause == Cause.MALFORMED else 0.0 if self.cause in POLICYS_OWN else None
+        if self.cause == Cause.MALFORMED:
+            return -1.0
+        return 0.0 if self.cause in POLICYS_OWN else None
 
     def step_rewards(self) -> dict[str, float]:
-        """What the page itself said against a turn. It need not show that an episode is over, so the last is spared."""
+        """Returns rule-based rewards by turn id. MiniWoB++'s last turn gets none: its page need not show the end."""
         sampled = [turn.id for turn in self.turns if turn.token_ids]
         judged = sampled[:-1] if self.task.miniwob else sampled
         signals = signals_in(self.episode, self.turns, []) if self.episode else []
@@ -67,33 +69,33 @@ class Rollouts:
     pool: Pool
     scoring: Scoring
     store: Store
-    """For the episodes."""
+    """Where the episodes are saved."""
     limits: Limits
     model: str
     remote: bool = False
-    """The sampler is on another server."""
+    """Whether the sampler is on another server."""
     task_seconds: float | None = None
-    """Makes them evaluations, with this time limit. Those need no leave to train."""
+    """The time limit of an evaluation, whose sites need not allow training. None in practice."""
 
     async def play(self, task: Task, respond: Respond) -> Rollout:
         rules = self.scoring.users_store.sites.rules().rows
         # What may not be sent to the sampler is not seen.
-        told = [row.model_dump() | {"blocked": row.blocked or (self.remote and not row.send)} for row in rules]
+        rule_rows = [row.model_dump() | {"blocked": row.blocked or (self.remote and not row.send)} for row in rules]
         try:
             self.scoring.refuse_early(task, self.remote)
             self._check_trainable(task, task.sites)
-            assignment = Assignment(task, self.limits, told, self.task_seconds)
-            played = await self.pool.play(assignment, _blamed(respond, self.task_seconds))
+            assignment = Assignment(task, self.limits, rule_rows, self.task_seconds)
+            played = await self.pool.play(assignment, _guard_policy(respond, self.task_seconds))
             self._check_trainable(task, played.sites)
         except Missed as missed:
             return Rollout(task, missed.cause, str(missed))
-        return await self._scored(task, played)
+        return await self._score_and_store(task, played)
 
     def _check_trainable(self, task: Task, sites: Sequence[str]) -> None:
         if self.task_seconds is None:
             _refuse_untrainable(self.scoring, task, sites)
 
-    async def _scored(self, task: Task, played: Played) -> Rollout:
+    async def _score_and_store(self, task: Task, played: Played) -> Rollout:
         cause, detail = played.cause, played.detail
         if played.episode is None:
             return Rollout(task, cause, detail)
@@ -119,7 +121,7 @@ class Rollouts:
         return rollout
 
 
-def _blamed(respond: Respond, seconds: float | None) -> Respond:
+def _guard_policy(respond: Respond, seconds: float | None) -> Respond:
     """Wraps a policy so that it raises `Missed` if it fails, or if so many seconds pass from its first turn."""
     deadline: float | None = None
 

@@ -39,14 +39,14 @@ class Sandbox:
         server = await stack.enter_async_context(serving(self.store, policy))
         launching = paired_browser(server, headless=True, chromium=chromium, flags=[self._mark])
         self.browser = await stack.enter_async_context(launching)
-        self._process = self._find()
-        self._watch(self.browser.page)
-        self.browser.context.on("page", self._watch)
+        self._process = self._find_process()
+        self._watch_for_crash(self.browser.page)
+        self.browser.context.on("page", self._watch_for_crash)
 
-    def _watch(self, page: Page) -> None:
+    def _watch_for_crash(self, page: Page) -> None:
         page.on("crash", lambda _: setattr(self, "crashed", True))
 
-    def _find(self) -> psutil.Process | None:
+    def _find_process(self) -> psutil.Process | None:
         for process in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):
                 if self._mark in " ".join(process.cmdline()):
@@ -54,7 +54,7 @@ class Sandbox:
         return None
 
     async def wipe(self) -> None:
-        """After a bundled page, which is the only origin that it can have stored anything for."""
+        """Resets the browser after a MiniWoB++ episode. Only the local site's origin can have stored anything."""
         context = self.browser.context
         earlier, page = context.pages, await context.new_page()
         for each in earlier:
@@ -66,7 +66,7 @@ class Sandbox:
         self.browser = replace(self.browser, page=page, _usual_size=[])
 
     def kill(self) -> None:
-        if (process := self._process or self._find()) is None:
+        if (process := self._process or self._find_process()) is None:
             return
         with contextlib.suppress(psutil.Error):
             for each in [*process.children(recursive=True), process]:
@@ -77,7 +77,7 @@ class Sandbox:
                 os.killpg(process.pid, signal.SIGKILL)
 
     async def discard(self) -> None:
-        """Killed and not closed: a hung one would not close, and a page would get to send its parting requests."""
+        """Kills the browser and cleans up. A hung one would not close, and a closing page could send requests."""
         self.kill()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(CLOSING_SECONDS):

@@ -1,6 +1,6 @@
-"""One place in the pool of browsers. It plays an episode a turn at a time, and is told each reply.
+"""A rollout worker plays an episode in a sandboxed browser, a turn at a time, and is sent each reply of the policy.
 
-What goes in and out is plain data, so a station may be in this process or on another machine.
+What goes in and out is plain data, so a worker may be in this process or on another machine.
 """
 
 import asyncio
@@ -31,7 +31,7 @@ from backseat_shared.tables import Actor, SiteRule
 LAUNCH_SECONDS = 45
 PROBE_SECONDS = 5
 EPISODES_PER_BROWSER = 100
-"""Its scratch store and its memory grow."""
+"""A browser is replaced after so many episodes, as its scratch store and its memory grow."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Limits:
     max_turns: int = 30
     step_seconds: float = 60
     episode_seconds: float = 600
-    """Neither counts the time spent waiting for the model or for a site's turn."""
+    """Like `step_seconds`, it does not count the time spent waiting for the model or the rate limiter."""
     screenshots: int = 1
     writable: Sequence[str] = ()
     """The live sites to which requests that write are let through."""
@@ -50,9 +50,9 @@ class Assignment:
     task: Task
     limits: Limits
     rules: Sequence[dict[str, Any]] = ()
-    """The user's, for sites."""
+    """The user's site rules."""
     task_seconds: float | None = None
-    """Makes it an evaluation, with this time limit. The policy must then say `done`, and its writes go through."""
+    """The time limit of an evaluation, in which the policy must say `done` and writes go through. None in practice."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class RolloutWorker(Protocol):
         """Gives the policy's reply, or the reason why there is none, which ends the episode."""
 
     async def close(self) -> None:
-        """Leaves no process behind. It can begin again afterwards."""
+        """Ends the worker's browser and all its processes. The worker can begin again afterwards."""
 
 
 class LocalWorker:
@@ -95,20 +95,20 @@ class LocalWorker:
 
     async def begin(self, assignment: Assignment) -> Context | Played:
         self._assignment, self._spent = assignment, 0.0
-        self._unanswered: Missed | None = None
-        self._news: asyncio.Queue[Context | Played] = asyncio.Queue()
+        self._policy_failure: Missed | None = None
+        self._steps: asyncio.Queue[Context | Played] = asyncio.Queue()
         self._replies: asyncio.Queue[Reply | Missed] = asyncio.Queue()
         try:
-            await self._make_ready(assignment)
+            await self._prepare_browser(assignment)
         except (BackseatError, TimeoutError, playwright.async_api.Error) as error:
             await self.close()
             return Played(Cause.BROWSER, str(error).partition("\n")[0] or "Chromium did not start in time.")
         self._playing = asyncio.create_task(self._play())
-        return await self._next()
+        return await self._next_step()
 
     async def answer(self, reply: Reply | Missed) -> Context | Played:
         self._replies.put_nowait(reply)
-        return await self._next()
+        return await self._next_step()
 
     async def close(self) -> None:
         playing, browser, self._playing, self._browser = self._playing, self._browser, None, None
@@ -119,34 +119,34 @@ class LocalWorker:
         if playing:
             await asyncio.wait([playing], timeout=PROBE_SECONDS)
 
-    async def _make_ready(self, assignment: Assignment) -> None:
-        """Only a bundled page gets a used browser. Nothing short of a new profile is sure to forget a live site."""
+    async def _prepare_browser(self, assignment: Assignment) -> None:
+        """Wipes the browser for a MiniWoB++ task, or launches one. Only a new profile is sure to forget a live site."""
         if self._browser and assignment.task.miniwob and self._browser.episodes < EPISODES_PER_BROWSER:
             with contextlib.suppress(TimeoutError, playwright.async_api.Error):
                 async with asyncio.timeout(min(assignment.limits.step_seconds, LAUNCH_SECONDS)):
-                    return await self._browser.wipe()
+                    await self._browser.wipe()
+                    return
         await self.close()
         self._browser = Sandbox()
         async with asyncio.timeout(LAUNCH_SECONDS):
             await self._browser.launch(_Relay(self._relay), self._chromium)
-        return None
 
-    async def _next(self) -> Context | Played:
+    async def _next_step(self) -> Context | Played:
         limits, clock = self._assignment.limits, asyncio.get_running_loop().time
         started, left = clock(), limits.episode_seconds - self._spent
         assert self._playing is not None
-        playing, news = self._playing, asyncio.ensure_future(self._news.get())
-        racing: list[asyncio.Future[Any]] = [news, playing]
+        playing, coming = self._playing, asyncio.ensure_future(self._steps.get())
+        racing: list[asyncio.Future[Any]] = [coming, playing]
         try:
             await asyncio.wait(racing, timeout=min(limits.step_seconds, left), return_when=asyncio.FIRST_COMPLETED)
             if playing.done():
                 playing.result()  # a bug is raised here
-                await news
+                await coming
         finally:
-            news.cancel()
+            coming.cancel()
         self._spent += clock() - started
-        if news.done():
-            step = news.result()
+        if coming.done():
+            step = coming.result()
         elif left < limits.step_seconds:
             step = Played(Cause.SITE, f"The episode's steps took more than {limits.episode_seconds:g} s.")
         else:
@@ -160,17 +160,17 @@ class LocalWorker:
             with contextlib.suppress(playwright.async_api.Error):
                 if context.observation.dialog is None and await miniwob.has_ended(self._browser.browser):
                     return Reply([Done()])
-        self._news.put_nowait(context)
+        self._steps.put_nowait(context)
         if isinstance(reply := await self._replies.get(), Missed):
-            self._unanswered = reply
+            self._policy_failure = reply
             raise Failed("policy", str(reply))
         return reply
 
     async def _play(self) -> None:
         assert self._browser is not None
-        throwaway, task, limits, news = self._browser, self._assignment.task, self._assignment.limits, self._news
-        throwaway.episodes += 1
-        throwaway.store.sites.copy(Rules([SiteRule(**row) for row in self._assignment.rules if not task.miniwob]))
+        sandbox, task, limits, steps = self._browser, self._assignment.task, self._assignment.limits, self._steps
+        sandbox.episodes += 1
+        sandbox.store.sites.copy(Rules([SiteRule(**row) for row in self._assignment.rules if not task.miniwob]))
         seconds = self._assignment.task_seconds
         is_practice = seconds is None
         trial = Trial(task, limits.max_turns, seconds, limits.screenshots, needs_done=not is_practice, fit=is_practice)
@@ -178,25 +178,26 @@ class LocalWorker:
         cause, detail = None, ""
         try:
             if is_practice and not task.miniwob:
-                await read_only.enforce(throwaway.browser.context)
-            await trial.run(throwaway.browser, throwaway.site)
+                await read_only.enforce(sandbox.browser.context)
+            await trial.run(sandbox.browser, sandbox.site)
         except Missed as missed:
-            cause, detail = (self._unanswered or missed).cause, str(self._unanswered or missed)
+            failure = self._policy_failure or missed
+            cause, detail = failure.cause, str(failure)
         except playwright.async_api.Error as error:
             cause, detail = Cause.BROWSER, first_line(error)
         pages = pages_of(trial.transcript.turns) if trial.transcript else []
         if cause == Cause.OBSTACLE and len(pages) > 1 and pages[-1].url == "about:blank":
             cause, detail = Cause.WRONG, "It went back from the first page."
-        if fault := await _fault_in(throwaway, trial, cause):
+        if fault := await _find_browser_fault(sandbox, trial, cause):
             cause, detail = Cause.BROWSER, fault
         hindrance = trial.hindrance()
         if read_only.forms_stopped:
             hindrance = Missed(Cause.SITE_RULE, "It tried to send a form, and its site is read-only.")
-        news.put_nowait(_packed(trial, cause, detail, hindrance))
+        steps.put_nowait(_pack_episode(trial, cause, detail, hindrance))
 
 
 class _Relay:
-    """The policy, as a station's own agent loop sees it."""
+    """The policy that the worker's own agent loop calls. It passes each turn on to the pool."""
 
     name, actor = "practice", Actor.POLICY
     remote = False  # where the sampler is remote, the assignment's rules block what may not be sent
@@ -208,8 +209,8 @@ class _Relay:
         return self._respond
 
 
-async def _fault_in(throwaway: Sandbox, trial: Trial, cause: Cause | None) -> str | None:
-    """A dying browser makes calls fail and pages look wrong. So it is examined before anyone else is blamed."""
+async def _find_browser_fault(sandbox: Sandbox, trial: Trial, cause: Cause | None) -> str | None:
+    """Returns what is wrong with the browser, if anything. A dying one fails calls, and the policy would be blamed."""
     if cause == Cause.BROWSER or (cause is None and trial.task.miniwob):
         return None
     turns = trial.transcript.turns if trial.transcript else []
@@ -218,23 +219,21 @@ async def _fault_in(throwaway: Sandbox, trial: Trial, cause: Cause | None) -> st
     try:
         async with asyncio.timeout(PROBE_SECONDS):
             await trial.dismiss_dialogs()
-            for page in throwaway.browser.context.pages or [throwaway.browser.page]:
+            for page in sandbox.browser.context.pages or [sandbox.browser.page]:
                 await page.evaluate("0")
     except TimeoutError:
         return "The page hangs."
     except playwright.async_api.Error as error:
         if "Execution context was destroyed" not in error.message:  # which is a page that moves on
             return first_line(error)
-    return "A tab crashed." if throwaway.crashed else None
+    return "A tab crashed." if sandbox.crashed else None
 
 
-def _packed(trial: Trial, cause: Cause | None, detail: str, hindrance: Missed | None) -> Played:
-    transcript, blame = trial.transcript, (hindrance.cause, str(hindrance)) if hindrance else None
-    if transcript is None:
+def _pack_episode(trial: Trial, cause: Cause | None, detail: str, hindrance: Missed | None) -> Played:
+    blame = (hindrance.cause, str(hindrance)) if hindrance else None
+    if (transcript := trial.transcript) is None:
         return Played(cause, detail, blame, throttled=trial.is_throttled)
     names = {name for turn in transcript.turns for name in (turn.screenshot, turn.next_screenshot)}
     pictures = [*filter(None, map(transcript.store.screenshots.get, names))]
-    turns = [turn.model_dump() for turn in transcript.turns]
-    return Played(
-        cause, detail, blame, transcript.episode.model_dump(), turns, pictures, sorted(trial.sites), trial.is_throttled
-    )
+    episode, turns = transcript.episode.model_dump(), [turn.model_dump() for turn in transcript.turns]
+    return Played(cause, detail, blame, episode, turns, pictures, sorted(trial.sites), trial.is_throttled)

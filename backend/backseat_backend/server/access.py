@@ -31,7 +31,7 @@ def extension_manifest() -> Any:
 
 
 def extension_origin() -> str:
-    """Chrome derives an extension's id from the public key in its manifest, so ours is the same everywhere."""
+    """Returns the extension's origin. It derives from the manifest's public key, so it is the same everywhere."""
     digest = hashlib.sha256(base64.b64decode(extension_manifest()["key"])).hexdigest()[:32]
     return "chrome-extension://" + "".join(chr(ord("a") + int(digit, 16)) for digit in digest)
 
@@ -49,7 +49,7 @@ def read_token(home: Path) -> str | None:
 
 
 def lasting_token(home: Path) -> str:
-    """Kept in the data folder, so that a paired browser stays paired."""
+    """Returns the pairing token, made on first use. It is kept in the data folder, so that a browser stays paired."""
     if (token := read_token(home)) is None:
         write_atomically(home / TOKEN_FILE, (token := new_token()).encode())
     return token
@@ -60,7 +60,7 @@ def _is_chat(scope: Scope) -> bool:
 
 
 class AccessCheck:
-    """ASGI middleware in front of every route and socket."""
+    """ASGI middleware that checks the Host, the Origin, the token and the size of every request and socket."""
 
     def __init__(
         self,
@@ -99,7 +99,7 @@ class AccessCheck:
 
     async def _admit(self, scope: Scope) -> str | None:
         """Raises a Refusal, or returns the one agent that the request may speak for. None is any."""
-        headers, most_bytes = HTTPConnection(scope).headers, MAX_CHAT_BYTES if _is_chat(scope) else MAX_BODY_BYTES
+        headers = HTTPConnection(scope).headers
         if headers.get("host", "").lower() not in self._hosts:  # a name rebound to 127.0.0.1
             raise Refusal("Wrong Host.", 403)
         # Local programs send no Origin with a plain request. A socket is for the extension alone.
@@ -116,6 +116,7 @@ class AccessCheck:
                 raise Refusal("Missing or wrong token.", 401, "invalid_api_key")
             if (agent := await asyncio.to_thread(self._agent_of, bearer)) is None:
                 raise Refusal("Missing or wrong token or key. `backseat agents key` makes one.", 401, "invalid_api_key")
+        most_bytes = MAX_CHAT_BYTES if _is_chat(scope) else MAX_BODY_BYTES
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > most_bytes:
             raise Refusal(f"A request must state its length, and have at most {most_bytes} bytes.", 413)
         return agent

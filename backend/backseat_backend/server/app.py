@@ -1,4 +1,4 @@
-"""The server, on loopback."""
+"""Builds the server and runs it on loopback."""
 
 import asyncio
 import contextlib
@@ -50,19 +50,19 @@ class _Uvicorn(uvicorn.Server):
 
 
 def listen(port: int) -> socket.socket:
-    """Port 0 takes any free one."""
+    """Opens a listening socket on 127.0.0.1. Port 0 takes any free one."""
     try:
         return socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        raise BackseatError(
-            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
-            "If Backseat is not running already, choose another with --port."
-        ) from error
+        problem = f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}."
+        raise BackseatError(f"{problem} If Backseat is not running already, choose another with --port.") from error
 
 
-def _api(store: Store, policy: Policy, settings: Settings) -> FastAPI:
+def _make_api(store: Store, policy: Policy, settings: Settings) -> FastAPI:
     app, routers = FastAPI(openapi_url=None), [task_routes(store), learning_routes(store), data_routes(store, settings)]
-    for router in [*routers, *([model_routes(policy)] if isinstance(policy, SwitchablePolicy) else [])]:
+    if isinstance(policy, SwitchablePolicy):
+        routers.append(model_routes(policy))
+    for router in routers:
         app.include_router(router, prefix="/api")
 
     @app.exception_handler(BackseatError)
@@ -93,14 +93,14 @@ async def serving(
     lessons: bool = True,
     settings: Settings | None = None,
 ) -> AsyncIterator[Server]:
-    """By default on a free port, with a token that is never written down."""
+    """Runs the server for the length of the block: by default on a free port, with a token that is never stored."""
     listener = listener or listen(0)
     server = Server(listener.getsockname()[1], token or new_token())
     settings = settings or Settings(home=store.home)
-    app, seats, desk = _api(store, policy, settings), BrowserSlots(), ChatService(store, settings)
-    runs = RoutineRuns(store, seats, lessons, settings.routines)
+    app, slots, service = _make_api(store, policy, settings), BrowserSlots(), ChatService(store, settings)
+    runs = RoutineRuns(store, slots, lessons, settings.routines)
     app.include_router(runs.routes(), prefix="/api")
-    app.mount(PREFIX, chat_app(store, desk))
+    app.mount(PREFIX, chat_app(store, service))
 
     @app.post("/pair")
     async def pair() -> dict[str, str]:
@@ -116,18 +116,15 @@ async def serving(
 
     @app.websocket("/ws")
     async def extension(socket: WebSocket) -> None:
-        connection = Connection(
-            socket, store, policy, max_turns, seats, screenshots, lessons, routines=settings.routines
-        )
+        connection = Connection(socket, store, policy, max_turns, slots, screenshots, lessons, settings.routines)
         try:
             await connection.serve(on_paired)
         finally:
             runs.left(connection)
 
+    redeem_code = partial(redeem, store.home)
     config = uvicorn.Config(
-        AccessCheck(
-            app, server.token, server.port, extension_origin(), partial(redeem, store.home), store.keys.agent_of
-        ),
+        AccessCheck(app, server.token, server.port, extension_origin(), redeem_code, store.keys.agent_of),
         headers=[("cache-control", "no-store")],  # or the browser would keep pages that the user has had forgotten
         lifespan="off",
         log_config=None,
@@ -138,8 +135,8 @@ async def serving(
     )
     running = _Uvicorn(config)
     task = asyncio.create_task(running.serve([listener]))
-    closing = keep_doing(desk.keep_closing_idle_sessions, "Idle sessions are not closed.")
-    chores = [asyncio.create_task(each) for each in (seats.watch(store), closing)]
+    closing = keep_doing(service.keep_closing_idle_sessions, "Idle sessions are not closed.")
+    chores = [asyncio.create_task(each) for each in (slots.watch(store), closing)]
     try:
         yield server
     finally:
@@ -147,4 +144,4 @@ async def serving(
             chore.cancel()
         running.should_exit = True
         await task
-        await seats.vacate_all()
+        await slots.vacate_all()

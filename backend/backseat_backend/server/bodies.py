@@ -10,7 +10,7 @@ from backseat_shared.protocol.limits import BYTES_AT_ONCE, JsonMeter
 
 
 class BadBody(HTTPException):
-    """FastAPI passes on no other kind of error from reading a body."""
+    """A refused body. It is an HTTPException, as FastAPI passes on no other kind of error from reading one."""
 
 
 def metered(receive: Receive, most_values: int) -> Receive:

@@ -1,4 +1,4 @@
-"""Each browser's place at the server. It outlasts the socket, since Chrome may stop an extension's worker."""
+"""Each browser's slot, which holds its task. It outlasts the socket, since Chrome may stop an extension's worker."""
 
 import asyncio
 import contextlib
@@ -20,8 +20,8 @@ class BrowserSlot:
         self.browser = browser
         self.loop: AgentLoop | None = None
         self.shown: str | None = None
-        """An ended task that the browser remembers from before it had this seat."""
-        self._patience: asyncio.TimerHandle | None = None
+        """An ended task that the browser remembers from before it had this slot."""
+        self._rejoin_timer: asyncio.TimerHandle | None = None
 
     @property
     def running(self) -> AgentLoop | None:
@@ -29,17 +29,17 @@ class BrowserSlot:
 
     def dropped(self) -> None:
         self.browser.dropped()
-        self._patience = asyncio.get_running_loop().call_later(REJOIN_SECONDS, self.close)
+        self._rejoin_timer = asyncio.get_running_loop().call_later(REJOIN_SECONDS, self.close)
 
     def rejoined(self, send: Send) -> None:
-        if self._patience:
-            self._patience.cancel()
+        if self._rejoin_timer:
+            self._rejoin_timer.cancel()
         self.browser.dropped()  # in case the old socket has not been seen to close yet
         self.browser.rejoined(send)
 
     def close(self) -> None:
-        if self._patience:
-            self._patience.cancel()
+        if self._rejoin_timer:
+            self._rejoin_timer.cancel()
         self.browser.close()
         if self.loop:
             self.loop.disconnected()
@@ -48,7 +48,9 @@ class BrowserSlot:
         if (loop := self.loop) and loop.transcript.is_forgotten:
             loop.stop()
             await asyncio.wait([loop.finished])
-            self.loop, self.shown = None if self.loop is loop else self.loop, loop.transcript.episode.id
+            self.shown = loop.transcript.episode.id
+            if self.loop is loop:
+                self.loop = None
         if self.shown and store.episode(self.shown) is None:
             gone, self.shown = self.shown, None
             if "forget" in self.browser.features:
@@ -66,40 +68,40 @@ class BrowserSlots:
         self._awake_at: float | None = None
 
     def of(self, profile: str) -> BrowserSlot | None:
-        """Returns the profile's seat. An extension that cannot rejoin has none that is kept."""
+        """Returns the profile's slot. None is kept for an extension that cannot rejoin."""
         return self._by_profile.get(profile)
 
     def notice_sleep(self) -> None:
-        """After a sleep, the page may have changed and another person may be at the keyboard."""
+        """Pauses all tasks if the computer has slept: the page may have changed, and someone else may be there."""
         last, self._awake_at = self._awake_at, time.time()
         if last and self._awake_at - last > ASLEEP_SECONDS:
-            for loop in filter(None, (seat.running for seat in self._by_profile.values())):
+            for loop in filter(None, (slot.running for slot in self._by_profile.values())):
                 loop.pause("The computer was asleep. Look at the page, then resume.")
 
     async def watch(self, store: Store) -> None:
-        """Another process may forget a task, or block a site, at any time."""
+        """Polls for sleep, and for tasks and sites that another process has forgotten or blocked."""
         while True:
             self.notice_sleep()
             with contextlib.suppress(StoreError):  # a running task meets it too, and tells the user
-                for seat in [*self._by_profile.values()]:
-                    if seat.running:
-                        seat.running.heed_switches()
-                    await seat.drop_the_forgotten(store)
+                for slot in [*self._by_profile.values()]:
+                    if slot.running:
+                        slot.running.heed_switches()
+                    await slot.drop_the_forgotten(store)
             await asyncio.sleep(WATCH_SECONDS)
 
     async def take(self, hello: Hello, send: Send) -> BrowserSlot:
-        """The browser's earlier seat, with its task if the browser is still in that."""
+        """Returns the browser's slot. One that rejoins gets its earlier slot, with the task if it is still in that."""
         browser = Browser(hello.profile, send, hello.features)
         if "rejoin" not in hello.features:
             return BrowserSlot(browser)
-        seat = self._by_profile.setdefault(hello.profile, BrowserSlot(browser))
-        seat.shown = hello.shown
-        if seat.running and hello.running and seat.running.transcript.episode.id == hello.running.episode_id:
-            seat.rejoined(send)
-        elif seat.browser is not browser:
-            await seat.vacate()
-            seat.browser = browser
-        return seat
+        slot = self._by_profile.setdefault(hello.profile, BrowserSlot(browser))
+        slot.shown = hello.shown
+        if slot.running and hello.running and slot.running.transcript.episode.id == hello.running.episode_id:
+            slot.rejoined(send)
+        elif slot.browser is not browser:
+            await slot.vacate()
+            slot.browser = browser
+        return slot
 
     async def leave(self, seat: BrowserSlot, send: Send) -> None:
         if seat.browser.send != send:
@@ -110,4 +112,4 @@ class BrowserSlots:
             await seat.vacate()
 
     async def vacate_all(self) -> None:
-        await asyncio.gather(*(seat.vacate() for seat in self._by_profile.values()))
+        await asyncio.gather(*(slot.vacate() for slot in self._by_profile.values()))

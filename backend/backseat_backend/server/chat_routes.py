@@ -1,4 +1,4 @@
-"""The routes under /v1."""
+"""The OpenAI-compatible routes, under /v1."""
 
 import asyncio
 import json
@@ -23,14 +23,14 @@ def _event(content: Json) -> str:
     return f"data: {json.dumps(content)}\n\n"
 
 
-async def _streamed(desk: ChatService, request: ChatRequest) -> Response:
-    """Nothing is sent before the first words, so that a refusal still has its status."""
+async def _stream_reply(service: ChatService, request: ChatRequest) -> Response:
+    """Streams a reply as server-sent events. Nothing is sent before the first words, so a refusal keeps its status."""
     pieces, loop = asyncio.Queue[tuple[ChatResponse, Piece] | None](), asyncio.get_running_loop()
 
     def show(answer: ChatResponse, piece: Piece) -> None:
         loop.call_soon_threadsafe(pieces.put_nowait, (answer, piece))
 
-    answering = asyncio.create_task(desk.answer(request, show))
+    answering = asyncio.create_task(service.answer(request, show))
     answering.add_done_callback(lambda _: pieces.put_nowait(None))
     first = await pieces.get()
     opening = (first[0] if first else answering.result()).chunk({"role": "assistant"})
@@ -51,17 +51,16 @@ async def _streamed(desk: ChatService, request: ChatRequest) -> Response:
     return StreamingResponse(events(first), media_type="text/event-stream")
 
 
-def _listed(agent: str, model: str) -> Json:
+def _model_entry(agent: str, model: str) -> Json:
     return {"id": agent, "object": "model", "created": 0, "owned_by": "backseat", "root": model}
 
 
 def _key_holder(sent: Request) -> str | None:
     """Returns the one agent that the request's key is for, or None if it came with the token."""
-    agent: str | None = sent.scope.get("auth")
-    return agent
+    return sent.scope.get("auth")
 
 
-async def _read(kind: type[Body], sent: Request) -> Body:
+async def _read_request(kind: type[Body], sent: Request) -> Body:
     body = bytearray()  # `sent.body()` would hold it twice, and keep it until the reply is written
     async for piece in sent.stream():
         body += piece
@@ -74,25 +73,25 @@ def chat_app(store: Store, desk: ChatService) -> FastAPI:
     @app.get("/models")
     def get_models(sent: Request) -> Json:
         models = [(agent, model) for agent, model in desk.models().items() if _key_holder(sent) in (None, agent)]
-        return {"object": "list", "data": [_listed(*each) for each in models]}
+        return {"object": "list", "data": [_model_entry(*each) for each in models]}
 
     @app.get("/models/{name:path}")
     def get_model(name: str, sent: Request) -> Json:
         check_agent(name, _key_holder(sent))
-        return _listed(*desk.agent_of(name))
+        return _model_entry(*desk.agent_of(name))
 
     @app.post("/chat/completions")
     async def complete(sent: Request) -> Response:
-        request = await _read(ChatRequest, sent)
+        request = await _read_request(ChatRequest, sent)
         check_agent(request.model, _key_holder(sent))
         if request.stream:
-            return await _streamed(desk, request)
+            return await _stream_reply(desk, request)
         answer = await desk.answer(request)
         return await asyncio.to_thread(lambda: JSONResponse(answer.whole()))
 
     @app.post("/feedback")
     async def give_feedback(sent: Request) -> Json:
-        episode = await asyncio.to_thread(take_feedback, store, await _read(Feedback, sent), _key_holder(sent))
+        episode = await asyncio.to_thread(take_feedback, store, await _read_request(Feedback, sent), _key_holder(sent))
         return {"object": "feedback", "model": episode.agent, "session_id": episode.session, "episode_id": episode.id}
 
     @app.exception_handler(BackseatError)

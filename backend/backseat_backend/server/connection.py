@@ -56,22 +56,22 @@ class Connection:
         routines: bool = True,
     ) -> None:
         self._socket, self._store, self._policy, self._max_turns = socket, store, policy, max_turns
-        self._seats, self._screenshots, self._lessons = seats or BrowserSlots(), screenshots, lessons
+        self._slots, self._screenshots, self._lessons = seats or BrowserSlots(), screenshots, lessons
         self._routines = routines
-        self._taken: BrowserSlot | None = None
+        self._slot: BrowserSlot | None = None
 
     @property
     def _seat(self) -> BrowserSlot:
-        if self._taken is None:
+        if self._slot is None:
             raise BackseatError("Say hello first.")
-        return self._taken
+        return self._slot
 
     @property
     def profile(self) -> str:
         return self._seat.browser.profile
 
     def start(self, job: Job, policy: Policy | None = None) -> AgentLoop:
-        """This goes on working after the browser has come back on another socket."""
+        """Starts a task in this browser. It still works after the browser has come back on another socket."""
         if self._seat.running:
             raise BackseatError("A task is already running in this browser. Stop it first.")
         self._seat.loop = loop = AgentLoop(self._seat.browser, self._store, policy or self._for_one_task(), job)
@@ -81,7 +81,7 @@ class Connection:
         return self._policy.for_one_task() if isinstance(self._policy, SwitchablePolicy) else self._policy
 
     def abandon(self) -> None:
-        """For whoever knows that the browser is gone for good, and need not be waited for."""
+        """Gives up the browser and its task at once, for a caller who knows that it will not rejoin."""
         self._seat.close()
 
     async def serve(self, on_paired: Callable[["Connection"], None]) -> None:
@@ -93,7 +93,7 @@ class Connection:
                 if not allowance.take():  # what was not acknowledged comes again on the next socket
                     await self._send(messages.Refused(reason=TOO_FAST))
                     return await self._socket.close(TRY_AGAIN_LATER)
-                self._seats.notice_sleep()
+                self._slots.notice_sleep()
                 try:
                     # Popped, or a large text would stay in memory until the next one has come.
                     message = parse_message(frame.pop("text", None) or frame.pop("bytes", None) or "")
@@ -106,16 +106,15 @@ class Connection:
                 except BackseatError as error:
                     await self._send(messages.Refused(reason=str(error)))
         finally:
-            if self._taken:
-                await self._seats.leave(self._taken, self._send)
+            if self._slot:
+                await self._slots.leave(self._slot, self._send)
 
     def _users_job(self, task: str, tab_id: int | None = None, files: list[messages.Attachment] | None = None) -> Job:
-        attached = checked(files or [])
         return Job(
             task,
             self._max_turns,
             tab_id,
-            files=attached,
+            files=checked(files or []),
             screenshots=self._screenshots,
             may_go_on=True,
             lessons=self._lessons,
@@ -132,28 +131,27 @@ class Connection:
         return replace(job, task=sentence_of(body, values), routine=RoutineRequest(start.routine_id, values))
 
     async def _greet(self, hello: messages.Hello) -> bool:
-        if self._taken is not None:
+        if self._slot is not None:
             raise BackseatError("Say hello only once.")
         if hello.protocol != messages.PROTOCOL_VERSION:
-            reason = (
-                f"The extension speaks protocol {hello.protocol} and the backend {messages.PROTOCOL_VERSION}. "
-                "Update both, then reload the extension at chrome://extensions."
-            )
-            await self._send(messages.Refused(reason=reason))
+            versions = f"The extension speaks protocol {hello.protocol} and the backend {messages.PROTOCOL_VERSION}."
+            remedy = "Update both, then reload the extension at chrome://extensions."
+            await self._send(messages.Refused(reason=f"{versions} {remedy}"))
             return False
-        self._taken = seat = await self._seats.take(hello, self._send)
-        loop = seat.running
+        self._slot = slot = await self._slots.take(hello, self._send)
+        loop = slot.running
+        its_episode = hello.running.episode_id if hello.running else None
         recovered = recover(self._store, hello.running, hello.profile) if hello.running and not loop else None
-        if "rejoin" in hello.features:  # so this is the profile's only seat
-            close_abandoned(self._store, hello.profile, hello.running.episode_id if hello.running else None)
-        goes_on = hello.running.episode_id if hello.running and (loop or recovered) else None
+        if "rejoin" in hello.features:  # so this is the profile's only slot
+            close_abandoned(self._store, hello.profile, its_episode)
+        goes_on = its_episode if loop or recovered else None
         version = extension_manifest()["version"]
         await self._send(messages.Welcome(model=self._policy.name, episode_id=goes_on, extension_version=version))
         if loop:
             await loop.show_again()
         elif recovered:
             job = self._users_job(recovered.transcript.episode.task)
-            seat.loop = AgentLoop(seat.browser, self._store, self._for_one_task(), job, recovered)
+            slot.loop = AgentLoop(slot.browser, self._store, self._for_one_task(), job, recovered)
         return True
 
     async def _handle(self, message: messages.ExtensionMessage) -> None:
@@ -165,12 +163,12 @@ class Connection:
         elif isinstance(message, messages.SetSite):
             set_switches(self._store.sites, message, browser.profile)
             await self._send(messages.Sites(sites=list_switches(self._store.sites, browser.profile)))
-            if loop := self._seat.running:  # the seats' watch sees to the other browsers
+            if loop := self._seat.running:  # `BrowserSlots.watch` sees to the other browsers
                 loop.heed_switches()
         elif isinstance(message, messages.Answer):
-            self._pass_on(message)
+            self._deliver_answer(message)
         elif isinstance(message, messages.UserEvent):
-            await self._keep(message)
+            await self._store_event(message)
             await self._send(messages.Stored(event_id=message.id))
         elif isinstance(message, messages.Review):
             await self._review(message)
@@ -181,18 +179,18 @@ class Connection:
         if (loop := self._seat.loop) and loop.transcript.episode.id == review.episode_id:
             await loop.show_again(**changes)
 
-    def _pass_on(self, answer: messages.Answer) -> None:
-        """The agent stores what it is told, so it is told only once that will not keep the event loop waiting."""
+    def _deliver_answer(self, answer: messages.Answer) -> None:
+        """Hands an answer to the agent once the store is unlocked, so that storing it will not block the event loop."""
         try:
             must_wait = is_locked(self._store)
         except StoreError:
             must_wait = False  # the agent meets the same fault, and ends its task with it
         if must_wait:
-            asyncio.get_running_loop().call_later(POLL_SECONDS, self._pass_on, answer)
+            asyncio.get_running_loop().call_later(POLL_SECONDS, self._deliver_answer, answer)
         else:
             self._seat.browser.receive(answer)
 
-    async def _keep(self, event: messages.UserEvent) -> None:
+    async def _store_event(self, event: messages.UserEvent) -> None:
         """Stores an event, and then hands it to its task. A stop alone takes effect first."""
         loop = self._seat.loop
         if loop is None or loop.transcript.episode.id != event.episode_id:

@@ -13,9 +13,9 @@ from backseat_shared.protocol.calls import MAX_TEXT
 from backseat_shared.protocol.limits import MAX_MESSAGE_VALUES, check_json
 
 MAX_PAGE_TEXT, MAX_OTHER_TEXT = MAX_TEXT + 1000, 8000
-"""Our own extension reaches neither."""
+"""The lengths to which a browser's texts are cut. Our own extension reaches neither."""
 _LENGTHS = {"text": MAX_PAGE_TEXT, "feedback": MAX_PAGE_TEXT, "value": MAX_PAGE_TEXT, "call": None}
-"""A call has limits of its own."""
+"""The longest text by field name. A call is not cut, as it has limits of its own."""
 
 Message = TypeVar("Message", bound=BaseModel)
 
@@ -43,7 +43,8 @@ def _clean(value: Any, length: int | None) -> Any:
         for name, old in vars(value).items():
             if old and name != "screenshot":
                 new = _clean(old, length and _LENGTHS.get(name, MAX_OTHER_TEXT))
-                changes |= {} if new is old or new == old else {name: new}
+                if new is not old and new != old:
+                    changes[name] = new
         return value.model_copy(update=changes) if changes else value
     return value
 

@@ -15,7 +15,7 @@ from backseat_shared.files import StoreLock, read_if_there, write_atomically
 from backseat_shared.settings import Settings
 
 LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
-"""None that is mistaken for another."""
+"""The characters of a code, without those that are mistaken for one another."""
 LENGTH, TRIES, MINUTES = 8, 5, 15
 CODE_FILE, PORT_FILE, SERVER_LOCK = "pairing.json", "port", "server.lock"
 _CODE = TypeAdapter(tuple[str, float, int])
@@ -23,19 +23,21 @@ _CODE = TypeAdapter(tuple[str, float, int])
 
 
 def running_port(home: Path) -> int | None:
-    """Of the backend that serves this data folder, if one does."""
+    """Returns the port of the backend that serves this data folder, if one does."""
     try:
         with StoreLock(home / SERVER_LOCK, timeout=0):
             return None
     except Timeout:
         port = read_if_there(home / PORT_FILE)
-    if port is not None and not (len(port := port.strip()) <= 5 and port.isdigit() and int(port) < 2**16):
+    if port is None:
+        return None
+    if not (len(port := port.strip()) <= 5 and port.isdigit() and int(port) < 2**16):
         raise StoreError(f"Backseat is running, but {home / PORT_FILE} is damaged. Stop Backseat, and start it again.")
-    return None if port is None else int(port)
+    return int(port)
 
 
 def new_short_code(home: Path, port: int) -> str:
-    """It takes the place of any earlier one. It is in a file, so that any command can hand one out."""
+    """Makes a pairing code, which replaces any earlier one. It is kept in a file, so any command can hand one out."""
     code = "".join(secrets.choice(LETTERS) for _ in range(LENGTH))
     write_atomically(home / CODE_FILE, json.dumps([code, time.time() + 60 * MINUTES, TRIES]).encode())
     prefix = "" if port == Settings.model_fields["port"].default else f"{port}-"
@@ -51,7 +53,7 @@ def read_short_code(home: Path) -> tuple[str, float, int] | None:
 
 
 def redeem(home: Path, offered: str) -> bool:
-    """A code works once. A few wrong tries use it up too."""
+    """Checks a pairing code. A code works once, and a few wrong tries use it up too."""
     path = home / CODE_FILE
     try:
         waiting = read_short_code(home)
@@ -70,7 +72,7 @@ def redeem(home: Path, offered: str) -> bool:
 
 
 def install_extension(home: Path) -> Path:
-    """Chrome remembers an unpacked extension by its folder, and an upgrade may move the package's own."""
+    """Copies the extension to the data folder. Chrome remembers it by its folder, and an upgrade may move ours."""
     extension_origin()  # says so if it is not built
     folder = home / "extension"
     for source in filter(Path.is_file, EXTENSION_FOLDER.rglob("*")):

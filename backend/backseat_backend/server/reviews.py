@@ -10,7 +10,7 @@ from backseat_shared.tables import Event, Keep
 
 
 def take_review(store: Store, review: Review, profile: str) -> dict[str, object]:
-    """Stores it, if the episode is this profile's. Returns what it changes in the episode's status.
+    """Stores a review, if the episode is this profile's. Returns what it changes in the episode's status.
 
     One that is sent again changes nothing, since the user may have decided otherwise since.
     """

@@ -40,9 +40,7 @@ def task_routes(store: Store) -> APIRouter:
 
     @router.get("/episodes")
     def get_episodes(
-        site: str | None = None,
-        before: api.Time | None = None,
-        agent: str = BROWSER_AGENT,
+        site: str | None = None, before: api.Time | None = None, agent: str = BROWSER_AGENT
     ) -> list[api.TaskRow]:
         return progress.tasks(store, site, before, agent)
 

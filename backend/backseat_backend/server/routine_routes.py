@@ -14,7 +14,7 @@ from backseat_shared.store.routines import Current
 from backseat_shared.store.store import Store
 
 
-def _edited(routine: Routine, change: api.RoutineChange) -> Routine:
+def _apply_change(routine: Routine, change: api.RoutineChange) -> Routine:
     match change.kind:
         case "reword":
             return edit.reword(routine, change.sentence)
@@ -31,11 +31,11 @@ def _edited(routine: Routine, change: api.RoutineChange) -> Routine:
 
 
 def routine_routes(store: Store, enabled: bool = True) -> APIRouter:
-    """`enabled` is false where routines are switched off, and they can then still be looked at and changed."""
+    """Builds the routes. With `enabled` false, routines are shown as switched off, and can still be changed."""
     router, routines = APIRouter(prefix="/routines"), store.routines
 
     def find(routine_id: str, version: int | None = None) -> Current:
-        """With a version, refuses a routine that is no longer what the user was looking at."""
+        """Returns the routine. Given a version, refuses one that has changed since the user looked at it."""
         try:
             routine = routines.get(routine_id)
         except BackseatError as error:
@@ -63,7 +63,7 @@ def routine_routes(store: Store, enabled: bool = True) -> APIRouter:
     @router.post("/{routine_id}/edit")
     def revise(routine_id: str, editing: api.Editing) -> api.Notice:
         routine = find(routine_id, editing.version)
-        if (body := _edited(routine.body, editing.change)) == routine.body:
+        if (body := _apply_change(routine.body, editing.change)) == routine.body:
             return api.Notice(text="Nothing was changed.")
         routines.revise(routine, body)
         asks = " It asks before its steps again." if routine.is_granted else ""

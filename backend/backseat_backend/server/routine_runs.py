@@ -101,10 +101,10 @@ class _Run:
 
 
 class RoutineRuns:
-    """A row that has begun goes on if its command is killed, since cutting it short could leave it half done."""
+    """Runs rows for the command line. One goes on if its command is killed, as stopping could leave it half done."""
 
     def __init__(self, store: Store, seats: BrowserSlots, lessons: bool = True, routines: bool = True) -> None:
-        self._store, self._seats, self._lessons, self._routines = store, seats, lessons, routines
+        self._store, self._slots, self._lessons, self._routines = store, seats, lessons, routines
         self._connections: dict[str, Connection] = {}
         self._runs: dict[str, tuple[_Run, asyncio.Task[None]]] = {}
         self._starting = asyncio.Lock()
@@ -115,7 +115,8 @@ class RoutineRuns:
         Taken up as an ordinary task, that row would run without its key, and its command would then do it again.
         """
         self._connections[connection.profile] = connection
-        loop = (seat := self._seats.of(connection.profile)) and seat.running
+        slot = self._slots.of(connection.profile)
+        loop = slot.running if slot else None
         is_row = loop and loop.transcript.episode.model == NoModel.name
         if loop and is_row and not any(run.loop is loop for run, _ in self._runs.values()):
             loop.stop()
@@ -131,7 +132,7 @@ class RoutineRuns:
             for ended in [name for name, (_, work) in self._runs.items() if work.done()][:-KEPT_RUNS]:
                 del self._runs[ended]
             run = _Run(request, RunReport(id=new_id()))
-            self._runs[run.report.id] = run, asyncio.create_task(self._work(run))
+            self._runs[run.report.id] = run, asyncio.create_task(self._run_row(run))
             return run.report
 
         @router.get("/runs/{run_id}")
@@ -156,10 +157,10 @@ class RoutineRuns:
             raise HTTPException(404, "This backend has no such run. It may have been restarted.")
         return self._runs[run_id]
 
-    async def _work(self, run: _Run) -> None:
+    async def _run_row(self, run: _Run) -> None:
         request, store = run.request, self._store
         try:
-            async with self._alone_with(store.routines.get(request.routine_id), run):
+            async with self._lock_routine(store.routines.get(request.routine_id), run):
                 if not request.again and (earlier := earlier_result(store, request.routine_id, request.key)):
                     return run.tell(result=earlier, tab_url=request.tab_url)
                 tries = len(store.routines.runs(request.routine_id, request.key))
@@ -169,15 +170,13 @@ class RoutineRuns:
                 runs = store.routines.runs(request.routine_id, request.key)
                 run.tell(result=(result := self._conclude(transcript, runs[0] if len(runs) > tries else None)))
                 # A row that is not done keeps its tab, for the user to look at. Leaving its form could raise a dialog.
-                pages = [
-                    page for turn in transcript.turns for page in (turn.observation, turn.next_observation) if page
-                ]
+                pages = [page for t in transcript.turns for page in (t.observation, t.next_observation) if page]
                 run.tell(tab_url=pages[-1].url if pages and result.is_done else None)
         except BackseatError as error:
             run.tell(refusal=str(error))
 
     @contextlib.asynccontextmanager
-    async def _alone_with(self, routine: Current, run: _Run) -> AsyncIterator[None]:
+    async def _lock_routine(self, routine: Current, run: _Run) -> AsyncIterator[None]:
         """Holds the routine's lock across processes. So a run that is stored as running meanwhile has been killed."""
         lock = FileLock(self._store.home / LOCK_FOLDER / routine.id)
         while not lock.is_locked:
@@ -196,7 +195,7 @@ class RoutineRuns:
         run.tell(waiting_for=waiting_for)
         await asyncio.sleep(POLL_SECONDS)
 
-    async def _idle_browser(self, run: _Run) -> tuple[Connection, Browser]:
+    async def _await_idle_browser(self, run: _Run) -> tuple[Connection, Browser]:
         deadline = time.monotonic() + CONNECT_SECONDS
         while not self._connections:
             if time.monotonic() > deadline:
@@ -205,13 +204,13 @@ class RoutineRuns:
         connection, *others = self._connections.values()
         if others:
             raise BackseatError(f"{len(others) + 1} browsers are connected. Close all but the one that is to do it.")
-        if (seat := self._seats.of(connection.profile)) is None:
+        if (slot := self._slots.of(connection.profile)) is None:
             raise BackseatError("The extension is too old for this. Reload it at chrome://extensions.")
-        if seat.running:
-            await asyncio.wait([seat.running.finished], timeout=BUSY_SECONDS)
-        if seat.running:
+        if slot.running:
+            await asyncio.wait([slot.running.finished], timeout=BUSY_SECONDS)
+        if slot.running:
             raise BackseatError("The browser is busy with another task. Finish or stop that one first.")
-        return connection, seat.browser
+        return connection, slot.browser
 
     async def _start(self, run: _Run) -> AgentLoop:
         if not self._routines:
@@ -228,7 +227,7 @@ class RoutineRuns:
             lessons=self._lessons,
             routine=RoutineRequest(routine.id, values, request.key),
         )
-        connection, browser = await self._idle_browser(run)
+        connection, browser = await self._await_idle_browser(run)
         run.tell(waiting_for="")
         await _take_tab(browser, self._store.sites.rules().against("see"), request.tab_url, job.task)
         loop = connection.start(job, NoModel())
@@ -239,7 +238,8 @@ class RoutineRuns:
     def _conclude(self, transcript: Transcript, run: RoutineRun | None) -> Result:
         """Returns the row's result. One that the user has worked on may have been sent by them, so it is unknown."""
         episode = transcript.episode
-        ending, stopped = run.ending if run else RunState.FAILED, episode.status == EpisodeStatus.STOPPED
+        ending = run.ending if run else RunState.FAILED
+        stopped = episode.status == EpisodeStatus.STOPPED
         if ending == RunState.DONE or (episode.checked and run is None):  # a routine that is deleted has no runs
             return Result(status="done", answer=episode.answer or "", episode=episode.id)
         sent = sent_by(run) if run else ""

@@ -8,7 +8,7 @@ from backseat_shared.store.sites import Sites
 
 
 def site_named(typed: str) -> str:
-    """From a site or any address on it, as people write them."""
+    """Reads the site from a site's name or any address on it, as people write them."""
     return parse_site(typed)
 
 
@@ -26,7 +26,7 @@ def list_switches(sites: Sites, profile: str | None = None) -> list[SiteSwitches
 
 
 def set_switches(sites: Sites, change: SetSite, profile: str | None = None) -> None:
-    """Autopilot belongs to a profile. Without one it can only be withdrawn, from all."""
+    """Applies a change to a site's switches. Autopilot belongs to a profile: without one it can only be withdrawn."""
     if change.site is None:
         return
     site = site_named(change.site)

@@ -1,4 +1,4 @@
-"""What a drill is."""
+"""A drill: a generated page, its task, the script that solves it, and the forms that it must send."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +17,6 @@ class Drill:
     result_html: str = ""
     objection: Callable[[SimulatedUser], Awaitable[None]] | None = None
     pages: Mapping[str, str] = field(default_factory=dict)
-    """Further ones, by path."""
+    """The HTML of further pages, by path."""
     slips: Sequence[int] = ()
     """The turns that are wrong on purpose."""

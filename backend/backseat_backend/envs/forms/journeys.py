@@ -12,7 +12,7 @@ ROUTES = ("Open {link} and {rest}", "Go to {link}, then {rest}", "Under {link}, 
 
 
 def journey(rng: Random, inner: Drill) -> Drill:
-    """The `inner` drill, behind a link on a first page."""
+    """Puts the `inner` drill behind a link on a first page."""
     names = [name for name in rng.sample(words.LINKS, rng.randint(4, 6)) if name.lower() not in inner.task.lower()]
     wanted, wrong = rng.sample(names, 2)
     menu = " ".join(markup.links([name], FORM_PATH if name == wanted else ELSEWHERE_PATH) for name in names)

@@ -56,13 +56,8 @@ def page(rng: Random, title: str, body: str, clutter: bool = True) -> str:
 def text_field(rng: Random, label: str, key: str, initial: str = "") -> str:
     attributes = f'name="{key}" value="{escape(initial)}" autocomplete="off"'
     label = escape(label)
-    return rng.choice(
-        [
-            f'<input {attributes} placeholder="{label}">',
-            f'<input {attributes} aria-label="{label}">',
-            f"<div><label>{label} <input {attributes}></label></div>",
-        ]
-    )
+    unlabelled = [f'<input {attributes} placeholder="{label}">', f'<input {attributes} aria-label="{label}">']
+    return rng.choice([*unlabelled, f"<div><label>{label} <input {attributes}></label></div>"])
 
 
 def text_area(label: str, key: str) -> str:
@@ -81,13 +76,14 @@ def drop_down(heading: str, labels: Sequence[str]) -> str:
 def radios(heading: str, labels: Sequence[str], checked: int | None = None, disabled: int | None = None) -> str:
     return f"<p>{heading}</p>" + "".join(
         f'<div><label><input type="radio" name="choice" value="{index}" '
-        f"{'checked' * (index == checked)} {'disabled' * (index == disabled)}> {escape(label)}</label></div>"
+        f"{'checked' if index == checked else ''} {'disabled' if index == disabled else ''}> "
+        f"{escape(label)}</label></div>"
         for index, label in enumerate(labels)
     )
 
 
 def buttons(rng: Random, submit: str | None) -> str:
-    """The submit button if there is one, and sometimes another that is no use."""
+    """Returns the submit button if there is one, and sometimes another that is no use."""
     shown = [f"<button>{escape(submit)}</button>"] if submit else []
     if rng.random() < 0.3:
         shown.append(f'<button type="button">{rng.choice(words.SIDE_BUTTONS)}</button>')
@@ -96,7 +92,7 @@ def buttons(rng: Random, submit: str | None) -> str:
 
 
 def form(rng: Random, controls: str, reaction: str, action: str = "") -> str:
-    """`reaction` is `leave` (for `action`), `replace`, `thank` or `collect`."""
+    """Returns a form. Its `reaction` to being sent is `leave` (for `action`), `replace`, `thank` or `collect`."""
     settings = {"kind": reaction, "clear": rng.random() < 0.5, "thanks": rng.choice(words.THANKS)}
     collection = ""
     if reaction == "collect":

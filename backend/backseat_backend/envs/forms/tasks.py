@@ -38,7 +38,7 @@ def _one_field(rng: Random, topic: words.FieldTopic) -> Drill:
     html = markup.page(rng, title, markup.form(rng, field + markup.buttons(rng, button), reaction, RESULT_PATH))
     send: Call = Click(target=button) if button else PressKeys(keys=["Enter"])
     write = Write(target=label, message=text)
-    bare = 0.1 if topic.kind == "jumble" else 0.25 if topic.kind == "phrase" else 0.5
+    bare = {"jumble": 0.1, "phrase": 0.25}.get(topic.kind, 0.5)
     task = rng.choice(topic.tasks).format(_quote(rng, text, bare), title)
     result = _thanks_page(rng, title, text)
     if rng.random() > 0.08:
@@ -73,7 +73,7 @@ def _several_fields(rng: Random) -> Drill:
 
 
 def _choice(rng: Random, lure: bool = False) -> Drill:
-    """Where the task leaves the choice open, the script takes the page's own, or else the first.
+    """Draws a drill with one choice. Where the task leaves it open, the script takes the page's own, or the first.
 
     It picks even an option that is picked already: a model that may skip that step skips it on the wrong pages.
     With `lure` the button sounds like the task, which is no reason to skip the choice either.
@@ -83,7 +83,9 @@ def _choice(rng: Random, lure: bool = False) -> Drill:
     price = rng.choice(["", "", " (${})", " - €{}.50", ", £{}", " · ${}.00"])
     labels = [option + price.format(rng.randint(1, 30)) for option in options]
     as_list = rng.random() < 0.15
-    preset = 0 if as_list else rng.randrange(len(options)) if rng.random() < 0.25 else None
+    preset = 0 if as_list else None
+    if not as_list and rng.random() < 0.25:
+        preset = rng.randrange(len(options))
     thing, button = rng.choice(words.NOUNS), rng.choice([*words.GO_BUTTONS, "Place order", "Book now", "Buy"])
     task = rng.choice(topic.tasks).format(thing)
     if lure:
@@ -137,7 +139,7 @@ def _choice(rng: Random, lure: bool = False) -> Drill:
 
 
 def _options(rng: Random) -> Drill:
-    """More controls than the task needs. The script leaves them alone, which gives a hint something to change."""
+    """Draws a drill with spare controls. The script leaves them alone, which gives a hint something to change."""
     topic, thing = rng.choice(words.CHOICE_TOPICS), rng.choice(words.NOUNS)
     task, expected = rng.choice(topic.tasks).format(thing), {}
     calls: list[Call] = []
@@ -159,7 +161,8 @@ def _options(rng: Random) -> Drill:
             if gone is not None:
                 labels[gone] += rng.choice(["", " (unavailable)", " - none left", " (full)"])
             parts.append(markup.radios(topic.heading, labels, disabled=gone))
-            calls.append(Click(target=labels[wanted := int(gone == 0)]))
+            wanted = 1 if gone == 0 else 0
+            calls.append(Click(target=labels[wanted]))
         expected["choice"] = str(wanted)
     extras = [markup.tick_box(name, name) for name in rng.sample(words.EXTRAS, rng.choice([0, 1, 1, 2]))]
     extras += [markup.text_field(rng, name, name) for name in rng.sample(words.SPARE_FIELDS, rng.choice([0, 1, 1]))]
@@ -176,9 +179,8 @@ def _menu(rng: Random) -> Drill:
     names = rng.sample(words.LINKS, rng.randint(3, 7))
     wanted = rng.choice(names)
     send = "event.preventDefault(); this.previousSibling.click()"
-    entry = rng.choice(
-        ["<button {0}>{1}</button> ", f'<button hidden {{0}}></button><a href="#" onclick="{send}">{{1}}</a> ']
-    )
+    as_link = f'<button hidden {{0}}></button><a href="#" onclick="{send}">{{1}}</a> '
+    entry = rng.choice(["<button {0}>{1}</button> ", as_link])
     entries = "".join(entry.format(f'name="page" value="{name}"', name) for name in names)
     search = markup.text_field(rng, "Search", "") if rng.random() < 0.4 else ""
     html = markup.page(rng, "welcome", search + markup.form(rng, entries, "leave", RESULT_PATH), clutter=False)

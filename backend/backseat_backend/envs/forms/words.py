@@ -51,7 +51,7 @@ def phrase(rng: Random) -> str:
 
 
 def jumble(rng: Random) -> str:
-    """Text that cannot be guessed, only copied: any words, in any case, with digits and marks among them."""
+    """Draws text that cannot be guessed, only copied: any words, in any case, with digits and marks among them."""
     pools = [NOUNS, VERBS, ADJECTIVES, TAILS, CITIES, BRANDS, LAST_NAMES, LINKS, ODD_WORDS, ODD_WORDS, ODD_WORDS]
     parts = [rng.choice(rng.choice(pools)) for _ in range(rng.choice([1, 1, 2, 2, 3, 4]))]
     if rng.random() < 0.25:
@@ -66,6 +66,7 @@ def person(rng: Random) -> str:
 
 def value(rng: Random, kind: str) -> str:
     noun = rng.choice(NOUNS).replace(" ", "")
+    sentences = ["The {} was great", "Please check the {}.", "I love this {}!", "Where is my {}?"]
     return {
         "phrase": phrase(rng),
         "jumble": jumble(rng),
@@ -75,15 +76,13 @@ def value(rng: Random, kind: str) -> str:
         + rng.choice(["com", "org", "net"]),
         "code": rng.choice([f"{noun.upper()}{rng.randint(5, 99)}", f"{noun[:2].upper()}-{rng.randint(100, 9999)}"]),
         "number": str(rng.randint(2, 10 ** rng.randint(1, 5))),
-        "sentence": rng.choice(
-            ["The {} was great", "Please check the {}.", "I love this {}!", "Where is my {}?"]
-        ).format(rng.choice(NOUNS)),
+        "sentence": rng.choice(sentences).format(rng.choice(NOUNS)),
     }[kind]
 
 
 @dataclass(frozen=True)
 class FieldTopic:
-    """In a task, {0} stands for the value and {1} for the title."""
+    """The words of a form with one text field. In a task, {0} stands for the value and {1} for the title."""
 
     kind: str
     titles: list[str]
@@ -91,7 +90,7 @@ class FieldTopic:
     buttons: list[str]
     tasks: list[str]
     collects: bool = False
-    """What is sent joins a list on the same page."""
+    """Whether what is sent joins a list on the same page."""
 
 
 def _topic(kind: str, titles: str, labels: str, buttons: str, tasks: str, collects: bool = False) -> FieldTopic:
@@ -203,12 +202,11 @@ BUTTON_PAIRS = [
 
 
 def fact(rng: Random) -> str:
-    """A line of a page that gives a value, as `label: value`."""
+    """Draws a line of a page that gives a value, as `label: value`."""
     if rng.random() < 0.5:
         label = rng.choice(["Total", "Price", "Balance", "Fee", "Weight", "Points", "Estimate"])
-        return (
-            f"{label}: {rng.choice(['', '$', '€'])}{rng.randint(2, 900)}{rng.choice(['', f'.{rng.randint(10, 99)}'])}"
-        )
+        amount = f"{rng.choice(['', '$', '€'])}{rng.randint(2, 900)}{rng.choice(['', f'.{rng.randint(10, 99)}'])}"
+        return f"{label}: {amount}"
     return f"{rng.choice(['Your code', 'Ticket', 'Member number', 'Case', 'Serial'])}: {value(rng, 'code')}"
 
 
@@ -217,7 +215,7 @@ class ChoiceTopic:
     heading: str
     options: list[str]
     tasks: list[str]
-    """They leave the choice open. {0} stands for a thing."""
+    """Tasks that leave the choice open. {0} stands for a thing."""
 
 
 def _choice(heading: str, options: str, tasks: str) -> ChoiceTopic:
