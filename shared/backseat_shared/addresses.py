@@ -17,9 +17,9 @@ _PARAMETER = re.compile(
     r"(=|%(?:25){0,2}3D)",
     _FLAGS,
 )
-"""Its separator, its name and its equals sign. All are escaped where one address is a parameter of another."""
+"""Finds a parameter's separator, name and equals sign. All are escaped where one address is inside another."""
 _TELLING_LENGTH = 100
-"""So much of a value tells whether it is a secret."""
+"""This many characters of a value are enough to tell whether it is a secret."""
 _MAY_HOLD_ONE = re.compile("[=/%#?]")
 
 _SECRET_NAME = re.compile(
@@ -34,12 +34,12 @@ _SWITCH = ("", "0", "1", "true", "false")
 _DOUBTFUL_NAME = re.compile(
     r"(auth|sess(ion)?(id)?|sig|hmac)$|^(key|code|ticket|pass|invite|invitation|magic|sid|pin|tk|tok)$"
 )
-"""As often a record's as a secret's, so the value decides."""
+"""Parameter names that are as often a record's as a secret's, so the value decides."""
 _VAGUE_NAME = re.compile(r"^(t|k|h|s|state|hash|reset|verify|confirm|login)$")
 _PLAIN = re.compile(
     r".{0,7}|[\d.-]{1,12}|[A-Z]{1,10}[_-]?\d{1,8}|[A-Za-z][a-z]{0,13}(([_.+-]|%20)[A-Za-z][a-z]{0,13}){0,2}", re.ASCII
 )
-"""Short, a number, an id such as PROJ-123, or a few words."""
+"""Values that are no secret: a short text, a number, an id such as PROJ-123, or a few words."""
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[a-z\d]{12})([\w.~=-]|%2[BF]|%3D){20,}", _FLAGS)
 _KNOWN_TOKEN = re.compile(
     r"(?:(?<=[=/#?])|(?<=%3D))(?:eyJ[\w-]{8,}\.[\w.-]{8,}|(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|bsk_)[\w-]{16,})",
@@ -64,7 +64,9 @@ def _is_secret(name: str, value: str) -> bool:
 def _read_value(text: str, parameter: re.Match[str], most: int) -> str:
     """Returns up to so many characters of the value that follows a parameter's name."""
     separator, _, equals = parameter.groups()
-    inner_end = f"|{equals[:-2]}2[36]" if equals != "=" else "|[?;]" if separator == ";" else ""
+    inner_end = "|[?;]" if separator == ";" else ""
+    if equals != "=":  # it is escaped, so an & or a # that is escaped alike ends the value
+        inner_end = f"|{equals[:-2]}2[36]"
     start = parameter.end()
     end = re.compile(rf'[&#\s"<>]{inner_end}').search(text, start, start + most)
     return text[start : end.start() if end else start + most]

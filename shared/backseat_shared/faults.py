@@ -14,7 +14,7 @@ _OF_A_DISK = (*_NO_ROOM, errno.EFBIG, errno.EROFS, errno.EIO)
 _LEAST_ROOM = 2**20
 """With fewer bytes free, SQLite's failure to make or grow one of its files is put down to the disk."""
 _DAMAGE_IN_WORDS = ("Could not decode", "malformed", "no such table", "no such column", "unsupported file format")
-"""SQLite has no code of their own for these."""
+"""The starts of SQLite's messages for damage that has no error code of its own."""
 
 
 def name_file_fault(error: OSError, path: Path) -> StoreError:

@@ -91,7 +91,7 @@ def load_settings(**overrides: Any) -> Settings:
 
 
 def read_choices(home: Path) -> dict[str, Any]:
-    """What the user has chosen in the panel and the dashboard."""
+    """Returns the settings that the user has chosen in the panel and the dashboard."""
     path = home / CHOICES_FILE
     try:
         found = json.loads((read_if_there(path) or b"").decode("utf-8-sig").strip() or "{}")
@@ -101,9 +101,9 @@ def read_choices(home: Path) -> dict[str, Any]:
 
 
 def with_choices(settings: Settings, choices: Mapping[str, Any] | None = None) -> Settings:
-    """A flag or a variable outranks a choice. The model and its endpoint are taken together, or not at all."""
+    """Applies the user's choices, which flags and variables outrank. The model and its endpoint go only together."""
     given = settings.model_dump(include=settings.model_fields_set)
-    fixed = {*given, *(("model", "endpoint") if {"model", "endpoint"} & {*given} else ())}
+    fixed = {*given, "model", "endpoint"} if "model" in given or "endpoint" in given else {*given}
     if choices is not None:
         return load_settings(**given, **{name: value for name, value in choices.items() if name not in fixed})
     stored = read_choices(settings.home)
@@ -114,7 +114,7 @@ def with_choices(settings: Settings, choices: Mapping[str, Any] | None = None) -
 
 
 def choose(settings: Settings, **changes: object) -> None:
-    """None takes a choice back."""
+    """Validates and stores the user's choices of settings. None takes a choice back."""
     choices = {name: value for name, value in (read_choices(settings.home) | changes).items() if value is not None}
     load_settings(**choices)
     write_atomically(settings.home / CHOICES_FILE, json.dumps(choices, indent=2).encode())

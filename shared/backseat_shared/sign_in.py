@@ -11,7 +11,7 @@ _SIGN_IN = re.compile(
 _ACCOUNT = re.compile(r"user|login|e-?mail|account", re.IGNORECASE)
 """Matched against a field's `name` attribute, which is in English on most pages, and its label."""
 _MAX_FIELDS = 2
-"""Besides the secret: the account, and perhaps its organisation."""
+"""The most fields of a sign-in form besides the secret: the account, and perhaps its organisation."""
 
 
 def _signs_in(form: list[Element], title: str) -> bool:
@@ -29,14 +29,14 @@ def _signs_in(form: list[Element], title: str) -> bool:
 
 
 def sign_in_elements(page: Observation) -> list[Element]:
-    """The elements of the page's forms for signing in. Those in no form count as one form."""
+    """Returns the elements of the page's sign-in forms. Those in no form count as one form."""
     numbers = {each.form for each in page.elements if "secret" in each.states}
     forms = [[each for each in page.elements if each.form == number] for number in numbers]
     return [each for form in forms if _signs_in(form, page.title) for each in form]
 
 
 def is_hand_over(page: Observation | None) -> bool:
-    """A page where the user does what only they can, also if their browser has filled in the password."""
+    """Tells whether the page is a sign-in or a CAPTCHA, left to the user even if the password is filled in."""
     if page is None:
         return False
     form = sign_in_elements(page)

@@ -50,12 +50,12 @@ def _read_address(url: str) -> tuple[str, int | None] | None:
 
 
 def host_of(url: str) -> str | None:
-    """The host as Chrome writes it. None unless the address is http or https."""
+    """Returns the host as Chrome writes it, or None unless the address is http or https."""
     return found[0] if (found := _read_address(url)) else None
 
 
 def site_of(url: str) -> str | None:
-    """The host without `www.`, with its port if that is not the default. None unless it is http or https."""
+    """Returns the host without `www.`, with its port if that is not the default. None unless it is http or https."""
     if (found := _read_address(url)) is None:
         return None
     host, port = found[0].removeprefix("www."), found[1]
@@ -63,7 +63,7 @@ def site_of(url: str) -> str | None:
 
 
 def covers(rule: str, site: str) -> bool:
-    """A rule for a site holds for its subdomains too, and for every port unless it names one."""
+    """Tells whether a rule holds for a site. It covers subdomains too, and every port unless it names one."""
     return any(each == rule or each.endswith(f".{rule}") for each in (site, re.sub(r":\d+$", "", site)))
 
 

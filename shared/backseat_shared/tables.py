@@ -19,7 +19,7 @@ from backseat_shared.routines.routine import Routine
 
 BROWSER_AGENT = "browser"
 SHORT_ID = 8
-"""So much of an id is shown, and enough to name its row."""
+"""The number of an id's characters that are shown, which is enough to name its row."""
 RETOLD = "+"
 """In a lineage, it joins a turn's id to that of the newest feedback on it, so that later feedback is news."""
 
@@ -123,12 +123,12 @@ def _word(kind: type[StrEnum]) -> Any:
 
 
 def among(column: Any, values: Collection[str] | None) -> ColumnElement[bool]:
-    """None is all of them."""
+    """Returns the condition that the column has one of the values. With None it holds for every row."""
     return true() if values is None else col(column).in_(values)
 
 
 def of_agent(agent: str) -> ColumnElement[bool]:
-    """For a query that has a better index. Given a plain comparison, SQLite walks all of the agent's episodes."""
+    """Filters episodes by agent without using that index, through which SQLite would walk all of the agent's."""
     return func.coalesce(Episode.agent, "") == agent
 
 
@@ -396,10 +396,12 @@ class RoutineRun(SQLModel, table=True):
 
     @property
     def ending(self) -> RunState:
-        """What it amounts to if it goes no further."""
+        """The state that the run amounts to if it goes no further."""
         if self.state != RunState.RUNNING:
             return self.state
-        return RunState.UNKNOWN if self.sending else RunState.PARTLY if self.sent else RunState.FAILED
+        if self.sending:
+            return RunState.UNKNOWN
+        return RunState.PARTLY if self.sent else RunState.FAILED
 
 
 class Group(SQLModel, table=True):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from backseat_shared.lessons.alignment import Alignment, align
 from backseat_shared.lessons.applicability import call_of, has_cue, is_left_open, role_of
@@ -43,17 +44,17 @@ class Advice:
     call: Call | None
     """None for a remark that is only words."""
     words: str = ""
-    """Its remark, unless that holds an old value."""
+    """The lesson's remark, or "" if that holds a value of the old task."""
     is_done: bool = False
     """The page is as the call would leave it, and must stay so."""
     taught_with: Sequence[Call] = ()
-    """What the user filled in during the same turn, as it would be done now if that is known."""
+    """The fields that the user filled in during the same turn, as calls for this page where those are known."""
     lacks_values: bool = False
-    """Some of that has no counterpart now, so a press would send the form without it."""
+    """Some of `taught_with` has no counterpart now, so a press would send the form without it."""
 
 
 def hints_of(advice: Sequence[Advice]) -> list[Hint]:
-    """Returns the lines for a prompt."""
+    """Returns the prompt's hints for the advice that is still to be followed."""
     hints = []
     for each in advice:
         if not each.is_done and not each.lacks_values:
@@ -63,7 +64,7 @@ def hints_of(advice: Sequence[Advice]) -> list[Hint]:
     return [*{hint.line: hint for hint in hints}.values()][:MAX_RECALLED]
 
 
-def _held(call: Call, page: Observation) -> str:
+def _sample_field_text(call: Call, page: Observation) -> str:
     field = element_named(target_of(call), page)
     return (field.value or "")[:HELD_SAMPLE] if field else ""
 
@@ -75,7 +76,7 @@ def _fresh_call(lesson: Lesson, taught: Call, alignment: Alignment, context: Con
     if call is None or call.name != "write":
         return call
     message = retyped(call.message, *then, *now, alignment.values)
-    was, is_now = (_held(each, page) for each, page in ((taught, lesson.page), (call, context.observation)))
+    was, is_now = _sample_field_text(taught, lesson.page), _sample_field_text(call, context.observation)
     has_old_text = call.passage or (was != is_now and len(was) == HELD_SAMPLE and was in call.message)
     if message is None or has_old_text:
         return None
@@ -95,8 +96,8 @@ def _was_turned_down(call: Call, history: Sequence[Step], page: Observation) -> 
     return False
 
 
-def _standing(lesson: Lesson, taught: Call, call: Call, history: Sequence[Step], page: Observation) -> Advice | None:
-    """Returns None if the episode is past this lesson, so that it is applied once at most."""
+def _advise(lesson: Lesson, taught: Call, call: Call, history: Sequence[Step], page: Observation) -> Advice | None:
+    """Returns the lesson's advice, or None if the episode is past it, so that it is applied once at most."""
     here = [step for step in history if step.observation is None or pages_alike(step.observation, page)]
     made = [each for step in here for each in step.performed()]
     if _was_turned_down(call, history, page):
@@ -115,7 +116,7 @@ def _standing(lesson: Lesson, taught: Call, call: Call, history: Sequence[Step],
     return Advice(lesson, call, is_done=is_done)
 
 
-def _since(lesson: Lesson, history: Sequence[Step], episode_id: str | None) -> Sequence[Step]:
+def _steps_since(lesson: Lesson, history: Sequence[Step], episode_id: str | None) -> Sequence[Step]:
     """Returns the steps that can outrank the lesson. A remark outranks all that came before it."""
     said = [index for index, step in enumerate(history) if step.remark and step.remark == lesson.remark]
     return history[said[-1] + 1 :] if said and lesson.episode_id == episode_id else history
@@ -134,9 +135,13 @@ def _is_outranked(lesson: Lesson, taught: Call, call: Call, context: Context, hi
     return not is_left_open(lesson, call, context.task, page, remarks)
 
 
-def _on_this_page(
-    lessons: Sequence[Lesson], context: Context, episode_id: str | None
-) -> Iterator[tuple[Lesson, Call | None, Alignment]]:
+class _Candidate(NamedTuple):
+    lesson: Lesson
+    call: Call | None
+    alignment: Alignment
+
+
+def _find_candidates(lessons: Sequence[Lesson], context: Context, episode_id: str | None) -> Iterator[_Candidate]:
     """Yields the lessons that could hold here, each with its call, whatever job they are about."""
     page = context.observation
     alignments: dict[str, Alignment] = {}  # by turn, whose lessons share their task and their page
@@ -154,11 +159,11 @@ def _on_this_page(
         if taught is not None:
             call = moved(taught, lesson.page, page) if is_own else _fresh_call(lesson, taught, alignment, context)
             if call is not None and not is_secret(call, page):
-                yield lesson, call, alignment
+                yield _Candidate(lesson, call, alignment)
         elif remark := lesson.remark:
             has_control = bool(mentions(remark, lesson.page.elements))
             if mentions(remark, page.elements) if has_control else is_alike or alignment.is_same_job:
-                yield lesson, None, alignment
+                yield _Candidate(lesson, None, alignment)
 
 
 def _is_overruled(older: Lesson, lessons: Sequence[Lesson], same_job: SameJob) -> bool:
@@ -172,7 +177,7 @@ def _is_overruled(older: Lesson, lessons: Sequence[Lesson], same_job: SameJob) -
 
 
 def _words_of(lesson: Lesson, alignment: Alignment, task: str) -> str:
-    """Returns its remark, or nothing if that names a value of the old task which this one lacks."""
+    """Returns the lesson's remark, or "" if that names a value of the old task which this one lacks."""
     values = [*alignment.values, *(each.text for each in tokens_of(lesson.task) if each.is_quoted or each.is_code)]
     remark = lesson.remark or ""
     return "" if any(contains(remark, old) and not contains(task, old) for old in values) else remark
@@ -193,27 +198,27 @@ def advice_for(
     `same_job` is asked only about lessons that could hold on this page, and whose wording leaves it open.
     """
     page, task = context.observation, context.task
-    found = [*_on_this_page(lessons, context, episode_id)]
+    found = [*_find_candidates(lessons, context, episode_id)]
     fresh = {lesson.id: call for lesson, call, _ in found if call}
     unsure = [*dict.fromkeys(alignment.restated for _, _, alignment in found if not alignment.is_same_job)]
     alike = {other for other, is_same in zip(unsure, same_job(task, unsure) if unsure else (), strict=True) if is_same}
-    found = [each for each in found if each[2].is_same_job or each[2].restated in alike]
+    found = [each for each in found if each.alignment.is_same_job or each.alignment.restated in alike]
 
     here = {None, *(lesson.id for lesson, _, _ in found)}
-    found = [each for each in found if each[0].replaced_by in here or not _is_overruled(each[0], lessons, same_job)]
+    found = [e for e in found if e.lesson.replaced_by in here or not _is_overruled(e.lesson, lessons, same_job)]
     reconcile([lesson for lesson, _, _ in found], of_one_job=True)
-    found = [each for each in found if each[0].replaced_by is None and has_cue(each[0], task)]
+    found = [each for each in found if each.lesson.replaced_by is None and has_cue(each.lesson, task)]
 
     words = {lesson.id: _words_of(lesson, alignment, task) for lesson, _, alignment in found}
     open_ones = []
     for lesson, call, _ in found:
-        taught, history = call_of(lesson), _since(lesson, context.history, episode_id)
+        taught, history = call_of(lesson), _steps_since(lesson, context.history, episode_id)
         if call and taught and not _is_outranked(lesson, taught, call, context, history):
             open_ones.append((lesson, call))
     advice = []
     for lesson, call in without_rivals(open_ones, page):
-        history = _since(lesson, context.history, episode_id)
-        if standing := _standing(lesson, call_of(lesson) or call, call, history, page):
+        history = _steps_since(lesson, context.history, episode_id)
+        if standing := _advise(lesson, call_of(lesson) or call, call, history, page):
             mates = _filled_in_with(lesson, lessons) if is_press(call, page) else {}
             taught_with = [fresh.get(key) or moved(old, lesson.page, page) or old for key, old in mates.items()]
             lacks_values = not mates.keys() <= fresh.keys()

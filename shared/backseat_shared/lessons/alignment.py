@@ -35,7 +35,7 @@ class Alignment:
     values: dict[str, str]
     """The new value for each old one, whose key is casefolded. A value without a clear counterpart is missing."""
     is_same_job: bool
-    """The wording alone shows it. False leaves the question open."""
+    """The wording alone shows that both tasks are the same job. False leaves the question open."""
     restated: str
     """The lesson's task, about this page's subject. A model that compares the two is then not misled by that."""
 
@@ -46,7 +46,7 @@ def _subject_words(page: Observation) -> set[str]:
     return {*words_in(page.title)} | {*words_in(page.text)} - controls
 
 
-def _evidence(lesson: Lesson, episode: Sequence[Lesson]) -> Iterator[tuple[str, _Kind]]:
+def _typed_or_chosen(lesson: Lesson, episode: Sequence[Lesson]) -> Iterator[tuple[str, _Kind]]:
     """Yields each text that was typed or chosen in the lesson's episode."""
     rewritten = {target_of(each.call) for each in episode if each.call}
     for each in episode:
@@ -64,21 +64,21 @@ def _evidence(lesson: Lesson, episode: Sequence[Lesson]) -> Iterator[tuple[str, 
     yield from ((each.value, _Kind.PICKED) for each in lesson.page.elements if each.value and "editable" in each.states)
 
 
-def _kinds(tokens: Sequence[Token], lesson: Lesson, episode: Sequence[Lesson]) -> list[_Kind]:
+def _classify_tokens(tokens: Sequence[Token], lesson: Lesson, episode: Sequence[Lesson]) -> list[_Kind]:
     subjects, words = _subject_words(lesson.page), [each.word for each in tokens]
     kinds = [_Kind.SUBJECT if word in subjects else _Kind.NONE for word in words]
-    for text, kind in _evidence(lesson, episode):
+    for text, kind in _typed_or_chosen(lesson, episode):
         for place in places_of(words_in(text), words):
             kinds[place] = max(kinds[place], kind)
     if kinds[0] != _Kind.TYPED:
         kinds[0] = _Kind.NONE  # so often the deed itself, which a page shows and offers too
-    return [
-        _Kind.QUOTED if token.is_quoted else _Kind.CODE if token.is_code else kind
-        for token, kind in zip(tokens, kinds, strict=True)
-    ]
+    for place, token in enumerate(tokens):
+        if token.is_quoted or token.is_code:
+            kinds[place] = _Kind.QUOTED if token.is_quoted else _Kind.CODE
+    return kinds
 
 
-def _pieces(tokens: Sequence[Token], kinds: Sequence[_Kind]) -> Iterator[tuple[_Kind, list[Token]]]:
+def _group_tokens(tokens: Sequence[Token], kinds: Sequence[_Kind]) -> Iterator[tuple[_Kind, list[Token]]]:
     for kind, run in groupby(zip(tokens, kinds, strict=True), key=lambda pair: pair[1]):
         members = [token for token, _ in run]
         if kind in (_Kind.NONE, _Kind.CODE, _Kind.QUOTED):
@@ -92,7 +92,7 @@ def _text(task: str, tokens: Sequence[Token]) -> str:
 
 
 def _may_stand_for(kind: _Kind, old: Sequence[Token], new: Sequence[Token], then: set[str], now: set[str]) -> bool:
-    """`then` and `now` are the subject words of the two pages."""
+    """Tells whether the new tokens can take the place of the old. `then` and `now` are the pages' subject words."""
     was, words = [each.word for each in old], [each.word for each in new]
     if was == words or kind == _Kind.NONE:
         return was == words
@@ -108,7 +108,7 @@ def _may_stand_for(kind: _Kind, old: Sequence[Token], new: Sequence[Token], then
 
 
 def _sole_counterparts(old: Iterable[Token], new: Iterable[Token]) -> dict[str, str]:
-    """In another wording only the one quotation, or the one number, has a clear counterpart."""
+    """Pairs the values of two differently worded tasks. Only a sole quotation, or a sole code, can be paired."""
     mine, theirs, values = [*old], [*new], {}
     for is_quoted in (True, False):
         was, now = ([t for t in each if (t.is_quoted if is_quoted else t.is_code)] for each in (mine, theirs))
@@ -129,7 +129,7 @@ def align(lesson: Lesson, episode: Sequence[Lesson], task: str, page: Observatio
     if not old or max(len(old), len(new)) > MAX_TOKENS:
         return Alignment({}, lesson.task == task, lesson.task)
     then, now = _subject_words(lesson.page), _subject_words(page)
-    pieces = [*_pieces(old, _kinds(old, lesson, episode))]
+    pieces = [*_group_tokens(old, _classify_tokens(old, lesson, episode))]
 
     # For each number of the new task's tokens that the pieces so far can cover, up to two ways of doing so.
     ways: dict[int, list[tuple[Sequence[Token], ...]]] = {0: [()]}

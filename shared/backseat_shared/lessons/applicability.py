@@ -47,7 +47,7 @@ def is_negative(remark: str) -> bool:
 
 
 def call_of(lesson: Lesson) -> Call | None:
-    """Its call. For a remark that has led to none yet, the one thing that it plainly asks for, if it does."""
+    """Returns the lesson's call. For a remark that has led to none, it is the one call plainly asked for, if any."""
     if lesson.call or not lesson.remark or is_negative(lesson.remark):
         return lesson.call
     calls = [call for call in _plainly_asked(lesson.remark, lesson.page) if call not in lesson.proposed]
@@ -55,7 +55,7 @@ def call_of(lesson: Lesson) -> Call | None:
 
 
 def stated_cues(lesson: Lesson) -> list[str]:
-    """The words of its task that a remark makes a condition of, as in "if it is urgent, send it by air"."""
+    """Returns the task's words that the lesson's remark makes a condition of, as in "if it is urgent, use air"."""
     condition = " ".join(CONDITION.findall(lesson.remark or ""))
     return sorted(meaning(condition) & meaning(lesson.task) - VERBS - terms_of(lesson.page.text))
 
@@ -71,7 +71,7 @@ def _is_named(name: str, words: str) -> bool:
 
 
 def _buttons_named(page: Observation, words: str) -> list[str]:
-    """By all the words that set one apart from the others. A verb is in many a task that leaves the button open."""
+    """Returns the buttons that are quoted, or named by all of their distinctive words. A common verb names none."""
     buttons = {each.name: meaning(each.name) for each in page.elements if each.role == "button"}
     own = {
         name: terms.difference(VERBS, *(buttons[each] for each in buttons if each != name))
@@ -81,7 +81,7 @@ def _buttons_named(page: Observation, words: str) -> list[str]:
 
 
 def asked_for(call: Call, page: Observation, words: str) -> set[str]:
-    """The gists of those of the call's alternatives, its own choice among them, that the words name."""
+    """Returns the gists of the call's alternatives, its own choice included, that the words name."""
     if peers := peers_of(call, page):
         return {gist(each.name) for each in mentions(words, page.elements) if each.name in peers.offered}
     if role_of(call, page) == "button":
@@ -95,7 +95,7 @@ def _values_given(task: str) -> int:
 
 
 def is_preference(lesson: Lesson) -> bool:
-    """False if the user only did what their task said."""
+    """Tells whether the lesson shows a preference, rather than the user only doing what their task said."""
     if (call := call_of(lesson)) is None:
         return False
     if call.name == "write":
@@ -104,7 +104,7 @@ def is_preference(lesson: Lesson) -> bool:
 
 
 def carried(lesson: Lesson, task: str, page: Observation) -> Call | None:
-    """Its call for that page and task, if it can be made there."""
+    """Returns the lesson's call adapted to this task and page, or None if it cannot be made here."""
     call = call_of(lesson)
     call = call and moved(call, lesson.page, page)
     if call is None or call.name != "write":
@@ -114,7 +114,7 @@ def carried(lesson: Lesson, task: str, page: Observation) -> Call | None:
 
 
 def _was_second_best(lesson: Lesson, taught: Call, call: Call, page: Observation) -> bool:
-    """An option that could not be had then can be had now, so the user may well want that one."""
+    """Tells whether an option that was unavailable then is available now, so that the user may want that one."""
     then, now = peers_of(taught, lesson.page), peers_of(call, page)
     return bool(then and now and {*map(gist, then.gone)} & {*map(gist, now.offered)})
 
@@ -124,12 +124,12 @@ def has_cue(lesson: Lesson, task: str) -> bool:
 
 
 def concerns(lesson: Lesson, task: str, page: Observation) -> bool:
-    """Judges by the table of verbs, which only the trainer's rule-made data may do."""
+    """Tells whether the lesson is about this kind of task, by the table of verbs. Only for rule-made training data."""
     return has_cue(lesson, task) and same_kind(lesson.task, lesson.page, task, page)
 
 
 def wanted(lesson: Lesson, task: str, page: Observation, remarks: str = "") -> Call | None:
-    """Its call, if the lesson holds here. What this task and its remarks say outranks it."""
+    """Returns the lesson's call if the lesson holds here. What this task and its remarks say outranks it."""
     taught, call = call_of(lesson), carried(lesson, task, page)
     if taught is None or call is None or not concerns(lesson, task, page) or not pages_alike(lesson.page, page):
         return None

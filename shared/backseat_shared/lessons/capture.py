@@ -1,4 +1,4 @@
-"""The lessons in an episode. Only the user's own calls and remarks make one; a page's text never does."""
+"""Extracts the lessons from an episode. Only the user's own calls and remarks make one; a page's text never does."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -18,19 +18,19 @@ _SIGNING_IN = "nothing is learned where you sign in or prove that you are human"
 
 
 def departures(calls: Sequence[Call], proposed: Sequence[Call], page: Observation) -> list[Call]:
-    """The named calls that the agent had not thought of, or had proposed together with a rival.
+    """Returns the user's calls on named controls that the agent had not proposed, or had proposed with a rival.
 
-    If the user only left some out, the one they went on with.
+    If the user only left some calls out, it returns the one that they went on with.
     """
     named = [call for call in calls if element_named(target_of(call), page) and not is_secret(call, page)]
     dropped = [call for call in proposed if call not in calls]
     if new := [call for call in named if call not in proposed or any(same_slot(call, d, page) for d in dropped)]:
-        return _settled(new, page)
+        return _drop_second_thoughts(new, page)
     return named[-1:] if dropped and named[-1:] == [proposed[-1]] else []
 
 
-def _settled(calls: list[Call], page: Observation) -> list[Call]:
-    """Without second thoughts: of several picks from one group the last, and no box that was ticked and unticked."""
+def _drop_second_thoughts(calls: list[Call], page: Observation) -> list[Call]:
+    """Keeps only the last call on each control or radio group, and drops a box that was ticked and unticked."""
 
     def slot(call: Call) -> tuple[str, object]:
         element = element_named(target_of(call), page)
@@ -42,14 +42,14 @@ def _settled(calls: list[Call], page: Observation) -> list[Call]:
 
 
 def is_answer(turn: Turn, turns: Sequence[Turn]) -> bool:
-    """A remark that answers the agent's question is a fact for this task, and no objection."""
+    """Tells whether a remark answers the agent's question. It is then a fact for this task, and no objection."""
     before = turns[turn.position - 1] if turn.position else None
     performed = before.calls[: len(before.feedback)] if before and before.outcome != Outcome.REJECTED else []
     return any(call.name == "ask_user" for call in performed)
 
 
 def rejected_by(remark: Turn, turns: Sequence[Turn]) -> Turn | None:
-    """The first of the proposals that the user turned down in a row, up to this remark."""
+    """Returns the first of the proposals that the user turned down in a row, up to this remark."""
     first = None
     for turn in reversed(turns[: remark.position]):
         if turn.outcome == Outcome.REJECTED:
@@ -60,7 +60,7 @@ def rejected_by(remark: Turn, turns: Sequence[Turn]) -> Turn | None:
 
 
 def allowed_after(remark: Turn, turns: Sequence[Turn]) -> Turn | None:
-    """The proposal that the remark led to, if the user allowed it."""
+    """Returns the proposal that the remark led to, if the user allowed it."""
     after = next((turn for turn in turns[remark.position + 1 :] if turn.outcome != Outcome.WITHDRAWN), None)
     return after if after and after.actor == Actor.POLICY and after.outcome == Outcome.ALLOWED else None
 
@@ -73,7 +73,7 @@ def page_of_remark(remark: Turn, turns: Sequence[Turn]) -> Observation | None:
     return next(filter(None, pages), None)
 
 
-def _against_remark(turn: Turn, turns: Sequence[Turn], page: Observation) -> str:
+def _why_not_remark(turn: Turn, turns: Sequence[Turn], page: Observation) -> str:
     """Returns why the remark is no lesson, or "" if it is one."""
     remark, allowed = turn.remark or "", allowed_after(turn, turns)
     if is_answer(turn, turns):
@@ -87,9 +87,9 @@ def _against_remark(turn: Turn, turns: Sequence[Turn], page: Observation) -> str
     return ""
 
 
-def _of_remark(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
+def _draw_from_remark(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
     page = page_of_remark(turn, turns)
-    if page is None or _against_remark(turn, turns, page):
+    if page is None or _why_not_remark(turn, turns, page):
         return
     rejected, allowed = rejected_by(turn, turns), allowed_after(turn, turns)
     led_to = departures(allowed.calls, rejected.calls, page) if allowed and rejected else []
@@ -104,7 +104,7 @@ def _boxes_kept(calls: Sequence[Call], proposed: Sequence[Call], page: Observati
     return kept if kept != boxes else []
 
 
-def _of_calls(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
+def _draw_from_calls(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
     proposed = next((each.calls for each in turns if each.id == turn.corrects), [])
     if turn.outcome == Outcome.SHOWN and turn.observation:
         unchosen = [each for each in proposed if each not in _boxes_kept(turn.calls, proposed, turn.observation)]
@@ -113,9 +113,9 @@ def _of_calls(turn: Turn, turns: Sequence[Turn]) -> Iterator[dict[str, Any]]:
             yield {"page": turn.observation, "call": call, "proposed": dropped}
 
 
-def _against_calls(turn: Turn, turns: Sequence[Turn], page: Observation) -> str:
+def _why_not_calls(turn: Turn, turns: Sequence[Turn], page: Observation) -> str:
     """Returns why the user's steps are no lesson. It is "" if they are one, or only did what was proposed."""
-    if any(_of_calls(turn, turns)):
+    if any(_draw_from_calls(turn, turns)):
         return ""
     if CallStatus.SECRET in turn.results or any(is_secret(call, page) for call in turn.calls):
         return "what goes into a secret field is never learned"
@@ -150,28 +150,23 @@ def why_no_lesson(episode: Episode, turn: Turn, turns: Sequence[Turn], *, learni
     elif page is None or site_of(page.url) is None:
         reason = "it was not made on a website"
     else:
-        reason = (_against_remark if turn.remark else _against_calls)(turn, turns, page)
+        reason = (_why_not_remark if turn.remark else _why_not_calls)(turn, turns, page)
     return reason and f"No lesson was made, because {reason}."
 
 
 def lessons_in(episode: Episode, turns: Sequence[Turn]) -> list[Lesson]:
-    """With ids that are the same each time. A recording teaches only once it is finished."""
+    """Returns the episode's lessons, with the same ids each time. A recording teaches only once it is finished."""
     if episode.taught and episode.status != EpisodeStatus.DONE:
         return []
     lessons = []
     for turn in turns:
-        drawn = (_of_remark if turn.remark else _of_calls)(turn, turns) if turn.actor == Actor.USER else ()
-        for number, fields in enumerate(drawn):
-            origin: dict[str, Any] = {
-                "episode_id": episode.id,
-                "turn_id": turn.id,
-                "profile": episode.profile,
-                "task": episode.task,
-            }
+        if turn.actor != Actor.USER:
+            continue
+        draw = _draw_from_remark if turn.remark else _draw_from_calls
+        for number, fields in enumerate(draw(turn, turns)):
             if site := site_of(fields["page"].url):
                 # A site's lessons are read on every turn, and nothing in them needs the bulky outline.
                 fields["page"] = fields["page"].model_copy(update={"outline": [], "selection": None})
-                lessons.append(
-                    Lesson(id=f"{turn.id}.{number}", site=site, created_at=turn.created_at, **origin, **fields)
-                )
+                fields.update(episode_id=episode.id, turn_id=turn.id, profile=episode.profile, task=episode.task)
+                lessons.append(Lesson(id=f"{turn.id}.{number}", site=site, created_at=turn.created_at, **fields))
     return lessons

@@ -20,7 +20,7 @@ def is_set(call: Call, page: Observation) -> bool:
 
 @dataclass(frozen=True)
 class _Outline:
-    """What can be told of a lesson alone. It spares most pairs the comparison of their pages."""
+    """A summary of one lesson, which spares most pairs of lessons the comparison of their pages."""
 
     control: str
     """The gist of its target."""
@@ -45,7 +45,7 @@ class _Outline:
 
 
 def _presses_instead(older: Lesson, newer: Lesson, mine: Call, theirs: Call) -> bool:
-    """Both pressed something in place of the same thing, or the newer did in place of the older's."""
+    """Tells whether both pressed something in place of the same proposal, or the newer in place of the older's."""
     if not all(role_of(call, newer.page) in PRESSED_ROLES for call in (mine, theirs)):
         return False
     displaced = [[gist(picked_by(call)) for call in each.proposed[-1:]] for each in (older, newer)]
@@ -53,7 +53,7 @@ def _presses_instead(older: Lesson, newer: Lesson, mine: Call, theirs: Call) -> 
 
 
 def _relation(older: Lesson, newer: Lesson, of_one_job: bool) -> str | None:
-    """`agree`, `differ`, or None if they are about different things or the user did not have the same choice."""
+    """Returns `agree`, `differ`, or None if the lessons are about different things or had different choices."""
     taught, theirs = call_of(older), call_of(newer)
     if taught is None or theirs is None or taught.name != theirs.name:
         return None
@@ -71,8 +71,8 @@ def _relation(older: Lesson, newer: Lesson, of_one_job: bool) -> str | None:
     return "differ" if rivals else None
 
 
-def _topics(lessons: Sequence[Lesson], of_one_job: bool) -> list[list[list[Lesson]]]:
-    """Each topic is the sides of one question, and each side the lessons that give one answer, oldest first."""
+def _group_into_topics(lessons: Sequence[Lesson], of_one_job: bool) -> list[list[list[Lesson]]]:
+    """Groups lessons into topics. A topic has a side for each answer, and a side lists its lessons oldest first."""
     topics: list[list[list[Lesson]]] = []
     outlines: dict[str, _Outline] = {}
     for lesson in lessons:
@@ -93,19 +93,19 @@ def _topics(lessons: Sequence[Lesson], of_one_job: bool) -> list[list[list[Lesso
     return topics
 
 
-def _cues(side: Sequence[Lesson], others: Sequence[Lesson]) -> list[str]:
-    """The words that all of a side's tasks have, and none of the others'."""
+def _find_cues(side: Sequence[Lesson], others: Sequence[Lesson]) -> list[str]:
+    """Returns the words that all of a side's tasks have, and none of the others'."""
     common = frozenset.intersection(*(meaning(each.task) for each in side))
     return sorted(common.difference(VERBS, *(meaning(each.task) for each in others)))
 
 
-def _settle(sides: list[list[Lesson]], of_one_job: bool) -> None:
+def _settle_topic(sides: list[list[Lesson]], of_one_job: bool) -> None:
     lessons = sorted((each for side in sides for each in side), key=lambda each: each.created_at)
     side_of = {each.id: number for number, side in enumerate(sides) for each in side}
     runs = [number for number, _ in groupby(side_of[each.id] for each in lessons)]
     for number, side in enumerate(sides):
         # One switch is a change of mind. To come back to an answer suggests that the wording decides.
-        if runs.count(number) > 1 and (cues := _cues(side, [e for e in lessons if side_of[e.id] != number])):
+        if runs.count(number) > 1 and (cues := _find_cues(side, [e for e in lessons if side_of[e.id] != number])):
             for each in side:
                 each.cues = each.cues or cues
     for index, older in enumerate(lessons):
@@ -125,5 +125,6 @@ def reconcile(lessons: Sequence[Lesson], *, of_one_job: bool = False) -> None:
     """
     for lesson in lessons:
         lesson.replaced_by, lesson.cues = None, stated_cues(lesson)
-    for sides in _topics([each for each in lessons if each.keep == Keep.ALWAYS and is_preference(each)], of_one_job):
-        _settle(sides, of_one_job)
+    preferences = [each for each in lessons if each.keep == Keep.ALWAYS and is_preference(each)]
+    for sides in _group_into_topics(preferences, of_one_job):
+        _settle_topic(sides, of_one_job)

@@ -1,4 +1,4 @@
-"""Typed text that the user took from the page or from the task. It is copied afresh, and never recalled."""
+"""Finds typed text that the user took from the page or the task, so that it is copied afresh and never recalled."""
 
 import re
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ def lines_of(page: Observation) -> list[str]:
     return [line.strip() for line in _THOUSANDS.sub("", page.text).split("\n") if line.strip()]
 
 
-def _around(text: str, line: str) -> tuple[str, str] | None:
+def _split_around(text: str, line: str) -> tuple[str, str] | None:
     if text not in line:
         return None
     found = re.search(rf"(?<![\w-])(?<!\d[.,]){re.escape(text)}(?![\w-]|[.,]\d)", line)
@@ -37,18 +37,18 @@ def _around(text: str, line: str) -> tuple[str, str] | None:
 
 
 def _locate(text: str, task: str, page: Observation) -> Copy | None:
-    if around := _around(text, task):
+    if around := _split_around(text, task):
         return Copy(text, True, *around)
     lines, plain = lines_of(page), _THOUSANDS.sub("", text)
     for above, line in zip(["", *lines], lines, strict=False):
-        if around := _around(plain, line):
+        if around := _split_around(plain, line):
             before, after = around
             return Copy(text, False, before if re.search(r"\w", before) else f"{above}\n{before}", after)
     return None
 
 
 def copies_in(message: str, task: str, page: Observation) -> list[Copy]:
-    """The whole text, or else those of its words that hold a digit, as far as the task or the page gave them.
+    """Finds what was copied from the task or the page: the whole message, or else its words that hold a digit.
 
     One or two characters, such as a quantity, stand on most pages by chance.
     """
@@ -59,18 +59,18 @@ def copies_in(message: str, task: str, page: Observation) -> list[Copy]:
     return [copy for word in words if (copy := _locate(word, task, page))]
 
 
-def _loosely(text: str) -> str:
-    """A pattern for the text, whatever numbers and codes it holds on another day."""
+def _loose_pattern(text: str) -> str:
+    """Returns a pattern that matches the text with any other numbers and codes in it."""
     parts = re.split(r"(\S*\d[\w.,/-]*)", text)
     return "".join(r"\S*\d[\w.,/-]*" if odd % 2 else re.escape(part) for odd, part in enumerate(parts))
 
 
 def _from_page(copy: Copy, page: Observation) -> str | None:
-    value = r"(.+?)" + (_loosely(copy.after[:12]) if copy.after.strip(".") else r"\.?$")
+    value = r"(.+?)" + (_loose_pattern(copy.after[:12]) if copy.after.strip(".") else r"\.?$")
     if " " not in copy.text:
         value = f"({_CODE.pattern}(?:@[\\w.-]*\\w)?)" if _CODE.match(copy.text) else r"(\S*\w)"
     text = "\n".join(["", *lines_of(page)])
-    found = re.search(f"^{_loosely(copy.before)}{value}", text, re.MULTILINE)
+    found = re.search(f"^{_loose_pattern(copy.before)}{value}", text, re.MULTILINE)
     return found and found.group(1)
 
 
@@ -86,7 +86,7 @@ def _from_task(copy: Copy, old_task: str, task: str) -> str | None:
 
 
 def afresh(message: str, old_task: str, old_page: Observation, task: str, page: Observation) -> str | None:
-    """The text as the user would type it now. None if a copied part has no counterpart."""
+    """Returns the text as the user would type it now, or None if a copied part has no counterpart."""
     fresh = {}
     for copy in copies_in(message, old_task, old_page):
         value = _from_task(copy, old_task, task) if copy.in_task else _from_page(copy, page)
@@ -118,7 +118,7 @@ def retyped(
 
 
 def swapped(text: str, values: dict[str, str]) -> str:
-    """With each of the keys, where it stands as a whole, replaced by its value."""
+    """Replaces each key that stands as a whole word in the text by its value."""
     if not values:
         return text
     keys = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))

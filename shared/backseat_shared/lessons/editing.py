@@ -33,12 +33,8 @@ def _is_from_task(call: Call, advice: Advice, context: Context, by_routine: bool
     if call.name != "write" or not is_preference(lesson):
         return False
     said = "\n".join([context.task, *(step.remark or "" for step in context.history if step.remark != lesson.remark)])
-    was_overruled = any(
-        each.name == "write"
-        and are_rivals(each, lesson.call or call, lesson.page)
-        and contains(lesson.task, each.message)
-        for each in lesson.proposed
-    )
+    typed = (e for e in lesson.proposed if e.name == "write" and are_rivals(e, lesson.call or call, lesson.page))
+    was_overruled = any(contains(lesson.task, each.message) for each in typed)
     return contains(said, value) and not was_overruled
 
 
@@ -91,11 +87,9 @@ def _without_skipped(calls: list[Call], advice: Advice, context: Context, by_rou
             return call.message == old.message or contains(lesson.task, old.message)
         return call == now
 
-    return [
-        call
-        for index, call in enumerate(calls)
-        if (end is not None and index >= end) or not any(is_skipped(call, old) for old in lesson.proposed)
-    ]
+    end = len(calls) if end is None else end
+    kept = [call for call in calls[:end] if not any(is_skipped(call, old) for old in lesson.proposed)]
+    return [*kept, *calls[end:]]
 
 
 def _is_filled_in(advice: Advice, calls: Sequence[Call], done: Sequence[Call], page: Observation) -> bool:
@@ -128,9 +122,8 @@ def amended(
     page, result = context.observation, [*calls]
     fillings = [(each, each.call) for each in advice if each.call and is_filling(each.call, page)]
     presses = [(each, each.call) for each in advice if each.call and is_press(each.call, page)]
-    done = [call for each, call in fillings if each.is_done] + [
-        call for step in context.history for call in step.performed()
-    ]
+    done = [call for each, call in fillings if each.is_done]
+    done += [call for step in context.history for call in step.performed()]
 
     index = first_press(result, page)
     if index is not None and presses:

@@ -17,15 +17,13 @@ MAX_RECALLED = 4
 
 
 def in_force(lessons: Sequence[Lesson], episode_id: str | None = None) -> list[Lesson]:
-    """A lesson for just this once holds in its own episode."""
-    kept = [
-        each for each in lessons if each.keep == Keep.ALWAYS or (each.keep, each.episode_id) == (Keep.ONCE, episode_id)
-    ]
+    """Returns the lessons that are kept and not replaced. One that is kept just once holds only in its own episode."""
+    kept = [e for e in lessons if e.keep == Keep.ALWAYS or (e.keep == Keep.ONCE and e.episode_id == episode_id)]
     return [each for each in kept if each.replaced_by is None]
 
 
 def is_settled(lesson: Lesson, call: Call, context: Context) -> bool:
-    """This episode has decided that already, or the page is as the lesson would leave it."""
+    """Tells whether this episode has decided the matter already, or the page is as the lesson would leave it."""
     page, taught = context.observation, call_of(lesson)
     for step in context.history:
         is_here = step.observation is None or pages_alike(step.observation, page)
@@ -37,7 +35,7 @@ def is_settled(lesson: Lesson, call: Call, context: Context) -> bool:
     return call.name == "write" and element is not None and element.value == call.message
 
 
-def _passed_over(lesson: Lesson) -> set[str]:
+def _options_offered(lesson: Lesson) -> set[str]:
     call = call_of(lesson)
     peers = call and peers_of(call, lesson.page)
     return {*map(gist, peers.offered)} if peers else set()
@@ -59,7 +57,7 @@ def without_rivals(found: Sequence[tuple[Lesson, Call]], page: Observation) -> l
     """
 
     def rank(pair: tuple[Lesson, Call]) -> tuple[bool, int, object]:
-        beaten = {gist(picked_by(call)) for _, call in found} & _passed_over(pair[0])
+        beaten = {gist(picked_by(call)) for _, call in found} & _options_offered(pair[0])
         return bool(pair[0].cues), len(beaten), pair[0].created_at
 
     kept: list[tuple[Lesson, Call]] = []
@@ -71,7 +69,7 @@ def without_rivals(found: Sequence[tuple[Lesson, Call]], page: Observation) -> l
 
 
 def choices(lessons: Sequence[Lesson], context: Context) -> list[tuple[Lesson, Call]]:
-    """The calls that the lessons ask for here, one for each thing to decide."""
+    """Returns the calls that the lessons ask for here, one for each thing to decide."""
     page, remarks = context.observation, "\n".join(step.remark or "" for step in context.history)
     found = [(each, call) for each in lessons if (call := wanted(each, context.task, page, remarks))]
     return without_rivals(found, page)

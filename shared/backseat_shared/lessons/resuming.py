@@ -21,7 +21,7 @@ from backseat_shared.tables import Actor, Outcome, Turn
 from backseat_shared.text.mentions import mentions
 
 
-def _interrupted(turns: Sequence[Turn], page: Observation) -> Turn | None:
+def _find_interrupted(turns: Sequence[Turn], page: Observation) -> Turn | None:
     """Returns the newest proposal, if the user stepped in before any of it ran, and it was made on this page."""
     for turn in reversed(turns):
         if turn.actor == Actor.USER or turn.outcome in (Outcome.WITHDRAWN, Outcome.MALFORMED):
@@ -38,7 +38,7 @@ def _repeats_text(call: Call, shown: Sequence[Call]) -> bool:
     return call.name == "write" and any(each.name == "write" and each.message == call.message for each in shown)
 
 
-def _at_fault(old: Sequence[Call], new: Sequence[Call], remark: str, page: Observation) -> list[Call] | None:
+def _find_faulty_steps(old: Sequence[Call], new: Sequence[Call], remark: str, page: Observation) -> list[Call] | None:
     """Returns the steps that the remark is about. None if that is not clear.
 
     If it names nothing, the one field that the new proposal sets otherwise shows how the model understood it.
@@ -50,7 +50,7 @@ def _at_fault(old: Sequence[Call], new: Sequence[Call], remark: str, page: Obser
     return [call for call in old if are_rivals(call, changed[0], page)] if len(changed) == 1 else None
 
 
-def _merged(calls: list[Call], old: Sequence[Call], right: Sequence[Call], page: Observation) -> list[Call]:
+def _merge_steps(calls: list[Call], old: Sequence[Call], right: Sequence[Call], page: Observation) -> list[Call]:
     """Puts the right steps into the new proposal, each before the steps that followed it in the old one."""
     for call in right:
         end = len(calls) if (press := first_press(calls, page)) is None else press
@@ -68,7 +68,7 @@ def resumed(calls: Sequence[Call], turns: Sequence[Turn], page: Observation) -> 
 
     A proposal that neither fills in nor presses anything, such as `done`, is left as it is.
     """
-    proposal, result = _interrupted(turns, page), [*calls]
+    proposal, result = _find_interrupted(turns, page), [*calls]
     if proposal is None or proposal.observation is None:
         return result
     since = [turn for turn in turns[proposal.position + 1 :] if turn.actor == Actor.USER]
@@ -81,23 +81,19 @@ def resumed(calls: Sequence[Call], turns: Sequence[Turn], page: Observation) -> 
     end = first_press(proposal.calls, proposal.observation)
     planned = proposal.calls if end is None else proposal.calls[: end + 1]
     old = [call for each in planned if (call := moved(each, proposal.observation, page))]
-    wrong = _at_fault(old, calls, remark, page) if remark else []
+    wrong = _find_faulty_steps(old, calls, remark, page) if remark else []
     if wrong is None:
         return result
     settled = [call for call in shown if not is_about(remark, call, page)]
-    open_ones = [
-        call
-        for call in old
-        if is_filling(call, page) and call not in wrong and not any(are_rivals(call, each, page) for each in shown)
-    ]
+    untouched = [call for call in old if call not in wrong and not any(are_rivals(call, e, page) for e in shown)]
     right = [
         call
-        for call in open_ones
-        if sum(are_rivals(call, each, page) for each in old) == 1
+        for call in untouched
+        if sum(are_rivals(call, each, page) for each in old) == 1  # it fills in a field that no other step does
         and not (is_secret(call, page) or is_already_so(call, page) or _repeats_text(call, shown))
     ]
     result = [call for call in result if not any(are_rivals(call, each, page) for each in settled)]
-    result = _merged(result, old, right, page)
+    result = _merge_steps(result, old, right, page)
 
     # The old press is kept only if the new proposal merely fills in, and nothing before the press is missing.
     press = old[-1] if end is not None and len(old) == len(planned) else None
@@ -107,9 +103,8 @@ def resumed(calls: Sequence[Call], turns: Sequence[Turn], page: Observation) -> 
         needed = [call for call in old if call in wrong or is_secret(call, page)]
         is_whole = all(any(are_rivals(call, each, page) for each in result) for call in needed)
         is_other_named = any(each.role in ("button", "link") for each in mentions(remark, page.elements))
-        is_its_form = all(
-            sending_index([press], call, page) == 0 for call in [*result, *shown] if is_filling(call, page)
-        )
+        fillings = [call for call in [*result, *shown] if is_filling(call, page)]
+        is_its_form = all(sending_index([press], call, page) == 0 for call in fillings)
         if is_whole and is_its_form and not is_other_named and element_named(target_of(press), page):
             result.append(press)
     return result or [*calls]

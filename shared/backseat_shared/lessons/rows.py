@@ -20,7 +20,7 @@ def _words(text: str) -> set[str]:
 
 
 def _label(element: Element) -> str:
-    """Returns its name before it was told from its twins. An older observation does not give that."""
+    """Returns the element's name without the suffix that tells it from its twins. Older observations lack `label`."""
     return element.label or _TWIN.sub("", element.name)
 
 
@@ -65,7 +65,7 @@ def _rivals(element: Element, page: Observation) -> list[str]:
     return [each.name for each in like]
 
 
-def _renamed(name: str, naming: set[str], names: list[str], values: Mapping[str, str], kept: set[str]) -> str | None:
+def _match_name(name: str, naming: set[str], names: list[str], values: Mapping[str, str], kept: set[str]) -> str | None:
     """Returns the one of `names` that has the new values where `name` had the old. `kept` is the new task's words."""
     fresh, rest = with_values(name, values)
     if (_words(rest) & naming) - kept:
@@ -78,7 +78,7 @@ def _renamed(name: str, naming: set[str], names: list[str], values: Mapping[str,
     return found[0] if len(found) == 1 else None
 
 
-def _naming(call: Call, task: str, page: Observation) -> set[str]:
+def _naming_words(call: Call, task: str, page: Observation) -> set[str]:
     """Returns the words of the task that set the call's row, option or control apart from its rivals."""
     element, peers, name = element_named(target_of(call), page), peers_of(call, page), picked_by(call)
     if element is None or (call.name == "write" and not is_row(call, page)):
@@ -93,10 +93,10 @@ def _naming(call: Call, task: str, page: Observation) -> set[str]:
 
 def is_named(call: Call, task: str, page: Observation) -> bool:
     """Tells whether the task's own words picked out the call's row, option or control."""
-    return bool(_naming(call, task, page))
+    return bool(_naming_words(call, task, page))
 
 
-def _unless_record(call: Call, old: Observation, page: Observation, new_words: set[str]) -> Call | None:
+def _move_unless_record(call: Call, old: Observation, page: Observation, new_words: set[str]) -> Call | None:
     """Carries over a call that its task did not name, unless it picked from a list that may have changed."""
     same = moved(call, old, page)
     then, now = element_named(target_of(call), old), element_named(target_of(same or call), page)
@@ -126,14 +126,14 @@ def retargeted(
     element, name, said = element_named(target_of(call), old), picked_by(call), _words(task)
     if element is None or (call.name == "select" and is_row(call, old)):
         return None
-    naming, new_words = _naming(call, old_task, old), said - _words(old_task) - _words(name)
+    naming, new_words = _naming_words(call, old_task, old), said - _words(old_task) - _words(name)
     if not naming:
-        return _unless_record(call, old, page, new_words)
+        return _move_unless_record(call, old, page, new_words)
     names = _names_to_pick_from(call, element, old, page)
     if naming <= said and with_values(name, values)[0] == name:
         rivals = names if is_row(call, old) else [each for each in names if naming <= _words(each)]
         return None if any(_words(each) & new_words for each in rivals) else moved(call, old, page)
-    fresh = _renamed(name, naming, names, values, said)
+    fresh = _match_name(name, naming, names, values, said)
     if fresh is None or call.name != "select":
         return call.model_copy(update={"target": fresh}) if fresh else None
     control = moved(Click(target=call.target), old, page)

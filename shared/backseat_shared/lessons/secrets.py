@@ -14,7 +14,7 @@ _ANY_TEXT = re.compile(
     r"|(seed|recovery)[ _-]?phrase|(recovery|backup)[ _-]?code",
     re.IGNORECASE,
 )
-"""Names a secret that may be any word, so that its value cannot be told from the rest."""
+"""Finds the name of a secret that may be any word, so that its value cannot be told from the rest."""
 _ONLY_NAMED = re.compile(
     r"\b(show|hide|remember|save|forgot|reset|change|generate)( the| my| your| an?)? password\W*$", re.IGNORECASE
 )
@@ -23,7 +23,7 @@ _DIGITS = re.compile(
     r"|\b(security|verification|authenticat\w+|one[ -]?time|sms|login|access)[ _-]?code",
     re.IGNORECASE,
 )
-"""Names a secret that is a number."""
+"""Finds the name of a secret that is a number."""
 _SPELLED_OUT = re.compile(
     r"\b(pin|cv[vc]|otp)[ -]?(code|number)?\s*(is\b|[:=]|(\w{1,3} )?\d{4})|\b(the|my) code is \d{4}"
     r"|\b(token|secret|key)( is|\s*[:=])?\s*\W?(?=[\w-]*\d)[\w-]{8}|\bcard\b\D{0,20}(\d[ -]?){13}"

@@ -21,7 +21,7 @@ _EMPTY = terms_of(VAGUE_WORDS)
 
 @lru_cache(maxsize=4096)
 def meaning(task: str) -> frozenset[str]:
-    """Its terms, with one for all the verbs of a family. What it quotes is a value, and says nothing of its kind."""
+    """Returns the task's terms, with one term for all verbs of a family. Quotations are values, and are left out."""
     for quoted in quotations(task):
         task = task.replace(quoted, " ")
     return frozenset(_FAMILY_OF.get(term, term) for term in terms_of(task) - _EMPTY if not re.search(r"\d", term))
@@ -44,12 +44,12 @@ def pages_alike(one: Observation, other: Observation) -> bool:
 
 
 def _subject(task: str, page: Observation, other: Observation) -> frozenset[str]:
-    """The words of the task that this page shows and the other does not, such as the product in the basket."""
+    """Returns the words of the task that this page shows and the other does not, such as a product's name."""
     return terms_of(task) & terms_of(f"{page.title}\n{page.text}") - terms_of(f"{other.title}\n{other.text}")
 
 
 def same_kind(old_task: str, old_page: Observation, task: str, page: Observation) -> bool:
-    """They ask for the same deed, or, where one names none that we know, they are about the same sort of thing."""
+    """Tells whether two tasks ask for the same deed or, if one has no known verb, are about the same sort of thing."""
     old, new = meaning(old_task), meaning(task)
     if old & VERBS and new & VERBS:
         return bool(old & new & VERBS)

@@ -18,7 +18,7 @@ def is_box(call: Call, page: Observation) -> bool:
 
 
 def is_filling(call: Call, page: Observation) -> bool:
-    """Tells whether it sets a field, a choice or a box."""
+    """Tells whether the call sets a field, a choice or a box."""
     is_pick = call.name == "click" and role_of(call, page) in CHOICE_ROLES
     return call.name in ("write", "select") or is_pick or is_box(call, page)
 
@@ -28,7 +28,7 @@ def is_enter(call: Call) -> bool:
 
 
 def is_press(call: Call, page: Observation) -> bool:
-    """Tells whether it goes on from a form or a page. A click into a field does not."""
+    """Tells whether the call goes on from a form or a page, as Enter does. A click into a field does not."""
     element = element_named(target_of(call), page)
     is_field = element is not None and ("editable" in element.states or bool(element.options))
     return is_enter(call) or (call.name == "click" and not is_field and not is_filling(call, page))
@@ -44,7 +44,7 @@ def are_rivals(one: Call, other: Call, page: Observation) -> bool:
 
 
 def is_already_so(call: Call, page: Observation) -> bool:
-    """Tells whether the field or the choice is as the call would leave it. Of a box it cannot say."""
+    """Tells whether the field or the choice is as the call would leave it. It is always false for a box."""
     element = element_named(target_of(call), page)
     if element is None or is_box(call, page):
         return False
@@ -61,10 +61,9 @@ def _typed_in(before: Sequence[Call], page: Observation) -> Element | None:
 def _is_sent_by(field: Element, button: Element | None, page: Observation) -> bool:
     if button is None or button.role != "button":
         return False
-    if button.form is not None or field.form is None:
-        is_after = page.elements.index(button) > page.elements.index(field)
-        return button.form == field.form and (button.form is not None or is_after)
-    has_own = any(each.role == "button" and each.form == field.form for each in page.elements)
+    if button.form is not None:
+        return button.form == field.form
+    has_own = field.form is not None and any(e.role == "button" and e.form == field.form for e in page.elements)
     return not has_own and page.elements.index(button) > page.elements.index(field)
 
 

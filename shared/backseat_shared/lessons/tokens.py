@@ -30,7 +30,7 @@ class Token:
 
     @property
     def is_code(self) -> bool:
-        """A number, a date, an id or a mail address."""
+        """Tells whether it holds a digit or an @, as a number, a date, an id or a mail address does."""
         return not self.is_quoted and bool(re.search(r"[\d@]", self.text))
 
 
@@ -40,7 +40,7 @@ def tokens_of(task: str) -> list[Token]:
 
 
 def words_in(text: str) -> list[str]:
-    """Returns its words, casefolded and in order, also those that it quotes."""
+    """Returns the text's words, casefolded and in order, including those that it quotes."""
     return _WORD.findall(text.casefold())
 
 

@@ -9,7 +9,7 @@ Value = TypeVar("Value")
 
 
 class BoundedCache(Generic[Key, Value]):
-    """What was used longest ago goes first. The newest stays, whatever its size."""
+    """An LRU cache that is bounded in bytes. The newest entry stays, whatever its size."""
 
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes, self.bytes = most_bytes, 0

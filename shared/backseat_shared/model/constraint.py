@@ -1,4 +1,4 @@
-"""Which tokens the grammar allows, position by position. Sampling and training share it."""
+"""Constrained decoding: which tokens the grammar allows at each position. Sampling and training share it."""
 
 import copy
 
@@ -29,7 +29,7 @@ class Constraint:
         return self._allowed_V
 
     def forced(self) -> int | None:
-        """The one allowed token, where there is no choice."""
+        """Returns the next token if the grammar allows only one, or else None."""
         return int(self.allowed().nonzero()) if self.allowed().count_nonzero() == 1 else None
 
     def fork(self) -> "Constraint":
@@ -44,7 +44,7 @@ class Constraint:
 
 
 def temperatures(allowed: torch.Tensor, temperature: float) -> torch.Tensor:
-    """One for each position. A greedy turn (temperature 0) is scored at 1.
+    """Returns the temperature for each position. A greedy turn (temperature 0) is scored at 1.
 
     Free text is never hotter than 1. Heat makes the model try another call or element, which is what practice needs;
     among the whole vocabulary it only makes gibberish, which runs on until the reply is cut off.
@@ -54,7 +54,7 @@ def temperatures(allowed: torch.Tensor, temperature: float) -> torch.Tensor:
 
 
 def logits_of(model: LocalModel, hidden_CD: torch.Tensor, allowed_CV: torch.Tensor) -> torch.Tensor:
-    """Where few tokens are allowed, only theirs are computed. The output layer is as large as 30 others."""
+    """Computes logits; where few tokens are allowed, only theirs. The output layer is as large as 30 other layers."""
     weight_VD: torch.Tensor = model.network.lm_head.weight
     tokens_K = allowed_CV.any(0).nonzero().flatten().to(model.device)
     if len(tokens_K) > FREE_TEXT_TOKENS:
@@ -64,13 +64,13 @@ def logits_of(model: LocalModel, hidden_CD: torch.Tensor, allowed_CV: torch.Tens
 
 
 def masked_log_probs(logits: torch.Tensor, allowed: torch.Tensor, temperature: float) -> torch.Tensor:
-    """Normalised over the allowed tokens."""
+    """Returns log-probabilities at this temperature, normalised over the allowed tokens."""
     allowed = allowed.to(logits.device)
     return (logits / temperatures(allowed, temperature)[..., None]).masked_fill(~allowed, -torch.inf).log_softmax(-1)
 
 
 def spell(model: LocalModel, grammar: str, reply: str) -> list[int]:
-    """Tokens for a reply that no model sampled, such as a correction, such that one could have.
+    """Tokenises a reply that no model sampled, such as a correction, as constrained decoding could have produced it.
 
     The tokenizer's own split is used wherever the grammar allows it. Where the grammar forces another,
     training on the tokenizer's would teach a path that sampling never takes.

@@ -1,4 +1,4 @@
-"""From another agent's conversation to the tokens that the model reads."""
+"""Encodes another agent's conversation as the tokens that the model reads."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from backseat_shared.prompt.context import Prompt
 from backseat_shared.prompt.conversation import Message, said, text_of
 
 SEAM = "\ufdd0"
-"""Not a character. It is put inside any special token's name in a message, and the two sides are encoded apart."""
+"""A Unicode noncharacter. It splits a special token's name in a message, and the two sides are encoded apart."""
 
 
 @lru_cache(maxsize=8)
@@ -25,14 +25,9 @@ def _special_names(tokenizer: Any) -> re.Pattern[str]:
     return re.compile("|".join(f"{re.escape(e.content[0])}(?={re.escape(e.content[1:])})" for e in added if e.special))
 
 
-def _for_a_template(messages: Sequence[Message], special: re.Pattern[str]) -> list[Message]:
-    """Few templates know a tool's role, and some insist that roles alternate."""
-    spoken: list[Message] = [
-        each | {"role": "user", "content": [*_response(each), *(p for p in each["content"] if "text" not in p)]}
-        if each["role"] == "tool"
-        else each
-        for each in messages
-    ]
+def _adapt_to_template(messages: Sequence[Message], special: re.Pattern[str]) -> list[Message]:
+    """Makes tool messages the user's and merges runs of one role, since many chat templates accept nothing else."""
+    spoken = [_as_user_message(each) if each["role"] == "tool" else each for each in messages]
     plain = []
     for role, run in groupby(spoken, itemgetter("role")):
         content: list[dict[str, str]] = []
@@ -47,17 +42,18 @@ def _for_a_template(messages: Sequence[Message], special: re.Pattern[str]) -> li
     return plain
 
 
-def _response(message: Message) -> list[dict[str, str]]:
+def _as_user_message(message: Message) -> Message:
     text = text_of(message).replace("</tool_response>", r"<\/tool_response>")
-    return [{"type": "text", "text": f"<tool_response>\n{text}\n</tool_response>"}]
+    response = said("user", f"<tool_response>\n{text}\n</tool_response>")["content"]
+    return message | {"role": "user", "content": [*response, *(p for p in message["content"] if "text" not in p)]}
 
 
 def encode_conversation(
     model: LocalModel, messages: Sequence[Message], pictures: Sequence[bytes], grammar: str
 ) -> Encoded:
-    """A special token's name in a message stays text, so a tool's output cannot end its own message."""
+    """Encodes a chat. A special token's name in it stays text, so a tool's output cannot end its own message."""
     try:
-        chat = model.family.render(_for_a_template(messages, _special_names(model.tokenizer)))
+        chat = model.family.render(_adapt_to_template(messages, _special_names(model.tokenizer)))
     except TemplateError as error:
         raise BackseatError(f"The chat template of {model.name} refuses these messages: {error}") from error
     pieces = model.family.with_pictures(chat, pictures).split(SEAM)

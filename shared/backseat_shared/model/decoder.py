@@ -1,4 +1,4 @@
-"""One pass of the language layers over several stretches of tokens, laid end to end with no padding.
+"""Sequence packing: one pass of the language layers over several stretches of tokens, laid end to end unpadded.
 
 Attention is ours, in the library's layers too: it keeps the stretches apart, and lets each see what came before
 it, whether that was read in an earlier pass or is read in this one.
@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 
 ATTENTION = "stretches"
 LONG_PASS = 1024
-"""Tokens. Beyond it, training computes each layer again on any device, instead of keeping its activations."""
+"""A pass of more tokens than this is trained with gradient checkpointing, on any device."""
 
 Past = list[tuple[torch.Tensor, torch.Tensor]]
-"""Each layer's keys and values, by head and token. Never changed in place, so sharing a prefix costs nothing."""
+"""A KV cache: each layer's keys and values, by head and token. Never changed in place, so prefixes can be shared."""
 
 
 def cropped(past: Past, tokens: int) -> Past:
@@ -38,7 +38,7 @@ def cropped(past: Past, tokens: int) -> Past:
 @dataclass(frozen=True)
 class Stretch:
     inputs_LTD: torch.Tensor
-    """Level 0 goes into the first layer. Each further one is added after another."""
+    """The input embeddings. Level 0 goes into the first layer, and level n is added to the output of the nth layer."""
     places_AT: torch.Tensor
     wanted_C: torch.Tensor | None = None
     """The tokens whose output is needed, if not all."""
@@ -51,7 +51,9 @@ class Stretch:
 
     @property
     def before(self) -> int:
-        return self.follows[1] if self.follows else self.past[0][0].shape[2] if self.past else 0
+        if self.follows:
+            return self.follows[1]
+        return self.past[0][0].shape[2] if self.past else 0
 
 
 def _attention(module: Any, *tensors: Any, attend: Any = None, **options: Any) -> Any:
@@ -65,7 +67,7 @@ transformers.AttentionMaskInterface.register(ATTENTION, sdpa_mask)
 
 
 def _mask(stretch: Stretch, like: torch.Tensor) -> Any:
-    """None where attention is plainly causal, or sees everything."""
+    """Returns the stretch's attention mask, or None where attention is plainly causal or sees everything."""
     new, before = len(stretch), stretch.before
     if new == 1 or not before:
         return None
@@ -95,12 +97,13 @@ class _Pass:
                 queries, keys, values, mask, is_causal=not before, scale=scale, enable_gqa=True
             )
             outputs.append(output.transpose(1, 2))
-        for past, pair in zip(self.pasts, seen, strict=True) if self._keeps else ():
-            past.append((pair[0].contiguous(), pair[1].contiguous()))  # a view would keep the queries alive
+        if self._keeps:
+            for past, (keys, values) in zip(self.pasts, seen, strict=True):
+                past.append((keys.contiguous(), values.contiguous()))  # a view would keep the queries alive
         return torch.cat(outputs, 1) if len(outputs) > 1 else outputs[0]
 
 
-def _plainly(
+def _run_library_layer(
     layer: Any, hidden_TD: torch.Tensor, turns: Any, attend: Any, wanted_C: torch.Tensor | None
 ) -> torch.Tensor:
     output_TD: torch.Tensor = layer(hidden_TD[None], attention_mask=None, position_embeddings=turns, attend=attend)[0]
@@ -110,7 +113,7 @@ def _plainly(
 def run(
     model: "LocalModel", stretches: Sequence[Stretch], layers: slice = slice(None), keeps: bool = False
 ) -> list[tuple[torch.Tensor, Past]]:
-    """For each stretch, the output for its wanted tokens, normed if the last layer ran, and its past if it `keeps`."""
+    """Returns each stretch's output at its wanted tokens, normed if the last layer ran, and its KV cache if `keeps`."""
     inputs_LTD = torch.cat([each.inputs_LTD for each in stretches], 1)
     turns = model.family.turns(inputs_LTD, torch.cat([each.places_AT for each in stretches], 1).to(model.device))
     wanted = [torch.arange(len(each)) if each.wanted_C is None else each.wanted_C.cpu() for each in stretches]
@@ -118,7 +121,7 @@ def run(
     wanted_C = torch.cat([each + start for each, start in zip(wanted, starts, strict=False)]).to(model.device)
     this, hidden_TD = _Pass(stretches, inputs_LTD, keeps), inputs_LTD[0]
     turns = as_complex(turns) if model.lean_layers else turns
-    every: Sequence[Any] = [*model.lean_layers] or [partial(_plainly, each) for each in model.language.layers]
+    every: Sequence[Any] = [*model.lean_layers] or [partial(_run_library_layer, each) for each in model.language.layers]
     chosen = every[layers]
     is_recomputed = (model.checkpoints or len(hidden_TD) > LONG_PASS) and torch.is_grad_enabled()
     for slot, layer in enumerate(chosen):

@@ -1,4 +1,4 @@
-"""From a context to the tokens and embeddings that the model reads."""
+"""Encodes a context as the tokens and embeddings that the model reads."""
 
 import hashlib
 from collections.abc import Collection, Hashable, Sequence
@@ -15,7 +15,7 @@ from backseat_shared.model.prefix_cache import TokenKeys
 from backseat_shared.prompt.context import Context, Prompt, build_prompt
 
 MOST_FOR_IMAGES = 0.4
-"""Of the budget. Beyond it the oldest screenshots are left out; the newest always stays."""
+"""The share of the budget for screenshots. Beyond it the oldest are left out; the newest always stays."""
 
 
 @dataclass(frozen=True)
@@ -26,24 +26,24 @@ class Encoded:
 
 
 def encode_text(model: LocalModel, text: str) -> list[int]:
-    """A special token's name in `text` stays text, so a page cannot end the user's message or add an image."""
+    """Tokenises text. A special token's name stays text, so a page cannot end the user's message or add an image."""
     ids: list[int] = model.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
     return ids
 
 
 @lru_cache(maxsize=4096)
 def _count(model: LocalModel, text: str) -> int:
-    """Cached, because most lines of a prompt were in the last one too."""
+    """Counts tokens. It is cached, because most lines of a prompt were in the last one too."""
     return len(encode_text(model, text))
 
 
 def _pictures(screenshot: bytes | None, earlier: Sequence[bytes] = ()) -> list[bytes]:
-    """Without the newest screenshot, an older one would pass for it."""
+    """Lists the screenshots, oldest first. Without the newest it lists none, as an older one would pass for it."""
     return [] if screenshot is None else [*earlier, screenshot]
 
 
 def _frame(model: LocalModel, pictures: Sequence[bytes], instructions: str = "") -> tuple[list[int], list[int]]:
-    """The chat template's tokens before and after the prompt's text."""
+    """Returns the chat template's tokens before and after the prompt's text."""
     family = model.family
     head, tail = family.with_pictures(family.chat(len(pictures), instructions), pictures).split(TEXT_SLOT)
     return (
@@ -67,7 +67,7 @@ def encode(model: LocalModel, context: Context, budget: int, keep: Collection[st
 
 
 def encode_plain(model: LocalModel, text: str, screenshot: bytes | None, grammar: str) -> Encoded:
-    """For a question that is no turn of the agent's."""
+    """Encodes a free-standing question, which is no turn of the agent's and gets no instructions."""
     screenshot = screenshot if model.family.vision_name else None
     head, tail = _frame(model, _pictures(screenshot))
     token_ids = head + encode_text(model, model.family.text_lead + text) + tail
@@ -75,7 +75,7 @@ def encode_plain(model: LocalModel, text: str, screenshot: bytes | None, grammar
 
 
 @torch.no_grad()
-def _see(model: LocalModel, digest: bytes, screenshot: bytes) -> Sight:
+def _embed_screenshot(model: LocalModel, digest: bytes, screenshot: bytes) -> Sight:
     if (sight := model.sights.get(digest)) is None:
         sight = model.family.see(screenshot, model.device)
         model.sights.put(digest, sight, sight.features_LND.nbytes)
@@ -91,7 +91,7 @@ class EmbeddedPrompt:
         self._model, self._ids = model, [*token_ids]
         pictures = _pictures(screenshot, earlier)
         digests = [hashlib.sha256(each).digest() for each in pictures]
-        sights = [_see(model, *pair) for pair in zip(digests, pictures, strict=True)]
+        sights = [_embed_screenshot(model, *pair) for pair in zip(digests, pictures, strict=True)]
         ids_T = torch.tensor(self._ids)
         self._places_AT = model.family.places(ids_T, sights)
         self._features_LND = torch.cat([each.features_LND for each in sights], 1) if sights else None
@@ -107,12 +107,12 @@ class EmbeddedPrompt:
         return cls(model, encoded.token_ids, encoded.prompt.screenshot, encoded.prompt.earlier_screenshots)
 
     def places(self, reply: int) -> torch.Tensor:
-        """Of the prompt, and of so many tokens after it."""
+        """Returns the position ids of the prompt, and of `reply` more tokens after it."""
         return torch.cat([self._places_AT, self._places_AT[:, -1:] + 1 + torch.arange(reply)], 1)
 
     @torch.no_grad()
     def rest(self, past: Past, reply_ids: Sequence[int] = ()) -> Stretch:
-        """All that comes after the `past`."""
+        """Returns the stretch of the prompt and the reply that the KV cache `past` does not cover yet."""
         model, start = self._model, past[0][0].shape[2] if past else 0
         ids_T = torch.tensor([*self._ids, *reply_ids][start:], device=model.device)
         embeddings_TD = model.language.get_input_embeddings()(ids_T)

@@ -21,7 +21,7 @@ BLIND = "This model reads only text, so it cannot be shown a picture."
 
 @dataclass(frozen=True)
 class Sight:
-    """A screenshot as N tokens. Level 0 is their embeddings, and each further one is added after another layer."""
+    """A screenshot as N tokens. Level 0 is their embeddings, and level n is added to the output of the nth layer."""
 
     features_LND: torch.Tensor
     grid: torch.Tensor | None = None
@@ -39,7 +39,7 @@ class Family:
     image_slot: ClassVar[str]
     """What the chat template writes for a picture."""
     dtype: ClassVar[torch.dtype]
-    """In which it is loaded and hashed, on any device."""
+    """The dtype in which the weights are loaded and hashed, on any device."""
     text_lead: ClassVar[str] = ""
     reply_lead: ClassVar[str] = ""
     loader: ClassVar[str] = "AutoModelForImageTextToText"
@@ -53,11 +53,11 @@ class Family:
         self._chats: dict[tuple[int, str], str] = {}
 
     def parts(self) -> tuple[Any, Any]:
-        """The language model, and the vision tower."""
+        """Returns the language model and the vision tower."""
         return getattr(self.network.model, self.language_name), getattr(self.network.model, self.vision_name)
 
     def render(self, messages: Sequence[Mapping[str, Any]]) -> str:
-        """Up to where the reply begins."""
+        """Applies the chat template, up to where the reply begins."""
         chat: str = self.processor.apply_chat_template([*messages], add_generation_prompt=True, tokenize=False)
         return chat
 
@@ -73,26 +73,26 @@ class Family:
         return self._chats[images, instructions]
 
     def image_text(self, screenshot: bytes) -> str:
-        """The tokens that take the place of `image_slot`."""
+        """Returns the placeholder tokens that take the place of `image_slot`."""
         raise BackseatError(BLIND)
 
     def pixels(self, screenshot: bytes) -> dict[str, torch.Tensor]:
-        """As the network's own `forward` takes them."""
+        """Preprocesses a screenshot into the arguments that the network's own `forward` takes."""
         raise BackseatError(BLIND)
 
     def see(self, screenshot: bytes, device: torch.device) -> Sight:
         raise BackseatError(BLIND)
 
     def places(self, ids_T: torch.Tensor, sights: Sequence[Sight]) -> torch.Tensor:
-        """Each token's position, on as many axes as the model has."""
+        """Returns each token's position id, on as many axes as the model has."""
         return torch.arange(len(ids_T))[None]
 
     def turns(self, hidden_TD: torch.Tensor, places_AT: torch.Tensor) -> Any:
-        """The rotary embedding of those positions."""
+        """Returns the rotary embedding (RoPE) of those positions."""
         return self.parts()[0].rotary_emb(hidden_TD, places_AT)
 
     def room(self, budget: int, frame: int) -> int:
-        """Tokens for the prompt's text, when the instructions and the pictures take `frame`."""
+        """Returns the number of tokens for the prompt's text, when the instructions and the pictures take `frame`."""
         return budget - frame
 
 
@@ -147,7 +147,7 @@ class QwenVl(Family):
     language_name, vision_name, dtype = "language_model", "visual", torch.bfloat16
     end_of_reply, image_slot = "<|im_end|>", "<|image_pad|>"
     AREA: ClassVar = {"shortest_edge": 64 * 64, "longest_edge": 1280 * 1024}
-    """In pixels. OpenWebRL was trained on screenshots of 1280 by 1000."""
+    """The least and greatest area of a picture, in pixels. OpenWebRL was trained on screenshots of 1280 by 1000."""
     TEXT_SCALE = 8
 
     def __init__(self, name: str, **options: bool) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 MakeLinear = Callable[[torch.Tensor], Callable[[torch.Tensor], torch.Tensor]]
-"""From a weight."""
+"""Builds a linear layer from a weight matrix."""
 
 
 def fits(layer: Any) -> bool:
@@ -30,7 +30,7 @@ def _normed(norm: Any, hidden_TD: torch.Tensor) -> torch.Tensor:
 
 
 class _Projection:
-    """Several frozen ones side by side, each with its adapter if it has one. It takes their weights from them."""
+    """Frozen projections fused into one, with their LoRA adapters if any. It empties the originals' weights."""
 
     def __init__(self, parts: Sequence[Any], make: MakeLinear, order_N: torch.Tensor | None = None) -> None:
         weight_NK = torch.cat([_base(each).weight.detach() for each in parts])
@@ -50,7 +50,7 @@ class _Projection:
 
 
 class FusedLayer:
-    """In float32 on the CPU. The library's layer cannot run after this has been made from it."""
+    """A fused Llama layer, with float32 activations on the CPU. The library's layer that it is made from is used up."""
 
     def __init__(self, layer: Any, make: MakeLinear) -> None:
         attention, mlp, config = layer.self_attn, layer.mlp, layer.self_attn.config
@@ -67,7 +67,7 @@ class FusedLayer:
     def __call__(
         self, hidden_TD: torch.Tensor, turns_T1P: torch.Tensor, attend: Any, wanted_C: torch.Tensor | None
     ) -> torch.Tensor:
-        """A token that is not wanted gives its key and value, and skips the rest."""
+        """Runs the layer. A token that is not in `wanted_C` gives its key and value, and skips the rest."""
         heads_THd = self._qkv(_normed(self._norms[0], hidden_TD)).unflatten(1, (-1, self._width))
         pairs_THP = torch.view_as_complex(heads_THd[:, : sum(self._heads)].unflatten(2, (-1, 2)))
         queries, keys = torch.view_as_real(pairs_THP * turns_T1P).flatten(2).split(self._heads, 1)
@@ -81,6 +81,6 @@ class FusedLayer:
 
 
 def as_complex(turns: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:
-    """From the library's cosines and sines, which repeat halfway along a head."""
+    """Turns the library's RoPE cosines and sines, which repeat halfway along a head, into complex numbers."""
     cosines_TP, sines_TP = (each[0].chunk(2, 1)[0] for each in turns)
     return torch.complex(cosines_TP, sines_TP)[:, None]

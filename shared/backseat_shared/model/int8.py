@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 MIXED = 64
-"""A few channels in the language layers are far larger than the rest. Mixing so many at a time spreads them out."""
+"""The size of the Hadamard blocks, which spread out the language layers' few outlier channels."""
 MIDDLE = 128
 
 
@@ -32,8 +32,8 @@ def _pack(weight_NK: torch.Tensor) -> torch.Tensor:
 
 
 @cache
-def _levels() -> int:
-    """Processors without VNNI add pairs of products in 16 bits, which overflow unless a weight has only 7."""
+def _largest_weight() -> int:
+    """Returns the largest quantised weight. Without VNNI, pairs of products are added in 16 bits, so it is only 63."""
     rows, weight = torch.full((64, 64), 255, dtype=torch.uint8), torch.full((64, 64), 127)
     return 127 if _multiply(rows, _pack(weight), torch.ones(64)).eq(64 * 127 * 127).all() else 63
 
@@ -46,12 +46,12 @@ def _hadamard() -> torch.Tensor:
     return matrix.div(MIXED**0.5)
 
 
-def _mixed(rows_TK: torch.Tensor) -> torch.Tensor:
-    """It is its own inverse, so mixing both the inputs and the weights leaves their product as it was."""
+def _mix(rows_TK: torch.Tensor) -> torch.Tensor:
+    """Applies the Hadamard transform. It is its own inverse, so mixing inputs and weights keeps their product."""
     return (rows_TK.reshape(-1, MIXED) @ _hadamard()).view(rows_TK.shape)
 
 
-def _rounded(rows_TK: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def _quantise(rows_TK: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     most_T1 = torch.maximum(rows_TK.amax(1, keepdim=True), rows_TK.amin(1, keepdim=True).neg_()).clamp_(min=1e-30)
     steps_T1 = most_T1.div_(127)
     # From 2**23 up a float has no fraction, so adding that rounds, and leaves the result in the lowest byte.
@@ -70,28 +70,28 @@ class _Product(torch.autograd.Function):
 
 
 class Int8Linear(torch.nn.Module):
-    """Its tensors are no parameters: a packed one can be neither copied nor moved."""
+    """A frozen int8 linear layer. Its tensors are no parameters, since a packed one can be neither copied nor moved."""
 
     def __init__(self, weight_NK: torch.Tensor, bias_N: torch.Tensor | None, mixes: bool = False) -> None:
         super().__init__()
         self._mixes = mixes and weight_NK.shape[1] % MIXED == 0
-        weight_NK = _mixed(weight_NK.detach().float()) if self._mixes else weight_NK.detach().float()
-        self._scales_N = weight_NK.abs().amax(1).clamp(min=1e-30) / _levels()
+        weight_NK = _mix(weight_NK.detach().float()) if self._mixes else weight_NK.detach().float()
+        self._scales_N = weight_NK.abs().amax(1).clamp(min=1e-30) / _largest_weight()
         self._packed = _pack((weight_NK / self._scales_N[:, None]).round())
         self._bias_N = None if bias_N is None else bias_N.detach().float()
         self._transposed: torch.Tensor | None = None
 
     def product(self, rows_TK: torch.Tensor) -> torch.Tensor:
-        whole_TK, steps_T1 = _rounded(_mixed(rows_TK) if self._mixes else rows_TK)
+        whole_TK, steps_T1 = _quantise(_mix(rows_TK) if self._mixes else rows_TK)
         product_TN = _multiply(whole_TK, self._packed, self._scales_N).mul_(steps_T1)
         return product_TN if self._bias_N is None else product_TN.add_(self._bias_N)
 
     def gradient(self, gradient_TN: torch.Tensor) -> torch.Tensor:
         if self._transposed is None:
             self._transposed = _pack(self._packed.to_dense())
-        whole_TN, steps_T1 = _rounded(gradient_TN * self._scales_N)
+        whole_TN, steps_T1 = _quantise(gradient_TN * self._scales_N)
         gradient_TK = _multiply(whole_TN, self._transposed, torch.ones(self._packed.shape[0])).mul_(steps_T1)
-        return _mixed(gradient_TK) if self._mixes else gradient_TK
+        return _mix(gradient_TK) if self._mixes else gradient_TK
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         if inputs.dim() > 2:

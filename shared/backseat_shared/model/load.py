@@ -38,10 +38,11 @@ Weights = dict[str, torch.Tensor]
 Loaded = TypeVar("Loaded")
 
 _LOADING = threading.Lock()
-"""The library changes torch's defaults, for all threads, while it loads."""
+"""Serialises loading, during which transformers changes torch's defaults for all threads."""
 
 
 def _fetched(name: str, load: Callable[..., Loaded]) -> Loaded:
+    """Loads a model from the local cache, and downloads it only if that fails."""
     transformers.logging.set_verbosity_error()
     try:
         transformers.logging.disable_progress_bar()
@@ -57,7 +58,7 @@ def _fetched(name: str, load: Callable[..., Loaded]) -> Loaded:
 
 
 def family_of(name: str) -> type[Family]:
-    """By its configuration, without its weights."""
+    """Returns the model's family, read from its configuration without loading its weights."""
     kind = _fetched(name, partial(transformers.AutoConfig.from_pretrained, name)).model_type
     if kind not in FAMILIES:
         raise BackseatError(
@@ -75,7 +76,7 @@ def _hash_weights(network: Any) -> str:
 
 
 class LocalModel:
-    """Not thread-safe: it holds one adapter's weights at a time."""
+    """A base model with one LoRA adapter loaded at a time. It is not thread-safe."""
 
     def __init__(self, name: str, device: str = "cpu", precision: str = "float32") -> None:
         self.name, self.device = name, torch.device(device_of(device))
@@ -91,9 +92,9 @@ class LocalModel:
         self.sights = BoundedCache[bytes, Sight](SIGHT_BYTES[self.device.type])
         self.frozen_prefills = PrefixCache(self.device.type)
         self.pass_tokens = PASS_TOKENS[self.device.type]
-        """So many tokens go through training at once. It falls when memory runs out."""
+        """The most tokens in one training pass. It falls when memory runs out."""
         self.checkpoints = self.device.type != "cpu"
-        """Training computes each layer again instead of keeping its activations."""
+        """Whether training uses gradient checkpointing."""
         self.between_layers: Callable[[torch.Tensor], None] = lambda hidden: None
 
         depth = len(self.language.layers)
@@ -140,7 +141,7 @@ class LocalModel:
         self.in_use = weights
 
     def read_adapter(self, folder: Path | None) -> Weights:
-        """With no folder, an adapter that changes nothing."""
+        """Reads an adapter's weights from its folder. With no folder, it returns an adapter that changes nothing."""
         if folder is None:
             return self._untrained
         try:
@@ -164,7 +165,7 @@ class LocalModel:
         )
 
     def adapter_files(self) -> dict[str, bytes]:
-        """The current adapter in PEFT's own format."""
+        """Returns the files of the current adapter, in PEFT's own format."""
         return {
             WEIGHTS_FILE: safetensors.torch.save(self.weights()),
             "adapter_config.json": json.dumps(self.lora_config, indent=2).encode() + b"\n",

@@ -1,4 +1,4 @@
-"""Which device and which numbers the frozen weights use. The adapter is always in float32."""
+"""Chooses the device and the precision of the frozen weights, and converts them. The adapter is always float32."""
 
 import time
 from collections.abc import Callable
@@ -12,20 +12,22 @@ from backseat_shared.model.fused_llama import FusedLayer, fits
 from backseat_shared.model.int8 import Int8Linear
 
 WORTH_IT = 1.3
-"""A less exact kind of number is chosen only if it is so many times faster."""
+"""A lower precision is chosen only if it is this many times faster."""
 MOST_ERROR = 0.05
 
 
 def device_of(setting: str) -> str:
-    """`auto` leaves MPS out, because nothing here has been run on it."""
-    device = ("cuda" if torch.cuda.is_available() else "cpu") if setting == "auto" else setting
+    """Resolves the device setting. `auto` leaves MPS out, because nothing here has been run on it."""
+    device = setting
+    if setting == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
     if not torch.get_device_module(device).is_available():
         raise BackseatError(f"This machine has no {device} device. Set BACKSEAT_DEVICE=cpu, or unset it.")
     return device
 
 
 class Bfloat16Linear(torch.nn.Module):
-    """On a CPU only the products gain from it, so all else keeps its precision."""
+    """A frozen linear layer that multiplies in bfloat16 and returns float32. On a CPU only the products gain."""
 
     def __init__(self, weight_NK: torch.Tensor, bias_N: torch.Tensor | None) -> None:
         super().__init__()
@@ -36,8 +38,8 @@ class Bfloat16Linear(torch.nn.Module):
         return torch.nn.functional.linear(inputs.bfloat16(), self._weight_NK, self._bias_N).float()
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    """Of this thread's own time, which other programs do not disturb."""
+def _time_work(work: Callable[[], object]) -> float:
+    """Times one run of `work` in this thread's CPU time, which other programs do not disturb."""
     began, runs = time.thread_time(), 0
     while (spent := time.thread_time() - began) < 0.05:
         work()
@@ -48,18 +50,18 @@ def _seconds(work: Callable[[], object]) -> float:
 @cache
 @torch.no_grad()
 def cpu_seconds() -> dict[str, float]:
-    """For one typical product, in each kind of number that works here, the most exact first."""
+    """Times one typical matrix product in each precision that works on this CPU, the most exact first."""
     threads, generator = torch.get_num_threads(), torch.Generator().manual_seed(0)
     rows, weight = torch.randn(128, 576, generator=generator), torch.randn(1536, 576, generator=generator)
     right, times = rows @ weight.T, {}
     torch.set_num_threads(1)
     try:
-        times["float32"] = _seconds(lambda: rows @ weight.T)
+        times["float32"] = _time_work(lambda: rows @ weight.T)
         for name, kind in (("bfloat16", Bfloat16Linear), ("int8", Int8Linear)):
             try:
                 layer = kind(weight, None)
                 if (layer(rows) - right).norm() < MOST_ERROR * right.norm():
-                    times[name] = _seconds(lambda layer=layer: layer(rows))  # type: ignore[misc]
+                    times[name] = _time_work(lambda layer=layer: layer(rows))  # type: ignore[misc]
             except (AttributeError, RuntimeError):  # this build of torch lacks the kernel
                 continue
     finally:
@@ -95,12 +97,12 @@ def _nf4(linear: torch.nn.Linear) -> torch.nn.Module:
     return layer  # type: ignore[no-any-return]
 
 
-def _swap(part: Any, make: Callable[[Any], torch.nn.Module]) -> None:
+def _replace_linears(part: Any, make: Callable[[Any], torch.nn.Module]) -> None:
     for name in [name for name, each in part.named_modules() if type(each) is torch.nn.Linear and "lora_" not in name]:
         part.set_submodule(name, make(part.get_submodule(name)))
 
 
-def _on_cpu(precision: str, weight: torch.Tensor, bias: Any = None, mixes: bool = False) -> torch.nn.Module:
+def _cpu_linear(precision: str, weight: torch.Tensor, bias: Any = None, mixes: bool = False) -> torch.nn.Module:
     return Int8Linear(weight, bias, mixes) if precision == "int8" else Bfloat16Linear(weight, bias)
 
 
@@ -108,12 +110,12 @@ def convert(network: Any, language: Any, vision: Any, precision: str, device: to
     """Converts the frozen weights, and moves them to the device. Returns any layers to run in place of its own."""
     lean = []
     if precision == "nf4":
-        _swap(language.layers, _nf4)
+        _replace_linears(language.layers, _nf4)
     elif device.type == "cpu" and precision != "float32":
         if all(map(fits, language.layers)):
-            lean = [FusedLayer(each, partial(_on_cpu, precision, mixes=True)) for each in language.layers]
+            lean = [FusedLayer(each, partial(_cpu_linear, precision, mixes=True)) for each in language.layers]
         for part in [vision] if lean else [vision, language.layers]:
-            _swap(part, lambda linear: _on_cpu(precision, linear.weight, linear.bias))
+            _replace_linears(part, lambda linear: _cpu_linear(precision, linear.weight, linear.bias))
         for each in vision.modules():  # its tanh approximation is the slower, and differs far less than rounding does
             if hasattr(each, "activation_fn") and "gelu" in vision.config.hidden_act:
                 each.activation_fn = torch.nn.GELU()

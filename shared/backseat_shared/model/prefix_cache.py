@@ -1,4 +1,4 @@
-"""What the model has read lately, so that a prompt which begins alike is read only from where it differs."""
+"""A prefix cache: keeps the KV caches of recent prompts, so that a like one is prefilled only where it differs."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from backseat_shared.model.decoder import Past, cropped
 MOST_BYTES = {"cpu": 96 << 20, "cuda": 2 << 30, "mps": 1 << 30}
 
 TokenKeys = tuple[Hashable, ...]
-"""One for each token: its id, or for a picture's tokens that picture's digest."""
+"""A key for each token: its id, or for a picture's tokens that picture's digest."""
 
 
 def shared_length(one: Sequence[Hashable], other: Sequence[Hashable]) -> int:
@@ -30,13 +30,13 @@ class Prefill:
 
 
 class PrefixCache:
-    """For one set of weights: those of the frozen layers, or of all the layers under one adapter."""
+    """KV caches by prefix, for one set of weights: the frozen layers, or all the layers under one adapter."""
 
     def __init__(self, device: str = "cpu") -> None:
         self._kept = BoundedCache[TokenKeys, Prefill](MOST_BYTES[device])
 
     def longest(self, marks: TokenKeys) -> Prefill:
-        """The longest beginning of `marks` that has been read."""
+        """Returns the prefill of the longest cached prefix of `marks`."""
         lengths = {each: shared_length(each, marks) for each in self._kept.keys()}  # noqa: SIM118 - it is no dict
         best = max(lengths, key=lengths.__getitem__, default=())
         if not (length := lengths.get(best)) or (found := self._kept.get(best)) is None:
@@ -47,11 +47,12 @@ class PrefixCache:
         for outgrown in [each for each in self._kept.keys() if marks[: len(each)] == each]:  # noqa: SIM118
             self._kept.drop(outgrown)
         tensors = [each for pair in prefill.past for each in pair]
-        tensors += [] if prefill.hidden_TD is None else [prefill.hidden_TD]
+        if prefill.hidden_TD is not None:
+            tensors.append(prefill.hidden_TD)
         self._kept.put(marks, prefill, sum(each.untyped_storage().nbytes() for each in tensors))
 
     def clear(self) -> bool:
-        """Whether it held anything."""
+        """Empties the cache, and tells whether it held anything."""
         held = self._kept.bytes > 0
         self._kept.clear()
         return held

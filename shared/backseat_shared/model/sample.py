@@ -33,14 +33,14 @@ StopsAt = Callable[[int, float, Alternatives], bool]
 
 @dataclass(frozen=True)
 class Manner:
-    """What the caller of a chat may ask for. Log-probabilities are those before `top_p` cuts."""
+    """The sampling options that a chat's caller may set. Log-probabilities are those before `top_p` cuts."""
 
     most_tokens: int
     top_p: float = 1.0
     seed: int | None = None
     alternatives: int = 0
     stops_at: StopsAt = lambda token, logprob, alternatives: False
-    """It is told each token as it is taken."""
+    """Is called with each token as it is taken, and ends the reply by returning true."""
     most_with_prompt: float = math.inf
 
 
@@ -52,7 +52,7 @@ def _nucleus(chances_V: torch.Tensor, top_p: float) -> torch.Tensor:
 
 
 class Writing:
-    """A reply in the making. Greedy at temperature 0.
+    """The decoding state of one reply. It is greedy at temperature 0.
 
     A token forced by the grammar or the `beginning` has log-probability 0, and needs no pass of its own.
     """
@@ -118,7 +118,7 @@ class Writing:
         return self._past or prefills.longest(self._passage.marks[:-1]).past
 
     def is_new(self, past: Past) -> bool:
-        """With that past, some of the prompt is still to be read, beyond the token that leads into the reply."""
+        """Tells whether `past` leaves some of the prompt to prefill, besides the token that leads into the reply."""
         return not past or past[0][0].shape[2] < len(self._passage.marks) - 1
 
     @property
@@ -126,13 +126,13 @@ class Writing:
         return (*self._passage.marks, *self._token_ids)
 
     def next_stretch(self, past: Past) -> tuple[Stretch, list[int]]:
-        """And the guessed tokens with which it ends."""
+        """Returns the stretch for the next pass, and the speculated tokens with which it ends."""
         guesses = guess(self._constraint, [*self._source, *self._token_ids], self._end)
         stretch = self._passage.rest(past, [*self._token_ids, *guesses])
         return replace(stretch, wanted_C=torch.arange(len(stretch) - len(guesses) - 1, len(stretch))), guesses
 
     def go_on(self, hidden_CD: torch.Tensor, guesses: Sequence[int], past: Past, prefills: PrefixCache) -> None:
-        """Each token is drawn as if there had been no guess. A right one only means that the next can be drawn too."""
+        """Samples from a pass's output until a guess is wrong. Each token is drawn as if there had been no guess."""
         if not self._past:
             prefills.add(self._passage.marks, Prefill(cropped(past, len(self._passage.marks))))
         for hidden_D, guessed in zip(hidden_CD, [*guesses, None], strict=True):
@@ -145,9 +145,9 @@ class Writing:
 
 @torch.no_grad()
 def advance(model: LocalModel, writings: Sequence[Writing], prefills: PrefixCache) -> None:
-    """One pass, in which replies that are alike so far are read as one.
+    """Runs one decoding pass for a batch of replies. Those that are alike so far are computed as one.
 
-    It takes only one new prompt: the next may then find that its beginning has been read.
+    It prefills only one new prompt, since the next may then find its prefix in the cache.
     """
     alike: dict[TokenKeys, list[Writing]] = {}
     for writing in (each for each in writings if not each.is_over):
@@ -166,7 +166,7 @@ def advance(model: LocalModel, writings: Sequence[Writing], prefills: PrefixCach
 
 @torch.no_grad()
 def read_ahead(model: LocalModel, token_ids: Sequence[int], prefills: PrefixCache) -> None:
-    """The beginning of a prompt that is yet to come, up to its pictures at most."""
+    """Prefills the beginning of a prompt that is yet to come, up to its pictures at most."""
     passage = EmbeddedPrompt(model, token_ids, None)
     if len(known := prefills.longest(passage.marks)) < len(token_ids):
         stretch = replace(passage.rest(known.past), wanted_C=torch.tensor([0]))

@@ -18,19 +18,19 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import Prefill
 
 WORTH_SHARING = 16
-"""Tokens, at the beginning of two samples in one pass."""
+"""Two samples in one pass share the computation of a common prefix only if it has this many tokens."""
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """T counts all tokens, C the reply positions where the grammar leaves a choice, V the vocabulary."""
+    """A sample after the frozen layers. T counts tokens, C the reply positions with a choice, V the vocabulary."""
 
     hidden_TD: torch.Tensor
     positions_C: torch.Tensor
     allowed_CV: torch.Tensor
     chosen_C: torch.Tensor
     places_AT: torch.Tensor | None = None
-    """The positions that attention sees. By default the tokens are just counted."""
+    """The position ids. By default the tokens are just counted."""
 
     @property
     def nbytes(self) -> int:
@@ -39,7 +39,7 @@ class Prepared:
 
 @torch.no_grad()
 def prepare(model: LocalModel, encoded: Encoded, reply_ids: list[int], given: int = 0) -> Prepared:
-    """The first `given` tokens of the reply are not scored."""
+    """Runs the frozen layers over a prompt and its reply. The first `given` tokens of the reply are not scored."""
     constraint, first = Constraint(model, encoded.grammar), len(encoded.token_ids) - 1
     choices = []
     for index, token in enumerate(reply_ids):
@@ -62,14 +62,14 @@ def prepare(model: LocalModel, encoded: Encoded, reply_ids: list[int], given: in
 
 
 def prepare_shown(model: LocalModel, encoded: Encoded, reply_ids: list[int]) -> Prepared:
-    """For a reply that we formatted, whose opening is not scored."""
+    """Prepares a reply that we formatted rather than sampled. Its opening is not scored."""
     opening = len(model.form.opening.encode())
     ends = accumulate((len(model.grammar_tokenizer.decode_bytes([each])) for each in reply_ids), initial=0)
     return prepare(model, encoded, reply_ids, sum(end < opening for end in ends))
 
 
-def _shared(one: Prepared, other: Prepared) -> int:
-    """How many tokens `one` can take from `other`. What both took from the frozen layers' cache is equal to the bit."""
+def _count_shared(one: Prepared, other: Prepared) -> int:
+    """Counts the leading tokens that `one` can take from `other`. Prefixes from the cache are equal to the bit."""
     most = min(int(one.positions_C[0]), len(other.hidden_TD))
     return int((one.hidden_TD[:most] == other.hidden_TD[:most]).all(1).cumprod(0).sum())
 
@@ -77,21 +77,18 @@ def _shared(one: Prepared, other: Prepared) -> int:
 def distributions(
     model: LocalModel, batch: Sequence[Prepared], temperatures: Sequence[float] = ()
 ) -> list[torch.Tensor]:
-    """The log-probability of every token at each choice, under the same mask and temperature as in sampling.
+    """Returns the log-probability of every token at each choice, under the same mask and temperature as in sampling.
 
     The batch takes one pass, in which a beginning that samples share is read once.
     """
     stretches = []
     for number, each in enumerate(batch):
-        start, leader = max(
-            ((_shared(each, other), index) for index, other in enumerate(batch[:number])), default=(0, 0)
-        )
+        prefixes = ((_count_shared(each, other), index) for index, other in enumerate(batch[:number]))
+        start, leader = max(prefixes, default=(0, 0))
         start = start if start >= WORTH_SHARING else 0
         places_AT = torch.arange(len(each.hidden_TD))[None] if each.places_AT is None else each.places_AT
-        follows = (leader, start) if start else None
-        stretches.append(
-            Stretch(each.hidden_TD[None, start:], places_AT[:, start:], each.positions_C - start, [], follows)
-        )
+        follows, wanted_C = (leader, start) if start else None, each.positions_C - start
+        stretches.append(Stretch(each.hidden_TD[None, start:], places_AT[:, start:], wanted_C, follows=follows))
     outputs = run(model, stretches, slice(model.frozen_layers, None))
     allowed_CV = torch.cat([each.allowed_CV for each in batch])
     logits_CV = logits_of(model, torch.cat([hidden_CD for hidden_CD, _ in outputs]), allowed_CV)
@@ -111,10 +108,10 @@ def chosen_in(logprobs_CV: torch.Tensor, prepared: Prepared) -> torch.Tensor:
 
 
 def score(model: LocalModel, prepared: Prepared, temperature: float = 1.0) -> torch.Tensor:
-    """The log-probability of each chosen token."""
+    """Returns the log-probability of each chosen token."""
     return chosen_in(distribution(model, prepared, temperature), prepared)
 
 
 def fitting(sizes: Sequence[int], most_tokens: int) -> int:
-    """How many of the first samples fit into one pass. One that is too long has a pass to itself."""
+    """Counts how many of the first samples fit into one pass. One that is too long has a pass to itself."""
     return max(bisect_right([*accumulate(sizes)], most_tokens), 1)

@@ -1,4 +1,4 @@
-"""Guesses at a reply's next tokens, so that one pass can check several. Replies mostly copy from the prompt."""
+"""Speculative decoding by prompt lookup: guesses tokens for one pass to check. Replies mostly copy the prompt."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,11 @@ from backseat_shared.model.constraint import FREE_TEXT_TOKENS, Constraint
 
 MOST_GUESSED = 10
 LOOKED_BACK = 3
-"""Tokens, when a place is sought where the text ran as it does now."""
+"""The longest n-gram that is looked up in the prompt."""
 
 
 def _likeliest(source_S: torch.Tensor, allowed_V: torch.Tensor) -> int | None:
-    """Of the allowed tokens, the one that last followed what the source ends with. Any, where there are few."""
+    """Returns the allowed token that last followed the source's ending. Where few are allowed, any in it will do."""
     run_S, is_alike_S = torch.zeros_like(source_S), allowed_V[source_S]
     run_S += is_alike_S if allowed_V.sum() <= FREE_TEXT_TOKENS else 0
     for back in range(1, LOOKED_BACK + 1):
@@ -22,7 +22,7 @@ def _likeliest(source_S: torch.Tensor, allowed_V: torch.Tensor) -> int | None:
 
 
 def guess(constraint: Constraint, source: Sequence[int], end: int) -> list[int]:
-    """`source` ends with the reply so far. A wrong guess costs a little time, and never changes the reply."""
+    """Drafts the next tokens. `source` ends with the reply so far. A wrong guess costs time, and changes no reply."""
     constraint, guessed = constraint.fork(), list[int]()
     while len(guessed) < MOST_GUESSED:
         token = constraint.forced()

@@ -9,7 +9,7 @@ END_OF_REPLY = "<end_of_utterance>"
 
 
 class _PlainText:
-    """llguidance's own view of a tokenizer would turn an element named `<image>` into that special token."""
+    """Wraps a tokenizer for llguidance, whose own wrapper would make an element named `<image>` a special token."""
 
     bos_token_id = None
 

@@ -9,7 +9,7 @@ Section = Callable[[int], list[str]]
 
 
 def cut(text: str, length: int) -> str:
-    """One line, so that a page cannot forge a line of the prompt. Keeps head and tail."""
+    """Shortens text to its head and tail, on one line, so that a page cannot forge a line of the prompt."""
     text = " ".join(text.split())
     return text if len(text) <= length else f"{text[: length // 2]}…{text[len(text) + 1 - length // 2 :]}"
 
@@ -19,7 +19,7 @@ def cost(lines: Iterable[str], count: CountTokens) -> int:
 
 
 def largest(sizes: range, render: Callable[[int], list[str]], budget: int, count: CountTokens) -> list[str]:
-    """The lines at the largest size that fits, or none."""
+    """Renders the lines at the largest size that fits the budget, or returns none."""
     if sizes and cost(lines := render(sizes[-1]), count) <= budget:
         return lines
     fitting = bisect_right(sizes, budget, key=lambda size: cost(render(size), count))
@@ -27,7 +27,7 @@ def largest(sizes: range, render: Callable[[int], list[str]], budget: int, count
 
 
 def fit(costs: Sequence[int], ranking: Iterable[int], budget: int) -> list[int]:
-    """The best-ranked indexes that fit, in their own order."""
+    """Returns the best-ranked indexes whose costs fit the budget, in ascending order."""
     kept = []
     for index in ranking:
         if costs[index] <= budget:

@@ -26,7 +26,7 @@ POSITIONAL = {
 
 
 class MalformedReply(Exception):
-    """The text is handed back to the model as feedback."""
+    """A reply that cannot be parsed. Its text is handed back to the model as feedback."""
 
 
 def quote(text: str) -> str:

@@ -29,7 +29,7 @@ __all__ = ["FEEDBACK_NEW", "FEEDBACK_OLD", "PROMPT_VERSION", "Context", "CountTo
 PROMPT_VERSION = 1
 
 SHARES = {"header": 3.0, "pointers": 1.5, "elements": 4.0, "read": 14.0, "history": 4.0, "text": 1.5, "notes": 4.0}
-"""Of the budget, relative to one another, for when they all want more."""
+"""Each section's relative share of the token budget, for when they all want more."""
 MOST_FOR_NOTES = 0.5
 MOST_FOR_HINTS = 0.25
 FIELD_LABELS, FIELD_NEED = 12, 0.6
@@ -47,7 +47,7 @@ class Context:
     observation: Observation
     screenshot: bytes | None
     earlier_screenshots: Sequence[bytes] = ()
-    """Those of the last few steps, oldest first, if more than one screenshot is to be shown."""
+    """The screenshots of the last few steps, oldest first, if more than one is to be shown."""
     files: Sequence[str] = ()
     """The names of the files that the user attached to the task."""
     hints: Sequence[Hint] = ()
@@ -58,12 +58,12 @@ class Prompt:
     text: str
     screenshot: bytes | None
     elements: Sequence[Element]
-    """Those that the text lists, which are the ones that a constrained reply may name."""
+    """The elements that the text lists, which are the ones that a constrained reply may name."""
     earlier_screenshots: Sequence[bytes] = ()
 
 
 def _pointers(context: Context) -> dict[str, str | None]:
-    """Lines that repeat what the newest remark, the hints and the task point at, each with its element if any."""
+    """Returns lines that repeat what the newest remark, the hints and the task point at, each with its element."""
     lines: dict[str, str | None] = {}
     remarks = [step.remark for step in context.history if step.remark]
     for utterance in [*remarks[-1:], *(hint.words for hint in context.hints), context.task]:
@@ -114,9 +114,10 @@ class _Builder:
         }
 
     def write(self, room: int) -> Prompt:
-        """`room` is for all but the task, the remarks, the hints and the heading of the steps."""
+        """Writes the prompt. `room` is for all but the task, the remarks, the hints and the steps' heading."""
         context = self._context
-        reserved = min(self._kept_cost and self._kept_cost + self._count("(999 more elements)") + 1, room * 3 // 4)
+        needed = self._kept_cost + self._count("(999 more elements)") + 1 if self._kept_cost else 0
+        reserved = min(needed, room * 3 // 4)
         parts = share_out(self._sections(room, reserved), SHARES, room, self._count)
         elements = self._listing.elements_in(parts["elements"])
         nameable = {None, *(element.name for element in elements)}

@@ -31,13 +31,13 @@ def in_words(messages: Sequence[Message]) -> str:
 
 
 def since_the_reply(messages: Sequence[Message]) -> list[Message]:
-    """The last message, with any others that came after the assistant's last, such as the results of parallel calls."""
+    """Returns the messages after the assistant's last, such as the results of parallel calls, or else the last one."""
     replies = [index for index, each in enumerate(messages) if each["role"] == "assistant"]
     return [*messages[replies[-1] + 1 if replies else -1 :]]
 
 
 def with_hint(messages: Sequence[Message], hint: str) -> list[Message]:
-    """It comes last, where a small model heeds it most."""
+    """Appends a hint as the user's last words, where a small model heeds it most."""
     last = messages[-1]
     if last["role"] != "user":
         return [*messages, said("user", hint)]

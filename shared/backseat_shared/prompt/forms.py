@@ -17,7 +17,7 @@ OPEN, CLOSE = "<tool_call>", "</tool_call>"
 class Form:
     instructions: str
     grammar: Callable[[Sequence[Element], bool], str]
-    """For the listed elements, and whether a dialog is open."""
+    """Builds the grammar from the listed elements, and from whether a dialog is open."""
     format: Callable[[Sequence[Call]], str]
     parse: Callable[[str], list[Call]]
     most_tokens: int
@@ -28,7 +28,7 @@ class Form:
 
 
 def _block_grammar(_elements: Sequence[Element], _dialog_open: bool) -> str:
-    """Any thoughts, and then the calls. Arguments may come in any order, so it is the parser that checks them."""
+    """Returns a grammar of free thoughts and then calls. Arguments come in any order, so the parser checks them."""
     call = {
         "type": "object",
         "properties": {"name": {"enum": [*CALL_TYPES]}, "arguments": {"type": "object"}},
@@ -36,13 +36,11 @@ def _block_grammar(_elements: Sequence[Element], _dialog_open: bool) -> str:
         "additionalProperties": False,
         "x-guidance": {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "},
     }
-    return "\n".join(
-        [
-            f'start: thoughts block ("\\n"? {quote(OPEN)} block){{0,{MAX_CALLS_PER_TURN - 1}}}',
-            f"thoughts[lazy]: /(?s:.*)/ {quote(OPEN)}",
-            f'block: "\\n"? call "\\n"? {quote(CLOSE)}',
-            f"call: %json {json.dumps(call)}",
-        ]
+    return (
+        f'start: thoughts block ("\\n"? {quote(OPEN)} block){{0,{MAX_CALLS_PER_TURN - 1}}}\n'
+        f"thoughts[lazy]: /(?s:.*)/ {quote(OPEN)}\n"
+        f'block: "\\n"? call "\\n"? {quote(CLOSE)}\n'
+        f"call: %json {json.dumps(call)}"
     )
 
 
@@ -52,7 +50,7 @@ def _blocks(calls: Sequence[Call]) -> str:
 
 
 def block_form(is_thinking: bool) -> Form:
-    """OpenWebRL's, which is also Qwen's. `is_thinking` if the chat template has already opened a thought."""
+    """Returns the `<tool_call>` form of OpenWebRL and Qwen. `is_thinking` if the chat template opens a thought."""
     closing = "\n</think>\n\n" if is_thinking else ""
     return Form(
         system_prompt(describe_tools=True),

@@ -15,7 +15,7 @@ def _one_of(texts: Iterable[str]) -> str:
 
 
 def reply_grammar(elements: Sequence[Element], dialog_open: bool = False) -> str:
-    """`done` stands alone, so that the model has seen the effect of its last call before it ends the task."""
+    """Builds the page's grammar. `done` stands alone, so that the model sees its last call's effect before it ends."""
     if dialog_open:
         return f"start: {_one_of(['dialog(True)', 'dialog(False)'])}"
     fixed = [*(f"press_keys({quote(key)})" for key in KEYS), 'scroll("down")', 'scroll("up")', "go_back()"]
@@ -30,11 +30,9 @@ def reply_grammar(elements: Sequence[Element], dialog_open: bool = False) -> str
             fixed.append(f"click({name})")
         if "editable" in element.states:
             fields.append(f"write({name}, ")
-    return "\n".join(
-        [
-            f'start: DONE | CALL ("\\n" CALL){{0,{MAX_CALLS_PER_TURN - 1}}}',
-            f'CALL: {_one_of(fixed)} | {_one_of([*fields, "goto_url("])} STRING ")"',
-            'DONE: "done(" STRING? ")"',
-            f"STRING: {STRING}",
-        ]
+    return (
+        f'start: DONE | CALL ("\\n" CALL){{0,{MAX_CALLS_PER_TURN - 1}}}\n'
+        f'CALL: {_one_of(fixed)} | {_one_of([*fields, "goto_url("])} STRING ")"\n'
+        'DONE: "done(" STRING? ")"\n'
+        f"STRING: {STRING}"
     )

@@ -12,7 +12,7 @@ HINT_LENGTH = 300
 
 @dataclass(frozen=True)
 class Hint:
-    """Words, or else a call that is already put in the terms of the page in view."""
+    """One "Lesson:" line of a prompt: words, or else a call that is already in the terms of the page in view."""
 
     words: str = ""
     call: Call | None = None

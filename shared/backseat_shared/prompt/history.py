@@ -7,15 +7,7 @@ from itertools import groupby
 
 from backseat_shared.prompt.budget import CountTokens, cost, cut, largest
 from backseat_shared.prompt.compact import format_call, quote
-from backseat_shared.prompt.steps import (
-    READ_PREFIX,
-    Place,
-    Step,
-    heading_of,
-    place_of,
-    short_names,
-    text_read,
-)
+from backseat_shared.prompt.steps import READ_PREFIX, Place, Step, heading_of, place_of, short_names, text_read
 from backseat_shared.prompt.summary import Readings, Tally, phrases, readings_of, tallies_of
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
@@ -56,7 +48,7 @@ class _Entry:
 
 
 def _passing_message(before: Observation | None, after: Observation | None, now: Observation) -> str:
-    """What a step brought onto its page, if that is gone again."""
+    """Returns a note of the message that a step brought onto its page, if that is gone again."""
     if before is None or after is None or after is now or place_of(before) != place_of(after):
         return ""
     old = set(before.text.split("\n"))
@@ -87,7 +79,7 @@ def remark_lines(history: Sequence[Step]) -> list[str]:
 
 
 class History:
-    """Its lines leave out the remarks, which are not its to shorten. `with_remarks` puts them in their places."""
+    """Renders the steps within a budget. `lines` leaves out the remarks, never cut, and `with_remarks` adds them."""
 
     def __init__(self, history: Sequence[Step], now: Observation, count: CountTokens) -> None:
         self._steps, self._count = history, count
@@ -97,8 +89,8 @@ class History:
         self._travelled = len(self._names) > 1
         self._steps_of: dict[tuple[str, ...], list[int]] = {}
 
-    def _told(self, entries: Sequence[_Entry], brief: int = 0) -> list[tuple[int, str]]:
-        """Lines with the number of their step. The first `brief` entries are brief."""
+    def _render(self, entries: Sequence[_Entry], brief: int = 0) -> list[tuple[int, str]]:
+        """Returns the entries' lines, each with the number of its step. The first `brief` entries are brief."""
         lines, last = [], None
         for number, entry in enumerate(entries):
             if self._travelled and entry.page and (place := entry.place) and place != last:
@@ -110,11 +102,11 @@ class History:
     def _cost(self, lines: Sequence[tuple[int, str]]) -> int:
         return cost((line for _, line in lines), self._count)
 
-    def _tail(self, entries: Sequence[_Entry], budget: int, brief: bool) -> int:
-        """How many of the last entries fit."""
+    def _count_fitting(self, entries: Sequence[_Entry], budget: int, brief: bool) -> int:
+        """Counts how many of the last entries fit the budget."""
         later = None
         for fitting, entry in enumerate(reversed(entries)):
-            lines = self._told([entry], brief)
+            lines = self._render([entry], brief)
             budget -= self._cost(lines[-1:] if fitting and entry.place == later else lines)
             if budget < 0:
                 return fitting
@@ -134,23 +126,23 @@ class History:
 
         def render(items: int, kinds: int = len(parts)) -> list[str]:
             kept = sorted(sorted(range(len(parts)), key=lambda each: (groups[each].times, each))[len(parts) - kinds :])
-            texts = ["…"] * (kinds < len(parts))
+            texts = ["…"] if kinds < len(parts) else []
             for heading, named in (parts[each] for each in kept):
-                shown = ["…"] * (len(named) > items) + named[-items:]
+                shown = ["…", *named[-items:]] if len(named) > items else named
                 texts.append(f"{heading}: {', '.join(shown)}" if named else heading)
-            ending = f": {'; '.join(texts)}" if kinds else "" if failures else " left out"
-            return [f"({len(entries)} earlier steps{failures}{ending})"]
+            if not kinds:
+                return [f"({len(entries)} earlier steps{failures or ' left out'})"]
+            return [f"({len(entries)} earlier steps{failures}: {'; '.join(texts)})"]
 
         longest = max((len(named) for _, named in parts), default=0)
-        return largest(range(1, longest + 2), render, budget, self._count) or largest(
-            range(len(parts) + 1), lambda kinds: render(1, kinds), budget, self._count
-        )
+        all_kinds = largest(range(1, longest + 2), render, budget, self._count)
+        return all_kinds or largest(range(len(parts) + 1), lambda kinds: render(1, kinds), budget, self._count)
 
-    def _newest(self, entries: Sequence[_Entry], budget: int) -> tuple[int, list[tuple[int, str]]]:
-        """How many calls of the newest step fit in full, and their lines. The last is shortened if it must be."""
+    def _render_newest(self, entries: Sequence[_Entry], budget: int) -> tuple[int, list[tuple[int, str]]]:
+        """Returns how many of the newest step's calls fit in full, and their lines. The last is cut if it must be."""
         last = entries[-1]
-        if kept := self._tail([entry for entry in entries if entry.step == last.step], budget, brief=False):
-            return kept, self._told(entries[-kept:])
+        if kept := self._count_fitting([entry for entry in entries if entry.step == last.step], budget, brief=False):
+            return kept, self._render(entries[-kept:])
 
         def render(length: int) -> list[str]:
             return [replace(last, did=cut(last.did, length), feedback=cut(last.feedback, length)).full]
@@ -159,53 +151,53 @@ class History:
         return len(lines), [(last.step, line) for line in lines]
 
     def _questions(self, entries: Sequence[_Entry], budget: int) -> list[tuple[int, str]]:
-        """An answer of the user's stays, and means little without its question."""
+        """Returns the newest `ask_user` calls that fit. An answer stays, and means little without its question."""
         asked = [entry for entry in entries if entry.call and entry.call.name == "ask_user" and entry.worked]
         lines = [(entry.step, entry.brief) for entry in asked]
         while lines and self._cost(lines) > budget:
             del lines[0]
         return lines
 
-    def _oldest(self, entries: Sequence[_Entry], budget: int) -> list[tuple[int, str]]:
+    def _render_oldest(self, entries: Sequence[_Entry], budget: int) -> list[tuple[int, str]]:
         questions = self._questions(entries, budget // 2)
         summary = self._summary(entries, budget - self._cost(questions))
         return [*questions, *((entries[-1].step, line) for line in summary)]
 
     def _stages(self, entries: Sequence[_Entry], budget: int) -> tuple[int, int]:
-        """Where the brief entries begin, and where the full ones do. Those before both are summarised."""
-        spare = budget - self._cost(self._told(entries, len(entries)))
+        """Returns where the brief entries begin, and where the full ones do. Those before both are summarised."""
+        spare = budget - self._cost(self._render(entries, len(entries)))
         if spare >= 0:
-            return 0, len(entries) - self._tail(entries, spare, brief=False)
+            return 0, len(entries) - self._count_fitting(entries, spare, brief=False)
         # How many and which were done matters more than the detail of any, so the summary is paid for first.
-        spare = budget - self._cost(self._oldest(entries, budget))
-        full = len(entries) - self._tail(entries, spare // 2, brief=False)
-        spare -= self._cost(self._told(entries[full:]))
-        return full - self._tail(entries[:full], spare, brief=True), full
+        spare = budget - self._cost(self._render_oldest(entries, budget))
+        full = len(entries) - self._count_fitting(entries, spare // 2, brief=False)
+        spare -= self._cost(self._render(entries[full:]))
+        return full - self._count_fitting(entries[:full], spare, brief=True), full
 
-    def _folded(self, budget: int) -> list[tuple[int, str]]:
+    def _fold(self, budget: int) -> list[tuple[int, str]]:
         # Calls dropped after another one failed would only push that failure out of sight.
         entries = [each for each in self._entries if not each.feedback.startswith("not done: an earlier")]
         if not entries:
             return []
-        kept, newest = self._newest(entries, int(budget * NEWEST_SHARE) if len(entries) > 1 else budget)
+        kept, newest = self._render_newest(entries, int(budget * NEWEST_SHARE) if len(entries) > 1 else budget)
         older = entries[: len(entries) - kept]
         budget -= self._cost(newest)
         brief, full = self._stages(older, budget)
-        middle = self._told(older[brief:], full - brief)
+        middle = self._render(older[brief:], full - brief)
         if middle and len(newest) > kept and older[-1].place == entries[-kept].place:
             del newest[0]  # its heading: it is still on the same page
-        return [*self._oldest(older[:brief], budget - self._cost(middle)), *middle, *newest]
+        return [*self._render_oldest(older[:brief], budget - self._cost(middle)), *middle, *newest]
 
     def lines(self, budget: int) -> list[str]:
-        told = self._told(self._entries)
+        told = self._render(self._entries)
         if self._cost(told) > budget:
-            told = self._folded(budget)
+            told = self._fold(budget)
         lines = [line for _, line in told]
         self._steps_of[tuple(lines)] = [step for step, _ in told]
         return lines
 
     def with_remarks(self, lines: Sequence[str]) -> list[str]:
-        """Takes what `lines` gave."""
+        """Merges the user's remarks into a result of `lines`, each at its step."""
         remarks = [(number, line) for number, step in enumerate(self._steps) for line in remark_lines([step])]
         told = zip(self._steps_of[tuple(lines)], lines, strict=True)
         return [line for _, line in sorted([*remarks, *told], key=lambda pair: pair[0])]

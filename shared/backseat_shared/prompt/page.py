@@ -17,7 +17,7 @@ _ROLE = re.compile(r"[a-z][a-z0-9-]{0,30}")
 
 
 def role_of(role: str) -> str:
-    """A page chooses its roles, and a role begins a line."""
+    """Returns the role, or "element" if it is malformed: a page chooses its roles, and a role begins a prompt line."""
     return role if _ROLE.fullmatch(role) else "element"
 
 
@@ -30,7 +30,8 @@ def _tab_lines(page: Observation, tabs: int, length: int) -> list[str]:
         for index, tab in enumerate(page.tabs)
         if index in shown
     ]
-    return lines + [f"({len(page.tabs) - len(shown)} more tabs)"] * (len(shown) < len(page.tabs))
+    hidden = len(page.tabs) - len(shown)
+    return [*lines, f"({hidden} more tabs)"] if hidden else lines
 
 
 def _file_lines(files: Sequence[str], shown: int) -> list[str]:
@@ -51,7 +52,7 @@ def _state_lines(page: Observation, length: int) -> list[str]:
 
 
 def header_lines(page: Observation, files: Sequence[str], budget: int, count: CountTokens) -> list[str]:
-    """To fit, titles are shortened, then tabs and files are left out, and last the rest is shortened further."""
+    """Describes the files, tabs and page. To fit, it cuts titles, then drops tabs and files, then cuts the rest."""
     most = max(len(page.tabs), len(files), 1)
 
     def render(length: int, listed: int) -> list[str]:
@@ -82,15 +83,10 @@ def element_line(element: Element, wanted: Wanted, said: set[str], terse: bool =
 
 
 class Listing:
-    """The elements in their own order. When not all fit, the best-ranked stay, and long ones are shortened."""
+    """Lists the elements in page order. When not all fit, the best-ranked stay, and long ones are shortened."""
 
     def __init__(
-        self,
-        page: Observation,
-        ranking: Sequence[int],
-        wanted: Wanted,
-        said: set[str],
-        count: CountTokens,
+        self, page: Observation, ranking: Sequence[int], wanted: Wanted, said: set[str], count: CountTokens
     ) -> None:
         self._page, self._ranking, self._count = page, ranking, count
         self._full = [element_line(element, wanted, said) for element in page.elements]

@@ -51,14 +51,14 @@ def _is_field(element: Element) -> bool:
 
 
 def _senders(elements: Sequence[Element], index: int) -> list[int]:
-    """The offsets from a field to the next two buttons that send its form, however far down they are."""
+    """Returns the offsets from a field to the next two buttons that send its form, however far down they are."""
     form, later = elements[index].form, enumerate(elements[index:])
     found = (offset for offset, each in later if each.role == "button" and each.form == form)
     return [] if form is None else [*islice(found, 2)]
 
 
 def _nearness(elements: Sequence[Element], pulls: Sequence[float]) -> list[float]:
-    """What stands by a wanted element is wanted too, and so is the rest of a wanted field's form, up to its button."""
+    """Scores elements for standing by a wanted one, or in the rest of a wanted field's form, up to its button."""
     near = [0.0] * len(elements)
     for index, pull in enumerate(pulls):
         if not pull:
@@ -81,7 +81,7 @@ def _nearness(elements: Sequence[Element], pulls: Sequence[float]) -> list[float
 
 
 def _appeared(history: Sequence[Step], page: Observation) -> set[str]:
-    """The names that the page's latest change brought, if they are few."""
+    """Returns the element names that the page's latest change brought, if they are few."""
     names = {element.name for element in page.elements}
     for earlier in filter(None, (step.observation for step in reversed(history[-RECENT_STEPS:]))):
         if place_of(earlier) != place_of(page):
@@ -96,7 +96,7 @@ def _targets(steps: Iterable[Step]) -> set[str | None]:
 
 
 def scores_of(page: Observation, history: Sequence[Step], wanted: Wanted, said: set[str]) -> list[float]:
-    """For each element; higher is better. `said` is the user's exact words."""
+    """Scores each element by how likely the task is to need it. `said` is the user's exact words."""
     elements = page.elements
     matches = _matches(elements, wanted, said)
     latest = _targets(history[-RECENT_STEPS:])

@@ -23,7 +23,7 @@ _PLAIN_FRAGMENT = re.compile(r"#(?![/!]).*")
 
 @dataclass(frozen=True)
 class Step:
-    """What is left of an earlier turn."""
+    """One earlier turn, as the prompt's history needs it."""
 
     calls: Sequence[Call] = ()
     feedback: Sequence[str] = ()
@@ -40,28 +40,28 @@ class Step:
         return [call for call, status in self.call_statuses() if call and status not in NOT_DONE]
 
     def results(self) -> Iterator[tuple[Call | None, str]]:
-        """Each feedback with its call. A malformed reply has none, and a call that was only proposed is left out."""
+        """Pairs each feedback with its call. A malformed reply has no call, and one only proposed is left out."""
         return zip_longest(self.calls[: len(self.feedback)], self.feedback)
 
 
 def is_masked(call: Call) -> bool:
-    """Its text held a secret, and is not what was typed."""
+    """Tells whether the call writes a masked secret, so that its text is not what was typed."""
     return call.name == "write" and MASK in call.message
 
 
 def last_performed(history: Sequence[Step]) -> Step:
-    """Neither a remark nor a malformed reply counts. An empty step if there is none."""
+    """Returns the newest step whose calls got feedback, or an empty step. A remark or a malformed reply is none."""
     return next((step for step in reversed(history) if step.calls and step.feedback), Step())
 
 
 def text_read(call: Call | None, feedback: str) -> str | None:
-    """The page's text, if this was a `read` that worked."""
+    """Returns the page's text from the feedback, if the call was a `read` that worked."""
     is_read = call is not None and call.name == "read" and feedback.startswith(READ_PREFIX)
     return feedback.removeprefix(READ_PREFIX) if is_read else None
 
 
 def place_of(page: Observation) -> Place:
-    """Equal for two views of one page. A fragment counts only where it is an application's route."""
+    """Returns a key that is equal for two views of one page. A fragment counts only as an application's route."""
     return _PLAIN_FRAGMENT.sub("", page.url), page.title
 
 
@@ -75,7 +75,7 @@ def heading_of(page: Observation, length: int = 80) -> str:
 
 
 def short_names(pages: Sequence[Observation]) -> dict[Place, str]:
-    """A page's title, or its path where the title does not tell it from the others."""
+    """Names each page by its title, or by its path where the title does not tell it from the others."""
     distinct = {place_of(page): page for page in pages}
     addresses: dict[str, set[str]] = {}
     for page in distinct.values():

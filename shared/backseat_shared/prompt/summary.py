@@ -1,4 +1,4 @@
-"""Many calls on one line: how often each kind was made, and on what, the most recent last."""
+"""Summarises many calls on one line: how often each kind was made, and on what, the most recent last."""
 
 import re
 from collections import Counter
@@ -28,11 +28,10 @@ class Tally:
 
 
 def readings_of(call: Call) -> Readings:
-    """Ways to read a call as a pattern and an item, the most telling first."""
+    """Returns the ways to read a call as a pattern and an item, the most telling first."""
     name, target = call.name, cut(target_of(call) or "", 80)
-    entered = next(
-        (cut(text, ITEM_LENGTH) for key in ("message", "option", "url") if (text := getattr(call, key, ""))), ""
-    )
+    entered = next(filter(None, (getattr(call, key, "") for key in ("message", "option", "url"))), "")
+    entered = cut(entered, ITEM_LENGTH)
     readings = [(cut(format_call(call), 100), "")]
     if entered:
         readings.append((f"{name}({quote(target)}, {BLANK})" if target else f"{name}({BLANK})", entered))
@@ -52,7 +51,7 @@ def tallies(calls: Sequence[Call]) -> list[Tally]:
 
 
 def tallies_of(readings: Sequence[Readings]) -> list[Tally]:
-    """In the order of their last call. Each call joins the first pattern that enough others share."""
+    """Groups calls into tallies, ordered by their last call. Each joins its first pattern that enough others share."""
     chosen: dict[int, tuple[str, str]] = {}
     for least in (max(len(readings) // 10, 3), 2):
         waiting = [number for number in range(len(readings)) if number not in chosen]
@@ -73,7 +72,7 @@ def tallies_of(readings: Sequence[Readings]) -> list[Tally]:
 
 
 def _with_ranges(items: Sequence[str]) -> list[str]:
-    """`Row 1`, `Row 2`, `Row 3` become `Row 1 to Row 3`."""
+    """Collapses numbered runs: `Row 1`, `Row 2`, `Row 3` become `Row 1 to Row 3`."""
 
     def run(numbered: tuple[int, str]) -> object:
         match = _NUMBERED.fullmatch(numbered[1])
@@ -84,13 +83,13 @@ def _with_ranges(items: Sequence[str]) -> list[str]:
 
 
 def _follows(items: Sequence[str], earlier: Sequence[str]) -> bool:
-    """Whether both went through the same things in step, as `Edit (Ann)` and `Save (Ann)` do."""
+    """Tells whether both lists went through the same things in step, as `Edit (Ann)` and `Save (Ann)` do."""
     in_step = all(one in other or other in one for one, other in zip(items, earlier, strict=False))
     return in_step and len(items) <= len(earlier) + 1
 
 
 def phrases(groups: Sequence[Tally]) -> list[tuple[str, list[str]]]:
-    """Each tally's heading and items. Items that an earlier tally names too are not named again, but for the last."""
+    """Returns each tally's heading and items. If an earlier tally names the same items, only the last is repeated."""
     found = []
     for number, tally in enumerate(groups):
         items = _with_ranges(tally.items)

@@ -50,8 +50,8 @@ _THINKING = re.compile(r"\A(?!\s*<tool_call>).*?</think>|\A\s*<think>.*", re.DOT
 _BLOCK = re.compile(r'<tool_call>((?:"(?:[^"\\]|\\.)*+"|(?!</tool_call>).)*+)', re.DOTALL)
 
 
-def _plain(field: dict[str, Any]) -> dict[str, Any]:
-    """Without unions with null and limits of length, which servers that turn a schema into a grammar choke on."""
+def _simplify(field: dict[str, Any]) -> dict[str, Any]:
+    """Strips a field's schema of null unions and length limits, which servers that make grammars of it choke on."""
     merged = {**field.get("anyOf", [{}])[0], **field}
     dropped = ("anyOf", "title", "maxLength")
     return {key: value for key, value in merged.items() if key not in dropped and value is not None}
@@ -63,7 +63,7 @@ def tool_definitions(points: bool = True) -> list[dict[str, Any]]:
         schema = kind.model_json_schema()
         del schema["properties"]["name"], schema["title"]
         fields = schema["properties"].items()
-        schema["properties"] = {key: _plain(field) for key, field in fields if points or "point_2d" not in key}
+        schema["properties"] = {key: _simplify(field) for key, field in fields if points or "point_2d" not in key}
         description = schema.pop("description")
         if not points:
             description = _WITHOUT_POINTS.get(name, description)
@@ -72,8 +72,8 @@ def tool_definitions(points: bool = True) -> list[dict[str, Any]]:
 
 
 def system_prompt(points: bool = True, describe_tools: bool = False) -> str:
-    """`describe_tools` is for a server that does not show the model its `tools`."""
-    parts = [_ROLE, _AIM_BY_NAME, *([_AIM_BY_POINT] if points else []), _RULES]
+    """Returns the system prompt. `describe_tools` is for a server that does not show the model its `tools`."""
+    parts = [_ROLE, _AIM_BY_NAME, _AIM_BY_POINT, _RULES] if points else [_ROLE, _AIM_BY_NAME, _RULES]
     if describe_tools:
         parts += [_TEXT_FORM, *(json.dumps(tool["function"]) for tool in tool_definitions(points))]
     return "\n".join(parts)
@@ -94,7 +94,7 @@ def _decode(text: str) -> object:
 
 
 def parse_tool_call(name: object, arguments: object) -> Call:
-    """`arguments` is an object or its JSON text. Servers send either, and nothing at all for `{}`."""
+    """Parses one call. `arguments` is an object or its JSON text: servers send either, and nothing at all for `{}`."""
     if isinstance(name, str) and name not in CALL_TYPES:
         raise MalformedReply(f"there is no tool {json.dumps(name[:40])}; the tools are {', '.join(CALL_TYPES)}")
     if isinstance(arguments, str):
@@ -126,12 +126,12 @@ def _parse_each(parsers: Sequence[Callable[[], Call]]) -> list[Call]:
 
 
 def parse_tool_calls(calls: Sequence[tuple[str, str]]) -> list[Call]:
-    """Native calls, each a name and its arguments."""
+    """Parses native tool calls, each a name and its arguments."""
     return _parse_each([partial(parse_tool_call, name, arguments) for name, arguments in calls])
 
 
 def parse_tool_blocks(text: str) -> list[Call]:
-    """Blocks inside the model's thinking are only thoughts, and are skipped."""
+    """Parses the `<tool_call>` blocks of a reply. Those inside the model's thinking are only thoughts, and skipped."""
     blocks = _BLOCK.findall(without_thinking(text))
     if not blocks:
         advice = "calls inside your thinking do not run" if "<tool_call>" in text else "to answer, call `done`"

@@ -231,7 +231,7 @@ CALL_TYPES: dict[str, type[AnyCall]] = {kind.model_fields["name"].default: kind 
 
 
 def arguments_of(call: Call) -> dict[str, Any]:
-    """The arguments that differ from their defaults."""
+    """Returns the call's arguments that differ from their defaults."""
     return call.model_dump(exclude={"name"}, exclude_defaults=True)
 
 

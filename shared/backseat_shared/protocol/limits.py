@@ -15,9 +15,9 @@ MAX_BODY_VALUES, MAX_CHAT_VALUES = 20_000, 100_000
 MAX_MESSAGE_VALUES, MAX_STRUCTURE = 250_000, 50_000
 """A page of 500 lists with 300 options each comes to 190,000 values and 20,000 keys, lists and objects."""
 MAX_CHAT_TEXT = 4 * 2**20
-"""All of a chat request but its pictures. Of any other JSON, all but its strings in ASCII."""
+"""The most bytes of a chat request without its pictures, or of other JSON without its ASCII strings."""
 BYTES_AT_ONCE = 2**16
-"""Measuring so many takes a few milliseconds at worst."""
+"""The size of the pieces that JSON is measured in. One takes a few milliseconds at worst."""
 MAX_IMAGE_BYTES, MAX_IMAGE_SIDE = 8 * 2**20, 8192
 
 _STRAY_STRINGS = 1000
@@ -26,7 +26,7 @@ _WIDE_ESCAPE = re.compile(rb"\\u(?!00)")
 
 
 class Allowance:
-    """A token bucket."""
+    """A token bucket that limits the rate of a client's messages."""
 
     def __init__(self) -> None:
         self._left, self._counted = float(BURST), time.monotonic()
@@ -72,9 +72,8 @@ class JsonMeter:
         if self._marks > most_values:
             raise BackseatError(f"The body has more than {most_values:,} JSON values, which is the limit.")
         if self._structure > MAX_STRUCTURE:
-            raise BackseatError(
-                f"The body has more than {MAX_STRUCTURE:,} keys, lists and objects, which is the limit."
-            )
+            limit = f"{MAX_STRUCTURE:,} keys, lists and objects"
+            raise BackseatError(f"The body has more than {limit}, which is the limit.")
         # One emoji makes a string four times the size.
         if self._costly + (self._length if self._is_wide else 0) > MAX_CHAT_TEXT:
             raise BackseatError(f"The body has more than {MAX_CHAT_TEXT // 2**20} MiB of text, which is the limit.")
@@ -93,7 +92,7 @@ def check_json(body: bytes, most_values: int) -> None:
 
 
 def check_screenshot(jpeg: bytes) -> None:
-    """By its header, since a small file can unpack to gigabytes."""
+    """Raises if a screenshot is broken or too large. Only its header is read: a small file can unpack to gigabytes."""
     if len(jpeg) > MAX_IMAGE_BYTES:
         raise BackseatError(f"The screenshot is over the limit of {MAX_IMAGE_BYTES // 2**20} MB.")
     try:

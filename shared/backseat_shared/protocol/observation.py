@@ -119,5 +119,5 @@ class Observation(Wire):
         return cls(url=url, title="", viewport=Box(x=0, y=0, width=0, height=0), obstacle=obstacle)
 
     def same_layout(self, other: "Observation") -> bool:
-        """Whether both offer the same elements at the same address, whatever their values."""
+        """Tells whether both offer the same elements at the same address, whatever their values."""
         return self.url == other.url and {e.name for e in self.elements} == {e.name for e in other.elements}

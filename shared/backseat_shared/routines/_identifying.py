@@ -12,16 +12,12 @@ from backseat_shared.routines.locate import CHOICE_ROLES, Found, describe, gist_
 from backseat_shared.routines.moves import Move
 from backseat_shared.routines.page import Page, fold
 from backseat_shared.routines.patterns import templated
-from backseat_shared.routines.routine import (
-    Description,
-    Row,
-    Values,
-)
+from backseat_shared.routines.routine import Description, Row, Values
 from backseat_shared.routines.rows import cell_path
 from backseat_shared.routines.templates import fill, literal, names_in, parts_of, slot, slots_in
 
 _LEGACY_HEIGHT = 3
-"""A page stored by the last release does not say how far a control stood from its row's text."""
+"""The height assumed for a page without an outline, which does not say how far a control is from its row's text."""
 
 
 def _is_frame(template: str, cell: int, page: Page) -> bool:
@@ -63,9 +59,7 @@ def _row_by_text(element: Element, scope: Sequence[int], page: Page, preferred: 
     """Returns the row of one of several twins that the sentence does not name, by a short text of its own."""
     counts = Counter(map(fold, page.cells.values()))
     cells = [(height, node) for height, node in cells_in(scope, page) if counts[fold(page.cells[node])] == 1]
-    own = [
-        (height, node) for height, node in cells if page.cells[node] != element.label and len(page.cells[node]) <= 80
-    ]
+    own = [(height, n) for height, n in cells if page.cells[n] != element.label and len(page.cells[n]) <= 80]
     if not own:
         return None
     height, node = next((each for each in own if page.cells[each[1]] == preferred), own[0])
@@ -74,7 +68,7 @@ def _row_by_text(element: Element, scope: Sequence[int], page: Page, preferred: 
 
 
 def identify(element: Element, move: Move, values: Values, opened: Collection[str], last_label: str) -> Description:
-    """Tries the surest way to tell the element first, and takes the first that finds it on its own page.
+    """Describes the element in the surest way that finds it again on its own page.
 
     `opened` names the records whose page the routine has gone to. `last_label` is that of the step before.
     """

@@ -12,10 +12,7 @@ from backseat_shared.routines.moves import Move
 from backseat_shared.routines.page import Page, fold
 from backseat_shared.routines.patterns import shows
 from backseat_shared.routines.places import label_of, node_with, place_of, read
-from backseat_shared.routines.routine import (
-    Place,
-    Values,
-)
+from backseat_shared.routines.routine import Place, Values
 from backseat_shared.routines.templates import fill
 
 CODE = re.compile(r"(?=\S*[\d@])\w[\w.,/:@-]+\w")
@@ -58,7 +55,7 @@ def reads_back(place: Place, values: Values, page: Page) -> bool:
 
 
 def source_of(text: str, moves: Sequence[Move], values: Values) -> _Source | None:
-    """Any text may stand on a page by chance. It was copied if it was selected, is a code, or has a label."""
+    """Finds where a typed text was copied from. To rule out chance, it must be selected, a code, or labelled there."""
     for index, page in reversed([*enumerate(each.before for each in moves)]):
         selection = page.observation.selection
         if not selection or fold(selection.text) != fold(text) or selection.node not in page.nodes:

@@ -63,7 +63,7 @@ class _Claim:
 
 
 class Alignment:
-    """The parameters of one sentence, as they are found."""
+    """Collects the parameters of one sentence, as they are found."""
 
     def __init__(self, sentence: str) -> None:
         self.sentence = sentence
@@ -104,7 +104,7 @@ class Alignment:
                 return max(same, key=lambda span: (span in self._quoted, -span[0])) if same else free[-1]
         return None
 
-    def _named(self, label: str, span: Span) -> str:
+    def _choose_name(self, label: str, span: Span) -> str:
         nearest = re.findall(r"[^\W\d]+", self.sentence[: span[0]])[-1:]
         leading = [each for each in nearest if each.islower() and len(each) > 2 and each not in FILLERS]
         words = re.findall(r"[^\W\d_]+", label.lower())
@@ -114,7 +114,7 @@ class Alignment:
         return next(name for n in range(1, 999) if (name := stem if n == 1 else f"{stem}_{n}") not in self.values)
 
     def _claim(self, span: Span, kind: str, label: str = "", choices: Sequence[str] = ()) -> str:
-        fields = {"name": self._named(label, span), "kind": kind, "example": self.sentence[slice(*span)]}
+        fields = {"name": self._choose_name(label, span), "kind": kind, "example": self.sentence[slice(*span)]}
         offered = [each for each in dict.fromkeys(map(tidy, choices)) if re.search(r"\w", each)][:_MAX_CHOICES]
         parameter = Parameter.model_validate({**fields, "label": label.rstrip(":* "), "choices": offered})
         self._claims.append(_Claim(span, parameter))
@@ -146,7 +146,7 @@ class Alignment:
         is_name = span[0] > 0 and said in text and bool(re.search(r"\d", said) or (said[:1].isupper() and size > 1))
         return span if size and self._is_free(span) and (is_most or is_name) else None
 
-    def _typed(self, move: Move, text: str, later: Sequence[Move]) -> None:
+    def _claim_typed(self, move: Move, text: str, later: Sequence[Move]) -> None:
         label = move.element.label if move.element else ""
         if move.element and (move.element.action.startswith("get") or label == move.element.key):
             label = ""  # a search box, or a field's internal name, does not say what the value is
@@ -165,7 +165,7 @@ class Alignment:
                 self._claim(span, "text", label)
 
     def _is_choice(self, element: Element, page: Page, span: Span) -> bool:
-        """A clicked word is a value only if it has peers: "Add" in "Add a page" has none."""
+        """Tells whether a clicked word is a value, which mostly takes peers: "Add" in "Add a page" has none."""
         peers = [each for each in page.peers(element) if each.label != element.label]
         if element.role in CHOICE_ROLES or page.is_within(element.node, r"\[(listbox|option)\]"):
             return True
@@ -188,14 +188,11 @@ class Alignment:
         is_pressed, peers = move.call.name not in ("write", "select"), page.peers(element)
         label = re.sub(r"\s*\(\d+\)$", "", element.label)
         is_twin = any(each.label == element.label for each in peers)
-        if (
-            is_pressed
-            and not is_twin
-            and (span := self._find(label, in_any_spelling=" " not in label))
-            and self._is_choice(element, page, span)
-        ):
-            yield span, [each.label for each in (element, *peers)]
-            return
+        if is_pressed and not is_twin:
+            span = self._find(label, in_any_spelling=" " not in label)
+            if span and self._is_choice(element, page, span):
+                yield span, [each.label for each in (element, *peers)]
+                return
         scope = scope_of(element, page)
         is_row = bool(scope) and (bool(peers) or is_marked_row(scope[-1], page))
         controls = {fold(each.label) for each in page.elements if each.role != "link" or each is element}
@@ -214,13 +211,13 @@ class Alignment:
                 yield span, []
         if has_row:
             return
-        for text in [*texts, *([label] if is_row and is_pressed else [])]:
+        for text in [*texts, label] if is_row and is_pressed else texts:
             span = self._part_of(text)
-            if span and (span in self._quoted or self._stands_out(span, text) or span[0] > 0 < text.count(" ") > 3):
+            if span and (self._stands_out(span, text) or (span[0] > 0 and text.count(" ") > 3)):
                 yield span, []
                 return
 
-    def _address(self, url: str, page: Page) -> None:
+    def _claim_address(self, url: str, page: Page) -> None:
         """Takes the parts of an address that name what the page is about, and not the site's own route words."""
         parts = urlsplit(url)
         values = [each.partition("=")[2] for each in parts.query.split("&")]
@@ -234,26 +231,26 @@ class Alignment:
                         self._claim(span, "address")
 
     def find_parameters(self, moves: Sequence[Move]) -> None:
-        """What was typed comes first, since a row may join several typed values."""
+        """Claims the values that the moves used. Typed ones come first, since a row may join several of them."""
         for index, move in enumerate(moves):
             if move.call.name == "write":
                 for text in filter(None, (move.call.passage, move.call.message)):
-                    self._typed(move, text.strip(), moves[index + 1 :])
+                    self._claim_typed(move, text.strip(), moves[index + 1 :])
             elif move.call.name == "dialog" and move.call.text:
-                self._typed(move, move.call.text.strip(), ())
+                self._claim_typed(move, move.call.text.strip(), ())
             elif move.call.name == "select" and move.element:
                 option = re.sub(r"\s*\(.*\)$", "", move.call.option)
                 if span := self._find(move.call.option) or self._find(option):
                     self._claim(span, "option", move.element.label, move.element.options)
         for move in moves:
             if move.call.name == "goto_url":
-                self._address(move.call.url, move.after)
+                self._claim_address(move.call.url, move.after)
             for span, choices in [*self._rows_of(move)]:
                 if self._is_free(span) and not self.known(self.sentence[slice(*span)]):
                     is_option = move.element is not None and move.element.role in (*CHOICE_ROLES, "checkbox")
                     self._claim(span, "option" if is_option and choices else "row", choices=choices)
         if moves and moves[0].call.name != "goto_url":
-            self._address(moves[0].before.url, moves[0].before)
+            self._claim_address(moves[0].before.url, moves[0].before)
 
     def find_row_of_answer(self, scope: Sequence[int], answer: str, page: Page) -> None:
         for _, node in cells_in(scope, page):

@@ -41,7 +41,7 @@ def _mark(page: Page, node: int) -> str:
 
 
 def column_of(page: Page, node: int, scope: Sequence[int]) -> Column | None:
-    """`scope` leads from a control up to the row that the node is in."""
+    """Returns the node's column, if it has one. `scope` leads from a control up to the row that the node is in."""
     cell = _table_cell(page, node)
     if cell is not None and page.parent(cell) in scope:
         position = _cells_beside(page, cell).index(cell)
@@ -50,7 +50,7 @@ def column_of(page: Page, node: int, scope: Sequence[int]) -> Column | None:
 
 
 def is_in_column(column: Column | None, page: Page, node: int) -> bool:
-    """Is true also if the page no longer has such columns."""
+    """Tells whether the node is in the column. It is true also if the page no longer has such columns."""
     if column is None:
         return True
     if column.position is None:

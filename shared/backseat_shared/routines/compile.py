@@ -33,7 +33,7 @@ from backseat_shared.routines.text_edits import as_edit
 
 
 class NotARoutine(BackseatError):
-    """Its text says why."""
+    """What was done cannot be made a routine. Its text says why."""
 
 
 class _Compiler:
@@ -45,7 +45,7 @@ class _Compiler:
         self._opened: set[str] = set()
         self.reads: dict[int, dict[str, Place]] = {}
 
-    def _typed(self, text: str, index: int) -> str:
+    def _template_typed(self, text: str, index: int) -> str:
         if text.strip() in self._dates:
             return slot(*self._dates[text.strip()])
         for later in self._moves[index + 1 : index + 4]:  # a few letters typed to bring up what is then clicked
@@ -64,21 +64,19 @@ class _Compiler:
                 self.values[name] = copied
         return spelled(text, self.values)
 
-    def _call(self, index: int) -> Call:
+    def _template_call(self, index: int) -> Call:
         call, element = self._moves[index].call, self._moves[index].element
         changes: dict[str, str | None] = {}
         if call.name == "write":
-            changes = {
-                "message": self._typed(call.message, index),
-                "passage": call.passage and spelled(call.passage, self.values),
-            }
+            changes["message"] = self._template_typed(call.message, index)
+            changes["passage"] = call.passage and spelled(call.passage, self.values)
         elif call.name == "select":
             option = spelled(call.option, self.values)
             changes = {"option": re.sub(r"\s*\(.*\)$", "", option) if names_in(option) else option}
         elif call.name == "goto_url":
             changes = {"url": spelled(call.url, self.values, in_address=True)}
         elif call.name == "dialog" and call.text:
-            changes = {"text": self._typed(call.text, index)}
+            changes = {"text": self._template_typed(call.text, index)}
         elif call.name == "upload":
             raise NotARoutine("it uploaded a file, and files are not stored")
         elif call.name in ("click", "hover") and element is None:
@@ -86,7 +84,7 @@ class _Compiler:
         return call.model_copy(update=changes)
 
     def record(self, page: Page, index: int) -> list[Evidence]:
-        """Values that were used on this very page are checked in their fields and rows instead."""
+        """Returns evidence of the page's record. Values used on this very page are checked in fields and rows."""
         earlier = {name for name, at in self.used.items() if at < 0 or (at < index and self._has_left(at, index))}
         return record_of(page, {name: self.values[name] for name in self.values if name in earlier})
 
@@ -107,7 +105,7 @@ class _Compiler:
         return isinstance(found, Found) and holds_value(found.element, move.call, _checked(move)) is True
 
     def step(self, index: int) -> Step:
-        move, call = self._moves[index], self._call(index)
+        move, call = self._moves[index], self._template_call(index)
         last = self._moves[index - 1].element if index else None
         known = self.values, self._opened, last.label if last else ""
         description = identify(move.element, move, *known) if move.element else None
@@ -145,7 +143,7 @@ class _Compiler:
         ]
 
     def _makes_way(self, index: int, steps: Sequence[Step]) -> bool:
-        """The step opened a menu or closed a banner, on the page where the next one is made."""
+        """Tells whether the step only opened a menu or closed a banner, on the page where the next one is made."""
         move, own = self._moves[index], steps[index].element
         following = steps[index + 1].element if index + 1 < len(steps) else None
         if not own or not following or slots_in([own.label, own.row]) or move.before.url != move.after.url:
@@ -164,7 +162,7 @@ def _checked(move: Move) -> bool | None:
 
 
 def _writes(move: Move, moves: Sequence[Move]) -> bool:
-    """A request sent while typing is a draft or a preview. The last release did not store what was sent."""
+    """Tells whether the move changes the site. Requests sent by typing are drafts. Without an outline it guesses."""
     call, element = move.call, move.element
     if call.name == "dialog":
         return call.accept
@@ -174,9 +172,9 @@ def _writes(move: Move, moves: Sequence[Move]) -> bool:
 
 
 def _is_only_paging(index: int, moves: Sequence[Move], steps: Sequence[Step]) -> bool:
-    """A routine turns the pages by itself, as far as its row may be."""
-    following = next((at for at in range(index, len(moves)) if not is_paging(moves[at])), None)
-    own = None if following in (None, index) else steps[following or 0].element
+    """Tells whether the step only pages towards a row, which a routine does by itself, as far as it must."""
+    following = next((at for at in range(index, len(moves)) if not is_paging(moves[at])), index)
+    own = steps[following].element if following != index else None
     return own is not None and bool(slots_in([own.label, own.row])) and not steps[index].reads
 
 
@@ -188,13 +186,13 @@ def steps_of(moves: Sequence[Move], values: Values) -> list[Step]:
 
 
 def compile_routine(sentence: str, moves: Sequence[Move], last: Page, response: str = "") -> Routine:
-    """The answer is the text that is selected on the `last` page, or the `response` of a `done` where it stands."""
+    """Compiles a routine. Its answer is the text selected on the `last` page, or the `response` where it stands."""
     edits = [as_edit(move, sentence) for move in without_detours(moves, sentence)]
     moves = [move for move in edits if move]
     if len(moves) < len(edits):
         raise NotARoutine("it rewrote a long text, and what it changed there cannot be told")
     selection = last.observation.selection
-    if response and not any(each.has_sent for each in moves) and (node := node_with(response, last)) is not None:
+    if response and not _has_sent(moves) and (node := node_with(response, last)) is not None:
         selection = Selection(text=response, node=node)
     if selection and (selection.node not in last.nodes or _is_left_over(selection, moves)):
         selection = None
@@ -210,9 +208,8 @@ def compile_routine(sentence: str, moves: Sequence[Move], last: Page, response: 
         alignment.find_row_of_answer(up_to_row(holders, last) or holders[:4], selection.text, last)
     compiler = _Compiler(moves, alignment.values, alignment.dates)
     first = moves[0].before if moves else last
-    start = spelled(
-        first.url, {e.name: e.example for e in alignment.parameters if e.kind == "address"}, in_address=True
-    )
+    in_address = {each.name: each.example for each in alignment.parameters if each.kind == "address"}
+    start = spelled(first.url, in_address, in_address=True)
     compiler.used = dict.fromkeys(names_in(start), -1)
     steps = compiler.steps()
     steps = [step for index, step in enumerate(steps) if not _is_only_paging(index, moves, steps)]
@@ -223,7 +220,8 @@ def compile_routine(sentence: str, moves: Sequence[Move], last: Page, response: 
         steps[-1] = steps[-1].model_copy(update={"writes": True})
 
     # A stretch of the sentence that no step uses stays constant, or another value there would be ignored.
-    alignment.keep_only({*compiler.used, *slots_in([answer and answer.row]), *_rows_read(steps)})
+    rows_read = [place.row for step in steps for place in step.reads.values()]
+    alignment.keep_only({*compiler.used, *slots_in([answer and answer.row, rows_read])})
     if len(alignment.parameters) > MAX_PARAMETERS:
         raise NotARoutine(f"it has over {MAX_PARAMETERS} values")
     rows = slots_in([(s.element.label, s.element.row) for s in steps if s.element])
@@ -239,9 +237,8 @@ def compile_routine(sentence: str, moves: Sequence[Move], last: Page, response: 
         answer=answer,
         end_record=compiler.record(last, len(moves)) if answer else [],
     )
-    unused = {
-        name: value for name, value in compiler.values.items() if name not in {*alignment.values, *_names_read(steps)}
-    }
+    known = {*alignment.values, *(name for step in steps for name in step.reads)}
+    unused = {name: value for name, value in compiler.values.items() if name not in known}
     return with_lists(bind(routine, unused), alignment)
 
 
@@ -249,16 +246,8 @@ def _has_sent(moves: Sequence[Move]) -> bool:
     return any(each.has_sent for each in moves)
 
 
-def _names_read(steps: Sequence[Step]) -> list[str]:
-    return [name for step in steps for name in step.reads]
-
-
-def _rows_read(steps: Sequence[Step]) -> set[str]:
-    return slots_in([place.row for step in steps for place in step.reads.values()])
-
-
 def _is_left_over(selection: Selection, moves: Sequence[Move]) -> bool:
-    """Text that was selected before the last step, or that the user typed, was not selected as the answer."""
+    """Tells whether the text was selected before the last step, or typed by the user, and so is no answer."""
     if not moves:
         return False
     earlier = moves[-1].before.observation.selection

@@ -31,7 +31,6 @@ def constant_of(step: Step) -> str | None:
 
 
 def reword(routine: Routine, sentence: str) -> Routine:
-    """Gives the routine another sentence."""
     return _validated(routine.model_copy(update={"sentence": _template_of(sentence, routine)}))
 
 
@@ -41,9 +40,8 @@ def change_constant(routine: Routine, number: int, text: str) -> Routine:
     if not text.strip():
         raise BackseatError("The text is empty. To leave that field alone, remove the step.")
     opened = _open_slot(routine, number, _INTERIM)
-    return _validated(
-        bind(opened.model_copy(update={"sentence": _slot_in(routine.sentence, old, _INTERIM)}), {_INTERIM: text})
-    )
+    opened = opened.model_copy(update={"sentence": _slot_in(routine.sentence, old, _INTERIM)})
+    return _validated(bind(opened, {_INTERIM: text}))
 
 
 def make_parameter(routine: Routine, number: int, name: str, sentence: str) -> Routine:
@@ -84,9 +82,8 @@ def remove_step(routine: Routine, number: int) -> Routine:
     before, after = routine.steps[: number - 1], routine.steps[number:]
     if not before and not after:
         raise BackseatError("That is the routine's only step. Delete the routine instead.")
-    used = slots_in([routine.start, routine.answer and routine.answer.row]).union(
-        *map(_names_used_by, [*before, *after])
-    )
+    used = slots_in([routine.start, routine.answer and routine.answer.row])
+    used.update(*map(_names_used_by, [*before, *after]))
     if unused := sorted((_names_used_by(removed) & {*routine.examples}) - used):
         raise BackseatError(
             f"Only this step uses [{unused[0]}], so the sentence would give a value that goes nowhere. "
@@ -147,7 +144,7 @@ def _open_slot(routine: Routine, number: int, name: str) -> Routine:
         return [slots.get(each, each) for each in templates]
 
     def in_address(template: str, is_opened: bool = False) -> str:
-        """An address that is opened needs its value escaped. The others are only compared, and are kept unescaped."""
+        """Puts the slot into an address, escaped if it is opened. The others are only compared, and stay unescaped."""
 
         def rewrite(part: re.Match[str]) -> str:
             escaped = "query" if part[1] == "=" else "url"
@@ -171,10 +168,9 @@ def _open_slot(routine: Routine, number: int, name: str) -> Routine:
 
     def in_expectation(step: Step) -> Step:
         expects = step.expects
-        changes = {"address": in_address(expects.address), "shows": in_texts(expects.shows)}
-        return step.model_copy(
-            update={"expects": expects.model_copy(update=changes | {"hides": in_texts(expects.hides)})}
-        )
+        changes = {"shows": in_texts(expects.shows), "hides": in_texts(expects.hides)}
+        expects = expects.model_copy(update={"address": in_address(expects.address), **changes})
+        return step.model_copy(update={"expects": expects})
 
     def in_later(step: Step) -> Step:
         if step.call.name == "goto_url":

@@ -28,7 +28,7 @@ _PER_GROUP, _FEATURE_LENGTH = 30, 80
 _GROUP_WEIGHT = {"at": 3, "control": 3, "markup": 3, "text": 2}
 """A group of features counts for this much, or for as many as it has. Texts are mostly a record's own."""
 _EVIDENCE_WEIGHT = 3
-"""Of a value that came or went as expected, and of a request that was sent."""
+"""The weight of a value that came or went as expected, and of a request that was sent."""
 _MET_AT, _SURELY_AT = 0.5, 0.75
 _SHOWN_WORDS = 5
 """Pages cut a long value short, so only its beginning is looked for."""
@@ -36,7 +36,7 @@ _PART_ENDS = "\n&#?"
 _ERROR_MARKUP = re.compile(r"(?:^|[-_])(?:errors?|invalid|danger|negative|fail(?:ed|ure)?)(?:$|[-_]|list|note|box)")
 _WARNING_MARKUP = re.compile(r"(?:^|[-_])warn(?:ing)?(?:$|[-_]|box)")
 _MESSAGE_MARKUP = re.compile(r"alert|flash|message|msg|noti[cf]|toast|callout|snackbar")
-"""A badge in a list may have a warning's colour too."""
+"""Finds the markup of a message. A warning counts only there, since a badge in a list may have its colour too."""
 
 
 def _features(page: Page, values: Values) -> list[str]:
@@ -91,7 +91,7 @@ def _count_cells(value: str, page: Page) -> int:
 
 
 def expect(before: Page, after: Page, values: Values, used: Values) -> Expectation:
-    """`used` are the values that the steps so far have typed or picked."""
+    """Returns what a step is expected to lead to. `used` are the values that the steps so far have typed or picked."""
     address = templated_address(after.url, values)
     if after.observation.dialog or not after.elements:
         return Expectation(address=address)
@@ -121,10 +121,9 @@ def _resemblance(expected: Expectation, values: Values, page: Page) -> list[tupl
     for features, wanted in ((expected.gained, True), (expected.lost, False)):
         for name, group in _by_group(features).items():
             weight = _GROUP_WEIGHT.get(name, 1) if name == "at" else min(len(group), _GROUP_WEIGHT.get(name, 1))
+            share = sum((each in present) == wanted for each in group) / len(group)
             # That something has gone says less than that something has come: any other page would do.
-            shares.append(
-                (weight / (1 if wanted else 2), sum((each in present) == wanted for each in group) / len(group))
-            )
+            shares.append((weight if wanted else weight / 2, share))
     return shares
 
 
@@ -142,7 +141,7 @@ def unmet(expected: Expectation, each_values: Sequence[Values], before: Page, pa
     was, now = before.observation, page.observation
     if now.dialog:
         return None if not expected.gained else f"the page asks: {now.dialog.message[:200]}"
-    known = {*expected.complaints, *(mark for mark, text in _complaints(before).items())}
+    known = {*expected.complaints, *_complaints(before)}
     if complaint := next((text for mark, text in _complaints(page).items() if mark not in known), None):
         return f"the page says: {complaint}"
     if expected.sent and now.rejected_at > was.sent_at and now.rejected_at >= now.sent_at:
@@ -157,7 +156,8 @@ def unmet(expected: Expectation, each_values: Sequence[Values], before: Page, pa
         for value in (fill(each, values) for each in expected.hides):
             if _count_cells(value, page):
                 return f"“{value}” is still there"
-    shares += [(_EVIDENCE_WEIGHT, 1)] * bool(expected.hides)
+    if expected.hides:
+        shares.append((_EVIDENCE_WEIGHT, 1))
     if expected.sent:
         if now.sent_at <= was.sent_at and now.text == was.text and now.url == was.url:
             return "the page did not react, and may have refused a field"

@@ -29,8 +29,8 @@ def filled(call: Call, values: Values) -> Call:
     return call.model_copy(update=texts)
 
 
-def _option(wanted: str, element: Element) -> str | Missing:
-    """A list may indent an option, or put a count or a price after it."""
+def _find_option(wanted: str, element: Element) -> str | Missing:
+    """Finds the wanted option in a list, which may indent an option, or put a count or a price after it."""
     for form in (str, fold, lambda text: fold(re.sub(r"^\W+|\s*\(.*\)$", "", text))):
         if len(found := [each for each in element.options if form(each) == form(wanted)]) == 1:
             return found[0]
@@ -60,7 +60,7 @@ def ground(step: Step, values: Values, page: Page, *, may_be_renamed: bool = Tru
             return end
         changes["end_target"] = end.element.name
     if call.name == "select":
-        if isinstance(option := _option(call.option, element), Missing):
+        if isinstance(option := _find_option(call.option, element), Missing):
             return option
         changes["option"] = option
     return Grounded(call.model_copy(update=changes), element, found.is_renamed)
@@ -80,12 +80,10 @@ def is_at(address: str, values: Values, page: Page, *, same_ids: bool = False) -
 def wrong_field(step: Step, values: Values, page: Page) -> str | None:
     """Says how a field that the step filled differs from what it should hold."""
     found = ground(step, values, page)
-    if (
-        isinstance(found, Missing)
-        or not found.element
-        or holds_value(found.element, found.call, step.checked) is not False
-    ):
+    if isinstance(found, Missing) or not found.element:
+        return None
+    if holds_value(found.element, found.call, step.checked) is not False:
         return None
     if step.checked is not None:
-        return f"“{found.element.label}” is {'not ' * step.checked}ticked"
+        return f"“{found.element.label}” is {'not ticked' if step.checked else 'ticked'}"
     return f"“{found.element.label}” holds “{(found.element.value or '')[:80]}”"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Protocol
 
+from backseat_shared.routines.align import Alignment
 from backseat_shared.routines.match import QUOTES, template_of
 from backseat_shared.routines.routine import Routine, Step, Values
 from backseat_shared.routines.templates import slot, slots_in, substitute
@@ -13,19 +13,12 @@ from backseat_shared.routines.templates import slot, slots_in, substitute
 _SEPARATOR = re.compile(r"\W?\s*[,;]?\s+(?:(\w{1,4}|&)\s+)?\W?")
 
 
-class _Aligned(Protocol):
-    sentence: str
-
-    @property
-    def spans(self) -> dict[str, tuple[int, int]]: ...
-
-
 @dataclass(frozen=True)
 class Planned:
     """One step of one run."""
 
     number: int
-    """In the routine, from 1."""
+    """The step's number in the routine, from 1."""
     step: Step
     item: Values
     """The item of its list that it is done for."""
@@ -54,10 +47,9 @@ def _uses(step: Step) -> set[str]:
     return slots_in([step.call, step.element and (step.element.label, step.element.row)])
 
 
-def _block(steps: Sequence[Step], names: Sequence[str]) -> tuple[int, int, int] | None:
+def _find_repetition(steps: Sequence[Step], names: Sequence[str]) -> tuple[int, int, int] | None:
     """Returns where the repeated steps begin, how many there are in a round, and where they end."""
-    firsts = [next((at for at, step in enumerate(steps) if name in _uses(step)), -1) for name in names]
-    firsts.sort()
+    firsts = sorted(next((at for at, step in enumerate(steps) if name in _uses(step)), -1) for name in names)
     period = firsts[1] - firsts[0]
     if firsts[0] < 0 or not period or firsts != [*range(firsts[0], firsts[-1] + 1, period)]:
         return None
@@ -66,16 +58,15 @@ def _block(steps: Sequence[Step], names: Sequence[str]) -> tuple[int, int, int] 
         for start in range(firsts[0], max(firsts[0] - period, -1), -1):
             end = start + period * len(names)
             alike = all(shapes[at] == shapes[at - period] for at in range(start + period, min(end, len(steps))))
-            is_whole = end <= len(steps) or (
-                may_end_early and not any(each.writes for each in steps[len(steps) - period : end - period])
-            )
+            left_out = steps[len(steps) - period : end - period]
+            is_whole = end <= len(steps) or (may_end_early and not any(each.writes for each in left_out))
             if alike and is_whole and not any({*names} & _uses(each) for each in steps[end:]):
                 return start, period, end
     return None
 
 
 def _collapse(routine: Routine, names: Sequence[str]) -> Routine | None:
-    if (block := _block(routine.steps, names)) is None:
+    if (block := _find_repetition(routine.steps, names)) is None:
         return None
     (start, period, end), name = block, names[0]
     once = [
@@ -93,7 +84,7 @@ def _collapse(routine: Routine, names: Sequence[str]) -> Routine | None:
     return rest.model_copy(update={"steps": steps, "parameters": parameters})
 
 
-def with_lists(routine: Routine, aligned: _Aligned) -> Routine:
+def with_lists(routine: Routine, aligned: Alignment) -> Routine:
     """Makes a list of each run of values that stand side by side in the sentence and had the same steps."""
     sentence, spans = aligned.sentence, aligned.spans
     names, first = [*spans], 0

@@ -118,7 +118,7 @@ def _nearly(one: str, other: str) -> float:
 
 
 def _similarities(description: Description, values: Values, element: Element, page: Page) -> dict[str, float]:
-    """Leaves out what either side does not know."""
+    """Scores the element's likeness to the description in each property that both of them know."""
     own = _properties(element, page)
     if not page.is_outlined:
         own = {name: own[name] for name in ("label", "href")}
@@ -136,15 +136,8 @@ def describe(element: Element, page: Page, values: Values, row: Row | None = Non
     plain = {name: own.pop(name, "") for name in ("tag", "classes", "path")}
     addresses = {name: templated_address(own.pop(name), values) for name in ("href", "form")}
     texts = {name: templated(text, values) for name, text in own.items() if name not in ("label", "field")}
-    description = Description(
-        role=element.role,
-        label=literal(own["label"]),
-        field=literal(own["field"]),
-        row=row,
-        **plain,
-        **addresses,
-        **texts,
-    )
+    label, field = literal(own["label"]), literal(own["field"])
+    description = Description(role=element.role, label=label, field=field, row=row, **plain, **addresses, **texts)
     twins = [each for each in page.elements if (each.role, each.label) == (element.role, element.label)]
     others = [each.label for each in rivals_of(description, values, page) if each is not element]
     return description.model_copy(update={"others": [*dict.fromkeys(others)], "place": twins.index(element)})
@@ -159,7 +152,7 @@ def rivals_of(description: Description, values: Values, page: Page) -> list[Elem
 
 
 def _may_be_renamed(description: Description, element: Element, similar: dict[str, float]) -> bool:
-    """A control that the page had beside it, or turned it into, is another control: Reopen is not a renamed Close."""
+    """Tells whether the element may be the described one, renamed. A known other is not: Reopen is no renamed Close."""
     if gist_of(element.label) in {*map(gist_of, description.others)} or _weighted(similar, "label") < _RENAMED_AT:
         return False
     if description.role in (*CHOICE_ROLES, "checkbox"):
@@ -172,12 +165,12 @@ def _may_be_renamed(description: Description, element: Element, similar: dict[st
 
 
 def _is_one_of_many(description: Description) -> bool:
-    """It stood in a list whose entries differ by label alone, so its label may be a record's."""
+    """Tells whether it stood in a list whose entries differ by label alone, so that its label may be a record's."""
     return description.row is None and len(description.others) > 4 and not description.form
 
 
 def _candidates(description: Description, values: Values, page: Page, renamed: bool) -> dict[str, float]:
-    """Scores the elements with its label. Only if there are none, and `renamed` allows it, those with another."""
+    """Scores the elements that have the described label, or with `renamed` those that may have been given another."""
     kin = [each for each in page.elements if _are_kin(each.role, description.role)]
     if names_in(description.label):
         kin = [each for each in kin if fits(description.label, values, each.label)]
@@ -203,7 +196,7 @@ def _candidates(description: Description, values: Values, page: Page, renamed: b
 
 
 def _do_the_same(description: Description, elements: Sequence[Element]) -> bool:
-    """Links to one address, or the buttons at the top and the bottom of a form that had them both before."""
+    """Tells whether the elements act alike: links to one address, or a form's top and bottom buttons, as before."""
     first = elements[0]
     if first.href and not re.search(r"#$|^javascript:", first.href):
         return all(each.href == first.href for each in elements)

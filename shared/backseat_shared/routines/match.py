@@ -16,14 +16,14 @@ QUOTATION = re.compile("|".join(rf"(?<!\w){a}(.+?){b}(?!\w)" for a, b in QUOTES.
 _STOPS = ".!。 "
 _MAX_READINGS = 50
 _SHORT_WORDS, _LONGER_BY = 6, 1.5
-"""Unquoted text is long if it has more words than the first, and so many times more than the shown value had."""
+"""Unquoted text is long if it has more than `_SHORT_WORDS`, and over `_LONGER_BY` times those of the example."""
 _CONDITION = re.compile(
     r"[,;](\s|$)|[?\"“”„«»]|\s[-\u2013—(]|n['\u2019]t\b"
     r"|\b(if|unless|only|but|except|not|never|when|whenever|once|until|after|before|then|provided|instead|without"
     r"|wenn|falls|nur|aber|nicht|si|sauf|mais|pero|solo)\b",
     re.IGNORECASE,
 )
-"""A guard, which fails towards asking: it never decides that a sentence is safe, nor what it means."""
+"""Finds signs of a condition in a value. As a guard it fails towards asking, and never calls a sentence safe."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,9 @@ def _unquoted(text: str) -> str | None:
 
 
 def _constant(text: str) -> str:
-    words = [re.escape(word) for word in text.split()]
-    pattern = r"\s+".join(words)
-    if not words:
+    if not text.strip():
         return r"\s+" if text else ""
-    return (r"\s+" if text[0].isspace() else "") + pattern + (r"\s+" if text[-1].isspace() else "")
+    return r"\s+".join(map(re.escape, re.split(r"\s+", text)))
 
 
 def _splits(constants: Sequence[re.Pattern[str]], sentence: str) -> Iterator[list[str]]:
@@ -55,7 +53,8 @@ def _splits(constants: Sequence[re.Pattern[str]], sentence: str) -> Iterator[lis
 
     def from_slot(index: int, start: int) -> Iterator[list[str]]:
         if index == len(constants):
-            yield from [[]] if start == len(sentence) else []
+            if start == len(sentence):
+                yield []
             return
         if (index, start) in dead_ends:
             return
@@ -83,7 +82,7 @@ def split_list(text: str, joiner: str) -> list[str]:
 
 
 def _may_hide_a_condition(parameter: Parameter, value: str) -> bool:
-    """A row or an option is looked for on the page, exactly, so it can hide nothing."""
+    """Tells whether an unquoted value may hide a condition. A row or an option cannot: it must be on the page."""
     if parameter.kind in ("row", "option") or fold(value) == fold(parameter.example):
         return False
     longest = max(len(each.split()) for each in parameter.example.split("\n"))
@@ -113,7 +112,7 @@ def _reading(routine: Routine, slots: Sequence[tuple[str, bool]], texts: Sequenc
 
 
 def read_as(template: str, routine: Routine, sentence: str) -> Reading | None:
-    """Case, spacing, the kind of quotes and a closing full stop do not matter."""
+    """Reads the sentence as the template with values. Case, spacing, kinds of quotes and a full stop do not matter."""
     parts = [*parts_of(template)]
     texts, slots = [text for text, _, _ in parts], []
     for index, name in enumerate(names_in(template)):
@@ -138,7 +137,7 @@ def read_as(template: str, routine: Routine, sentence: str) -> Reading | None:
 
 
 def fixed_length(template: str) -> int:
-    """Of two wordings that both fit a sentence, the one with more words of its own is meant."""
+    """Counts a template's characters outside its slots. Of two wordings that fit a sentence, the longer is meant."""
     return sum(len(text.strip()) for text, _, _ in parts_of(template))
 
 

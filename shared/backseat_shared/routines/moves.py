@@ -45,30 +45,27 @@ class Move:
 
 
 def _performed(turn: Done, events: Mapping[str, Acted]) -> list[tuple[Call, Observation]]:
-    """The user's events each come with the page as it was just before, which their turn has only for the first."""
+    """Returns a turn's performed calls, each with the page before it. Only the user's events have a page for each."""
     if turn.events and all(each in events for each in turn.events):
         own = [events[each] for each in turn.events]
         # A double click comes as a click, and then as itself.
-        firsts = {
-            one.id
-            for one, next_one in pairwise(own)
-            if getattr(next_one.call, "clicks", 1) > 1 and next_one.before == one.before
-        }
+        doubled = [(one, other) for one, other in pairwise(own) if getattr(other.call, "clicks", 1) > 1]
+        firsts = {one.id for one, other in doubled if other.before == one.before}
         acted = [(each.call, each.before, each.secret) for each in own if each.id not in firsts]
     else:
         results = zip(turn.calls, statuses_of(turn.feedback, turn.statuses), strict=False)
         acted = [(call, turn.page, False) for call, status in results if turn.page and status not in NOT_DONE]
-    return [
-        (AskUser(question=f"Fill in “{target_of(call)}” yourself, then resume."), page)
-        if secret or is_secret(call, page)
-        else (call, page)
-        for call, page, secret in acted
-        if call.name not in _UNKEPT
-    ]
+    return [(_unless_secret(call, page, secret), page) for call, page, secret in acted if call.name not in _UNKEPT]
+
+
+def _unless_secret(call: Call, page: Observation, secret: bool) -> Call:
+    if secret or is_secret(call, page):
+        return AskUser(question=f"Fill in “{target_of(call)}” yourself, then resume.")
+    return call
 
 
 def moves_in(turns: Sequence[Done], events: Mapping[str, Acted]) -> list[Move]:
-    """Signing in, and going there, is left out."""
+    """Returns the moves that the turns made. Signing in, and going there, is left out."""
     performed = [each for turn in turns for each in _performed(turn, events)]
     last = next((page for turn in reversed(turns) if (page := turn.next_page or turn.page)), None)
     if last is None:
@@ -83,7 +80,7 @@ def moves_in(turns: Sequence[Done], events: Mapping[str, Acted]) -> list[Move]:
 
 
 def _is_overwritten(move: Move, later: Sequence[Move]) -> bool:
-    """The same field, or the same group of options, was set again before anything was pressed."""
+    """Tells whether the same field, or the same group of options, was set again before anything was pressed."""
     own = move.element
     is_radio = own is not None and own.role == "radio" and own.group is not None
     if own is None or move.has_sent or not (move.call.name in ("write", "select") or is_radio):

@@ -25,7 +25,7 @@ def fold(text: str) -> str:
 
 
 def _with_outline(observation: Observation) -> Observation:
-    """Makes a flat outline from names and lines, for a page that was stored or seen by the last release."""
+    """Makes a flat outline from names and lines, for an observation from a release that recorded none."""
     outline: list[tuple[int, str, str]] = [(-1, UNKNOWN_TAG, "")]
 
     def add(parent: int, text: str = "") -> int:
@@ -52,7 +52,7 @@ def _with_outline(observation: Observation) -> Observation:
 
 
 class Page:
-    """A node is an index into the outline."""
+    """An observation's outline as a tree. A node is an index into the outline."""
 
     def __init__(self, observation: Observation) -> None:
         self.is_outlined = bool(observation.outline)
@@ -71,7 +71,7 @@ class Page:
         return element.node if element.node in self.nodes else None
 
     def tag(self, node: int) -> str:
-        """Is empty for a text."""
+        """Returns the node's tag, which is empty for a text."""
         return self._tags[node]
 
     def selector(self, node: int) -> str:
@@ -90,7 +90,7 @@ class Page:
             node = self._parents[node]
 
     def parent(self, node: int) -> int:
-        """Is -1 for a root."""
+        """Returns the node's parent, which is -1 for a root."""
         return self._parents[node]
 
     @cached_property
@@ -142,7 +142,7 @@ class Page:
         return signatures
 
     def signature(self, node: int) -> int:
-        """Is the same for nodes that are reached from the root through the same tags."""
+        """Returns a number that is the same for nodes that are reached from the root through the same tags."""
         return self._signatures[node]
 
     def path(self, node: int) -> str:

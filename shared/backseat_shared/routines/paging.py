@@ -30,7 +30,7 @@ def _is_marked_next(element: Element, page: Page) -> bool:
 
 
 def turns_the_page(element: Element, page: Page) -> bool:
-    """A button that sends a form never counts: in a wizard, Next may write."""
+    """Tells whether the element pages through a list. A form's button never does: in a wizard, Next may write."""
     if element.role not in ("link", "button") or element.form is not None or "disabled" in element.states:
         return False
     return _number_in(element, page) is not None or _is_marked_next(element, page)

@@ -10,7 +10,7 @@ from backseat_shared.routines.routine import Values
 from backseat_shared.routines.templates import literal, parts_of, slot, spell
 
 MIN_TELLING = 3
-"""A shorter value, such as a quantity, stands on most pages by chance."""
+"""The least length of a telling value. A shorter one, such as a quantity, stands on most pages by chance."""
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"[^\W_{_UNSPACED}]"
 _START, _END = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))", rf"(?:(?!{_LETTER})|(?<!{_LETTER}))"
@@ -32,17 +32,20 @@ def tokens_of(text: str) -> list[str]:
 @lru_cache(maxsize=1024)
 def loosely(value: str) -> str:
     """Returns a pattern for the value in any of its spellings: with other marks between its words, or none."""
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", value))
-    return r"[\W_]*".join(map(re.escape, words)) or re.escape(value)
+    return r"[\W_]*".join(map(re.escape, _words(value))) or re.escape(value)
 
 
 def shows(text: str, value: str) -> bool:
     return re.search(whole(loosely(value)), unicodedata.normalize("NFKC", text), re.IGNORECASE) is not None
 
 
+def _origin_of(url: str) -> str:
+    return found[0] if (found := _ORIGIN.match(url)) else ""
+
+
 def spelled(text: str, values: Values, *, in_address: bool = False) -> str:
     """Returns typed text or an address as a template that gives it back exactly, with each value in its spelling."""
-    origin = "".join(_ORIGIN.findall(text)[:1]) if in_address and _ORIGIN.match(text) else ""
+    origin = _origin_of(text) if in_address else ""
     slots: dict[str, str] = {}
     for name, value in values.items():
         if len(value) >= MIN_TELLING or in_address or len(tokens_of(text)) <= 2:
@@ -69,7 +72,7 @@ def templated(text: str, values: Values, shortest: int = MIN_TELLING) -> str:
 
 @lru_cache(maxsize=1024)
 def _with_marks(value: str) -> str:
-    """The exact value comes first, so that its own quotes or full stop do not stay behind as constants."""
+    """Returns a pattern for the value, exact first, so that its quotes or full stop do not stay behind as constants."""
     return f"{re.escape(value)}|{loosely(value)}"
 
 
@@ -78,13 +81,13 @@ def readable_address(url: str) -> str:
 
 
 def templated_address(url: str, values: Values) -> str:
-    """As `templated`, for all of a decoded address but its origin."""
-    origin = "".join(_ORIGIN.findall(url)[:1]) if _ORIGIN.match(url) else ""
+    """Returns the decoded address as a template for comparing. Its origin gets no slots."""
+    origin = _origin_of(url)
     return literal(origin) + templated(readable_address(url[len(origin) :]), values, shortest=1)
 
 
 def _constant(text: str) -> str:
-    """Numbers, and words with digits in them, are counts, ids and times, which differ from visit to visit."""
+    """Returns a pattern for constant text. Words with digits are counts, ids and times, so any such word matches."""
     return r"[\W_]*".join(r"[^\W_]*\d[^\W_]*" if re.search(r"\d", word) else re.escape(word) for word in _words(text))
 
 

@@ -68,17 +68,15 @@ def place_of(text: str, node: int, page: Page, values: Values, row: Row | None =
     )
 
 
-def _context(tokens: list[str]) -> str:
-    """A word's ending may change with the number beside it, and a number may be any other."""
+def _context_pattern(tokens: list[str]) -> str:
+    """Returns a pattern for the tokens around a text. Any number matches, and a word's ending may change with it."""
 
     def pattern(token: str) -> str:
         if re.search(r"\d", token):
             return r"\w*\d\w*"
-        return (
-            rf"(?<!\w){re.escape(token[: max(len(token) - 2, 3)])}\w{{0,3}}(?!\w)"
-            if token.isalpha()
-            else loosely(token)
-        )
+        if not token.isalpha():
+            return loosely(token)
+        return rf"(?<!\w){re.escape(token[: max(len(token) - 2, 3)])}\w{{0,3}}(?!\w)"
 
     return r"\s*".join(map(pattern, tokens))
 
@@ -88,8 +86,8 @@ def _extract(place: Place, values: Values, text: str) -> str | None:
     before, after = (tokens_of(fill(each, values)) for each in (place.before, place.after))
     number = [r"(\d(?:[\d.,]*\d)?)"] if re.fullmatch(r"[\d.,]+", place.example) else []
     for count in range(_CONTEXT_TOKENS, 0, -1):
-        start = "^" * (len(before) < count) + _context(before[-count:])
-        end = _context(after[:count]) + "$" * (len(after) < count)
+        start = ("^" if len(before) < count else "") + _context_pattern(before[-count:])
+        end = _context_pattern(after[:count]) + ("$" if len(after) < count else "")
         # Where a number stood, anything else is taken only between all of the same words.
         for inner in [*number, "(.+?)"] if count == _CONTEXT_TOKENS else number or ["(.+?)"]:
             if found := re.search(rf"{start}\s*{inner}\s*{end}", text, re.IGNORECASE):

@@ -24,7 +24,7 @@ def _inputs(steps: Sequence[Step]) -> set[str]:
 
 
 def repaired(routine: Routine, repairs: Sequence[Repair]) -> Routine | None:
-    """Returns None if nothing is left to change. Another value than the task gave is a one-off, and no repair."""
+    """Returns the repaired routine, or None if none results. Using another value than the task's is no repair."""
     places = {number: [step] for number, step in enumerate(routine.steps, start=1)}
     places[len(routine.steps) + 1] = []
     first_values: dict[int, Values] = {}

@@ -44,7 +44,7 @@ def _cells_with(row: Row, values: Values, page: Page) -> list[int]:
 
 
 def _is_placed(row: Row, page: Page, cell: int) -> bool:
-    """A cell may come alone in its wrapper in one row, and with a badge beside it in another."""
+    """Tells whether the cell is placed as the row's was. A wrapper may hold it alone here and with a badge there."""
     if not row.path or not page.is_outlined:
         return True
     own = row.path.split()
@@ -62,7 +62,7 @@ def _has_cells(page: Page, holder: int, texts: Sequence[str]) -> bool:
     return {*map(fold, texts)} <= {fold(page.text(each)) for each in page.below(holder)}
 
 
-def _beside(cell: int, scores: Mapping[int, float], row: Row, values: Values, page: Page) -> int | None:
+def _best_beside(cell: int, scores: Mapping[int, float], row: Row, values: Values, page: Page) -> int | None:
     """Returns the best of the candidates that stand nearest to the cell, if that is in one row with it."""
     ancestors = [*page.lineage(cell)]
     levels = {ancestor: level for level, ancestor in enumerate(ancestors)}
@@ -82,7 +82,7 @@ def _beside(cell: int, scores: Mapping[int, float], row: Row, values: Values, pa
     if len(climbed) > row.height and level and _are_rows(page, climbed[-1], ancestors[level - 1]):
         return None
     others = [fill(each, values) for each in row.also]
-    holders = ancestors[level : level + 1 + _EXTRA_HEIGHT * bool(others)]
+    holders = ancestors[level : level + 1 + (_EXTRA_HEIGHT if others else 0)]
     holders = [each for each in holders if sum(each in page.lineage(node) for node in scores) <= len(rest) + 1]
     return best if not others or any(_has_cells(page, each, others) for each in holders) else None
 
@@ -92,7 +92,7 @@ def in_row(row: Row, values: Values, scores: Mapping[int, float], page: Page) ->
     wanted = fill(row.cell, values)
     top = max(scores.values(), default=0)
     like = {node: score for node, score in scores.items() if score >= top - _LIKE}
-    found = {cell: _beside(cell, like, row, values, page) for cell in _cells_with(row, values, page)}
+    found = {cell: _best_beside(cell, like, row, values, page) for cell in _cells_with(row, values, page)}
     nodes = {cell: node for cell, node in found.items() if node is not None}
     if not found:
         return Missing(f"no row has “{wanted}”", wants_row=bool(names_in(row.cell) or scores))

@@ -73,6 +73,9 @@ def readable(template: str) -> str:
 def substitute(part: Part, templates: Mapping[str, Callable[[str], str]]) -> Part:
     """Rewrites the named slots throughout a routine or a part of one. Each function gets the slot's spelling."""
 
+    def rewrite_slot(found: re.Match[str]) -> str:
+        return templates[found[1]](found[2] or "") if found[1] in templates else found[0]
+
     def rewrite(value: Any) -> Any:
         if isinstance(value, BaseModel):
             return value.model_copy(update={name: rewrite(each) for name, each in value if name not in _PLAIN})
@@ -80,11 +83,7 @@ def substitute(part: Part, templates: Mapping[str, Callable[[str], str]]) -> Par
             return [*map(rewrite, value)]
         if isinstance(value, dict):
             return {name: rewrite(each) for name, each in value.items()}
-        if isinstance(value, str) and "{" in value:
-            return _TOKEN.sub(
-                lambda slot: templates[slot[1]](slot[2] or "") if slot[1] in templates else slot[0], value
-            )
-        return value
+        return _TOKEN.sub(rewrite_slot, value) if isinstance(value, str) and "{" in value else value
 
     return cast(Part, rewrite(part))
 

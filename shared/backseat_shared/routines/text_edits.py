@@ -21,7 +21,7 @@ def _difference(old: str, new: str) -> tuple[str, str]:
 
 
 def _as_said(passage: str, message: str, sentence: str) -> tuple[str, str]:
-    """The recorder widens a passage until it is unique, and may leave out words that the user typed again."""
+    """Restates a replacement in the sentence's words. The recorder widens a passage, and may omit retyped words."""
     old, new = _difference(passage, message)
     quoted = [each[each.lastindex or 1] for each in QUOTATION.finditer(sentence)]
     said = (pair for pair in permutations(quoted, 2) if _difference(*pair) == (old, new))
@@ -29,9 +29,9 @@ def _as_said(passage: str, message: str, sentence: str) -> tuple[str, str]:
 
 
 def as_edit(move: Move, sentence: str) -> Move | None:
-    """Returns None for a long text that was written whole, with a change that cannot be told.
+    """Turns a write into an edit where it is one. Returns None for a long text rewritten in a way that is unclear.
 
-    A model, or the last release's recorder, writes a whole text to add one line to it.
+    A model, or an older recorder, writes a whole text to add one line to it.
     """
     call = move.call
     if call.name != "write" or call.insert:

@@ -14,7 +14,7 @@ class Activity:
         self._folder = folder
 
     def mark(self, episode_id: str, working: bool) -> None:
-        """Never fails: a broken disk is reported by what has to be stored, and a mark that stays goes stale."""
+        """Marks an episode as working or idle. It never fails: real writes report a broken disk, and marks go stale."""
         with contextlib.suppress(OSError):
             if working:
                 self._folder.mkdir(exist_ok=True)

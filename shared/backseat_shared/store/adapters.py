@@ -31,7 +31,7 @@ class Published:
     folder: Path
     lineage: Lineage
     digest: str = ""
-    """Of its files as they were published, if that is known."""
+    """The hash of its files as they were published, if that is known."""
 
 
 def digest_of(files: Mapping[str, bytes]) -> str:
@@ -48,7 +48,7 @@ def prompt_version_of(agent: str) -> int:
 
 
 def origin_of(agent: str) -> tuple[str, str]:
-    """What it begins from, by name and in words."""
+    """Returns the name and the description of what the agent's training begins from."""
     return (STARTER, SHIPPED) if agent == BROWSER_AGENT else (BASE, "The model as it came.")
 
 
@@ -85,7 +85,7 @@ def publish(
     agent: str = BROWSER_AGENT,
     forgotten: int | None = None,
 ) -> Published:
-    """Atomic: the files go to a new folder, which nobody reads until one row commits and points at it.
+    """Publishes an adapter atomically: its files go to a new folder, which nobody reads until a row points at it.
 
     `forgotten` is `count_forgotten` from before the turns were read. If it has grown, some may have been redacted.
     """
@@ -115,7 +115,7 @@ def refuse(
 
 
 def history(store: Store, base_revision: str | None = None, agent: str = BROWSER_AGENT) -> Sequence[Adapter]:
-    """Oldest first. With a revision, those for these weights and this prompt version."""
+    """Returns the agent's adapters, oldest first. With a revision, only those for these weights and prompt version."""
     query = select(Adapter).where(Adapter.agent == agent)
     if base_revision:
         query = query.where(Adapter.base_revision == base_revision, Adapter.prompt_version == prompt_version_of(agent))
@@ -124,7 +124,7 @@ def history(store: Store, base_revision: str | None = None, agent: str = BROWSER
 
 
 def starter(base_revision: str | None = None, agent: str = BROWSER_AGENT) -> Published | None:
-    """With a revision, only if it fits those weights. Its lineage holds the hash that its descendants carry."""
+    """Returns the shipped adapter, if it fits the revision given. Its lineage holds the hash that descendants carry."""
     if agent != BROWSER_AGENT or not (STARTER_FOLDER / LINEAGE_FILE).exists():
         return None
     lineage = Lineage.model_validate_json((STARTER_FOLDER / LINEAGE_FILE).read_bytes())
@@ -138,19 +138,14 @@ def _starter_hash() -> str:
 
 
 def _can_serve(base_revision: str, agent: str) -> list[bool]:
-    return [
-        Adapter.agent == agent,
-        Adapter.base_revision == base_revision,
-        Adapter.prompt_version == prompt_version_of(agent),
-        Adapter.standing == Standing.ACCEPTED,
-        Adapter.folder != "",
-    ]
+    fits = [Adapter.base_revision == base_revision, Adapter.prompt_version == prompt_version_of(agent)]
+    return [Adapter.agent == agent, *fits, Adapter.standing == Standing.ACCEPTED, Adapter.folder != ""]
 
 
 def adapter_named(
     store: Store, base_revision: str, version: str | None = None, agent: str = BROWSER_AGENT
 ) -> Published | None:
-    """An accepted adapter that fits these weights. With no version the newest, or else the starter."""
+    """Returns the accepted adapter of this version, if it fits. With no version, the newest, or else the starter."""
     query = select(Adapter).where(*_can_serve(base_revision, agent))
     if version == STARTER:
         return starter(base_revision, agent)
@@ -168,29 +163,27 @@ def pinned(store: Store, agent: str = BROWSER_AGENT) -> str | None:
 
 
 def serving_adapter(store: Store, base_revision: str, agent: str = BROWSER_AGENT) -> Published | None:
-    """The pinned adapter if it fits these weights and this prompt version, else the newest that does."""
+    """Returns the pinned adapter if it fits these weights and this prompt version, or else the newest that does."""
     found = adapter_named(store, base_revision, pinned(store, agent), agent)
     return found or adapter_named(store, base_revision, agent=agent)
 
 
-def _accepted(store: Store, typed: str, agent: str) -> Adapter | None:
-    """None for the starter."""
+def _find_accepted(store: Store, typed: str, agent: str) -> Adapter | None:
+    """Returns the row of a version that the user typed, or None for the starter. It raises if that cannot serve."""
     name = typed.strip().lower()
-    rows = [row for row in history(store, agent=agent) if name in (version_of(row), str(row.number))]
-    if not rows and (name, agent) != (STARTER, BROWSER_AGENT):
+    row = next((row for row in history(store, agent=agent) if name in (version_of(row), str(row.number))), None)
+    if row is None and (name, agent) != (STARTER, BROWSER_AGENT):
         flag = "" if agent == BROWSER_AGENT else f" --agent {agent}"
         raise BackseatError(f"There is no adapter {typed}. `backseat adapters{flag}` lists them.")
-    if rows and rows[0].standing != Standing.ACCEPTED:
-        raise BackseatError(f"{version_of(rows[0])} was {rows[0].standing}, and cannot serve.")
-    if rows and not rows[0].folder:
-        raise BackseatError(
-            f"{version_of(rows[0])} was pruned, and cannot serve. `backseat adapters` lists the others."
-        )
-    return rows[0] if rows else None
+    if row and row.standing != Standing.ACCEPTED:
+        raise BackseatError(f"{version_of(row)} was {row.standing}, and cannot serve.")
+    if row and not row.folder:
+        raise BackseatError(f"{version_of(row)} was pruned, and cannot serve. `backseat adapters` lists the others.")
+    return row
 
 
 def serving_version(store: Store, agent: str = BROWSER_AGENT) -> str | None:
-    """For the model that was last trained. It reads no lineage, which grows with the store."""
+    """Returns the version that serves the model last trained. It reads no lineage, which grows with the store."""
     newest_first, pin = col(Adapter.number).desc(), pinned(store, agent)
     with store.session() as session:
         revisions = select(Adapter.base_revision).where(Adapter.agent == agent)
@@ -204,21 +197,21 @@ def serving_version(store: Store, agent: str = BROWSER_AGENT) -> str | None:
 
 
 def adapter_as_typed(store: Store, typed: str | None = None, agent: str = BROWSER_AGENT) -> Published | None:
-    """With no version, the one that serves."""
+    """Returns the adapter of a version that the user typed. With no version, it is the one that serves."""
     if (typed := serving_version(store, agent) if typed is None else typed) is None:
         return None
-    return _published(store, row) if (row := _accepted(store, typed, agent)) else starter()
+    return _published(store, row) if (row := _find_accepted(store, typed, agent)) else starter()
 
 
 def pin(store: Store, version: str | None, agent: str = BROWSER_AGENT) -> str | None:
-    """None takes the pin out. Returns the version as it is listed."""
+    """Pins the version to serve, or unpins with None. Returns the version as it is listed."""
     with store.lock():  # or it might be pruned meanwhile
         return _pin(store, version, agent)
 
 
 def _pin(store: Store, version: str | None, agent: str) -> str | None:
     if version is not None:
-        version = version_of(row) if (row := _accepted(store, version, agent)) else STARTER
+        version = version_of(row) if (row := _find_accepted(store, version, agent)) else STARTER
     with store.session() as session:
         session.exec(delete(Pin).where(col(Pin.agent) == agent))
         session.add_all([Pin(agent=agent, version=version)] if version else [])
@@ -229,26 +222,23 @@ def _pin(store: Store, version: str | None, agent: str) -> str | None:
 def roll_back(store: Store, version: str | None = None, agent: str = BROWSER_AGENT) -> str:
     """Withdraws all that is newer than this version, or else the newest alone. Returns the version that is left."""
     with store.lock():
-        return _roll_back(store, version, agent)
-
-
-def _roll_back(store: Store, version: str | None, agent: str) -> str:
-    rows = [row for row in history(store, agent=agent) if row.standing == Standing.ACCEPTED]
-    first = origin_of(agent)[0]
-    if version is None:
-        target = next(iter([row for row in rows if row.folder][-2:-1]), None)
-    else:
-        target = None if version.strip().lower() == first else _accepted(store, version, agent)
-    newer = [row for row in rows if target is None or (row.number or 0) > (target.number or 0)]
-    if not newer:
-        raise BackseatError("There is nothing to roll back: no adapter is newer than that.")
-    store.save(*(row.sqlmodel_update({"standing": Standing.ROLLED_BACK}) for row in newer))
-    _pin(store, None, agent)
-    return version_of(target) if target else first
+        rows = [row for row in history(store, agent=agent) if row.standing == Standing.ACCEPTED]
+        first, _ = origin_of(agent)
+        if version is None:
+            with_weights = [row for row in rows if row.folder]
+            target = with_weights[-2] if len(with_weights) > 1 else None
+        else:
+            target = None if version.strip().lower() == first else _find_accepted(store, version, agent)
+        newer = [row for row in rows if target is None or (row.number or 0) > (target.number or 0)]
+        if not newer:
+            raise BackseatError("There is nothing to roll back: no adapter is newer than that.")
+        store.save(*(row.sqlmodel_update({"standing": Standing.ROLLED_BACK}) for row in newer))
+        _pin(store, None, agent)
+        return version_of(target) if target else first
 
 
 def learned_turn_ids(store: Store) -> set[str]:
-    """The turns that the browser's newest adapter, of whichever model, was trained on."""
+    """Returns the ids of the turns that the browser's newest adapter, of whichever model, was trained on."""
     query = select(Adapter.trained_on).where(Adapter.standing == Standing.ACCEPTED, Adapter.agent == BROWSER_AGENT)
     query = query.where(Adapter.folder != "")
     with store.session() as session:

@@ -13,20 +13,20 @@ DEFAULT_AGENT = "default"
 
 
 def models_of_agents(store: Store, settings: Settings) -> dict[str, str]:
-    """`default` is always there. Unless it was given a model, it has the browser's."""
+    """Maps each agent to its model. `default` is always there, with the browser's model unless it was given one."""
     with store.session() as session:
         return {DEFAULT_AGENT: settings.local_model} | {each.name: each.model for each in session.exec(select(Agent))}
 
 
 def agents_with_a_past(store: Store) -> list[str]:
-    """Those with a session or an adapter, though they may have been removed since."""
+    """Returns the chat agents that have a session or an adapter, though they may have been removed since."""
     with store.session() as session:
         names = {name for column in (Episode.agent, Adapter.agent) for name in session.exec(select(column).distinct())}
     return sorted(names - {BROWSER_AGENT})
 
 
 def agent_named(store: Store, typed: str | None) -> str:
-    """None is the browser's."""
+    """Resolves a name that the user typed to an agent, or raises. None means the browser agent."""
     name = BROWSER_AGENT if typed is None else typed.strip().lower()
     with store.session() as session:
         added = session.exec(select(Agent.name)).all()
@@ -45,14 +45,14 @@ def new_name(typed: str) -> str:
 
 
 def add_agent(store: Store, name: str, model: str) -> None:
-    """Or gives one another model. Adapters for its earlier model are kept, and serve if that comes back."""
+    """Adds an agent, or changes its model. Adapters for its earlier model are kept, and serve if that comes back."""
     with store.session() as session:
         session.merge(Agent(name=new_name(name), model=model))
         session.commit()
 
 
 def remove_agent(store: Store, name: str) -> bool:
-    """Its keys are revoked. Its sessions and adapters stay."""
+    """Removes an agent and revokes its keys, or returns False if there is none. Its sessions and adapters stay."""
     with store.session() as session:
         if removed := session.exec(delete(Agent).where(col(Agent.name) == name)).rowcount:
             store.keys.revoke(name)

@@ -22,7 +22,7 @@ def in_chunks(ids: Collection[str]) -> Iterator[list[str]]:
 
 
 def turns_of(store: Store, episode_ids: Collection[str]) -> dict[str, str]:
-    """Each turn's id, with its episode's."""
+    """Maps the id of each turn of these episodes to its episode's id."""
     query = select(Turn.id, Turn.episode_id)
     with store.session() as session:
         found = (session.exec(query.where(col(Turn.episode_id).in_(ids))).all() for ids in in_chunks(episode_ids))
@@ -37,7 +37,7 @@ def all_groups(store: Store) -> Sequence[Group]:
 def delete_episodes(
     store: Store, episode_ids: Collection[str], groups: Collection[Group] = (), *, keep_summaries: bool = False
 ) -> None:
-    """With their turns, events, signals and lessons. A lesson that one of those had replaced is in force again."""
+    """Deletes episodes with their turns, events, signals and lessons. Lessons that those replaced hold again."""
     places: set[tuple[str, str | None]] = set()
     with store.session() as session:
         for ids in in_chunks(episode_ids):
@@ -54,11 +54,8 @@ def delete_episodes(
 def screenshots_in_use(store: Store) -> set[str]:
     with store.session() as session:
         pages = session.exec(select(Turn.screenshot, Turn.next_screenshot)).all()
-        chats = [
-            each.pictures
-            for each in session.exec(select(col(Turn.exchange)).where(col(Turn.exchange).is_not(None)))
-            if each
-        ]
+        exchanges = session.exec(select(col(Turn.exchange)).where(col(Turn.exchange).is_not(None)))
+        chats = [each.pictures for each in exchanges if each]
     return {name for names in (*pages, *chats) for name in names if name}
 
 

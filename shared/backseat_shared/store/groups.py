@@ -1,4 +1,4 @@
-"""The groups of practice, by which collecting and training meet. They are in a store of their own."""
+"""Stores the groups of practice rollouts, which collecting hands to training. They are in a store of their own."""
 
 from collections.abc import Sequence
 
@@ -23,14 +23,14 @@ class Groups:
             return session.exec(select(Group).where(Group.state == state).order_by(col(Group.created_at))).all()
 
     def batches(self) -> list[list[Group]]:
-        """Those that wait for the trainer, oldest first."""
+        """Returns the batches that wait for the trainer, oldest first."""
         found: dict[str | None, list[Group]] = {}
         for group in self.waiting(GroupState.BATCHED):
             found.setdefault(group.batch, []).append(group)
         return [*found.values()]
 
     def hand_over(self, groups: Sequence[Group]) -> None:
-        """As one batch."""
+        """Hands the groups to the trainer as one batch."""
         self._change(groups, state=GroupState.BATCHED, batch=f"practice-{new_id()}")
 
     def settle(self, groups: Sequence[Group], state: GroupState) -> None:

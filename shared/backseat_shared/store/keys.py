@@ -36,13 +36,12 @@ class Keys:
         self._path = home / KEYS_FILE
 
     def all(self) -> list[AgentKey]:
-        """Reads the file anew, so that another process's change holds at once."""
+        """Returns all keys. It reads the file anew, so that another process's change holds at once."""
         try:
             return _KEYS.validate_json(read_if_there(self._path) or b"[]")
         except ValidationError as error:
-            raise StoreError(
-                f"{self._path} is damaged. Delete it, and make new keys with `backseat agents key`."
-            ) from error
+            advice = "Delete it, and make new keys with `backseat agents key`."
+            raise StoreError(f"{self._path} is damaged. {advice}") from error
 
     def _write(self, keys: Sequence[AgentKey]) -> None:
         write_atomically(self._path, _KEYS.dump_json([*keys], indent=2))
@@ -52,9 +51,8 @@ class Keys:
         key_id = KEY_PREFIX + secrets.token_hex(_ID_LENGTH // 2)
         key = key_id + secrets.token_hex(16)
         with StoreLock(self._path.with_suffix(".lock")):
-            self._write(
-                [*self.all(), AgentKey(id=key_id, agent=agent, sha256=_hash(key), created_at=datetime.now(UTC))]
-            )
+            entry = AgentKey(id=key_id, agent=agent, sha256=_hash(key), created_at=datetime.now(UTC))
+            self._write([*self.all(), entry])
         return key
 
     def revoke(self, name: str) -> list[AgentKey]:
@@ -69,7 +67,5 @@ class Keys:
         """Returns the agent whose key this is, or None if it is no key."""
         if not key.startswith(KEY_PREFIX):
             return None
-        return next(
-            (each.agent for each in self.all() if secrets.compare_digest(each.sha256.encode(), _hash(key).encode())),
-            None,
-        )
+        fitting = (each for each in self.all() if secrets.compare_digest(each.sha256.encode(), _hash(key).encode()))
+        return next((each.agent for each in fitting), None)

@@ -47,7 +47,7 @@ def _apply_edits(session: Session, episode_ids: Iterable[str]) -> list[Lesson]:
 
 
 def _mark_unread(session: Session, episode_ids: Collection[str]) -> None:
-    """Has their signals drawn again."""
+    """Marks the episodes so that their signals are extracted again."""
     session.exec(update(Episode).where(col(Episode.id).in_(episode_ids)).values(extracted=0))
 
 
@@ -69,7 +69,7 @@ class Lessons:
         return sorted(lessons, key=lambda each: (each.created_at, each.id))
 
     def on(self, site: str, profile: str | None, *, recordings: bool = True) -> list[Lesson]:
-        """Oldest first, as in every list here. Without `recordings`, only those from corrections and remarks."""
+        """Returns a site's lessons, oldest first. Without `recordings`, only those from corrections and remarks."""
         with self._session() as session:
             return self._on(session, site, profile, recordings)
 
@@ -108,7 +108,7 @@ class Lessons:
             return edits.superseded(session, episode_ids)
 
     def settle(self, session: Session, places: Iterable[tuple[str, str | None]]) -> None:
-        """A place is a site and a profile."""
+        """Reconciles the lessons of each place, which is a site and a profile."""
         for site, profile in places:
             reconcile(self._on(session, site, profile))
 
@@ -117,7 +117,7 @@ class Lessons:
         session.commit()
 
     def note(self, lessons: Sequence[Lesson]) -> None:
-        """Adds those that are new. Of the others only the call is taken, which a remark gets later."""
+        """Adds the lessons that are new. Of a stored one it updates only the call, which a remark gets later."""
         with self._session() as session:
             changed = []
             for lesson in lessons:
@@ -160,7 +160,7 @@ class Lessons:
             self._commit(session, [*lessons, *_apply_edits(session, [task_id])])
 
     def keep(self, lesson_id: str, keep: Keep, profile: str | None = None) -> bool:
-        """False if there is no such lesson, in this profile if one is given. An old version's raises `Superseded`."""
+        """Sets how a lesson is kept, or returns False if it is not found in `profile`. It may raise `Superseded`."""
         with self._session() as session:
             lesson = session.get(Lesson, lesson_id)
             if lesson is None or profile not in (None, lesson.profile):

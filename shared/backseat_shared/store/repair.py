@@ -64,7 +64,7 @@ class _Wreck:
         return [str(row[1]) for row in self._ask(f'PRAGMA table_info("{table}")') or []]
 
     def rows(self, table: str, columns: str) -> Iterator[tuple[object, ...]]:
-        """One query a row, so that a bad page costs only the rows on it."""
+        """Yields the table's readable rows, with one query for each, so that a bad page costs only the rows on it."""
         last = self._ask(f'SELECT max(rowid) FROM "{table}"')
         most_misses = _LONGEST_GAP + (int(str(last[0][0] or 0)) if last else 0)
         wanted = misses = 0

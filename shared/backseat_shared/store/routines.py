@@ -68,10 +68,9 @@ class Routines:
             session.commit()
 
     def all(self, site: str | None = None, routine_id: str | None = None) -> list[Current]:
-        """Newest first."""
-        chosen = among(StoredRoutine.site, [site] if site else None) & among(
-            StoredRoutine.id, [routine_id] if routine_id else None
-        )
+        """Returns the routines, newest first, optionally only those of one site or id."""
+        chosen = among(StoredRoutine.site, [site] if site else None)
+        chosen &= among(StoredRoutine.id, [routine_id] if routine_id else None)
         in_force = select(func.max(RoutineVersion.number)).where(
             RoutineVersion.routine_id == StoredRoutine.id, col(RoutineVersion.undone).is_(False)
         )
@@ -84,7 +83,7 @@ class Routines:
         return [Current(row, version, [e for e in wordings if e.routine_id == row.id]) for row, version in found]
 
     def usable(self, site: str | None = None) -> list[Current]:
-        """Without those that visit a site which is blocked, or has storing or learning switched off."""
+        """Returns the routines that visit no site which is blocked, or has storing or learning switched off."""
         rules = Sites(self._engine).rules()
         return [each for each in self.all(site) if rules.allow("train", sites_of(each.body))]
 
@@ -94,7 +93,7 @@ class Routines:
         return found[0]
 
     def create(self, body: Routine, episode_id: str | None = None, name: str = "") -> Current:
-        """Without an episode it counts as imported."""
+        """Stores a new routine. Without an episode it counts as imported."""
         row = StoredRoutine(episode_id=episode_id, site=site_of(body.start) or "", name=name)
         version = RoutineVersion(routine_id=row.id, number=1, cause="shown" if episode_id else "imported", body=body)
         self._add(row, version)
@@ -104,16 +103,9 @@ class Routines:
         """Adds a version: a repair made in that episode, or else an edit. A grant does not carry over."""
         number = max((each.number for each in self.versions(routine.id)), default=0) + 1
         cause = "repaired" if repaired_in else "edited"
-        self._add(
-            RoutineVersion(
-                routine_id=routine.id,
-                number=number,
-                cause=cause,
-                body=body,
-                parent_id=routine.version.id,
-                episode_id=repaired_in,
-            )
-        )
+        version = RoutineVersion(routine_id=routine.id, number=number, cause=cause, body=body)
+        version.parent_id, version.episode_id = routine.version.id, repaired_in
+        self._add(version)
 
     def undo(self, routine: Current) -> None:
         if routine.version.parent_id is None:
@@ -128,7 +120,7 @@ class Routines:
         self._add(routine.row.sqlmodel_update({"granted": routine.version.id if granted else None}))
 
     def delete(self, *routine_ids: str) -> None:
-        """Leaves traces, by which forgetting a routine's source still finds the tasks that it ran."""
+        """Deletes routines, but leaves traces, so that forgetting one's source still finds the tasks that it ran."""
         with self._session() as session:
             for row in session.exec(select(StoredRoutine).where(col(StoredRoutine.id).in_(routine_ids))).all():
                 versions = session.exec(select(RoutineVersion).where(RoutineVersion.routine_id == row.id)).all()
@@ -140,7 +132,7 @@ class Routines:
             session.commit()
 
     def versions(self, routine_id: str) -> Sequence[RoutineVersion]:
-        """Oldest first."""
+        """Returns all versions of a routine, oldest first."""
         query = select(RoutineVersion).where(RoutineVersion.routine_id == routine_id)
         with self._session() as session:
             return session.exec(query.order_by(col(RoutineVersion.number))).all()
@@ -155,10 +147,9 @@ class Routines:
             session.commit()
 
     def runs(self, routine_id: str, key: str | None = None, limit: int | None = None) -> Sequence[RoutineRun]:
-        """Newest first. With a key, only those for that row of a file."""
-        query = select(RoutineRun).where(
-            RoutineRun.routine_id == routine_id, among(RoutineRun.key, [key] if key else None)
-        )
+        """Returns a routine's runs, newest first. With a key, only those for that row of a file."""
+        has_key = among(RoutineRun.key, [key] if key else None)
+        query = select(RoutineRun).where(RoutineRun.routine_id == routine_id, has_key)
         with self._session() as session:
             return session.exec(query.order_by(col(RoutineRun.started_at).desc()).limit(limit)).all()
 
@@ -173,7 +164,7 @@ class Routines:
             session.commit()
 
     def note_run(self, run: RoutineRun, **columns: object) -> None:
-        """Changes nothing in the store if the routine has been deleted meanwhile."""
+        """Updates the run's columns. It changes nothing in the store if the routine has been deleted meanwhile."""
         run.sqlmodel_update(columns)
         with self._session() as session:
             session.exec(update(RoutineRun).where(col(RoutineRun.id) == run.id).values(columns))

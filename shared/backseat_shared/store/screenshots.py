@@ -29,12 +29,12 @@ class Screenshots:
         return name
 
     def keep_only(self, names: Container[str], older_than: float = math.inf) -> None:
-        """Half-written files go too. `older_than` spares those whose rows may be about to be saved."""
+        """Deletes all other files, half-written ones too. `older_than` spares those whose rows may soon be saved."""
         for path in self.folder.glob("*/*"):
             with contextlib.suppress(FileNotFoundError):
                 if path.stem not in names and path.stat().st_mtime < older_than:
                     path.unlink()
 
     def get(self, name: str | None) -> bytes | None:
-        """None if the file was deleted: its turn is still usable as text."""
+        """Returns a screenshot, or None if its file was deleted. Its turn is then still usable as text."""
         return self._path(name).read_bytes() if name and self._path(name).exists() else None

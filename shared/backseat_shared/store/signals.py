@@ -15,7 +15,7 @@ MAX_HINTS = 3
 
 @dataclass(frozen=True)
 class TurnReward:
-    """Of one turn."""
+    """The reward and the hints that one turn's signals come to."""
 
     reward: float | None
     hints: list[str]
@@ -30,10 +30,12 @@ def _values(signals: Sequence[Signal], source: Source) -> list[float]:
 
 
 def merit_of(signals: Sequence[Signal]) -> TurnReward:
-    """The user's objection stands. Otherwise their approval and the page's facts add up. A judge only fills a gap."""
+    """Combines a turn's signals. An objection stands; else approval and page facts add up; else a judge counts."""
     user, page, judge = (_values(signals, source) for source in Source)
     objected, facts = min(user, default=0) < 0, [*user[:1], *page[:1]]
-    reward = min(user) if objected else sum(facts) if facts else next(iter(judge), None)
+    reward = sum(facts) if facts else next(iter(judge), None)
+    if objected:
+        reward = min(user)
     ranked = sorted(signals, key=lambda each: [*Source].index(each.source))
     hints = [each.hint for each in ranked if each.hint and (each.source != Source.JUDGE or not user)]
     remarked = any(each.hint for each in signals if each.source == Source.USER)
@@ -41,7 +43,7 @@ def merit_of(signals: Sequence[Signal]) -> TurnReward:
 
 
 def outcome_of(signals: Sequence[Signal]) -> float | None:
-    """From the highest source that has a say, and of its signals the newest."""
+    """Returns an episode's outcome: the newest value from the highest source that has one."""
     return next((values[-1] for source in Source if (values := _values(signals, source))), None)
 
 
@@ -74,10 +76,9 @@ class Signals:
             session.commit()
 
     def has_any(self, agent: str) -> bool:
+        query = select(Signal.id).join(Episode).where(Episode.agent == agent).limit(1)
         with Session(self._engine) as session:
-            return (
-                session.exec(select(Signal.id).join(Episode).where(Episode.agent == agent).limit(1)).first() is not None
-            )
+            return session.exec(query).first() is not None
 
     def trusted(self) -> set[tuple[str, Question]]:
         with Session(self._engine) as session:
@@ -88,7 +89,7 @@ class Signals:
         return [each for each in self.of(episode_id) if _is_heeded(each, trusted)]
 
     def weighed(self, episode_ids: Collection[str] | None = None) -> tuple[dict[str, TurnReward], dict[str, float]]:
-        """The merit of each turn and the outcome of each episode, without what an untrusted judge has said."""
+        """Returns each turn's reward and each episode's outcome, without what an untrusted judge has said."""
         trusted = self.trusted()
         turns: defaultdict[str, list[Signal]] = defaultdict(list)
         episodes: defaultdict[str, list[Signal]] = defaultdict(list)

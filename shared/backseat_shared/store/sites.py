@@ -18,7 +18,7 @@ class Rules:
     rows: Sequence[SiteRule] = ()
 
     def against(self, use: Use) -> list[str]:
-        """The sites whose rule forbids this use. A blocked site is put to none, and what is not stored cannot teach."""
+        """Returns the sites whose rule forbids this use. Blocking forbids all, and what is not stored cannot teach."""
 
         def permits(row: SiteRule) -> bool:
             switches = {"see": True, "store": row.store, "train": row.store and row.train, "send": row.send}
@@ -61,7 +61,7 @@ class Sites:
             session.commit()
 
     def granted(self, profile: str | None = None) -> frozenset[str]:
-        """The sites on autopilot in this profile, or in any."""
+        """Returns the sites on autopilot in this profile, or in any."""
         query = select(Grant.site) if profile is None else select(Grant.site).where(Grant.profile == profile)
         with Session(self._engine) as session:
             return frozenset(session.exec(query))
@@ -80,14 +80,14 @@ class Sites:
             session.commit()
 
     def permits(self, profile: str | None = None, site: str | None = None) -> Sequence[Permit]:
-        """Returns those of this profile and this site, or of any, oldest first."""
+        """Returns the permits of this profile and this site, or of any, oldest first."""
         query = select(Permit).order_by(col(Permit.created_at))
         query = query if profile is None else query.where(Permit.profile == profile)
         with Session(self._engine) as session:
             return session.exec(query if site is None else query.where(Permit.site == site)).all()
 
     def add_permit(self, permit: Permit) -> None:
-        """Stores nothing if the site's autopilot has been withdrawn meanwhile."""
+        """Stores a permit, unless the site's autopilot has been withdrawn meanwhile."""
         with Session(self._engine) as session:
             session.merge(permit)
             session.flush()  # takes the write lock, so that no withdrawal comes between the check and the commit
@@ -95,7 +95,7 @@ class Sites:
                 session.commit()
 
     def withdraw_permit(self, site: str, likeness: str, profile: str | None = None) -> None:
-        """In this profile, or in all."""
+        """Deletes a permit, in this profile or in all."""
         statement = delete(Permit).where(col(Permit.site) == site, col(Permit.likeness) == likeness)
         with Session(self._engine) as session:
             session.exec(statement if profile is None else statement.where(col(Permit.profile) == profile))

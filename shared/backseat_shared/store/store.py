@@ -23,27 +23,17 @@ from backseat_shared.store.routines import Routines
 from backseat_shared.store.screenshots import Screenshots
 from backseat_shared.store.signals import Signals
 from backseat_shared.store.sites import Sites
-from backseat_shared.tables import (
-    BROWSER_AGENT,
-    Actor,
-    Episode,
-    EpisodeStatus,
-    Event,
-    Outcome,
-    Turn,
-    among,
-    of_agent,
-)
+from backseat_shared.tables import BROWSER_AGENT, Actor, Episode, EpisodeStatus, Event, Outcome, Turn, among, of_agent
 
 
 def history_of(turns: Sequence[Turn]) -> list[Step]:
-    """A proposal that never ran and drew no remark leaves no trace, so a correction is learned on its prompt."""
+    """Returns the prompt's steps. A proposal that never ran is left out, so its correction is learned on its prompt."""
     traced = (turn for turn in turns if turn.feedback or turn.remark)
     return [Step(turn.calls, turn.feedback, turn.remark, turn.observation, turn.statuses) for turn in traced]
 
 
 def earlier_screenshots(turns: Sequence[Turn], screenshots: int) -> list[str]:
-    """The names of those that are still shown as images, when a prompt holds so many in all."""
+    """Returns the names of the earlier screenshots that a prompt shows, when it holds `screenshots` in all."""
     names = [turn.screenshot for turn in turns if turn.feedback and turn.screenshot]
     return names[max(len(names) - screenshots + 1, 0) :]
 
@@ -56,9 +46,8 @@ class Store:
         except OSError as error:
             if isinstance(fault := name_file_fault(error, home), DiskFull):
                 raise fault from error
-            raise StoreError(
-                f"Cannot use {home} for data: {error.strerror}. Set BACKSEAT_HOME to a folder of your own."
-            ) from error
+            advice = "Set BACKSEAT_HOME to a folder of your own."
+            raise StoreError(f"Cannot use {home} for data: {error.strerror}. {advice}") from error
         self.home = home
         self.screenshots = Screenshots(home / "screenshots")
         self.engine = open_database(home / DATABASE_FILE)
@@ -75,12 +64,12 @@ class Store:
         return Session(self.engine, expire_on_commit=False)
 
     def lock(self) -> FileLock:
-        """Held while episodes or adapters are deleted, and by whoever adds to one. It is not reentrant."""
+        """Returns the lock to hold while deleting episodes or adapters, or adding to one. It is not reentrant."""
         return StoreLock(self.home / "erasure.lock")
 
     @contextlib.contextmanager
     def holding(self, episode_id: str) -> Iterator[Episode | None]:
-        """The episode, which cannot be forgotten meanwhile, or None if it has been. Never wait in here."""
+        """Yields the episode, locked against forgetting, or None if it has been forgotten. Never wait in here."""
         with self.lock():
             yield self.episode(episode_id)
 
@@ -89,7 +78,7 @@ class Store:
             return session.get(Episode, episode_id)
 
     def stamp(self) -> list[tuple[int, int]]:
-        """Differs after any process has written to the database. It costs no query."""
+        """Returns a value that differs after any process has written to the database. It costs no query."""
         found = []
         for name in (DATABASE_FILE, f"{DATABASE_FILE}-wal"):
             with naming_faults(self.home / name), contextlib.suppress(FileNotFoundError):
@@ -98,13 +87,13 @@ class Store:
         return found
 
     def save(self, *rows: SQLModel) -> None:
-        """Insert or update, all or nothing."""
+        """Inserts or updates the rows, all or nothing."""
         with self.session() as session:
             session.add_all(rows)
             session.commit()
 
     def add_event(self, event: Event) -> bool:
-        """False if it was stored before, or if its episode is not in this store."""
+        """Stores an event. Returns False if it was stored before, or if its episode is not in this store."""
         with self.session() as session:
             if session.get(Episode, event.episode_id) is None:
                 return False
@@ -130,7 +119,7 @@ class Store:
     def shown_turn_ids(
         self, actors: Sequence[Actor] = (Actor.USER, Actor.DEMONSTRATOR), only: Collection[str] | None = None
     ) -> list[str]:
-        """Corrections, and the turns of recordings and demonstrations that succeeded and ended in `done`. Oldest first.
+        """Returns the turns to imitate, oldest first: corrections, and recordings and demonstrations that succeeded.
 
         None is from an episode that saw a site on which training is switched off. `only` names the episodes to look in.
         """
@@ -154,7 +143,7 @@ class Store:
             return [turn_id for turn_id, sites in session.exec(query) if rules.allow("train", sites)]
 
     def turn_in_context(self, turn_id: str, screenshots: int = 1) -> tuple[Turn, Context]:
-        """A turn on a page, with all that was known when it began."""
+        """Returns a turn on a page, with the context that was known when it began."""
         with self.session() as session:
             turn = session.get_one(Turn, turn_id)
             episode = session.get_one(Episode, turn.episode_id)

@@ -47,17 +47,21 @@ NEGATION = re.compile(
     r"|n['\u2019]t\b",
     re.IGNORECASE,
 )
+"""Finds words by which a remark forbids or takes back something."""
 CONDITION = re.compile(r"\b(?:if|when|whenever|for)\b([^,.;]*)", re.IGNORECASE)
+"""Finds a condition in a remark, such as "if it is urgent", and captures its clause."""
 TASK_IS_OVER = re.compile(
     r"(that( is|'s| was| will be|'ll be) (it|all|enough|everything)|that( will|'ll) do|all done"
     r"|(you|we)( are|'re| have|'ve) (already )?(done|finished)|nothing (else|more|left) to do"
     r"|(the task|the job) is (already )?(done|finished|complete|over))( now| here| already)?"
 )
 COURTESY = re.compile(r"(ok|okay|good|great|perfect|no|yes|stop|thanks|thank you|)")
+"""Matches a clause that asks for nothing, such as "thanks", or an empty one."""
 SOLD_OUT = re.compile(r"\W*\b(sold out|out of stock|unavailable|not available|fully booked|none left)\b\W*", re.I)
 COMPLAINT = re.compile(
     r"^(error|oops|sorry)\b|\b(is|are) (required|invalid|incorrect|not valid)\b|^invalid\b|\bmust (be|have|not)\b"
     r"|\bplease (correct|fix|enter a|fill|select an?|choose an?)\b|\b(went wrong|could not be|already exists)\b",
     re.IGNORECASE,
 )
+"""Finds a page's error message, such as a form's "Name is required"."""
 UNDO = re.compile(r"(undo|revert)\b", re.IGNORECASE)

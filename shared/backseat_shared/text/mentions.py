@@ -22,7 +22,7 @@ class Mention:
     element: str
     role: str
     name: str
-    """The element's own, or that of one of its options."""
+    """The element's own name, or that of one of its options."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def quotations(utterance: str) -> list[str]:
 
 
 def mentions(utterance: str, elements: Sequence[Element]) -> list[Mention]:
-    """What the utterance singles out, best first. Words that fit several of one role as well single out none."""
+    """Returns what the utterance singles out, best first. Words that fit several of one role alike name none."""
     said = words_of(utterance) - FILLERS
     candidates = [Mention(each.name, each.role, each.name) for each in elements]
     candidates += [Mention(each.name, "option", option) for each in elements for option in each.options]

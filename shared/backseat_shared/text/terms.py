@@ -24,7 +24,7 @@ Wanted = Mapping[str, float]
 
 @lru_cache(maxsize=65536)
 def _stem(word: str) -> str:
-    """Crude on purpose: a shared beginning joins a word's forms in many languages, and a false match costs little."""
+    """Stems a word, crudely: a shared beginning joins its forms in many languages, and a false match costs little."""
     word = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
     return _DOUBLED.sub(r"\1", _ENDING.sub("", word))[:STEM_LETTERS] if word.isalpha() else word
 
@@ -41,6 +41,6 @@ def terms_of(text: str) -> frozenset[str]:
 
 
 def rarities(documents: Iterable[frozenset[str]]) -> dict[str, float]:
-    """1 for a term that only one document has, and less the more of them have it."""
+    """Weighs each term like IDF: 1 if only one document has it, and less the more of them have it."""
     counts = Counter(term for document in documents for term in document)
     return {term: 1 / (1 + math.log(count) / 1.5) for term, count in counts.items()}

@@ -14,12 +14,12 @@ from backseat_shared.protocol.calls import target_of
 from backseat_shared.protocol.observation import Element, Observation
 
 FIRST_PAGE = 1.5
-"""The user wrote the task while looking at it, so it is the likeliest to hold what the task leaves unsaid."""
+"""The weight of the first page. The user wrote the task there, so it likeliest holds what the task leaves unsaid."""
 CONTROL = 0.5
-"""For a line that is only an element's name."""
+"""The weight of a line that is only an element's name."""
 VALUE_LENGTH = 2000
 NAMES = 20
-"""Of a page's elements whose names hold a figure that its text does not, so many are noted."""
+"""The most element names to note from a page, of those that hold a figure which its text does not."""
 FEW_STEPS = 4
 """Feedback is worth noting only where the history is long enough to be folded."""
 
@@ -45,7 +45,7 @@ def _field_lines(elements: Sequence[Element], own: set[str], left: bool) -> Iter
 
 
 def _texts_on(page: Observation, own: set[str], left: bool) -> Iterator[str]:
-    """`own` is what the agent aimed at or entered, which the history tells already."""
+    """Yields a page's texts. `own` is what the agent aimed at or entered, which the history tells already."""
     yield page.text
     yield "\n".join(_field_lines(page.elements, own, left))
     if page.dialog:
@@ -61,7 +61,7 @@ def _own_texts(history: Sequence[Step]) -> set[str]:
 
 
 def _texts_told(step: Step, quotes: bool) -> Iterator[str]:
-    """What `read` gave, and what other feedback quotes from the page."""
+    """Yields the text that `read` gave, and with `quotes` what other feedback quotes from the page."""
     for call, feedback in step.results():
         if (text := text_read(call, feedback)) is not None:
             yield text
@@ -71,7 +71,7 @@ def _texts_told(step: Step, quotes: bool) -> Iterator[str]:
 
 
 def earlier_sheets(history: Sequence[Step], page: Observation) -> list[Sheet]:
-    """Oldest first, and none twice."""
+    """Returns the texts of earlier steps that are no longer in view, oldest first and none twice."""
     own, here = _own_texts(history), place_of(page)
     in_view = {"", *(line for text in _texts_on(page, own, left=False) for line in text.split("\n"))}
     newest = last_performed(history)
@@ -92,14 +92,14 @@ def earlier_sheets(history: Sequence[Step], page: Observation) -> list[Sheet]:
 
 
 def _identity(passages: Sequence[Passage], index: int) -> tuple[str, str]:
-    """A bare value is the same fact only after the same label."""
+    """Returns a key by which a repeated passage is known. A bare value is the same fact only after the same label."""
     passage = passages[index]
     is_bare = index and passage.values and passage.size <= SHORT and len(passage.terms) <= 3
     return passages[index - 1].text if is_bare else "", passage.text.strip()
 
 
 def note_weights(sheets: Sequence[Sheet], in_view: Sequence[Passage]) -> list[list[float]]:
-    """For each passage. What is in view or was noted before gets 0, and what many pages repeat gets little."""
+    """Weighs each passage. What is in view or was noted before gets 0, and what many pages repeat gets little."""
     taken = {_identity(in_view, index) for index in range(len(in_view))}
     identities = [[_identity(sheet.passages, index) for index in range(len(sheet.passages))] for sheet in sheets]
     placed = {(sheet.place, each) for sheet, row in zip(sheets, identities, strict=True) for each in row}

@@ -14,17 +14,13 @@ SHORT, SENTENCE, LONG = 48, 80, 180
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
 _CAPITALISED = r"[A-ZÀ-Þ\u0410-\u042f][a-zß-ž\u0430-\u044f]+"
 _VALUE = re.compile(
-    "|".join(
-        [
-            r"(?P<address>\b[\w.+-]{1,64}@[\w-]+\.[\w.]+|https?://\S+)",
-            r"(?P<price>[$€£¥₹₩] ?\d[\d.,]*|\b\d[\d.,]* ?(?:[€£円元원₽]|USD|EUR|GBP|CHF|kr\b|dollars|euros))",
-            rf"(?P<date>\b\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}}\b|\b\d\d?(?:st|nd|rd|th)? {_MONTH}|\b{_MONTH} \d\d?"
-            r"|\d+月\d+日|\b\d\d?:\d\d|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)",
-            r"(?P<code>\b(?:(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Za-z])\w[\w-]{3,}|\d[\d -]{3,}\d|[A-Z][A-Z-]{4,}\b))",
-            r"(?P<number>\d[\d.,]*)",
-            rf"(?P<name>\b{_CAPITALISED} {_CAPITALISED}|(?<=[a-z,:] ){_CAPITALISED}|[\"“「][^\"”」]{{2,40}}[\"”」])",
-        ]
-    ),
+    r"(?P<address>\b[\w.+-]{1,64}@[\w-]+\.[\w.]+|https?://\S+)"
+    r"|(?P<price>[$€£¥₹₩] ?\d[\d.,]*|\b\d[\d.,]* ?(?:[€£円元원₽]|USD|EUR|GBP|CHF|kr\b|dollars|euros))"
+    rf"|(?P<date>\b\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}}\b|\b\d\d?(?:st|nd|rd|th)? {_MONTH}|\b{_MONTH} \d\d?"
+    r"|\d+月\d+日|\b\d\d?:\d\d|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)"
+    r"|(?P<code>\b(?:(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Za-z])\w[\w-]{3,}|\d[\d -]{3,}\d|[A-Z][A-Z-]{4,}\b))"
+    r"|(?P<number>\d[\d.,]*)"
+    rf"|(?P<name>\b{_CAPITALISED} {_CAPITALISED}|(?<=[a-z,:] ){_CAPITALISED}|[\"“「][^\"”」]{{2,40}}[\"”」])",
     re.ASCII,
 )
 _PAIR = re.compile(r"^[^:=]{2,40}(?::| =) ?[^:]{1,40}$")
@@ -37,11 +33,11 @@ _WORD_END = re.compile(r"(?<= )")
 @dataclass(frozen=True, slots=True)
 class Passage:
     text: str
-    """With the space after it, if its line goes on."""
+    """It ends in a space if its line goes on."""
     starts_line: bool
     terms: frozenset[str]
     values: tuple[tuple[str, str], ...]
-    """The kind and the form of each, such as `("code", "A-9")` for QX-4471."""
+    """The kind and the form of each value in it, such as `("code", "A-9")` for QX-4471."""
     size: int
     is_label: bool
     """It reads like a heading, a cell or a question, so what follows may belong to it."""
@@ -87,7 +83,7 @@ def _pieces(text: str, breaks: Sequence[re.Pattern[str]] = (_PAUSE, _WORD_END)) 
 
 @lru_cache(maxsize=512)
 def passages_of(text: str) -> tuple[Passage, ...]:
-    """Cached, because every turn reads all the pages before it again."""
+    """Splits a text into passages. It is cached, because every turn reads all the pages before it again."""
     passages = []
     for line in filter(None, (" ".join(line.split()) for line in text.split("\n"))):
         sentences = _SENTENCE_END.split(line) if _size(line) > SENTENCE else [line]
@@ -97,13 +93,14 @@ def passages_of(text: str) -> tuple[Passage, ...]:
 
 
 def joined(passages: Sequence[Passage], indexes: Iterable[int], gap: str = " | ") -> str:
-    """These passages in their own order, on one line."""
+    """Joins the chosen passages on one line, in their own order, with `gap` where some are left out."""
     text, last = "", None
     for index in sorted(indexes):
         passage = passages[index]
-        if last == index - 1 and not passage.starts_line:
-            text += passage.text
-        else:
-            text = text.rstrip() + ("" if last is None else " | " if last == index - 1 else gap) + passage.text
+        if last is not None and last != index - 1:
+            text = text.rstrip() + gap
+        elif last is not None and passage.starts_line:
+            text = text.rstrip() + " | "
+        text += passage.text
         last = index
     return text.rstrip()

@@ -38,12 +38,12 @@ class Find:
 
 
 def _is_heading(passage: Passage) -> bool:
-    """A label that is no value itself, such as the first cell of a row."""
+    """Tells whether the passage is a label that is no value itself, such as the first cell of a row."""
     return passage.is_label and all(kind == "name" for kind, _ in passage.values)
 
 
 def _labels(passages: Sequence[Passage], index: int) -> Iterator[tuple[int, float]]:
-    """The passages that may say what this one is, and how surely."""
+    """Yields the index of each passage that may be this one's label, and how surely."""
     passage = passages[index]
     is_cell, nearer = passage.size <= SHORT, 1.0
     for before, reach in zip(range(index - 1, -1, -1), REACH, strict=False):
@@ -58,7 +58,7 @@ def _labels(passages: Sequence[Passage], index: int) -> Iterator[tuple[int, floa
 
 
 def _needs(passages: Sequence[Passage], index: int, label: int | None) -> tuple[int, ...]:
-    """A cell makes sense only with the start of its row."""
+    """Returns the passages that must be shown with this one: a cell makes sense only with the start of its row."""
     passage, start = passages[index], index
     if passage.values and len(passage.terms) <= 3 and not passage.has_own_label:
         for before in range(index - 1, max(index - ROW, 0) - 1, -1):
@@ -74,7 +74,7 @@ def _needs(passages: Sequence[Passage], index: int, label: int | None) -> tuple[
 
 class Salience:
     def __init__(self, wanted: Wanted, request: str, seen: Iterable[Passage]) -> None:
-        """`request` is the user's own words. What is rare is learned from `seen`."""
+        """Learns what is rare from the passages `seen`. `request` is the user's own words."""
         seen = list(seen)
         self._wanted, self._sought = wanted, frozenset(wanted)
         self._rarity = rarities(passage.terms for passage in seen)
@@ -89,7 +89,7 @@ class Salience:
         }
 
     def _matches(self, terms: frozenset[str]) -> dict[str, float]:
-        """Words count for more where little else is said, and common words count where they rarely stand together."""
+        """Scores the wanted terms: higher where little else is said, and for common ones that rarely stand together."""
         shared = terms & self._sought
         ordered, coverage = sorted(shared), len(shared) / max(len(terms), 1)
         matches = {term: self._wanted[term] * self._rarity.get(term, 1) * (1 + coverage) / 1.5 for term in ordered}
@@ -107,9 +107,8 @@ class Salience:
                     reach /= 2  # two lines that each make sense alone
                 if (gain := reach * sum(share for term, share in lent.items() if term not in own)) > best:
                     label, best = other, gain
-                matches = matches | {
-                    term: reach * share for term, share in lent.items() if reach * share > matches.get(term, 0)
-                }
+                better = {term: reach * share for term, share in lent.items() if reach * share > matches.get(term, 0)}
+                matches = matches | better
         value = max((self._worth.get(each, 0) for each in passage.values), default=0)
         if label == index - 1 and _is_heading(passages[label]) and passage.size <= SHORT:
             value = max(value, LABELLED)
@@ -120,7 +119,7 @@ class Salience:
         return Find(sheet, index, needs, matches, weight * (NO_VALUE + value) * novelty / (size + SHORT) ** 0.5)
 
     def ranked(self, sheets: Sequence[Sequence[Passage]], weight: Callable[[int, int], float]) -> Iterator[Find]:
-        """Best first. `weight` takes the numbers of a sheet and of a passage on it; 0 rules the passage out."""
+        """Yields finds, best first. `weight` takes the numbers of a sheet and a passage; 0 rules the passage out."""
         finds = [
             self._find(sheet, passages, index, given)
             for sheet, passages in enumerate(sheets)

@@ -62,7 +62,7 @@ def _once_per_page(sheets: Iterable[Sheet]) -> Iterable[Passage]:
 
 
 def _weights_in_view(text: Sequence[Passage], page: Observation, last: Observation | None) -> list[float]:
-    """Here it matters most what state the page is in: its heading, and what the last step brought."""
+    """Weighs the passages in view, favouring what shows the page's state: its heading, and what has just appeared."""
     appeared: set[str] = set()
     if last and place_of(last) == place_of(page):
         appeared = {each.text for each in text} - {each.text for each in passages_of(last.text)}
@@ -84,7 +84,7 @@ class PageText:
         count: CountTokens,
         asked: str = "",
     ) -> None:
-        """`asked` is the part of `request` that stays the same from page to page."""
+        """Ranks all the text. `asked` is the part of `request` that stays the same from page to page."""
         self._count = count
         pages = [step.observation for step in history if step.observation]
         here, names = place_of(page), {element.name for element in page.elements}
@@ -107,7 +107,7 @@ class PageText:
         return bool(self._read)
 
     def noted_terms(self, notes: int) -> set[str]:
-        """Those of the best few notes, which may name the element to use now."""
+        """Returns the terms of the best few notes, which may name the element to use now."""
         finds = [find for find in islice(self._note_picker.best(), notes) if find.matches]
         return {term for find in finds for term in self._earlier[find.sheet].passages[find.index].terms}
 
@@ -119,9 +119,8 @@ class PageText:
         def render(chosen: Chosen) -> list[str]:
             return [f"Text: {joined(self._text, chosen[0])}"] if chosen else []
 
-        return self._whole("Text", self._text, budget) or self._text_picker.pick(
-            budget, render, lambda _: "Text:", " | "
-        )
+        whole = self._whole("Text", self._text, budget)
+        return whole or self._text_picker.pick(budget, render, lambda _: "Text:", " | ")
 
     def read(self, budget: int) -> list[str]:
         def ending(shown: int) -> str:
