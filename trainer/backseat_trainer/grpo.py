@@ -33,7 +33,7 @@ TURNS_PER_STEP = 4
 
 
 def turn_advantages(store: Store, group: Group) -> Iterator[tuple[Turn, float]]:
-    """Every sampled turn, with its episode's advantage and any step reward of its own."""
+    """Yields each sampled turn with its episode's advantage plus its own step reward, unless that sum is 0."""
     advantages_G = group_advantages(torch.tensor([*group.rewards.values()], dtype=torch.float32))
     for episode_id, advantage in zip(group.rewards, advantages_G.tolist(), strict=True):
         for turn in store.turns(episode_id):
@@ -42,14 +42,14 @@ def turn_advantages(store: Store, group: Group) -> Iterator[tuple[Turn, float]]:
 
 
 def _screenshots(turn: Turn) -> list[str]:
-    """Those that the model saw, oldest first."""
+    """Returns the ids of the screenshots in a turn's prompt, oldest first."""
     return [part["screenshot"] for message in turn.messages for part in message["content"] if part["type"] == "image"]
 
 
 def policy_gradient_items(
     model: LocalModel, store: Store, groups: Sequence[Group], pause: Callable[[], None]
 ) -> list[PolicyGradientItem]:
-    """Each under the tokens, pictures, grammar and temperature that it was sampled with. Nothing is built again.
+    """Prepares each turn under the stored tokens, pictures, grammar and temperature that it was sampled with.
 
     A group's episodes begin alike and often reply alike. The loss is linear in advantages of one sign, so such turns
     go through the model once, with their sum. The mean loss over what is returned is that over all the turns.
@@ -57,22 +57,23 @@ def policy_gradient_items(
     alike: dict[str, list[tuple[Turn, float]]] = {}
     for group in groups:
         for turn, advantage in turn_advantages(store, group):
-            read = [turn.prompt_token_ids, _screenshots(turn), turn.grammar, turn.temperature, turn.adapter]
-            alike.setdefault(repr([*read, turn.token_ids, advantage > 0]), []).append((turn, advantage))
-    graded, count = [], 0
+            conditions = [turn.prompt_token_ids, _screenshots(turn), turn.grammar, turn.temperature, turn.adapter]
+            alike.setdefault(repr([*conditions, turn.token_ids, advantage > 0]), []).append((turn, advantage))
+    items, count = [], 0
     for same in alike.values():
         pause()
-        turn, pictures = same[0][0], [*map(store.screenshots.get, _screenshots(same[0][0]))]
+        turn = same[0][0]
+        pictures = [*map(store.screenshots.get, _screenshots(turn))]
         if None in pictures:  # deleted since
             continue
         prompt = Prompt("", pictures[-1] if pictures else None, (), [*filter(None, pictures[:-1])])
         try:
             prepared = prepare(model, Encoded(prompt, turn.prompt_token_ids, turn.grammar or ""), turn.token_ids)
-        except OutsideGrammar:  # by a sampler that kept to it less strictly
+        except OutsideGrammar:  # its sampler kept to the grammar less strictly
             continue
-        graded.append(as_sampled(prepared, turn, sum(advantage for _, advantage in same)))
+        items.append(as_sampled(prepared, turn, sum(advantage for _, advantage in same)))
         count += len(same)
-    return [replace(each, advantages_C=each.advantages_C * len(graded) / count) for each in graded]
+    return [replace(each, advantages_C=each.advantages_C * len(items) / count) for each in items]
 
 
 def train(
@@ -83,7 +84,7 @@ def train(
     rng: Random,
     pause: Callable[[], None],
 ) -> list[float]:
-    """Changes the adapter in place, and returns the losses. Each step also replays one older sample."""
+    """Runs the GRPO passes on the adapter in place, and returns the losses. Each step replays one older sample."""
     batches = (
         Batch([(each, None) for each in chunk], prepare_sample.usable([*islice(replay, 1)]))
         for chunk in shuffled_chunks(turns, TURNS_PER_STEP, PASSES, rng)

@@ -1,4 +1,4 @@
-"""What the user's lessons make of a sample, and the nearby cases in which a correction must not apply."""
+"""Counter-examples: nearby cases in which a correction must not apply. Also applies the user's lessons to a sample."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,11 +16,11 @@ from backseat_trainer.augment.templates import GIVING, GIVING_A_NUMBER, NAMING, 
 from backseat_trainer.data.samples import Sample
 
 DONE_SHARE = 0.3
-"""Of the counter-examples to a field or a box, those in which the user has already seen to it."""
+"""The share of counter-examples to a field or a checkbox in which the user has already set it."""
 
 
 def with_lessons(sample: Sample, lessons: Sequence[Lesson]) -> Sample:
-    """With the calls that these lessons ask for here, in place of their rivals."""
+    """Rewrites a sample's reply to make the calls that these lessons ask for, in place of conflicting ones."""
     page, calls = sample.context.observation, [*sample.calls]
     for lesson, call in choices(lessons, sample.context):
         if lesson.call in lesson.proposed:  # the user left steps out
@@ -37,11 +37,11 @@ def with_lessons(sample: Sample, lessons: Sequence[Lesson]) -> Sample:
     return replace(sample, calls=calls)
 
 
-def _swapping(sample: Sample, task: str, old: Call, new: Call) -> Sample:
+def _swap_task_and_call(sample: Sample, task: str, old: Call, new: Call) -> Sample:
     return replace(with_task(sample, task), calls=[new if call == old else call for call in sample.calls])
 
 
-def _against(sample: Sample, call: Call, proposed: Sequence[Call], rng: Random) -> Iterator[Sample]:
+def _counter_call(sample: Sample, call: Call, proposed: Sequence[Call], rng: Random) -> Iterator[Sample]:
     page, task = sample.context.observation, sample.context.task.rstrip(". ")
     role, name = role_of(call, page), spoken(target_of(call) or "")
     if (call.name == "write" or role == "checkbox") and call != sample.calls[-1] and rng.random() < DONE_SHARE:
@@ -50,16 +50,16 @@ def _against(sample: Sample, call: Call, proposed: Sequence[Call], rng: Random) 
         is_number = re.fullmatch(r"[\d.,]+", call.message)
         text = random_value_like(call.message, [], rng) if is_number else rng.choice(TEXTS)
         asked = rng.choice(GIVING_A_NUMBER if is_number else GIVING).format(task=task, text=text, name=name.lower())
-        yield _swapping(sample, asked, call, call.model_copy(update={"message": text}))
+        yield _swap_task_and_call(sample, asked, call, call.model_copy(update={"message": text}))
     elif role == "button" and proposed and role_of(proposed[-1], page) == "button" and proposed[-1] not in sample.calls:
         other = spoken(target_of(proposed[-1]) or "")
         asked = rng.choice(NAMING).format(task=task, name=rng.choice([other, other.lower(), f'"{other}"']))
-        yield _swapping(sample, asked, call, proposed[-1])
+        yield _swap_task_and_call(sample, asked, call, proposed[-1])
 
 
 def counter_examples(sample: Sample, taught: Sequence[Call], proposed: Sequence[Call], rng: Random) -> list[Sample]:
-    """In a stable order, so that they can be taken by turns."""
-    found = [each for call in taught if call in sample.calls for each in _against(sample, call, proposed, rng)]
+    """Returns samples in which a `taught` call is not the right one, sorted so that steps can take them in turn."""
+    found = [each for call in taught if call in sample.calls for each in _counter_call(sample, call, proposed, rng)]
     if any(peers_of(call, sample.context.observation) for call in taught):
         found += name_other_options(sample, rng)
     return sorted(found, key=lambda each: format_reply(each.calls))

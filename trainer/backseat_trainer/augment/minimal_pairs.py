@@ -1,4 +1,4 @@
-"""Preferences that hang on a detail: one word of the task, a box that is ticked already, an option that is back."""
+"""Minimal pairs for preferences that hang on a detail: a word of the task, a ticked box, an option back in stock."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,12 +19,12 @@ from backseat_trainer.data.samples import Sample
 
 
 def cue_words(lessons: Sequence[Lesson]) -> list[str]:
-    """As the user wrote them."""
+    """Returns the words on which the lessons are conditional, in lower case but otherwise as the user wrote them."""
     words = (word for each in lessons for word in re.findall(r"\w+", each.task) if meaning(word) & {*each.cues})
     return [*dict.fromkeys(word.lower() for word in words)]
 
 
-def _already_set(sample: Sample, call: Call) -> Iterator[Sample]:
+def _preset_checkbox(sample: Sample, call: Call) -> Iterator[Sample]:
     page = sample.context.observation
     if role_of(call, page) == "checkbox" and len(sample.calls) > 1 and not asked_for(call, page, sample.context.task):
         states = [] if is_set(call, page) else ["checked"]
@@ -32,11 +32,12 @@ def _already_set(sample: Sample, call: Call) -> Iterator[Sample]:
         yield replace(with_elements(sample, elements), calls=[each for each in sample.calls if each != call])
 
 
-def _restocked(sample: Sample, call: Call) -> Iterator[Sample]:
-    """The option that the task asks for can be had after all."""
+def _restock_option(sample: Sample, call: Call) -> Iterator[Sample]:
+    """Yields the sample with the sold-out option that the task asks for back in stock, and chosen."""
     page, peers = sample.context.observation, peers_of(call, sample.context.observation)
     named = [each.name for each in mentions(sample.context.task, page.elements)]
-    for gone in (each for each in (peers.gone if peers and call.name == "click" else ()) if each in named):
+    sold_out = peers.gone if peers and call.name == "click" else ()
+    for gone in (each for each in sold_out if each in named):
         back = {"name": in_stock(gone), "states": []}
         elements = [each.model_copy(update=back) if each.name == gone else each for each in page.elements]
         stocked = page.model_copy(update={"elements": elements, "text": page.text.replace(gone, in_stock(gone))})
@@ -44,8 +45,8 @@ def _restocked(sample: Sample, call: Call) -> Iterator[Sample]:
         yield Sample(replace(sample.context, observation=stocked), calls, sample.open_ended)
 
 
-def _recued(sample: Sample, example: Example, rng: Random) -> Iterator[tuple[Sample, Sample]]:
-    """The task without the cue, and with it at any place."""
+def _toggle_cue(sample: Sample, example: Example, rng: Random) -> Iterator[tuple[Sample, Sample]]:
+    """Yields a pair of samples, one with the cue words at a random place in the task and one without them."""
     cues, words = cue_words(example.lessons), sample.context.task.split()
     plain = [word for word in words if not meaning(word) & meaning(" ".join(cues))]
     if cues and plain:
@@ -58,7 +59,7 @@ def _recued(sample: Sample, example: Example, rng: Random) -> Iterator[tuple[Sam
 
 
 def minimal_pairs(sample: Sample, example: Example, rng: Random) -> list[tuple[Sample, Sample]]:
-    """Two cases that differ in the detail and in the right reply. `sample` is the example's target, or like it."""
+    """Returns pairs that differ in one detail and in the right reply. `sample` is the example's target, or like it."""
     taught = [call for call in example.taught if call in sample.calls]
-    others = [each for call in taught for each in (*_already_set(sample, call), *_restocked(sample, call))]
-    return [*((sample, each) for each in others), *_recued(sample, example, rng)]
+    others = [each for call in taught for each in (*_preset_checkbox(sample, call), *_restock_option(sample, call))]
+    return [*((sample, each) for each in others), *_toggle_cue(sample, example, rng)]

@@ -1,4 +1,4 @@
-"""More samples from one shown choice, so that a lone correction teaches the right thing.
+"""Perturbs a shown choice into more samples, so that a lone correction teaches the right rule.
 
 One sample of "click this option" fits several rules equally well: click what has this name, click what is in this
 place, click whatever sounds most like the task, click it only when the task is worded just so, and click it whatever
@@ -23,11 +23,11 @@ from backseat_trainer.augment.templates import NAMING, POLITELY
 from backseat_trainer.data.samples import SAMPLE, Sample
 
 MOST_BOXES = 8
-"""More than this are the rows of a list, whose order matters."""
+"""The most checkboxes that are shuffled. More than this are the rows of a list, whose order matters."""
 
 
-def _choice(sample: Sample) -> tuple[int, str, list[str]] | None:
-    """The first call that picks one of several options: its index, the option picked, and all the options."""
+def _find_choice(sample: Sample) -> tuple[int, str, list[str]] | None:
+    """Finds the first call that picks one of several options. Returns its index, its pick, and all the options."""
     for index, call in enumerate(sample.calls):
         if peers := peers_of(call, sample.context.observation):
             return index, picked_by(call), peers.offered
@@ -44,8 +44,8 @@ def with_elements(sample: Sample, elements: list[Element]) -> Sample:
 
 
 def shuffle_options(sample: Sample, rng: Random) -> Sample:
-    """The same choice, with the options listed in another order. Any other sample comes back as it is."""
-    if (choice := _choice(sample)) is None:
+    """Shuffles the options of the sample's choice. A sample with no choice comes back as it is."""
+    if (choice := _find_choice(sample)) is None:
         return sample
     observation, options = sample.context.observation, choice[2]
     moved = dict(zip(options, rng.sample(options, len(options)), strict=True))
@@ -60,7 +60,7 @@ def shuffle_options(sample: Sample, rng: Random) -> Sample:
 
 
 def shuffle_checkboxes(sample: Sample, rng: Random) -> Sample:
-    """A tick among other boxes, with those listed in another order. Any other sample comes back as it is."""
+    """Shuffles the page's checkboxes, if it has from two to `MOST_BOXES` of them."""
     elements = sample.context.observation.elements
     boxes = [each for each in elements if each.role == "checkbox"]
     if not 1 < len(boxes) <= MOST_BOXES:
@@ -70,7 +70,7 @@ def shuffle_checkboxes(sample: Sample, rng: Random) -> Sample:
 
 
 def tick_unrelated_box(sample: Sample, spared: Collection[str | None], rng: Random) -> Sample:
-    """With a tick in a box that is beside the point, or any tick on any page would seem to matter."""
+    """Ticks a box that is neither `spared` nor named by the task, or else any tick on any page would seem to matter."""
     elements = sample.context.observation.elements
     named = {*spared, *(each.name for each in mentions(sample.context.task, elements))}
     others = [each for each in elements if each.role == "checkbox" and each.name not in named and not each.states]
@@ -79,8 +79,8 @@ def tick_unrelated_box(sample: Sample, spared: Collection[str | None], rng: Rand
 
 
 def relabel_buttons(sample: Sample, rng: Random) -> Sample:
-    """The same choice, among buttons that echo the task's first word. Any other sample comes back as it is."""
-    if _choice(sample) is None:
+    """Renames buttons at random to echo the task's first word. A sample with no choice comes back as it is."""
+    if _find_choice(sample) is None:
         return sample
     observation, verb = sample.context.observation, sample.context.task.split()[0].capitalize()[:20]
     taken, names = {element.name for element in observation.elements}, {}
@@ -98,15 +98,15 @@ def relabel_buttons(sample: Sample, rng: Random) -> Sample:
 
 
 def open_choice(sample: Sample) -> tuple[int, str, list[str]] | None:
-    """The sample's choice, unless the task or a remark has had its say."""
-    if (choice := _choice(sample)) is None or any(step.remark for step in sample.context.history):
+    """Returns the sample's choice if it is open: the task names none of the options, and the user made no remark."""
+    if (choice := _find_choice(sample)) is None or any(step.remark for step in sample.context.history):
         return None
     patterns = (rf"(?<!\w){re.escape(spoken(option))}(?!\w)" for option in choice[2])
     return None if any(re.search(each, sample.context.task, re.IGNORECASE) for each in patterns) else choice
 
 
 def swap_opening(sample: Sample, tasks: Sequence[str], rng: Random, keep: Collection[str] = ()) -> Sample:
-    """The same open choice, with the opening of one of `tasks` for its first word, unless that is one to `keep`.
+    """Replaces the first word of an open choice's task with the opening of one of `tasks`, unless it is in `keep`.
 
     Every counter-example has a task of its own, so without this, any new wording can seem to ask for another option.
     """
@@ -120,7 +120,7 @@ def swap_opening(sample: Sample, tasks: Sequence[str], rng: Random, keep: Collec
 
 
 def paraphrase(sample: Sample, rng: Random) -> Sample:
-    """The same request in other words. Which button to press may hang on the verb, so that keeps its sense."""
+    """Rewords the task with a template and a synonym of its verb, whose sense may decide which button to press."""
     first, _, rest = sample.context.task.rstrip(". ").partition(" ")
     if not (family := [each for each in FAMILIES if first.lower() in each.split()]):
         return sample
@@ -129,7 +129,7 @@ def paraphrase(sample: Sample, rng: Random) -> Sample:
 
 
 def random_value_like(value: str, tasks: Sequence[str], rng: Random) -> str:
-    """A number or a code of the same shape, or other words."""
+    """Returns a random number or code of the same shape, or for plain text as many words drawn from `tasks`."""
     if not re.search(r"\d", value):
         words = [word for task in tasks for word in re.findall(r"[^\W\d]{4,}", task)] or [value]
         text = " ".join(rng.choices(words, k=len(value.split())))
@@ -139,25 +139,18 @@ def random_value_like(value: str, tasks: Sequence[str], rng: Random) -> str:
 
 
 def swap_copied_values(sample: Sample, tasks: Sequence[str], rng: Random) -> Sample:
-    """With other values for those that were copied from the task or the page, so that none can be learned by heart."""
+    """Randomises the values that are copied from the task or the page, so that none can be memorised."""
     context = sample.context
     typed = [call.message for call in sample.calls if call.name == "write"]
     copied = [copy.text for text in typed for copy in copies_in(text, context.task, context.observation)]
     controls = {each.name.casefold() for each in context.observation.elements if each.role != "link"}
-    values = [
-        *copied,
-        *(each for each in quotations(context.task) if not any(each.casefold() in name for name in controls)),
-    ]
-    fresh = {
-        each: random_value_like(each, tasks, rng)
-        for each in values
-        if each in context.task or each in context.observation.text
-    }
-    return with_values(sample, fresh)
+    quoted = [each for each in quotations(context.task) if not any(each.casefold() in name for name in controls)]
+    visible = [each for each in [*copied, *quoted] if each in context.task or each in context.observation.text]
+    return with_values(sample, {each: random_value_like(each, tasks, rng) for each in visible})
 
 
 def with_values(sample: Sample, fresh: dict[str, str]) -> Sample:
-    """Each text is replaced wherever it stands: in the task, the history, the page and the reply."""
+    """Replaces each key of `fresh` with its value everywhere: in the task, the history, the page and the reply."""
 
     def swap(part: Any) -> Any:
         if isinstance(part, dict):
@@ -173,14 +166,14 @@ def with_values(sample: Sample, fresh: dict[str, str]) -> Sample:
 
 
 def after_the_user(sample: Sample, call: Call) -> Sample:
-    """The user has made this call themselves and handed back, so the rest is left to do."""
-    context = sample.context
-    value = call.message if call.name == "write" else call.option if call.name == "select" else None
-    change: dict[str, object] = {"states": ["checked"]} if value is None else {"value": value}
-    page = context.observation
+    """Returns the next turn, after the user has made this call and handed back. Its reply is the remaining calls."""
+    context, page = sample.context, sample.context.observation
     peers = peers_of(call, page) if call.name == "click" else None
     changes: dict[str | None, dict[str, object]] = {name: {"states": []} for name in (peers.offered if peers else ())}
-    changes[target_of(call)] = change
+    if call.name == "write" or call.name == "select":
+        changes[target_of(call)] = {"value": call.message if call.name == "write" else call.option}
+    else:
+        changes[target_of(call)] = {"states": ["checked"]}
     elements = [each.model_copy(update=changes.get(each.name)) for each in page.elements]
     history = [*context.history, Step([call], [USER_FEEDBACK], None, page)]
     after = replace(context, history=history, observation=page.model_copy(update={"elements": elements}))
@@ -188,13 +181,13 @@ def after_the_user(sample: Sample, call: Call) -> Sample:
 
 
 def after_the_choice(sample: Sample) -> list[Sample]:
-    """The user has picked the option themselves, if there is one and more is to do."""
-    choice = _choice(sample)
+    """Returns the turn after the user has picked the option, if the sample has a choice and calls that follow it."""
+    choice = _find_choice(sample)
     return [after_the_user(sample, sample.calls[choice[0]])] if choice and choice[0] < len(sample.calls) - 1 else []
 
 
 def name_other_options(sample: Sample, rng: Random) -> list[Sample]:
-    """The same page with tasks that ask for other options by name: what the task says outranks a habit."""
+    """Returns a sample for each other option, whose task asks for it by name: the task outranks a habit."""
     if (choice := open_choice(sample)) is None:
         return []
     index, picked, options = choice

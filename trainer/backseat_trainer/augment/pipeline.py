@@ -1,4 +1,4 @@
-"""Makes the samples that one gradient step takes of one correction, as `BACKSEAT_AUGMENT` allows."""
+"""Augments one correction into the samples for one gradient step, as far as `BACKSEAT_AUGMENT` allows."""
 
 from collections.abc import Sequence
 from random import Random
@@ -29,25 +29,25 @@ def augment_correction(
 
     `tasks` are other tasks, from which words are borrowed.
     """
-    shown = example.target
-    assert shown is not None
+    target = example.target
+    assert target is not None
     if augment == "off" or (augment == "generic" and not lap):
-        return [shown]
+        return [target]
     if augment == "generic":
-        return [swap_copied_values(shuffle_options(shuffle_checkboxes(shown, rng), rng), tasks, rng)]
+        return [swap_copied_values(shuffle_options(shuffle_checkboxes(target, rng), rng), tasks, rng)]
 
     if lap:
-        shown = paraphrase(shown, rng)
+        target = paraphrase(target, rng)
         if rng.random() < REWORDED_SHARE:
-            shown = swap_opening(shown, tasks, rng, keep=cue_words(example.lessons))
-    against = counter_examples(shown, example.taught, example.proposed, rng)
-    paired = [other for _, other in minimal_pairs(shown, example, rng) if other.calls != shown.calls]
-    against += paired * max(len(against), 1)  # so that each comes as often as all the others together
-    samples = [shown, against[turn % len(against)]] if against else [shown]
+            target = swap_opening(target, tasks, rng, keep=cue_words(example.lessons))
+    counters = counter_examples(target, example.taught, example.proposed, rng)
+    paired = [other for _, other in minimal_pairs(target, example, rng) if other.calls != target.calls]
+    counters += paired * max(len(counters), 1)  # so that each comes as often as all the others together
+    samples = [target, counters[turn % len(counters)]] if counters else [target]
     if not lap:
         return samples
     samples = [shuffle_checkboxes(sample, rng) for sample in samples]
-    if any(peers_of(call, shown.context.observation) for call in example.taught):
+    if any(peers_of(call, target.context.observation) for call in example.taught):
         samples = [relabel_buttons(shuffle_options(sample, rng), rng) for sample in samples]
         if rng.random() < PICKED_SHARE:
             samples += after_the_choice(rng.choice(samples))

@@ -1,4 +1,4 @@
-"""One stored turn as an example: the right reply if it is known, the model's own, and the hints."""
+"""Rebuilds a stored turn as an example: the right reply if it is known, the model's own reply, and the hints."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,11 +26,11 @@ TURNED_DOWN = (Outcome.REJECTED, Outcome.CORRECTED)
 
 @dataclass(frozen=True)
 class Attempt:
-    """A reply of the local model's own."""
+    """A reply that the local model sampled, with its advantage."""
 
     turn: Turn
     context: Context
-    """Without the lessons that were recalled for it."""
+    """The turn's context without the lessons that were recalled for it, as the student reads it."""
     advantage: float
 
 
@@ -45,7 +45,7 @@ class Example:
     wrong: Sequence[Sequence[Call]] = ()
     """The replies that were turned down here."""
     lessons: Sequence[Lesson] = ()
-    """Those in force on its site."""
+    """The lessons in force on the turn's site."""
     created_at: datetime | None = None
 
     @property
@@ -58,63 +58,66 @@ class Example:
         return departures(self.target.calls, self.proposed, self.context.observation) if self.target else []
 
 
-def _attempt(experience: TurnIndex, turn: Turn | None) -> Attempt | None:
-    if turn is None or not turn.token_ids or experience.episodes[turn.episode_id].model != experience.model_name:
+def _attempt_of(index: TurnIndex, turn: Turn | None) -> Attempt | None:
+    if turn is None or not turn.token_ids or index.episodes[turn.episode_id].model != index.model_name:
         return None
-    # A correction may be trained on before its signal is drawn.
-    value = experience.advantage(turn.id, turn.episode_id) or -float(turn.outcome == Outcome.CORRECTED)
-    return Attempt(turn, experience.store.turn_in_context(turn.id, experience.screenshots)[1], value)
+    advantage = index.advantage(turn.id, turn.episode_id)
+    if not advantage and turn.outcome == Outcome.CORRECTED:  # it may be trained on before its signal is drawn
+        advantage = -1.0
+    return Attempt(turn, index.store.turn_in_context(turn.id, index.screenshots)[1], advantage)
 
 
-def _sends(call: Call, page: Observation) -> bool:
+def _submits(call: Call, page: Observation) -> bool:
     return call.name == "press_keys" or role_of(call, page) == "button"
 
 
-def _up_to_sending(proposed: Sequence[Call], page: Observation) -> list[Call]:
-    """A proposal that was wrong may also have run on past its end, or said its last step twice."""
+def _cut_after_submit(proposed: Sequence[Call], page: Observation) -> list[Call]:
+    """Cuts a proposal after its last submitting call, and merges repeats: a wrong one may run on or repeat itself."""
     calls = [call for call, _ in groupby(proposed)]
-    while calls and not _sends(calls[-1], page):
+    while calls and not _submits(calls[-1], page):
         calls.pop()
     return calls
 
 
-def _finished(target: Sample, proposal: Turn | None, later: Sequence[Turn]) -> Sample:
-    """A user who fixes one step and hands back has not said how the turn ends. What they allowed next does."""
+def _complete_target(target: Sample, proposal: Turn | None, later: Sequence[Turn]) -> Sample:
+    """Completes a one-step correction up to a submit, with the calls allowed next or else the rest of the proposal."""
     page, calls = target.context.observation, target.calls
     following = next((each for each in later if each.outcome in (Outcome.ALLOWED, Outcome.SHOWN)), None)
     if following and following.observation and following.observation.same_layout(page):
         rest = following.calls
+    elif proposal and role_of(calls[-1], page) not in PRESSED_ROLES:
+        rest = _cut_after_submit(proposal.calls, page)
     else:
-        rest = (
-            _up_to_sending(proposal.calls, page) if proposal and role_of(calls[-1], page) not in PRESSED_ROLES else []
-        )
+        return target
     rest = [call for call in rest if not any(same_slot(each, call, page) for each in calls)]
-    sends = rest and _sends(rest[-1], page)
-    return Sample(target.context, [*calls, *rest]) if sends and len(calls + rest) <= MAX_CALLS_PER_TURN else target
+    is_complete = rest and _submits(rest[-1], page) and len(calls + rest) <= MAX_CALLS_PER_TURN
+    return Sample(target.context, [*calls, *rest]) if is_complete else target
 
 
-def _shown(
-    example: Example, target: Sample, proposal: Turn | None, later: Sequence[Turn], own: Sequence[Lesson]
+def _add_shown_target(
+    example: Example, target: Sample, proposal: Turn | None, later: Sequence[Turn], lessons: Sequence[Lesson]
 ) -> Example:
-    dropped = [each.call for each in own if each.turn_id == example.id and each.keep != Keep.ALWAYS]
+    """Gives an example the shown calls as its target and hints, less those whose lessons the user did not keep."""
+    dropped = [each.call for each in lessons if each.turn_id == example.id and each.keep != Keep.ALWAYS]
     calls = [call for call in target.calls if call not in dropped]
     target = Sample(target.context, calls, target.open_ended or target.calls[-1] in dropped)
     example = replace(example, target=target, wrong=[proposal.calls] if proposal else [])
-    target = _finished(target, proposal, later) if target.open_ended and not dropped else target
+    target = _complete_target(target, proposal, later) if target.open_ended and not dropped else target
     return replace(example, target=target, hints=[Hint(call=call) for call in example.taught])
 
 
-def _rejected(example: Example, later: Sequence[Turn], own: Sequence[Lesson]) -> Example:
-    """The remarks are its hints, newest first. The reply that the user went on to allow or show is its target.
+def _add_remarks(example: Example, later: Sequence[Turn], lessons: Sequence[Lesson]) -> Example:
+    """Gives a rejected turn the user's remarks as hints, newest first, and the reply they then accepted as its target.
 
     Failing that, "you have finished" is as good as a `done` that was shown.
     """
     hints: list[Hint] = []
     for turn in later:
         if turn.remark:
-            lessons = [each for each in own if each.turn_id == turn.id]
-            calls = [Hint(call=call) for each in lessons if (call := call_of(each))]
-            hints[:0] = [*calls, Hint(turn.remark)] * all(each.keep == Keep.ALWAYS for each in lessons)
+            from_remark = [each for each in lessons if each.turn_id == turn.id]
+            if all(each.keep == Keep.ALWAYS for each in from_remark):
+                call_hints = [Hint(call=call) for each in from_remark if (call := call_of(each))]
+                hints = [*call_hints, Hint(turn.remark), *hints]
             is_over = is_closing(turn.remark) and all(calls[0].name != "done" for calls in example.wrong if calls)
             example = replace(example, target=Sample(example.context, [Done()]) if is_over else None)
         elif turn.outcome in TURNED_DOWN:
@@ -130,21 +133,22 @@ def _rejected(example: Example, later: Sequence[Turn], own: Sequence[Lesson]) ->
 def example_of(experience: TurnIndex, turn_id: str) -> Example:
     store = experience.store
     turn, context = store.turn_in_context(turn_id, experience.screenshots)
-    turns, own = store.turns(turn.episode_id), store.lessons.all(turn.episode_id)
+    turns, lessons = store.turns(turn.episode_id), store.lessons.all(turn.episode_id)
     site, profile = site_of(context.observation.url) or "", experience.episodes[turn.episode_id].profile
     example = Example(turn_id, context, lessons=in_force(store.lessons.on(site, profile)), created_at=turn.created_at)
+    later = turns[turn.position + 1 :]
     if turn.actor != Actor.POLICY:
         proposal = next((each for each in turns if each.id == turn.corrects), None)
-        example = _shown(
-            example, sample_of(store, turn_id, experience.screenshots), proposal, turns[turn.position + 1 :], own
-        )
-        example = replace(example, attempt=_attempt(experience, proposal))
+        shown = sample_of(store, turn_id, experience.screenshots)
+        example = _add_shown_target(example, shown, proposal, later, lessons)
+        example = replace(example, attempt=_attempt_of(experience, proposal))
     else:
-        merit = experience.merit(turn_id)
-        reward, hints = merit.reward or 0, [*map(Hint, merit.hints)]
-        example = replace(example, attempt=_attempt(experience, turn), hints=hints, wrong=[turn.calls] * (reward < 0))
+        signals = experience.merit(turn_id)
+        reward, hints = signals.reward or 0, [*map(Hint, signals.hints)]
+        wrong = [turn.calls] if reward < 0 else []
+        example = replace(example, attempt=_attempt_of(experience, turn), hints=hints, wrong=wrong)
         if turn.outcome == Outcome.REJECTED:
-            example = _rejected(example, turns[turn.position + 1 :], own)
+            example = _add_remarks(example, later, lessons)
         elif turn.outcome == Outcome.ALLOWED and reward > 0:
             example = replace(example, target=Sample(context, turn.calls))
     calls = [*turn.calls, *(example.target.calls if example.target else ())]

@@ -1,4 +1,4 @@
-"""Which of the stored turns have something to teach, found without reading their pages."""
+"""Indexes the stored turns that have something to teach, with their rewards, without reading their pages."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -37,21 +37,21 @@ class Entry:
     id: str
     created_at: datetime
     is_correction: bool = False
-    """The user showed or told what was right."""
+    """Whether the user showed or said what was right."""
     is_example: bool = False
-    """The user allowed a reply that an endpoint, a routine or a lesson led to, so the weights may not know it."""
+    """Whether the user allowed a reply that an endpoint, a routine or a lesson led to: the weights may not know it."""
     is_held_out: bool = False
-    """An allowed turn that is never trained on, and is the gate's."""
+    """Whether the turn is kept for the gate's eval set, and never trained on."""
     sampled_by: tuple[str | None] | None = None
-    """The adapter's version, if this model gave the reply."""
+    """The version of the adapter that sampled the reply, in a 1-tuple. It is None if this model did not sample it."""
 
     @property
     def turn_id(self) -> str:
         return self.id.partition(RETOLD)[0]
 
 
-def _bearing_on(rows: Sequence[Any]) -> dict[str, list[str]]:
-    """A remark's lesson is about the proposal before it too, and about the one that it led to."""
+def _turns_by_remark(rows: Sequence[Any]) -> dict[str, list[str]]:
+    """Maps each remark to the turns its lesson is about: the rejected proposal, itself, and the reply allowed next."""
     pairs = [(a, b) for a, b in pairwise(sorted(rows, key=lambda row: row.episode_id)) if a.episode_id == b.episode_id]
     turns = {remark.id: [before.id, remark.id] for before, remark in pairs if before.outcome == Outcome.REJECTED}
     for remark, after in pairs:
@@ -61,7 +61,7 @@ def _bearing_on(rows: Sequence[Any]) -> dict[str, list[str]]:
 
 
 class TurnIndex:
-    """The store as it was when this was made."""
+    """A snapshot of one agent's trainable turns, as `entries`, with their rewards and advantages."""
 
     def __init__(
         self,
@@ -71,75 +71,70 @@ class TurnIndex:
         only: Collection[str] | None = None,
         agent: str = BROWSER_AGENT,
     ) -> None:
-        """With `only` some episodes, surprises and which turns are held out are no more than a guess."""
+        """Reads the store. With `only` some episodes, outcome advantages and the held-out split are approximate."""
         self.store, self.model_name, self.screenshots, self.agent = store, model_name, screenshots, agent
-        self._merits, outcomes = store.signals.weighed(only)
+        self._rewards, outcomes = store.signals.weighed(only)
         rules = store.sites.rules()
         episodes = [each for each in store.episodes(None if only is None else [*only]) if each.agent == agent]
         self.episodes = {each.id: each for each in episodes if rules.allow("train", each.sites)}
         known = [each for each in self.episodes.values() if each.id in outcomes]
         kinds = [((tuple(each.sites), meaning(each.task) & VERBS), outcomes[each.id]) for each in known]
-        self._surprises = dict(zip((each.id for each in known), outcome_advantages(kinds), strict=True))
+        self._outcome_advantages = dict(zip((each.id for each in known), outcome_advantages(kinds), strict=True))
 
         columns: list[Any] = [Turn.id, Turn.episode_id, Turn.actor, Turn.outcome, Turn.created_at, Turn.adapter]
         columns += [Turn.routine, func.json_array_length(Turn.hints).label("hints")]
-        of_lessons: list[Any] = [Lesson.turn_id, Lesson.keep, Lesson.replaced_by, Lesson.decided_at]
+        lesson_columns: list[Any] = [Lesson.turn_id, Lesson.keep, Lesson.replaced_by, Lesson.decided_at]
+        turn_query = select(*columns).where(among(Turn.episode_id, only)).order_by(col(Turn.created_at))
+        lesson_query = select(*lesson_columns).where(among(Lesson.episode_id, only)).order_by(col(Lesson.decided_at))
         with store.session() as session:
-            rows = session.exec(
-                select(*columns).where(among(Turn.episode_id, only)).order_by(col(Turn.created_at))
-            ).all()
-            stored = session.exec(
-                select(*of_lessons).where(among(Lesson.episode_id, only)).order_by(col(Lesson.decided_at))
-            ).all()
-        bearing = _bearing_on(rows)
-        lessons = [(turn, lesson) for lesson in stored for turn in bearing.get(lesson.turn_id, [lesson.turn_id])]
+            rows, stored = session.exec(turn_query).all(), session.exec(lesson_query).all()
+        by_remark = _turns_by_remark(rows)
+        lessons = [(turn, lesson) for lesson in stored for turn in by_remark.get(lesson.turn_id, [lesson.turn_id])]
         self.withdrawn: dict[str, datetime] = store.lessons.superseded(only) | {
             turn: each.decided_at for turn, each in lessons if each.keep != Keep.ALWAYS
         }
-        """When the user took back some or all of a turn, by an edit, or by not keeping a lesson."""
+        """The time at which the user took back all or part of each turn, by an edit or by not keeping a lesson."""
         self.contradicted = {turn for turn, each in lessons if each.replaced_by}
         gone = {*self.withdrawn} - {turn for turn, each in lessons if each.keep == Keep.ALWAYS}
         rows = [row for row in rows if row.episode_id in self.episodes and row.id not in gone]
         if agent == BROWSER_AGENT:
-            self.entries = self._entries(rows, set(store.shown_turn_ids(only=only)))
+            self.entries = self._list_browser_entries(rows, set(store.shown_turn_ids(only=only)))
         else:
-            self.entries = self._of_sessions(rows, only)
+            self.entries = self._list_chat_entries(rows, only)
 
-    def _of_sessions(self, rows: Sequence[Any], only: Collection[str] | None) -> list[Entry]:
-        """Of those that have ended. Only a reply that no feedback is about may be held out."""
+    def _list_chat_entries(self, rows: Sequence[Any], only: Collection[str] | None) -> list[Entry]:
+        """Lists the turns of ended chat sessions that carry a signal. Only one without feedback may be held out."""
         query = select(Event).join(Episode).where(of_agent(self.agent), among(Event.episode_id, only))
         with self.store.session() as session:
             events = session.exec(query.order_by(col(Event.created_at))).all()
         newest, entries = {each.payload["turn_id"] or each.episode_id: each for each in events}, []
         for row in rows:
-            episode, merit = self.episodes[row.episode_id], self.merit(row.id)
-            if episode.ended_at and episode.extracted and (merit.remarked or self.advantage(row.id, episode.id)):
-                told = [newest[each] for each in (row.id, episode.id) if each in newest]
-                event = max(told, key=lambda each: each.created_at, default=None)
+            episode, signals = self.episodes[row.episode_id], self.merit(row.id)
+            if episode.ended_at and episode.extracted and (signals.remarked or self.advantage(row.id, episode.id)):
+                feedback = [newest[each] for each in (row.id, episode.id) if each in newest]
+                event = max(feedback, key=lambda each: each.created_at, default=None)
                 is_drawn = int(row.id, 16) % SESSION_TURNS_HELD_OUT_ONE_IN == 0
                 entry = Entry(
                     f"{row.id}{RETOLD}{event.id[:SHORT_ID]}" if event else row.id,
                     event.created_at if event else row.created_at,
-                    is_correction=merit.remarked,
-                    is_held_out=is_drawn and not event and (merit.reward or 0) > 0,
+                    is_correction=signals.remarked,
+                    is_held_out=is_drawn and not event and (signals.reward or 0) > 0,
                     sampled_by=(row.adapter,) if episode.model == self.model_name else None,
                 )
                 entries.append(entry)
         return sorted(entries, key=lambda each: each.created_at)
 
-    def _entries(self, rows: Sequence[Any], shown: Collection[str]) -> list[Entry]:
+    def _list_browser_entries(self, rows: Sequence[Any], shown: Collection[str]) -> list[Entry]:
         approvals, entries = count(1), []
         for row in rows:
-            episode, merit = self.episodes[row.episode_id], self.merit(row.id)
+            episode, signals = self.episodes[row.episode_id], self.merit(row.id)
             ended = row.actor == Actor.POLICY and episode.status != EpisodeStatus.RUNNING
             performed = ended and row.outcome in (Outcome.ALLOWED, Outcome.UNATTENDED)
-            if row.id in shown or (ended and row.outcome == Outcome.REJECTED and merit.hints):
+            if row.id in shown or (ended and row.outcome == Outcome.REJECTED and signals.hints):
                 entries.append(Entry(row.id, row.created_at, is_correction=True))
             elif performed and self.advantage(row.id, episode.id):
-                approved, is_own = (
-                    row.outcome == Outcome.ALLOWED and (merit.reward or 0) > 0,
-                    episode.model == self.model_name and row.routine is None,
-                )
+                approved = row.outcome == Outcome.ALLOWED and (signals.reward or 0) > 0
+                is_own = episode.model == self.model_name and row.routine is None
                 entry = Entry(
                     row.id,
                     row.created_at,
@@ -151,8 +146,9 @@ class TurnIndex:
         return entries
 
     def merit(self, turn_id: str) -> TurnReward:
-        return self._merits.get(turn_id, NO_MERIT)
+        """Returns the reward and the hints that a turn's next-state signals add up to."""
+        return self._rewards.get(turn_id, NO_MERIT)
 
     def advantage(self, turn_id: str, episode_id: str) -> float:
-        merit = self.merit(turn_id)
-        return advantage(merit.reward, self._surprises.get(episode_id), merit.objected)
+        signals = self.merit(turn_id)
+        return advantage(signals.reward, self._outcome_advantages.get(episode_id), signals.objected)

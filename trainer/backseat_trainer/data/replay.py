@@ -1,4 +1,4 @@
-"""Warm-start samples that ship with the starter: some that updates replay, and some that only the gate sees."""
+"""The SFT samples that ship with the starter adapter: a replay ("rehearsal") set, and a held-out set for the gate."""
 
 import gzip
 import io
@@ -25,17 +25,15 @@ def _thumbnail(screenshot: bytes) -> bytes:
     return buffer.getvalue()
 
 
-def _shrunk(sample: Sample) -> Sample:
+def _shrink_screenshots(sample: Sample) -> Sample:
     context = sample.context
-    newest, earlier = (
-        context.screenshot and _thumbnail(context.screenshot),
-        map(_thumbnail, context.earlier_screenshots),
-    )
-    return replace(sample, context=replace(context, screenshot=newest, earlier_screenshots=[*earlier]))
+    newest = _thumbnail(context.screenshot) if context.screenshot else context.screenshot
+    earlier = [*map(_thumbnail, context.earlier_screenshots)]
+    return replace(sample, context=replace(context, screenshot=newest, earlier_screenshots=earlier))
 
 
 def interleave_by_shape(samples: Sequence[Sample]) -> list[Sample]:
-    """So ordered that each shape of reply has its turn. Drawn at random, a rare one would hardly be rehearsed."""
+    """Orders samples round-robin by their reply's tool names. Drawn at random, a rare shape is hardly replayed."""
     shapes: dict[tuple[str, ...], list[Sample]] = {}
     for sample in samples:
         shapes.setdefault(tuple(call.name for call in sample.calls), []).append(sample)
@@ -43,7 +41,7 @@ def interleave_by_shape(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def pack_rehearsal(samples: Sequence[Sample]) -> bytes:
-    return gzip.compress(b"\n".join(SAMPLE.dump_json(_shrunk(sample)) for sample in samples), mtime=0)
+    return gzip.compress(b"\n".join(SAMPLE.dump_json(_shrink_screenshots(sample)) for sample in samples), mtime=0)
 
 
 def unpack_rehearsal(packed: bytes) -> list[Sample]:

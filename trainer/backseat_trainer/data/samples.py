@@ -1,4 +1,4 @@
-"""Samples: a context and the right calls for it, rebuilt from stored turns by the one prompt builder."""
+"""SFT samples: a context and the right calls for it, rebuilt from stored turns by the one prompt builder."""
 
 import contextlib
 import hashlib
@@ -32,7 +32,7 @@ class Sample:
     context: Context
     calls: list[Call]
     open_ended: bool = False
-    """More calls may have belonged in this turn, so the reply is not taught to end there."""
+    """Whether more calls may have belonged in this turn. If so, the reply is not taught to end there."""
 
 
 SAMPLE = TypeAdapter(Sample)
@@ -50,18 +50,18 @@ def sample_of(store: Store, turn_id: str, screenshots: int = 1) -> Sample:
 
 
 class Preparer:
-    """Runs the frozen part of the model on a sample once. A `folder` keeps the results across runs."""
+    """Runs the frozen part of the model on a sample, and caches the result. A `folder` keeps it across runs."""
 
     def __init__(
         self, model: LocalModel, prompt_tokens: int, folder: Path | None = None, kept: Sequence[Sample] = ()
     ) -> None:
-        """The results for the `kept` samples have room of their own, so that variations cannot crowd them out."""
+        """Gives the `kept` samples a cache of their own, so that augmented samples cannot evict them."""
         self._model, self._prompt_tokens, self._folder = model, prompt_tokens, folder
         self._kept_keys = {*map(key_of, kept)}
         self._kept, self._recent = (BoundedCache[str, Prepared](MOST_BYTES[model.device.type]) for _ in range(2))
 
     def __call__(self, sample: Sample) -> Prepared:
-        """Raises `OutsideGrammar` for calls that the local model cannot make, such as a click on a point."""
+        """Prepares a sample. Raises `OutsideGrammar` for calls the model cannot make, such as a click on a point."""
         key = key_of(sample)
         cache = self._kept if key in self._kept_keys else self._recent
         if (prepared := cache.get(key)) is None:
@@ -70,7 +70,7 @@ class Preparer:
         return prepared
 
     def usable(self, samples: Sequence[Sample]) -> list[Prepared]:
-        """Without any that the model cannot give: a variation may name what its prompt has no room to list."""
+        """Prepares the samples, skipping any outside the grammar: an augmented one may name what its prompt omits."""
         prepared = []
         for sample in samples:
             with contextlib.suppress(OutsideGrammar):
@@ -78,29 +78,29 @@ class Preparer:
         return prepared
 
     def _load_or_compute(self, key: str, sample: Sample) -> Prepared:
-        path = self._folder and self._folder / key
+        path = self._folder / key if self._folder else None
         if path and path.exists():
             return Prepared(**torch.load(path))
-        prepared = prepare_shown(self._model, *self._spelled(sample))
+        prepared = prepare_shown(self._model, *self._tokenise(sample))
         if path:
             save_tensors(path, vars(prepared))
         return prepared
 
-    def _spelled(self, sample: Sample) -> tuple[Encoded, list[int]]:
+    def _tokenise(self, sample: Sample) -> tuple[Encoded, list[int]]:
         used = {name for name in map(target_of, sample.calls) if name}
         encoded = encode(self._model, sample.context, self._prompt_tokens, keep=used)
         reply_ids = spell(self._model, encoded.grammar, self._model.form.format(sample.calls))
         return encoded, reply_ids[:-1] if sample.open_ended else reply_ids
 
     def completed(self, sample: Sample) -> Sample:
-        """An open-ended sample, finished as the adapter in use would finish it.
+        """Completes an open-ended sample with the ending that the adapter in use decodes for it.
 
         Taught only the user's call, the model starts to repeat it. Taught its own ending too, it changes the one
         step that was corrected. An ending that goes back to the same kind of element might undo the correction.
         """
         if not sample.open_ended:
             return sample
-        encoded, reply_ids = self._spelled(sample)
+        encoded, reply_ids = self._tokenise(sample)
         sampled = generate(self._model, encoded, temperature=0, beginning=reply_ids)
         try:
             calls = self._model.form.parse(sampled.text)

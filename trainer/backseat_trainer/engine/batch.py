@@ -22,7 +22,7 @@ class PolicyGradientItem:
 
 @dataclass(frozen=True)
 class DistillationItem:
-    """A sampled reply under the prompt without lessons, and where the teacher would move it."""
+    """A sampled reply under the student's prompt, which has no hints, and where the teacher would move it."""
 
     prepared: Prepared
     towards: Direction
@@ -36,7 +36,7 @@ def as_sampled(prepared: Prepared, turn: Turn, advantage: float) -> PolicyGradie
 
 
 OnPolicyItem = tuple[PolicyGradientItem | None, DistillationItem | None]
-"""One of the model's own replies, with either signal or both."""
+"""One of the model's own replies, with the evaluative signal, the directive signal or both."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Training on several processes, under `accelerate launch`.
+"""Data-parallel training on several processes, under `accelerate launch`.
 
 The first rank is the trainer, and the only one that opens the store. The others know nothing of what is being
 learned: for each step they are sent the weights and a share of the samples, and send back a gradient. So every kind of
@@ -16,7 +16,7 @@ import torch
 from backseat_shared.model.load import LocalModel
 
 IDLE = timedelta(days=365)
-"""A rank waits for its next step for as long as the user makes no correction."""
+"""The process group's timeout. A rank waits for its next step for as long as the user makes no correction."""
 
 Backward = Callable[[LocalModel, Sequence[torch.nn.Parameter], Sequence[Any]], float]
 """Adds the gradient of some samples to those weights, and returns their loss."""
@@ -24,7 +24,7 @@ Backward = Callable[[LocalModel, Sequence[torch.nn.Parameter], Sequence[Any]], f
 
 class Ranks:
     current: "Ranks | None" = None
-    """Set in the first rank while it leads."""
+    """The instance in the first rank while it is `leading`, and otherwise None."""
 
     def __init__(self, device: str) -> None:
         from accelerate import PartialState
@@ -33,15 +33,15 @@ class Ranks:
         self._device = "cpu" if device == "cpu" else self._state.device  # torch cannot load onto `cpu:0`
         self.is_first: bool = self._state.is_main_process
 
-    def _broadcast(self, order: object) -> Any:
+    def _broadcast(self, message: object) -> Any:
         from accelerate.utils import broadcast_object_list
 
         buffer = io.BytesIO()
-        torch.save(order, buffer)
+        torch.save(message, buffer)
         (sent,) = broadcast_object_list([buffer.getvalue()])
-        return order if self.is_first else torch.load(io.BytesIO(sent), self._device, weights_only=False)
+        return message if self.is_first else torch.load(io.BytesIO(sent), self._device, weights_only=False)
 
-    def _add_up(self, model: LocalModel, part: str, work: Sequence[Any], backward: Backward) -> float:
+    def _all_reduce_gradients(self, model: LocalModel, part: str, work: Sequence[Any], backward: Backward) -> float:
         from accelerate.utils import reduce
 
         weights = model.trainable(part)
@@ -55,21 +55,21 @@ class Ranks:
         return float(total)
 
     def share(self, model: LocalModel, part: str, work: Sequence[Any], backward: Backward) -> float:
-        """In the first rank. Leaves the gradient of all the work in the weights."""
+        """Splits a step's work among the ranks, leaves the summed gradient in the weights, and returns the loss."""
         self._broadcast((model.weights(), part, work))
-        return self._add_up(model, part, work, backward)
+        return self._all_reduce_gradients(model, part, work, backward)
 
     def follow(self, model: LocalModel, backward: Backward) -> None:
-        """In every other rank, until the first is done."""
-        while (order := self._broadcast(None)) is not None:
-            weights, part, work = order
+        """Computes this rank's share of each step until the first rank is done. Every other rank runs this."""
+        while (message := self._broadcast(None)) is not None:
+            weights, part, work = message
             model.use(weights)
-            self._add_up(model, part, work, backward)
+            self._all_reduce_gradients(model, part, work, backward)
         self._state.destroy_process_group()
 
     @contextlib.contextmanager
     def leading(self) -> Iterator[None]:
-        """If it ends in an error, the launcher stops the others."""
+        """Makes the first rank's optimisers share their steps. After an error, the launcher stops the other ranks."""
         Ranks.current = self
         try:
             yield

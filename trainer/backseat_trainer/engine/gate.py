@@ -1,4 +1,4 @@
-"""No update is trusted: a candidate serves only if it learned, and forgot little."""
+"""The gate on each update: a candidate adapter serves only if it learned its targets and forgot little."""
 
 import math
 from collections.abc import Sequence
@@ -21,19 +21,20 @@ class EvalSet:
     corrected: Sequence[Prepared]
     shipped: Sequence[Prepared]
     users: Sequence[Prepared]
+    """The user's other turns. These and the `shipped` held-out samples measure forgetting."""
     per_token: bool = False
-    """Free text is never likely as a whole, so its mark is the mean over its tokens."""
+    """Whether a reply is scored by its mean over tokens, because free text is never likely as a whole."""
 
 
 @dataclass(frozen=True)
 class EvalScores:
-    """The log-probability of each whole reply."""
+    """The log-probability of each reply of an eval set: the sum over its tokens, or with `per_token` the mean."""
 
     corrected: Sequence[float]
     shipped: Sequence[float]
     users: Sequence[float]
     finite: bool = True
-    """All of the adapter's weights are."""
+    """Whether all of the adapter's weights are finite."""
     per_token: bool = False
 
 
@@ -45,33 +46,32 @@ class GateDecision:
 
 @torch.no_grad()
 def score_eval_set(model: LocalModel, exam: EvalSet) -> EvalScores:
-    mark = torch.mean if exam.per_token else torch.sum
-    sets = [[mark(score(model, each)).item() for each in part] for part in (exam.corrected, exam.shipped, exam.users)]
-    return EvalScores(
-        sets[0], sets[1], sets[2], all(weight.isfinite().all() for weight in model.trainable()), exam.per_token
-    )
+    reduce = torch.mean if exam.per_token else torch.sum
+    parts = (exam.corrected, exam.shipped, exam.users)
+    corrected, shipped, users = ([reduce(score(model, each)).item() for each in part] for part in parts)
+    finite = all(weight.isfinite().all() for weight in model.trainable())
+    return EvalScores(corrected, shipped, users, finite, exam.per_token)
 
 
-def _chance(logprobs: Sequence[float]) -> float:
+def _mean_prob(logprobs: Sequence[float]) -> float:
     return fmean(map(math.exp, logprobs))
 
 
 def _has_fallen(old: Sequence[float], new: Sequence[float], per_token: bool) -> bool:
-    """A token of free text may be less likely than the tolerance to begin with, so there it is a share."""
-    return _chance(new) < _chance(old) - (TOLERANCE * _chance(old) if per_token else max(TOLERANCE, 0.5 / len(new)))
+    """Tells whether a set fell by more than the tolerance. That is relative for free text, which may start below it."""
+    tolerance = TOLERANCE * _mean_prob(old) if per_token else max(TOLERANCE, 0.5 / len(new))
+    return _mean_prob(new) < _mean_prob(old) - tolerance
 
 
 def decide(before: EvalScores, after: EvalScores, learned: str = "corrected") -> GateDecision:
     if not after.finite or any(map(math.isnan, [*after.corrected, *after.shipped, *after.users])):
         return GateDecision(False, "It ended in NaN.")
-    sets = {
-        learned: (before.corrected, after.corrected),
-        "shipped": (before.shipped, after.shipped),
-        "your other turns": (before.users, after.users),
-    }
-    told = ", ".join(f"{name} {_chance(old):.0%} to {_chance(new):.0%}" for name, (old, new) in sets.items() if new)
-    if any(new and _has_fallen(old, new, after.per_token) for old, new in [*sets.values()][1:]):
-        return GateDecision(False, f"It forgot too much: {told}.")
-    if after.corrected and fmean(after.corrected) <= fmean(before.corrected) and _chance(after.corrected) < LEARNED:
-        return GateDecision(False, f"It did not learn: {told}.")
-    return GateDecision(True, f"Right replies: {told}." if told else "Nothing to compare.")
+    retained = {"shipped": (before.shipped, after.shipped), "your other turns": (before.users, after.users)}
+    sets = {learned: (before.corrected, after.corrected), **retained}
+    changes = [f"{name} {_mean_prob(old):.0%} to {_mean_prob(new):.0%}" for name, (old, new) in sets.items() if new]
+    summary = ", ".join(changes)
+    if any(new and _has_fallen(old, new, after.per_token) for old, new in retained.values()):
+        return GateDecision(False, f"It forgot too much: {summary}.")
+    if after.corrected and fmean(after.corrected) <= fmean(before.corrected) and _mean_prob(after.corrected) < LEARNED:
+        return GateDecision(False, f"It did not learn: {summary}.")
+    return GateDecision(True, f"Right replies: {summary}." if summary else "Nothing to compare.")

@@ -17,37 +17,37 @@ from backseat_trainer.objectives.supervised import supervised_loss
 
 MAX_GRADIENT_NORM = 1.0
 
-
 Work = tuple[Prepared | OnPolicyItem, Method, float]
 """A sample, the weights of its terms, and its share of the step's loss."""
 
 Term = tuple[Prepared | PolicyGradientItem | DistillationItem, Method, float]
 
 
-def _terms(work: Sequence[Work]) -> Iterator[Term]:
+def _split_into_terms(work: Sequence[Work]) -> Iterator[Term]:
     for item, method, share in work:
-        yield from ((each, method, share) for each in ([item] if isinstance(item, Prepared) else item) if each)
+        signals = [item] if isinstance(item, Prepared) else item
+        yield from ((signal, method, share) for signal in signals if signal)
 
 
-def _prepared(signal: Prepared | PolicyGradientItem | DistillationItem) -> Prepared:
+def _prepared_of(signal: Prepared | PolicyGradientItem | DistillationItem) -> Prepared:
     return signal if isinstance(signal, Prepared) else signal.prepared
 
 
-def _loss(signal: Prepared | PolicyGradientItem | DistillationItem, logprobs_CV: torch.Tensor) -> Terms:
+def _compute_loss(signal: Prepared | PolicyGradientItem | DistillationItem, logprobs_CV: torch.Tensor) -> Terms:
     if isinstance(signal, DistillationItem):
         return Terms(directive=directive_loss(logprobs_CV, signal.towards))
-    logprobs_C = chosen_in(logprobs_CV, _prepared(signal))
+    logprobs_C = chosen_in(logprobs_CV, _prepared_of(signal))
     if isinstance(signal, PolicyGradientItem):
         return Terms(evaluative=evaluative_loss(logprobs_C, signal.old_logprobs_C, signal.advantages_C))
     return Terms(shown=supervised_loss([logprobs_C]))
 
 
-def _pass(model: LocalModel, weights: Sequence[torch.nn.Parameter], terms: Sequence[Term]) -> float:
-    """Adds the gradient only once it is whole, so that a pass which runs out of memory leaves nothing."""
+def _backward_micro_batch(model: LocalModel, weights: Sequence[torch.nn.Parameter], terms: Sequence[Term]) -> float:
+    """Runs one micro-batch and adds its gradient, but only once it is whole, so running out of memory adds nothing."""
     temperatures = [signal.temperature if isinstance(signal, PolicyGradientItem) else 1.0 for signal, _, _ in terms]
-    found = distributions(model, [_prepared(signal) for signal, _, _ in terms], temperatures)
+    found = distributions(model, [_prepared_of(signal) for signal, _, _ in terms], temperatures)
     losses = [
-        hybrid_loss([_loss(signal, logprobs_CV)], method) * share
+        hybrid_loss([_compute_loss(signal, logprobs_CV)], method) * share
         for (signal, method, share), logprobs_CV in zip(terms, found, strict=True)
     ]
     loss = torch.stack(losses).sum()
@@ -62,14 +62,14 @@ def backward(
     work: Sequence[Work],
     pause: Callable[[], None] = lambda: None,
 ) -> float:
-    """As many samples go through at once as their lengths allow. Out of memory, it tries again with fewer."""
-    total, left = 0.0, [*_terms(work)]
+    """Accumulates the gradient in micro-batches, and returns the loss. Out of memory, it retries with smaller ones."""
+    total, left = 0.0, [*_split_into_terms(work)]
     while left:
-        sizes = [len(_prepared(signal).hidden_TD) for signal, _, _ in left]
+        sizes = [len(_prepared_of(signal).hidden_TD) for signal, _, _ in left]
         pack = slice(fitting(sizes, model.pass_tokens))
         pause()
         try:
-            total += _pass(model, weights, left[pack])
+            total += _backward_micro_batch(model, weights, left[pack])
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
@@ -85,7 +85,7 @@ class Optimiser:
     def __init__(
         self, model: LocalModel, part: str = "", method: Method | None = None, pause: Callable[[], None] = lambda: None
     ) -> None:
-        """Changes those of the adapter's weights that have `part` in their name. `pause` comes before each pass."""
+        """Trains the adapter's weights that have `part` in their name. `pause` is called before each micro-batch."""
         self._model, self._weights, self._method, self._pause = model, model.trainable(part), method or Method(), pause
         self._part = part
         self.adam = torch.optim.Adam(self._weights, betas=(0.9, 0.98), foreach=True)
@@ -93,17 +93,15 @@ class Optimiser:
     def step(
         self, batch: Sequence[Prepared | OnPolicyItem], learning_rate: float, replayed: Sequence[Prepared] = ()
     ) -> float:
-        """The `replayed` samples keep old skills, and have their full weight under any method."""
+        """Takes one Adam step and returns the loss. The `replayed` samples have their full weight under any method."""
         self.adam.zero_grad()
-        kinds = ((self._method, batch), (Method(), replayed))
-        work: list[Work] = [
-            (item, method, 1 / (len(batch) + len(replayed))) for method, items in kinds for item in items
-        ]
-        add_up = partial(backward, pause=self._pause)
+        kinds, count = ((self._method, batch), (Method(), replayed)), len(batch) + len(replayed)
+        work: list[Work] = [(item, method, 1 / count) for method, items in kinds for item in items]
+        accumulate = partial(backward, pause=self._pause)
         if Ranks.current:
-            total = Ranks.current.share(self._model, self._part, work, add_up)
+            total = Ranks.current.share(self._model, self._part, work, accumulate)
         else:
-            total = add_up(self._model, self._weights, work)
+            total = accumulate(self._model, self._weights, work)
         torch.nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
         self.adam.param_groups[0]["lr"] = learning_rate
         self.adam.step()

@@ -21,7 +21,7 @@ DIFFERENCE_CLIP = 1.0
 
 @dataclass(frozen=True)
 class Direction:
-    """All of the loss that does not depend on the new policy. A token that the grammar forbids has no advantage."""
+    """The part of the loss that does not depend on the new policy. A token that the grammar forbids has advantage 0."""
 
     tokens_CK: torch.Tensor
     old_logprobs_CK: torch.Tensor
@@ -29,14 +29,14 @@ class Direction:
 
 
 def overlaps(old_CV: torch.Tensor, teachers_HCV: torch.Tensor, k: int = TOP_K) -> torch.Tensor:
-    """For each hint, how many of the old policy's top tokens are among its teacher's too, over all positions."""
-    own, theirs = old_CV.topk(k), teachers_HCV.topk(k)
-    same_HCKK = own.indices[None, :, :, None] == theirs.indices[:, :, None, :]
-    return (same_HCKK.any(-1) & own.values.isfinite()).sum((1, 2))
+    """Counts, for each hint, the old policy's top-K tokens that are in its teacher's top K too, over all positions."""
+    student, teachers = old_CV.topk(k), teachers_HCV.topk(k)
+    same_HCKK = student.indices[None, :, :, None] == teachers.indices[:, :, None, :]
+    return (same_HCKK.any(-1) & student.values.isfinite()).sum((1, 2))
 
 
 def select_hint(old_CV: torch.Tensor, teachers_HCV: torch.Tensor, k: int = TOP_K) -> int:
-    """The first of the best, so that with a tie the order of the hints decides."""
+    """Returns k*, the index of the hint with the most overlap. In a tie the earlier hint wins."""
     return int(overlaps(old_CV, teachers_HCV, k).argmax())
 
 

@@ -16,5 +16,5 @@ def clipped(ratios: torch.Tensor, advantages: torch.Tensor) -> torch.Tensor:
 
 
 def evaluative_loss(logprobs_C: torch.Tensor, old_logprobs_C: torch.Tensor, advantages_C: torch.Tensor) -> torch.Tensor:
-    """The mean over the positions where the grammar left a choice. Real use has no groups, so A is the reward."""
+    """Averages the clipped loss over the positions where the grammar left a choice."""
     return clipped(ratios(logprobs_C, old_logprobs_C), advantages_C).mean()

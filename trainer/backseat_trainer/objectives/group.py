@@ -6,8 +6,8 @@ EPSILON = 1e-6
 
 
 def group_advantages(rewards_G: torch.Tensor) -> torch.Tensor:
-    """(R - mean) / (std + 1e-6), with the sample's standard deviation.
+    """Returns (R - mean) / (std + 1e-6), with the sample standard deviation.
 
-    Over episodes and not over turns: there, a long episode would drag the mean towards its own reward.
+    It normalises over episodes. Over turns, a long episode would drag the mean towards its own reward.
     """
     return (rewards_G - rewards_G.mean()) / (rewards_G.std() + EPSILON)

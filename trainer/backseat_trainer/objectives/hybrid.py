@@ -13,14 +13,15 @@ class Method:
     evaluative: float = 1.0
     directive: float = 1.0
     shown: float = 1.0
+    """The weight of the supervised (SFT) term."""
     selects_hints: bool = True
-    """Otherwise the teacher is that of a hint drawn at random."""
+    """Whether the hint is selected by top-K overlap, and not at random."""
     difference_clip: float = DIFFERENCE_CLIP
 
 
 @dataclass(frozen=True)
 class Terms:
-    """One sample's losses. It may carry any of them."""
+    """One sample's loss terms. Any of them may be absent."""
 
     evaluative: torch.Tensor | None = None
     directive: torch.Tensor | None = None
@@ -28,12 +29,8 @@ class Terms:
 
 
 def hybrid_loss(samples: Sequence[Terms], method: Method) -> torch.Tensor:
-    """The weighted sum of each sample's terms, then the mean over samples."""
+    """Returns the mean over samples of each sample's weighted sum of terms."""
     weights = (method.evaluative, method.directive, method.shown)
-    terms = [
-        weight * term
-        for each in samples
-        for weight, term in zip(weights, (each.evaluative, each.directive, each.shown), strict=True)
-        if term is not None
-    ]
-    return torch.stack(terms).sum() / len(samples)
+    per_sample = (zip(weights, (each.evaluative, each.directive, each.shown), strict=True) for each in samples)
+    weighted = [weight * term for terms in per_sample for weight, term in terms if term is not None]
+    return torch.stack(weighted).sum() / len(samples)

@@ -1,4 +1,4 @@
-"""From the new examples and the older ones to the plan of an update, and the exam that its result must pass."""
+"""Plans an online update from the new and the older examples, and builds the eval set that its result must pass."""
 
 import contextlib
 import logging
@@ -26,19 +26,18 @@ log = logging.getLogger(__name__)
 
 SIBLINGS, OLDER_PER_UPDATE, USERS_IN_EXAM, SHIPPED_IN_EXAM = 3, 6, 6, 16
 LOOKED_AT = 20
-"""Of the older turns, the newest so many are considered for an update, and as many others at random."""
+"""How many of the newest older turns are candidates for replay. As many again are drawn from the rest."""
 
 
 def _are_siblings(one: Example, other: Example) -> bool:
-    mine, theirs = one.context, other.context
-    alike = site_of(mine.observation.url) == site_of(theirs.observation.url) and pages_alike(
-        mine.observation, theirs.observation
-    )
-    return alike and same_kind(mine.task, mine.observation, theirs.task, theirs.observation)
+    """Tells whether two examples are the same kind of task, on like pages of one site."""
+    page, other_page = one.context.observation, other.context.observation
+    alike = site_of(page.url) == site_of(other_page.url) and pages_alike(page, other_page)
+    return alike and same_kind(one.context.task, page, other.context.task, other_page)
 
 
 def one_of_each_first(examples: Sequence[Example], corrections: Collection[str]) -> list[Example]:
-    """One correction of each kind leads, so that a kind which took many cannot crowd the others out of replay."""
+    """Moves one correction of each kind to the front, so that a kind with many cannot crowd the rest out of replay."""
     leading: dict[str, Example] = {}
     for each in examples:
         if each.id in corrections and not any(_are_siblings(each, other) for other in leading.values()):
@@ -46,18 +45,18 @@ def one_of_each_first(examples: Sequence[Example], corrections: Collection[str])
     return [*leading.values(), *(each for each in examples if each.id not in leading)]
 
 
-def _up_to_date(example: Example) -> Example:
-    """As the user would have it now, by the lessons that came after it."""
+def _apply_newer_lessons(example: Example) -> Example:
+    """Rewrites an example's target to follow the lessons that came after it."""
     newer = [each for each in example.lessons if example.created_at and each.created_at > example.created_at]
     return replace(example, target=with_lessons(example.target, newer)) if example.target else example
 
 
 def _is_outdated(example: Example) -> bool:
-    return _up_to_date(example).target != example.target
+    return _apply_newer_lessons(example).target != example.target
 
 
 class Planner:
-    """The adapter in use must be the one that the update begins from."""
+    """Builds plans and eval sets. The adapter in use must be the one that the update begins from."""
 
     def __init__(
         self,
@@ -71,23 +70,23 @@ class Planner:
         self._method, self._pause, self._turns = method, pause, BrowserTurns(model, prompt_tokens)
         self._rehearsal, self._shipped = shipped_rehearsal(), shipped_rehearsal(HELD_OUT_FILE)
         self.prepare = Preparer(model, prompt_tokens, kept=[*self._rehearsal, *self._shipped])
-        self._finished: dict[str, Sample | None] = {}
+        self._resolved_targets: dict[str, Sample | None] = {}
 
-    def _with_target(self, example: Example) -> Example:
-        """Whole, and one that the model can give; or with none."""
+    def _resolve_target(self, example: Example) -> Example:
+        """Sets the example's complete target, from the teacher if need be, or None if the model cannot give it."""
         self._pause()
-        if example.id not in self._finished:
+        if example.id not in self._resolved_targets:
             target = (self._turns.answered(example) if self._method.directive else example).target
             try:
-                self._finished[example.id] = target and self.prepare.completed(target)
+                self._resolved_targets[example.id] = self.prepare.completed(target) if target else None
                 if target:
                     self.prepare(target)
             except OutsideGrammar:
                 log.warning("Trainer: skipped a step that this model cannot make, such as a click on a bare point.")
-                self._finished[example.id] = None
-        return replace(example, target=self._finished[example.id])
+                self._resolved_targets[example.id] = None
+        return replace(example, target=self._resolved_targets[example.id])
 
-    def _own(self, example: Example, recent: Collection[str | None], rng: Random) -> list[OnPolicyItem]:
+    def _on_policy_items(self, example: Example, recent: Collection[str | None], rng: Random) -> list[OnPolicyItem]:
         attempt, graded, directed = example.attempt, None, None
         if attempt is None or attempt.turn.adapter not in recent:
             return []
@@ -100,11 +99,11 @@ class Planner:
                 directed = self._turns.directed(attempt, example.hints, self._method, rng)
         return [(graded, directed)] if graded or directed else []
 
-    def _ready(self, examples: Sequence[Example]) -> list[Example]:
-        return [_up_to_date(each) for each in map(self._with_target, examples) if each.target]
+    def _with_current_targets(self, examples: Sequence[Example]) -> list[Example]:
+        return [_apply_newer_lessons(each) for each in map(self._resolve_target, examples) if each.target]
 
-    def _targets(self, examples: Sequence[Example]) -> list[Sample]:
-        return [each.target for each in self._ready(examples) if each.target]
+    def _current_targets(self, examples: Sequence[Example]) -> list[Sample]:
+        return [each.target for each in self._with_current_targets(examples) if each.target]
 
     def plan(
         self,
@@ -114,57 +113,55 @@ class Planner:
         recent: Collection[str | None],
         rng: Random,
     ) -> tuple[Plan, EvalSet, list[str]]:
-        """`recent` are the adapters whose replies are on-policy. Also returns the ids of the turns that it uses."""
+        """Returns the plan, its eval set and the ids of the turns used. Replies of `recent` adapters are on-policy."""
         corrections, allowed, own, used = [], [], [], []
         for entry in new:
             example = example_of(experience, entry.id)
-            if _is_outdated(example) and not entry.is_correction:
+            is_outdated = _is_outdated(example)
+            if is_outdated and not entry.is_correction:
                 continue
             has_news = entry.is_correction or entry.is_example or bool(example.hints)
-            ready = self._ready([example]) if has_news else []
-            attempts = [] if _is_outdated(example) else self._own(ready[0] if ready else example, recent, rng)
+            ready = self._with_current_targets([example]) if has_news else []
+            example = ready[0] if ready else example
+            attempts = [] if is_outdated else self._on_policy_items(example, recent, rng)
             own += attempts
-            corrections += [] if entry.is_example else ready
-            allowed += ready if entry.is_example else []
-            used += [entry.id] if ready or attempts else []
+            if entry.is_example:
+                allowed += ready
+            else:
+                corrections += ready
+            if ready or attempts:
+                used.append(entry.id)
         if not used:
             return Plan(), EvalSet([], [], []), []
-        plan, exam = self.plan_replay(experience, older, rng, corrections)
-        corrected = self.prepare.usable(self._targets([*corrections, *allowed]))
-        return replace(plan, allowed=self._targets(allowed), own=own), replace(exam, corrected=corrected), used
+        plan, eval_set = self.plan_replay(experience, older, rng, corrections)
+        corrected = self.prepare.usable(self._current_targets([*corrections, *allowed]))
+        plan = replace(plan, allowed=self._current_targets(allowed), own=own)
+        return plan, replace(eval_set, corrected=corrected), used
 
     def plan_replay(
         self, experience: TurnIndex, older: Sequence[Entry], rng: Random, corrections: Sequence[Example] = ()
     ) -> tuple[Plan, EvalSet]:
-        """What an update replays, and what it must not forget."""
+        """Chooses what an update replays, and the eval set of what it must not forget."""
         older = [each for each in older if each.is_correction or each.is_example]
-        some = [*rng.sample(older[:-LOOKED_AT], min(LOOKED_AT, len(older[:-LOOKED_AT]))), *older[-LOOKED_AT:]]
-        earlier = {each: example_of(experience, each.id) for each in some}
+        oldest, newest = older[:-LOOKED_AT], older[-LOOKED_AT:]
+        candidates = [*rng.sample(oldest, min(LOOKED_AT, len(oldest))), *newest]
+        earlier = {each: example_of(experience, each.id) for each in candidates}
         shown = [example for entry, example in earlier.items() if entry.is_correction]
         siblings = [each for each in shown if any(_are_siblings(each, other) for other in corrections)][-SIBLINGS:]
         left_out = {*experience.contradicted, *(each.id for each in siblings)}
-        standing = [
-            each
-            for entry, each in earlier.items()
-            if each.id not in left_out and (entry.is_correction or not _is_outdated(each))
-        ]
-        varied = {each.id for each in shown}
-        standing = one_of_each_first(rng.sample(standing, len(standing)), varied)
-        held_out = [
-            example_of(experience, each.id)
-            for each in [e for e in experience.entries if e.is_held_out][-USERS_IN_EXAM:]
-        ]
+        shown_ids = {each.id for each in shown}
+        kept = [each for each in earlier.values() if each.id not in left_out]
+        standing = [each for each in kept if each.id in shown_ids or not _is_outdated(each)]
+        standing = one_of_each_first(rng.sample(standing, len(standing)), shown_ids)
+        held_out_ids = [each.id for each in experience.entries if each.is_held_out][-USERS_IN_EXAM:]
+        held_out = [example_of(experience, each) for each in held_out_ids]
         users = [*(each for each in held_out if not _is_outdated(each)), *standing[OLDER_PER_UPDATE:]][:USERS_IN_EXAM]
 
-        focus = [*corrections, *self._ready(siblings)]
-        replayed = [
-            each if each.id in varied else each.target
-            for each in self._ready(standing[:OLDER_PER_UPDATE])
-            if each.target
-        ]
-        exam = EvalSet(
-            [], self.prepare.usable(self._shipped[:SHIPPED_IN_EXAM]), self.prepare.usable(self._targets(users))
-        )
-        return Plan(focus, older=replayed, rehearsal=self._rehearsal, method=self._method, augment=self._augment), exam
+        focus = [*corrections, *self._with_current_targets(siblings)]
+        ready = self._with_current_targets(standing[:OLDER_PER_UPDATE])
+        replayed = [each if each.id in shown_ids else each.target for each in ready if each.target]
+        plan = Plan(focus, older=replayed, rehearsal=self._rehearsal, method=self._method, augment=self._augment)
+        shipped = self.prepare.usable(self._shipped[:SHIPPED_IN_EXAM])
+        return plan, EvalSet([], shipped, self.prepare.usable(self._current_targets(users)))
 
     around = plan_replay  # deprecated

@@ -30,29 +30,29 @@ from backseat_trainer.online.train_pairs import train_pairs
 
 LEARNING_RATE = 1.5e-3
 UPDATED = "mlp"
-"""The attention weights, which find and copy names, stay as the warm start left them. A preference holds better so."""
+"""The main steps train only the MLP weights. A preference holds better if attention, which copies names, is fixed."""
 STEPS = 20
 STEPS_PER_EXTRA_SAMPLE = 4
 REPLAYED = 60
 CHECKED_VARIATIONS = 2
-"""Of each earlier correction, at the end of an update."""
+"""How many augmentations of each earlier correction `repair` checks at the end of an update."""
 GENTLE = 0.25
-"""Of the learning rate, for an update with no correction in it."""
+"""The learning-rate scale for an update with no supervised target in it."""
 
 
 @dataclass(frozen=True)
 class Plan:
     corrections: Sequence[Example] = ()
-    """Each has a target, and is trained in many variations."""
+    """Examples that have a target, which is trained in many augmentations."""
     allowed: Sequence[Sample] = ()
-    """Trained as they are."""
+    """Supervised targets that are trained without augmentation."""
     own: Sequence[OnPolicyItem] = ()
     older: Sequence[Sample | Example] = ()
-    """An example is an earlier correction, and is replayed in a new variation each time."""
+    """The user's turns to replay. An `Example` is an earlier correction, and is augmented anew each time."""
     rehearsal: Sequence[Sample] = ()
     method: Method = field(default_factory=Method)
     caution: float = 1.0
-    """Scales the learning rate."""
+    """The learning-rate scale."""
     augment: Augment = "rules"
 
 
@@ -75,7 +75,7 @@ def replay_stream(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sam
 def run_update(
     model: LocalModel, prepare: Preparer, plan: Plan, rng: Random, pause: Callable[[], None] = lambda: None
 ) -> list[float]:
-    """Changes the adapter in place, and returns the losses of its main steps.
+    """Runs a planned update on the adapter in place, and returns the losses of its main steps.
 
     A step takes a correction, a replayed sample, and by turns some of the rest.
     """

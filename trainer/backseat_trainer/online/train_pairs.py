@@ -1,4 +1,4 @@
-"""Further steps for a preference that hangs on a detail, until the model tells its two cases apart.
+"""Trains on minimal pairs for a preference that hangs on a detail, until the model tells the two cases apart.
 
 The ordinary steps leave such a pair at even odds. The model has to learn to look at the detail, which takes the
 attention weights, both cases in every batch, and some fifty steps.
@@ -31,10 +31,10 @@ from backseat_trainer.engine.optimiser import Optimiser
 LEARNING_RATE = 1e-3
 PAIRS, ROUNDS, CHECKED = 16, 6, 4
 TOLD_APART = 0.8
-"""The mean probability of the less likely reply of a pair, at which the drill ends."""
+"""Training stops once the less likely reply of a pair has this probability, on average over the checked pairs."""
 
 
-def _pairs(examples: Sequence[Example], tasks: Sequence[str], rng: Random) -> Iterator[list[Sample]]:
+def _draw_pairs(examples: Sequence[Example], tasks: Sequence[str], rng: Random) -> Iterator[list[Sample]]:
     conditional = [each for each in examples if each.target and minimal_pairs(each.target, each, rng)]
     for number, example in enumerate(islice(cycle(conditional), PAIRS)):
         assert example.target is not None
@@ -61,7 +61,7 @@ def train_pairs(
     pause: Callable[[], None],
     caution: float = 1.0,
 ) -> None:
-    pairs = [*_pairs(examples, tasks, rng)]
+    pairs = [*_draw_pairs(examples, tasks, rng)]
 
     def batches() -> Iterator[Batch]:
         for _ in range(ROUNDS):

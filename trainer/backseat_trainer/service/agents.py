@@ -1,4 +1,4 @@
-"""The agents that one trainer process teaches, by turns. A model takes no memory until there is work for it."""
+"""Holds a trainer for each agent, and runs them in turn. A model is not loaded until there is work for it."""
 
 import logging
 from collections.abc import Callable
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class _Agent:
     trainer: "Trainer"
-    lookout: "Watcher"
+    watcher: "Watcher"
 
 
 class AgentTrainers:
@@ -34,20 +34,20 @@ class AgentTrainers:
         self._given_up: set[tuple[str, str]] = set()
         self._stamp: object = None
 
-    def _has_anything(self, agent: str, model: str) -> bool:
+    def _has_data(self, agent: str, model: str) -> bool:
         if (agent, model) in self._enrolled or self._store.signals.has_any(agent):
             return True
         return agent == BROWSER_AGENT and bool(self._store.shown_turn_ids())
 
     def enrol(self) -> list[tuple[str, str]]:
-        """Each agent that has anything to learn from, with its model. The browser's is first."""
+        """Returns each agent that has anything to learn from, with its model's name. The browser agent is first."""
         if (stamp := self._store.stamp()) != self._stamp:
             others = {} if self._only_the_browser else models_of_agents(self._store, self._settings)
             known = {BROWSER_AGENT: self._settings.local_model, **others}.items()
-            self._stamp, self._enrolled = stamp, [each for each in known if self._has_anything(*each)]
+            self._stamp, self._enrolled = stamp, [each for each in known if self._has_data(*each)]
         return [each for each in self._enrolled if each not in self._given_up]
 
-    def _agent(self, agent: str, name: str) -> _Agent:
+    def _load_agent(self, agent: str, name: str) -> _Agent:
         from backseat_shared.model.load import LocalModel
         from backseat_trainer.engine.preempt import make_preemptible
         from backseat_trainer.objectives.hybrid import Method
@@ -61,21 +61,22 @@ class AgentTrainers:
             make_preemptible(self._models[name], store.activity.give_way)
         if (agent, name) not in self._agents:
             method = Method(settings.weight_evaluative, settings.weight_directive, settings.weight_shown)
-            options = settings.prompt_tokens, settings.screenshots, method, self._pause, agent, settings.augment
-            trainer = (Trainer if agent == BROWSER_AGENT else ChatTrainer)(self._models[name], store, *options)
-            self._agents[agent, name] = _Agent(trainer, Watcher(store, trainer.agenda))
+            model, tokens, screenshots = self._models[name], settings.prompt_tokens, settings.screenshots
+            trainer_class = Trainer if agent == BROWSER_AGENT else ChatTrainer
+            trainer = trainer_class(model, store, tokens, screenshots, method, self._pause, agent, settings.augment)
+            self._agents[agent, name] = _Agent(trainer, Watcher(store, trainer.schedule))
         return self._agents[agent, name]
 
     def of_the_browser(self) -> "Trainer":
-        return self._agent(BROWSER_AGENT, self._settings.local_model).trainer
+        return self._load_agent(BROWSER_AGENT, self._settings.local_model).trainer
 
     def teach(self, at_once: bool) -> bool:
-        """One update for each agent that is due one. False if none was. Another agent's trouble stops only itself."""
+        """Runs an update for each agent that is due, and tells whether any ran. A chat agent's error stops only it."""
         has_worked = False
         for agent, name in self.enrol():
             try:
-                found = self._agent(agent, name)
-                has_worked |= (at_once or found.lookout.is_due()) and found.trainer.update()
+                found = self._load_agent(agent, name)
+                has_worked |= (at_once or found.watcher.is_due()) and found.trainer.update()
             except BackseatError as error:
                 if agent == BROWSER_AGENT or at_once:
                     raise

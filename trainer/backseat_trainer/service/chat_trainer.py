@@ -1,4 +1,4 @@
-"""The trainer of one agent that chats."""
+"""Runs OpenClaw-RL's online update for an agent that uses the chat endpoint."""
 
 import contextlib
 from collections.abc import Sequence
@@ -32,70 +32,71 @@ PLAIN_TALK = {
     "Translate 'thank you' into French.": "In French, 'thank you' is 'merci'.",
     "How many minutes are in two hours?": "There are 60 minutes in an hour, so there are 120 minutes in two hours.",
 }
-"""Never trained on. An adapter under which these become much less likely has lost its language."""
+"""The gate's shipped eval set, never trained on. An adapter that makes it much less likely has lost its language."""
 
 
 class ChatTrainer(Trainer):
     @cached_property
     def _plain_talk(self) -> list[Prepared]:
         model = self._model
-        return [
-            prepare(
-                model,
-                encode_conversation(model, [said("user", question)], [], "start: /(?s:.*)/"),
-                encode_text(model, model.family.text_lead + answer),
-            )
-            for question, answer in PLAIN_TALK.items()
-        ]
+        prepared = []
+        for question, answer in PLAIN_TALK.items():
+            prompt = encode_conversation(model, [said("user", question)], [], "start: /(?s:.*)/")
+            prepared.append(prepare(model, prompt, encode_text(model, model.family.text_lead + answer)))
+        return prepared
 
-    def _good(self, experience: TurnIndex, entries: Sequence[Entry], most: int) -> list[Prepared]:
-        """The newest replies that did well. Those from before a remark may be just what the user no longer wants."""
-        remarked = max((each.created_at for each in experience.entries if each.is_correction), default=None)
+    def _rewarded_replies(self, index: TurnIndex, entries: Sequence[Entry], most: int) -> list[Prepared]:
+        """Prepares the newest rewarded replies since the last remark. Earlier ones may be what the user now rejects."""
+        remarked = max((each.created_at for each in index.entries if each.is_correction), default=None)
         since = (each for each in reversed(entries) if remarked is None or each.created_at > remarked)
         found = []
-        for entry in islice((each for each in since if (experience.merit(each.turn_id).reward or 0) > 0), most):
+        for entry in islice((each for each in since if (index.merit(each.turn_id).reward or 0) > 0), most):
             self._pause()
             with contextlib.suppress(OutsideGrammar):
                 found.append(ChatTurn(self._model, self._store, entry.turn_id).own())
         return found
 
-    def _items(
-        self, agenda: Schedule, entry: Entry, rng: Random
+    def _build_items(
+        self, schedule: Schedule, entry: Entry, rng: Random
     ) -> tuple[list[Prepared | OnPolicyItem], list[Prepared]]:
-        """What is trained on of one turn, and which of that ought to become likelier."""
+        """Returns one turn's training items, and those of its replies that the gate expects to become likelier."""
         reply, method = ChatTurn(self._model, self._store, entry.turn_id), self._method
-        merit = agenda.experience.merit(entry.turn_id)
-        advantage = agenda.experience.advantage(entry.turn_id, reply.turn.episode_id) if method.evaluative else 0
+        signals = schedule.experience.merit(entry.turn_id)
+        reward, hints = signals.reward or 0, signals.hints
+        advantage = schedule.experience.advantage(entry.turn_id, reply.turn.episode_id) if method.evaluative else 0
         items: list[Prepared | OnPolicyItem] = []
         right = []
         with contextlib.suppress(OutsideGrammar):
-            if method.shown and (target := reply.retold(merit.hints)):
+            if method.shown and (target := reply.retold(hints)):
                 items, right = [target], [target]
-            if entry.sampled_by and entry.sampled_by[0] in agenda.ancestry.recent:
+            if entry.sampled_by and entry.sampled_by[0] in schedule.ancestry.recent:
                 own = reply.own()
                 graded = reply.graded(own, advantage) if advantage else None
-                directed = reply.directed(own, merit.hints, method, rng) if merit.hints and method.directive else None
-                items += [(graded, directed)] if graded or directed else []
-                right += [own] if advantage > 0 and not merit.hints else []
-                # The clip lets a reply gain little in one update. One that worked, in no failed session, is an example.
-                items += [own] if method.shown and advantage >= (merit.reward or 0) > 0 and not merit.hints else []
+                directed = reply.directed(own, hints, method, rng) if hints and method.directive else None
+                if graded or directed:
+                    items.append((graded, directed))
+                if advantage > 0 and not hints:
+                    right.append(own)
+                    # The clip limits an update's gain, so a rewarded reply of no failed session is an SFT target too.
+                    if method.shown and advantage >= reward > 0:
+                        items.append(own)
         return items, right
 
-    def _plan(self, agenda: Schedule, rng: Random) -> PlannedUpdate:
+    def _plan(self, schedule: Schedule, rng: Random) -> PlannedUpdate:
         items: list[Prepared | OnPolicyItem] = []
         right, used = list[Prepared](), list[str]()
-        for entry in agenda.new:
+        for entry in schedule.new:
             self._pause()
-            its_items, its_right = self._items(agenda, entry, rng)
+            its_items, its_right = self._build_items(schedule, entry, rng)
             items += its_items
             right += its_right
-            used += dict.fromkeys([entry.turn_id, entry.id]) if its_items else []
-        experience = agenda.experience
-        held_out = self._good(experience, [each for each in experience.entries if each.is_held_out], HELD_OUT_IN_EXAM)
-        exam = EvalSet(right[:NEW_IN_EXAM], self._plain_talk, held_out, per_token=True)
-        return PlannedUpdate(
-            used, exam, partial(self._train, items, self._good(experience, agenda.older, REPLAYED), rng)
-        )
+            if its_items:
+                used += dict.fromkeys([entry.turn_id, entry.id])
+        index = schedule.experience
+        held_out = self._rewarded_replies(index, [each for each in index.entries if each.is_held_out], HELD_OUT_IN_EXAM)
+        eval_set = EvalSet(right[:NEW_IN_EXAM], self._plain_talk, held_out, per_token=True)
+        replayed = self._rewarded_replies(index, schedule.older, REPLAYED)
+        return PlannedUpdate(used, eval_set, partial(self._train, items, replayed, rng))
 
     def _train(
         self, items: Sequence[Prepared | OnPolicyItem], replayed: Sequence[Prepared], rng: Random, caution: float

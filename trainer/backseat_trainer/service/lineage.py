@@ -1,4 +1,4 @@
-"""Which adapter an update builds on, and what its history says about the turns."""
+"""Finds the adapter that an update builds on, the turns that it has learned, and those that were refused."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -20,24 +20,24 @@ class AdapterLineage:
         rows = {version_of(row): row for row in history(store, revision, agent)}
         newest = adapter_named(store, revision, agent=agent)
         self.newest_version = newest.version if newest else None
-        line = [self.newest_version]
-        while line[-1] in rows:
-            line.append(rows[line[-1] or ""].parent)
+        chain = [self.newest_version]
+        while chain[-1] in rows:
+            chain.append(rows[chain[-1] or ""].parent)
 
         # Weights cannot unlearn a turn, so the update goes back to before it. The rest is then new again.
         shipped = starter(revision, agent)
-        if line[-1] == STARTER and shipped and newest and newest.lineage.starter != shipped.lineage.starter:
-            line = line[-1:]
-        for index, version in reversed([*enumerate(line)]):
+        if chain[-1] == STARTER and shipped and newest and newest.lineage.starter != shipped.lineage.starter:
+            chain = chain[-1:]
+        for index, version in reversed([*enumerate(chain)]):
             row = rows.get(version or "")
             if row and any(withdrawn[each] > row.created_at for each in row.trained_on if each in withdrawn):
-                line = line[index + 1 :]
-                line = [STARTER] if line == [None] and shipped else line  # the user's own warm start knew it
+                chain = chain[index + 1 :]
+                chain = [STARTER] if chain == [None] and shipped else chain  # the user's own warm start knew it
                 break
-        while line[0] in rows and not rows[line[0] or ""].folder:  # pruned, so its nearest ancestor stands in
-            line = line[1:]
-        self.base: Published | None = adapter_named(store, revision, line[0], agent) if line[0] else None
-        self.recent = line[: STALENESS_LIMIT + 1]
+        while chain[0] in rows and not rows[chain[0] or ""].folder:  # pruned, so its nearest ancestor stands in
+            chain = chain[1:]
+        self.base: Published | None = adapter_named(store, revision, chain[0], agent) if chain[0] else None
+        self.recent = chain[: STALENESS_LIMIT + 1]
         self.learned = self.base.lineage.trained_on if self.base else []
 
         self.refusals: Counter[str] = Counter()
@@ -48,9 +48,9 @@ class AdapterLineage:
 
     @property
     def must_replace(self) -> bool:
-        """The newest adapter knows what it must not, or descends from an older starter."""
-        return self.newest_version != (self.base and self.base.version)
+        """Tells whether the newest adapter is not the base, as when it knows a withdrawn turn or has an old starter."""
+        return self.newest_version != (self.base.version if self.base else None)
 
     def given_up(self) -> set[str]:
-        """Refused by the gate at each try, or rolled back by the user."""
+        """Returns the ids of the turns that the gate refused at every try, or that the user rolled back."""
         return {turn_id for turn_id, count in self.refusals.items() if count >= TRIES}

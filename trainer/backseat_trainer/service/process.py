@@ -16,14 +16,14 @@ POLL_SECONDS = 1.0
 
 
 def run_trainer(settings: Settings, once: bool, wait: Callable[[], None], only_the_browser: bool = False) -> None:
-    """Trains for good, or with `once` until nothing is left. `wait` is called before each sample, and may block."""
+    """Trains forever, or with `once` until nothing is left. `wait` is called before each sample, and may block."""
     store, practice = Store(settings.home), None
 
     def pause() -> None:
         wait()
         store.activity.give_way()
 
-    def with_batch() -> Store | None:
+    def pending_practice() -> Store | None:
         nonlocal practice
         practice = practice or inner_store(store, PRACTICE_FOLDER)
         return practice if practice and practice.groups.batches() else None
@@ -32,11 +32,13 @@ def run_trainer(settings: Settings, once: bool, wait: Callable[[], None], only_t
     with lock_or_refuse(store.home / "trainer.lock", f"A trainer is already running on {store.home}.", POLL_SECONDS):
         log.info("Trainer: looking for corrections.")
         agents = AgentTrainers(store, settings, pause, only_the_browser)
-        if once and not agents.enrol() and not with_batch():
+        if once and not agents.enrol() and not pending_practice():
             return log.info("Trainer: there is nothing to learn.")
         while True:
             pause()
-            if agents.teach(at_once=once) or ((groups := with_batch()) and agents.of_the_browser().practise(groups)):
+            if agents.teach(at_once=once):
+                continue
+            if (groups := pending_practice()) and agents.of_the_browser().practise(groups):
                 continue
             if once:
                 return None

@@ -1,4 +1,4 @@
-"""What the next update is to learn, and whether it is time for one."""
+"""Decides which turns the next update learns, and whether it is time for one."""
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, timedelta
@@ -10,9 +10,9 @@ from backseat_trainer.service.lineage import AdapterLineage
 
 CORRECTIONS_PER_UPDATE = 8
 ENOUGH = 16
-"""Turns, of any kind, that are worth an update at once."""
+"""How many new turns, of any kind, make an update due at once. The browser's updates take no more than this."""
 MOST_OF_SESSIONS = 48
-"""In one update. An agent can outrun the trainer, and what waits for three updates is too stale to use."""
+"""The most chat turns in one update. An agent can outrun the trainer, and what waits three updates is too stale."""
 CORRECTION_WAIT = timedelta(seconds=3)
 EXAMPLE_WAIT = timedelta(minutes=1)
 REWARD_WAIT = timedelta(minutes=10)
@@ -54,7 +54,7 @@ class Schedule:
         return any(each.is_correction for each in self.new)
 
     def is_due(self, news: Sequence[Entry] = ()) -> bool:
-        """Enough is new, or something has waited long enough. A correction waits only for the rest of itself.
+        """Tells whether enough is new, or has waited long enough. A correction waits only for the rest of itself.
 
         `news` are entries that have come since this was made.
         """
@@ -65,5 +65,6 @@ class Schedule:
 
         corrections = [each for each in new if each.is_correction]
         examples = [each for each in new if each.is_example]
-        waited = any(map(has_waited, (corrections, examples, new), (CORRECTION_WAIT, EXAMPLE_WAIT, REWARD_WAIT)))
+        waits = ((corrections, CORRECTION_WAIT), (examples, EXAMPLE_WAIT), (new, REWARD_WAIT))
+        waited = any(has_waited(entries, wait) for entries, wait in waits)
         return waited or len(new) >= ENOUGH or self.ancestry.must_replace

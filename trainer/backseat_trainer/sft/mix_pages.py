@@ -1,6 +1,6 @@
-"""New pages from the parts of several demonstrations.
+"""SFT augmentation that makes new pages from the parts of several demonstrations.
 
-Recasting changes what a task names. What it leaves open would still be learned by heart, from a few dozen pages, and a
+`swap_values.py` changes what a task names. What it leaves open would still be memorised, from a few dozen pages, and a
 user's preference is nearly always about that part.
 """
 
@@ -24,21 +24,21 @@ from backseat_trainer.sft.swap_values import ValueSwapper
 
 RENAMED_ROLES = ("radio", "checkbox", "button", "textbox")
 NAMED_SHARE = 0.3
-"""Of the open choices, so many get a task that names an option."""
+"""The share of open choices that get a task which names an option."""
 
 
-def _types(sample: Sample) -> bool:
+def _has_write(sample: Sample) -> bool:
     return any(call.name == "write" for call in sample.calls)
 
 
 def _is_form(sample: Sample) -> bool:
-    """A first turn that ends on a button. Elsewhere a name, such as "Next", may be all that tells the step."""
+    """Tells whether this is a first turn with several calls or a text box. Elsewhere a name may be the only cue."""
     elements = sample.context.observation.elements
     return not sample.context.history and (len(sample.calls) > 1 or any(each.role == "textbox" for each in elements))
 
 
-def _spare(sample: Sample) -> list[Element]:
-    """The controls that the task has no word for, less the fields that are filled in and the buttons among several."""
+def _renamable_controls(sample: Sample) -> list[Element]:
+    """Returns the controls that are safe to rename: not named by the task, written to, or one of several buttons."""
     context = sample.context
     controls = [each for each in context.observation.elements if each.role in RENAMED_ROLES]
     written = {call.target for call in sample.calls if call.name == "write"}
@@ -55,19 +55,19 @@ def _spare(sample: Sample) -> list[Element]:
 
 class PageMixer:
     def __init__(self, samples: Sequence[Sample]) -> None:
-        self._recast = ValueSwapper(samples)
+        self._swap_values = ValueSwapper(samples)
         forms = [*filter(_is_form, samples)]
         names = defaultdict(set)
-        for element in (element for each in forms if open_choice(each) for element in _spare(each)):
+        for element in (element for each in forms if open_choice(each) for element in _renamable_controls(each)):
             names[element.role].add(element.name)
         self._names = {role: sorted(each) for role, each in names.items()}
-        self._open_tasks = sorted({each.context.task for each in forms if open_choice(each) and not _types(each)})
+        self._open_tasks = sorted({each.context.task for each in forms if open_choice(each) and not _has_write(each)})
         self._tasks = sorted({each.context.task for each in samples})
 
-    def _renamed(self, sample: Sample, rng: Random) -> Sample:
+    def _rename_controls(self, sample: Sample, rng: Random) -> Sample:
         context, fresh = sample.context, dict[str, str]()
         taken = [spoken(each.name) for each in context.observation.elements]
-        for element in _spare(sample):
+        for element in _renamable_controls(sample):
             new = rng.choice(self._names.get(element.role, [element.name]))
             stands_alone = sum(spoken(element.name) in name for name in taken) == 1
             if stands_alone and spoken(new) not in taken and not words_of(spoken(new)) & words_of(context.task):
@@ -75,17 +75,18 @@ class PageMixer:
                 taken.append(spoken(new))
         return with_values(sample, fresh)
 
-    def _reasked(self, sample: Sample, rng: Random) -> Sample:
-        if self._open_tasks and not _types(sample):
-            other = swap_opening(with_task(sample, rng.choice(self._open_tasks)), self._tasks * rng.getrandbits(1), rng)
+    def _swap_task(self, sample: Sample, rng: Random) -> Sample:
+        if self._open_tasks and not _has_write(sample):
+            other = with_task(sample, rng.choice(self._open_tasks))
+            other = swap_opening(other, self._tasks, rng) if rng.getrandbits(1) else other
             sample = other if open_choice(other) else sample
         return rng.choice(name_other_options(sample, rng) or [sample]) if rng.random() < NAMED_SHARE else sample
 
     def __call__(self, sample: Sample, rng: Random) -> Sample:
-        if not _is_form(sample) or self._recast.needs_eyes(sample):
-            return self._recast(sample, rng)
-        varied = self._renamed(sample, rng) if rng.random() < 0.7 else sample
+        if not _is_form(sample) or self._swap_values.needs_eyes(sample):
+            return self._swap_values(sample, rng)
+        varied = self._rename_controls(sample, rng) if rng.random() < 0.7 else sample
         if open_choice(varied) and open_choice(sample):
-            varied = self._reasked(varied, rng)
+            varied = self._swap_task(varied, rng)
             varied = relabel_buttons(varied, rng) if rng.random() < 0.3 else varied
-        return self._recast(varied, rng)
+        return self._swap_values(varied, rng)

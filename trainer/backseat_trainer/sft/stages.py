@@ -25,8 +25,8 @@ def first_stage(
     folder = settings.home / "warmstart" / f"first-stage-{hashlib.sha256(inputs.encode()).hexdigest()[:16]}"
     if not (folder / "lineage.json").exists():
         with reporting("Training") as report:
-            options = settings.screenshots, [*own.values()], settings.augment
-            files = warm_start(model, store, settings.prompt_tokens, passes, report, *options)
+            more, tokens = [*own.values()], settings.prompt_tokens
+            files = warm_start(model, store, tokens, passes, report, settings.screenshots, more, settings.augment)
         write_adapter(folder, files, model.lineage())
     return folder
 

@@ -1,4 +1,4 @@
-"""Variations of a demonstration, so that a few hundred of them teach a skill and are not learned by heart."""
+"""SFT augmentation that swaps a demonstration's values, so that a few hundred teach a skill and are not memorised."""
 
 import io
 import re
@@ -23,25 +23,25 @@ ALPHABETS = (ascii_lowercase, ascii_uppercase, digits)
 MOST_ZOOM = 0.12
 
 
-def _scrambled(text: str, rng: Random) -> str:
+def _scramble(text: str, rng: Random) -> str:
     return "".join(rng.choice(next((each for each in ALPHABETS if letter in each), letter)) for letter in text)
 
 
-def _has(text: str, part: str) -> bool:
+def _has_word(text: str, part: str) -> bool:
     return re.search(rf"(?<!\w){re.escape(part)}(?!\w)", text) is not None
 
 
-def _typed(sample: Sample) -> list[str]:
+def _typed_texts(sample: Sample) -> list[str]:
     return [call.message for call in sample.calls if call.name == "write" and call.message]
 
 
-def _picked(sample: Sample) -> list[str]:
+def _picked_names(sample: Sample) -> list[str]:
     names = [call.option if call.name == "select" else target_of(call) for call in sample.calls if call.name != "write"]
     return [spoken(name) for name in names if name]
 
 
-def _sender(sample: Sample) -> list[str]:
-    """The button that ends a reply of several calls, unless the task has a word for it."""
+def _submit_button(sample: Sample) -> list[str]:
+    """Returns the name of the button that ends a reply of several calls, unless the task has a word for it."""
     name = target_of(sample.calls[-1]) or ""
     is_button = any((each.name, each.role) == (name, "button") for each in sample.context.observation.elements)
     return [name] if is_button and len(sample.calls) > 1 and not words_of(name) & words_of(sample.context.task) else []
@@ -52,7 +52,7 @@ def _outline(sample: Sample) -> str:
     return repr([sample.context.task, len(sample.context.history), page.text, [each.name for each in page.elements]])
 
 
-def _zoomed(screenshot: bytes, rng: Random) -> bytes:
+def _zoom(screenshot: bytes, rng: Random) -> bytes:
     image, buffer = Image.open(io.BytesIO(screenshot)).convert("RGB"), io.BytesIO()
     left, top, right, bottom = (rng.uniform(-MOST_ZOOM, MOST_ZOOM) * side for side in image.size * 2)
     box = (left, top, image.width + right, image.height + bottom)
@@ -62,13 +62,14 @@ def _zoomed(screenshot: bytes, rng: Random) -> bytes:
 
 
 class ValueSwapper:
-    """Draws other values, names and clutter from the demonstrations themselves."""
+    """Varies a sample with other values, names and distracting links, drawn from the demonstrations themselves."""
 
     def __init__(self, samples: Sequence[Sample], augment: Augment = "rules") -> None:
         self._augment = augment
-        self._values = sorted({text for each in samples for text in _typed(each)})
-        self._names = sorted({name for each in samples for name in _picked(each) if name.replace(" ", "").isalpha()})
-        self._senders = sorted({name for each in samples for name in _sender(each)})
+        self._values = sorted({text for each in samples for text in _typed_texts(each)})
+        picked = {name for each in samples for name in _picked_names(each)}
+        self._names = sorted(name for name in picked if name.replace(" ", "").isalpha())
+        self._buttons = sorted({name for each in samples for name in _submit_button(each)})
         elements = [element for each in samples for element in each.context.observation.elements]
         self._links = [*{each.name: each for each in elements if each.href and each.name.isalpha()}.values()]
         replies = defaultdict(set)
@@ -77,28 +78,28 @@ class ValueSwapper:
         self._ambiguous = {outline for outline, given in replies.items() if len(given) > 1}
 
     def needs_eyes(self, sample: Sample) -> bool:
-        """Another demonstration reads the same, and has another reply."""
+        """Tells whether only the screenshot decides the reply: another sample has the same text and another reply."""
         return sample.context.screenshot is not None and _outline(sample) in self._ambiguous
 
-    def _fresh(self, sample: Sample, rng: Random) -> dict[str, str]:
+    def _draw_replacements(self, sample: Sample, rng: Random) -> dict[str, str]:
         task, page = sample.context.task, sample.context.observation
         names = [each.name for each in page.elements]
         words = " ".join([task, page.text, *names, *(step.remark or "" for step in sample.context.history)])
-        values = [text for text in _typed(sample) if _has(words, text)]
-        named = [*(name for name in _picked(sample) if _has(task, name)), *quotations(task)]
-        named += [word for word in re.findall(r"(?<=[a-z] )[A-Z][a-z]{3,}", task) if _has(page.text, word)]
+        values = [text for text in _typed_texts(sample) if _has_word(words, text)]
+        named = [*(name for name in _picked_names(sample) if _has_word(task, name)), *quotations(task)]
+        named += [word for word in re.findall(r"(?<=[a-z] )[A-Z][a-z]{3,}", task) if _has_word(page.text, word)]
         fresh: dict[str, str] = {}
-        for olds, pool in ((values, self._values), (named, self._names), (_sender(sample), self._senders)):
+        for olds, pool in ((values, self._values), (named, self._names), (_submit_button(sample), self._buttons)):
             for old in olds:
-                at_random = not pool or (pool is not self._senders and rng.random() < 0.25)
-                new = _scrambled(old, rng) if at_random else rng.choice(pool)
+                at_random = not pool or (pool is not self._buttons and rng.random() < 0.25)
+                new = _scramble(old, rng) if at_random else rng.choice(pool)
                 # Part of a longer word or value, or said in other letters, it cannot be changed in one place alone.
                 entangled = any(old in each or each in old for each in fresh) or _is_entangled(old, words)
                 if not entangled and new.casefold() not in " ".join([words, *fresh.values()]).casefold():
                     fresh[old] = new
         return fresh
 
-    def _cluttered(self, sample: Sample, rng: Random) -> Sample:
+    def _add_links(self, sample: Sample, rng: Random) -> Sample:
         elements = sample.context.observation.elements
         taken = words_of(" ".join([sample.context.task, *(each.name for each in elements)]))
         drawn = rng.sample(self._links, min(len(self._links), rng.choice([0, 0, 1, 3])))
@@ -110,16 +111,16 @@ class ValueSwapper:
         if self._augment == "off":
             return sample
         if context.screenshot is not None and self.needs_eyes(sample):
-            return replace(sample, context=replace(context, screenshot=_zoomed(context.screenshot, rng)))
-        varied = self._cluttered(with_values(sample, self._fresh(sample, rng)), rng)
-        is_named = any(_has(varied.context.task.lower(), name.lower()) for name in _options_picked(varied))
+            return replace(sample, context=replace(context, screenshot=_zoom(context.screenshot, rng)))
+        varied = self._add_links(with_values(sample, self._draw_replacements(sample, rng)), rng)
+        is_named = any(_has_word(varied.context.task.lower(), name.lower()) for name in _options_picked(varied))
         varied = shuffle_options(varied, rng) if is_named else varied  # an open choice goes by its place
         return paraphrase(varied, rng) if self._augment == "rules" and rng.random() < 0.3 else varied
 
 
 def _options_picked(sample: Sample) -> list[str]:
     buttons = {each.name for each in sample.context.observation.elements if each.role == "button"}
-    return [name for name in _picked(sample) if name not in buttons]
+    return [name for name in _picked_names(sample) if name not in buttons]
 
 
 def _is_entangled(part: str, text: str) -> bool:

@@ -43,24 +43,24 @@ CHECKPOINT_STEPS = 20
 ONE_DONE_IN = 3
 HINT_LEARNING_RATE = 8e-4
 HINT_SHARE = 0.5
-"""Of the second stage's change to the weights, what is kept. With all of it, the model presses stray links unasked."""
+"""The share of the second stage's weight change that is kept. With all of it, the model presses stray links unasked."""
 HINTS_PER_TURN = 5
 HINTED_PER_TURN = 1.4
-"""The second stage has so many samples for each demonstrated turn."""
+"""How many samples the second stage draws from hinted pages, per demonstrated turn."""
 PLAIN_PER_TURN = 1.0
-"""And so many more that have no hint."""
+"""How many more samples it draws with no hint, per demonstrated turn."""
 LOOKS = 3
-"""In each pass, at a turn that only its screenshot decides."""
+"""How many times each pass repeats a turn that only its screenshot decides."""
 LONE_CALL_SHARE = 0.5
-"""Of the hinted turns with one call. Almost any page allows those, and they are soon learned."""
+"""The share of one-call hinted turns that is kept. Almost any page allows those, and they are soon learned."""
 FORM_LEARNING_RATE, WIDE_FORMS = 3e-4, 128
 
 Report = Callable[[int, int, float], None]
-"""Gets step, steps and loss."""
+"""A progress callback, which takes the steps done, the total steps and the loss."""
 
 
-def _thinned(samples: list[Sample]) -> list[Sample]:
-    """Half of all turns are a closing `done`, which is learned at once and costs as much as any other."""
+def _thin_done_turns(samples: list[Sample]) -> list[Sample]:
+    """Drops most closing `done` turns. They are half of all turns, are learned at once, and cost as much as any."""
     closing = [sample for sample in samples if sample.calls[0].name == "done"]
     return [sample for sample in samples if sample.calls[0].name != "done"] + closing[::ONE_DONE_IN]
 
@@ -69,21 +69,21 @@ def demonstration_samples(demonstrations: Store, screenshots: int = 1) -> list[S
     turn_ids = demonstrations.shown_turn_ids([Actor.DEMONSTRATOR])
     if not turn_ids:
         raise BackseatError("No demonstration succeeded, so there is nothing to train on.")
-    return _thinned([sample_of(demonstrations, turn_id, screenshots) for turn_id in turn_ids])
+    return _thin_done_turns([sample_of(demonstrations, turn_id, screenshots) for turn_id in turn_ids])
 
 
-def _without_held_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
-    """Those to train on, and those that are left to the gate. Both stages draw the same."""
-    recast = ValueSwapper(samples)
-    legible = [index for index, sample in enumerate(samples) if not recast.needs_eyes(sample)]
-    spared = Random(0).sample(legible, min(HELD_OUT_SIZE, len(legible) // 8))
-    return [sample for index, sample in enumerate(samples) if index not in spared], [samples[i] for i in spared]
+def _split_held_out(samples: list[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """Splits samples into a training set and the gate's held-out set. The seed is fixed, so all stages agree."""
+    swap_values = ValueSwapper(samples)
+    legible = [index for index, sample in enumerate(samples) if not swap_values.needs_eyes(sample)]
+    held_out = Random(0).sample(legible, min(HELD_OUT_SIZE, len(legible) // 8))
+    return [sample for index, sample in enumerate(samples) if index not in held_out], [samples[i] for i in held_out]
 
 
 def _train(
     model: LocalModel, demonstrations: Store, prompt_tokens: int, order: list[Sample], peak: float, report: Report
 ) -> None:
-    """Trains the adapter in use, or goes on from the checkpoint of the same samples."""
+    """Runs SFT on the adapter in use, resuming from a checkpoint of the same samples if there is one."""
     scratch = demonstrations.home / "scratch" / f"{model.revision}-{PROMPT_VERSION}-{prompt_tokens}"
     chunks = [order[start : start + BATCH] for start in range(0, len(order), BATCH)]
     checkpoint = scratch / f"checkpoint-{hashlib.sha256(''.join(map(key_of, order)).encode()).hexdigest()[:16]}"
@@ -114,16 +114,16 @@ def warm_start(
     more: Sequence[Sample] = (),
     augment: Augment = "rules",
 ) -> dict[str, bytes]:
-    """The first stage. Returns the adapter's files. Goes on from its last checkpoint.
+    """Runs the first stage, SFT of a fresh adapter, and returns its files. It resumes from its last checkpoint.
 
     `more` are the user's own samples: trained on like the rest, but never written into a file beside the adapter.
     """
-    shipped, _ = _without_held_out(demonstration_samples(demonstrations, screenshots))
+    shipped, _ = _split_held_out(demonstration_samples(demonstrations, screenshots))
     samples, rng = [*shipped, *more], Random(0)
-    recast, order = ValueSwapper(samples, augment), []
+    swap_values, order = ValueSwapper(samples, augment), []
     for lap in range(passes):
-        seen = [each for sample in samples for each in [sample] * (LOOKS if recast.needs_eyes(sample) else 1)]
-        varied = [each if rng.randrange(passes) == lap else recast(each, rng) for each in seen]
+        seen = [sample for sample in samples for _ in range(LOOKS if swap_values.needs_eyes(sample) else 1)]
+        varied = [each if rng.randrange(passes) == lap else swap_values(each, rng) for each in seen]
         order += rng.sample(varied, len(varied))
     model.use(model.read_adapter(None))
     _train(model, demonstrations, prompt_tokens, order, PEAK_LEARNING_RATE, report)
@@ -132,14 +132,14 @@ def warm_start(
 
 
 def _with_hints(sample: Sample, rng: Random) -> list[Sample]:
-    """The sample, and some hinted ones. A page that allows few wishes gives few."""
+    """Returns the sample, followed by hinted variants of it. A page that allows few wishes gives few."""
     tries = [add_hint(sample, rng) for _ in range(1 if sample.calls[0].name == "done" else HINTS_PER_TURN)]
     varied = {format_reply(each.calls): each for each in tries if each}
     return [sample, *(each for each in varied.values() if len(each.calls) > 1 or rng.random() < LONE_CALL_SHARE)]
 
 
-def _pages(samples: list[Sample], remix: Callable[[Sample, Random], Sample], rng: Random) -> list[list[Sample]]:
-    """Each a demonstration, remixed, and its hinted forms. The more wishes a page allows, the oftener it comes."""
+def _draw_pages(samples: list[Sample], remix: Callable[[Sample, Random], Sample], rng: Random) -> list[list[Sample]]:
+    """Draws remixed demonstrations, each with its hinted variants. Pages that allow more wishes are drawn more."""
     pages: list[list[Sample]] = []
     weights = [len(_with_hints(sample, rng)) ** 2 for sample in samples]
     while sum(map(len, pages)) < HINTED_PER_TURN * len(samples):
@@ -147,7 +147,7 @@ def _pages(samples: list[Sample], remix: Callable[[Sample, Random], Sample], rng
     return pages
 
 
-def _rehearsal(plain: list[Sample], pages: list[list[Sample]], rng: Random) -> list[Sample]:
+def _choose_replay_set(plain: list[Sample], pages: list[list[Sample]], rng: Random) -> list[Sample]:
     with_hints = [page[-1] for page in pages if page[-1].context.hints]
     return [
         *interleave_by_shape(rng.sample(plain, len(plain)))[: REHEARSAL_SIZE * 3 // 4],
@@ -163,28 +163,27 @@ def teach_hints(
     screenshots: int = 1,
     augment: Augment = "rules",
 ) -> dict[str, bytes]:
-    """The second stage, on top of the adapter in use: one pass over demonstrations, with and without hints."""
+    """Runs the second stage on the adapter in use: one pass over the demonstrations, with and without hints."""
     rng, first_stage = Random(0), model.weights()
-    plain, spared = _without_held_out(demonstration_samples(demonstrations, screenshots))
+    plain, held_out = _split_held_out(demonstration_samples(demonstrations, screenshots))
     uses_rules = augment == "rules"
     remix = PageMixer(plain) if uses_rules else ValueSwapper(plain, augment)
-    pages = _pages(plain, remix, rng) if uses_rules else []
+    pages = _draw_pages(plain, remix, rng) if uses_rules else []
     weights = [min(len(each.calls), 2) ** 2 for each in plain]
     remixed = [remix(each, rng) for each in rng.choices(plain, weights, k=round(PLAIN_PER_TURN * len(plain)))]
-    held_out = [
-        _with_hints(each, rng)[-1] if uses_rules and number % 4 == 3 else each for number, each in enumerate(spared)
-    ]
+    if uses_rules:  # every fourth held-out sample tests that hints are followed
+        held_out[3::4] = [_with_hints(each, rng)[-1] for each in held_out[3::4]]
     samples = [*remixed, *(sample for page in pages for sample in page)]
     _train(model, demonstrations, prompt_tokens, rng.sample(samples, len(samples)), HINT_LEARNING_RATE, report)
     model.use({name: first_stage[name].lerp(weight, HINT_SHARE) for name, weight in model.weights().items()})
-    shipped = {REHEARSAL_FILE: pack_rehearsal(_rehearsal(plain, pages, rng)), HELD_OUT_FILE: pack_rehearsal(held_out)}
-    return {**model.adapter_files(), **shipped}
+    replay = pack_rehearsal(_choose_replay_set(plain, pages, rng))
+    return {**model.adapter_files(), REHEARSAL_FILE: replay, HELD_OUT_FILE: pack_rehearsal(held_out)}
 
 
 def teach_forms(
     model: LocalModel, demonstrations: Store, rehearsal: bytes, prompt_tokens: int, report: Report
 ) -> dict[str, bytes]:
-    """The third stage, on top of the adapter in use: forms of several fields, among the second's rehearsal samples."""
+    """Runs the third stage on the adapter in use: forms of several fields, among the second stage's replay samples."""
     rng, known = Random(0), unpack_rehearsal(rehearsal)
     if (widen := WideForms(known)).has_enough:
         samples = [*known, *(widen(rng) for _ in range(WIDE_FORMS))]

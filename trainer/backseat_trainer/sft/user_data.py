@@ -1,4 +1,4 @@
-"""What a warm start may take from the user's own stores. Each gives samples by their turn's id."""
+"""Collects SFT samples for the warm start from the user's own stores, keyed by turn id."""
 
 from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.status import NOT_DONE
@@ -10,30 +10,31 @@ from backseat_trainer.data.samples import Sample, sample_of
 
 
 def recorded_samples(store: Store, model_name: str, screenshots: int = 1) -> dict[str, Sample]:
-    """The turns of the tasks that the user did in teach mode, without what they have discarded or overruled."""
-    experience = TurnIndex(store, model_name, screenshots)
-    taught = {turn.id for each in experience.episodes.values() if each.taught for turn in store.turns(each.id)}
-    taught -= experience.contradicted
-    standing = [each.id for each in experience.entries if each.id in taught]
-    return {turn_id: target for turn_id in standing if (target := example_of(experience, turn_id).target)}
+    """Returns the turns that the user recorded in teach mode, less those they have since discarded or overruled."""
+    index = TurnIndex(store, model_name, screenshots)
+    taught = {turn.id for each in index.episodes.values() if each.taught for turn in store.turns(each.id)}
+    taught -= index.contradicted
+    standing = [each.id for each in index.entries if each.id in taught]
+    return {turn_id: target for turn_id in standing if (target := example_of(index, turn_id).target)}
 
 
 def endpoint_samples(store: Store, model_name: str, screenshots: int = 1) -> dict[str, Sample]:
-    """The turns of episodes that an endpoint's model is known to have solved, but for those that went wrong.
+    """Returns the turns of episodes that an endpoint's model is known to have solved, less those that went wrong.
 
     MiniWoB++ episodes are left out: `backseat eval` plays them on the seeds that are kept for measuring.
     """
-    experience, outcomes = TurnIndex(store, model_name, screenshots), store.signals.weighed()[1]
+    index, outcomes = TurnIndex(store, model_name, screenshots), store.signals.weighed()[1]
     found = {}
-    for episode in experience.episodes.values():
-        if episode.model == model_name or episode.status != EpisodeStatus.DONE:
+    for episode in index.episodes.values():
+        is_solved = episode.status == EpisodeStatus.DONE and outcomes.get(episode.id, episode.reward) == 1
+        if episode.model == model_name or not is_solved:
             continue
-        for turn in store.turns(episode.id) if outcomes.get(episode.id, episode.reward) == 1 else ():
+        for turn in store.turns(episode.id):
             page, performed = turn.observation, turn.outcome in (Outcome.ALLOWED, Outcome.UNATTENDED)
             if page is None or turn.actor != Actor.POLICY or not performed or "/miniwob/" in page.url:
                 continue
             failed = not NOT_DONE.isdisjoint(turn.results)
-            wrong = failed or (experience.merit(turn.id).reward or 0) < 0 or turn.id in experience.withdrawn
+            wrong = failed or (index.merit(turn.id).reward or 0) < 0 or turn.id in index.withdrawn
             if not wrong and not any(is_secret(call, page) for call in turn.calls):
                 found[turn.id] = sample_of(store, turn.id, screenshots)
     return found
