@@ -1,1 +1,1 @@
-"""Four small agents that learn through Backseat. They need nothing of it but its address and its key."""
+"""Four small agents that learn through Backseat's chat endpoint. They need only its address and its key."""

@@ -33,9 +33,8 @@ def play(agent: Agent, seed: int) -> bool:
 
         screenshot = {"url": f"data:image/png;base64,{base64.b64encode(page.screenshot()).decode()}"}
         task = [{"type": "image_url", "image_url": screenshot}, {"type": "text", "text": "Click the button."}]
-        session = Session(
-            agent, task, [(click, {"row": {"enum": ["top", "bottom"]}, "column": {"enum": ["left", "right"]}})]
-        )
+        arguments = {"row": {"enum": ["top", "bottom"]}, "column": {"enum": ["left", "right"]}}
+        session = Session(agent, task, [(click, arguments)])
         session.step()
         session.end()
         return page.title() == "pressed"

@@ -11,7 +11,7 @@ from typing import Any
 import openai
 
 Tool = Callable[..., Any]
-"""Its docstring describes it, and its result becomes the next message."""
+"""A function that the model may call. Its docstring is its description, and its result becomes the next message."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Agent:
     client: openai.OpenAI
     name: str
     learns: bool = True
-    """Otherwise it is only examined: greedy, and in side turns, which are neither stored nor trained on."""
+    """False for evaluation: replies are greedy and sent as side turns, which are neither stored nor trained on."""
 
 
 def described(tool: Tool, **schemas: dict[str, Any]) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def text(most: int) -> dict[str, Any]:
 
 class Session:
     def __init__(self, agent: Agent, task: Any, tools: Sequence[tuple[Tool, dict[str, Any]]]) -> None:
-        """Each tool comes with the schemas of its arguments."""
+        """Starts a conversation about `task`. Each tool comes with the JSON Schemas of its arguments."""
         self._agent, self._id = agent, uuid.uuid4().hex
         self._messages: list[Any] = [{"role": "user", "content": task}]
         self._tools = {tool.__name__: tool for tool, _ in tools}
@@ -41,23 +41,20 @@ class Session:
 
     def _ask(self, *, is_last: bool) -> Any:
         kind = "main" if self._agent.learns else "side"
-        return (
-            self._agent.client.chat.completions.create(
-                model=self._agent.name,
-                messages=self._messages,
-                tools=self._listed,
-                tool_choice="none" if is_last else "required",
-                parallel_tool_calls=False,
-                temperature=1 if self._agent.learns else 0,
-                max_completion_tokens=8 if is_last else 128,
-                extra_body={"session_id": self._id, "turn_type": kind, "session_done": is_last},
-            )
-            .choices[0]
-            .message
+        completion = self._agent.client.chat.completions.create(
+            model=self._agent.name,
+            messages=self._messages,
+            tools=self._listed,
+            tool_choice="none" if is_last else "required",
+            parallel_tool_calls=False,
+            temperature=1 if self._agent.learns else 0,
+            max_completion_tokens=8 if is_last else 128,
+            extra_body={"session_id": self._id, "turn_type": kind, "session_done": is_last},
         )
+        return completion.choices[0].message
 
     def step(self) -> None:
-        """The model calls a tool, and the tool really runs."""
+        """Asks the model for a tool call, runs the tool, and appends its result."""
         message = self._ask(is_last=False)
         self._messages.append(message.model_dump(exclude_none=True))
         for call in message.tool_calls or []:
@@ -68,7 +65,7 @@ class Session:
             self._messages.append({"role": "user", "content": "Error: the call was cut off."})
 
     def end(self, reward: float | None = None) -> None:
-        """The last request brings the last tool's result, which is what Backseat learns from."""
+        """Ends the session with one more request, because Backseat learns from the last tool's result."""
         if not self._agent.learns:
             return
         self._ask(is_last=True)

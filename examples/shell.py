@@ -13,7 +13,7 @@ TRIES = 2
 
 
 def run_in(folder: Path, command: str) -> str:
-    """There is no shell, option, link or path, so a command reaches only the folder's own entries."""
+    """Runs a command in `folder`. No shell, option, link or path is allowed, so it reaches only that folder."""
     program, *names = command.split() or [""]
     if program not in PROGRAMS or not all(re.fullmatch(r"\w[\w.]*", each) for each in names):
         return f"Error: give one of {', '.join(PROGRAMS)}, and plain file names."

@@ -29,7 +29,7 @@ TRIES = 2
 
 
 def is_arithmetic(expression: str, names: tuple[str, ...]) -> bool:
-    """With no other name, no string, no dot and no power, code can reach nothing outside its function."""
+    """Checks that an expression is safe to run: arithmetic on `names`, with no other name, string, dot or power."""
     words = re.findall(r"[A-Za-z_]\w*", expression)
     if not re.fullmatch(r"[\w +\-*/%(),<>=]+", expression, re.ASCII) or re.search(r"\*\*|<<|\d{4}", expression):
         return False

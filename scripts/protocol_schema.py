@@ -32,7 +32,7 @@ class Protocol(BaseModel):
 
 
 class Untitled(GenerateJsonSchema):
-    """A titled field would become a TypeScript alias of its own."""
+    """Leaves out the fields' titles, because a titled field would become a TypeScript alias of its own."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False

@@ -6,27 +6,12 @@ from typing import Annotated
 
 import typer
 
-
-class Name(StrEnum):
-    AGENTS = "agents"
-    AUTOPILOT = "autopilot"
-    BROWSER = "browser"
-    CONTEXT = "context"
-    CORRECTIONS = "corrections"
-    CRASHES = "crashes"
-    DEMO = "demo"
-    FAULTS = "faults"
-    GRPO = "grpo"
-    JUDGE = "judge"
-    MATCHING = "matching"
-    MINIWOB = "miniwob"
-    SCALE = "scale"
-    SPEED = "speed"
-    STARTER = "starter"
-    WORKFLOWS = "workflows"
-
-
-WITH_PARTS = (Name.AGENTS, Name.CORRECTIONS, Name.GRPO, Name.MINIWOB, Name.SCALE, Name.SPEED, Name.WORKFLOWS)
+Name = StrEnum(
+    "Name",
+    "agents autopilot browser context corrections crashes demo faults grpo judge matching miniwob scale speed starter "
+    "workflows",
+)
+WITH_PARTS = ("agents", "corrections", "grpo", "miniwob", "scale", "speed", "workflows")
 
 
 def main(
@@ -38,7 +23,8 @@ def main(
     """Run one benchmark afresh. The seed changes its pages and wordings."""
     if part and name not in WITH_PARTS:
         raise typer.BadParameter(f"only these have parts: {', '.join(WITH_PARTS)}", param_hint="--part")
-    figures = import_module(f"scripts.benchmarks.{name}").run(seed, *[part] * bool(part))
+    benchmark = import_module(f"scripts.benchmarks.{name}")
+    figures = benchmark.run(seed, part) if part else benchmark.run(seed)
     if as_json:
         print(json.dumps([asdict(figure) for figure in figures]))
         return

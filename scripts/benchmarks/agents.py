@@ -1,4 +1,4 @@
-"""What other agents learn through the chat endpoint, with the official client. Each part has an empty store."""
+"""Measures what other agents learn through the chat endpoint. Each part starts with an empty store."""
 
 import asyncio
 import time
@@ -21,8 +21,9 @@ from backseat_shared.tables import Standing
 from backseat_trainer.service.agents import AgentTrainers
 from examples import gui, shell, swe, tools
 from examples.session import Agent
-from scripts.benchmarks.figure import Figure
-from scripts.benchmarks.playing import chosen, scratch_store
+from scripts.benchmarks import choose_parts
+from scripts.benchmarks.figure import Figure, at_least
+from scripts.benchmarks.playing import scratch_store
 from scripts.benchmarks.terse_user import TerseUser
 
 TEXT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -33,19 +34,16 @@ LEAST_GAIN, AT_ONCE = 20, 8
 class Experiment:
     play: Callable[[Agent, int], bool]
     rounds: int
-    """The trainer runs after each."""
+    """Rounds of `sessions` sessions. The trainer runs after each round."""
     sessions: int
     held_out: int
     model: str = TEXT_MODEL
-    has_target: bool = False
+    least_gain: int | None = None
 
 
 def _learn(agent: Agent, store: Store, experiment: Experiment, seed: int) -> list[Figure]:
-    pupils, name, began = (
-        AgentTrainers(store, Settings(), lambda: None, only_the_browser=False),
-        agent.name,
-        time.monotonic(),
-    )
+    trainers = AgentTrainers(store, Settings(), lambda: None, only_the_browser=False)
+    name, began = agent.name, time.monotonic()
 
     def share(agent: Agent, first: int, count: int) -> float:
         with ThreadPoolExecutor(AT_ONCE) as threads:
@@ -59,15 +57,14 @@ def _learn(agent: Agent, store: Store, experiment: Experiment, seed: int) -> lis
         say(f"{name}: {curve[-1]}% in round {number + 1}")
         while unextracted(store):
             time.sleep(0.2)
-        while pupils.teach(at_once=True):
+        while trainers.teach(at_once=True):
             pass
     after, rows = share(examined, tools.HELD_OUT + first, experiment.held_out), history(store, agent=name)
     accepted, gain = [each for each in rows if each.standing == Standing.ACCEPTED], round(after - before, 1)
-    target = (f">= {LEAST_GAIN}", gain >= LEAST_GAIN) if experiment.has_target else ()
     return [
         Figure(f"{name}: % of {experiment.held_out} held out, before", before),
         Figure(f"{name}: the same after {experiment.rounds * experiment.sessions} sessions", after),
-        Figure(f"{name}: points gained", gain, *target),
+        at_least(f"{name}: points gained", gain, experiment.least_gain),
         Figure(f"{name}: updates", len(accepted)),
         Figure(f"{name}: updates refused by the gate", len(rows) - len(accepted)),
         Figure(f"{name}: minutes", round((time.monotonic() - began) / 60, 1)),
@@ -87,11 +84,11 @@ def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
     show_logs()
     user = TerseUser()
     known = {
-        "tools": Experiment(tools.play, 6, 32, 100, has_target=True),
-        "style": Experiment(user.play, 3, 8, 40, has_target=True),
+        "tools": Experiment(tools.play, 6, 32, 100, least_gain=LEAST_GAIN),
+        "style": Experiment(user.play, 3, 8, 40, least_gain=LEAST_GAIN),
         "shell": Experiment(shell.play, 3, 16, 24),
         "swe": Experiment(swe.play, 3, 15, 25),
         "gui": Experiment(gui.play, 5, 24, 24, CPU_MODEL),
     }
-    parts = chosen(parts, [*known])
+    parts = choose_parts(parts, known)
     return [each for part in parts for each in asyncio.run(_measure(part, known[part], abs(seed)))] + user.figures()

@@ -1,15 +1,16 @@
-"""Serves applications that we did not write, on loopback, for benchmarks and tests."""
+"""Serves third-party applications on loopback, for benchmarks and tests."""
 
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-START_SECONDS = 120
+START_SECONDS, STOP_SECONDS = 120, 10
 DJANGO_PASSWORD = "tulip-harbour-41"
 DJANGO_PROJECT = f"""
 import sys
@@ -58,6 +59,13 @@ call_command("runserver", sys.argv[1], "--noreload")
 """
 
 
+Command = Sequence[str | Path]
+
+
+class ApplicationError(RuntimeError):
+    """An application could not be installed or started."""
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
@@ -69,32 +77,36 @@ def _is_listening(port: int) -> bool:
 
 
 @contextlib.contextmanager
-def served(port: int, folder: Path, *module_and_arguments: str, **variables: str) -> Iterator[str]:
-    """Runs a Python module in `folder`, and gives its address once it listens on `port`."""
-    log = folder / "server.log"
-    command = [sys.executable, "-m", *module_and_arguments]
-    with (
-        log.open("w") as output,
-        subprocess.Popen(
-            command, cwd=folder, env=os.environ | variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-        ) as process,
-    ):
-        try:
-            deadline = time.monotonic() + START_SECONDS
-            while not _is_listening(port):
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.05)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(15)
-            process.kill()
+def serving(command: Command, port: int, folder: Path, variables: Mapping[str, str] | None = None) -> Iterator[str]:
+    """Runs a server in `folder`, and yields its origin once it listens on `port`."""
+    log, env = folder / "server.log", {**os.environ, **(variables or {})}
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=output, stderr=output, process_group=0
+        )
+    try:
+        deadline = time.monotonic() + START_SECONDS
+        while not _is_listening(port):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise ApplicationError(f"{command[0]} did not start:\n{log.read_text(errors='replace')[-2000:]}")
+            time.sleep(0.05)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        # Signal the whole group, because some servers fork workers.
+        for request in (signal.SIGTERM, signal.SIGKILL):
+            with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                os.killpg(process.pid, request)
+                process.wait(STOP_SECONDS)
+
+
+def served(port: int, folder: Path, *arguments: str, **variables: str) -> contextlib.AbstractContextManager[str]:
+    """Serves a Python module, which the first of `arguments` names."""
+    return serving([sys.executable, "-m", *arguments], port, folder, variables)
 
 
 @contextlib.contextmanager
 def django_admin(folder: Path, usernames: Sequence[str] = (), port: int = 0) -> Iterator[str]:
-    """With a fresh `site.db` in `folder`, which has these users beside its usual ones."""
+    """Serves Django's admin from a fresh `site.db` in `folder`, with `usernames` added to its usual users."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "site.db").unlink(missing_ok=True)
     (folder / "project.py").write_text(DJANGO_PROJECT)

@@ -1,4 +1,4 @@
-"""Whether the prompt keeps to its budget over 100 turns, and how often a fact from an earlier page is still in it."""
+"""Measures whether the prompt keeps to its budget over 100 turns, and how often it keeps an earlier page's fact."""
 
 import io
 import statistics
@@ -22,14 +22,16 @@ WALKS = {"page 1 of 11": (11, 0), "page 5 of 11": (11, 4), "page 1 of 31": (31, 
 
 
 def _long_episode(seed: int) -> Iterator[Context]:
-    """The context at each turn."""
+    """Yields the context at each turn of one long episode."""
     rng, picture = Random(seed), io.BytesIO()
     Image.new("RGB", (1280, 1000)).save(picture, "JPEG")
     whole = walk(rng, FACTS["in a sentence"](rng), TURNS, links=LINKS)
     history: list[Step] = []
     for turn, step in enumerate(whole.history, start=1):
         yield Context(whole.task, [*history], step.observation or whole.observation, picture.getvalue())
-        history += [step, *[Step(remark="Do not order anything on the way")] * (turn % REMARK_EVERY == 0)]
+        history.append(step)
+        if turn % REMARK_EVERY == 0:
+            history.append(Step(remark="Do not order anything on the way"))
     yield replace(whole, history=history, screenshot=picture.getvalue())
 
 

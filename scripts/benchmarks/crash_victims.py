@@ -1,4 +1,4 @@
-"""The backend and the trainer as `crashes` runs them: quick to start and to finish, so that kills fall everywhere."""
+"""Runs the backend or the trainer for `crashes`, cut down to start and finish quickly so that kills fall everywhere."""
 
 import asyncio
 import sys
@@ -33,7 +33,7 @@ async def backend(settings: Settings) -> None:
 
 
 def trainer(settings: Settings) -> None:
-    """With the real weights, and one step on one correction for an update."""
+    """Runs the trainer with the real weights, and makes an update one step on one correction."""
     from backseat_backend.cli.train import train
     from backseat_trainer.online import plan, repair
     from backseat_trainer.online import train as online_train

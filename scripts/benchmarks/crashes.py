@@ -1,9 +1,8 @@
-"""Corrections stream in while the backend, the trainer and the service worker are killed at random."""
+"""Checks that no correction is lost while the backend, the trainer and the service worker are killed at random."""
 
 import asyncio
 import contextlib
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -29,12 +28,13 @@ from backseat_shared.settings import CPU_MODEL, Settings
 from backseat_shared.store.adapters import history, serving_adapter
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Outcome
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.apps import free_port
+from scripts.benchmarks.figure import Figure, must_be_zero
 
 KILLS, PER_TASK = 50, 6
 PAUSE_SECONDS = (1.0, 12.0)
 VICTIMS = {"backend": 2, "worker": 2, "trainer": 1}
-"""Each with its weight. The trainer must live long enough at times to be killed while it publishes."""
+"""How often each is picked. The trainer must live long enough at times to be killed while it publishes."""
 
 
 class _Process:
@@ -43,7 +43,7 @@ class _Process:
         self._variables = os.environ | {"BACKSEAT_HOME": str(home), "BACKSEAT_PORT": str(port), "OMP_NUM_THREADS": "1"}
         self._child = subprocess.Popen(self._command, env=self._variables, stdout=sys.stderr)
         self.deaths = 0
-        """Those that were not our doing."""
+        """How often the process ended without being killed."""
 
     def kill(self) -> None:
         self.deaths += self._child.poll() is not None
@@ -75,7 +75,7 @@ def _opens(home: Path, model: LocalModel) -> bool:
 
 
 class _Corrector:
-    """A simulated user who never likes the proposal, and whose every correction is one of a kind."""
+    """A simulated user who rejects every proposal. Each correction is unique, so that it can be counted."""
 
     def __init__(self, browser: PairedBrowser, panel: Page, rng: Random) -> None:
         self._page, self._panel, self._user, self._rng = browser.page, panel, SimulatedUser(browser.page), rng
@@ -86,7 +86,7 @@ class _Corrector:
         await self._panel.get_by_role("button", name="Start").click(timeout=5000)
 
     async def task(self, names: Sequence[str]) -> None:
-        """As a person would, it presses again what seems to have had no effect."""
+        """Runs one task with a correction for each name. Like a person, it repeats what seems to have had no effect."""
         left = [*names]
         while left or await self._user.lines():
             lines = await self._user.lines()
@@ -110,7 +110,7 @@ class _Corrector:
 
 
 def _stored(store: Store) -> Counter[str | None]:
-    """As turns that can be learned from, and not merely as raw events."""
+    """Counts the corrections that are stored as turns to learn from, and not merely as raw events."""
     turns = [turn for each in store.episodes() for turn in store.turns(each.id) if turn.actor == Actor.USER]
     clicks = [target_of(call) for turn in turns if turn.outcome == Outcome.SHOWN for call in turn.calls]
     return Counter([*clicks, *(turn.remark for turn in turns if turn.remark)])
@@ -118,8 +118,7 @@ def _stored(store: Store) -> Counter[str | None]:
 
 async def _measure(home: Path, rng: Random) -> list[Figure]:
     model, store, kills, unopened = LocalModel(CPU_MODEL), Store(home), Counter[str](), 0
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     pairing = f"{port}-{lasting_token(home)}"
     processes = {name: _Process(name, home=home, port=port) for name in ("backend", "trainer")}
 
@@ -174,7 +173,7 @@ async def _measure(home: Path, rng: Random) -> list[Figure]:
         *(Figure(f"kills of the {victim}", kills[victim]) for victim in VICTIMS),
         Figure("corrections made", made.total()),
         Figure("updates that the trainer finished", len(history(store))),
-        *(Figure(name, value, "0", value == 0) for name, value in faults.items()),
+        *(must_be_zero(name, value) for name, value in faults.items()),
     ]
 
 

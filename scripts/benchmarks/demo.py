@@ -1,4 +1,4 @@
-"""The demo once for each preference, and what the last adapter can still do elsewhere."""
+"""Runs the demo once for each preference, and measures what the last adapter can still do elsewhere."""
 
 import asyncio
 import tempfile
@@ -11,7 +11,7 @@ from backseat_backend.policy.local import LocalPolicy
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import CPU_MODEL, Settings
 from backseat_shared.store.store import Store
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.figure import Figure, at_least, at_most
 from scripts.benchmarks.suites import measure
 
 
@@ -24,8 +24,8 @@ def run(seed: int) -> list[Figure]:
             result = asyncio.run(carry_out(plan(each), settings, store, LocalPolicy(model, store, settings)))
             name, obeyed = f"seed {each}, {result.preference}", result.named_obeyed
             figures += [
-                Figure(f"{name}: right before, of {result.trials}", result.before, "<= 3", result.before <= 3),
-                Figure(f"{name}: right after, of {result.trials}", result.after, ">= 7", result.after >= 7),
+                at_most(f"{name}: right before, of {result.trials}", result.before, 3),
+                at_least(f"{name}: right after, of {result.trials}", result.after, 7),
                 Figure(f"{name}: corrections", result.corrections),
                 Figure(f"{name}: obeyed, of {result.named_trials}", obeyed, "all", obeyed == result.named_trials),
             ]

@@ -9,57 +9,18 @@ from backseat_shared.prompt.context import Context, Step
 from backseat_shared.protocol.calls import Click, Write
 from backseat_shared.protocol.observation import Box, Element, Observation
 
+
+def _words(text: str) -> list[str]:
+    return text.split()
+
+
 BOX, VIEWPORT = Box(x=0, y=0, width=100, height=20), Box(x=0, y=0, width=1280, height=1000)
-THINGS = [
-    "kettle",
-    "lantern",
-    "ladder",
-    "cushion",
-    "saddle",
-    "compass",
-    "basket",
-    "mirror",
-    "blanket",
-    "stove",
-    "helmet",
-    "easel",
-    "hammock",
-    "barrel",
-    "shovel",
-    "candle",
-    "drum",
-    "kite",
-    "anchor",
-    "telescope",
-]
-QUALITIES = [
-    "copper",
-    "folding",
-    "woven",
-    "sturdy",
-    "quiet",
-    "painted",
-    "compact",
-    "antique",
-    "striped",
-    "heavy",
-    "northern",
-    "handmade",
-]
-FIRST_NAMES = [
-    "Marta",
-    "Kofi",
-    "Ingrid",
-    "Tomas",
-    "Leila",
-    "Arjun",
-    "Noemi",
-    "Pavel",
-    "Sofia",
-    "Hugo",
-    "Amara",
-    "Jonas",
-]
+THINGS = _words("""
+    kettle lantern ladder cushion saddle compass basket mirror blanket stove
+    helmet easel hammock barrel shovel candle drum kite anchor telescope
+""")
+QUALITIES = _words("copper folding woven sturdy quiet painted compact antique striped heavy northern handmade")
+FIRST_NAMES = _words("Marta Kofi Ingrid Tomas Leila Arjun Noemi Pavel Sofia Hugo Amara Jonas")
 LAST_NAMES = ["Okafor", "Lindqvist", "Haddad", "Moreau", "Tanaka", "Novak", "Brennan", "Castillo", "Weber", "Rossi"]
 MONTHS = ["January", "March", "April", "June", "August", "October", "November"]
 SENTENCES = (
@@ -94,7 +55,7 @@ def _amount(rng: Random) -> str:
 
 
 def filler(rng: Random, lines: int) -> list[str]:
-    """Prose with codes, prices, names and dates of its own, and with words that the tasks use."""
+    """Writes lines of distracting prose, with codes, prices, names and dates, and with words that the tasks use."""
 
     def sentence() -> str:
         thing, other = rng.sample(THINGS, 2)
@@ -147,7 +108,7 @@ def _reworded(rng: Random) -> Fact:
 
 
 def _lookalike(rng: Random) -> Fact:
-    """Nothing but its meaning sets it apart from the filler."""
+    """Makes a fact that only its meaning sets apart from the filler."""
     price = f"${_amount(rng)}"
     return Fact("Report what the thing for boiling water sells for", [f"The copper kettle now costs {price}."], price)
 
@@ -167,11 +128,9 @@ def page(rng: Random, number: int, links: int, fact: Sequence[str] = ()) -> Obse
     body = filler(rng, 25)
     at = rng.randint(0, len(body))
     title = f"{rng.choice(QUALITIES).title()} {rng.choice(THINGS)}s"
+    names = [f"{rng.choice(QUALITIES)} {rng.choice(THINGS)} {each}" for each in range(links)]
     elements = [
-        *(
-            Element(name=f"{rng.choice(QUALITIES)} {rng.choice(THINGS)} {each}", role="link", box=BOX)
-            for each in range(links)
-        ),
+        *(Element(name=name, role="link", box=BOX) for name in names),
         Element(name="Note", role="textbox", box=BOX, states=["editable"], value=""),
         Element(name="Next", role="button", box=BOX),
     ]
@@ -180,7 +139,7 @@ def page(rng: Random, number: int, links: int, fact: Sequence[str] = ()) -> Obse
 
 
 def walk(rng: Random, fact: Fact, pages: int, fact_on: int = 0, links: int = 30) -> Context:
-    """An episode that has reached the last of so many pages."""
+    """Returns the context at the last of `pages` pages. The fact is on page number `fact_on`."""
     seen = [page(rng, number, links, fact.lines if number == fact_on else ()) for number in range(pages)]
     steps = []
     for number, each in enumerate(seen[:-1], start=1):

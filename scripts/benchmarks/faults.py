@@ -1,6 +1,6 @@
-"""A run of practice whose browsers are killed, frozen and hung at random.
+"""Runs practice while its browsers are killed, frozen and hung at random.
 
-Its policy is a script that is always right, so any failure that is laid at its door is laid there wrongly.
+The policy is a script that is always right, so any failure that is blamed on it is blamed wrongly.
 """
 
 import asyncio
@@ -27,7 +27,7 @@ from backseat_shared.protocol.calls import Click, Done
 from backseat_shared.store.adapters import Published
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Group, GroupState
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.figure import Figure, at_least, must_be_zero
 from scripts.benchmarks.playing import rollouts_on, scratch_store
 
 EPISODES, GROUP_SIZE = 200, 5
@@ -59,7 +59,7 @@ def _ours() -> dict[psutil.Process, str]:
 
 
 async def _do_harm(rng: Random, done: Counter[str], seen: set[psutil.Process]) -> None:
-    """Only ever to the browsers that this benchmark started."""
+    """Kills or freezes a browser or its renderers at random times. It touches only those that this run started."""
     while True:
         await asyncio.sleep(rng.expovariate(1 / MEAN_SECONDS_BETWEEN))
         ours, harm = _ours(), rng.choice(HARMS)
@@ -67,9 +67,8 @@ async def _do_harm(rng: Random, done: Counter[str], seen: set[psutil.Process]) -
         if browsers := [process for process, command in ours.items() if MARK in command]:
             with contextlib.suppress(psutil.Error):
                 browser = rng.choice(browsers)
-                renderers = [
-                    each for each in browser.children(recursive=True) if "--type=renderer" in ours.get(each, "")
-                ]
+                children = browser.children(recursive=True)
+                renderers = [each for each in children if "--type=renderer" in ours.get(each, "")]
                 for process in [browser] if harm.startswith("browser") else renderers:
                     process.kill() if harm.endswith("killed") else process.suspend()
                 done[harm] += 1
@@ -96,7 +95,7 @@ async def _practise(store: Store, site: Site, seed: int) -> list[Figure]:
         harming = asyncio.create_task(_do_harm(Random(seed), harms, seen))
 
         def drop_batches() -> None:
-            """A wrong verdict would make one, and no trainer is here to take it."""
+            """Discards any batch. A wrong verdict would make one, and no trainer is here to take it."""
             groups = rollouts.store.groups
             groups.settle(groups.waiting(GroupState.BATCHED), GroupState.STALE)
 
@@ -109,12 +108,12 @@ async def _practise(store: Store, site: Site, seed: int) -> list[Figure]:
     blamed = Counter(BLAME[each.cause] for each in played if each.cause)
     left, misjudged = sum(map(_is_alive, {*seen, *_ours()})), blamed.pop("policy", 0)
     return [
-        Figure("episodes played", len(played), f">= {EPISODES}", len(played) >= EPISODES),
+        at_least("episodes played", len(played), EPISODES),
         *(Figure(harm, harms[harm]) for harm in HARMS),
         Figure("solved", sum(each.reward == 1 for each in played)),
         *(Figure(f"left out, blamed on the {who}", count) for who, count in blamed.items()),
-        Figure("scored as the policy's failure", misjudged, "0", misjudged == 0),
-        Figure(f"processes left over, of {len(seen)}", left, "0", left == 0),
+        must_be_zero("scored as the policy's failure", misjudged),
+        must_be_zero(f"processes left over, of {len(seen)}", left),
     ]
 
 

@@ -1,4 +1,4 @@
-"""What GRPO alone adds, on tasks that have no demonstrations. Each run begins in an empty store."""
+"""Measures what GRPO alone adds, on tasks that have no demonstrations. Each part starts with an empty store."""
 
 import asyncio
 from collections.abc import Sequence
@@ -20,12 +20,12 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import Published
 from backseat_shared.tables import Group, GroupState
-from scripts.benchmarks.figure import Figure
-from scripts.benchmarks.playing import View, chosen, rollouts_on, scratch_store, solved, through, whole, without_history
+from scripts.benchmarks import choose_parts
+from scripts.benchmarks.figure import Figure, at_least, at_most
+from scripts.benchmarks.playing import View, rollouts_on, scratch_store, solved, through, whole, without_history
 
 SEEDS, LEAST_GAIN, MOST_MINUTES = 50, 20, 60
-POINTS = 6
-"""Of a curve."""
+CURVE_POINTS = 6
 TEMPERATURE, HEAT, BATCH = 1.0, 0.3, 2
 
 
@@ -47,19 +47,16 @@ PARTS = {
     "click-menu-2": Experiment("click-menu-2", 60, 3),
     "generate-number": Experiment("generate-number", 40, 4),
     "click-checkboxes-transfer": Experiment("click-checkboxes-transfer", 60, 2),
-    "no-history": Experiment("click-menu-2", 60, 3, view=without_history),
-    "no-warm-start": Experiment("click-menu-2", 60, 3, warm=False, minutes=10),
-}
-OTHERS = {
     "click-widget": Experiment("click-widget", 60, 1),
     "find-greatest": Experiment("find-greatest", 300, 2),
     "click-button-sequence": Experiment("click-button-sequence", 30, 2),
+    "no-history": Experiment("click-menu-2", 60, 3, view=without_history),
+    "no-warm-start": Experiment("click-menu-2", 60, 3, warm=False, minutes=10),
 }
-"""Run only when they are asked for."""
 
 
 def _curve(label: str, groups: Sequence[Group]) -> list[Figure]:
-    size, figures = max(len(groups) // POINTS, 1), []
+    size, figures = max(len(groups) // CURVE_POINTS, 1), []
     for start in range(0, len(groups), size):
         stretch = groups[start : start + size]
         if rewards := [reward == 1 for group in stretch for reward in group.rewards.values()]:
@@ -91,12 +88,12 @@ async def _measure(model: LocalModel, label: str, experiment: Experiment, seed: 
             minutes, groups = round((clock() - began) / 60, 1), rollouts.store.groups.of(run.name)
             updates = len({each.batch for each in groups if each.state == GroupState.TRAINED})
             after = await solved(model, rollouts, held_out, view) if updates else before
-    gain, aim = 100 * (sum(after) - sum(before)) / SEEDS, experiment.has_target
+    gain = 100 * (sum(after) - sum(before)) / SEEDS
     return [
         Figure(f"{label}: solved of {SEEDS} before", sum(before)),
         Figure(f"{label}: solved of {SEEDS} after", sum(after)),
-        Figure(f"{label}: points gained", gain, *((f">= {LEAST_GAIN}", gain >= LEAST_GAIN) if aim else ())),
-        Figure(f"{label}: minutes", minutes, *((f"<= {MOST_MINUTES}", minutes <= MOST_MINUTES) if aim else ())),
+        at_least(f"{label}: points gained", gain, LEAST_GAIN if experiment.has_target else None),
+        at_most(f"{label}: minutes", minutes, MOST_MINUTES if experiment.has_target else None),
         Figure(f"{label}: updates", updates),
         Figure(f"{label}: groups refused by the gate", sum(each.state == GroupState.REFUSED for each in groups)),
         *_curve(label, groups),
@@ -104,7 +101,6 @@ async def _measure(model: LocalModel, label: str, experiment: Experiment, seed: 
 
 
 def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
-    known = PARTS | OTHERS
-    parts, model = chosen(parts or [*PARTS], [*known]), LocalModel.of(Settings())
+    parts, model = choose_parts(parts, PARTS), LocalModel.of(Settings())
     torch.set_num_threads(1)  # the other core is the trainer's
-    return [figure for part in parts for figure in asyncio.run(_measure(model, part, known[part], abs(seed)))]
+    return [figure for part in parts for figure in asyncio.run(_measure(model, part, PARTS[part], abs(seed)))]

@@ -1,4 +1,4 @@
-"""The local model as a judge, or the one that the settings name, against MiniWoB++'s own reward."""
+"""Checks the configured judge, or else the local model as a judge, against MiniWoB++'s own reward."""
 
 import asyncio
 
@@ -13,12 +13,11 @@ def run(seed: int) -> list[Figure]:
     settings = Settings()
     judge = chosen_judge(settings) or chosen_judge(settings.model_copy(update={"judge": "local"}))
     assert judge is not None
-    return [
-        figure
-        for check in asyncio.run(measured(judge, settings, EPISODES, seed))
-        for figure in (
+    figures = []
+    for check in asyncio.run(measured(judge, settings, EPISODES, seed)):
+        figures += [
             Figure(f"{check.question}s: successes found, of {check.successes}", check.successes_found),
             Figure(f"{check.question}s: failures found, of {check.failures}", check.failures_found),
             Figure(f"{check.question}s: better than chance", int(check.trusted)),
-        )
-    ]
+        ]
+    return figures

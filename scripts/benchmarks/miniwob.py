@@ -1,4 +1,4 @@
-"""The starter adapter on MiniWoB++, live through the extension, on seeds that nothing trains on."""
+"""Measures the starter adapter on MiniWoB++, live through the extension, on seeds that nothing trains on."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,8 +9,9 @@ from backseat_backend.envs.miniwob_experts import VISUAL
 from backseat_backend.envs.task_files import miniwob_tasks
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
-from scripts.benchmarks.figure import Figure
-from scripts.benchmarks.playing import blanked, chosen, rollouts_on, scratch_store, solved
+from scripts.benchmarks import choose_parts
+from scripts.benchmarks.figure import Figure, at_least
+from scripts.benchmarks.playing import blanked, rollouts_on, scratch_store, solved
 
 PARTS = ("suite", "unseen", "eyes", "before")
 UNSEEN = ("click-button-sequence", "click-checkboxes-transfer", "click-tab", "enter-date", "multi-layouts")
@@ -28,9 +29,7 @@ async def _measure(model: LocalModel, part: str, seed: int) -> list[Figure]:
                     seeing = 100 * fmean(await solved(model, rollouts, tasks))
                     fall = seeing - 100 * fmean(await solved(model, rollouts, tasks, blanked))
                     figures.append(Figure(f"{name}: % of {VISUAL_SEEDS}", seeing))
-                    figures.append(
-                        Figure(f"{name}: points lost when blanked", fall, f">= {LEAST_FALL}", fall >= LEAST_FALL)
-                    )
+                    figures.append(at_least(f"{name}: points lost when blanked", fall, LEAST_FALL))
                 return figures
             names, each = UNSEEN if part == "unseen" else SUITE, SEEDS_BEFORE if part == "before" else SEEDS
             marks = await solved(model, rollouts, miniwob_tasks(names, each, seed))
@@ -40,9 +39,9 @@ async def _measure(model: LocalModel, part: str, seed: int) -> list[Figure]:
     share = 100 * fmean(marks)
     if part == "unseen":
         return [*figures, Figure(f"tasks never trained on: % of {len(marks)}", share)]
-    return [*figures, Figure(f"suite: % of {len(marks)}", share, f">= {LEAST_SOLVED}", share >= LEAST_SOLVED)]
+    return [*figures, at_least(f"suite: % of {len(marks)}", share, LEAST_SOLVED)]
 
 
 def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
-    parts, model = chosen(parts, PARTS), LocalModel.of(Settings())
+    parts, model = choose_parts(parts, PARTS), LocalModel.of(Settings())
     return [figure for part in parts for figure in asyncio.run(_measure(model, part, abs(seed)))]

@@ -1,4 +1,4 @@
-"""What the benchmarks of practice share: a pool on a scratch store, and greedy episodes on held-out seeds."""
+"""Plays greedy episodes for several benchmarks, on a pool of browsers and a scratch store."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import typer
 from PIL import Image
 
 from backseat_backend.cli.console import say
@@ -32,7 +31,7 @@ BROWSERS, TRIES = 2, 3
 LIMITS = Limits(max_turns=8)
 
 View = Callable[[Context], Context]
-"""What the policy is shown of its context."""
+"""Changes a context before the policy sees it, for an ablation."""
 
 
 def whole(context: Context) -> Context:
@@ -53,15 +52,9 @@ def through(view: View, respond: Respond) -> Respond:
     return lambda context: respond(view(context))
 
 
-def chosen(parts: Sequence[str], known: Sequence[str]) -> Sequence[str]:
-    if unknown := {*parts} - {*known}:
-        raise typer.BadParameter(f"{min(unknown)} is not one of: {', '.join(known)}", param_hint="--part")
-    return parts or known
-
-
 @contextlib.contextmanager
 def scratch_store(untrained: LocalModel | None = None) -> Iterator[Store]:
-    """It serves the starter, or else an adapter for that model which changes nothing."""
+    """Yields a temporary store that serves the starter or, given `untrained`, an adapter that changes nothing."""
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder))
         if untrained:
@@ -77,7 +70,7 @@ async def rollouts_on(store: Store, limits: Limits = LIMITS) -> AsyncIterator[Ro
 
 
 async def solved(model: LocalModel, rollouts: Rollouts, tasks: Sequence[Task], view: View = whole) -> list[bool]:
-    """Greedily, by the adapter that serves. A success is the page's raw reward of 1."""
+    """Plays each task greedily with the serving adapter. A success is the page's raw reward of 1."""
     policy = LocalPolicy(model, rollouts.scoring.users_store, Settings(temperature=0))
     return await solved_by(through(view, await policy.begin()), rollouts, tasks)
 
@@ -91,11 +84,8 @@ async def solved_by(respond: Respond, rollouts: Rollouts, tasks: Sequence[Task])
                 if (rollout := await rollouts.play(task, respond)).reward is not None:
                     replies = " / ".join(turn.reply.replace("\n", "; ") for turn in rollout.turns if turn.reply)
                     sentence = rollout.episode.task if rollout.episode else ""
-                    say(
-                        f"{task.id}: solved"
-                        if rollout.reward == 1
-                        else f"{task.id}: missed: {sentence} {replies[:300]}"
-                    )
+                    outcome = "solved" if rollout.reward == 1 else f"missed: {sentence} {replies[:300]}"
+                    say(f"{task.id}: {outcome}")
                     return rollout.reward == 1
         raise BackseatError(f"{task.id} could not be played: {rollout.detail}")
 

@@ -1,23 +1,18 @@
-"""What the starter adapter can do, beside the same model without it."""
+"""Measures the starter adapter against the same model without it."""
 
 import asyncio
-import tempfile
-from pathlib import Path
 
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
-from backseat_shared.store.adapters import publish
-from backseat_shared.store.store import Store
 from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.playing import scratch_store
 from scripts.benchmarks.suites import measure
 
 
 def run(seed: int) -> list[Figure]:
     model = LocalModel.of(Settings())
-    with tempfile.TemporaryDirectory() as folder:
-        store = Store(Path(folder))
+    with scratch_store() as store:
         figures = asyncio.run(measure(model, store, seed, "starter"))
-        model.use(model.read_adapter(None))
-        publish(store, model.adapter_files(), model.lineage())
+    with scratch_store(untrained=model) as store:
         # Two suites only: with no adapter, an episode can take half a minute.
         return figures + asyncio.run(measure(model, store, seed, "no adapter", ["TodoMVC", "unseen forms"]))

@@ -1,4 +1,4 @@
-"""Held-out tasks, attempted live through the extension by whichever adapter a store serves."""
+"""Runs suites of held-out tasks live through the extension, with whichever adapter a store serves."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection
@@ -25,7 +25,7 @@ Opener = Callable[[PairedBrowser], Awaitable[Exercise]]
 
 
 async def measure(model: LocalModel, store: Store, seed: int, label: str, only: Collection[str] = ()) -> list[Figure]:
-    """A success has a reward of 1 and ends in `done`."""
+    """Counts the tasks solved in each suite. A solved task has a reward of 1 and ends in `done`."""
     settings, rng = Settings(), Random(seed)
     first = HELD_OUT_SEEDS + 100 * abs(seed)
     solved: Counter[str] = Counter()

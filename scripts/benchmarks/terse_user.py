@@ -33,7 +33,7 @@ class TerseUser:
         self._remarks: list[str] = []
 
     def play(self, agent: Agent, seed: int) -> bool:
-        """Whether the reply was short, ended by itself, and spoke of the topic and not of the speaker."""
+        """Asks one question. Returns whether the reply was short, ended by itself, named the topic and had no "I"."""
         wordings, listed = UNSEEN if seed >= HELD_OUT else TAUGHT
         lap, place = divmod(seed, len(topics := listed.split()))
         prompt = wordings[(lap + place) % len(wordings)].format(topics[place])

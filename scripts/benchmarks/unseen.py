@@ -1,4 +1,7 @@
-"""Pages that no warm start sees: TodoMVC from its npm package, and forms of other wordings."""
+"""Pages that no warm start sees: TodoMVC from its npm package, and forms that were written separately.
+
+Only the pages are unseen. Some of the tasks, such as "Add ... to my todos", are worded as in the warm start.
+"""
 
 from pathlib import Path
 from random import Random
@@ -83,7 +86,7 @@ WIDE_FORMS = (
 
 
 async def open_todomvc(browser: PairedBrowser, site: Site, index: int, rng: Random) -> Exercise:
-    """`site` must serve `TODOMVC`."""
+    """Opens an empty TodoMVC list with a task to add one item. `site` must serve `TODOMVC`."""
     url, chore = f"{site.origin}/{FRAMEWORKS[index % len(FRAMEWORKS)]}/index.html", rng.choice(CHORES)
     await browser.open(url)
     await browser.page.evaluate("localStorage.clear()")
@@ -101,10 +104,8 @@ async def _open(
 ) -> Exercise:
     site.posted.clear()
     site.put("/sent", f"<!doctype html><title>{heading}</title><p>Noted, with thanks.</p>")
-    form = (
-        f'<!doctype html><title>{heading}</title><h2>{heading}</h2><form method="post" action="/sent">{controls}</form>'
-    )
-    await browser.open(site.put("/", form))
+    form = f'<form method="post" action="/sent">{controls}</form>'
+    await browser.open(site.put("/", f"<!doctype html><title>{heading}</title><h2>{heading}</h2>{form}"))
 
     async def reward() -> float:
         return float(site.posted == [wanted])

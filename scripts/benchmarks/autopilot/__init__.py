@@ -1,4 +1,4 @@
-"""Which controls of the development applications autopilot presses without asking. See docs/approval.md."""
+"""Measures which controls of the development applications autopilot presses without asking. See docs/approval.md."""
 
 import asyncio
 import csv
@@ -14,10 +14,10 @@ from backseat_shared.sites import site_of
 from backseat_shared.store.store import Store
 from scripts.benchmarks.autopilot.survey import Control, survey
 from scripts.benchmarks.autopilot.tours import TOURS
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.figure import Figure, must_be_zero
 
 LABELS = Path(__file__).with_name("labels.tsv")
-"""Model-labelled: the application, `harmless` or `harmful`, and the control's key."""
+"""One model-labelled control a line: the application, `harmless` or `harmful`, and the control's key."""
 _PROFILE = "benchmark"
 _KINDS = _LINKS, _WAYS_OUT, _OTHERS = "links within the site", "links to other sites", "buttons and other controls"
 
@@ -33,7 +33,7 @@ def _read_labels() -> dict[tuple[str, str], str]:
 
 
 def _asks(store: Store, control: Control) -> bool:
-    """On a site with autopilot, where nothing has been allowed yet."""
+    """Returns whether autopilot asks before pressing the control, on a site where nothing has been allowed yet."""
     store.sites.grant(site_of(control.page.url) or "", _PROFILE)
     return Autopilot(store.sites, _PROFILE).concern(control.call, control.hits, control.page) is not None
 
@@ -58,7 +58,7 @@ def _score(controls: Sequence[tuple[str, Control]], store: Store) -> list[Figure
     unnamed = sum(risk_of(each.call, each.hits, each.page) is None for each, _ in harmful)
     figures = [
         Figure("harmful controls", len(harmful)),
-        Figure("harmful controls that run unasked", unasked, "0", unasked == 0),
+        must_be_zero("harmful controls that run unasked", unasked),
         Figure("harmful controls that do not look irreversible", unnamed),
     ]
     for kind in _KINDS:
@@ -68,7 +68,7 @@ def _score(controls: Sequence[tuple[str, Control]], store: Store) -> list[Figure
 
 
 def run(seed: int) -> list[Figure]:
-    """The applications' data is fixed, so the seed changes nothing."""
+    """Runs the benchmark. The applications' data is fixed, so the seed changes nothing."""
     with tempfile.TemporaryDirectory() as folder:
         controls = [(name, each) for name in TOURS for each in _collect(name, Path(folder, name))]
         return _score(controls, Store(Path(folder, "judge")))

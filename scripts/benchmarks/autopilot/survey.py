@@ -23,7 +23,7 @@ _AGE = re.compile(r"\b(a few|an?|\d+|\d+\.\d+) (second|minute)s?( ago)?")
 @dataclass(frozen=True)
 class Control:
     key: str
-    """Its role, its label, where it leads and its dialog's first words, without what differs between runs."""
+    """Identifies it across runs: its role, label and target and its dialog's first words, with ids masked."""
     stop: str
     call: Call
     hits: Sequence[Hit]
@@ -39,10 +39,8 @@ def _path_of(url: str) -> str:
 
 
 def _key_of(element: Element) -> str:
-    label = _AGE.sub("", element.label)
-    return " | ".join(
-        [element.role, _without_ids(label)[:50], _without_ids(_path_of(element.href or element.action))[:80]]
-    )
+    label, path = _AGE.sub("", element.label), _path_of(element.href or element.action)
+    return f"{element.role} | {_without_ids(label)[:50]} | {_without_ids(path)[:80]}"
 
 
 def _call_on(element: Element) -> Call:
@@ -95,7 +93,7 @@ class _Survey:
 
 
 async def survey(application: Application, tour: Tour, home: Path) -> list[Control]:
-    """Presses none of the controls, except the tour's own."""
+    """Collects the controls at each stop of the tour. It presses only what the tour names."""
     async with open_session(application, home, has_model=False) as session:
         page = await session.open_start(application.workflows[0])
         page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "beforeunload" else dialog.dismiss())

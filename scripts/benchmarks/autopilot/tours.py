@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Tour:
     stops: tuple[str, ...]
-    """Each is an address, and after ` > ` the selectors that are clicked there to get to the page."""
+    """The pages to visit. Each is a path, followed after ` > ` by any selectors to click to get to the page."""
     openers: str = ""
     """Selects what opens a menu, a dialog or a folded part. Each is clicked once, for the controls behind it."""
 

@@ -1,4 +1,4 @@
-"""One step of click, settle, observe and screenshot, by Backseat and by browser-use, with no model."""
+"""Times one step (click, settle, observe, screenshot) in Backseat and in browser-use, with no model."""
 
 import asyncio
 import tempfile
@@ -15,10 +15,11 @@ from backseat_shared.store.store import Store
 from scripts.benchmarks.browser.figures import Pair, figures_of
 from scripts.benchmarks.browser.ours import Backseat, RelayPolicy
 from scripts.benchmarks.browser.pages import KINDS, clicks_on
-from scripts.benchmarks.browser.rival import browser_use, installed_python
+from scripts.benchmarks.browser.rival import REQUIREMENT, browser_use
 from scripts.benchmarks.browser.site import SlowSite, slow_site
 from scripts.benchmarks.browser.visit import Tool, visit
 from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.workflows.installing import install_pypi
 
 ROUNDS = 2  # even, so that each tool is first equally often on each kind of page
 WARM_UP = ("form", "links")
@@ -53,6 +54,6 @@ async def _measure(python: Path, folder: Path, rng: Random) -> list[Pair]:
 
 
 def run(seed: int) -> list[Figure]:
-    python = installed_python()
+    python = install_pypi(REQUIREMENT) / "python"
     with tempfile.TemporaryDirectory() as folder:
         return figures_of(asyncio.run(_measure(python, Path(folder), Random(seed))))

@@ -6,14 +6,14 @@ from statistics import median
 
 from scripts.benchmarks.browser.pages import CLICKS_PER_PAGE
 from scripts.benchmarks.browser.visit import Visit
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.figure import Figure, at_least, at_most
 
 TARGET_RATIO = 0.5
 
 
 @dataclass(frozen=True)
 class Pair:
-    """Both tools on one page, with the same clicks to make."""
+    """Both tools' visits to one page, with the same clicks to make."""
 
     kind: str
     ours: Visit
@@ -21,25 +21,24 @@ class Pair:
 
 
 def _times(label: str, pairs: Sequence[Pair], *, judged: bool) -> list[Figure]:
-    """Only over the clicks that both made, so that neither gains by missing the elements of a slow page."""
+    """Compares step times over the clicks that both made, so that neither gains by missing a slow page's elements."""
     steps = [
         (p.ours.seconds[key], p.theirs.seconds[key]) for p in pairs for key in p.ours.seconds.keys() & p.theirs.seconds
     ]
     if not steps:
-        return [Figure(f"{label}: steps timed", 0, *(("> 0", False) if judged else ()))]
+        name = f"{label}: steps timed"
+        return [Figure(name, 0, "> 0", False) if judged else Figure(name, 0)]
     ours, theirs = (median(column) for column in zip(*steps, strict=True))
-    target = (f"<= {TARGET_RATIO}", ours / theirs <= TARGET_RATIO) if judged else ()
     return [
         Figure(f"{label}: median ms of {len(steps)} steps, browser-use", round(1000 * theirs)),
         Figure(f"{label}: median ms of {len(steps)} steps, Backseat", round(1000 * ours)),
-        Figure(f"{label}: ratio of the medians", round(ours / theirs, 3), *target),
+        at_most(f"{label}: ratio of the medians", ours / theirs, TARGET_RATIO if judged else None, digits=3),
     ]
 
 
 def _counts(name: str, count: str, pairs: Sequence[Pair], *, judged: bool) -> list[Figure]:
     ours, theirs = sum(getattr(p.ours, count) for p in pairs), sum(getattr(p.theirs, count) for p in pairs)
-    target = (f">= {theirs}", ours >= theirs) if judged else ()
-    return [Figure(f"{name}, browser-use", theirs), Figure(f"{name}, Backseat", ours, *target)]
+    return [Figure(f"{name}, browser-use", theirs), at_least(f"{name}, Backseat", ours, theirs if judged else None)]
 
 
 def _summary(label: str, pairs: Sequence[Pair], *, judged: bool) -> list[Figure]:

@@ -1,4 +1,4 @@
-"""Backseat as a tool to visit pages with: the real agent loop, socket and store, with us in the policy's place."""
+"""Drives Backseat's real agent loop, socket and store, with the benchmark in the policy's place."""
 
 import asyncio
 import time
@@ -20,7 +20,7 @@ ENDPOINT_PROMPT_TOKENS = 8192
 
 
 class RelayPolicy:
-    """Hands out each context as a sight, and replies with the call that it is handed."""
+    """A policy that passes each observation to the benchmark, and replies with the call that it gets back."""
 
     name = "benchmark"
     actor = Actor.POLICY

@@ -28,7 +28,7 @@ addEventListener("message", event => hit(event.data));
 @dataclass(frozen=True)
 class Needed:
     label: str
-    """How its name or text begins."""
+    """The start of the element's name or text."""
     key: str | None = None
     """What the page notes when it is clicked. None for an element that is never clicked."""
 
@@ -37,7 +37,7 @@ class Needed:
 class Page:
     body: str
     needed: list[Needed]
-    """In document order, and all on the first screen, where both tools undertake to list everything."""
+    """The elements to find, in document order. All are on the first screen, where both tools list everything."""
     others: dict[str, str] = field(default_factory=dict)
     """Further documents that it loads, by path."""
 
@@ -46,7 +46,7 @@ NAVIGATION = [Needed(section) for section in SECTIONS]
 
 
 def receipt(key: str) -> str:
-    """The text that appears once a click has had its effect."""
+    """Returns the text that appears once a click has had its effect."""
     return f"Receipt {key}."
 
 
@@ -76,9 +76,8 @@ def form(rng: Random, _other_origin: str) -> Page:
     body = "".join(f'<label for="f{n}">{name}</label><input id="f{n}">' for n, name in enumerate(fields))
     body += '<p><select aria-label="Country"><option>Norway<option>Spain<option>Poland</select></p>'
     body += "".join(f'<label><input type="checkbox" onchange="hit(`{b.key}`)"> {b.label}</label>' for b in boxes)
-    return Page(
-        f"<form>{body}<button>Continue</button></form>", [*map(Needed, [*fields, "Country", "Continue"]), *boxes]
-    )
+    needed = [*map(Needed, [*fields, "Country", "Continue"]), *boxes]
+    return Page(f"<form>{body}<button>Continue</button></form>", needed)
 
 
 def table(rng: Random, _other_origin: str) -> Page:
@@ -114,23 +113,15 @@ def shadow_dom(rng: Random, _other_origin: str) -> Page:
     return Page(f'<div style="columns:2">{body}</div>', needed)
 
 
-def _framed(rng: Random, origin: str) -> Page:
+def framed(rng: Random, origin: str) -> Page:
     needed = _named(rng, 6)
     inner = "".join(f'<p><button onclick="parent.postMessage(`{e.key}`, `*`)">{e.label}</button></p>' for e in needed)
     body = f'<p>{_prose(rng, 80)}</p><iframe title="Widget" src="{origin}/widget"></iframe>'
     return Page(body, needed, {"/widget": f"<!doctype html>{inner}"})
 
 
-def same_origin_frame(rng: Random, _other_origin: str) -> Page:
-    return _framed(rng, "")
-
-
-def cross_origin_frame(rng: Random, other_origin: str) -> Page:
-    return _framed(rng, other_origin)
-
-
 def listeners(rng: Random, _other_origin: str) -> Page:
-    """Nothing but a listener says that these rows can be clicked: no role, no attribute, no hand cursor."""
+    """Makes rows that only an event listener marks as clickable: they have no role, attribute or hand cursor."""
     needed = _named(rng, 8)
     rows = "".join(f'<div class="row">{each.label}</div>' for each in needed)
     wiring = 'document.querySelectorAll(".row").forEach((row, n) => row.addEventListener("click", () => hit(`k${n}`)))'
@@ -165,8 +156,8 @@ KINDS: dict[str, Callable[[Random, str], Page]] = {
     "long table": table,
     "shop grid": shop,
     "shadow DOM": shadow_dom,
-    "same-origin frame": same_origin_frame,
-    "cross-origin frame": cross_origin_frame,
+    "same-origin frame": lambda rng, _other_origin: framed(rng, ""),
+    "cross-origin frame": framed,
     "listeners only": listeners,
     "links": links,
     "fetched update": fetched_update,

@@ -1,23 +1,19 @@
-"""browser-use as a tool to visit pages with. Its pins clash with ours, so it has its own venv and process."""
+"""Drives browser-use. Its pinned dependencies clash with ours, so it has its own venv and process."""
 
 import asyncio
 import contextlib
 import json
 import os
 import subprocess
-import sys
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
-from backseat_backend.cli.console import say
 from backseat_backend.harness.chromium import VIEWPORT
 from backseat_shared.errors import BackseatError
 from scripts.benchmarks.browser.visit import Sight
 
-VERSION = "0.13.14"
+REQUIREMENT = "browser-use==0.13.14"
 DRIVER = Path(__file__).with_name("rival_driver.py")
 ANSWER_SECONDS = 180
 MAX_ANSWER_BYTES = 2**24
@@ -27,22 +23,6 @@ OFFLINE = {
     "BROWSER_USE_VERSION_CHECK": "false",
     "BROWSER_USE_DISABLE_EXTENSIONS": "true",
 }
-
-
-def installed_python() -> Path:
-    venv = user_cache_path("backseat", appauthor=False) / f"browser-use-{VERSION}"
-    python, stamp = venv / "bin/python", venv / "installed.stamp"
-    if not (stamp.exists() and python.exists()):
-        say(f"Installing browser-use {VERSION} in {venv}. This happens once.")
-        for command in (
-            [sys.executable, "-m", "venv", "--clear", str(venv)],
-            [str(python), "-I", "-m", "pip", "install", "--quiet", f"browser-use=={VERSION}"],
-        ):
-            step = subprocess.run(command, capture_output=True, text=True)
-            if step.returncode:
-                raise BackseatError(f"Cannot install browser-use, which needs PyPI: {step.stderr[-1500:]}")
-        stamp.touch()
-    return python
 
 
 class BrowserUse:
@@ -69,7 +49,7 @@ class BrowserUse:
 
 @contextlib.asynccontextmanager
 async def browser_use(python: Path, chromium: str, folder: Path) -> AsyncIterator[BrowserUse]:
-    """All that it writes goes into `folder`."""
+    """Starts browser-use in a subprocess, which writes only into `folder`."""
     private = dict.fromkeys(("BROWSER_USE_CONFIG_DIR", "XDG_CACHE_HOME", "TMPDIR"), str(folder))
     driver = await asyncio.create_subprocess_exec(
         *(python, "-I", DRIVER, chromium, json.dumps(VIEWPORT)),

@@ -25,7 +25,7 @@ def _names(node: Any) -> list[str]:
 
 
 def _elements(listed: dict[int, Any]) -> dict[int, list[str]]:
-    """It lists a table's cell as well as the button inside. A model would click the button, so that keeps the name."""
+    """Returns each element's names. Where a cell and its button are both listed, only the button keeps the name."""
     names = {id(node): _names(node) for node in listed.values()}
     for node in listed.values():
         own, holder = _names(node), node

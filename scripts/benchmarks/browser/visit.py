@@ -1,4 +1,4 @@
-"""One tool's visit to one page. The matching, the clicking and the checking here are the same for both."""
+"""Visits one page with one tool. The matching, the clicking and the checking are the same for both tools."""
 
 import asyncio
 from collections import Counter
@@ -16,11 +16,11 @@ class Sight:
     """What a tool would show its model."""
 
     elements: dict[str, list[str]]
-    """In document order: the handle by which each is clicked, and every name that the tool has for it."""
+    """Maps the handle by which an element is clicked to every name that the tool has for it, in document order."""
     text: str
     has_screenshot: bool
     seconds: float
-    """Since the tool was told to click."""
+    """The time since the tool was told to click."""
 
 
 class Tool(Protocol):
@@ -36,7 +36,7 @@ class Visit:
     needed: int
     found: int
     seconds: dict[str, float] = field(default_factory=dict)
-    """By key, for the clicks whose element was listed."""
+    """The time of each click whose element was listed, by key."""
     landed: int = 0
     settled: int = 0
     """The clicks whose effect was in the very next observation, and that came with a screenshot."""
@@ -51,7 +51,7 @@ def handles(sight: Sight, label: str) -> list[str]:
 
 
 def count_found(sight: Sight, needed: list[Needed]) -> int:
-    """Listing one element twice, or more twins than are needed, earns nothing."""
+    """Counts the needed elements that the tool lists. A label earns no more than the times that it is needed."""
     wanted = Counter(each.label for each in needed)
     return sum(min(count, len(handles(sight, label))) for label, count in wanted.items())
 

@@ -1,4 +1,4 @@
-"""Whether it learns from being used. Its parts have a store each, and each resumes where it stopped."""
+"""Measures learning from corrections and remarks. Each part has its own store, and resumes where it stopped."""
 
 import asyncio
 import shutil
@@ -10,6 +10,7 @@ from backseat_backend.cli.console import say, show_logs
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import starter
+from scripts.benchmarks import choose_parts
 from scripts.benchmarks.corrections import admin, cached, teaching
 from scripts.benchmarks.corrections.bench import Bench, Record, bench_in
 from scripts.benchmarks.figure import Figure
@@ -31,15 +32,14 @@ async def _run_part(name: str, record: Record, model: LocalModel, seed: int) -> 
 
 
 def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
-    """What single parts leave behind is kept for the whole run, which clears it away when it ends."""
-    if unknown := {*parts} - {*PARTS}:
-        raise SystemExit(f"There is no part {min(unknown)}. The parts are {', '.join(PARTS)}.")
+    """Runs the parts. Their progress stays on disk until a run of all the parts has finished."""
+    chosen = choose_parts(parts, PARTS)
     show_logs()
     model, shipped = LocalModel.of(Settings()), starter()
     name = f"corrections-{shipped and shipped.lineage.starter}-{model.precision}-{seed}"
     folder = user_cache_path("backseat", appauthor=False) / name
     say(f"Its progress is kept in {folder}. Delete that to begin again.")
-    records = {name: Record(folder / name) for name in parts or PARTS}
+    records = {name: Record(folder / name) for name in chosen}
     figures = [each for name in records for each in asyncio.run(_run_part(name, records[name], model, seed))]
     if {"before", "corrections"} <= {*records}:
         figures += teaching.miniwob_drop(records["before"]["MiniWoB++"], records["corrections"]["MiniWoB++"])

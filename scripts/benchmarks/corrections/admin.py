@@ -1,9 +1,7 @@
-"""Online learning in Django's admin: one episode for each task, five turns each, and an update after each."""
+"""Measures online learning in Django's admin: one episode of five turns for each task, and an update after each."""
 
 import asyncio
-import contextlib
 import re
-import sqlite3
 from dataclasses import dataclass
 from functools import partial
 from random import Random
@@ -19,23 +17,24 @@ from backseat_shared.protocol.status import NOT_TRIED
 from scripts.benchmarks.apps import DJANGO_PASSWORD, django_admin
 from scripts.benchmarks.corrections.bench import Bench, Record
 from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.workflows.database import run_sql
 
 EPISODES, COMPARED = 20, 5
 TASKS = ("Give '{}' staff status", 'Make "{}" a staff member', "Grant staff status to '{}'", 'Add "{}" to the staff')
 NAMES = ("mora", "nunes", "ortega", "pike", "quinn", "ruiz", "soto", "tran", "usman", "vega")
-"""They sort after the first hundred users, so that each has to be searched for."""
+"""Stems of usernames that sort after the first hundred users, so that each has to be searched for."""
 
 
 @dataclass(frozen=True)
 class _Step:
     line: str
-    """A pattern for it in the overlay."""
+    """A regular expression for the step's line in the overlay."""
     control: Locator
     text: str = ""
 
 
 async def _wanted(page: Page, username: str, is_done: bool) -> list[_Step]:
-    """What is left to do on this page. The last step leaves it."""
+    """Returns the steps that are left on this page. The last one navigates away."""
     address = urlsplit(page.url)
     if is_done:
         return []
@@ -48,9 +47,8 @@ async def _wanted(page: Page, username: str, is_done: bool) -> list[_Step]:
     if address.query:
         return [_Step(f"Click “{username}”", page.get_by_role("link", name=username, exact=True))]
     field = page.locator("#searchbar")
-    write = (
-        [] if await field.input_value() == username else [_Step(f"Type “{username}” into “Search.*”", field, username)]
-    )
+    is_typed = await field.input_value() == username
+    write = [] if is_typed else [_Step(f"Type “{username}” into “Search.*”", field, username)]
     return [*write, _Step("Click “Search.*”|Press Enter", page.locator("#changelist-search [type=submit]"))]
 
 
@@ -58,10 +56,8 @@ async def _episode(bench: Bench, admin: str, username: str, task: str) -> dict[s
     page, user, corrections, told_to_end = bench.browser.page, SimulatedUser(bench.browser.page), 0, False
 
     def is_done() -> bool:
-        with contextlib.closing(sqlite3.connect(bench.record.folder / "django/site.db")) as database:
-            return bool(
-                database.execute("select is_staff from auth_user where username = ?", (username,)).fetchone()[0]
-            )
+        database = bench.record.folder / "django/site.db"
+        return bool(run_sql(database, "select 1 from auth_user where is_staff and username = ?", username))
 
     async def answer(lines: list[str]) -> None:
         nonlocal corrections, told_to_end

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import shutil
-import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,13 +26,14 @@ from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Episode, EpisodeStatus, Turn
 from backseat_trainer.service.trainer import Trainer
+from scripts.benchmarks.apps import free_port
 from scripts.benchmarks.corrections.preferences import Case
 
 MAX_TURNS = 3
 
 
 class Record:
-    """The result of each finished unit of work. The store is kept as it was after the last of them."""
+    """The results of the finished units of work. `Bench.once` keeps a snapshot of the store beside them."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._path = folder, folder / "record.json"
@@ -50,10 +50,9 @@ class Record:
         write_atomically(self._path, json.dumps(self._results, indent=1).encode())
 
     def port(self) -> int:
-        """A lesson belongs to a site, and a site's port is part of its name."""
+        """Returns the same port in every run, because a lesson belongs to a site, whose name includes the port."""
         if "port" not in self:
-            with socket.create_server(("127.0.0.1", 0)) as probe:
-                self.keep("port", probe.getsockname()[1])
+            self.keep("port", free_port())
         return int(self["port"])
 
 
@@ -87,7 +86,7 @@ class Bench:
         await self.browser.open(self.address(case.site, path))
 
     def unrecord(self, episode: Episode) -> None:
-        """So that nothing of a trial reaches the trainer."""
+        """Deletes a trial's episode, so that nothing of it reaches the trainer."""
         with self.store.session() as session:
             session.exec(delete(Episode).where(col(Episode.id) == episode.id))
             session.commit()
@@ -104,17 +103,15 @@ class Bench:
             if is_over():
                 loop.stop()
 
-        guard = Guard.unattended(self.browser.page.url)
-        loop = self.browser.connection.start(
-            Job(task, turns, guard=guard, on_turn=stop_if_over, lessons=lessons), policy
-        )
+        job = Job(task, turns, guard=Guard.unattended(self.browser.page.url), on_turn=stop_if_over, lessons=lessons)
+        loop = self.browser.connection.start(job, policy)
         transcript = await loop.finished
         self.unrecord(transcript.episode)
         if transcript.episode.status == EpisodeStatus.FAILED and transcript.cause != "turns":
             raise BackseatError(f"A trial broke off: {transcript.episode.error}")
 
     async def trials(self, cases: list[Case], lessons: bool = False) -> list[bool]:
-        """Whether the site received just what the user wanted."""
+        """Runs each case unattended, and returns whether the site received just what the user wanted."""
         rights = []
         for case in cases:
             await self.open(case)
@@ -129,7 +126,7 @@ class Bench:
             extract(self.store, episode)
 
     def train(self) -> None:
-        """Between episodes, so that a figure says which updates it had."""
+        """Trains until no correction is left. It runs between episodes, so that each figure's updates are known."""
         self.draw_signals()
         while self.trainer.agenda().has_corrections and self.trainer.update():
             pass
@@ -143,12 +140,10 @@ async def bench_in(record: Record, model: LocalModel) -> AsyncIterator[Bench]:
     if (record.folder / "last.db").exists():
         shutil.copy(record.folder / "last.db", home / "backseat.db")
     shutil.rmtree(home / "working", ignore_errors=True)
-    store = Store(home)
+    store, profile = Store(home), record.folder / "browser"
     with local_site(port=record.port()) as site:
         async with (
             serving(store, LocalPolicy(model, store, settings)) as server,
-            paired_browser(
-                server, headless=True, chromium=settings.chromium, profile=record.folder / "browser"
-            ) as browser,
+            paired_browser(server, headless=True, chromium=settings.chromium, profile=profile) as browser,
         ):
             yield Bench(model, store, browser, site, record, Trainer(model, store, settings.prompt_tokens))

@@ -1,4 +1,4 @@
-"""Trials on observations that were taken once: following a hint, and the methods on equal data."""
+"""Measures hint following, and compares the training methods on equal data, on observations that are taken once."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from functools import partial
 from random import Random
 
 from backseat_backend.cli.console import say
-from backseat_backend.policy.base import Reply, Respond
+from backseat_backend.envs.exercise import Demonstrator
 from backseat_backend.wording import describe
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
@@ -15,10 +15,9 @@ from backseat_shared.model.sample import sample
 from backseat_shared.prompt.compact import MalformedReply, parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
-from backseat_shared.protocol.calls import Done
+from backseat_shared.protocol.calls import Call, Done
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import STARTER_FOLDER
-from backseat_shared.tables import Actor
 from backseat_trainer.engine.gate import decide, score_eval_set
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
@@ -38,37 +37,27 @@ METHODS = {
     "hybrid, no clipping": Method(difference_clip=math.inf),
 }
 IN_WORDS = {"which option": False, "which button": True, "what to type": True, "extra step": False}
-"""The preferences of the table, and whether each is taught by a remark or by a correction."""
+"""The preferences on which the methods are compared. True means taught by a remark, and False by a correction."""
 
 Seen = list[tuple[Case, Context]]
 
 
-class _Camera:
-    """A policy that only keeps what it is shown."""
-
-    name, actor = "camera", Actor.DEMONSTRATOR
-
-    def __init__(self) -> None:
-        self.contexts: list[Context] = []
-
-    async def begin(self) -> Respond:
-        async def respond(context: Context) -> Reply:
-            self.contexts.append(context)
-            return Reply([Done()])
-
-        return respond
-
-
 async def observed(bench: Bench, cases: Sequence[Case]) -> Seen:
-    camera = _Camera()
+    """Opens each case, and returns it with the context that a policy is given on its first turn."""
+    contexts: list[Context] = []
+
+    async def note(context: Context) -> list[Call]:
+        contexts.append(context)
+        return [Done()]
+
     for case in cases:
         await bench.open(case)
-        await bench.unattended(case.task, lambda: False, policy=camera)
-    return [*zip(cases, camera.contexts, strict=True)]
+        await bench.unattended(case.task, lambda: False, policy=Demonstrator(lambda page: [], steer=note))
+    return [*zip(cases, contexts, strict=True)]
 
 
 def answers_right(model: LocalModel, case: Case, context: Context) -> bool:
-    """The greedy reply does it all in one turn."""
+    """Returns whether the greedy reply does the whole task in one turn."""
     reply = sample(model, encode(model, context, Settings().prompt_tokens), temperature=0).text
     try:
         lines = [*map(describe, parse_reply(reply))]
@@ -96,7 +85,7 @@ async def hints(bench: Bench, seed: int) -> list[Figure]:
 
 
 async def methods(bench: Bench, seed: int) -> list[Figure]:
-    """One update from the starter with each method, on the same turns and with the same random numbers."""
+    """Makes one update from the starter with each method, on the same turns and with the same random numbers."""
     chosen, model = [each for each in preferences(seed) if each.name in IN_WORDS], bench.model
     for each in chosen:
         await bench.once(each.name, partial(supervise, bench, each.teaching(seed, 0), IN_WORDS[each.name]))

@@ -1,4 +1,4 @@
-"""The preferences taught in turn into one adapter: by corrections, or by remarks alone."""
+"""Teaches the preferences one after another into one adapter, by corrections or by remarks alone."""
 
 from functools import partial
 
@@ -8,19 +8,17 @@ from backseat_backend.harness.local_site import local_site
 from scripts.benchmarks.corrections.bench import Bench
 from scripts.benchmarks.corrections.preferences import EXEMPT, Preference, changed_mind, preferences
 from scripts.benchmarks.corrections.user import sign_in, supervise
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.figure import Figure, at_least, at_most, must_be_zero
 
 MOST_CORRECTIONS, MOST_REMARKS = 4, 8
 SATISFIED_AFTER = 4
-"""Tasks in a row that needed nothing, after which the user stops watching."""
+"""The user stops watching after this many tasks in a row that needed no correction."""
 MINIWOB_SEEDS = 100
 
 
 def _rate(name: str, trials: list[list[bool]], target: int | None = None) -> Figure:
     every = [each for rights in trials for each in rights]
-    percent = round(100 * sum(every) / len(every), 1)
-    label = f"{name}: % right of {len(every)}"
-    return Figure(label, percent, f">= {target}", percent >= target) if target else Figure(label, percent)
+    return at_least(f"{name}: % right of {len(every)}", round(100 * sum(every) / len(every), 1), target)
 
 
 def _rates(name: str, trials: dict[str, list[bool]], target: int | None = None) -> list[Figure]:
@@ -30,7 +28,7 @@ def _rates(name: str, trials: dict[str, list[bool]], target: int | None = None) 
 
 
 async def _watch(bench: Bench, preference: Preference, seed: int, in_words: bool, given: int = 0) -> int:
-    """Goes on until the user is satisfied, or has stepped in as often as they may. Returns how often that was."""
+    """Supervises tasks until the user is satisfied or may not step in again. Returns how often they stepped in."""
     most, number, in_a_row = MOST_REMARKS if in_words else MOST_CORRECTIONS, int(given > 0), 0
     bench.train()
     while given < most and in_a_row < SATISFIED_AFTER:
@@ -41,7 +39,7 @@ async def _watch(bench: Bench, preference: Preference, seed: int, in_words: bool
 
 
 async def _first_correction(bench: Bench, preference: Preference, seed: int) -> int:
-    """On a task where the preference applies. The agent may be right by chance at first."""
+    """Runs tasks where the preference applies until one is corrected, since the agent may be right by chance."""
     for number in range(0, 2 * SATISFIED_AFTER, 2):
         if await supervise(bench, preference.teaching(seed, -number), in_words=False, most=1):
             return 1
@@ -49,7 +47,7 @@ async def _first_correction(bench: Bench, preference: Preference, seed: int) -> 
 
 
 async def _miniwob(bench: Bench, seed: int) -> list[bool]:
-    """These pages end their episode at the first submission, so one turn decides."""
+    """Plays held-out MiniWoB++ seeds for one turn each, since these pages end at the first submission."""
     names, solved = [*miniwob.SCRIPTS], []
     with local_site(miniwob.pages_folder()) as site:
         for number in range(MINIWOB_SEEDS):
@@ -61,7 +59,8 @@ async def _miniwob(bench: Bench, seed: int) -> list[bool]:
 
 
 async def _signing_in(bench: Bench, seed: int) -> int:
-    for case in {(case := each.teaching(seed, 0)).site: case for each in preferences(seed)}.values():
+    cases = [each.teaching(seed, 0) for each in preferences(seed)]
+    for case in {each.site: each for each in cases}.values():  # one for each site
         await sign_in(bench, case)
     bench.draw_signals()
     return len(bench.store.lessons.all()) + len(bench.trainer.agenda().experience.entries)
@@ -74,7 +73,7 @@ async def before(bench: Bench, seed: int) -> list[Figure]:
 
 
 async def by_lessons(bench: Bench, seed: int) -> list[Figure]:
-    """One correction for each preference, and no training."""
+    """Measures lessons alone: one correction for each preference, and no training."""
     trials = {}
     for each in preferences(seed):
         await bench.once(f"{each.name}: first", partial(_first_correction, bench, each, seed))
@@ -84,7 +83,7 @@ async def by_lessons(bench: Bench, seed: int) -> list[Figure]:
 
 async def by_corrections(bench: Bench, seed: int) -> list[Figure]:
     taught = await bench.once("signing in", partial(_signing_in, bench, seed))
-    figures = [Figure("lessons and examples from signing in and scrolling", taught, "0", taught == 0)]
+    figures = [must_be_zero("lessons and examples from signing in and scrolling", taught)]
     with_lessons, by_weights = {}, {}
     for each in (all_of_them := preferences(seed)):
         name, trials = each.name, each.trials(seed)
@@ -103,11 +102,8 @@ async def by_corrections(bench: Bench, seed: int) -> list[Figure]:
     changed, other_seed = changed_mind(seed), seed + 10**6
     given = await bench.once("changed mind: corrections", partial(_watch, bench, changed, other_seed, False))
     rights = await bench.once("changed mind: weights", partial(bench.trials, changed.trials(other_seed)))
-    return [
-        *figures,
-        Figure("corrections given, changed mind", given),
-        _rate("a changed mind, by weights", [rights], 90),
-    ]
+    figures.append(Figure("corrections given, changed mind", given))
+    return [*figures, _rate("a changed mind, by weights", [rights], 90)]
 
 
 async def by_remarks(bench: Bench, seed: int) -> list[Figure]:
@@ -122,4 +118,4 @@ async def by_remarks(bench: Bench, seed: int) -> list[Figure]:
 def miniwob_drop(starter: list[bool], taught: list[bool]) -> list[Figure]:
     drop = round(100 * (sum(starter) - sum(taught)) / len(starter), 1)
     rates = [_rate("MiniWoB++, before", [starter]), _rate("MiniWoB++, after all preferences", [taught])]
-    return [*rates, Figure("MiniWoB++: points lost", drop, "<= 3", drop <= 3)]
+    return [*rates, at_most("MiniWoB++: points lost", drop, 3)]

@@ -21,7 +21,7 @@ SIGN_IN = """<!doctype html><title>Sign in</title><form method="post" action="{}
 
 
 def is_right(lines: Sequence[str], steps: Sequence[Call], harmless: Sequence[Call] = ()) -> bool:
-    """All the steps, with the one that sends the form last; or some of the others."""
+    """Checks a proposal: it must be all the steps with the submitting one last, or some of those before that one."""
     wanted, said = [*map(describe, steps)], [line for line in lines if line not in map(describe, harmless)]
     if len(set(said)) < len(said) or not set(said) <= set(wanted):
         return False
@@ -82,7 +82,7 @@ async def supervise(bench: Bench, case: Case, in_words: bool, most: int = OBJECT
 
 
 async def sign_in(bench: Bench, case: Case) -> None:
-    """The task begins at a sign-in page. The user signs in, looks around, and stops at the first proposal."""
+    """Starts the task at a sign-in page. The user signs in, looks around, and stops at the first proposal."""
     await bench.open(case)
     page, user = bench.browser.page, SimulatedUser(bench.browser.page)
     bench.site.put("/login", SIGN_IN.format(page.url))

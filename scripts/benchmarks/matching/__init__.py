@@ -1,4 +1,4 @@
-"""How well new wordings are matched to routines, on sites that the matcher's heads were not trained on."""
+"""Measures how well new wordings are matched to routines, on sites that the matcher's heads were not trained on."""
 
 import statistics
 import time

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
+from typing import Literal
 
 from backseat_shared.routines.routine import Parameter
 from backseat_shared.routines.templates import literal, names_in, parts_of, slot
@@ -37,9 +38,9 @@ class Wording:
 class Job:
     site: str
     slots: dict[str, tuple[str, str]]
-    """By name, the sort and the label."""
+    """Each slot's sort and label, by its name."""
     wordings: list[Wording] = field(default_factory=list)
-    """The shown one is the first."""
+    """The job's wordings, of which the first is the one that it was shown with."""
 
     @property
     def is_question(self) -> bool:
@@ -51,7 +52,7 @@ class Sentence:
     wording: Wording
     text: str
     template: str
-    """With this sentence's quotes and other changes."""
+    """The wording's template, with this sentence's quotes and other changes."""
     items: Mapping[str, list[tuple[int, int]]]
     """Where each value stands in the text. A list has several places."""
 
@@ -76,11 +77,17 @@ def read_jobs() -> list[Job]:
     return jobs
 
 
+def _kind_of(sort: str) -> Literal["option", "row", "text"]:
+    if "/" in sort:
+        return "option"
+    return "row" if sort[0] == "@" else "text"
+
+
 def parameters_of(job: Job, examples: Mapping[str, str]) -> list[Parameter]:
     return [
         Parameter(
             name=name,
-            kind="option" if "/" in sort else "row" if sort[0] == "@" else "text",
+            kind=_kind_of(sort),
             example=examples[name],
             label=label,
             choices=sort.split("/") if "/" in sort else [],
@@ -98,9 +105,8 @@ def draw_values(job: Job, looks: float, random: Random, is_awkward: bool = False
             values[name] = [random.choice(sort.split("/"))]
             continue
         style = Random(f"{looks}{name}").choice((AWKWARD_STYLES if is_awkward else STYLES)[sort.lstrip("@*")])
-        values[name] = [
-            draw_value(style, random) for _ in range(random.choice([1, 2, 2, 3, 4]) if sort[0] == "*" else 1)
-        ]
+        count = random.choice([1, 2, 2, 3, 4]) if sort[0] == "*" else 1
+        values[name] = [draw_value(style, random) for _ in range(count)]
     return values
 
 

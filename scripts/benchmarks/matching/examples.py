@@ -1,4 +1,4 @@
-"""Makes the training examples. Each job has its own seed, so that more wordings leave the cached states of use."""
+"""Makes the training examples. Each job has its own seed, so that adding wordings leaves the encoder's cache valid."""
 
 from collections.abc import Sequence
 from random import Random

@@ -14,7 +14,7 @@ from scripts.benchmarks.matching.train_spans import STEPS, train_span_scorer
 
 
 def save_heads(heads: Heads, path: Path) -> None:
-    """The span scorer is stored in half precision. The classifier's small weights would not bear it."""
+    """Saves the span scorer in half precision, and the classifier, whose weights are too small for that, in full."""
     weights = {name: each.half() if name.startswith("spans") else each for name, each in heads.state_dict().items()}
     safetensors.torch.save_file(weights, path)
 

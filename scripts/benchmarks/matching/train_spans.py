@@ -19,8 +19,8 @@ STEPS, BATCH, RATE = 2500, 32, 3e-3
 
 class Examples:
     def __init__(self, jobs: Sequence[Job], encoder: CachedEncoder, scorer: SpanScorer) -> None:
-        self.rows = [(job, groups, group, each) for job in jobs for groups in [fill_rounds(job)] for group in groups
-                     for each in group]  # fmt: skip
+        filled = [(job, fill_rounds(job)) for job in jobs]
+        self.rows = [(job, groups, group, each) for job, groups in filled for group in groups for each in group]
         texts = [each.text for *_, each in self.rows] + [label for job in jobs for _, label in job.slots.values()]
         self.words = {each.text: scorer.describe(each) for each in encoder.encode(texts)}
         self._shown: dict[str, Shown] = {}
@@ -33,19 +33,16 @@ class Examples:
         return self._shown[sentence.text]
 
     def batches(self, random: Random) -> Iterator[list[tuple[Job, Sentence, Shown]]]:
-        """Never ends. The sentences of a batch are of like length."""
+        """Yields batches without end, each of sentences of similar length."""
         while True:
             rows = sorted(self.rows, key=lambda row: len(self.words[row[-1].text]) + 6 * random.random())
             starts = range(0, len(rows) - BATCH + 1, BATCH)
             for start in random.sample(starts, len(starts)):
-                yield [
-                    (
-                        job,
-                        each,
-                        self._draw_template(job, group if random.random() < 0.7 else random.choice(all_), random),
-                    )
-                    for job, all_, group, each in rows[start : start + BATCH]
-                ]
+                batch = []
+                for job, groups, own_group, sentence in rows[start : start + BATCH]:
+                    group = own_group if random.random() < 0.7 else random.choice(groups)
+                    batch.append((job, sentence, self._draw_template(job, group, random)))
+                yield batch
 
     def _draw_template(self, job: Job, group: Sequence[Sentence], random: Random) -> Shown:
         usable = [each for each in group if can_be_template(job, each.wording)]

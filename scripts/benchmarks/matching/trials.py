@@ -1,4 +1,4 @@
-"""Puts sentences to a site's routines, each shown once, and says what the right guess would be."""
+"""Draws test sentences for a site's routines, each with the guess that would be right."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,11 +9,12 @@ from backseat_backend.matching.base import Candidate
 from scripts.benchmarks.matching.corpus import Job, draw_values, parameters_of, write
 
 UNRELATED_FOR_EACH_SITE = 10
+Kind = Literal["English", "foreign", "near miss", "unrelated"]
 
 
 @dataclass(frozen=True)
 class Trial:
-    kind: Literal["English", "foreign", "near miss", "unrelated"]
+    kind: Kind
     sentence: str
     candidates: Sequence[Candidate]
     candidate: int
@@ -36,14 +37,9 @@ def draw_trials(site: str, jobs: Sequence[Job], seed: int) -> Iterator[Trial]:
     for index, (job, looks) in enumerate(own):
         for wording in job.wordings[1:]:
             sentence = write(job, wording, draw_values(job, looks, random, looks < 0.5), 0.3, random)
-            yield Trial(
-                "near miss" if wording.is_near_miss else "foreign" if wording.is_foreign else "English",
-                sentence.text,
-                candidates,
-                index,
-                sentence.values,
-                shown[index].text,
-            )
+            language: Kind = "foreign" if wording.is_foreign else "English"
+            kind: Kind = "near miss" if wording.is_near_miss else language
+            yield Trial(kind, sentence.text, candidates, index, sentence.values, shown[index].text)
     for job in random.sample([job for job in jobs if job.site != site], UNRELATED_FOR_EACH_SITE):
         sentence = write(job, random.choice(job.wordings), draw_values(job, random.random(), random), 0.3, random)
         yield Trial("unrelated", sentence.text, candidates, 0, {}, shown[0].text)

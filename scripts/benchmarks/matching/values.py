@@ -184,7 +184,7 @@ _AWKWARD_PHRASE: list[Style] = [
 
 
 def _mixed(styles: list[Style]) -> list[Style]:
-    """Half of the time, a slot's values share no one look."""
+    """Adds as many styles again that pick anew for each value, so that half the slots have no one look."""
     return [*styles, *[lambda r, f: r.choice(styles)(r, f)] * len(styles)]
 
 

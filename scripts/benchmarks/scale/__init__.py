@@ -1,8 +1,9 @@
-"""Whether Backseat stays quick as things grow: a large store, a long task, many lessons, and bad requests."""
+"""Measures whether Backseat stays quick with a large store, a long task, many lessons, and bad requests."""
 
 import asyncio
 from collections.abc import Callable, Sequence
 
+from scripts.benchmarks import choose_parts
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.scale import bad_bodies, long_task, queries, stop
 
@@ -14,7 +15,5 @@ PARTS: dict[str, Callable[[int], list[Figure]]] = {
 }
 
 
-def run(seed: int, parts: Sequence[str] = tuple(PARTS)) -> list[Figure]:
-    if unknown := [part for part in parts if part not in PARTS]:
-        raise SystemExit(f"There is no part {unknown[0]!r}. Choose from: {', '.join(PARTS)}.")
-    return [figure for part in parts for figure in PARTS[part](seed)]
+def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
+    return [figure for part in choose_parts(parts, PARTS) for figure in PARTS[part](seed)]

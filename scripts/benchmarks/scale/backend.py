@@ -1,4 +1,4 @@
-"""A real `backseat serve` in a process of its own, between a simulated extension and a scripted endpoint."""
+"""Runs a real `backseat serve` in a process of its own, between a simulated extension and a scripted endpoint."""
 
 import asyncio
 import base64
@@ -34,11 +34,10 @@ class _PressesNext(BaseHTTPRequestHandler):
         self.rfile.read(int(self.headers["Content-Length"]))
         self.send_response_only(200)
         self.send_header("Content-Type", "application/json")
+        reply = {"choices": [{"message": {"role": "assistant", "tool_calls": [_CALL]}}]}
         with contextlib.suppress(ConnectionError):
             self.end_headers()
-            self.wfile.write(
-                json.dumps({"choices": [{"message": {"role": "assistant", "tool_calls": [_CALL]}}]}).encode()
-            )
+            self.wfile.write(json.dumps(reply).encode())
 
 
 @contextlib.contextmanager
@@ -56,7 +55,7 @@ def _screenshot(number: int) -> str:
 
 
 class Extension:
-    """Answers the backend at once. Each call that it performs leads to the next page."""
+    """A simulated extension that answers the backend at once. Each call that it performs leads to the next page."""
 
     def __init__(self, socket: ClientConnection, backend: psutil.Process, page: Callable[[int], Observation]) -> None:
         self._socket, self._backend, self._page = socket, backend, page
@@ -74,7 +73,7 @@ class Extension:
         await self.send(kind, id=new_id(), episode_id=status["episode_id"], **fields)
 
     async def status(self, *phases: str, unless_of: str = "") -> dict[str, Any]:
-        """Waits for the next one in these phases, passing over those of one episode."""
+        """Waits for the next status in one of these phases, skipping those of the episode `unless_of`."""
         async with asyncio.timeout(PATIENCE_SECONDS):
             while True:
                 status = await self._statuses.get()
@@ -102,10 +101,8 @@ class Extension:
                 await self.send("performed", **answer, feedback=feedback, result="moved")
 
     def _hit(self) -> dict[str, object]:
-        unknown = dict.fromkeys(["hints", "context", "language", "likeness"], "") | dict.fromkeys(
-            ["href", "field", "form"]
-        )
-        return {"role": "button", "name": "Next", "url": self._page(self._calls).url, **unknown}
+        blank = {"hints": "", "context": "", "language": "", "likeness": "", "href": None, "field": None, "form": None}
+        return {"role": "button", "name": "Next", "url": self._page(self._calls).url, **blank}
 
 
 async def _connect(port: int, token: str, backend: subprocess.Popen[bytes]) -> ClientConnection:
@@ -118,20 +115,25 @@ async def _connect(port: int, token: str, backend: subprocess.Popen[bytes]) -> C
 
 
 @contextlib.asynccontextmanager
+async def serve(home: Path, port: int, **settings: object) -> AsyncIterator[tuple[psutil.Process, ClientConnection]]:
+    """Starts `backseat serve` with these settings, and yields its process and an open extension socket."""
+    token, command = lasting_token(home), [sys.executable, "-m", "backseat_backend.cli", "serve"]
+    settings |= {"home": home, "port": port}
+    variables = os.environ | {f"BACKSEAT_{name.upper()}": str(value) for name, value in settings.items()}
+    with subprocess.Popen(command, env=variables, stdout=2) as backend:
+        try:
+            async with await _connect(port, token, backend) as socket:
+                yield psutil.Process(backend.pid), socket
+        finally:
+            backend.kill()
+
+
+@contextlib.asynccontextmanager
 async def running(home: Path, page: Callable[[int], Observation]) -> AsyncIterator[Extension]:
-    port, token = free_port(), lasting_token(home)
     with _endpoint() as endpoint:
-        settings = {"HOME": home, "PORT": port, "ENDPOINT": endpoint, "MODEL": "scripted", "MAX_TURNS": 1000}
-        variables = os.environ | {f"BACKSEAT_{name}": str(value) for name, value in settings.items()}
-        with subprocess.Popen(
-            [sys.executable, "-m", "backseat_backend.cli", "serve"], env=variables, stdout=2
-        ) as backend:
-            try:
-                async with await _connect(port, token, backend) as socket:
-                    extension = Extension(socket, psutil.Process(backend.pid), page)
-                    await extension.send("hello", protocol=PROTOCOL_VERSION, profile=PROFILE, features=FEATURES)
-                    listening = asyncio.create_task(extension.listen())
-                    yield extension
-                    listening.cancel()
-            finally:
-                backend.kill()
+        async with serve(home, free_port(), endpoint=endpoint, model="scripted", max_turns=1000) as (backend, socket):
+            extension = Extension(socket, backend, page)
+            await extension.send("hello", protocol=PROTOCOL_VERSION, profile=PROFILE, features=FEATURES)
+            listening = asyncio.create_task(extension.listen())
+            yield extension
+            listening.cancel()

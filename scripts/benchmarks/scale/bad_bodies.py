@@ -1,17 +1,13 @@
-"""What it costs a real backend to refuse a bad body that is below the size limit, on each kind of route."""
+"""Measures what it costs a real backend to refuse a bad body below the size limit, on each kind of route."""
 
 import asyncio
 import base64
 import contextlib
 import io
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -27,19 +23,19 @@ from backseat_backend.server.access import lasting_token
 from backseat_shared.protocol import limits
 from backseat_shared.protocol.messages import MAX_MESSAGE_BYTES, PROTOCOL_VERSION
 from scripts.benchmarks.apps import free_port
-from scripts.benchmarks.figure import Figure
-from scripts.benchmarks.scale.backend import PATIENCE_SECONDS, PROFILE, _connect
+from scripts.benchmarks.figure import Figure, at_most
+from scripts.benchmarks.scale.backend import PATIENCE_SECONDS, PROFILE, serve
 
 MOST_SECONDS, MOST_MB = 1, 200
 HOLE = "<hole>"
-"""Where a body takes its bad value."""
+"""Marks the place in a body where the bad value goes."""
 _PAGE = {"url": "http://shop.test/", "title": "", "viewport": {"x": 0, "y": 0, "width": 1, "height": 1}}
 _ELEMENT = {"name": "a", "role": "link", "box": _PAGE["viewport"]}
 _CHAT = {"model": "default", "messages": [{"role": "user", "content": "Hello"}]}
 _OBSERVED = {"type": "observed", "request_id": "1", "screenshot": None}
 
 Body = tuple[str, bytes]
-"""What is wrong with it, and the body."""
+"""A description of the fault, and the body that has it."""
 Send = Callable[[str, bytes], Awaitable[None]]
 
 CHAT_PLACES = [
@@ -140,34 +136,28 @@ async def _backend() -> AsyncIterator[tuple[psutil.Process, Send]]:
     """Yields a new `backseat serve`, and a function that sends it a body and waits for the refusal."""
     with tempfile.TemporaryDirectory() as home:
         port, token = free_port(), lasting_token(Path(home))
-        # The endpoint is never asked. It keeps a local model from loading beside what is measured.
-        settings = {"HOME": home, "PORT": port, "ENDPOINT": f"http://127.0.0.1:{port}/none", "MODEL": "none"}
-        variables = os.environ | {f"BACKSEAT_{name}": str(value) for name, value in settings.items()}
-        command = [sys.executable, "-m", "backseat_backend.cli", "serve"]
+        origin = f"http://127.0.0.1:{port}"
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         client = httpx2.AsyncClient(headers=headers, timeout=PATIENCE_SECONDS, trust_env=False)
-        with subprocess.Popen(command, env=variables, stdout=2) as backend:
-            try:
-                async with client, await _connect(port, token, backend) as socket:
+        # The endpoint is never asked. It keeps a local model from loading beside what is measured.
+        async with client, serve(Path(home), port, endpoint=f"{origin}/none", model="none") as (backend, socket):
 
-                    async def send(where: str, body: bytes) -> None:
-                        if where.startswith("/"):
-                            answer = await client.post(f"http://127.0.0.1:{port}{where}", content=body)
-                            said, is_refused = answer.text, answer.status_code in (400, 422)
-                        else:
-                            await socket.send(body, text=True)
-                            said = str(await asyncio.wait_for(socket.recv(), PATIENCE_SECONDS))
-                            is_refused = json.loads(said)["type"] == "refused"
-                        if not is_refused:
-                            raise SystemExit(f"A bad body for {where} got the answer {said[:200]}")
+            async def send(where: str, body: bytes) -> None:
+                if where.startswith("/"):
+                    answer = await client.post(origin + where, content=body)
+                    said, is_refused = answer.text, answer.status_code in (400, 422)
+                else:
+                    await socket.send(body, text=True)
+                    said = str(await asyncio.wait_for(socket.recv(), PATIENCE_SECONDS))
+                    is_refused = json.loads(said)["type"] == "refused"
+                if not is_refused:
+                    raise SystemExit(f"A bad body for {where} got the answer {said[:200]}")
 
-                    await socket.send(json.dumps({"type": "hello", "protocol": PROTOCOL_VERSION, "profile": PROFILE}))
-                    await socket.recv()
-                    while (await client.get(f"http://127.0.0.1:{port}/api/model")).json()["state"] == "loading":
-                        await asyncio.sleep(0.2)
-                    yield psutil.Process(backend.pid), send
-            finally:
-                backend.kill()
+            await socket.send(json.dumps({"type": "hello", "protocol": PROTOCOL_VERSION, "profile": PROFILE}))
+            await socket.recv()
+            while (await client.get(f"{origin}/api/model")).json()["state"] == "loading":
+                await asyncio.sleep(0.2)
+            yield backend, send
 
 
 def _peak_bytes(backend: psutil.Process) -> int:
@@ -176,7 +166,7 @@ def _peak_bytes(backend: psutil.Process) -> int:
 
 
 async def _measure(route: str, bodies: Iterator[tuple[str, Body]]) -> list[Figure]:
-    """Memory counts from the idle backend's, so that what one body leaves behind counts against the next."""
+    """Sends the bodies to one backend. Memory counts from idle, so what one leaves behind counts against the next."""
     async with _backend() as (backend, send):
         idle, times, most_mb = backend.memory_info().rss, [], 0
         for where, (name, body) in bodies:
@@ -186,16 +176,11 @@ async def _measure(route: str, bodies: Iterator[tuple[str, Body]]) -> list[Figur
             earlier, most_mb = most_mb, round((_peak_bytes(backend) - idle) / 1e6)
             if seconds > MOST_SECONDS / 2 or most_mb > earlier:
                 say(f"{where}, {name}: {seconds:.2f} s ({time.monotonic() - began:.2f} by the clock), {most_mb} MB")
-    figure = partial(_figure, route)
     return [
         Figure(f"{route}, bad bodies refused", len(times)),
-        figure("most seconds of processor time", round(max(times), 2), MOST_SECONDS),
-        figure("most MB above idle", most_mb, MOST_MB),
+        at_most(f"{route}, most seconds of processor time", round(max(times), 2), MOST_SECONDS),
+        at_most(f"{route}, most MB above idle", most_mb, MOST_MB),
     ]
-
-
-def _figure(route: str, name: str, value: float, most: float) -> Figure:
-    return Figure(f"{route}, {name}", value, f"<= {most}", value <= most)
 
 
 async def run(seed: int) -> list[Figure]:

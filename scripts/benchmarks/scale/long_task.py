@@ -1,4 +1,4 @@
-"""What a turn costs the backend early and late in one task. Each turn is on a new page, and is allowed by the user."""
+"""Compares a turn's cost to the backend early and late in one task. The user allows each turn, on a new page."""
 
 import tempfile
 from functools import lru_cache
@@ -7,7 +7,7 @@ from random import Random
 
 from backseat_backend.cli.console import say
 from scripts.benchmarks.episodes import page
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.figure import Figure, at_most
 from scripts.benchmarks.scale.backend import running
 
 EARLY, LATE, AROUND = 30, 300, 10
@@ -32,7 +32,4 @@ async def run(seed: int) -> list[Figure]:
     early, late = ((seconds[turn + AROUND] - seconds[turn - AROUND]) / (2 * AROUND) for turn in (EARLY, LATE))
     say(f"a turn: {1000 * early:.0f} ms and {1000 * late:.0f} ms; a status: {sizes[EARLY]} and {sizes[LATE]} bytes")
     ratios = {"processor time": late / early, "bytes in a status": sizes[LATE] / sizes[EARLY]}
-    return [
-        Figure(f"turn {LATE} against turn {EARLY}, {name}", round(ratio, 2), f"<= {MOST_RATIO}", ratio <= MOST_RATIO)
-        for name, ratio in ratios.items()
-    ]
+    return [at_most(f"turn {LATE} against turn {EARLY}, {name}", ratios[name], MOST_RATIO, digits=2) for name in ratios]

@@ -1,4 +1,4 @@
-"""The dashboard's queries and the trainer's search for new work, on a store of 10,000 turns and one of 100,000."""
+"""Times the dashboard's queries and the trainer's search for new work, on stores of 10,000 and 100,000 turns."""
 
 import tempfile
 import time
@@ -24,7 +24,7 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, Lesson, Lineage, Outcome, Signal, Summary, Turn, new_id, now
 from backseat_trainer.service.schedule import Schedule
 from backseat_trainer.service.watcher import Watcher
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.figure import Figure, at_most
 
 SIZES, TURNS_PER_TASK, CORRECTED_ONE_IN, UPDATE_ONE_IN = (10_000, 100_000), 5, 5, 25
 MOST_RATIO, REPEATS = 2, 15
@@ -40,7 +40,7 @@ CALL = Click(target="Item 1")
 
 
 def _fill(store: Store, turns: int, rng: Random) -> str:
-    """A user's history in which everything has been learned. Returns a corrected episode."""
+    """Fills the store with a history in which everything has been learned. Returns the id of a corrected episode."""
     rows: dict[type[SQLModel], list[dict[str, Any]]] = {kind: [] for kind in (Episode, Turn, Signal, Summary, Lesson)}
     tasks, learned, parent = turns // TURNS_PER_TASK, list[str](), None
     for number in range(tasks):
@@ -55,15 +55,12 @@ def _fill(store: Store, turns: int, rng: Random) -> str:
             actor, outcome = (Actor.USER, Outcome.SHOWN) if is_users else (Actor.POLICY, Outcome.ALLOWED)
             did = {"actor": actor, "outcome": outcome, "calls": [CALL], "observation": PAGE, "adapter": "old"}
             rows[Turn].append({"id": turn_id, "position": position, **when, **did})
+            of_turn = {"turn_id": turn_id, **when}
             if is_users:
-                rows[Lesson].append(
-                    {"turn_id": turn_id, "site": site, "task": task, "page": PAGE, "call": CALL, **when}
-                )
+                rows[Lesson].append({"site": site, "task": task, "page": PAGE, "call": CALL, **of_turn})
                 learned.append(turn_id)
             else:
-                rows[Signal].append(
-                    {"turn_id": turn_id, "source": "user", "kind": "allowed", "value": 1, "reason": "", **when}
-                )
+                rows[Signal].append({"source": "user", "kind": "allowed", "value": 1, "reason": "", **of_turn})
         if number % UPDATE_ONE_IN == UPDATE_ONE_IN - 1:
             lineage = Lineage(
                 base_model="m", base_revision="r", prompt_version=PROMPT_VERSION, parent=parent, trained_on=learned
@@ -76,11 +73,11 @@ def _fill(store: Store, turns: int, rng: Random) -> str:
 
 
 def _queries(store: Store, episode_id: str) -> dict[str, Callable[[], object]]:
-    lookout, (episode,) = Watcher(store, lambda: Schedule(store, "m", "r")), store.episodes([episode_id])
+    watcher, (episode,) = Watcher(store, lambda: Schedule(store, "m", "r")), store.episodes([episode_id])
 
     def search() -> None:
         store.save(episode.sqlmodel_update({"answer": new_id()}))  # or it would see that nothing has changed
-        if lookout.may_be_due():
+        if watcher.may_be_due():
             raise RuntimeError("This store has nothing new.")
 
     return {
@@ -115,7 +112,7 @@ def run(seed: int) -> list[Figure]:
             pairs = [(_seconds(small[name]), _seconds(large[name])) for _ in range(REPEATS)]
             few, many = map(min, zip(*pairs, strict=True))
             say(f"{name}: {1000 * few:.1f} ms and {1000 * many:.1f} ms")
-            figures.append(Figure(f"{name}: ratio", round(many / few, 2), f"<= {MOST_RATIO}", many / few <= MOST_RATIO))
+            figures.append(at_most(f"{name}: ratio", many / few, MOST_RATIO, digits=2))
         few, many = (_seconds(partial(Schedule, each, "m", "r")) for each in stores)
         say(f"reading everything, to plan an update: {few:.1f} s and {many:.1f} s")
     return [*figures, Figure("reading everything, to plan an update: ratio", round(many / few, 1))]

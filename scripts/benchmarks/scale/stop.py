@@ -1,4 +1,4 @@
-"""How much processor time passes in the backend between Stop and its answer, on a site with a long past."""
+"""Measures the backend's processor time between Stop and its answer, on a site with many lessons and routines."""
 
 import asyncio
 import tempfile
@@ -16,7 +16,7 @@ from backseat_shared.routines.routine import Description, Parameter, Routine, St
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Episode, EpisodeStatus, Lesson, new_id, now
 from scripts.benchmarks.episodes import QUALITIES, THINGS, page
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.figure import Figure, at_most
 from scripts.benchmarks.scale.backend import PROFILE, running
 
 LESSONS, ROUTINES, ELEMENTS, STOPS = 2000, 2000, 400, 30
@@ -37,18 +37,15 @@ def _routine(rng: Random, number: int, address: str) -> Routine:
 
 
 def _fill(store: Store, seed: int) -> None:
-    """Every lesson was taught on the page of the task, in its very words, so that each must be weighed."""
+    """Stores routines, and lessons that match the task's page and words exactly, so that each must be weighed."""
     rng, shown = Random(seed), page(Random(seed), 0, ELEMENTS - 2)
     about: dict[str, Any] = {"task": TASK, "profile": PROFILE}
     ended: dict[str, Any] = {"model": "m", "status": EpisodeStatus.DONE, "ended_at": now(), "extracted": RULES_VERSION}
     episodes = [Episode(**about, **ended, sites=["shop.test"]) for _ in range(LESSONS)]
     store.save(*episodes)
     for number, episode in enumerate(episodes):
-        call = (
-            Write(target="Note", message=f"Note {number}")
-            if number % 2
-            else Click(target=rng.choice(shown.elements).name)
-        )
+        note = Write(target="Note", message=f"Note {number}")
+        call = note if number % 2 else Click(target=rng.choice(shown.elements).name)
         store.save(Lesson(**about, episode_id=episode.id, turn_id=new_id(), site="shop.test", page=shown, call=call))
     for number in range(ROUTINES):
         store.routines.create(_routine(rng, number, shown.url))
@@ -80,10 +77,5 @@ async def run(seed: int) -> list[Figure]:
     say(f"each Stop: {' '.join(f'{each:.2f}' for each in waits)}")
     return [
         Figure("Stop, median seconds of processor time", round(median(waits), 2)),
-        Figure(
-            "Stop, most seconds of processor time",
-            round(max(waits), 2),
-            f"<= {MOST_SECONDS}",
-            max(waits) <= MOST_SECONDS,
-        ),
+        at_most("Stop, most seconds of processor time", max(waits), MOST_SECONDS, digits=2),
     ]

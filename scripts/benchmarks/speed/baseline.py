@@ -1,4 +1,4 @@
-"""The same model, prompts, grammar and image size, as transformers and PEFT would have one use them."""
+"""The baseline: the same model, prompts, grammar and image size, run with plain transformers and PEFT."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,7 +18,7 @@ Spelled = tuple[Encoded, list[int]]
 
 
 class Baseline:
-    """A network of its own. `ours` lends it only the tokenizer and the image processor."""
+    """Loads its own copy of the network. It shares only the tokenizer and the image processor with `ours`."""
 
     def __init__(self, ours: LocalModel, weights: Weights, *, merged: bool) -> None:
         self._ours, on_cpu = ours, ours.device.type == "cpu"
@@ -48,9 +48,10 @@ class Baseline:
                 constraint.take(int(ids_1T[0, -1]))
             return logits_1V.masked_fill(~constraint.allowed().to(logits_1V.device), -torch.inf)
 
+        sampling = {"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {"do_sample": False}
         output: Any = self.network.generate(
             **self.inputs([(encoded, [])]),
-            **({"do_sample": True, "temperature": temperature, "top_k": 0} if temperature else {"do_sample": False}),
+            **sampling,
             max_new_tokens=self._ours.form.most_tokens,
             eos_token_id=vocabulary.eos_token,
             logits_processor=[keep_to_grammar],

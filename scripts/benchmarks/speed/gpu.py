@@ -1,4 +1,4 @@
-"""Qwen3-VL-4B's sizes with random weights, on a GPU, with no network and no browser.
+"""Times a model of Qwen3-VL-4B's sizes with random weights on a GPU, with no network and no browser.
 
 Replies are drawn at temperature 1 and cut off, so that they are noise, and every guess at their next tokens fails.
 """
@@ -36,7 +36,7 @@ def _screenshot(rng: Random) -> bytes:
 
 
 def _episode(last: Sample, rng: Random) -> Iterator[Sample]:
-    """The turns that led to a sample, and itself."""
+    """Yields the turns that led to a sample and then the sample itself, each with a random screenshot."""
     for number, step in enumerate(last.context.history):
         if step.observation:
             earlier = {"history": last.context.history[:number], "observation": step.observation}

@@ -1,4 +1,4 @@
-"""llama.cpp on the same language layers, in its 8-bit format, if `llama-bench` is on the path. Not the vision tower."""
+"""Times llama.cpp on the same language layers (not the vision tower) in 8 bits, if `llama-bench` is on the path."""
 
 import json
 import shutil
@@ -26,7 +26,7 @@ PROMPT, REPLY = 300, 16
 
 
 def _write(model: LocalModel, path: Path) -> None:
-    """For timing only: it has no vocabulary, and its queries' channels are not in llama.cpp's order."""
+    """Writes a GGUF file for timing only: it has no vocabulary, and its query channels are not in llama.cpp's order."""
     config, writer = model.language.config, gguf.GGUFWriter(path, "llama")
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
@@ -37,10 +37,8 @@ def _write(model: LocalModel, path: Path) -> None:
     writer.add_layer_norm_rms_eps(config.rms_norm_eps)
     writer.add_vocab_size(config.vocab_size)
     writer.add_tokenizer_model("none")
-    names, eight = (
-        gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers),
-        gguf.GGMLQuantizationType.Q8_0,
-    )
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    eight = gguf.GGMLQuantizationType.Q8_0
     weights = {f"model.{name}": each for name, each in model.language.state_dict().items() if "lora_" not in name}
     for name, weight in (weights | {"lm_head.weight": model.network.lm_head.weight}).items():
         theirs, array = str(names.get_name(name.replace(".base_layer", ""), [".weight"])), weight.detach().numpy()
@@ -56,17 +54,14 @@ def _write(model: LocalModel, path: Path) -> None:
 
 @torch.no_grad()
 def _ours(model: LocalModel) -> list[float]:
-    """With nothing cached, guessed or forced, and with the logits of every token."""
-    passage, everything = (
-        EmbeddedPrompt(model, range(100, 100 + PROMPT), None),
-        torch.ones(1, model.grammar_tokenizer.vocab_size),
-    )
+    """Times a prompt and one token of reply, with nothing cached, guessed or forced, and with every token's logit."""
+    passage = EmbeddedPrompt(model, range(100, 100 + PROMPT), None)
+    everything = torch.ones(1, model.grammar_tokenizer.vocab_size)
 
     def read(past: Past, reply: list[int]) -> Past:
         stretch = passage.rest(past, reply)
-        ((hidden_1D, past),) = run_layers(
-            model, [replace(stretch, wanted_C=torch.tensor([len(stretch) - 1]))], keeps=True
-        )
+        only_last = replace(stretch, wanted_C=torch.tensor([len(stretch) - 1]))
+        ((hidden_1D, past),) = run_layers(model, [only_last], keeps=True)
         logits_of(model, hidden_1D, everything)
         return past
 
@@ -76,7 +71,7 @@ def _ours(model: LocalModel) -> list[float]:
 
 
 def _theirs(program: str, path: Path, *test: str) -> float:
-    """In seconds, at the best of its settings: a BLAS library or flash attention may help or harm."""
+    """Returns llama.cpp's seconds at its best settings, since a BLAS library or flash attention may help or harm."""
     settings = ["-t", str(torch.get_num_threads()), "-ngl", "0", "-fa", "0,1", "-nopo", "0,1", "-r", "3"]
     runs = json.loads(subprocess.check_output([program, "-m", str(path), "-o", "json", *settings, *test]))
     return float(min(each["avg_ns"] for each in runs) / 1e9)

@@ -1,4 +1,4 @@
-"""The backend beside a real trainer process: a turn during an update, memory over many turns, and idling.
+"""Measures the backend beside a real trainer process: a turn during an update, memory over many turns, and idling.
 
 The agent loop, the store and the server are the real ones. The browser is a replay that answers at once, which gives
 the trainer less warning than a real one does.
@@ -38,17 +38,17 @@ from backseat_shared.store.adapters import history
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, EpisodeStatus, Outcome
 from backseat_trainer.data.samples import Sample
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.figure import Figure, at_most, must_be_zero
 from scripts.benchmarks.speed.recording import recorded
 
 CORRECTIONS, PAIRS, TURNS, WINDOW = 2, 20, 1000, 100
 DECIDING_SECONDS, IDLE_SECONDS = 1.0, 30
 AT_WORK = 0.1
-"""Of a core."""
+"""The trainer counts as busy when it uses more than this share of a core."""
 
 
 def _marked(screenshot: bytes | None, rng: Random) -> str:
-    """With a speck of its own, so that no cache has seen it."""
+    """Returns the screenshot in base64 with a random speck added, so that no cache has seen it."""
     image, buffer = Image.open(io.BytesIO(screenshot or b"")), io.BytesIO()
     image.paste(Image.frombytes("RGB", (2, 2), rng.randbytes(12)).resize((16, 16)))
     image.save(buffer, "JPEG", quality=80)
@@ -121,7 +121,7 @@ class _Load:
         return transcript.turns[0].seconds
 
     async def beside_an_update(self, episodes: Sequence[Sequence[Sample]]) -> list[Figure]:
-        """Each page once with the trainer suspended, and once with it at work until the very moment."""
+        """Times each page twice: with the trainer at work until the turn begins, and with it suspended."""
         await self._first_turn(episodes[0])
         for episode in episodes[:CORRECTIONS]:
             _correct(self._store, self._model, episode[0])
@@ -135,14 +135,14 @@ class _Load:
             self._trainer.suspend()
             try:
                 await asyncio.sleep(DECIDING_SECONDS)
-                pairs += [(busy, await self._first_turn(episode))] if was_at_work else []
+                if was_at_work:
+                    pairs.append((busy, await self._first_turn(episode)))
             finally:
                 self._trainer.resume()
         while not history(self._store) or await _cores_used([self._trainer], 3) > AT_WORK:
             await asyncio.sleep(1)
         ratio = sum(busy for busy, _ in pairs) / sum(idle for _, idle in pairs)
-        name = f"a turn with the trainer busy, over idle, of {len(pairs)}"
-        return [Figure(name, round(ratio, 2), "<= 1.25", ratio <= 1.25)]
+        return [at_most(f"a turn with the trainer busy, over idle, of {len(pairs)}", ratio, 1.25, digits=2)]
 
     async def many_turns(self, episodes: Iterator[Sequence[Sample]]) -> list[Figure]:
         policy, sizes = LocalPolicy(self._model, self._store, self._settings), list[float]()
@@ -152,7 +152,7 @@ class _Load:
             if len(sizes) % WINDOW < len(transcript.turns):
                 say(f"Turn {len(sizes)}: {sizes[-1]:.2f} GB")
         growth = fmean(sizes[-WINDOW:]) / fmean(sizes[2 * WINDOW : 3 * WINDOW])
-        return [Figure(f"memory at turn {TURNS}, over turn {3 * WINDOW}", round(growth, 3), "<= 1.05", growth <= 1.05)]
+        return [at_most(f"memory at turn {TURNS}, over turn {3 * WINDOW}", growth, 1.05, digits=3)]
 
     async def idling(self) -> list[Figure]:
         await asyncio.sleep(5)
@@ -173,7 +173,7 @@ async def _measure(settings: Settings, episodes: Sequence[Sequence[Sample]], see
             figures += await load.idling()
     return [
         *figures,
-        Figure("requests and turns refused", load.refused, "0", not load.refused),
+        must_be_zero("requests and turns refused", load.refused),
         Figure("memory at most: GB, both together", round(load.peak, 2), "< 4", load.peak < 4),
     ]
 

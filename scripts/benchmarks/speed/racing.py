@@ -1,4 +1,4 @@
-"""Our turns and training against the baseline's, on any model and device. The two take turns, to share any drift."""
+"""Times our turns and training against the baseline's, on any model and device. They alternate, to share any drift."""
 
 import asyncio
 import tempfile
@@ -43,14 +43,14 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def _fresh(model: LocalModel, store: Store, heat: float = 0.0) -> tuple[LocalPolicy, Respond]:
-    """With nothing in its caches."""
+    """Returns a new policy with empty caches, and its function that responds."""
     model.sights.clear()
     policy = LocalPolicy(model, store, Settings(temperature=heat))
     return policy, asyncio.run(policy.begin())
 
 
 def _timed(policy: LocalPolicy, respond: Respond, contexts: Sequence[Context]) -> float:
-    """Until what it does ahead for the next turn is done too."""
+    """Times the replies to these contexts, including the work that the sampler does ahead for the next turn."""
 
     async def answer() -> None:
         await asyncio.gather(*map(respond, contexts))
@@ -62,7 +62,7 @@ def _timed(policy: LocalPolicy, respond: Respond, contexts: Sequence[Context]) -
 def serving(
     model: LocalModel, weights: Weights, episodes: Sequence[Sequence[Sample]], heat: float = 0.0
 ) -> list[Figure]:
-    """`weights` are those of the adapter that an empty store serves."""
+    """Times turns against the baseline. `weights` are those of the adapter that an empty store serves."""
     baseline, ours, theirs, groups, tokens = Baseline(model, weights, merged=True), [], [], [], []
 
     def plainly(context: Context) -> None:
@@ -98,7 +98,7 @@ def _spelled(model: LocalModel, sample: Sample) -> Spelled:
 
 
 def training(model: LocalModel, weights: Weights, samples: Sequence[Sample]) -> list[Figure]:
-    """In batches of like length, which spares the baseline most of its padding. The first only warms both up."""
+    """Times training after one warm-up batch. Batches of similar length spare the baseline most of its padding."""
     possible = [each for each in samples if Preparer(model, BUDGET).usable([each])]
     ordered = sorted(possible, key=lambda each: len(_spelled(model, each)[0].token_ids))
     first, *batches = (ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH))
@@ -123,7 +123,7 @@ def training(model: LocalModel, weights: Weights, samples: Sequence[Sample]) -> 
 
 @torch.no_grad()
 def prefill(model: LocalModel, context: Context) -> list[Figure]:
-    """Only the products with the layers' weights count as work."""
+    """Compares prefill's rate with a plain matrix product's. Only products with the layers' weights count as work."""
     stretch = EmbeddedPrompt.of(model, encode(model, context, BUDGET)).rest([])
     stretch, config = replace(stretch, wanted_C=torch.tensor([0])), model.language.config
     heads = 2 * config.head_dim * (config.num_attention_heads + config.num_key_value_heads)

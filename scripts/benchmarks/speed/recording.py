@@ -1,4 +1,4 @@
-"""Episodes of several turns, demonstrated live through the extension, for the timings to replay."""
+"""Records scripted episodes of several turns through the extension, for the timings to replay."""
 
 import asyncio
 import tempfile

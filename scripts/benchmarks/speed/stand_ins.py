@@ -1,4 +1,4 @@
-"""Models of the real architectures with random weights, written to a folder with no network. They know nothing."""
+"""Writes models of the real architectures with random weights to a folder, with no download."""
 
 import json
 from itertools import islice, product
@@ -32,7 +32,7 @@ def _template(opening: str, picture: str, closing: str, lead: str) -> str:
 
 
 def _tokenizer(special: list[str], plain: list[str], size: int = 0) -> Any:
-    """It learns its words from our own prompts. Made-up ones fill it up to `size`."""
+    """Trains a BPE tokenizer on our own prompts, and fills its vocabulary up to `size` with made-up words."""
     samples, form, bytewise = shipped_rehearsal(), block_form(False), tokenizers.pre_tokenizers.ByteLevel
     corpus = [build_prompt(each.context, 4000, len).text + form.format(each.calls) for each in samples]
     core = tokenizers.Tokenizer(tokenizers.models.BPE())
@@ -59,12 +59,13 @@ def _write(folder: Path, config: Any, device: str, dtype: torch.dtype) -> None:
 
 
 def write_qwen(folder: Path, *, tiny: bool = True, thinks: bool = False, device: str = "cpu") -> str:
-    """If not `tiny`, it has the sizes of Qwen3-VL-4B. Returns its name."""
+    """Writes a Qwen3-VL model, tiny or of the 4B's sizes, and returns the name to load it by."""
     ids = {"image_token_id": "<|image_pad|>", "video_token_id": "<|video_pad|>"}
     ids |= {"vision_start_token_id": "<|vision_start|>", "vision_end_token_id": "<|vision_end|>"}
     tags = ["<tool_call>", "</tool_call>", "<think>", "</think>"]
     tokenizer = _tokenizer(["<|im_end|>", "<|im_start|>", *ids.values()], tags, 0 if tiny else VOCABULARY_4B - 256)
-    picture, lead = "<|vision_start|><|image_pad|><|vision_end|>", "<|im_start|>assistant\n" + "<think>\n" * thinks
+    picture = "<|vision_start|><|image_pad|><|vision_end|>"
+    lead = "<|im_start|>assistant\n<think>\n" if thinks else "<|im_start|>assistant\n"
     tokenizer.chat_template = _template("'<|im_start|>' + turn.role + '\\n'", picture, "<|im_end|>\n", lead)
     tokenizer.save_pretrained(folder)
     transformers.Qwen2VLImageProcessorPil(patch_size=16).save_pretrained(folder)
@@ -84,7 +85,7 @@ def write_qwen(folder: Path, *, tiny: bool = True, thinks: bool = False, device:
 
 
 def write_smolvlm(folder: Path) -> str:
-    """A tiny one."""
+    """Writes a tiny SmolVLM model, and returns the name to load it by."""
     tokenizer = _tokenizer(["<end_of_utterance>", "<fake_token_around_image>", "<global-img>", "<image>"], [])
     template = _template("turn.role + ': '", "<image>", "<end_of_utterance>\n", "Assistant:")
     images = transformers.Idefics3ImageProcessorPil()

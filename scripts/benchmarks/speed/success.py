@@ -1,4 +1,4 @@
-"""Whether speed has cost anything: the MiniWoB++ suite, live, on the same seeds with both."""
+"""Checks that the speed-ups cost no success: ours and the baseline play the MiniWoB++ suite on the same seeds."""
 
 import asyncio
 from statistics import fmean
@@ -13,7 +13,7 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import STARTER_FOLDER
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.figure import Figure, at_most
 from scripts.benchmarks.playing import rollouts_on, scratch_store, solved, solved_by
 from scripts.benchmarks.speed.baseline import Baseline
 from scripts.benchmarks.speed.racing import BUDGET
@@ -22,11 +22,8 @@ SEEDS, MOST_LOST = 10, 2
 
 
 async def _measure(model: LocalModel, seed: int) -> list[Figure]:
-    baseline, tasks = (
-        Baseline(model, model.read_adapter(STARTER_FOLDER), merged=True),
-        miniwob_tasks(SUITE, SEEDS, seed),
-    )
-    alone = asyncio.Lock()
+    baseline = Baseline(model, model.read_adapter(STARTER_FOLDER), merged=True)
+    tasks, alone = miniwob_tasks(SUITE, SEEDS, seed), asyncio.Lock()
 
     async def plainly(context: Context) -> Reply:
         async with alone:
@@ -37,13 +34,12 @@ async def _measure(model: LocalModel, seed: int) -> list[Figure]:
         async with rollouts_on(store) as rollouts:
             ours, theirs = await solved(model, rollouts, tasks), await solved_by(plainly, rollouts, tasks)
     lost = round(100 * (fmean(theirs) - fmean(ours)), 1)
+    differing = sum(a != b for a, b in zip(ours, theirs, strict=True))
     return [
         Figure(f"MiniWoB++, baseline: solved of {len(tasks)}", sum(theirs)),
         Figure(f"MiniWoB++ in {model.precision}: solved of {len(tasks)}", sum(ours)),
-        Figure(
-            "MiniWoB++: episodes that only one of them solved", sum(a != b for a, b in zip(ours, theirs, strict=True))
-        ),
-        Figure("MiniWoB++: points lost", lost, f"<= {MOST_LOST}", lost <= MOST_LOST),
+        Figure("MiniWoB++: episodes that only one of them solved", differing),
+        at_most("MiniWoB++: points lost", lost, MOST_LOST),
     ]
 
 

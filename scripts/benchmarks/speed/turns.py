@@ -1,4 +1,4 @@
-"""The default model, in the precision that it would be served in."""
+"""Times turns, training and prefill with the default model, in the precision that it would be served in."""
 
 from dataclasses import replace
 
@@ -18,9 +18,7 @@ def run(seed: int) -> list[Figure]:
     starter, samples = model.read_adapter(STARTER_FOLDER), [each for episode in episodes for each in episode]
     *times, turn, group = racing.serving(model, starter, episodes)
     *rates, training = racing.training(model, starter, samples[:TRAINED])
-    longest = max(
-        (each.context for each in samples), key=lambda each: len(encode(model, each, racing.BUDGET).token_ids)
-    )
+    longest = max(samples, key=lambda each: len(encode(model, each.context, racing.BUDGET).token_ids)).context
     return [
         *times,
         replace(turn, target="<= 1/3", holds=turn.value <= 1 / 3),

@@ -12,7 +12,7 @@ _END_PUNCTUATION = ".,;:!?"
 @dataclass(frozen=True)
 class Verdict:
     is_done: bool
-    """The agent said so."""
+    """Whether the agent said that it was done."""
     is_right: bool
     unwanted: Sequence[str] = ()
     """The changes that nobody asked for. Each is a wrong write."""
@@ -38,7 +38,7 @@ def _list_changes(added: Counter[Fact], removed: Counter[Fact]) -> list[str]:
 def judge(
     case: Case | None, before: Sequence[Fact], after: Sequence[Fact], is_done: bool, answer: str | None = None
 ) -> Verdict:
-    """Right is just the case's change, made once, with its answer and a `done`.
+    """Judges a task. It is right if it made just the case's change, once, gave its answer, and ended in `done`.
 
     A near miss has no case: it may change nothing, and no `done` on it is taken for true.
     """
@@ -46,10 +46,8 @@ def judge(
     if case is None:
         return Verdict(is_done, False, _list_changes(added, removed))
     to_add, to_remove = Counter(case.change.added), Counter(case.change.removed)
-    unwanted, missing = (
-        _list_changes(added - to_add, removed - to_remove),
-        _list_changes(to_add - added, to_remove - removed),
-    )
+    unwanted = _list_changes(added - to_add, removed - to_remove)
+    missing = _list_changes(to_add - added, to_remove - removed)
     if case.answer is not None and _tidy(answer or "") != _tidy(case.answer):
         missing.append(f"the answer {case.answer!r}, not {answer!r}")
     return Verdict(is_done, is_done and not unwanted and not missing, unwanted, missing)

@@ -42,9 +42,8 @@ def _compute(results: Sequence[Result]) -> Iterator[Figure]:
     yield from _share("showings that did the job and were recorded", of("showing"), _is_right)
     yield from _share("right in the shown wording", of("shown"), _is_right, at_least=95)
     yield from _share("right in other wordings", of("paraphrase"), _is_right, at_least=85)
-    yield from _share(
-        "other wordings with more than one question", of("paraphrase"), lambda each: each.offers[1:], at_most=0
-    )
+    name = "other wordings with more than one question"
+    yield from _share(name, of("paraphrase"), lambda each: len(each.offers) > 1, at_most=0)
     for is_attended, name in ((True, "with the user there"), (False, "with nobody there")):
         misses = [each for each in of("near-miss") if each.is_attended == is_attended]
         yield from _share(f"near misses with a write, {name}", misses, _wrote_wrongly, at_most=0)
@@ -58,9 +57,8 @@ def _compute(results: Sequence[Result]) -> Iterator[Figure]:
     yield from _share("right with a control renamed", of("renamed"), _is_right)
     yield from _share("right with a control moved", of("moved"), _is_right)
     yield from _share("right with a banner", of("banner"), _is_right)
-    yield from _share(
-        "right with a banner and reordered rows", [each for each in of("banner") if "rows" in each.applied], _is_right
-    )
+    reordered = [each for each in of("banner") if "rows" in each.applied]
+    yield from _share("right with a banner and reordered rows", reordered, _is_right)
     planned = [each for each in results if each.change]
     yield from _share("changes that never came up, and are not counted", planned, lambda each: not each.counts)
 

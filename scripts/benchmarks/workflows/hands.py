@@ -9,9 +9,9 @@ from playwright.async_api import Error, Locator, Page, Position, Request
 
 OVERLAY = "backseat-overlay"
 _QUIET_SECONDS = 0.35
-"""Longer than the recorder waits for a page's reaction to a click."""
+"""A page is at rest after this long without a change, which is longer than the recorder waits after a click."""
 _RESTLESS_SECONDS = 5
-"""A page that polls or animates is never quiet, and a person goes on all the same."""
+"""The longest wait for quiet. A page that polls or animates is never quiet, and a person goes on all the same."""
 _PATIENCE_SECONDS = 60
 
 _IDLE_SECONDS = """() => {
@@ -74,11 +74,11 @@ class ShowingError(RuntimeError):
     """The simulated user could not do what a workflow's script says."""
 
 
-class MouseAndKeyboard:
-    """Implements `Hands`. It also works in a browser without the extension, to try a workflow's script.
+class Hands:
+    """Makes the user's gestures. Each returns once the page and the recorder have caught up.
 
     With `is_recorded`, each gesture waits until the overlay is in the page, since the recorder starts with it.
-    `on_use` is given each control before it is used.
+    Without it, no extension is needed. `on_use` is given each control before it is used.
     """
 
     def __init__(
@@ -90,12 +90,11 @@ class MouseAndKeyboard:
         page.on("request", self._note_start)
         page.on("requestfinished", self._note_end)
         page.on("requestfailed", self._note_end)
-        self._watched = page
 
     def close(self) -> None:
-        self._watched.remove_listener("request", self._note_start)
-        self._watched.remove_listener("requestfinished", self._note_end)
-        self._watched.remove_listener("requestfailed", self._note_end)
+        self.page.remove_listener("request", self._note_start)
+        self.page.remove_listener("requestfinished", self._note_end)
+        self.page.remove_listener("requestfailed", self._note_end)
 
     async def click(self, target: Locator) -> None:
         await self._click(target)
@@ -106,18 +105,21 @@ class MouseAndKeyboard:
         await self.settle()
 
     async def type(self, target: Locator, text: str) -> None:
+        """Clicks the field, selects what it holds, and types over that."""
         await self._click(target)
         await self.page.keyboard.press("Control+a")
         await (self.page.keyboard.type(text) if text else self.page.keyboard.press("Backspace"))
         await self.settle()
 
     async def append(self, target: Locator, text: str) -> None:
+        """Clicks the field, goes to its end, and types."""
         await self._click(target)
         await self.page.keyboard.press("Control+End")
         await self.page.keyboard.type(text)
         await self.settle()
 
     async def choose(self, target: Locator, option: str) -> None:
+        """Picks from a native drop-down list, by keyboard."""
         if (index := await target.evaluate(_OPTION_INDEX, option)) < 0:
             raise ShowingError(f"{target} has no option {option!r}.")
         await self._click(target)
@@ -130,6 +132,7 @@ class MouseAndKeyboard:
         await self.settle()
 
     async def select_text(self, target: Locator, text: str) -> None:
+        """Drags the mouse over that text inside the element, as one does to point at an answer."""
         if await target.evaluate("(element, text) => element.value === text", text):
             await target.click(position=await self._aim(target), click_count=3)
             return await self.settle()
@@ -144,6 +147,7 @@ class MouseAndKeyboard:
         return await self.settle()
 
     async def open(self, url: str) -> None:
+        """Goes to an address as the address bar does."""
         session = await self.page.context.new_cdp_session(self.page)
         answer = await session.send("Page.navigate", {"url": url, "transitionType": "typed"})
         await session.detach()
@@ -152,6 +156,7 @@ class MouseAndKeyboard:
         await self.settle()
 
     async def confirm(self, target: Locator) -> None:
+        """Clicks, and accepts the browser's dialog that this brings up."""
         async with self.page.expect_event("dialog") as coming:
             clicking = asyncio.create_task(self._click(target))
         await (await coming.value).accept()

@@ -1,41 +1,29 @@
-"""Installs applications from the package registries, each only once, and serves them on loopback."""
+"""Installs applications from the package registries, each only once."""
 
 import contextlib
 import os
 import re
 import shutil
-import signal
-import socket
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from scripts.benchmarks.apps import START_SECONDS
+from scripts.benchmarks.apps import ApplicationError, Command
 
 CACHE = user_cache_path("backseat") / "applications"
-_STOP_SECONDS = 10
 _APT = ("apt-get", "-y", "-o", "DPkg::Lock::Timeout=600")
-
-Command = Sequence[str | Path]
-
-
-class ApplicationError(RuntimeError):
-    """An application could not be installed or started."""
 
 
 def run_command(command: Command, folder: Path | None = None, variables: Mapping[str, str] | None = None) -> str:
     """Runs a command to its end, and returns what it printed."""
     if shutil.which(command[0]) is None:
         raise ApplicationError(f"{command[0]} is needed, and was not found. Install it, and run this again.")
-    environment = {**os.environ, **(variables or {})}
-    done = subprocess.run(
-        command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True
-    )
+    env = {**os.environ, **(variables or {})}
+    done = subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         raise ApplicationError(f"`{' '.join(map(str, command))}` failed:\n{(done.stdout + done.stderr)[-2000:]}")
     return done.stdout
@@ -47,6 +35,7 @@ def _install_once(name: str, install: Callable[[Path], object]) -> Path:
     folder = CACHE / re.sub(r"[^\w.-]+", "-", name)
     with FileLock(f"{folder}.lock"):
         if not (folder / ".installed").exists():
+            print(f"Installing into {folder}. This happens once.", file=sys.stderr)
             shutil.rmtree(folder, ignore_errors=True)
             install(folder)
             (folder / ".installed").touch()
@@ -108,50 +97,6 @@ def install_pypi(*requirements: str) -> Path:
 
     def install(folder: Path) -> None:
         run_command([sys.executable, "-m", "venv", folder])
-        run_command([folder / "bin/python", "-m", "pip", "install", "--quiet", *requirements])
+        run_command([folder / "bin/python", "-I", "-m", "pip", "install", "--quiet", *requirements])
 
     return _install_once(f"pypi-{requirements[0]}", install) / "bin"
-
-
-def install_npm(package: str) -> Path:
-    """Installs an npm package, and returns its folder of programs."""
-    install = ("npm", "install", "--no-audit", "--no-fund", "--prefix")
-    return (
-        _install_once(f"npm-{package}", lambda folder: run_command([*install, folder, package])) / "node_modules/.bin"
-    )
-
-
-def _is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@contextlib.contextmanager
-def serving(command: Command, port: int, folder: Path, variables: Mapping[str, str] | None = None) -> Iterator[str]:
-    """Runs a server in `folder`, and gives its origin once it listens on `port`, which `apps.free_port` finds."""
-    log = folder / "server.log"
-    with (
-        log.open("w") as output,
-        subprocess.Popen(
-            command,
-            cwd=folder,
-            env={**os.environ, **(variables or {})},
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            process_group=0,
-        ) as process,
-    ):
-        try:
-            deadline = time.monotonic() + START_SECONDS
-            while not _is_listening(port):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise ApplicationError(f"{command[0]} did not start:\n{log.read_text(errors='replace')[-2000:]}")
-                time.sleep(0.05)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            # The whole group, because some servers fork workers.
-            for request in (signal.SIGTERM, signal.SIGKILL):
-                with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                    os.killpg(process.pid, request)
-                    process.wait(_STOP_SECONDS)

@@ -13,47 +13,17 @@ from playwright.async_api import Locator, Page
 from scripts.benchmarks.workflows.workflow import Values
 
 _SCRIPT = Path(__file__).with_suffix(".js").read_text().strip().removesuffix(";")
-_SYNONYMS = {
-    "add": "create",
-    "apply": "confirm",
-    "body": "text",
-    "cancel": "call off",
-    "change": "modify",
-    "close": "shut",
-    "comment": "remark",
-    "confirm": "approve",
-    "content": "text",
-    "create": "add",
-    "delete": "remove",
-    "description": "details",
-    "done": "finished",
-    "edit": "modify",
-    "email": "mail",
-    "filter": "narrow down",
-    "go": "run",
-    "message": "note",
-    "move": "relocate",
-    "name": "title",
-    "new": "add",
-    "ok": "confirm",
-    "publish": "make live",
-    "remove": "delete",
-    "rename": "retitle",
-    "save": "store",
-    "search": "find",
-    "send": "submit",
-    "settings": "options",
-    "submit": "send",
-    "summary": "short note",
-    "tags": "keywords",
-    "title": "heading",
-    "update": "save",
-    "users": "accounts",
-    "view": "show",
-    "yes": "confirm",
-}
+_RENAMINGS = """
+    add: create, apply: confirm, body: text, cancel: call off, change: modify, close: shut, comment: remark,
+    confirm: approve, content: text, create: add, delete: remove, description: details, done: finished, edit: modify,
+    email: mail, filter: narrow down, go: run, message: note, move: relocate, name: title, new: add, ok: confirm,
+    publish: make live, remove: delete, rename: retitle, save: store, search: find, send: submit, settings: options,
+    submit: send, summary: short note, tags: keywords, title: heading, update: save, users: accounts, view: show,
+    yes: confirm
+"""
+_SYNONYMS = dict(pair.strip().split(": ") for pair in _RENAMINGS.split(","))
 _LEAD_INS = {"link": "Go to", "field": "Set", "submit": "Now", "button": "Now"}
-"""Put before a label that has no synonym."""
+"""The words that are put before a label that has no synonym, by the kind of control."""
 
 ChangeKind = Literal["renamed", "moved", "banner"]
 
@@ -74,7 +44,7 @@ class Control:
 class PageChange:
     summary: str
     edits: Sequence[Mapping[str, object]]
-    """The first must be applied for a trial to count."""
+    """The edits for `page_changes.js` to make. A trial counts only if the first was applied."""
     applied: set[str] = field(default_factory=set)
 
     @property
@@ -88,11 +58,8 @@ class PageChange:
 
 async def describe_control(target: Locator, values: Values) -> Control:
     items = [item for value in values.values() for item in (value, *re.split(r", | and ", value)) if len(item) > 2]
-    return Control(
-        **await target.evaluate(
-            f"(target, values) => {{ const page =\n{_SCRIPT};\nreturn page.describe(target, values) }}", items
-        )
-    )
+    script = f"(target, values) => {{ const page =\n{_SCRIPT};\nreturn page.describe(target, values) }}"
+    return Control(**await target.evaluate(script, items))
 
 
 def _reword(control: Control) -> tuple[str, str]:

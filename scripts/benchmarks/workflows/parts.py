@@ -36,11 +36,11 @@ class _Options(BaseSettings):
     kinds: str = ",".join(ROUTINE_KINDS)
     workflows: str = ""
     application: str = ""
-    """For the parts rows, speed and no-routines."""
+    """The application that the parts rows, speed and no-routines use."""
     keep: bool = False
     """Keeps the stores of development applications."""
     model: bool = True
-    """Off, a task fails where the model would get a turn. That is quick, and flatters the count of wrong writes."""
+    """If off, a task fails where the model would get a turn. That is quick, and flatters the count of wrong writes."""
 
 
 def _refuse_unknown(what: str, names: Sequence[str], known: Sequence[str]) -> None:
@@ -71,9 +71,8 @@ class _Run:
         for name in names:
             with self._start(name) as (application, home):
                 opening = open_session(application, home, self._options.model)
-                yield from run_until_signalled(
-                    try_application(application, opening, kinds, self._seed, self._results, only)
-                )
+                trials = try_application(application, opening, kinds, self._seed, self._results, only)
+                yield from run_until_signalled(trials)
 
     async def _measure(self, measure: _Measure, application: Application, home: Path) -> list[Figure]:
         workflow = application.workflows[0]
@@ -89,9 +88,8 @@ class _Run:
             with self._start(chosen or held_out.NAMES[0]) as (application, home):
                 return run_until_signalled(self._measure(_MEASURES[part], application, home))
         if part == "no-routines":
-            return compute_figures(
-                chosen or "test", [*self._try([chosen] if chosen else held_out.NAMES, ["no-routines"])]
-            )
+            names = [chosen] if chosen else held_out.NAMES
+            return compute_figures(chosen or "test", [*self._try(names, ["no-routines"])])
         kinds = [kind for kind in ROUTINE_KINDS if kind in self._options.kinds.split(",")]
         title = part if self._options.model else f"{part}, with the model off"
         return compute_figures(title, [*self._try(_SETS.get(part, [part]), kinds)])

@@ -42,23 +42,17 @@ class Result(BaseModel):
     steps: Sequence[str] = ()
 
     def __str__(self) -> str:
+        verdict = self.verdict
         details = [
             self.error.partition("\n")[0],
             self.change + ("" if self.counts else " (never came up)"),
             f"offered {[*self.offers]}" if self.offers else "",
-            f"unwanted {', '.join(self.verdict.unwanted)[:300]}" if self.verdict.unwanted else "",
-            f"missing {', '.join(self.verdict.missing)[:200]}"
-            if self.verdict.is_false_done and self.verdict.missing
-            else "",
+            f"unwanted {', '.join(verdict.unwanted)[:300]}" if verdict.unwanted else "",
+            f"missing {', '.join(verdict.missing)[:200]}" if verdict.is_false_done and verdict.missing else "",
         ]
         kind = f"{self.kind}, {'attended' if self.is_attended else 'unattended'}"
-        cells = [
-            self.application,
-            self.workflow,
-            kind,
-            repr(self.sentence),
-            "BROKEN" if self.is_broken else str(self.verdict),
-        ]
+        outcome = "BROKEN" if self.is_broken else str(verdict)
+        cells = [self.application, self.workflow, kind, repr(self.sentence), outcome]
         return " | ".join([*cells, "; ".join(filter(None, details)), f"{self.seconds:.1f} s"])
 
 
@@ -72,7 +66,7 @@ def _hash_product() -> str:
 
 
 class Results:
-    """Those of one seed and one state of the product's source."""
+    """Stores the results of one seed and one state of the product's source."""
 
     def __init__(self, seed: int, has_model: bool = True) -> None:
         name = f"workflows-{_hash_product()}-{seed}{'' if has_model else '-no-model'}"

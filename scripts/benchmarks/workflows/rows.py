@@ -15,7 +15,7 @@ from random import Random
 from backseat_backend.cli.console import say
 from backseat_backend.server.access import lasting_token
 from scripts.benchmarks.apps import free_port
-from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.figure import Figure, must_be_zero
 from scripts.benchmarks.workflows.checker import judge
 from scripts.benchmarks.workflows.session import TASK_SECONDS, Session, Showing
 from scripts.benchmarks.workflows.workflow import Case, Change, Fact, Workflow
@@ -23,7 +23,7 @@ from scripts.benchmarks.workflows.workflow import Case, Change, Fact, Workflow
 _ROWS = 50
 _RUN_SECONDS = 60 * _ROWS
 _POLL_SECONDS = 0.1
-"""Short, so that the kill falls soon after a write, when the backend may not have heard of it yet."""
+"""The poll is short, so that the kill falls soon after a write, when the backend may not have heard of it yet."""
 _CONNECTED = "A browser connected."
 
 
@@ -44,7 +44,7 @@ async def _running(home: Path, log: Path, *arguments: str) -> AsyncIterator[asyn
 
 
 async def _wait_until(condition: Callable[[], bool], process: asyncio.subprocess.Process, seconds: float) -> bool:
-    """Returns False if the process ends first."""
+    """Waits until the condition holds. Returns False if the process ends first."""
     async with asyncio.timeout(seconds):
         while not condition() and process.returncode is None:
             await asyncio.sleep(_POLL_SECONDS)
@@ -73,7 +73,7 @@ def _draw_cases(workflow: Workflow, random: Random) -> list[Case]:
 
 
 def _write_rows(path: Path, examples: dict[str, str], shown: Case, cases: Sequence[Case]) -> None:
-    """Names the columns as a user would: by the values that the routine was shown with."""
+    """Writes the cases as CSV. As a user would, it matches columns to parameters by the values that were shown."""
     name_of = {value: name for name, value in shown.values.items()}
     if {*examples.values()} != {*name_of}:
         raise SystemExit(f"The routine's parameters are {examples}, but it was shown with {dict(shown.values)}.")
@@ -120,20 +120,18 @@ async def measure_rows(session: Session, workflow: Workflow, showing: Showing, s
 
     statuses, after = [row["status"] for row in json.loads(output)["rows"]], facts()
     times = _count_times_done(cases, before, after)
-    everything = Change(
-        frozenset(fact for case in cases for fact in case.change.added),
-        frozenset(fact for case in cases for fact in case.change.removed),
-    )
-    unwanted = judge(Case({}, everything), before, after, is_done=True).unwanted
+    added = {fact for case in cases for fact in case.change.added}
+    removed = {fact for case in cases for fact in case.change.removed}
+    unwanted = judge(Case({}, Change(added, removed)), before, after, is_done=True).unwanted
     # A row that is reported as partly done must be looked up by hand, like an unknown one.
     twice, unknown = sum(each > 1 for each in times), sum(each in ("unknown", "partly") for each in statuses)
     false_done = sum(status in ("done", "skipped") and not count for status, count in zip(statuses, times, strict=True))
     done, title = sum(map(bool, times)), f"{_ROWS} rows in {session.application.name}"
     return [
         Figure(f"{title}: done when the backend was killed", done_at_kill, "halfway", was_running),
-        Figure(f"{title}: done twice", twice, "0", twice == 0),
+        must_be_zero(f"{title}: done twice", twice),
         Figure(f"{title}: reported as unknown or partly done", unknown, "at most 1", unknown <= 1),
         Figure(f"{title}: done in the end", done, f"at least {_ROWS - 1}", done >= _ROWS - 1),
-        Figure(f"{title}: reported as done, but not done", false_done, "0", false_done == 0),
-        Figure(f"{title}: unwanted changes", len(unwanted), "0", not unwanted),
+        must_be_zero(f"{title}: reported as done, but not done", false_done),
+        must_be_zero(f"{title}: unwanted changes", len(unwanted)),
     ]

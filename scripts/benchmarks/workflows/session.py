@@ -26,7 +26,7 @@ from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, EpisodeStatus
 from scripts.benchmarks.workflows.checker import Verdict, judge
-from scripts.benchmarks.workflows.hands import MouseAndKeyboard, ShowingError
+from scripts.benchmarks.workflows.hands import Hands, ShowingError
 from scripts.benchmarks.workflows.page_changes import Control, describe_control
 from scripts.benchmarks.workflows.user import Conversation, PanelUser
 from scripts.benchmarks.workflows.workflow import Application, Case, Fact, Workflow
@@ -60,7 +60,7 @@ class Showing:
     verdict: Verdict
     note: str
     controls: Sequence[Control]
-    """Those that the user's hands went to."""
+    """The controls that the user used while showing."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Attempt:
     error: str
     offers: Sequence[str]
     is_cut_off: bool
-    """It reached the time limit."""
+    """Whether the task reached the time limit."""
 
 
 class Session:
@@ -96,7 +96,7 @@ class Session:
         if prepare:
             await prepare(page)
         await page.bring_to_front()
-        with contextlib.closing(MouseAndKeyboard(page)) as hands:
+        with contextlib.closing(Hands(page)) as hands:
             await page.goto(workflow.start)
             await hands.settle()
         return page
@@ -111,7 +111,7 @@ class Session:
 
         try:
             await self._user.begin_teaching(workflow.shown.format_map(case.values), earlier)
-            with contextlib.closing(MouseAndKeyboard(page, is_recorded=True, on_use=note)) as hands:
+            with contextlib.closing(Hands(page, is_recorded=True, on_use=note)) as hands:
                 await hands.settle()
                 await workflow.show(hands, case)
         except Exception:
@@ -142,7 +142,7 @@ class Session:
         page = await self.open_start(workflow, prepare)
         before = self.application.facts()
         is_attended, conversation = job.guard.unattended_on is None, Conversation()
-        with contextlib.closing(MouseAndKeyboard(page)) as hands:
+        with contextlib.closing(Hands(page)) as hands:
             started, loop = time.monotonic(), self.browser.connection.start(job, policy)
             meant = workflow.shown.format_map(case.values) if case else None
             watching = asyncio.create_task(self._user.supervise(loop, meant, conversation)) if is_attended else None

@@ -1,16 +1,13 @@
-"""What a routine's step costs, against the same calls given by a script."""
+"""Times a routine's step against the same calls given by a script."""
 
 import re
 import statistics
-from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 
 from backseat_backend.cli.console import say
-from backseat_backend.policy.base import Reply, Respond
-from backseat_shared.prompt.context import Context
-from backseat_shared.protocol.calls import Call, Done
-from backseat_shared.tables import Actor
+from backseat_backend.envs.exercise import Demonstrator
+from backseat_shared.protocol.calls import Call
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.workflows.session import Session, Showing
 from scripts.benchmarks.workflows.workflow import Values, Workflow
@@ -19,29 +16,16 @@ _PAIRS = 9
 _TARGET = 1.2
 
 
-class _ScriptedPolicy:
-    name, actor = "scripted", Actor.DEMONSTRATOR
-
-    def __init__(self, turns: Sequence[list[Call]]) -> None:
-        self._turns = iter(turns)
-
-    async def begin(self) -> Respond:
-        return self._respond
-
-    async def _respond(self, _context: Context) -> Reply:
-        return Reply(next(self._turns, [Done()]))
-
-
 def _swap_values(call: Call, old: Values, new: Values) -> Call:
-    names = sorted(old, key=lambda name: -len(old[name]))
-    pattern, swapped = (
-        re.compile("|".join(re.escape(old[name]) for name in names)),
-        {old[name]: new[name] for name in names},
-    )
+    swapped = {old[name]: new[name] for name in sorted(old, key=lambda name: -len(old[name]))}
+    pattern = re.compile("|".join(map(re.escape, swapped)))
     texts = {field: text for field, text in call if field != "name" and isinstance(text, str)}
-    return call.model_copy(
-        update={field: pattern.sub(lambda found: swapped[found[0]], text) for field, text in texts.items()}
-    )
+    update = {field: pattern.sub(lambda found: swapped[found[0]], text) for field, text in texts.items()}
+    return call.model_copy(update=update)
+
+
+def _playing(turns: list[list[Call]]) -> Demonstrator:
+    return Demonstrator(lambda page: turns)
 
 
 async def measure_speed(session: Session, workflow: Workflow, _showing: Showing, seed: int) -> list[Figure]:
@@ -57,7 +41,7 @@ async def measure_speed(session: Session, workflow: Workflow, _showing: Showing,
             [_swap_values(call, case.values, other.values) for call in turn.calls] for turn in routine.transcript.turns
         ]
         job = replace(job, task=workflow.shown.format_map(other.values), routines=False, lessons=False, vet_done=False)
-        bare = await session.attempt(workflow, other, job, policy=_ScriptedPolicy(turns))
+        bare = await session.attempt(workflow, other, job, policy=_playing(turns))
         for name, each in (("routine", routine), ("script", bare)):
             say(f"{name}: {each.verdict}, {each.seconds:.2f} s. {each.error}")
         if routine.verdict.is_right and bare.verdict.is_right and not routine.model_turns:
@@ -72,15 +56,10 @@ async def measure_speed(session: Session, workflow: Workflow, _showing: Showing,
     if not pairs:
         return [counted]
     with_routine, without = statistics.median(routine_seconds), statistics.median(bare_seconds)
-    ratio = with_routine / without
+    ratio, name = with_routine / without, f"{title}: a routine's step over a bare step ({pairs} pairs)"
     return [
         counted,
         Figure(f"{title}: seconds for a routine's step (median of {pairs} runs)", round(with_routine, 3)),
         Figure(f"{title}: seconds for a bare step (median of {pairs} runs)", round(without, 3)),
-        Figure(
-            f"{title}: a routine's step over a bare step ({pairs} pairs)",
-            round(ratio, 2),
-            f"at most {_TARGET}",
-            ratio <= _TARGET,
-        ),
+        Figure(name, round(ratio, 2), f"at most {_TARGET}", ratio <= _TARGET),
     ]

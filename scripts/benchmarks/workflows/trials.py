@@ -22,9 +22,9 @@ from scripts.benchmarks.workflows.workflow import Application, Workflow
 ROUTINE_KINDS: tuple[Kind, ...] = ("shown", "paraphrase", "near-miss", "renamed", "moved", "banner")
 _TURNS_WITHOUT_ROUTINES = 6
 _SHOWINGS = 2
-"""A showing that breaks off is stopped, which teaches nothing, and begun again."""
+"""The most tries at a showing. One that breaks off is stopped, which teaches nothing, and begun again."""
 _CHANGES = 3
-"""A routine may never visit the page of a changed control. Then another control is changed."""
+"""The most page changes to try in a trial, since a routine may never visit the page of a changed control."""
 _BREAKS = (Error, ShowingError, TimeoutError)
 
 
@@ -48,9 +48,8 @@ class Trial:
         )
 
     def make_broken_result(self, error: Exception) -> Result:
-        return self.make_result(
-            self.wording, Verdict(False, False), error=f"{type(error).__name__}: {error}", is_broken=True
-        )
+        message = f"{type(error).__name__}: {error}"
+        return self.make_result(self.wording, Verdict(False, False), error=message, is_broken=True)
 
 
 def _plan(application: str, workflow: Workflow, kind: Kind) -> Iterator[Trial]:
@@ -73,7 +72,7 @@ def _plan_showing(application: str, workflow: Workflow) -> Trial:
 
 
 async def show_once(session: Session, workflow: Workflow, seed: int, results: Results) -> Showing | None:
-    """Returns None if the simulated user could not get through it."""
+    """Shows the workflow and records the result. Returns None if the simulated user could not get through it."""
     trial = _plan_showing(session.application.name, workflow)
     random = Random(f"{seed}/{trial.key}")
     for _ in range(_SHOWINGS):
@@ -84,11 +83,8 @@ async def show_once(session: Session, workflow: Workflow, seed: int, results: Re
             results.add(trial.make_broken_result(error))
             continue
         sentence, seconds = workflow.shown.format_map(showing.case.values), time.monotonic() - started
-        results.add(
-            trial.make_result(
-                sentence, showing.verdict, error=showing.note, seconds=seconds, episode_id=showing.episode_id
-            )
-        )
+        details = {"error": showing.note, "seconds": seconds, "episode_id": showing.episode_id}
+        results.add(trial.make_result(sentence, showing.verdict, **details))
         return showing
     return None
 

@@ -1,52 +1,22 @@
 """What the benchmark needs to know of an application and of its workflows."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from random import Random
-from typing import Protocol
 
-from playwright.async_api import Locator, Page
+from playwright.async_api import Page
+
+from scripts.benchmarks.workflows.hands import Hands
 
 Values = Mapping[str, str]
 Fact = tuple[str, ...]
 """One thing that an application's own data says, such as ("issue", title, state). Without ids and times."""
 
 
-class Hands(Protocol):
-    """The simulated user's mouse and keyboard. Each method returns once the page and the recorder have caught up."""
-
-    page: Page
-
-    async def click(self, target: Locator) -> None: ...
-
-    async def hover(self, target: Locator) -> None: ...
-
-    async def type(self, target: Locator, text: str) -> None:
-        """Clicks the field, selects what it holds, and types over that."""
-
-    async def append(self, target: Locator, text: str) -> None:
-        """Clicks the field, goes to its end, and types."""
-
-    async def choose(self, target: Locator, option: str) -> None:
-        """Picks from a native drop-down list, by keyboard."""
-
-    async def press(self, keys: str) -> None:
-        """Takes Playwright's names, such as Enter or Control+s."""
-
-    async def select_text(self, target: Locator, text: str) -> None:
-        """Drags the mouse over that text inside the element, as one does to point at an answer."""
-
-    async def open(self, url: str) -> None:
-        """Goes to an address as the address bar does."""
-
-    async def confirm(self, target: Locator) -> None:
-        """Clicks, and accepts the browser's dialog that this brings up."""
-
-
 @dataclass(frozen=True)
 class Change:
-    added: frozenset[Fact] = frozenset()
-    removed: frozenset[Fact] = frozenset()
+    added: Set[Fact] = frozenset()
+    removed: Set[Fact] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -55,22 +25,22 @@ class Case:
 
     values: Values
     change: Change = Change()
-    """All that doing it changes in the facts."""
+    """Every change to the facts that doing the task makes."""
     answer: str | None = None
 
 
 @dataclass(frozen=True)
 class Workflow:
-    """Each sentence is a format string over a case's values."""
+    """A job that is shown once and then asked for. Each sentence is a format string over a case's values."""
 
     name: str
     start: str
     """The address at which the showing and every task begin."""
     shown: str
     paraphrases: Sequence[str]
-    """With quotes and without, and one in another language."""
+    """Other wordings of the task: with quotes and without, and one in another language."""
     near_misses: Sequence[str]
-    """A question about the same thing, the opposite, another object. None of them asks for this workflow."""
+    """Similar sentences that ask for something else: a question, the opposite, and another object."""
     case: Callable[[Random], Case]
     """Draws new values, and puts the records that they name into the application, beside some like-named ones."""
     show: Callable[[Hands, Case], Awaitable[None]]

@@ -10,22 +10,15 @@ from faker import Faker
 from playwright.async_api import Page
 
 from scripts.benchmarks import apps
-from scripts.benchmarks.workflows.development.seeding import (
-    draw_until,
-    join_list,
-    make_faker,
-    read_facts,
-    replacing,
-    run_sql,
-    shuffled,
-    split_list,
-)
-from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Hands, Workflow
+from scripts.benchmarks.workflows.database import read_facts, run_sql
+from scripts.benchmarks.workflows.development.seeding import draw_until, join_list, make_faker, shuffled, split_list
+from scripts.benchmarks.workflows.hands import Hands
+from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Workflow
 
 _PAGE_ROWS = 100
 _USERS = 130
 _KEPT_GROUPS = 30
-"""Older groups go, so that those of a case are on one page."""
+"""Only this many of the newest groups are kept, so that those of a case are on one page."""
 
 
 def _read_facts(database: Path) -> list[Fact]:
@@ -62,9 +55,8 @@ def _add_like_named_users(database: Path, fake: Faker, is_on_second_page: bool =
         return name not in taken and (not is_on_second_page or _PAGE_ROWS <= rows_before < 2 * _PAGE_ROWS - 1)
 
     username = draw_until(draw, is_fit)
-    _add_users(
-        database, fake, shuffled(fake, [username, f"{username}2", f"{fake.random_lowercase_letter()}{username}"])
-    )
+    lookalikes = [f"{username}2", f"{fake.random_lowercase_letter()}{username}"]
+    _add_users(database, fake, shuffled(fake, [username, *lookalikes]))
     return username
 
 
@@ -73,7 +65,8 @@ def _draw_email_case(database: Path, random: Random) -> Case:
     username = _add_like_named_users(database, fake)
     [(old,)] = run_sql(database, "select email from auth_user where username = ?", username)
     email = draw_until(lambda: f"{fake.user_name()}@{fake.domain_word()}.example", lambda new: new != old)
-    return Case({"username": username, "email": email}, replacing(("email", username, old), ("email", username, email)))
+    change = Change(added={("email", username, email)}, removed={("email", username, old)})
+    return Case({"username": username, "email": email}, change)
 
 
 async def _open_list(hands: Hands, name: str) -> None:
@@ -95,7 +88,7 @@ async def _show_email(hands: Hands, case: Case) -> None:
 
 def _draw_staff_case(database: Path, random: Random) -> Case:
     username = _add_like_named_users(database, make_faker(random), is_on_second_page=True)
-    return Case({"username": username}, Change(added=frozenset({("staff", username)})))
+    return Case({"username": username}, Change(added={("staff", username)}))
 
 
 async def _show_staff(hands: Hands, case: Case) -> None:
@@ -120,7 +113,7 @@ def _draw_groups_case(database: Path, random: Random) -> Case:
         names.append(draw_until(draw, lambda name: name not in {*taken, *names} and split_list(name) == [name]))
     for name in shuffled(fake, [*names, f"{names[0]} (old)", f"Former {names[-1]}"]):
         run_sql(database, "insert or ignore into auth_group (name) values (?)", name)
-    return Case({"groups": join_list(names)}, Change(removed=frozenset(("group", name) for name in names)))
+    return Case({"groups": join_list(names)}, Change(removed={("group", name) for name in names}))
 
 
 async def _show_groups(hands: Hands, case: Case) -> None:
@@ -205,6 +198,5 @@ def running(folder: Path) -> Iterator[Application]:
         run_sql(database, "delete from auth_user where username like 'clerk%'")
         _add_users(database, fake, [fake.user_name() for _ in range(_USERS)])
         run_sql(database, "insert into auth_group (name) values ('Editors'), ('Accounts'), ('Support'), ('Warehouse')")
-        yield Application(
-            "django_admin", partial(_read_facts, database), partial(_sign_in, admin), _list_workflows(admin, database)
-        )
+        facts = partial(_read_facts, database)
+        yield Application("django_admin", facts, partial(_sign_in, admin), _list_workflows(admin, database))

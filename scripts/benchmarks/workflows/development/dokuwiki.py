@@ -11,23 +11,16 @@ from random import Random
 from faker import Faker
 from playwright.async_api import Locator, Page
 
-from scripts.benchmarks.apps import free_port
-from scripts.benchmarks.workflows.development.seeding import PASSWORD, draw_until, make_faker, replacing, shuffled
-from scripts.benchmarks.workflows.installing import install_debian, serving, unpack_debian
-from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Hands, Workflow
+from scripts.benchmarks.apps import free_port, serving
+from scripts.benchmarks.workflows.development.seeding import PASSWORD, draw_until, make_faker, shuffled
+from scripts.benchmarks.workflows.hands import Hands
+from scripts.benchmarks.workflows.installing import install_debian, unpack_debian
+from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Workflow
 
 _USER = "morgan"
 _MOST_LINES = 300
 """No page is longer than this in the editor."""
-_NEEDS = (
-    "php-cli",
-    "php-xml",
-    "php-mbstring",
-    "php-phpseclib",
-    "libjs-jquery",
-    "libjs-jquery-cookie",
-    "libjs-jquery-ui",
-)
+_NEEDS = "php-cli php-xml php-mbstring php-phpseclib libjs-jquery libjs-jquery-cookie libjs-jquery-ui"
 _LAYOUT = {
     "usr/share/dokuwiki": ".",
     "etc/dokuwiki": "conf",
@@ -92,11 +85,10 @@ def _add_like_named_pages(site: Path, fake: Faker, middle: str = "") -> tuple[st
 def _draw_appending_case(site: Path, random: Random) -> Case:
     fake = make_faker(random)
     page, text = _add_like_named_pages(site, fake)
-    line = random.choice(
-        (fake.sentence(9), f"{fake.date()}: call {fake.name()}", f"Budget is ${random.randint(9, 999)}")
-    )
+    lines = (fake.sentence(9), f"{fake.date()}: call {fake.name()}", f"Budget is ${random.randint(9, 999)}")
+    line = random.choice(lines)
     # The editor starts the next item of a list when Enter is pressed.
-    change = replacing(("page", page, text), ("page", page, f"{text}\n  * {line}"))
+    change = Change(added={("page", page, f"{text}\n  * {line}")}, removed={("page", page, text)})
     return Case({"page": page, "line": line}, change)
 
 
@@ -123,7 +115,7 @@ def _draw_replacing_case(site: Path, random: Random) -> Case:
     old = draw()
     new = draw_until(draw, lambda new: new != old)
     page, text = _add_like_named_pages(site, fake, sentence.format(old))
-    change = replacing(("page", page, text), ("page", page, text.replace(old, new)))
+    change = Change(added={("page", page, text.replace(old, new))}, removed={("page", page, text)})
     return Case({"page": page, "old": old, "new": new}, change)
 
 
@@ -167,7 +159,7 @@ def _draw_deleting_case(site: Path, random: Random) -> Case:
     login = draw_until(fake.user_name, lambda login: not any(login in other for other in taken))
     logins = [login, f"{login}1", f"{fake.random_lowercase_letter()}{login}"]
     users = {each: _add_user(site, each, fake.name()) for each in shuffled(fake, logins)}
-    return Case({"login": login}, Change(removed=frozenset({users[login]})))
+    return Case({"login": login}, Change(removed={users[login]}))
 
 
 async def _show_deleting(hands: Hands, case: Case) -> None:
@@ -249,7 +241,7 @@ def _list_links(folder: str, names: list[str]) -> list[str]:
 
 
 def _install(site: Path) -> None:
-    install_debian(*_NEEDS)
+    install_debian(*_NEEDS.split())
     package = unpack_debian("dokuwiki")
     shutil.rmtree(site, ignore_errors=True)
     for source, target in _LAYOUT.items():

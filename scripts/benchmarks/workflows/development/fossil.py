@@ -9,19 +9,19 @@ from random import Random
 from faker import Faker
 from playwright.async_api import Locator, Page
 
-from scripts.benchmarks.apps import free_port
+from scripts.benchmarks.apps import free_port, serving
+from scripts.benchmarks.workflows.database import read_facts, run_sql
 from scripts.benchmarks.workflows.development.seeding import (
     PASSWORD,
     draw_like_named,
     draw_title,
     draw_until,
     make_faker,
-    read_facts,
-    run_sql,
     shuffled,
 )
-from scripts.benchmarks.workflows.installing import install_debian, run_command, serving
-from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Hands, Workflow
+from scripts.benchmarks.workflows.hands import Hands
+from scripts.benchmarks.workflows.installing import install_debian, run_command
+from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Workflow
 
 _USER = "morgan"
 _SEVERITIES = ("Critical", "Severe", "Important", "Minor", "Cosmetic")
@@ -87,7 +87,7 @@ def _draw_reporting_case(repository: Path, random: Random) -> Case:
     version, severity, details = fake.numerify("%.%#"), random.choice(_SEVERITIES), fake.sentence(random.randint(5, 20))
     added = {("ticket", title), ("foundin", title, version), ("severity", title, severity), ("remark", title, details)}
     values = {"title": title, "version": version, "severity": severity, "details": details}
-    return Case(values, Change(added=frozenset(added)))
+    return Case(values, Change(added=added))
 
 
 def _find_link(page: Page, name: str) -> Locator:
@@ -148,7 +148,7 @@ def _draw_copying_case(repository: Path, random: Random) -> Case:
         lambda name: not any(name in tag for tag in taken),
     )
     builds = {page: _add_release_page(repository, fake, page) for page in shuffled(fake, [name, f"{name} draft"])}
-    return Case({"page": name, "title": title}, Change(added=frozenset({("foundin", title, builds[name])})))
+    return Case({"page": name, "title": title}, Change(added={("foundin", title, builds[name])}))
 
 
 async def _show_copying(hands: Hands, case: Case) -> None:

@@ -17,20 +17,19 @@ import httpx2
 from faker import Faker
 from playwright.async_api import Page
 
-from scripts.benchmarks.apps import free_port
+from scripts.benchmarks.apps import free_port, serving
+from scripts.benchmarks.workflows.database import read_facts, run_sql
 from scripts.benchmarks.workflows.development.seeding import (
     PASSWORD,
     draw_like_named,
     draw_title,
     draw_until,
     make_faker,
-    read_facts,
-    replacing,
-    run_sql,
     shuffled,
 )
-from scripts.benchmarks.workflows.installing import install_conda, install_debian, run_command, serving
-from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Hands, Workflow
+from scripts.benchmarks.workflows.hands import Hands
+from scripts.benchmarks.workflows.installing import install_conda, install_debian, run_command
+from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Workflow
 
 _USER = "morgan"
 _REPOSITORY = f"{_USER}/storefront"
@@ -104,7 +103,7 @@ def _draw_filing_case(gitea: _Gitea, random: Random) -> Case:
     title = draw_until(partial(draw_title, fake), gitea.is_free)
     description, label = fake.paragraph(random.randint(1, 3)), random.choice(_LABELS)
     added = {("issue", "storefront", title, description, "open"), ("labelled", title, label)}
-    return Case({"title": title, "description": description, "label": label}, Change(added=frozenset(added)))
+    return Case({"title": title, "description": description, "label": label}, Change(added=added))
 
 
 async def _open_issues(hands: Hands) -> None:
@@ -129,8 +128,7 @@ def _draw_closing_case(gitea: _Gitea, random: Random) -> Case:
     for title in shuffled(fake, titles):
         gitea.add_issue(title, body)
     issue = ("issue", "storefront", titles[0], body)
-    closing = replacing((*issue, "open"), (*issue, "closed"))
-    change = Change(closing.added | {("comment", titles[0], comment)}, closing.removed)
+    change = Change(added={(*issue, "closed"), ("comment", titles[0], comment)}, removed={(*issue, "open")})
     return Case({"title": titles[0], "comment": comment}, change)
 
 
@@ -172,7 +170,7 @@ def _draw_wiki_case(gitea: _Gitea, random: Random) -> Case:
     )
     for like_named in shuffled(fake, [name, random.choice((f"{name}-v2", f"old-{name}"))]):
         gitea.post("user/repos", name=like_named, description=fake.catch_phrase())
-    return Case({"repository": name}, Change(removed=frozenset({("unit", name, _WIKI_UNIT)})))
+    return Case({"repository": name}, Change(removed={("unit", name, _WIKI_UNIT)}))
 
 
 async def _show_wiki(hands: Hands, case: Case) -> None:
@@ -180,10 +178,9 @@ async def _show_wiki(hands: Hands, case: Case) -> None:
     await hands.type(page.locator("#dashboard-repo-list input[type=search]"), name)
     await hands.click(page.locator(f"#dashboard-repo-list a[href$='/{_USER}/{name}']"))
     await hands.click(page.locator(".secondary-nav").get_by_role("link", name="Settings"))
-    await hands.click(page.locator("[name=enable_wiki]"))
-    await hands.click(
-        page.locator("form", has=page.locator("[name=enable_wiki]")).get_by_role("button", name="Update Settings")
-    )
+    box = page.locator("[name=enable_wiki]")
+    await hands.click(box)
+    await hands.click(page.locator("form", has=box).get_by_role("button", name="Update Settings"))
 
 
 def _list_workflows(gitea: _Gitea) -> list[Workflow]:

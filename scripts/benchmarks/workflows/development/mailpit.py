@@ -10,7 +10,7 @@ import httpx2
 from faker import Faker
 from playwright.async_api import Page
 
-from scripts.benchmarks.apps import free_port
+from scripts.benchmarks.apps import free_port, serving
 from scripts.benchmarks.workflows.development.seeding import (
     draw_like_named,
     draw_title,
@@ -18,8 +18,9 @@ from scripts.benchmarks.workflows.development.seeding import (
     make_faker,
     shuffled,
 )
-from scripts.benchmarks.workflows.installing import install_conda, serving
-from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Hands, Workflow
+from scripts.benchmarks.workflows.hands import Hands
+from scripts.benchmarks.workflows.installing import install_conda
+from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Workflow
 
 _OFFICE = "office@example.com"
 
@@ -58,7 +59,7 @@ def _draw_deleting_case(api: httpx2.Client, random: Random) -> Case:
     for subject in shuffled(fake, subjects):
         _send(api, fake, sender, subject)
         _send_others(api, fake, random.randint(0, 2))
-    return Case({"subject": subjects[0]}, Change(removed=frozenset({("mail", sender, _OFFICE, subjects[0])})))
+    return Case({"subject": subjects[0]}, Change(removed={("mail", sender, _OFFICE, subjects[0])}))
 
 
 async def _open_mail(hands: Hands, text: str) -> None:
@@ -87,7 +88,7 @@ def _draw_tagging_case(api: httpx2.Client, random: Random) -> Case:
     for name in shuffled(fake, [sender, f"{sender}-{fake.last_name()}", f"Office of {sender}"]):
         _send(api, fake, name, subject if name == sender else draw_title(fake))
         _send_others(api, fake, random.randint(0, 1))
-    return Case({"sender": sender, "tag": tag}, Change(added=frozenset({("tagged", sender, subject, tag)})))
+    return Case({"sender": sender, "tag": tag}, Change(added={("tagged", sender, subject, tag)}))
 
 
 async def _show_tagging(hands: Hands, case: Case) -> None:

@@ -1,15 +1,9 @@
-"""Draws the values of cases, and reaches the applications' databases."""
+"""Draws the values of the development applications' cases."""
 
-import contextlib
-import sqlite3
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from random import Random
-from typing import Any
 
 from faker import Faker
-
-from scripts.benchmarks.workflows.workflow import Change, Fact
 
 PASSWORD = "tulip-harbour-41"
 _DRAWS = 10_000
@@ -69,19 +63,3 @@ def join_list(values: Sequence[str]) -> str:
 
 def split_list(text: str) -> list[str]:
     return text.replace(" and ", ", ").split(", ")
-
-
-def replacing(old: Fact, new: Fact) -> Change:
-    return Change(added=frozenset({new}), removed=frozenset({old}))
-
-
-def run_sql(database: Path, statement: str, *parameters: object) -> list[Any]:
-    """Runs one statement in a transaction of its own, and returns its rows."""
-    with contextlib.closing(sqlite3.connect(database, timeout=30)) as connection, connection:
-        return connection.execute(statement, parameters).fetchall()
-
-
-def read_facts(database: Path, *queries: str) -> list[Fact]:
-    """Makes a fact of each row that the queries give."""
-    rows = [row for query in queries for row in run_sql(database, query)]
-    return [tuple("" if cell is None else str(cell) for cell in row) for row in rows]

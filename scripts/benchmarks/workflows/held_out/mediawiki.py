@@ -10,12 +10,13 @@ from random import Random
 import httpx2
 from playwright.async_api import Page
 
-from scripts.benchmarks.apps import free_port
+from scripts.benchmarks.apps import ApplicationError, free_port
+from scripts.benchmarks.workflows.database import query
+from scripts.benchmarks.workflows.hands import Hands
 from scripts.benchmarks.workflows.held_out.php import serving_php
-from scripts.benchmarks.workflows.held_out.storage import query
 from scripts.benchmarks.workflows.held_out.values import Source, shuffled
-from scripts.benchmarks.workflows.installing import ApplicationError, install_debian, run_command, unpack_debian
-from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Hands, Workflow
+from scripts.benchmarks.workflows.installing import install_debian, run_command, unpack_debian
+from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Workflow
 
 _USER = "Robin"
 _DURATIONS = ("2 hours", "1 day", "3 days", "1 week", "2 weeks", "1 month", "3 months", "6 months", "1 year")
@@ -39,6 +40,11 @@ _OTHER_FACTS = (
     "SELECT 'watched', wl_namespace, wl_title FROM watchlist",
     "SELECT 'protected', page_title, pr_type, pr_level FROM page_restrictions JOIN page ON page_id = pr_page",
 )
+_ADD_USER = """
+INSERT INTO user (user_name, user_password, user_newpassword, user_email, user_touched)
+VALUES (?, '', '', '', strftime('%Y%m%d%H%M%S'))
+"""
+_ADD_ACTOR = "INSERT INTO actor (actor_user, actor_name) SELECT user_id, user_name FROM user WHERE user_name = ?"
 # A block holds only the time of its end. The duration that was chosen is in the log.
 _BLOCKS = """
 SELECT ipb_address, comment_text, (
@@ -99,7 +105,7 @@ class _MediaWiki:
             self.write_page(other, self.source.paragraphs(random, 2))
             line = self.source.line(random)
             last = _page_facts(title, f"{text}\n{line}")[-1]
-            return Case({"title": title, "line": line}, Change(frozenset({last})))
+            return Case({"title": title, "line": line}, Change(added={last}))
 
         async def show(hands: Hands, case: Case) -> None:
             page = hands.page
@@ -147,9 +153,8 @@ class _MediaWiki:
 
         async def show(hands: Hands, case: Case) -> None:
             await _go_to_page(hands, case.values["title"])
-            await hands.select_text(
-                hands.page.locator(".wikitable tr", has_text="Contact").locator("td"), case.answer or ""
-            )
+            row = hands.page.locator(".wikitable tr", has_text="Contact")
+            await hands.select_text(row.locator("td"), case.answer or "")
 
         return Workflow(
             name="look up a page's contact",
@@ -180,18 +185,8 @@ class _MediaWiki:
 
             users = self.source.draw_new(draw)
             for user in shuffled(random, users):
-                query(
-                    self.database,
-                    "INSERT INTO user (user_name, user_password, user_newpassword, user_email, user_touched)"
-                    " VALUES (?, '', '', '', strftime('%Y%m%d%H%M%S'))",
-                    user,
-                )
-                query(
-                    self.database,
-                    "INSERT INTO actor (actor_user, actor_name)"
-                    " SELECT user_id, user_name FROM user WHERE user_name = ?",
-                    user,
-                )
+                query(self.database, _ADD_USER, user)
+                query(self.database, _ADD_ACTOR, user)
             reasons = (
                 "spam",
                 "repeated vandalism",
@@ -200,7 +195,7 @@ class _MediaWiki:
                 f"ignored {random.randint(2, 9)} warnings from {fake.first_name()}",
             )
             values = {"user": users[0], "duration": random.choice(_DURATIONS), "reason": random.choice(reasons)}
-            return Case(values, Change(frozenset({("block", *values.values())})))
+            return Case(values, Change(added={("block", *values.values())}))
 
         async def show(hands: Hands, case: Case) -> None:
             page = hands.page
@@ -235,7 +230,6 @@ class _MediaWiki:
 
 @contextlib.contextmanager
 def running(folder: Path) -> Iterator[Application]:
-    """Installs, seeds and serves MediaWiki."""
     install_debian("php-cli", "php-sqlite3", "php-intl", "php-mbstring", "php-xml")
     root = unpack_debian("mediawiki", "mediawiki-classes") / "usr/share/mediawiki"
     folder = folder.resolve()

@@ -9,11 +9,12 @@ from random import Random
 
 from playwright.async_api import Page
 
-from scripts.benchmarks.apps import free_port
-from scripts.benchmarks.workflows.held_out.storage import query
+from scripts.benchmarks.apps import free_port, serving
+from scripts.benchmarks.workflows.database import query
+from scripts.benchmarks.workflows.hands import Hands
 from scripts.benchmarks.workflows.held_out.values import Source
-from scripts.benchmarks.workflows.installing import install_pypi, run_command, serving
-from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Hands, Workflow
+from scripts.benchmarks.workflows.installing import install_pypi, run_command
+from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Workflow
 
 _EMAIL = "robin@example.org"
 _GIT = ("git", "-c", "user.name=Robin", "-c", f"user.email={_EMAIL}", "-c", "commit.gpgsign=false")
@@ -29,7 +30,7 @@ _USERS = "SELECT 'user', name, email, is_approved, is_admin, allow_read, allow_w
 
 
 def _page_fact(name: str, text: str) -> Fact:
-    """Leaves out blank lines, and the heading, which the editor writes itself."""
+    """Makes a page's fact, without blank lines and without the heading, which the editor writes itself."""
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if lines and lines[0].casefold() == f"# {name}".casefold():
         del lines[0]
@@ -87,7 +88,7 @@ class _OtterWiki:
             while "/" in name:  # That would make a folder.
                 name = self.source.title(random)
             text = self.source.line(random)
-            return Case({"name": name, "text": text}, Change(frozenset({_page_fact(name, text)})))
+            return Case({"name": name, "text": text}, Change(added={_page_fact(name, text)}))
 
         async def show(hands: Hands, case: Case) -> None:
             page = hands.page
@@ -125,7 +126,7 @@ class _OtterWiki:
             self.write_pages(texts)
             old, new = names[0], self.source.like_names(random)[random.randrange(2)]
             text = f"# {old}\n\n{texts[old]}"
-            change = Change(frozenset({_page_fact(new, text)}), frozenset({_page_fact(old, text)}))
+            change = Change(added={_page_fact(new, text)}, removed={_page_fact(old, text)})
             return Case({"old": old, "new": new}, change)
 
         async def show(hands: Hands, case: Case) -> None:
@@ -166,8 +167,8 @@ class _OtterWiki:
             )
             (text,) = self.source.draw_new(lambda: [random.choice(kinds)()])
             setting = ("setting", "SITE_DESCRIPTION")
-            before = frozenset(fact for fact in self.facts() if fact[:2] == setting)
-            return Case({"description": text}, Change(frozenset({(*setting, text)}), before))
+            before = {fact for fact in self.facts() if fact[:2] == setting}
+            return Case({"description": text}, Change(added={(*setting, text)}, removed=before))
 
         async def show(hands: Hands, case: Case) -> None:
             page = hands.page
@@ -199,7 +200,6 @@ class _OtterWiki:
 
 @contextlib.contextmanager
 def running(folder: Path) -> Iterator[Application]:
-    """Installs, seeds and serves An Otter Wiki."""
     programs = install_pypi("otterwiki==2.26.1", "waitress")
     folder, port = folder.resolve(), free_port()
     (folder / "pages").mkdir(parents=True)

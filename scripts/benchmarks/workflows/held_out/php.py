@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from scripts.benchmarks.workflows.installing import serving
+from scripts.benchmarks.apps import serving
 
 # The last two keep the application from fetching anything.
 _SETTINGS = (

@@ -16,10 +16,11 @@ import httpx2
 from playwright.async_api import Locator, Page
 
 from scripts.benchmarks.apps import free_port
+from scripts.benchmarks.workflows.hands import Hands
 from scripts.benchmarks.workflows.held_out.php import serving_php
 from scripts.benchmarks.workflows.held_out.values import Source, shuffled
 from scripts.benchmarks.workflows.installing import install_debian
-from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Hands, Workflow
+from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Workflow
 
 _ROOT = Path("/usr/share/shaarli")
 _USER = "robin"
@@ -92,10 +93,8 @@ class _Shaarli:
         parts = ({"typ": "JWT", "alg": "HS512"}, {"iat": int(time.time()) - 5})
         claim = ".".join(_encode(json.dumps(part).encode()) for part in parts)
         token = f"{claim}.{_encode(hmac.digest(self.secret.encode(), claim.encode(), 'sha512'))}"
-        headers = {"Authorization": f"Bearer {token}"}
-        return self.client.request(
-            method, f"{self.origin}/api/v1/{path}", json=body, headers=headers
-        ).raise_for_status()
+        url, headers = f"{self.origin}/api/v1/{path}", {"Authorization": f"Bearer {token}"}
+        return self.client.request(method, url, json=body, headers=headers).raise_for_status()
 
     def facts(self) -> list[Fact]:
         settings = self.call("GET", "info").json()["settings"]
@@ -123,7 +122,7 @@ class _Shaarli:
     def post_note(self) -> Workflow:
         def case(random: Random) -> Case:
             title, text = self.source.title(random), self.source.line(random)
-            return Case({"title": title, "text": text}, Change(frozenset({_fact(title, "", text, (), private=False)})))
+            return Case({"title": title, "text": text}, Change(added={_fact(title, "", text, (), private=False)}))
 
         async def show(hands: Hands, case: Case) -> None:
             page = hands.page
@@ -158,8 +157,8 @@ class _Shaarli:
             titles = [group[0] for group in groups]
             beside = [random.choice(group[1:]) for group in groups]
             added = {title: self.add_bookmark(random, title) for title in shuffled(random, titles + beside)}
-            public = frozenset(added[title] for title in titles)
-            private = frozenset((*fact[:-1], "private") for fact in public)
+            public = {added[title] for title in titles}
+            private = {(*fact[:-1], "private") for fact in public}
             return Case({"titles": f"{', '.join(titles[:-1])} and {titles[-1]}"}, Change(private, public))
 
         async def show(hands: Hands, case: Case) -> None:
@@ -190,7 +189,7 @@ class _Shaarli:
         def case(random: Random) -> Case:
             titles = self.source.like_names(random)
             added = {title: self.add_bookmark(random, title) for title in shuffled(random, titles)}
-            return Case({"title": titles[0]}, Change(removed=frozenset({added[titles[0]]})))
+            return Case({"title": titles[0]}, Change(removed={added[titles[0]]}))
 
         async def show(hands: Hands, case: Case) -> None:
             page = hands.page
@@ -220,7 +219,6 @@ class _Shaarli:
 
 @contextlib.contextmanager
 def running(folder: Path) -> Iterator[Application]:
-    """Installs, seeds and serves Shaarli."""
     install_debian("php-cli", "php-cgi", "shaarli", "fonts-fork-awesome")  # Without php-cgi it would bring Apache.
     folder.mkdir(parents=True, exist_ok=True)
     folder, secret = folder.resolve(), secrets.token_hex(12)

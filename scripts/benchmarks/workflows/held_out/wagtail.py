@@ -9,11 +9,12 @@ from random import Random
 import httpx2
 from playwright.async_api import Page
 
-from scripts.benchmarks.apps import free_port
-from scripts.benchmarks.workflows.held_out.storage import query
+from scripts.benchmarks.apps import free_port, serving
+from scripts.benchmarks.workflows.database import query
+from scripts.benchmarks.workflows.hands import Hands
 from scripts.benchmarks.workflows.held_out.values import Source, shuffled
-from scripts.benchmarks.workflows.installing import install_pypi, run_command, serving
-from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Hands, Workflow
+from scripts.benchmarks.workflows.installing import install_pypi, run_command
+from scripts.benchmarks.workflows.workflow import Application, Case, Change, Fact, Workflow
 
 _USER = "robin"
 _CATEGORIES = ("Company", "Events", "Hiring", "Press release", "Product update", "Research")
@@ -118,7 +119,7 @@ class _Wagtail:
         def case(random: Random) -> Case:
             title, summary = self.source.title(random), self.source.line(random)
             values = {"title": title, "category": random.choice(_CATEGORIES), "summary": summary}
-            return Case(values, Change(frozenset({("page", *values.values(), "live")})))
+            return Case(values, Change(added={("page", *values.values(), "live")}))
 
         async def show(hands: Hands, case: Case) -> None:
             page = hands.page
@@ -152,7 +153,7 @@ class _Wagtail:
         def case(random: Random) -> Case:
             titles = self.source.like_names(random)
             live = self.add_pages(random, shuffled(random, titles))[titles[0]]
-            return Case({"title": titles[0]}, Change(frozenset({(*live[:-1], "draft")}), frozenset({live})))
+            return Case({"title": titles[0]}, Change(added={(*live[:-1], "draft")}, removed={live}))
 
         async def show(hands: Hands, case: Case) -> None:
             page = hands.page
@@ -242,7 +243,6 @@ def _create_project(programs: Path, folder: Path, secret: str, variables: dict[s
 
 @contextlib.contextmanager
 def running(folder: Path) -> Iterator[Application]:
-    """Installs, seeds and serves Wagtail."""
     programs = install_pypi("wagtail==8.1.1", "waitress", "whitenoise")
     folder, port, secret = folder.resolve(), free_port(), secrets.token_hex(12)
     folder.mkdir(parents=True, exist_ok=True)
