@@ -18,6 +18,7 @@ MOVED_MODULES: dict[str, str] = {}
 """The new path of each old one. It is empty for a package whose modules went separate ways."""
 MOVED_NAMES: dict[str, dict[str, str]] = {}
 """For each module, its old names. A new one is `name`, or `module:name` if it has left the module."""
+_REPLACED: dict[tuple[ModuleType, str], list[object]] = {}
 
 
 class _ModuleWithOldNames(ModuleType):
@@ -33,8 +34,18 @@ class _ModuleWithOldNames(ModuleType):
         return getattr(*self._locate(name))
 
     def __setattr__(self, name: str, value: object) -> None:
-        module, name = self._locate(name) if name in MOVED_NAMES[self.__name__] else (self, name)
+        module: ModuleType = self
+        if name in MOVED_NAMES[self.__name__]:
+            _REPLACED.setdefault((self, name), []).append(getattr(self, name))
+            module, name = self._locate(name)
         vars(module)[name] = value
+
+    def __delattr__(self, name: str) -> None:
+        """Undoes the last patch of an old name. Patching tools delete a name that is not in `vars`, to restore it."""
+        if not (replaced := _REPLACED.get((self, name))):
+            return super().__delattr__(name)
+        module, new = self._locate(name)
+        return setattr(module, new, replaced.pop())
 
 
 class _OldNamesLoader(SourceFileLoader):

@@ -146,7 +146,7 @@ def evaluate(
     model: Model = None,
     endpoint: Endpoint = None,
 ) -> None:
-    """Measure success on a file of tasks, unattended, each in a throwaway browser. Run it again to resume."""
+    """Measure success on a file of tasks, unattended, in a throwaway browser. Run it again to resume."""
     judge = {"judge_endpoint": judge_endpoint, "judge_model": judge_model}
     settings = _settings(max_turns=max_turns, model=model, endpoint=endpoint, **judge)
     from backseat_backend.cli.evaluate import Options, evaluate
@@ -221,13 +221,14 @@ def sites(
     send: Annotated[bool | None, _switch("--send/--no-send", "Show it to an endpoint or a judge.")] = None,
     no_autopilot: Annotated[bool, _switch("--no-autopilot", "Withdraw it. It is granted in the panel.")] = False,
     as_json: JsonList = False,
+    withdraw: Annotated[list[str] | None, typer.Option(help="Take back the permit with this id.")] = None,
 ) -> None:
     """List the block list, the privacy switches and the sites on autopilot, or change them for some sites."""
     settings = load_settings()
     from backseat_backend.cli.sites import sites
 
     switches = {"blocked": block, "store": store, "train": train, "send": send}
-    sites(settings, site or [], {**switches, "autopilot": False if no_autopilot else None}, as_json)
+    sites(settings, site or [], {**switches, "autopilot": False if no_autopilot else None}, as_json, withdraw or [])
 
 
 adapters_app = typer.Typer(help="List the adapters with the gate's verdicts, pin one, or roll back.")

@@ -101,7 +101,7 @@ class Evaluation:
                 return await self.attempt(task, own)
         started, policy, patience = time.monotonic(), self.policy, self.seconds + GRACE_SECONDS
         self.store.sites.copy(self.users_store.sites.rules())
-        limits = Limits(self.settings.max_turns, patience, patience, self.settings.screenshots)
+        limits = Limits(self.settings.max_turns, patience, math.inf, self.settings.screenshots)
         rollouts = Rollouts(pool, self._scoring, self.store, limits, policy.name, policy.remote, self.seconds)
         return self._make_result(await rollouts.play(task, await policy.begin()), time.monotonic() - started)
 

@@ -25,6 +25,7 @@ TOO_MANY_REQUESTS = 429
 LOOPS_CAUSES = {
     "turns": Cause.TURNS,
     "loop": Cause.LOOP,
+    "gave up": Cause.WRONG,
     "obstacle": Cause.OBSTACLE,
     "browser": Cause.BROWSER,
     "policy": Cause.ENDPOINT,

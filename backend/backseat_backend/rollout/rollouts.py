@@ -130,10 +130,12 @@ def _guard_policy(respond: Respond, seconds: float | None) -> Respond:
         if seconds and deadline is None:
             deadline = asyncio.get_running_loop().time() + seconds
         try:
-            async with asyncio.timeout_at(deadline):
+            async with asyncio.timeout_at(deadline) as limit:
                 return await respond(context)
         except TimeoutError as error:
-            raise Missed(Cause.TIME, f"The task was not finished in {seconds or 0:g} s.") from error
+            if limit.expired():
+                raise Missed(Cause.TIME, f"The task was not finished in {seconds:g} s.") from error
+            raise Missed(Cause.ENDPOINT, "The model timed out.") from error
         except BackseatError as error:
             raise Missed(Cause.ENDPOINT, str(error)) from error
 

@@ -75,16 +75,17 @@ class Planner:
     def _resolve_target(self, example: Example) -> Example:
         """Sets the example's complete target, from the teacher if need be, or None if the model cannot give it."""
         self._pause()
-        if example.id not in self._resolved_targets:
+        key = repr([example.id, example.hints, example.target and example.target.calls])  # a discard changes these
+        if key not in self._resolved_targets:
             target = (self._turns.answered(example) if self._method.directive else example).target
             try:
-                self._resolved_targets[example.id] = self.prepare.completed(target) if target else None
+                self._resolved_targets[key] = self.prepare.completed(target) if target else None
                 if target:
                     self.prepare(target)
             except OutsideGrammar:
                 log.warning("Trainer: skipped a step that this model cannot make, such as a click on a bare point.")
-                self._resolved_targets[example.id] = None
-        return replace(example, target=self._resolved_targets[example.id])
+                self._resolved_targets[key] = None
+        return replace(example, target=self._resolved_targets[key])
 
     def _on_policy_items(self, example: Example, recent: Collection[str | None], rng: Random) -> list[OnPolicyItem]:
         attempt, graded, directed = example.attempt, None, None
