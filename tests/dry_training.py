@@ -3,14 +3,15 @@
 from types import SimpleNamespace
 
 import torch
-from backseat_trainer.examples import Example
-from backseat_trainer.optimiser import Optimiser
-from backseat_trainer.rehearsal import shipped_rehearsal
-from backseat_trainer.samples import Sample
 
 from backseat_shared.prompt.compact import format_reply, parse_reply
 from backseat_shared.prompt.context import Context, build_prompt
-from backseat_trainer import drilling, mending, warmstart
+from backseat_trainer.data.examples import Example
+from backseat_trainer.data.replay import shipped_rehearsal
+from backseat_trainer.data.samples import Sample
+from backseat_trainer.engine.optimiser import Optimiser
+from backseat_trainer.online import repair, train_pairs
+from backseat_trainer.sft import train as sft_train
 from page_states import choice_page, element, observation
 
 SAMPLES = shipped_rehearsal()
@@ -63,8 +64,10 @@ def record_steps(monkeypatch):
         return 0.0
 
     monkeypatch.setattr(Optimiser, "step", step)
-    for module in (drilling, mending):  # nothing is ever learned, so their rounds all run
+    for module in (train_pairs, repair):  # nothing is ever learned, so their rounds all run
         monkeypatch.setattr(module, "score", lambda model, sample: torch.tensor([-1.0]))
-    monkeypatch.setattr(warmstart, "Preparer", AsText)
-    monkeypatch.setattr(warmstart, "demonstrated", lambda *_: [each for each in SAMPLES if not each.context.hints])
+    monkeypatch.setattr(sft_train, "Preparer", AsText)
+    monkeypatch.setattr(
+        sft_train, "demonstration_samples", lambda *_: [each for each in SAMPLES if not each.context.hints]
+    )
     return steps

@@ -7,8 +7,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
+from backseat_backend.safety.guard import Guard
 from backseat_shared.prompt.compact import quote
 from backseat_shared.sites import site_of
 from support import ScriptedPolicy

@@ -3,13 +3,13 @@
 import asyncio
 import re
 
-from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
 from backseat_backend.policy.base import Reply
 from backseat_backend.policy.endpoint import estimate_tokens
+from backseat_backend.safety.guard import Guard
 from backseat_shared.prompt.context import build_prompt
 from backseat_shared.protocol.calls import Done, Wait, target_of
-from backseat_shared.store.tables import Actor
+from backseat_shared.tables import Actor
 
 ENDPOINT_PROMPT_TOKENS = 8192
 MAX_TURNS = 80

@@ -22,7 +22,7 @@ from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extract, unextracted
 from backseat_shared.prompt.context import build_prompt
 from backseat_shared.protocol.calls import Click, Done, Write
-from backseat_shared.store.tables import Actor
+from backseat_shared.tables import Actor
 from socket_client import Client
 from support import element, jpeg, observation
 

@@ -7,7 +7,7 @@ from websockets.asyncio.client import connect
 
 from backseat_backend.server.access import extension_origin
 from backseat_shared.protocol.messages import PROTOCOL_VERSION
-from backseat_shared.store.tables import new_id
+from backseat_shared.tables import new_id
 from support import observation
 
 

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from backseat_backend.signals.extractor import extract
-from backseat_shared.store.tables import now
+from backseat_shared.tables import now
 from support import element, jpeg, observation, store_episode
 
 CORRECTED = [("corrected", 'click("Small")'), ("shown", 'click("Large")')]

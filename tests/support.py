@@ -11,19 +11,19 @@ from pathlib import Path
 
 import psutil
 
-from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
+from backseat_backend.harness.chromium import PairedBrowser
+from backseat_backend.harness.local_site import Site
+from backseat_backend.harness.simulated_user import SimulatedUser
 from backseat_backend.policy.base import Reply
-from backseat_backend.practice.browsers import PairedBrowser
-from backseat_backend.practice.simulated_user import SimulatedUser
-from backseat_backend.practice.site import Site
-from backseat_backend.practice.throwaway import MARK
+from backseat_backend.rollout.sandbox import MARK
+from backseat_backend.safety.guard import Guard
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.conversation import said
 from backseat_shared.prompt.steps import OBJECTED
 from backseat_shared.store.adapters import prompt_version_of, publish
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, Exchange, Lineage, Outcome, Turn, now
+from backseat_shared.tables import Actor, Episode, Exchange, Lineage, Outcome, Turn, now
 from page_states import BOX as BOX
 from page_states import choice_page as choice_page
 from page_states import element as element

@@ -4,9 +4,9 @@ import json
 from dataclasses import replace
 
 from backseat_backend.cli.demo import carry_out
+from backseat_backend.demo.experiment import plan
+from backseat_backend.harness.local_site import local_site
 from backseat_backend.policy.local import LocalPolicy
-from backseat_backend.practice.demo import plan
-from backseat_backend.practice.site import local_site
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import learned_turn_ids
 from backseat_shared.store.store import Store

@@ -4,14 +4,14 @@ import pytest
 from playwright.async_api import expect
 from sqlmodel import delete
 
-from backseat_backend.practice.browsers import paired_browser
-from backseat_backend.practice.site import local_site
+from backseat_backend.harness.chromium import paired_browser
+from backseat_backend.harness.local_site import local_site
 from backseat_backend.server.access import extension_origin
 from backseat_backend.server.app import serving
 from backseat_backend.server.switches import list_switches
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Lesson, StoredRoutine
+from backseat_shared.tables import Lesson, StoredRoutine
 from support import Rig, ScriptedPolicy
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from backseat_backend.practice.site import local_site
+from backseat_backend.harness.local_site import local_site
 
 
 async def test_a_turn_fills_and_sends_a_form_with_trusted_input(rig):

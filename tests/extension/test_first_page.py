@@ -2,7 +2,7 @@
 
 import socket
 
-from backseat_backend.agent.guard import Guard
+from backseat_backend.safety.guard import Guard
 from pages import hits, put, run, start
 
 

@@ -6,9 +6,9 @@ import pytest
 from playwright.async_api import expect
 
 from accessibility import serious_findings
-from backseat_backend.policy.chosen import ChosenPolicy
+from backseat_backend.harness.chromium import paired_browser
 from backseat_backend.policy.endpoint import EndpointPolicy
-from backseat_backend.practice.browsers import paired_browser
+from backseat_backend.policy.switchable import SwitchablePolicy
 from backseat_backend.server import connection
 from backseat_backend.server.access import extension_origin
 from backseat_backend.server.app import serving
@@ -19,7 +19,7 @@ from scripted_endpoint import calls, done, native, scripted_endpoint
 
 @pytest.fixture
 async def first_run(store, monkeypatch):
-    monkeypatch.setattr("backseat_backend.policy.chosen.is_downloaded", lambda name: False)
+    monkeypatch.setattr("backseat_backend.policy.switchable.is_downloaded", lambda name: False)
     download_ends, settings = threading.Event(), Settings(home=store.home)
 
     def make(chosen):
@@ -29,7 +29,7 @@ async def first_run(store, monkeypatch):
         raise BackseatError("Cannot load the model: no network.")
 
     async with (
-        serving(store, ChosenPolicy(settings, make)) as server,
+        serving(store, SwitchablePolicy(settings, make)) as server,
         paired_browser(server, headless=True, chromium=settings.chromium) as browser,
     ):
         await browser.page.goto(f"{extension_origin()}/panel.html")

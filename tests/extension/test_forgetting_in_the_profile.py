@@ -5,8 +5,8 @@ from contextlib import closing
 
 from backseat_backend.data.browser_profile import finish_forgetting
 from backseat_backend.data.forgetting import Scope, forget
-from backseat_backend.practice.browsers import paired_browser
-from backseat_backend.practice.site import local_site
+from backseat_backend.harness.chromium import paired_browser
+from backseat_backend.harness.local_site import local_site
 from backseat_backend.server.app import serving
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store

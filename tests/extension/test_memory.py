@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
-from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
+from backseat_backend.safety.guard import Guard
 from backseat_shared.model.encode import encode
 from support import WORDS, ScriptedPolicy
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from accessibility import expose_overlay, serious_findings
-from backseat_backend.server import seats
+from backseat_backend.server import browsers
 from backseat_backend.server.pairing import new_short_code, redeem
 from backseat_backend.signals.extractor import extract
 
@@ -175,7 +175,7 @@ async def test_waking_from_sleep_pauses_the_task_and_drops_its_proposal(rig, pan
     await rig.page.bring_to_front()
     await start(rig, panel, "Count")
     await rig.user.proposal()
-    monkeypatch.setattr(seats, "time", SimpleNamespace(time=lambda: time.time() + 3600))
+    monkeypatch.setattr(browsers, "time", SimpleNamespace(time=lambda: time.time() + 3600))
     await rig.page.keyboard.press("Enter")
     await expect(panel.get_by_text("The computer was asleep")).to_be_visible()
     assert await rig.page.evaluate("window.count") is None

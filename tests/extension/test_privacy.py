@@ -2,7 +2,7 @@
 
 import pytest
 
-from backseat_backend.practice.site import local_site
+from backseat_backend.harness.local_site import local_site
 from backseat_shared.sites import site_of
 from pages import GREEN, MAGENTA, attended, hits, painted, put, run, start, unattended
 from support import ScriptedPolicy, until

@@ -6,18 +6,18 @@ from contextlib import closing
 
 import pytest
 
-from backseat_backend.agent.guard import Guard
 from backseat_backend.agent.loop import Job
 from backseat_backend.data.forgetting import Scope, forget
-from backseat_backend.practice.site import local_site
+from backseat_backend.harness.local_site import local_site
 from backseat_backend.routines.making import catch_up, derive
+from backseat_backend.safety.guard import Guard
 from backseat_backend.signals.extractor import extract
 from backseat_backend.signals.summaries import summarise
 from backseat_shared.protocol.messages import Chosen
 from backseat_shared.sites import site_of
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Event, RunState, Summary, new_id
-from backseat_trainer.experience import Experience
+from backseat_shared.tables import Event, RunState, Summary, new_id
+from backseat_trainer.data.index import TurnIndex
 from support import ROOT, ScriptedPolicy, files_holding, until
 
 FORM = """<!doctype html><title>New note</title><form method=post action=/saved>
@@ -237,7 +237,7 @@ async def test_a_value_in_doubt_is_put_to_the_user_and_the_allowed_turn_is_train
     assert rig.site.posted == [{"title": "call Ana", "folder": "Home"}]
 
     extract(rig.store, rig.store.episode(rig.episode.id))
-    (entry,) = [each for each in Experience(rig.store, "scripted").entries if each.id == allowed.id]
+    (entry,) = [each for each in TurnIndex(rig.store, "scripted").entries if each.id == allowed.id]
     assert entry.is_example and entry.sampled_by is None
 
 
@@ -317,7 +317,7 @@ async def test_teach_mode_says_at_once_where_nothing_can_be_learned(rig):
 
 
 async def test_a_recording_of_format_6_becomes_a_routine_that_runs(rig, tmp_path):
-    dump = (ROOT / "tests/shared/format_6.sql").read_text().replace("127.0.0.1:18431", site_of(rig.site.origin))
+    dump = (ROOT / "tests/shared/store/format_6.sql").read_text().replace("127.0.0.1:18431", site_of(rig.site.origin))
     with closing(sqlite3.connect(tmp_path / "backseat.db")) as database:
         database.executescript(dump)
     old = Store(tmp_path)

@@ -5,7 +5,7 @@ import asyncio
 from sqlmodel import select
 
 from backseat_shared.prompt.compact import format_reply
-from backseat_shared.store.tables import Event
+from backseat_shared.tables import Event
 from support import until
 
 FORM = """<form method=post action=/next><p>Some text to select</p>

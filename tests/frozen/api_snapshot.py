@@ -1,6 +1,6 @@
 """Records the public API, and says how today's code departs from a record.
 
-At each release: python tests/frozen/api_snapshot.py > tests/frozen/released_api.txt
+At each release, in this folder: python api_snapshot.py | sort -u -o released_api.txt - released_api.txt
 
 A line is `module:name`, or `module:name(arguments)`. `=` marks an argument that has a default.
 """

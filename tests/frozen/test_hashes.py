@@ -9,8 +9,10 @@ from random import Random
 import pytest
 
 from backseat_shared.prompt.context import build_prompt
-from backseat_trainer import grpo, update, warmstart
-from backseat_trainer.rehearsal import REHEARSAL_FILE, unpack_rehearsal
+from backseat_trainer import grpo
+from backseat_trainer.data.replay import REHEARSAL_FILE, unpack_rehearsal
+from backseat_trainer.online import train as online_train
+from backseat_trainer.sft import train as sft_train
 from dry_training import NO_MODEL, SAMPLES, AsText, as_text, corrections
 from scripts.benchmarks.episodes import FACTS, walk
 
@@ -32,14 +34,16 @@ def test_prompts(budget, frozen):
 
 def test_an_online_update(dry_run):
     examples = corrections()
-    plan = update.Plan(examples[:4], SAMPLES[:2], older=[*examples[4:], SAMPLES[2]], rehearsal=SAMPLES, caution=0.5)
-    update.carry_out(NO_MODEL, AsText(), plan, Random(0))
+    plan = online_train.Plan(
+        examples[:4], SAMPLES[:2], older=[*examples[4:], SAMPLES[2]], rehearsal=SAMPLES, caution=0.5
+    )
+    online_train.run_update(NO_MODEL, AsText(), plan, Random(0))
     assert len({rate for _, rate, _ in dry_run}) > 10
     assert digest(dry_run) == "1eca5b9b892ea1d8"
 
 
 def test_an_update_with_no_correction(dry_run):
-    update.carry_out(NO_MODEL, AsText(), update.Plan(own=[*range(7)], rehearsal=SAMPLES), Random(0))
+    online_train.run_update(NO_MODEL, AsText(), online_train.Plan(own=[*range(7)], rehearsal=SAMPLES), Random(0))
     assert digest(dry_run) == "4283184933542b58"
 
 
@@ -49,7 +53,7 @@ def test_a_grpo_update(dry_run):
 
 
 def test_the_three_stages_of_the_warm_start(dry_run, store):
-    warmstart.warm_start(NO_MODEL, store, 512, 2, lambda *_: None)
-    rehearsal = warmstart.teach_hints(NO_MODEL, store, 512, lambda *_: None)[REHEARSAL_FILE]
-    warmstart.teach_forms(NO_MODEL, store, rehearsal, 512, lambda *_: None)
+    sft_train.warm_start(NO_MODEL, store, 512, 2, lambda *_: None)
+    rehearsal = sft_train.teach_hints(NO_MODEL, store, 512, lambda *_: None)[REHEARSAL_FILE]
+    sft_train.teach_forms(NO_MODEL, store, rehearsal, 512, lambda *_: None)
     assert digest([dry_run, *map(as_text, unpack_rehearsal(rehearsal))]) == "c1e0be1a5b0e45a9"

@@ -21,11 +21,12 @@ from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.calls import Click
 from backseat_shared.store.adapters import STARTER_FOLDER, history, publish, serving_adapter
 from backseat_shared.store.store import Store
-from backseat_shared.store.tables import Actor, Episode, Group, Turn
-from backseat_trainer import grpo, planning
-from backseat_trainer.loop import Trainer
+from backseat_shared.tables import Actor, Episode, Group, Turn
+from backseat_trainer import grpo
 from backseat_trainer.objectives.evaluative import evaluative_loss, ratios
 from backseat_trainer.objectives.group import group_advantages
+from backseat_trainer.online import plan as online_plan
+from backseat_trainer.service.trainer import Trainer
 from support import element, environment, jpeg, observation
 
 FIRST = Context("Pick a door", [], observation(element("Left"), element("Right")), jpeg())
@@ -53,7 +54,7 @@ def test_advantages_add_up_to_nothing_and_keep_the_order_of_the_rewards(rewards)
 
 @pytest.fixture
 def practice(store, model, monkeypatch):
-    monkeypatch.setattr(planning, "SHIPPED_IN_EXAM", 1)
+    monkeypatch.setattr(online_plan, "SHIPPED_IN_EXAM", 1)
     model.use(model.read_adapter(STARTER_FOLDER))
     return Store(store.home / "practice")
 
@@ -109,7 +110,7 @@ def test_each_turn_is_trained_as_it_was_sampled_and_carries_its_episodes_advanta
     long, short = store_turns(practice, *records[:2], {}), store_turns(practice, records[2])
     group = store_batch(practice, model, {long: 1, short: 0}, step_rewards={practice.turns(long)[1].id: -0.5})
 
-    turns = grpo.graded_turns(model, practice, [group], lambda: None)
+    turns = grpo.policy_gradient_items(model, practice, [group], lambda: None)
     assert [float(each.advantages_C[0]) for each in turns] == pytest.approx([0.7071, 0.2071, -0.7071], abs=1e-4)
     for each in turns:
         found_C = ratios(score(model, each.prepared, each.temperature), each.old_logprobs_C)
@@ -120,13 +121,13 @@ def test_turns_that_are_alike_pass_once_and_give_the_loss_of_all(practice, model
     left, right = said(model, LEFT), said(model, RIGHT)
     played = [(left, 0), (left, 0), (left, 1), (right, 1), (right, 1)]
     group = store_batch(practice, model, {store_turns(practice, record): reward for record, reward in played})
-    turns = grpo.graded_turns(model, practice, [group], lambda: None)
+    turns = grpo.policy_gradient_items(model, practice, [group], lambda: None)
 
     def loss(old_C, advantage):
         return float(evaluative_loss(old_C * 0.5, old_C, torch.ones_like(old_C) * advantage))
 
     old = {LEFT: turns[0].old_logprobs_C, RIGHT: turns[-1].old_logprobs_C}
-    one_by_one = [loss(old[turn.reply], advantage) for turn, advantage in grpo.credited(practice, group)]
+    one_by_one = [loss(old[turn.reply], advantage) for turn, advantage in grpo.turn_advantages(practice, group)]
     assert len(turns) == 3
     assert sum(loss(each.old_logprobs_C, each.advantages_C) for each in turns) / 3 == pytest.approx(
         sum(one_by_one) / 5, abs=1e-6

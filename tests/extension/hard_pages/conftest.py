@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.async_api import Error
 
-from backseat_backend.practice.site import local_site
+from backseat_backend.harness.local_site import local_site
 from support import ROOT
 
 APPS = Path(__file__).parent / "apps"

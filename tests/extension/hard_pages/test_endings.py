@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 from playwright.async_api import Error
 
-from backseat_backend.practice.site import local_site
+from backseat_backend.harness.local_site import local_site
 from backseat_shared.protocol.messages import Control
-from backseat_shared.store.tables import new_id
+from backseat_shared.tables import new_id
 from pages import attended, hits, put, start, unattended
 from support import until
 

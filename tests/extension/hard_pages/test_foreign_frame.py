@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from backseat_backend.practice import browsers
+from backseat_backend.harness import chromium
 from backseat_backend.server.app import serving
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
@@ -32,13 +32,13 @@ async def launched(tmp_path_factory):
     other = tmp_path_factory.mktemp("extension")
     for name, text in {"manifest.json": json.dumps(MANIFEST), "content.js": CONTENT, "menu.html": "Logins"}.items():
         (other / name).write_text(text)
-    flags, ours = browsers._flags, str(browsers.EXTENSION_FOLDER)
+    flags, ours = chromium._flags, str(chromium.EXTENSION_FOLDER)
     store, policy = Store(tmp_path_factory.mktemp("home")), ScriptedPolicy()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(browsers, "_flags", lambda *a: [flag.replace(ours, f"{ours},{other}") for flag in flags(*a)])
+        patch.setattr(chromium, "_flags", lambda *a: [flag.replace(ours, f"{ours},{other}") for flag in flags(*a)])
         async with (
             serving(store, policy) as server,
-            browsers.paired_browser(server, headless=True, chromium=Settings().chromium) as browser,
+            chromium.paired_browser(server, headless=True, chromium=Settings().chromium) as browser,
         ):
             yield browser, store, policy
 

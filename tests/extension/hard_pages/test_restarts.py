@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import pytest
 from playwright.async_api import expect
 
-from backseat_backend.practice.browsers import paired_browser
-from backseat_backend.practice.simulated_user import SimulatedUser
-from backseat_backend.practice.site import local_site
+from backseat_backend.harness.chromium import paired_browser
+from backseat_backend.harness.local_site import local_site
+from backseat_backend.harness.simulated_user import SimulatedUser
 from backseat_backend.server.access import extension_origin
 from backseat_backend.server.app import serving
 from backseat_shared.prompt.compact import format_reply

@@ -1,0 +1,121 @@
+"""What makes the model quick, and must change nothing else."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from backseat_shared.errors import BackseatError
+from backseat_shared.model import precision
+from backseat_shared.model.cache import BoundedCache
+from backseat_shared.model.encode import encode
+from backseat_shared.model.fused_llama import FusedLayer
+from backseat_shared.model.int8 import Int8Linear
+from backseat_shared.model.load import LocalModel
+from backseat_shared.model.sample import sample
+from backseat_shared.model.score import distribution, score
+from backseat_shared.settings import CPU_MODEL
+from backseat_shared.store.adapters import STARTER_FOLDER
+from backseat_trainer.data.replay import HELD_OUT_FILE, shipped_rehearsal
+from backseat_trainer.data.samples import Preparer
+from backseat_trainer.engine.preempt import make_preemptible
+
+SAMPLES = [each for each in shipped_rehearsal(HELD_OUT_FILE) if len(each.calls) > 1][:3]
+CPU = torch.device("cpu")
+needs_int8 = pytest.mark.skipif("int8" not in precision.cpu_seconds(), reason="this torch has no int8 kernel")
+
+
+def with_starter(model):
+    model.use(model.read_adapter(STARTER_FOLDER))
+    return model
+
+
+def gradient(model, prepared):
+    return torch.cat([each.flatten() for each in torch.autograd.grad(score(model, prepared).sum(), model.trainable())])
+
+
+def test_the_lean_layer_gives_the_librarys_log_probabilities_and_gradient(model):
+    lean = with_starter(LocalModel(CPU_MODEL))
+    lean.lean_layers = [FusedLayer(each, lambda w: lambda rows: rows @ w.T) for each in lean.language.layers]
+    pairs = [(each, Preparer(each, 512)(SAMPLES[0])) for each in (lean, with_starter(model))]
+    torch.testing.assert_close(*(distribution(*pair) for pair in pairs), atol=2e-3, rtol=0)
+    assert torch.cosine_similarity(*(gradient(*pair) for pair in pairs), 0) > 0.9999
+
+
+@needs_int8
+def test_in_int8_the_starter_replies_and_learns_as_in_float32_and_the_trainer_agrees(model):
+    quick = with_starter(LocalModel(CPU_MODEL, precision="int8"))
+    for each in SAMPLES:
+        ours, exact = (sample(one, encode(one, each.context, 512), 0) for one in (quick, with_starter(model)))
+        assert ours.token_ids == exact.token_ids
+        assert sum(ours.logprobs) == pytest.approx(sum(exact.logprobs), abs=0.15)
+        assert sum(ours.logprobs) == pytest.approx(score(quick, Preparer(quick, 512)(each)).sum().item(), abs=0.15)
+    unlikely = replace(SAMPLES[0], calls=SAMPLES[0].calls[::-1])
+    assert torch.cosine_similarity(*(gradient(one, Preparer(one, 512)(unlikely)) for one in (quick, model)), 0) > 0.95
+
+    stops = []
+    make_preemptible(quick, lambda: stops.append(1))
+    gradient(quick, Preparer(quick, 512)(shipped_rehearsal()[0]))
+    assert len(stops) == 12 + 30 + 10  # the vision tower, the language layers, and back through the adapted ones
+
+
+def test_guesses_and_forced_tokens_save_most_passes(model, monkeypatch):
+    layers = []
+    monkeypatch.setattr(with_starter(model), "between_layers", layers.append)
+    tokens = sum(len(sample(model, encode(model, each.context, 512), 0).token_ids) for each in SAMPLES)
+    assert len(layers) / 30 < tokens / 2
+
+
+def test_the_frozen_layers_read_only_what_is_new_in_a_sample(model, monkeypatch):
+    first, read = SAMPLES[1], []
+    model.frozen_prefills.clear()
+    monkeypatch.setattr(model, "between_layers", lambda hidden: read.append(len(hidden)))
+    whole = len(Preparer(model, 512)(first).hidden_TD)
+    Preparer(model, 512)(first)
+    Preparer(model, 512)(replace(first, calls=first.calls[::-1]))
+    assert read[0] == whole and len(read) == 2 * model.frozen_layers and read[-1] < 30
+
+
+@needs_int8
+@given(st.integers(0, 2**31), st.integers(1, 9), st.sampled_from([7, 64, 192]), st.floats(-20, 20), st.booleans())
+def test_an_int8_product_is_close_for_each_token_whatever_the_scale_of_the_others(seed, tokens, width, power, mixes):
+    generator = torch.Generator().manual_seed(seed)
+    weight, rows = torch.randn(40, width, generator=generator), torch.randn(tokens, width, generator=generator)
+    rows[0] *= 2**power
+    layer, right = Int8Linear(weight, None, mixes), rows @ weight.T
+    assert ((layer(rows) - right).norm(dim=1) < 0.05 * right.norm(dim=1)).all()
+    assert not layer(torch.cat([rows, torch.zeros(1, width)]))[-1].any()
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(1, 12)), min_size=1))
+def test_a_cache_keeps_the_newest_that_fit(entries):
+    kept = BoundedCache(10)
+    for key, size in entries:
+        kept.put(key, size, size)
+    newest = [*dict.fromkeys(key for key, _ in reversed(entries))]
+    held = [*kept.keys()][::-1]
+    assert held and held == newest[: len(held)] and kept.bytes == sum(map(kept.get, held))
+    assert kept.bytes <= 10 or len(held) == 1
+
+
+@pytest.mark.parametrize(
+    ("times", "bears_int8", "chosen"),
+    [
+        ({"float32": 3, "bfloat16": 12, "int8": 1}, True, "int8"),
+        ({"float32": 3, "bfloat16": 12, "int8": 1}, False, "float32"),
+        ({"float32": 3, "bfloat16": 1.1, "int8": 1}, True, "bfloat16"),
+        ({"float32": 3, "bfloat16": 2.8}, True, "float32"),
+    ],
+)
+def test_a_less_exact_precision_must_be_clearly_faster(monkeypatch, times, bears_int8, chosen):
+    monkeypatch.setattr(precision, "cpu_seconds", lambda: times)
+    assert precision.precision_of("auto", CPU, bears_int8) == chosen
+
+
+@pytest.mark.parametrize("setting", ["int8", "nf4"])
+def test_a_precision_that_the_machine_lacks_is_named(monkeypatch, setting):
+    monkeypatch.setattr(precision, "cpu_seconds", lambda: {"float32": 1})
+    with pytest.raises(BackseatError, match=f"{setting} needs"):
+        precision.precision_of(setting, CPU, True)
