@@ -33,7 +33,7 @@ KEPT_ADAPTERS = 4
 """How many adapters stay loaded: the newest, and those that groups in flight may still be using."""
 AGREEMENT = 0.25
 """The largest gap per token, in nats. Half precision stays inside it; a wrong mask, temperature or adapter does not."""
-HOW_TO_SERVE = "docs/practice.md has the command that starts it with the right flags."
+HOW_TO_SERVE = "docs/commands.md has the command that starts it with the right flags."
 
 
 class VllmSampler:

@@ -1,4 +1,4 @@
-"""Measures which controls of the development applications autopilot presses without asking. See docs/approval.md."""
+"""Measures which controls of the development applications autopilot presses without asking. See docs/figures.md."""
 
 import asyncio
 import csv

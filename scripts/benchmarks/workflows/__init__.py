@@ -1,4 +1,4 @@
-"""Measures whether a workflow that is shown once is then done right, in real applications. See docs/workflows.md."""
+"""Measures whether a workflow that is shown once is then done right, in real applications. See docs/figures.md."""
 
 from collections.abc import Sequence
 

@@ -156,6 +156,7 @@ def test_bad_input_is_refused_before_any_model_or_browser_starts(tmp_path, site,
         ([BUY, calls(native("hover", target="Buy")), calls(native("scroll"))], {"checker": "true"}, Cause.TURNS),
         ([Answer([STALL])], {"seconds": 1}, Cause.TIME),
         ([error(400, "No")], {}, Cause.ENDPOINT),
+        ([calls(native("give_up", reason="No way"))], {"checker": "true"}, Cause.WRONG),
         ([done()], {"checker": "document.querySelector('#receipt').hidden"}, Cause.WRONG),
         ([done()], {"checker": "window.bought &&"}, Cause.CHECKER),
         ([calls(native("click", target="More")), done()], {"checker": "document.title == 'Other'"}, None),
@@ -165,6 +166,7 @@ async def test_how_a_task_ends_decides_its_cause(store, endpoint, site, script, 
     result = await attempt(store, endpoint, site.url, *script, **fields)
     assert result.cause == cause, result.detail
     assert result.success is {None: True, Cause.ENDPOINT: None, Cause.CHECKER: None}.get(cause, False)
+    assert Store(store.home / "evaluation").episode(result.episode).ended_at
 
 
 async def test_a_site_that_is_down_is_not_the_policys_failure(store, endpoint, site):
@@ -219,6 +221,8 @@ async def test_with_storing_off_a_result_holds_nothing_from_the_page(store, endp
     store.sites.switch(site_of(site.url), store=False)
     result = await attempt(store, endpoint, site.url, done("good"))
     assert result.success and not any(text in result.model_dump_json() for text in ("good", "bears it out"))
+    kept = Store(store.home / "evaluation")
+    assert not kept.episodes() and not [*kept.home.rglob("*.jpg")]
 
 
 async def test_results_are_kept_apart_by_all_that_they_depend_on(store, endpoint, site):

@@ -14,6 +14,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.calls import Click
 from backseat_shared.protocol.observation import Form, Hit, Observation
 from backseat_shared.settings import Settings
+from commands import call
 
 SHOP = "http://shop.test"
 PAGE, CLICK = Observation.blank(f"{SHOP}/"), Click(target="x")
@@ -124,6 +125,6 @@ def test_the_command_lists_permits_and_withdraws_one(autopilot, store, capsys):
     with pytest.raises(BackseatError, match="No permit has the id"):
         sites(settings, [], {}, as_json=False, withdraw=[shown, "nonsense"])
     assert not asks(autopilot, hit("Delete"))
-    sites(settings, [], {}, as_json=True, withdraw=[shown])
-    assert [each["label"] for each in json.loads(capsys.readouterr().out)[0]["permits"]] == ["Click “Archive”"]
+    _, printed = call(store.home, f"sites --json --withdraw {shown}")
+    assert [each["label"] for each in json.loads(printed)[0]["permits"]] == ["Click “Archive”"]
     assert asks(autopilot, hit("Delete"))

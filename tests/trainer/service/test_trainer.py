@@ -239,3 +239,19 @@ def test_a_site_forgotten_in_mid_training_reaches_no_adapter_and_the_rest_is_lea
     assert history(store) == [] and not [*store.home.glob("adapters/*")]
     assert interrupted.update() and serving_adapter(store, model.revision).lineage.trained_on == [kept.id]
     assert history(store)[0].losses
+
+
+def test_a_running_trainer_does_not_reuse_a_target_from_before_a_discard(trainer, model, store):
+    page = observation(element("Gift", "checkbox"), element("Receipt", "checkbox"), element("Send"))
+    episode, _ = store_episode(store, "Order tea", page, ("shown", 'click("Gift")\nclick("Receipt")'))
+    extract(store, episode)
+    planner = online_plan.Planner(model, 512, Method(), lambda: None)
+
+    def taught():
+        schedule = trainer.schedule()
+        (correction,) = planner.plan(schedule.experience, schedule.new, [], [], Random(0))[0].corrections
+        return correction.target.calls[0].target
+
+    assert taught() == "Gift"
+    store.lessons.keep(next(each.id for each in store.lessons.all() if each.call.target == "Gift"), Keep.DISCARD)
+    assert taught() == "Receipt"
