@@ -1,7 +1,10 @@
+import shutil
+
 import pytest
 from hypothesis import settings
 
 from backseat_shared.settings import CPU_MODEL
+from backseat_shared.store.database import DATABASE_FILE, open_database
 from backseat_shared.store.store import Store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
@@ -14,8 +17,17 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (item.path not in weighty, "extension" not in item.path.parts))
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """An empty database. Copying it takes a tenth of the time of migrating one."""
+    open_database(path := tmp_path_factory.mktemp("migrated") / DATABASE_FILE).dispose()
+    return path
+
+
 @pytest.fixture
-def store(tmp_path):
+def store(tmp_path, migrated):
+    (tmp_path / "home").mkdir()
+    shutil.copy(migrated, tmp_path / "home")
     return Store(tmp_path / "home")
 
 

@@ -24,6 +24,7 @@ from backseat_shared.prompt.steps import OBJECTED
 from backseat_shared.store.adapters import prompt_version_of, publish
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, Exchange, Lineage, Outcome, Turn, now
+from forked_cli import run_forked
 from page_states import BOX as BOX
 from page_states import choice_page as choice_page
 from page_states import element as element
@@ -120,6 +121,8 @@ def environment(home, **variables):
 
 def backseat(home, *arguments, **variables):
     env = environment(home, **variables)
+    if all(name.startswith(("BACKSEAT_", "OPENAI_")) for name in variables):  # others may be read by an import
+        return run_forked(arguments, env, 900)
     return subprocess.run([*BACKSEAT, *arguments], env=env, capture_output=True, text=True, timeout=900)
 
 

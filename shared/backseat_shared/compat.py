@@ -14,38 +14,43 @@ from importlib.resources import files
 from types import ModuleType
 from typing import Any
 
+_PREFIX = "backseat_"
 MOVED_MODULES: dict[str, str] = {}
 """The new path of each old one. It is empty for a package whose modules went separate ways."""
 MOVED_NAMES: dict[str, dict[str, str]] = {}
 """For each module, its old names. A new one is `name`, or `module:name` if it has left the module."""
+_RENAMED: dict[str, list[str]] = {}
 _REPLACED: dict[tuple[ModuleType, str], list[object]] = {}
 
 
-class _ModuleWithOldNames(ModuleType):
-    def _locate(self, old: str) -> tuple[ModuleType, str]:
-        module, _, name = MOVED_NAMES[self.__name__][old].rpartition(":")
-        return import_module(module or self.__name__), name
+def _locate(module: ModuleType, old: str) -> tuple[ModuleType, str] | None:
+    """Finds what an old name now stands for, also in a module that only imports it."""
+    if new := MOVED_NAMES.get(module.__name__, {}).get(old):
+        home, _, name = new.rpartition(":")
+        return import_module(home or module.__name__), name
+    names = () if old in vars(module) else _RENAMED.get(old, ())
+    return next(((module, name) for name in names if name in vars(module)), None)
 
+
+class _ModuleWithOldNames(ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name == "__all__":  # for `import *`
-            return [each for each in [*vars(self), *MOVED_NAMES[self.__name__]] if not each.startswith("_")]
-        if name not in MOVED_NAMES[self.__name__]:
-            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
-        return getattr(*self._locate(name))
+            return [each for each in [*vars(self), *MOVED_NAMES.get(self.__name__, ())] if not each.startswith("_")]
+        if found := _locate(self, name):
+            return getattr(*found)
+        raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: object) -> None:
-        module: ModuleType = self
-        if name in MOVED_NAMES[self.__name__]:
-            _REPLACED.setdefault((self, name), []).append(getattr(self, name))
-            module, name = self._locate(name)
-        vars(module)[name] = value
+        if not (found := _locate(self, name)):
+            return super().__setattr__(name, value)
+        _REPLACED.setdefault((self, name), []).append(getattr(*found))
+        return setattr(*found, value)
 
     def __delattr__(self, name: str) -> None:
         """Undoes the last patch of an old name. Patching tools delete a name that is not in `vars`, to restore it."""
-        if not (replaced := _REPLACED.get((self, name))):
-            return super().__delattr__(name)
-        module, new = self._locate(name)
-        return setattr(module, new, replaced.pop())
+        if (found := _locate(self, name)) and (replaced := _REPLACED.get((self, name))):
+            return setattr(*found, replaced.pop())
+        return super().__delattr__(name)
 
 
 class _OldNamesLoader(SourceFileLoader):
@@ -57,7 +62,7 @@ class _OldPaths(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name in MOVED_MODULES:
             return ModuleSpec(name, self) if MOVED_MODULES[name] else ModuleSpec(name, None, is_package=True)
-        spec = PathFinder.find_spec(name, path) if name in MOVED_NAMES else None
+        spec = PathFinder.find_spec(name, path) if name.startswith(_PREFIX) and "." in name else None
         if spec and spec.origin:
             spec.loader = _OldNamesLoader(name, spec.origin)
         return spec
@@ -69,8 +74,11 @@ class _OldPaths(MetaPathFinder, Loader):
 def keep_old_names(package: str) -> None:
     table = tomllib.loads((files(package) / "moved.toml").read_text("utf-8"))
     for old, new in table["modules"].items():
-        MOVED_MODULES[f"{package}.{old}"] = f"{package}.{new}" if new and not new.startswith("backseat_") else new
-    MOVED_NAMES.update({f"{package}.{module}": names for module, names in table["names"].items()})
+        MOVED_MODULES[f"{package}.{old}"] = f"{package}.{new}" if new and not new.startswith(_PREFIX) else new
+    for module, names in table["names"].items():
+        MOVED_NAMES[f"{package}.{module}"] = names
+        for old, new in names.items():
+            _RENAMED.setdefault(old, []).append(new.rpartition(":")[2])
 
 
 sys.meta_path.insert(0, _OldPaths())

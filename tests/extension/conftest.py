@@ -14,6 +14,9 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import Lesson, StoredRoutine
 from support import Rig, ScriptedPolicy
 
+# Chromium would load its address bar's pop-ups and a spare renderer, which no test uses.
+NO_PRELOADING = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess"
+
 
 @pytest.fixture(scope="module")
 async def launched(tmp_path_factory):
@@ -25,7 +28,9 @@ async def launched(tmp_path_factory):
     (profile / "Default/Preferences").write_text(json.dumps(downloads))
     async with (
         serving(store, policy) as server,
-        paired_browser(server, headless=True, chromium=Settings().chromium, profile=profile) as browser,
+        paired_browser(
+            server, headless=True, chromium=Settings().chromium, profile=profile, flags=[NO_PRELOADING]
+        ) as browser,
     ):
         yield browser, store, policy
 

@@ -3,7 +3,7 @@
 from backseat_backend.signals.rules import signals_in
 
 PAGE = """<button>Idle; twice</button><button onclick="n.textContent++">Add; page unchanged; nothing moved</button>
-<p id=n>0</p><a href="http://localhost:1/">Away</a>"""
+<p id=n>0</p><button onclick="window.location = origin.replace('127.0.0.1', 'localhost')">Away</button>"""
 
 
 async def test_each_call_is_stored_with_what_came_of_it_and_a_name_cannot_change_that(rig):

@@ -78,3 +78,8 @@ def test_an_old_pickle_and_a_star_import_still_work():
     gate, names = importlib.import_module("backseat_trainer.engine.gate"), {}
     exec("from backseat_trainer.gate import *", names)
     assert names["Exam"] is pickle.loads(b"cbackseat_trainer.gate\nExam\n.") is gate.EvalSet
+
+
+def test_an_old_name_also_works_in_a_module_that_only_imports_it():
+    sample = importlib.import_module("backseat_shared.model.sample")
+    assert sample.Prefills is sample.PrefixCache and not hasattr(sample, "Exam")

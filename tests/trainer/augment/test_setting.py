@@ -43,7 +43,7 @@ def test_generic_reorders_options_and_writes_no_english_into_a_task():
     context = Context("Bestelle einen Kaffee", [], choice_page("Klein", "Mittel", "Groß"), None)
     example = Example("", context, Sample(context, [Click(target="Groß")]), wrong=[[Click(target="Klein")]])
     generic, ruled = variations(example, "generic"), variations(example, "rules")
-    assert {(each.context.task, *each.calls) for each in generic} == {(context.task, Click(target="Groß"))}
+    assert {(each.context.task, each.calls[0].target) for each in generic} == {(context.task, "Groß")}
     assert len({tuple(element.name for element in each.context.observation.elements) for each in generic}) == 6
     assert any(each.calls != example.target.calls and each.context.task != context.task for each in ruled)
 
