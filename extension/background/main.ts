@@ -176,6 +176,9 @@ function pressed(tab: TaskTab, key: string | null): void {
   }
 }
 
+/** The sending of a page's newest step. A worker that wakes gets it together with a Hand back, which must wait. */
+let lastStep: Promise<unknown> = Promise.resolve();
+
 async function fromPage(
   message: Stamped,
   { tab: source, frameId = 0, documentId = "", url = "" }: chrome.runtime.MessageSender,
@@ -190,7 +193,7 @@ async function fromPage(
   } else if (message.type === "steered") {
     browsing.steered(tab, message.url);
   } else if (message.type !== "recorded" && message.type !== "leaving") {
-    await browsing.recordedUpTo(Date.now());
+    await Promise.all([lastStep, browsing.recordedUpTo(Date.now())]);
     fromUser(message);
   } else if (![url, source?.url ?? ""].some((each) => tab.fence.isBlocked(each))) {
     task.noteSecrets(message.before.secrets);
@@ -202,8 +205,10 @@ async function fromPage(
       return;
     }
     const writes = task.writesBefore(message.before.at);
-    await browsing.beforeStepIn(tab, message.before.at);
-    fromUser({ type: "acted", id: message.id, secret: message.secret, call, before: { ...before, ...writes } });
+    const step = { id: message.id, secret: message.secret, call, before: { ...before, ...writes } };
+    const sent = browsing.beforeStepIn(tab, message.before.at).then(() => fromUser({ type: "acted", ...step }));
+    lastStep = Promise.allSettled([sent]);
+    await sent;
   }
 }
 
