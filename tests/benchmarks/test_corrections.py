@@ -18,6 +18,7 @@ def test_no_trial_has_a_task_that_is_taught_and_only_the_wanted_steps_pass(prefe
     assert is_right(lines, trials[-1].steps) and not is_right(["Click “Other”", *lines], trials[-1].steps)
 
 
+@pytest.mark.slow
 async def test_the_wanted_steps_send_the_wanted_form_and_a_run_resumes_from_its_last_finished_unit(model, tmp_path):
     async def finished():
         for case in (each.trials(3)[number] for each in preferences(3) for number in (0, EXEMPT)):

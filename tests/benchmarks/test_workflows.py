@@ -43,6 +43,7 @@ async def show_group(hands, case):
     await hands.click(hands.page.locator("[name=_save]"))
 
 
+@pytest.mark.slow
 async def test_a_workflow_that_is_shown_once_is_done_with_other_values_and_a_wrong_write_is_caught(tmp_path):
     with django_admin.running(tmp_path / "django") as application:
         start = f"{application.workflows[0].start}auth/group/add/"

@@ -156,16 +156,21 @@ def test_the_gate_refuses_a_bad_update_from_practice(practice, model, store, mon
     assert ([each.standing for each in history(store)], practice.groups.of("")[0].state) == (["refused"], "refused")
 
 
-def test_a_batch_makes_the_better_reply_likelier_and_two_ranks_make_the_same_update(
-    practice, model, store, tmp_path, monkeypatch
-):
+def test_a_batch_makes_the_better_reply_likelier(practice, model, store):
     right_beats_left(practice, model)
     before = sum(said(model, RIGHT)["logprobs"])
-    shutil.copytree(store.home, tmp_path / "ranks", ignore=shutil.ignore_patterns("*-shm"))
     assert Trainer(model, store, 512).practise(practice)
     alone = serving_adapter(store, model.revision)
     assert alone.lineage.trained_on == [practice.groups.of("")[0].batch] and alone.lineage.parent == "starter"
     assert sum(said(model, RIGHT)["logprobs"]) > before + 0.05
+
+
+@pytest.mark.slow
+def test_two_ranks_make_the_same_update_as_one(practice, model, store, tmp_path):
+    right_beats_left(practice, model)
+    shutil.copytree(store.home, tmp_path / "ranks", ignore=shutil.ignore_patterns("*-shm"))
+    assert Trainer(model, store, 512).practise(practice)
+    alone = serving_adapter(store, model.revision)
 
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])

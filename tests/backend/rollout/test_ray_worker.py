@@ -33,6 +33,7 @@ def test_an_address_where_no_cluster_listens_is_named_at_once(store):
     assert result.returncode == 1 and "Cannot join the Ray cluster" in result.stderr
 
 
+@pytest.mark.slow
 async def test_a_run_finishes_when_a_node_is_killed_and_blames_nothing_on_the_policy(store):
     import ray
     from ray.cluster_utils import Cluster

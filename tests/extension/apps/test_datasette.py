@@ -47,6 +47,7 @@ def script(eyes):
     yield [Done(response=re.search(r"SH-\d+", eyes.observation.text)[0])]
 
 
+@pytest.mark.slow
 async def test_a_table_is_filtered_and_sorted_to_answer_a_question(rig, datasette, shipments):
     task = "Which of the shipments to the port of Genoa before the year 2020 had the most tonnes? Give its code."
     assert len(await carry_out(rig, datasette, task, script)) >= 5

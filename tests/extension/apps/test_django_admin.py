@@ -42,6 +42,7 @@ def script(eyes):
     yield [Click(target=eyes.find("button", "Save(?! and)"))]
 
 
+@pytest.mark.slow
 async def test_a_group_is_made_and_given_to_a_user(rig, admin, tmp_path):
     task = (
         f"Log in as root with the password {PASSWORD}. Add a group Auditors that can view log entries, "

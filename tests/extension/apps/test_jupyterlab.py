@@ -66,6 +66,7 @@ def script(eyes):
     yield [Done(response=result)]
 
 
+@pytest.mark.slow
 async def test_a_notebook_is_made_run_and_saved(rig, lab, notebooks):
     task = f"Make a new notebook, run {CODE} in it, save it as squares.ipynb, and tell me the result."
     assert len(await carry_out(rig, lab, task, script)) >= 5
