@@ -44,6 +44,7 @@ def select_hint(old_CV: torch.Tensor, teachers_HCV: torch.Tensor, k: int = TOP_K
 def direction(
     old_CV: torch.Tensor, teacher_CV: torch.Tensor, k: int = TOP_K, clip: float = DIFFERENCE_CLIP
 ) -> Direction:
+    """Returns S_t and A_v: the old policy's top K tokens, and how far the teacher would move each."""
     old_CK, tokens_CK = old_CV.topk(k)
     allowed_CK = old_CK.isfinite()
     differences_CK = (teacher_CV.gather(-1, tokens_CK) - old_CK).where(allowed_CK, 0).clamp(-clip, clip)
@@ -51,6 +52,7 @@ def direction(
 
 
 def directive_loss(logprobs_CV: torch.Tensor, towards: Direction) -> torch.Tensor:
+    """Returns L, the clipped loss over each position's top K tokens."""
     allowed_CK = towards.old_logprobs_CK.isfinite()
     new_CK = logprobs_CV.gather(-1, towards.tokens_CK).where(allowed_CK, 0)
     return clipped(ratios(new_CK, towards.old_logprobs_CK.where(allowed_CK, 0)), towards.advantages_CK).sum(-1).mean()

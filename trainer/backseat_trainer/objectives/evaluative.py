@@ -11,7 +11,7 @@ def ratios(logprobs: torch.Tensor, old_logprobs: torch.Tensor) -> torch.Tensor:
 
 
 def clipped(ratios: torch.Tensor, advantages: torch.Tensor) -> torch.Tensor:
-    """max(-A r, -A clip(r, 1 - 0.2, 1 + 0.28)), element by element."""
+    """Returns PPO's clipped loss for each element: max(-A r, -A clip(r, 1 - 0.2, 1 + 0.28))."""
     return torch.maximum(-advantages * ratios, -advantages * ratios.clamp(1 - CLIP_BELOW, 1 + CLIP_ABOVE))
 
 

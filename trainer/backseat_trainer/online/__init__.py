@@ -1,1 +1,1 @@
-"""OpenClaw-RL's online update: it learns from one episode of real use, by what followed each turn."""
+"""OpenClaw-RL's online update: it learns from the new turns of real use, by what followed each."""

@@ -1,6 +1,7 @@
-"""The teacher of OpenClaw-RL's on-policy distillation: the adapter in use, reading a turn's prompt with a hint added.
+"""The teacher of OpenClaw-RL's on-policy distillation: the update's parent adapter, reading a prompt with a hint.
 
-It serves every agent. `browser_turns.py` and `chat_turns.py` only build the prompts.
+It serves every agent. `browser_turns.py` and `chat_turns.py` build the prompts, and sample its own reply.
+`grade` makes the evaluative item of the same reply.
 
 We depart from the paper in one way. Distillation cannot teach a token outside the student's top K, so the teacher's
 own reply also becomes a supervised target, if its gain, log p(reply | hint) - log p(reply), is large enough.

@@ -1,6 +1,6 @@
 """OpenClaw-RL's online update (arXiv 2603.10165). `backseat train` runs it, as does `backseat up`.
 
-    L = w_evaluative * L_evaluative + w_directive * L_directive + w_shown * L_supervised
+    L = w_evaluative * L_evaluative + w_directive * L_directive + w_shown * L_shown
 
 The first two terms are the paper's. We depart from it in four ways:
 - An action that the user showed is a supervised target, trained among its augmentations.
