@@ -1,3 +1,4 @@
+import gc
 import shutil
 
 import pytest
@@ -9,6 +10,7 @@ from backseat_shared.store.store import Store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # with torch and transformers loaded, each full collection takes a good part of a second
 
 
 def pytest_collection_modifyitems(items):

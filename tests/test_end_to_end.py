@@ -3,6 +3,8 @@
 import json
 from dataclasses import replace
 
+import pytest
+
 from backseat_backend.cli.demo import carry_out
 from backseat_backend.demo.experiment import plan
 from backseat_backend.harness.local_site import local_site
@@ -34,6 +36,7 @@ async def test_a_correction_by_mouse_changes_what_the_agent_does_on_fresh_pages(
         assert before[0].prompt_token_ids == after[0].prompt_token_ids  # so only the weights can explain it
 
 
+@pytest.mark.slow
 def test_run_adds_an_item_to_todomvc_and_stores_the_episode(model, tmp_path):
     with local_site(ROOT / "extension/node_modules/todomvc/examples/vanillajs") as site:
         task = "Add 'buy milk' to the list"

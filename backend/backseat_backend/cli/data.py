@@ -1,4 +1,4 @@
-"""`backseat forget` and `backseat export`."""
+"""`backseat forget` and `backseat export`: erase the user's data, or write it out."""
 
 import sys
 from collections.abc import Sequence

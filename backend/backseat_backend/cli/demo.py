@@ -1,4 +1,4 @@
-"""`backseat demo`."""
+"""`backseat demo`: starts the learning demo in a store of its own, and prints its result."""
 
 import asyncio
 import json

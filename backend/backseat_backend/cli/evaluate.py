@@ -1,4 +1,4 @@
-"""`backseat eval`."""
+"""`backseat eval`: measures success on a file of tasks, and prints the report."""
 
 import asyncio
 import contextlib

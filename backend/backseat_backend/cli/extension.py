@@ -1,4 +1,4 @@
-"""`backseat extension`."""
+"""`backseat extension`: says how to load and pair the extension."""
 
 import json
 import shutil

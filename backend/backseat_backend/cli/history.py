@@ -1,4 +1,4 @@
-"""`backseat history`."""
+"""`backseat history`: lists past tasks that are worth practising, and marks them."""
 
 from collections.abc import Sequence
 

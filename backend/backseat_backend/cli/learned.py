@@ -1,4 +1,4 @@
-"""`backseat adapters` and `backseat lessons`."""
+"""`backseat adapters` and `backseat lessons`: list and change what has been learned."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""`backseat practice`."""
+"""`backseat practice`: starts rollout workers and a trainer for GRPO, and prints how it goes."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""`backseat run`."""
+"""`backseat run`: does one task in a throwaway browser."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""`backseat sites`."""
+"""`backseat sites`: lists and changes site switches and permits."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""`backseat train`."""
+"""`backseat train`: starts the trainer, on one process or on several ranks."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""`backseat up` and `backseat serve`."""
+"""`backseat serve` runs the backend, and `backseat up` adds the trainer and a paired browser."""
 
 import asyncio
 import contextlib

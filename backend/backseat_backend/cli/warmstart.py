@@ -1,4 +1,4 @@
-"""`backseat warmstart`."""
+"""`backseat warmstart`: collects demonstrations, and trains a fresh adapter on them by SFT."""
 
 import asyncio
 import contextlib

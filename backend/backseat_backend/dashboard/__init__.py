@@ -1,1 +1,1 @@
-"""What the dashboard reads. No query here takes longer as the store grows."""
+"""What the dashboard reads. Its queries must stay quick as the store grows."""

@@ -85,7 +85,7 @@ def _spellings_in(routine: Routine) -> set[tuple[str, str]]:
 
 
 def _check_spellings(routine: Routine, values: Values, spellings: Collection[tuple[str, str]]) -> None:
-    """Refuses a value that a step could not spell, such as a date that is none."""
+    """Refuses a value that a step cannot format, such as an invalid date."""
     lists = {each.name for each in routine.parameters if each.is_list}
     for name, spelling in spellings:
         for item in values[name].split("\n") if name in lists else [values[name]]:

@@ -59,7 +59,7 @@ def _gist(question: str, is_lasting: bool) -> str:
 
 
 def likeness_of(call: Call, hits: Sequence[Hit], observation: Observation, *, is_lasting: bool) -> str:
-    """Returns a hash that is the same for the same step on another record. A lasting one covers less."""
+    """Returns a hash that is equal for the same step on another record. For a permit, fewer steps count as such."""
     details: object = None
     if call.name == "click":
         details = call.button, call.clicks, call.modifiers

@@ -41,7 +41,7 @@ def _is_from_task(call: Call, advice: Advice, context: Context, by_routine: bool
 def _with_filling(
     calls: list[Call], advice: Advice, later: Sequence[Call], context: Context, by_routine: bool
 ) -> list[Call]:
-    """Puts the lesson's call in place of its rivals, or else before the lessons that came `later` and the sending."""
+    """Replaces the calls that conflict with the lesson's, or else inserts it before `later` ones and the submit."""
     page, call = context.observation, advice.call
     assert call is not None
     send = sending_index(calls, call, page)

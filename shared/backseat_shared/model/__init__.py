@@ -1,1 +1,1 @@
-"""The local vision-language model. Importing any module here imports torch."""
+"""The local vision-language model. Nearly every module here imports torch."""

@@ -14,7 +14,7 @@ from backseat_shared.routines.templates import fill, names_in
 MARGIN = 0.05
 """Two candidates whose similarity differs by less are alike, and neither is taken."""
 _LIKE = 0.2
-"""In another row the same control may be this much less similar, by its id, its address and the text before it."""
+"""How much lower a control may score in another row, where its id, address and preceding text differ."""
 _EXTRA_HEIGHT = 3
 """So many more ancestors may lie between a control and its cell than did before, after a change of layout."""
 

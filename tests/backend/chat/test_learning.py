@@ -31,6 +31,7 @@ async def teach(door, pupils):
 
 
 @pytest.mark.parametrize(("example", "name"), [(tools, "helper"), (shell, "helper"), (swe, "helper"), (gui, "default")])
+@pytest.mark.slow
 async def test_each_example_runs_and_is_trained_on(door, pupils, monkeypatch, example, name):
     monkeypatch.setattr(chat_trainer, "FEWEST_STEPS", 1)
     with openai.OpenAI(base_url=door.client.base_url, api_key=door.client.api_key) as client:

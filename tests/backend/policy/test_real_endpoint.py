@@ -53,6 +53,7 @@ async def complete(settings, request, abilities=STREAMING):
     return (await chat.complete(lambda abilities: request))[1]
 
 
+@pytest.mark.slow
 async def test_a_stream_adds_up_to_the_plain_reply(settings):
     request = Request("Answer in a sentence.", "What is the capital of France?")
     streamed = await complete(settings, request)
@@ -60,11 +61,13 @@ async def test_a_stream_adds_up_to_the_plain_reply(settings):
     assert "Paris" in streamed.content and streamed.content.strip() == whole.content.strip()
 
 
+@pytest.mark.slow
 async def test_the_model_sees_the_image(settings):
     reply = await complete(settings, Request("Answer briefly.", "What colour is this?", [jpeg("blue")]))
     assert "blue" in reply.content.lower()
 
 
+@pytest.mark.slow
 async def test_the_server_takes_the_policys_request_and_a_reply_without_a_call_becomes_feedback(settings):
     respond = await EndpointPolicy(settings).begin()
     reply = await respond(Context("Press Go", [], observation(element("Go")), None))
@@ -72,6 +75,7 @@ async def test_the_server_takes_the_policys_request_and_a_reply_without_a_call_b
     assert reply.calls == [] and re.search("cut off|no tool call", reply.malformed)
 
 
+@pytest.mark.slow
 async def test_the_servers_own_error_is_passed_on(settings):
     with pytest.raises(BackseatError, match=r"failed: HTTP 400 .*'absent'"):
         await complete(settings.model_copy(update={"model": "absent"}), Request("", "Hello"))

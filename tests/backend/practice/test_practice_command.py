@@ -5,11 +5,14 @@ import os
 import signal
 import subprocess
 
+import pytest
+
 from backseat_shared.store.adapters import history
 from backseat_shared.store.store import Store
 from support import BACKSEAT, backseat, descendants, environment, is_alive, until
 
 
+@pytest.mark.slow
 async def test_practice_leaves_no_process_after_ctrl_c_and_then_resumes_and_trains(model, store):
     arguments = ["practice", "miniwob:count-sides", "--temperature=1.2", "--batch=1", "--max-turns=1", "--json"]
     groups = Store(store.home / "practice").groups

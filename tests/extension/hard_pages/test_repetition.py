@@ -5,12 +5,12 @@ import pytest
 from backseat_shared.prompt.compact import quote
 from pages import attended, hits, start, unattended
 
-ROWS = "".join(
+ROWS = [
     f"""<tr><td><input type=checkbox aria-label=Read><td>Mail {number}
     <td><button onclick="hit([{number}, this.closest('tr').querySelector(':checked') != null]);
       this.closest('tr').remove()">Delete</button><button onclick="hit('forever')">Delete forever</button>"""
     for number in range(1, 51)
-)
+]
 CLOCK = "<p id=t></p><script>setInterval(() => t.textContent = Date.now(), 50)</script>"
 
 
@@ -19,20 +19,21 @@ def next_item(seen):
     return f"click({quote(box.name)})\nclick({quote(button.name)})"
 
 
-async def test_27_fifty_items_are_allowed_at_once_and_go_on_past_the_turn_limit(rig):
-    page = f"<table>{ROWS}</table><button onclick=\"hit('all')\">Delete all</button>"
-    await start(rig, page, *[next_item] * 50, 'click("Delete all")', max_turns=30, may_go_on=True)
+@pytest.mark.parametrize(("items", "limit"), [(9, 7), pytest.param(50, 30, marks=pytest.mark.slow)])
+async def test_27_many_items_are_allowed_at_once_and_go_on_past_the_turn_limit(rig, items, limit):
+    page = f"<table>{''.join(ROWS[:items])}</table><button onclick=\"hit('all')\">Delete all</button>"
+    await start(rig, page, *[next_item] * items, 'click("Delete all")', max_turns=limit, may_go_on=True)
     await rig.user.press("Do all like this")
-    assert any("30 turns" in line for line in await rig.user.sees("Paused"))
-    assert len(await hits(rig)) == 30
+    assert any(f"{limit} turns" in line for line in await rig.user.sees("Paused"))
+    assert len(await hits(rig)) == limit
     await rig.user.press("Resume")
     await rig.user.sees("Click “Delete all”")
-    assert await hits(rig) == [[number, True] for number in range(1, 51)]
+    assert await hits(rig) == [[number, True] for number in range(1, items + 1)]
     assert not any("warning" in line for turn in rig.loop.transcript.turns for line in turn.feedback)
 
 
 async def test_27_another_button_of_the_same_row_is_not_alike(rig):
-    async with attended(rig, f"<table>{ROWS}</table>", next_item, 'click("Delete forever (Mail 2)")'):
+    async with attended(rig, f"<table>{''.join(ROWS)}</table>", next_item, 'click("Delete forever (Mail 2)")'):
         await rig.user.press("Do all like this")
         await rig.user.sees("Click “Delete forever (Mail 2)”")
     assert await hits(rig) == [[1, True]]

@@ -23,11 +23,11 @@ REWORDED_SHARE, PICKED_SHARE = 0.6, 0.3
 
 
 def augment_correction(
-    example: Example, augment: Augment, lap: int, turn: int, tasks: Sequence[str], rng: Random
+    example: Example, augment: Augment, lap: int, rotation: int, tasks: Sequence[str], rng: Random
 ) -> list[Sample]:
-    """Returns the target, varied unless `lap` is 0. The rules add a counter-example, which `turn` picks.
+    """Returns one step's samples: the target, varied unless `lap` is 0, and under `rules` a counter-example.
 
-    `tasks` are other tasks, from which words are borrowed.
+    `rotation` picks the counter-example. `tasks` are other tasks, from which words are borrowed.
     """
     target = example.target
     assert target is not None
@@ -43,7 +43,7 @@ def augment_correction(
     counters = counter_examples(target, example.taught, example.proposed, rng)
     paired = [other for _, other in minimal_pairs(target, example, rng) if other.calls != target.calls]
     counters += paired * max(len(counters), 1)  # so that each comes as often as all the others together
-    samples = [target, counters[turn % len(counters)]] if counters else [target]
+    samples = [target, counters[rotation % len(counters)]] if counters else [target]
     if not lap:
         return samples
     samples = [shuffle_checkboxes(sample, rng) for sample in samples]

@@ -54,7 +54,7 @@ class Schedule:
         return any(each.is_correction for each in self.new)
 
     def is_due(self, news: Sequence[Entry] = ()) -> bool:
-        """Tells whether enough is new, or has waited long enough. A correction waits only for the rest of itself.
+        """Tells whether enough is new, or has waited long enough. A correction waits only in case more of it comes.
 
         `news` are entries that have come since this was made.
         """

@@ -1,4 +1,4 @@
-"""Django's admin, with its own pages for users and groups."""
+"""Runs and seeds Django's admin, and defines its workflows."""
 
 import contextlib
 from collections.abc import Iterator

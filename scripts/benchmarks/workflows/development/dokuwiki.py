@@ -1,4 +1,4 @@
-"""DokuWiki, a wiki that keeps its pages in text files, from Debian."""
+"""Runs and seeds Debian's DokuWiki, and defines its workflows."""
 
 import contextlib
 import hashlib

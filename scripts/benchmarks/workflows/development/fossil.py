@@ -1,4 +1,4 @@
-"""Fossil, a version control system with tickets and a wiki, from Debian."""
+"""Runs and seeds Debian's Fossil, and defines its workflows."""
 
 import contextlib
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Gitea, a Git forge, from conda-forge."""
+"""Runs and seeds conda-forge's Gitea, and defines its workflows."""
 
 import contextlib
 import os

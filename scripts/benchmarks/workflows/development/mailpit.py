@@ -1,4 +1,4 @@
-"""Mailpit, a web mailbox that is one single-page application, from conda-forge."""
+"""Runs and seeds conda-forge's Mailpit, a single-page mailbox, and defines its workflows."""
 
 import contextlib
 from collections.abc import Iterator

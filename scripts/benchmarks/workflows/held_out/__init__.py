@@ -1,3 +1,3 @@
-"""The test applications. Nothing that ships is trained or tuned on them, and their wordings are model-written."""
+"""The test applications, with model-written wordings. Do not tune on them; docs/figures.md says what was mended."""
 
 NAMES = ("shaarli", "mediawiki", "otterwiki", "wagtail")

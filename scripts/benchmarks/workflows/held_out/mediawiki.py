@@ -1,4 +1,4 @@
-"""MediaWiki, from Debian."""
+"""Runs and seeds Debian's MediaWiki, and defines its workflows."""
 
 import contextlib
 import re

@@ -1,4 +1,4 @@
-"""An Otter Wiki, from PyPI. Its pages are Markdown files in a Git repository."""
+"""Runs and seeds PyPI's OtterWiki, whose pages are files in Git, and defines its workflows."""
 
 import contextlib
 import hashlib

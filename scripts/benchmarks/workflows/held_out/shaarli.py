@@ -1,4 +1,4 @@
-"""Shaarli, the bookmark manager, from Debian."""
+"""Runs and seeds Debian's Shaarli, a bookmark manager, and defines its workflows."""
 
 import base64
 import contextlib

@@ -1,4 +1,4 @@
-"""Wagtail, the content management system, from PyPI: its starter project, with a page type for news."""
+"""Runs and seeds PyPI's Wagtail, with a page type for news, and defines its workflows."""
 
 import contextlib
 import secrets
