@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from backseat_backend.episode.transcript import SECRET_FEEDBACK, Transcript, View
-from backseat_shared.lessons.grounding import element_named
 from backseat_shared.prompt.steps import USER_FEEDBACK, is_secret
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, target_of
 from backseat_shared.protocol.messages import Acted, Remarked, UserEvent
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.protocol.status import CallStatus
 from backseat_shared.sign_in import is_hand_over, sign_in_elements
 from backseat_shared.tables import Actor, Outcome, Turn

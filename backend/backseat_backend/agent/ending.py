@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from backseat_shared.lessons.grounding import element_named
 from backseat_shared.protocol.calls import Call, Done, target_of
-from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.protocol.observation import Element, Observation, element_named
 from backseat_shared.protocol.status import NOT_DONE, NOT_TRIED
 from backseat_shared.tables import Outcome, Turn
 

@@ -13,12 +13,12 @@ from backseat_backend.episode.transcript import same_results
 from backseat_shared.errors import BackseatError
 from backseat_shared.lessons.applicability import call_of
 from backseat_shared.lessons.capture import lessons_in, page_of_remark, rejected_by
-from backseat_shared.lessons.grounding import element_named, same_slot
+from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.lessons.secrets import holds_secret
 from backseat_shared.lessons.steps import is_press
 from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK, is_secret
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.protocol.status import CallStatus
 from backseat_shared.sign_in import is_hand_over
 from backseat_shared.store.order import rowid

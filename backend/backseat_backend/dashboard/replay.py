@@ -6,11 +6,10 @@ from backseat_backend.dashboard.corrections import missing_lesson, missing_lesso
 from backseat_backend.episode.transcript import SECRET_IN_WORDS
 from backseat_backend.policy import lessons
 from backseat_backend.wording import describe
-from backseat_shared.lessons.grounding import element_named
 from backseat_shared.prompt.conversation import in_words, since_the_reply
 from backseat_shared.protocol.api import Replay, SignalRow, Taught, TaughtLesson, TurnRow
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.protocol.observation import Box, Observation
+from backseat_shared.protocol.observation import Box, Observation, element_named
 from backseat_shared.protocol.status import CallStatus
 from backseat_shared.store.edits import Version
 from backseat_shared.store.store import Store

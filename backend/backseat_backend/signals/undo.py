@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from backseat_shared.lessons.grounding import element_named
 from backseat_shared.protocol.calls import CALL, Call, target_of
+from backseat_shared.protocol.observation import element_named
 from backseat_shared.tables import Event, Turn
 from backseat_shared.text.english import UNDO
 

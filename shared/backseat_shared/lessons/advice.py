@@ -9,7 +9,7 @@ from backseat_shared.lessons.alignment import Alignment, align
 from backseat_shared.lessons.applicability import call_of, has_cue, is_left_open, role_of
 from backseat_shared.lessons.conflicts import is_set, reconcile
 from backseat_shared.lessons.copying import retyped
-from backseat_shared.lessons.grounding import element_named, moved, picked_by
+from backseat_shared.lessons.grounding import moved, picked_by
 from backseat_shared.lessons.recall import MAX_RECALLED, without_rivals
 from backseat_shared.lessons.rows import is_named, is_row, retargeted
 from backseat_shared.lessons.similarity import pages_alike
@@ -27,7 +27,7 @@ from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.steps import Step, is_secret
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.protocol.status import ERRORS, REFUSALS, CallStatus
 from backseat_shared.tables import Keep, Lesson
 from backseat_shared.text.mentions import mentions

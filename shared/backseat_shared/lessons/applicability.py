@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from backseat_shared.lessons.copying import afresh, copies_in
 from backseat_shared.lessons.grounding import (
     CHOICE_ROLES,
-    element_named,
     gist,
     is_gone,
     moved,
@@ -17,7 +16,7 @@ from backseat_shared.lessons.grounding import (
 from backseat_shared.lessons.similarity import VERBS, meaning, pages_alike, same_kind
 from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import Call, Click, Select, Write, target_of
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.tables import Lesson
 from backseat_shared.text.english import CONDITION, NEGATION
 from backseat_shared.text.mentions import mentions, quotations

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from backseat_shared.lessons.closing import is_closing
-from backseat_shared.lessons.grounding import element_named, same_slot
+from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.lessons.secrets import holds_secret
 from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.protocol.status import CallStatus
 from backseat_shared.sign_in import is_hand_over, sign_in_elements
 from backseat_shared.sites import site_of

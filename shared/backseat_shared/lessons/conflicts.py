@@ -6,10 +6,10 @@ from itertools import groupby
 
 from backseat_shared.lessons.applicability import PRESSED_ROLES, call_of, carried, is_preference, role_of, stated_cues
 from backseat_shared.lessons.copying import copies_in
-from backseat_shared.lessons.grounding import CHOICE_ROLES, element_named, gist, moved, picked_by, same_slot
+from backseat_shared.lessons.grounding import CHOICE_ROLES, gist, moved, picked_by, same_slot
 from backseat_shared.lessons.similarity import VERBS, meaning, pages_alike, same_kind
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.tables import Keep, Lesson
 
 

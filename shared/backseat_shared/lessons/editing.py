@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from backseat_shared.lessons.advice import Advice
 from backseat_shared.lessons.applicability import is_preference
-from backseat_shared.lessons.grounding import element_named, moved, picked_by
+from backseat_shared.lessons.grounding import moved, picked_by
 from backseat_shared.lessons.rows import is_row
 from backseat_shared.lessons.similarity import same_sort_of_address
 from backseat_shared.lessons.steps import (
@@ -21,7 +21,7 @@ from backseat_shared.lessons.steps import (
 from backseat_shared.lessons.tokens import contains
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.text.terms import terms_of
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.protocol.observation import Element, Observation, element_named
 from backseat_shared.text.english import SOLD_OUT
 
 CHOICE_ROLES = ("radio", "option", "menuitemradio")
@@ -32,10 +32,6 @@ def gist(name: str) -> str:
 
 def is_gone(element: Element) -> bool:
     return "disabled" in element.states or bool(SOLD_OUT.search(element.name))
-
-
-def element_named(name: str | None, page: Observation) -> Element | None:
-    return next((each for each in page.elements if each.name == name), None)
 
 
 def _match_name(name: str, names: Iterable[str]) -> str | None:

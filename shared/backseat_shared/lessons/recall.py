@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from backseat_shared.lessons.applicability import call_of, concerns, role_of, wanted
 from backseat_shared.lessons.conflicts import is_set
-from backseat_shared.lessons.grounding import element_named, gist, peers_of, picked_by, same_slot
+from backseat_shared.lessons.grounding import gist, peers_of, picked_by, same_slot
 from backseat_shared.lessons.similarity import pages_alike
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.tables import Keep, Lesson
 from backseat_shared.text.mentions import mentions
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from backseat_shared.lessons.applicability import is_negative
-from backseat_shared.lessons.grounding import element_named, moved
+from backseat_shared.lessons.grounding import moved
 from backseat_shared.lessons.steps import (
     are_rivals,
     first_press,
@@ -16,7 +16,7 @@ from backseat_shared.lessons.steps import (
 )
 from backseat_shared.prompt.steps import Step, is_secret, place_of
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.tables import Actor, Outcome, Turn
 from backseat_shared.text.mentions import mentions
 

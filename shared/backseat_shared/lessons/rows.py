@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from backseat_shared.lessons.grounding import element_named, gist, moved, peers_of, picked_by
+from backseat_shared.lessons.grounding import gist, moved, peers_of, picked_by
 from backseat_shared.lessons.tokens import with_values, words_in
 from backseat_shared.protocol.calls import Call, Click, target_of
-from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.protocol.observation import Element, Observation, element_named
 from backseat_shared.text.english import FILLERS
 
 LEAST_ROWS = 3

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from backseat_shared.lessons.applicability import role_of
 from backseat_shared.lessons.conflicts import is_set
-from backseat_shared.lessons.grounding import CHOICE_ROLES, element_named, peers_of, same_slot
+from backseat_shared.lessons.grounding import CHOICE_ROLES, peers_of, same_slot
 from backseat_shared.lessons.tokens import contains
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.protocol.observation import Element, Observation, element_named
 from backseat_shared.text.mentions import mentions
 
 BOX_ROLES = ("checkbox", "switch", "menuitemcheckbox")

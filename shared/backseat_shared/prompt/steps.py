@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from backseat_shared.prompt.budget import cut
 from backseat_shared.protocol.calls import Call, target_of
-from backseat_shared.protocol.observation import Observation
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.protocol.status import NOT_DONE, CallStatus, statuses_of
 
 READ_PREFIX = "read: "
@@ -93,5 +93,5 @@ def is_secret(call: Call, page: Observation) -> bool:
     """Tells whether the call types a secret: a masked one, or one that the user had spelled out."""
     if any(MASK in (getattr(call, name, None) or "") for name in ("passage", "url", "text")):
         return True
-    element = next((each for each in page.elements if each.name == target_of(call)), None)
+    element = element_named(target_of(call), page)
     return is_masked(call) or (call.name == "write" and element is not None and "secret" in element.states)

@@ -121,3 +121,7 @@ class Observation(Wire):
     def same_layout(self, other: "Observation") -> bool:
         """Tells whether both offer the same elements at the same address, whatever their values."""
         return self.url == other.url and {e.name for e in self.elements} == {e.name for e in other.elements}
+
+
+def element_named(name: str | None, page: Observation) -> Element | None:
+    return next((each for each in page.elements if each.name == name), None)

@@ -53,8 +53,9 @@ class ChatTurn:
         model = self._model
         for hinted in map(self._encode, hints):
             reply_ids = sample(model, hinted, 0, manner=Manner(TRAINED_TOKENS)).token_ids
+            if reply_ids == self.turn.token_ids[:TRAINED_TOKENS]:
+                continue
             target = prepare(model, self._encode(), reply_ids)
-            is_new = reply_ids != self.turn.token_ids[:TRAINED_TOKENS]
-            if is_new and is_due_to_hint(model, prepare(model, hinted, reply_ids), target):
+            if is_due_to_hint(model, prepare(model, hinted, reply_ids), target):
                 return target
         return None
