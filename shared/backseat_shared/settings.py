@@ -15,7 +15,10 @@ from backseat_shared.files import read_if_there, write_atomically
 from backseat_shared.providers import PROVIDERS, Provider, provider_at, provider_named
 from backseat_shared.sites import site_of
 
+DEFAULT_MODEL, DEFAULT_BASE = "backseat-pages", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+"""The default model is no hub id. It is the base, which is downloaded, with weights that ship with Backseat."""
 CPU_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+"""The smallest model. It was the default of earlier releases, and keeps its own starter."""
 CHOICES_FILE = "choices.json"
 CHOOSABLE = ("model", "endpoint", "provider", "quota_gb", "retention_days")
 

@@ -29,7 +29,7 @@ def run_command(command: Command, folder: Path | None = None, variables: Mapping
     return done.stdout
 
 
-def _install_once(name: str, install: Callable[[Path], object]) -> Path:
+def install_once(name: str, install: Callable[[Path], object]) -> Path:
     """Fills a folder of the cache, unless that was done before. An interrupted installation starts again."""
     CACHE.mkdir(parents=True, exist_ok=True)
     folder = CACHE / re.sub(r"[^\w.-]+", "-", name)
@@ -83,13 +83,13 @@ def unpack_debian(*packages: str) -> Path:
             run_command(["dpkg-deb", "--extract", archive, folder])
             archive.unlink()
 
-    return _install_once(f"debian-{packages[0]}", unpack)
+    return install_once(f"debian-{packages[0]}", unpack)
 
 
 def install_conda(package: str) -> Path:
     """Installs a conda-forge package with micromamba, and returns its folder of programs."""
     create = ("micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix")
-    return _install_once(f"conda-{package}", lambda folder: run_command([*create, folder, package])) / "bin"
+    return install_once(f"conda-{package}", lambda folder: run_command([*create, folder, package])) / "bin"
 
 
 def install_pypi(*requirements: str) -> Path:
@@ -99,4 +99,4 @@ def install_pypi(*requirements: str) -> Path:
         run_command([sys.executable, "-m", "venv", folder])
         run_command([folder / "bin/python", "-I", "-m", "pip", "install", "--quiet", *requirements])
 
-    return _install_once(f"pypi-{requirements[0]}", install) / "bin"
+    return install_once(f"pypi-{requirements[0]}", install) / "bin"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 from llguidance import LLMatcher
 
-from backseat_shared.model.encode import encode_text
+from backseat_shared.model.encode import Encoded, encode_text
 from backseat_shared.model.load import LocalModel
 from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.observation import Observation
@@ -106,3 +106,9 @@ def spell(model: LocalModel, grammar: str, reply: str) -> list[int]:
     if not constraint.allowed()[vocabulary.eos_token]:
         raise OutsideGrammar(reply)
     return [*tokens, vocabulary.eos_token]
+
+
+def spell_calls(model: LocalModel, encoded: Encoded, calls: Sequence[Call], page: Observation) -> list[int]:
+    """Tokenises calls that the model did not make as its reply to this prompt."""
+    reply = encoded.form.format(calls) if encoded.form else format_shown(model, calls, page)
+    return spell(model, encoded.grammar, reply)

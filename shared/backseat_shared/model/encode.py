@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
 import torch
@@ -12,13 +12,17 @@ from backseat_shared.model.families import IMAGE_PIXELS as IMAGE_PIXELS
 from backseat_shared.model.families import TEXT_SLOT, Sight
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import TokenKeys
+from backseat_shared.prompt.choosing.builder import CHOOSING_VERSION, build_choices
 from backseat_shared.prompt.context import Context, Prompt, build_prompt
+from backseat_shared.prompt.forms import Form, form_for
 from backseat_shared.prompt.messages import Message, thought_aloud, without_tool_roles
 from backseat_shared.prompt.multi_turn import build_conversation
 from backseat_shared.prompt.openwebrl import OPENWEBRL_VERSION, build_openwebrl
 
 MOST_FOR_IMAGES = 0.4
 """The share of the budget for screenshots. Beyond it the oldest are left out; the newest always stays."""
+CHOOSING_SCALE = 1.5
+"""The default model's parts have fixed shares of its budget, and seldom all use theirs."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Encoded:
     prompt: Prompt
     token_ids: list[int]
     grammar: str
+    form: Form | None = field(default=None, compare=False)
+    """How its reply is written and read, if that depends on the page. Otherwise it is the model's own form."""
 
 
 def encode_text(model: LocalModel, text: str) -> list[int]:
@@ -93,7 +99,20 @@ def _encode_episode(model: LocalModel, context: Context, budget: int, keep: Coll
     return Encoded(prompt, token_ids + encode_frame(tail), grammar)
 
 
+def _encode_choices(model: LocalModel, context: Context, budget: int, keep: Collection[str]) -> Encoded:
+    """Encodes the default model's prompt. It was trained on one screenshot, which comes first."""
+    family, pictures = model.family, _pictures(context.screenshot)
+    content = [*({"type": "image"} for _ in pictures), {"type": "text", "text": TEXT_SLOT}]
+    chat = family.with_pictures(family.render([{"role": "user", "content": content}]), pictures)
+    head, tail = (model.tokenizer.encode(each, add_special_tokens=False) for each in f"{chat}\n".split(TEXT_SLOT))
+    prompt, choices = build_choices(context, int(budget * CHOOSING_SCALE), partial(_count, model), keep)
+    form = form_for(choices)
+    return Encoded(prompt, head + encode_text(model, prompt.text) + tail, form.grammar((), False), form)
+
+
 def encode(model: LocalModel, context: Context, budget: int, keep: Collection[str] = ()) -> Encoded:
+    if model.form.version == CHOOSING_VERSION:
+        return _encode_choices(model, context, budget, keep)
     if model.form.is_conversation:
         return _encode_episode(model, context, model.family.room(budget, 0), keep)
     context = context if model.family.vision_name else replace(context, screenshot=None)

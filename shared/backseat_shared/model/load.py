@@ -19,19 +19,21 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.model.cache import BoundedCache
 from backseat_shared.model.decoder import ATTENTION
 from backseat_shared.model.families import FAMILIES, Family, Sight
+from backseat_shared.model.foundation import Foundation, foundation_of
 from backseat_shared.model.oom import give_back_memory, is_out_of_memory, out_of_memory_error
 from backseat_shared.model.precision import convert, device_of, precision_of
 from backseat_shared.model.prefix_cache import PrefixCache
 from backseat_shared.model.vocabulary import grammar_tokenizer
-from backseat_shared.prompt.forms import openwebrl_form
+from backseat_shared.prompt.forms import CHOOSING, COMPACT, openwebrl_form
 from backseat_shared.prompt.openwebrl import read_instructions
-from backseat_shared.settings import CPU_MODEL, Settings
+from backseat_shared.settings import CPU_MODEL, DEFAULT_MODEL, Settings
 from backseat_shared.store.adapters import prompt_version_of
 from backseat_shared.tables import BROWSER_AGENT, Lineage
 
 ARCHITECTURES = tuple(FAMILIES)
 LORA_RANK, LORA_ALPHA = 16, 32
 LORA_MODULES = r"(self_attn\.[qkvo]_proj|mlp\.down_proj)"
+_EVERY_MODULE = r"(self_attn|mlp)\.[a-z]+_proj"
 WEIGHTS_FILE = "adapter_model.safetensors"
 SIGHT_BYTES = {"cpu": 24 << 20, "cuda": 512 << 20, "mps": 256 << 20}
 PASS_TOKENS = {"cpu": 768, "cuda": 16384, "mps": 4096}
@@ -62,6 +64,7 @@ def _fetched(name: str, load: Callable[..., Loaded]) -> Loaded:
 
 def family_of(name: str) -> type[Family]:
     """Returns the model's family, read from its configuration without loading its weights."""
+    name = foundation.base if (foundation := foundation_of(name)) else name
     kind = _fetched(name, partial(transformers.AutoConfig.from_pretrained, name)).model_type
     if kind not in FAMILIES:
         raise BackseatError(
@@ -81,12 +84,26 @@ def _hash_weights(network: Any) -> str:
 class LocalModel:
     """A base model with one LoRA adapter loaded at a time. It is not thread-safe."""
 
-    def __init__(self, name: str, device: str = "cpu", precision: str = "float32") -> None:
+    def __init__(
+        self,
+        name: str,
+        device: str = "cpu",
+        precision: str = "float32",
+        *,
+        foundation: Foundation | None = None,
+        adapted_share: float | None = None,
+    ) -> None:
+        """The last two are for building a default model. `adapted_share` is of the layers, in all their weights."""
         self.name, self.device = name, torch.device(device_of(device))
-        self.precision = precision_of(precision, self.device, bears_int8=name == CPU_MODEL)
-        self.family = family = _fetched(name, partial(family_of(name), name))
+        self.foundation = foundation = foundation or foundation_of(name)
+        self.precision = precision_of(precision, self.device, bears_int8=name in (CPU_MODEL, DEFAULT_MODEL))
+        base = foundation.base if foundation else name
+        self.family = family = _fetched(base, partial(family_of(base), base))
         self.processor, self.tokenizer, self.network = family.processor, family.tokenizer, family.network
         self.form, self._weights_hash = family.form, _hash_weights(self.network)
+        if foundation:
+            self.form = CHOOSING
+            self._weights_hash += f"+{foundation.merge_into(self.network, LORA_ALPHA / LORA_RANK)}"
         self.language, self.vision = family.parts()
         self.language.set_attn_implementation(ATTENTION)
         size = self.network.lm_head.out_features
@@ -101,14 +118,15 @@ class LocalModel:
         self.between_layers: Callable[[torch.Tensor], None] = lambda hidden: None
 
         depth = len(self.language.layers)
-        self.frozen_layers: int = depth - depth // 3
+        self.frozen_layers: int = depth - (round(depth * adapted_share) if adapted_share else depth // 3)
+        modules = _EVERY_MODULE if adapted_share else LORA_MODULES
         top = "|".join(map(str, range(self.frozen_layers, depth)))
         self.lora_config = {
             "peft_type": "LORA",
-            "base_model_name_or_path": name,
+            "base_model_name_or_path": base,
             "r": LORA_RANK,
             "lora_alpha": LORA_ALPHA,
-            "target_modules": rf".*{family.language_name}\.layers\.({top})\.{LORA_MODULES}",
+            "target_modules": rf".*{family.language_name}\.layers\.({top})\.{modules}",
         }
         with torch.random.fork_rng([]):
             torch.manual_seed(0)
@@ -137,7 +155,8 @@ class LocalModel:
     @property
     def revision(self) -> str:
         """What an adapter of the browser's must have been trained on: these weights, reading this form of prompt."""
-        return f"{self._weights_hash}-{self.form.version}" if self.form.is_conversation else self._weights_hash
+        is_first = self.form.version == COMPACT.version
+        return self._weights_hash if is_first else f"{self._weights_hash}-{self.form.version}"
 
     def revision_for(self, agent: str) -> str:
         return self.revision if agent == BROWSER_AGENT else self._weights_hash
@@ -167,7 +186,7 @@ class LocalModel:
             ) from error
         if {k: v.shape for k, v in weights.items()} != {k: v.shape for k, v in self._untrained.items()}:
             raise BackseatError(f"The adapter in {folder} does not fit {self.name}.")
-        return weights
+        return {name: each.float() for name, each in weights.items()}
 
     def lineage(self, parent: str | None = None, trained_on: Sequence[str] = (), agent: str = BROWSER_AGENT) -> Lineage:
         return Lineage(

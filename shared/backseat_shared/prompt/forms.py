@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from backseat_shared.prompt.choosing.builder import CHOOSING_VERSION
+from backseat_shared.prompt.choosing.reply import Choices
 from backseat_shared.prompt.compact import format_reply, parse_reply, quote
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.prompt.coordinates import from_grid
@@ -109,3 +111,11 @@ def openwebrl_form(is_thinking: bool, instructions: Instructions) -> Form:
 
 
 COMPACT = Form("", reply_grammar, format_reply, parse_reply, most_tokens=192, usual='write("a", "b")\nclick("')
+CHOOSING = replace(COMPACT, most_tokens=512, usual="fill\n a skip\n", version=CHOOSING_VERSION)
+"""The default model's form. Its replies depend on the page, so they are written and read by `form_for`."""
+
+
+def form_for(choices: Choices) -> Form:
+    """Returns the default model's form on one page."""
+    grammar = choices.grammar()
+    return replace(CHOOSING, grammar=lambda _elements, _dialog_open: grammar, format=choices.format, parse=choices.parse)

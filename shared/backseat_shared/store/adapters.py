@@ -21,6 +21,9 @@ SHIPPED = "Shipped with Backseat."
 BASE = "base"
 PRUNED = "Its weights were removed to make room, so it can no longer serve."
 STARTER_FOLDER = Path(__file__).parents[1] / "starter"
+"""The starter of SmolVLM-256M."""
+DEFAULT_STARTER_FOLDER = Path(__file__).parents[1] / "default_model" / "starter"
+FOUNDATION_FOLDER = DEFAULT_STARTER_FOLDER.with_name("foundation")
 LINEAGE_FILE = "lineage.json"
 
 

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, TypeAdapter, with_config
 
 from backseat_shared.files import write_atomically
 from backseat_shared.model.cache import BoundedCache
-from backseat_shared.model.constraint import OutsideGrammar, format_shown, spell
+from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import sample as generate
@@ -89,9 +89,7 @@ class Preparer:
     def _tokenise(self, sample: Sample) -> tuple[Encoded, list[int]]:
         used = {name for name in map(target_of, sample.calls) if name}
         encoded = encode(self._model, sample.context, self._prompt_tokens, keep=used)
-        reply_ids = spell(
-            self._model, encoded.grammar, format_shown(self._model, sample.calls, sample.context.observation)
-        )
+        reply_ids = spell_calls(self._model, encoded, sample.calls, sample.context.observation)
         return encoded, reply_ids[:-1] if sample.open_ended else reply_ids
 
     def completed(self, sample: Sample) -> Sample:

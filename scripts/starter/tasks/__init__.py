@@ -1,0 +1,1 @@
+"""Writes tasks backwards from recorded pages: from an element, a form or a step that was taken."""

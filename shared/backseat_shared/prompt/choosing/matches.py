@@ -1,0 +1,80 @@
+"""Ranks the whole page against the task: the fields to ask about, and the elements and texts to point out."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from math import fsum
+
+from backseat_shared.prompt.budget import CountTokens, fit
+from backseat_shared.prompt.choosing.names import is_box, is_field, shortened
+from backseat_shared.prompt.choosing.page import LINE_LENGTH, texts_on
+from backseat_shared.prompt.ranking import scores_of
+from backseat_shared.prompt.steps import Step
+from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.text.mentions import words_of
+from backseat_shared.text.terms import rarities, terms_of
+
+MOST_FIELDS, MOST_ELEMENTS, MOST_OPTIONS, MOST_TEXTS = 14, 5, 2, 3
+MANY_BOXES = 6
+"""Of more boxes than this in one group, such as those of a table's rows, only the named ones are asked about."""
+WORTH_TELLING = 0.4
+"""A match is pointed out if it is at least this share of the best one."""
+LABEL_LENGTH, ROW_LENGTH = 40, 280
+_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
+
+
+class Matches:
+    def __init__(self, page: Observation, elements: Mapping[str, Element], history: Sequence[Step], request: str):
+        self._page, self._elements, self._asked, self._said = page, elements, terms_of(request), words_of(request)
+        scores = scores_of(page, history, dict.fromkeys(self._asked, 1.0), self._said)
+        self._scores = {element.name: score for element, score in zip(page.elements, scores, strict=True)}
+
+    def _weigh(self, texts: Sequence[str]) -> list[float]:
+        """Scores texts by the task's terms in them. Rare terms count more, and so does a text that has no others."""
+        terms = [*map(terms_of, texts)]
+        rarity = rarities(terms)
+        shared = [own & self._asked for own in terms]
+        return [
+            fsum(rarity[term] for term in both) * (1 + len(both) / max(len(own), 1))
+            for own, both in zip(terms, shared, strict=True)
+        ]
+
+    def _best(self, texts: Sequence[str], most: int) -> list[int]:
+        weights = self._weigh(texts)
+        ranking = sorted(range(len(texts)), key=lambda index: -weights[index])[:most]
+        return [index for index in ranking if weights[index] > WORTH_TELLING * weights[ranking[0]]]
+
+    def fields(self, keep: Collection[str]) -> list[str]:
+        """Returns the names of the fields to ask about, in page order."""
+        fields = {name: each for name, each in self._elements.items() if is_field(each)}
+        groups = Counter(each.key for each in fields.values() if is_box(each) and each.key)
+        crowd = [name for name, each in fields.items() if is_box(each) and groups[each.key] > MANY_BOXES]
+        unnamed = {*crowd} - {crowd[index] for index in self._best(crowd, MANY_BOXES)}
+        wanted = [name for name, each in fields.items() if name not in unnamed or each.name in keep]
+        ranking = sorted(wanted, key=lambda name: (fields[name].name not in keep, -self._scores[fields[name].name]))
+        return [name for name in wanted if name in ranking[:MOST_FIELDS]]
+
+    def element_line(self, budget: int, count: CountTokens) -> list[str]:
+        """Repeats the best-matching links, buttons and options, which the page's own lines may have had no room for."""
+        names = [name for name, each in self._elements.items() if not is_field(each)]
+        named = [names[index] for index in self._best(names, MOST_ELEMENTS)]
+        options = [(name, option) for name, each in self._elements.items() for option in each.options]
+        spoken = [(name, option) for name, option in options if (own := words_of(option)) and own <= self._said]
+        named += [f"{name}: {shortened(option, 40)}" for name, option in spoken[:MOST_OPTIONS]]
+        kept = [named[index] for index in fit([count(f" {each}") + 1 for each in named], range(len(named)), budget - 3)]
+        return [f"Matches: {' | '.join(kept)}"] if kept else []
+
+    def text_line(self, shown: str, budget: int, count: CountTokens) -> list[str]:
+        """Quotes the best-matching texts of the whole page that `shown` lacks. A label brings the line after it."""
+        lines = [
+            shortened(piece, ROW_LENGTH)
+            for line in texts_on(self._page)
+            for piece in (_SENTENCE_END.split(line) if len(line) > LINE_LENGTH else [line])
+        ]
+        found = []
+        for index in self._best(lines, MOST_TEXTS):
+            after = lines[index + 1 : index + 2] if len(lines[index]) <= LABEL_LENGTH else []
+            passage = [lines[index], *(shortened(each, LINE_LENGTH // 2) for each in after)]
+            found += [" | ".join(passage)] if any(each not in shown for each in passage) else []
+        kept = [found[index] for index in fit([count(f" {each}") + 1 for each in found], range(len(found)), budget - 3)]
+        return [f"Found: {' | '.join(kept)}"] if kept else []
