@@ -1,7 +1,6 @@
 """Records the development applications: short walks from each stop of a tour, and the workflows' scripted experts."""
 
 import contextlib
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from backseat_backend.safety.harmless import doubt_of
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import Call, Click, PressKeys, Write
-from backseat_shared.protocol.observation import Element
+from backseat_shared.protocol.observation import Observation
 from scripts.benchmarks.autopilot.tours import TOURS
 from scripts.benchmarks.endpoint.applications import started
 from scripts.benchmarks.endpoint.tutor import Tutor, serving_tutor
@@ -61,25 +60,21 @@ async def _walk(session: Session, rng: Random) -> list[Visit]:
     return visits
 
 
-def _towards(url: str, context: Context) -> list[Call]:
+def _place_of(address: str) -> str:
+    """Returns an address's path, with a wiki page's name as its last part. It is empty for an action on a page."""
+    parts = urlsplit(address)
+    query = dict(parse_qsl(parts.query))
+    return "" if "do" in query else f"{parts.path}/{query.get('id', '')}".rstrip("/").lower().replace(" ", "_") + "/"
+
+
+def _towards(url: str, page: Observation) -> list[Call]:
     """Returns a step on the way to an address that a script would open outright. The model has to find its way."""
-
-    def path_of(address: str) -> str:
-        parts = urlsplit(address)
-        query = dict(parse_qsl(parts.query))
-        return "" if "do" in query else f"{parts.path}/{query.get('id', '')}".rstrip("/").lower() + "/"
-
-    def leads_there(element: Element) -> bool:
-        return wanted.startswith(path := path_of(element.href or "")) and len(path) > len(here) * is_on_the_way
-
-    page, wanted = context.observation, path_of(url)
-    here = path_of(page.url)
-    is_on_the_way = wanted.startswith(here)
-    links = [each for each in page.elements if each.href and leads_there(each)]
-    if best := max(links, key=lambda each: len(path_of(each.href or "")), default=None):
-        if "id=" not in url or path_of(best.href or "") == wanted:
-            return [Click(target=best.name)]
-    box = next(each for each in page.elements if "editable" in each.states and re.search("(?i)search", each.name))
+    wanted, is_wiki = _place_of(url), "?id=" in url
+    places = {_place_of(each.href): each for each in reversed(page.elements) if each.href}
+    on_the_way = [each for each in places if each == wanted or (not is_wiki and wanted.startswith(each))]
+    if on_the_way:
+        return [Click(target=places[max(on_the_way, key=len)].name)]
+    box = next(each for each in page.elements if "editable" in each.states)
     return [Write(target=box.name, message=url.rpartition("=")[2]), PressKeys(keys=["Enter"])]
 
 
@@ -104,11 +99,12 @@ async def _follow_expert(session: Session, tutor: Tutor, workflow: Workflow, rng
             return visits if judge(case, before, application.facts(), True, first.response).is_right else []
         if first.name != "goto_url":
             context = await take(calls)
-        while first.name == "goto_url" and len(visits) < MOST_TURNS:
-            step = _towards(first.url, context)
-            context = await take(step)
-            if re.search(rf"(?i){re.escape(first.url.rpartition('/')[2])}(&s|$)", context.observation.url):
-                break
+            continue
+        if "?id=" in first.url:  # DokuWiki finds a seeded page only once it has indexed it
+            await session.browser.context.request.get(first.url.replace("doku.php", "lib/exe/taskrunner.php"))
+        while _place_of(context.observation.url) != _place_of(first.url) and len(visits) < MOST_TURNS:
+            context = await take(_towards(first.url, context.observation))
+    print(f"Not solved: {[each.feedback for each in context.history]}", file=sys.stderr)
     return []
 
 

@@ -5,13 +5,18 @@ is, and the same likelihood is later the model's confidence.
 """
 
 import contextlib
+import math
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from random import Random
+from statistics import fmean
+from threading import Event, Lock
 
 import torch
 
@@ -19,7 +24,7 @@ from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.foundation import Foundation
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.precision import cpu_seconds
+from backseat_shared.model.precision import cpu_seconds, precision_of
 from backseat_shared.model.score import Prepared, chosen_in, distributions, prepare
 from backseat_shared.prompt.choosing.names import names_on
 from backseat_shared.protocol.calls import target_of
@@ -29,7 +34,9 @@ from backseat_trainer.engine.optimiser import MAX_GRADIENT_NORM
 from scripts.starter.tasks.mix import Group
 
 PEAK_RATE, WARMUP_STEPS, DECAY_SHARE = 8e-4, 10, 0.5
-STEP_SAMPLES, PASS_SAMPLES, CHECKPOINT_STEPS = 14, 7, 10
+STEP_SAMPLES, PASS_SAMPLES, CHECKPOINT_STEPS = 12, 4, 10
+WORKERS = 2
+"""Two passes on a core each are faster than one on both, because much of a pass is small operations."""
 UNLISTED_SHARE = 0.1
 """Of the clicks on an element that the prompt had no room for, so few are kept. The model can only guess those."""
 
@@ -38,11 +45,14 @@ UNLISTED_SHARE = 0.1
 class Recipe:
     base: str
     adapted_share: float = 1.0
+    chooses: bool = True
+    """Whether it has the choosing reply, or writes freely as the earlier default does."""
 
     def load(self) -> LocalModel:
         device = Settings().device
         precision = "int8" if device == "cpu" and "int8" in cpu_seconds() else "auto"
-        return LocalModel(self.base, device, precision, foundation=Foundation(self.base), adapted_share=self.adapted_share)
+        foundation = Foundation(self.base) if self.chooses else None
+        return LocalModel(self.base, device, precision, foundation=foundation, adapted_share=self.adapted_share)
 
 
 def encode_sample(model: LocalModel, sample: Sample, prompt_tokens: int) -> tuple[Encoded, list[int]]:
@@ -52,7 +62,8 @@ def encode_sample(model: LocalModel, sample: Sample, prompt_tokens: int) -> tupl
 
 def _can_be_known(sample: Sample, encoded: Encoded, rng: Random) -> bool:
     """Tells whether the prompt holds what the reply is made of."""
-    assert encoded.form
+    if encoded.form is None:
+        return True
     reply, page = encoded.form.format(sample.calls), sample.context.observation
     if reply.startswith("say "):
         return False
@@ -70,46 +81,83 @@ def prepare_group(model: LocalModel, group: Group, rng: Random) -> list[Prepared
     return prepared
 
 
-def _steps(groups: Iterator[Group]) -> Iterator[list[Group]]:
-    step: list[Group] = []
-    for group in groups:
-        step.append(group)
-        if sum(len(each.samples) for each in step) >= STEP_SAMPLES:
-            yield step
-            step = []
+class _Run:
+    """The state of one training run, which several threads advance. One's gradient may be a step out of date."""
+
+    def __init__(self, model: LocalModel, groups: Iterator[Group], steps: int, checkpoint: Path) -> None:
+        self._model, self._steps, self._checkpoint, self._weights = model, steps, checkpoint, model.trainable()
+        self._adam = torch.optim.Adam(self._weights, betas=(0.9, 0.98), fused=True)
+        self.step, self._drawn, self.samples = 0, 0, 0
+        if checkpoint.exists():
+            self.step, self._drawn, self.samples, adapter, state = torch.load(checkpoint)
+            model.use(adapter)
+            self._adam.load_state_dict(state)
+        self._groups, self._preparing, self._stepping = islice(groups, self._drawn, None), Lock(), Lock()
+        self._in_step, self._losses = 0, list[float]()
+
+    def _next_pass(self) -> list[Prepared]:
+        batch: list[Prepared] = []
+        with self._preparing:
+            while len(batch) < PASS_SAMPLES:
+                self._drawn += 1
+                batch += prepare_group(self._model, next(self._groups), Random(self._drawn))
+        return batch
+
+    def save(self) -> None:
+        state = self.step, self._drawn, self.samples, self._model.weights(), self._adam.state_dict()
+        save_tensors(self._checkpoint, state)
+        print(f"step {self.step} of {self._steps}: loss {fmean(self._losses or [0]):.2f}", file=sys.stderr)
+        self._losses = []
+
+    def _take_step(self) -> None:
+        left = 1 - self.step / self._steps
+        self.step, self.samples, self._in_step = self.step + 1, self.samples + self._in_step, 0
+        self._adam.param_groups[0]["lr"] = PEAK_RATE * min(self.step / WARMUP_STEPS, 1, left / DECAY_SHARE)
+        torch.nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
+        self._adam.step()
+        self._adam.zero_grad()
+        if self.step % CHECKPOINT_STEPS == 0:
+            self.save()
+
+    def work(self, goes_on: Callable[[], bool]) -> None:
+        while self.step < self._steps and goes_on():
+            batch = self._next_pass()
+            pairs = zip(distributions(self._model, batch), batch, strict=True)
+            losses_B = -torch.stack([chosen_in(logprobs_CV, each).sum() for logprobs_CV, each in pairs])
+            gradients = torch.autograd.grad(losses_B.sum() / STEP_SAMPLES, self._weights)
+            with self._stepping:
+                for weight, gradient in zip(self._weights, gradients, strict=True):
+                    weight.grad = gradient if weight.grad is None else weight.grad.add_(gradient)
+                self._in_step += len(batch)
+                self._losses += losses_B.tolist()
+                if self._in_step >= STEP_SAMPLES and self.step < self._steps:
+                    self._take_step()
 
 
-def _backward(model: LocalModel, groups: Sequence[Group], rng: Random) -> tuple[float, int]:
-    """Accumulates the gradient, a pass for each page or for a few small ones. Returns the loss's sum and the count."""
-    total, count, waiting = 0.0, 0, list[Prepared]()
-    for group in sorted(groups, key=lambda group: len(group.samples)):
-        waiting += prepare_group(model, group, rng)
-        if waiting and (len(waiting) >= PASS_SAMPLES or group is max(reversed(groups), key=lambda g: len(g.samples))):
-            pairs = zip(distributions(model, waiting), waiting, strict=True)
-            loss = -torch.stack([chosen_in(logprobs_CV, each).sum() for logprobs_CV, each in pairs]).sum()
-            (loss / STEP_SAMPLES).backward()
-            total, count, waiting = total + loss.item(), count + len(waiting), []
-    return total, count
+def _use_bfloat16(model: LocalModel, is_used: bool) -> None:
+    """Sets the precision of attention and of the adapter's own products."""
+    model.trains_roughly = is_used
+    torch.set_float32_matmul_precision("medium" if is_used else "highest")
 
 
-def train(model: LocalModel, groups: Iterator[Group], steps: int, checkpoint: Path) -> None:
-    """Trains the model's adapter up to step `steps`. Until the decay has begun, a later run may ask for more steps."""
-    weights, done = model.trainable(), 0
-    adam = torch.optim.Adam(weights, betas=(0.9, 0.98), fused=True)
-    if checkpoint.exists():
-        done, adapter, state = torch.load(checkpoint)
-        model.use(adapter)
-        adam.load_state_dict(state)
-    began, total, count = time.monotonic(), 0.0, 0
-    for step, batch in enumerate(islice(_steps(groups), done, steps), done + 1):
-        adam.zero_grad()
-        loss, samples = _backward(model, batch, Random(step))
-        torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
-        adam.param_groups[0]["lr"] = PEAK_RATE * min(step / WARMUP_STEPS, 1, (1 - (step - 1) / steps) / DECAY_SHARE)
-        adam.step()
-        total, count = total + loss, count + samples
-        if step % CHECKPOINT_STEPS == 0 or step == steps:
-            save_tensors(checkpoint, (step, model.weights(), adam.state_dict()))
-            pace = count / (time.monotonic() - began)
-            print(f"step {step} of {steps}: loss {total / count:.2f}, {pace:.2f} samples a second", file=sys.stderr)
-            began, total, count = time.monotonic(), 0.0, 0
+def train(model: LocalModel, groups: Iterator[Group], steps: int, checkpoint: Path, seconds: float = math.inf) -> int:
+    """Trains the model's adapter up to step `steps`, or for `seconds`. Returns the number of samples so far.
+
+    Until the learning rate has begun to fall, a later run may ask for more steps.
+    """
+    run, deadline, stopped = _Run(model, groups, steps, checkpoint), time.monotonic() + seconds, Event()
+    cores = torch.get_num_threads()
+    workers = min(cores, WORKERS) if model.device.type == "cpu" else 1
+    torch.set_num_threads(cores // workers)
+    _use_bfloat16(model, model.device.type == "cpu" and precision_of("auto", model.device, False) == "bfloat16")
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            work = partial(run.work, lambda: time.monotonic() < deadline and not stopped.is_set())
+            for each in as_completed([pool.submit(work) for _ in range(workers)]):
+                each.result()
+        finally:
+            stopped.set()
+    torch.set_num_threads(cores)
+    _use_bfloat16(model, False)
+    run.save()
+    return run.samples

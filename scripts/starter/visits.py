@@ -11,6 +11,7 @@ from typing import Any
 
 from PIL import Image
 
+from backseat_backend.agent.dialogue import proposal_of
 from backseat_backend.envs.exercise import Demonstrator
 from backseat_backend.harness.chromium import PairedBrowser, paired_browser
 from backseat_backend.server.app import serving
@@ -56,7 +57,8 @@ class Recorder:
     async def begin(self, task: str = "") -> Context:
         """Starts an episode in the active tab."""
         await self._browser.attach(None, None)
-        await self._browser.send(Status(episode_id=new_id(), task=task, phase="acting"))
+        self._status = Status(episode_id=new_id(), task=task, phase="thinking")
+        await self._browser.send(self._status)
         return await self._look(task, [])
 
     async def _look(self, task: str, history: Sequence[Step]) -> Context:
@@ -65,6 +67,8 @@ class Recorder:
         return Context(task, history, page, view.screenshot and _thumbnail(view.screenshot))
 
     async def do(self, context: Context, calls: Sequence[Call]) -> Context:
+        acting = {"phase": "acting", "proposal": proposal_of(new_id(), calls)}
+        await self._browser.send(self._status.model_copy(update=acting))
         feedback, statuses = [], []
         for call in calls:
             performed = await self._browser.perform(call, dialog=context.observation.dialog)

@@ -57,6 +57,8 @@ class Settings(BaseSettings):
     vllm: str | None = Field(default=None, repr=False)
     judge: Literal["off", "local", "endpoint"] = "off"
     screenshots: int = Field(default=1, ge=1, le=8)
+    local_first: bool | None = None
+    least_confidence: float | None = Field(default=None, ge=0, le=1)
     lessons: bool = True
     routines: bool = True
     chat_tokens: int = Field(default=32768, ge=128)

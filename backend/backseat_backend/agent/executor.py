@@ -14,7 +14,7 @@ from backseat_backend.episode.transcript import Transcript
 from backseat_backend.policy.routine import RoutinePolicy
 from backseat_backend.safety.autopilot import LOOKING, Autopilot, Concern
 from backseat_backend.safety.discards import discard_in
-from backseat_backend.safety.harmless import doubt_of
+from backseat_backend.safety.harmless import changes_nothing, doubt_of
 from backseat_backend.safety.risk import risk_of
 from backseat_backend.wording import describe
 from backseat_shared.protocol.calls import Call
@@ -30,6 +30,7 @@ FAILED = "an earlier call failed"
 _REFUSED = "an earlier call was refused"
 _PRESSES = ("click", "press_keys", "select", "drag", "dialog", "switch_tab")
 _A_GUESS = "No routine covers this step. It is the local model's guess, so read it first."
+_UNSURE = "The local model is not sure of this, so read it first."
 CHOOSE_A_FILE = "The page asks for a file. Choose it yourself, then resume."
 DONE_REFUSALS = 2
 """The task fails after this many refused `done` calls in a row: a small model repeats it whatever it is told."""
@@ -106,6 +107,8 @@ class Executor:
         """The routine that made the running turn, if one did."""
         self.always_asks = False
         """Whether the running turn needs approval even where autopilot is on."""
+        self.is_unsure = False
+        """Whether the running turn is a guess, which nobody may be there to approve."""
         self._glance, self._refused_dones = glance, 0
         self._allowed: _Approval | None = None
         self._shown: Sequence[Hit] | None = None
@@ -224,8 +227,10 @@ class Executor:
 
     async def _get_clearance(self, turn: Turn, index: int, call: Call, page: Observation) -> _Clearance | Effect:
         """Gets clearance for a call, or returns its failure. If the user gives none, their event is in the inbox."""
-        if self.guard.unattended_on is not None or call.name in ("ask_user", "give_up"):
+        if call.name in ("ask_user", "give_up"):
             return _Clearance()
+        if self.guard.unattended_on is not None:
+            return await self._vet_guess(call, page) if self.is_unsure else _Clearance()
         if not self._is_allowed(index):
             if self.routine and (sites := self.routine.leave_for(call)) is not None:
                 return _Clearance(sites)
@@ -235,6 +240,19 @@ class Executor:
             if not await self._ask_user(turn, index, verdict, page):
                 return _Clearance()
         return await self._check_again(call, page)
+
+    async def _vet_guess(self, call: Call, page: Observation) -> _Clearance | Effect:
+        """Lets an unattended guess run only if it changes nothing. Otherwise it ends the task, as does a guessed `done`."""
+        if call.name in LOOKING:
+            return _Clearance()
+        if call.name != "done" and "inspect" in self._browser.features:
+            inspected = await self._browser.inspect(call)
+            if inspected.failure is not None:
+                return _failed(inspected.failure, CallStatus.INTERRUPTED if inspected.changed else CallStatus.FAILED)
+            if changes_nothing(call, inspected.hits, page):
+                return _Clearance()
+        ending = f"The local model is not sure, and nobody is there to ask. Its guess was: {describe(call)[:300]}"
+        return replace(_refused("the model is not sure of it"), gives_up=ending)
 
     async def _ask_autopilot(self, call: Call, page: Observation) -> _Clearance | Effect | Concern:
         """Asks autopilot about a call that the user has not allowed."""
@@ -301,7 +319,8 @@ class Executor:
         end = index + 1 if concern.warning else len(turn.calls)
         is_whole = (index, end) == (0, len(turn.calls))
         losses = [f"This {loss}." for each in range(index, end) if (loss := self._discard(turn, each, page))]
-        notes = (self._overtaken, _A_GUESS if self.always_asks else "", concern.warning, *losses)
+        guess = _UNSURE if self.is_unsure else _A_GUESS if self.always_asks else ""
+        notes = (self._overtaken, guess, concern.warning, *losses)
         warning, self._overtaken = " ".join(filter(None, notes)), ""
         proposal = self._proposal(turn.id if is_whole else f"{turn.id}.{index}", turn.calls[index:end], warning)
         if allowed := await self._dialogue.propose(proposal.model_copy(update={"permit": concern.permit})):

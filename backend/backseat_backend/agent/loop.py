@@ -280,7 +280,8 @@ class AgentLoop:
         if not calls:
             return Effect("")
         self._executor.routine = self._cascade.routine if turn.routine else None
-        self._executor.always_asks = not turn.routine and self._cascade.distrusts_the_model
+        self._executor.is_unsure = is_unsure = self._cascade.is_unsure
+        self._executor.always_asks = not turn.routine and (is_unsure or self._cascade.distrusts_the_model)
         return await self._executor.run(turn, calls, view.observation)
 
     async def _finish_turn(self, turn: Turn, effect: Effect, view: View) -> View:

@@ -16,7 +16,7 @@ from backseat_backend.server.access import extension_manifest
 from backseat_backend.server.app import listen
 from backseat_backend.server.pairing import running_port
 from backseat_shared.errors import BackseatError, StoreDamaged, StoreUnusable
-from backseat_shared.settings import CPU_MODEL, Settings, with_choices
+from backseat_shared.settings import DEFAULT_MODEL, Settings, with_choices
 from backseat_shared.store import adapters
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Standing
@@ -43,7 +43,7 @@ def _check_browser(settings: Settings) -> str:
 def _check_model(settings: Settings) -> str:
     settings = with_choices(settings)
     name = settings.local_model
-    size = f"{DOWNLOAD_GB} GB " if name == CPU_MODEL else ""
+    size = f"{DOWNLOAD_GB} GB " if name == DEFAULT_MODEL else ""
     local = f"{name} is here." if is_downloaded(name) else f"{name} is a {size}download on first use."
     if settings.endpoint:
         return f"{settings.model} at {read_credentials(settings.endpoint).host} drives. {local}"

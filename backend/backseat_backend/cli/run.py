@@ -113,6 +113,7 @@ def run(
         lessons=settings.lessons,
         routines=settings.routines,
         vet_done=True,
+        heeds_confidence=True,
     )
     store = Store(settings.home)
     if not store.sites.rules().allow("send" if settings.endpoint else "see", [site := site_of(url) or ""]):

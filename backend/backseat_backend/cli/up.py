@@ -10,13 +10,14 @@ from backseat_backend.chores import collect_garbage_when_idle, together
 from backseat_backend.cli.console import say
 from backseat_backend.cli.extension import explain_pairing
 from backseat_backend.cli.judge import trusted_judge
-from backseat_backend.cli.wiring import make_policy, run_until_signalled, trainer_process
+from backseat_backend.cli.wiring import make_policy, run_until_signalled, trainer_process, with_local_first
 from backseat_backend.data.browser_profile import finish_forgetting
 from backseat_backend.data.folders import BROWSER_FOLDER
 from backseat_backend.data.pruning import keep_pruning
 from backseat_backend.demo.shop import welcome_page
 from backseat_backend.harness.chromium import has_display, paired_browser
 from backseat_backend.harness.local_site import local_site
+from backseat_backend.policy.base import Policy
 from backseat_backend.policy.switchable import SwitchablePolicy
 from backseat_backend.server.access import lasting_token
 from backseat_backend.server.app import Server, listen, serving
@@ -63,7 +64,11 @@ async def _serve(settings: Settings, store: Store, listener: socket.socket, with
     # Before a model begins to load, so that a disk that cannot take these is the only thing that is said.
     write_atomically(store.home / PORT_FILE, str(listener.getsockname()[1]).encode())
     install_extension(store.home)
-    policy = SwitchablePolicy(settings, lambda chosen: make_policy(chosen, store))
+
+    def make(chosen: Settings) -> Policy:
+        return with_local_first(make_policy(chosen, store), chosen, store, by_default=settings.endpoint is None)
+
+    policy = SwitchablePolicy(settings, make)
     options = settings.max_turns, listener, token, settings.screenshots, settings.lessons, settings
     async with (
         extracting(store, trusted_judge(with_choices(settings), store)),

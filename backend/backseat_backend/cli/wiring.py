@@ -14,6 +14,8 @@ from filelock import FileLock, Timeout
 from backseat_backend.cli.console import say
 from backseat_backend.cli.interrupts import on_interrupt
 from backseat_backend.policy.base import Policy
+from backseat_backend.policy.footprint import is_downloaded
+from backseat_backend.policy.local_first import LocalFirstPolicy
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import serving_adapter
@@ -47,12 +49,27 @@ def make_policy(settings: Settings, store: Store) -> Policy:
     from backseat_backend.policy.local import LocalPolicy
 
     if adapter := serving_adapter(store, model.revision):
-        say(f"Adapter: {adapter.version}. A model this small rarely manages a real task alone: teach it each job once.")
+        say(f"Adapter: {adapter.version}. A model this small misses most longer tasks: teach it each job once.")
     elif model.form.instructions:
         say("No adapter yet: the model acts as it came, until you teach it.")
     else:
         say("This model has no adapter yet, so it will act at random. Run `backseat warmstart` with it first.")
     return LocalPolicy(model, store, settings)
+
+
+def with_local_first(policy: Policy, settings: Settings, store: Store, by_default: bool = False) -> Policy:
+    """Puts the local model before an endpoint, if `BACKSEAT_LOCAL_FIRST` or the default says so. It downloads none."""
+
+    def make_local() -> Policy | None:
+        if not is_downloaded(settings.local_model):
+            return None
+        from backseat_backend.policy.local import LocalPolicy
+        from backseat_shared.model.load import LocalModel
+
+        return LocalPolicy(LocalModel.of(settings), store, settings.model_copy(update={"temperature": 0.0}))
+
+    is_wanted = by_default if settings.local_first is None else settings.local_first
+    return LocalFirstPolicy(policy, make_local) if settings.endpoint and is_wanted else policy
 
 
 @contextlib.contextmanager

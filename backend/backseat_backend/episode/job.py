@@ -51,6 +51,8 @@ class Job:
     """The id of the earlier episode whose task this follow-up quotes."""
     sites: Sequence[str] = ()
     """The other sites that the user lets it use."""
+    heeds_confidence: bool = False
+    """Do not act on a guess of the local model's. Off in practice and evaluation, which are there to see its guesses."""
 
 
 class Stopped(Exception):

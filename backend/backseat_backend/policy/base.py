@@ -28,6 +28,8 @@ class Reply:
     rationale: Rationale | None = None
     usage: Usage | None = None
     """The tokens that it took at an endpoint."""
+    is_sure: bool | None = None
+    """Whether a model with a calibrated confidence is sure of it. Other policies cannot tell."""
 
 
 Respond = Callable[[Context], Awaitable[Reply]]

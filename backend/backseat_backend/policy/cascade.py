@@ -1,6 +1,6 @@
-"""Decides who makes each turn of an episode: a routine that fits, then the model, then the user.
+"""Decides who makes each turn of an episode: a routine that fits, then the model if it is sure, then the user.
 
-With an endpoint, the local model is skipped, because it cannot tell when it is sure.
+With an endpoint, the model is `local_first.py`'s pair of the local one and the endpoint's.
 """
 
 from dataclasses import dataclass, replace
@@ -15,6 +15,8 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.tables import Outcome
+
+_NOT_SURE = "I don't know this one. Show me? To see my guess, hand back at once."
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Cascade:
         self.routine: RoutinePolicy | None = None
         self.passed_over = ""
         """Why no routine runs, although the site has some."""
+        self.is_unsure = False
+        """Whether the last reply is a guess of the local model's."""
 
     @property
     def distrusts_the_model(self) -> bool:
@@ -49,7 +53,7 @@ class Cascade:
         return self._respond
 
     async def respond(self, context: Context) -> Reply | HandOver:
-        is_attended = self._job.guard.unattended_on is None
+        is_attended, self.is_unsure = self._job.guard.unattended_on is None, False
         if self.routine is None:
             if self.distrusts_the_model and not is_attended:
                 raise Failed("gave up", f"{self.passed_over} The local model does not act here without approval.")
@@ -88,7 +92,19 @@ class Cascade:
                 raise
             return HandOver(f"{error} You can also hand back at once, to try it again.")
         reply = replace(reply, record={"hints": [*context.hints], **reply.record})
-        return await self._adviser.amend(context, reply) if self._adviser else reply
+        reply = await self._adviser.amend(context, reply) if self._adviser else reply
+        self.is_unsure = self._job.heeds_confidence and reply.is_sure is False
+        if self.is_unsure and self._asks_to_be_shown(reply):
+            self._handed_over_at = len(self._transcript.turns)
+            return HandOver(_NOT_SURE)
+        return reply
+
+    def _asks_to_be_shown(self, guess: Reply) -> bool:
+        """Tells whether to hand over in place of a guess. A user who has said or taught what they want gets to see it."""
+        turns = self._transcript.turns
+        was_told = bool(guess.record["hints"] or (turns and turns[-1].remark))
+        can_show = self._job.may_go_on and self._job.guard.unattended_on is None
+        return can_show and not was_told and self._handed_over_at != len(turns)
 
     def _refuse_to_send(self) -> None:
         """Ends the task if a site that it has read may no longer be sent: the prompt would tell of its pages."""

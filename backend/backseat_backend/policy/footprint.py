@@ -4,12 +4,15 @@ from pathlib import Path
 
 from huggingface_hub import try_to_load_from_cache
 
-DOWNLOAD_GB = 0.5
-MEMORY_GB = 4.0
+from backseat_shared.settings import DEFAULT_BASE, DEFAULT_MODEL
+
+DOWNLOAD_GB = 2.0
+MEMORY_GB = 6.0
 """The memory for the backend's copy and the trainer's together."""
 
 
 def is_downloaded(name: str) -> bool:
+    name = DEFAULT_BASE if name == DEFAULT_MODEL else name
     if Path(name).is_dir():
         return True
     try:

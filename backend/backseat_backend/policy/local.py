@@ -11,14 +11,20 @@ from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel, Weights
 from backseat_shared.model.prefix_cache import shared_length
 from backseat_shared.model.sample import Sampled
+from backseat_shared.prompt.choosing.confidence import CALIBRATION_FILE, Calibration
 from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.prompt.forms import COMPACT, Form
 from backseat_shared.prompt.replies import part_thinking, read_reply
 from backseat_shared.settings import Settings
-from backseat_shared.store.adapters import Published, serving_adapter
+from backseat_shared.store.adapters import Published, serving_adapter, starter
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor
+
+
+def _calibration_of(model: LocalModel) -> Calibration | None:
+    shipped = starter(model.revision) if model.foundation else None
+    return shipped and Calibration.model_validate_json((shipped.folder / CALIBRATION_FILE).read_bytes())
 
 
 class LocalPolicy:
@@ -28,6 +34,7 @@ class LocalPolicy:
         self.name, self.sampler = model.name, Sampler(model)
         self._model, self._store, self._settings = model, store, settings
         self._newest: Weights = {}
+        self._calibration = _calibration_of(model)
 
     async def begin(self) -> Respond:
         return await self.begin_with(serving_adapter(self._store, self._model.revision))
@@ -40,15 +47,24 @@ class LocalPolicy:
         version = adapter.version if adapter else None
         return partial(self._respond, version, self._newest, self._settings.temperature + heat)
 
+    def _is_sure(self, reply: Reply, sampled: Sampled) -> bool | None:
+        """Judges a greedy reply. Above a temperature of 0 the log-probabilities are not those that were calibrated."""
+        if self._calibration is None or reply.record["temperature"]:
+            return None
+        least = self._settings.least_confidence
+        confidence = self._calibration.confidence(reply.calls, sum(sampled.logprobs))
+        return bool(reply.calls) and confidence >= (self._calibration.threshold if least is None else least)
+
     def _encode(self, context: Context) -> Encoded:
         return encode(self._model, context, self._settings.prompt_tokens)
 
     async def _respond(self, version: str | None, weights: Weights, temperature: float, context: Context) -> Reply:
         encoded, sampled = await self.sampler.sample(weights, partial(self._encode, context), temperature)
         reply = reply_of(encoded, sampled, version, temperature, self._model.form)
-        if reply.calls and reply.calls[-1].name != "done":
+        # The default model's prompt begins with the next page, so none of it is known yet.
+        if reply.calls and reply.calls[-1].name != "done" and not encoded.form:
             self.sampler.look_ahead(weights, partial(self._next_prefix, context, reply))
-        return reply
+        return replace(reply, is_sure=self._is_sure(reply, sampled))
 
     def _next_prefix(self, context: Context, reply: Reply) -> list[int]:
         """Returns the prefix of the next prompt's tokens that does not depend on the calls' results."""
@@ -77,7 +93,7 @@ def reply_of(
         return Reply([], "the reply was too long", record, rationale=rationale)
     try:
         if not form.is_conversation:
-            return Reply(form.parse(sampled.text), None, record)
+            return Reply((encoded.form or form).parse(sampled.text), None, record)
         calls, rationale = read_reply(sampled.text)
         return Reply(calls, None, record, rationale=rationale)
     except MalformedReply as error:

@@ -20,7 +20,7 @@ from backseat_shared.prompt.context import Context, Step
 from backseat_shared.protocol.api import ModelChoice, ModelState, Preset
 from backseat_shared.protocol.observation import Box, Element, Observation
 from backseat_shared.providers import PROVIDERS
-from backseat_shared.settings import CPU_MODEL, Settings, choose, with_choices
+from backseat_shared.settings import DEFAULT_MODEL, Settings, choose, with_choices
 from backseat_shared.tables import Actor
 
 TRIAL_SECONDS = 90
@@ -119,7 +119,7 @@ class SwitchablePolicy:
             problem=self._problem,
             usable=self._policy is not None,
             fixed=self.is_fixed,
-            local_download_gb=0 if is_downloaded(CPU_MODEL) else DOWNLOAD_GB,
+            local_download_gb=0 if is_downloaded(DEFAULT_MODEL) else DOWNLOAD_GB,
             local_memory_gb=MEMORY_GB,
             presets=_PRESETS,
             address=endpoint and read_credentials(endpoint).url,
@@ -166,7 +166,7 @@ class SwitchablePolicy:
                 policy = await in_background(lambda: self._make(settings))
                 if choice:
                     self._is_trying = True
-                    await try_out(policy, max(TRIAL_SECONDS, settings.endpoint_timeout))
+                    await try_out(getattr(policy, "endpoint", policy), max(TRIAL_SECONDS, settings.endpoint_timeout))
                     choose(self._given, **choice.model_dump(exclude={"key"}))
             if key:
                 await in_background(lambda: save_key(settings))

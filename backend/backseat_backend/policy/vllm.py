@@ -25,7 +25,7 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import MAX_REPLY_TOKENS, Sampled
 from backseat_shared.model.score import prepare, score
 from backseat_shared.prompt.context import Context
-from backseat_shared.settings import Settings
+from backseat_shared.settings import CPU_MODEL, Settings
 from backseat_shared.store.adapters import Published
 
 KEY_VARIABLE = "VLLM_API_KEY"
@@ -40,6 +40,8 @@ class VllmSampler:
     def __init__(self, model: LocalModel, settings: Settings, url: str) -> None:
         if model.form.is_conversation:
             raise BackseatError(f"{model.name} cannot be sampled by vLLM: embeddings alone do not hold its pictures.")
+        if model.foundation:
+            raise BackseatError(f"vLLM cannot load {model.name}. Leave out --vllm, or use --model {CPU_MODEL}.")
         self._model, self._settings = model, settings
         self._credentials = read_credentials(url, KEY_VARIABLE)
         self._root = self._credentials.url.removesuffix("/v1")

@@ -141,3 +141,11 @@ def doubt_of(call: Call, hits: Sequence[Hit], observation: Observation) -> str |
             return _BY_GET if any(may_change_data(call.url, label) for label in labels or [""]) else None
         case _:
             return None
+
+
+def changes_nothing(call: Call, hits: Sequence[Hit], observation: Observation) -> bool:
+    """Tells whether the call is harmless, or follows a plain link such as "Edit", which at most opens a form."""
+    if doubt_of(call, hits, observation) is None:
+        return True
+    is_link = call.name == "click" and leads_to_page(hits[0]) and hits[0].listeners != "own" and not hits[0].form
+    return is_link and not address_doubt(hits[0]) and not risk_of(call, hits, observation)

@@ -120,6 +120,7 @@ class Connection:
             lessons=self._lessons,
             routines=self._routines,
             vet_done=True,
+            heeds_confidence=True,
         )
 
     def _job_for(self, start: messages.StartTask) -> Job:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -30,6 +30,8 @@ HELD_OUT_SITES = ("fossil", "held out")
 BUDGETS = {200: 35, 280: 35, 400: 18, 512: 12}
 """How often a page is given each `prompt_tokens`. Short prompts teach as much, in less time."""
 VISUAL_REPEATS = 3
+OTHER_SCRIPTS_SHARE = 0.3
+"""The share of pages in other scripts than Latin that is used. They take three times the tokens."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,14 @@ class Group:
     source: str
     prompt_tokens: int
     samples: Sequence[Sample]
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    kind: str
+    sample: Sample
+    also: Sequence[str] = ()
+    """Other elements or answers that are as right as the sample's."""
 
 
 def is_held_out(visit: Visit) -> bool:
@@ -51,7 +61,8 @@ def sample_of_case(case: Case, context: Context) -> Sample | None:
         if case.proposed:
             history = objected(case.proposed.calls_on(context.observation), case.remark, sample)
             sample = replace(sample, context=replace(sample.context, history=history))
-        return sample if sample.calls else None
+        is_unsent = case.kind == "forms" and not case.click  # its writer was not shown the button
+        return sample if sample.calls and not is_unsent else None
     return None
 
 
@@ -91,7 +102,7 @@ class Mix:
         path = "/" + page.url.split("/", 3)[3].partition("?")[0]
         has_form = any(each.key == "send" for each in page.elements) and not path.endswith("delete")
         tasks = [(followed_by_link(state.goal, site, rng), context)] if own.calls == [Done()] and rng.random() < 0.4 else []  # fmt: skip
-        for _ in range(5 if has_form else 3):
+        for _ in range(6 if has_form else 4):
             keeps_history = not site.writes and rng.random() < 0.6
             tasks.append((draw_goal(site, rng, path), context if keeps_history else as_new(context, "")))
         for goal, before in tasks:
@@ -154,7 +165,8 @@ class Mix:
 
     def _repeats(self, source: str, visit: Visit, rng: Random) -> int:
         if source != "miniwob":
-            return 1
+            names = "".join(each.name for each in visit.context.observation.elements)
+            return len(names.encode()) < 1.2 * len(names) or not names or rng.random() < OTHER_SCRIPTS_SHARE
         if visit.calls[0].name == "done":
             return rng.random() < 0.15
         return VISUAL_REPEATS if visit.site in VISUAL else 1
@@ -172,11 +184,12 @@ class Mix:
             for source, visit in rng.sample(order, len(order)):
                 yield from self._groups_of(source, visit, rng)
 
-    def held_out(self) -> Iterable[Group]:
+    def held_out(self) -> Iterator[HeldOut]:
         """Yields the turns on pages that are not trained on: the experts' own, and the tasks written for them."""
         rng = Random(0)
-        for source, visits in self.visits.items():
-            for visit in filter(is_held_out, visits):
-                written = [] if visit.context.history or visit.calls else self._written(visit)
-                if samples := [own_sample(visit, rng)] if visit.calls else written:
-                    yield Group(source, 512, samples)
+        for visit in (each for visits in self.visits.values() for each in visits if is_held_out(each)):
+            if visit.calls:
+                yield HeldOut("workflow turns", own_sample(visit, rng))
+            for case in () if visit.context.history or visit.calls else self.cases.get(page_id(visit), ()):
+                if sample := sample_of_case(case, visit.context):
+                    yield HeldOut(case.kind, sample, case.answer or case.click)

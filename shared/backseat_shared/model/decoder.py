@@ -89,9 +89,22 @@ def _mask(stretch: Stretch, like: torch.Tensor) -> Any:
     return like.new_full((new, before + new), -torch.inf).triu_(before + 1)
 
 
+def _attend_in_bfloat16(
+    queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: torch.Tensor | None, scale: float
+) -> torch.Tensor:
+    """Computes attention by plain products. With its gradient, that takes a CPU half the time of the fused kernel."""
+    groups, tokens = keys.shape[1], queries.shape[2]
+    grouped_GQd = (queries * scale).bfloat16().reshape(groups, -1, queries.shape[3])
+    scores_GhTS = (grouped_GQd @ keys[0].bfloat16().transpose(1, 2)).unflatten(1, (-1, tokens))
+    if mask is None:
+        mask = scores_GhTS.new_full(scores_GhTS.shape[2:], -torch.inf).triu_(keys.shape[2] - tokens + 1)
+    weights_GQS = (scores_GhTS + mask.bfloat16()).softmax(-1).flatten(1, 2)
+    return (weights_GQS @ values[0].bfloat16()).float().view(queries.shape)
+
+
 class _Pass:
-    def __init__(self, stretches: Sequence[Stretch], like: torch.Tensor, keeps: bool) -> None:
-        self._stretches, self._keeps = stretches, keeps
+    def __init__(self, stretches: Sequence[Stretch], like: torch.Tensor, keeps: bool, is_rough: bool) -> None:
+        self._stretches, self._keeps, self._is_rough = stretches, keeps, is_rough
         self._masks, self._sizes = [_mask(each, like) for each in stretches], [*map(len, stretches)]
         self.pasts: list[Past] = [[] for _ in stretches]
 
@@ -106,9 +119,12 @@ class _Pass:
                 keys = torch.cat([old_keys[:, :, :before], keys], 2)
                 values = torch.cat([old_values[:, :, :before], values], 2)
             seen.append((keys, values))
-            output = scaled_dot_product_attention(
-                queries, keys, values, mask, is_causal=not before, scale=scale, enable_gqa=True
-            )
+            if self._is_rough:
+                output = _attend_in_bfloat16(queries, keys, values, mask, scale)
+            else:
+                output = scaled_dot_product_attention(
+                    queries, keys, values, mask, is_causal=not before, scale=scale, enable_gqa=True
+                )
             outputs.append(output.transpose(1, 2))
         if self._keeps:
             for past, (keys, values) in zip(self.pasts, seen, strict=True):
@@ -152,14 +168,15 @@ def run(
     wanted = [torch.arange(len(each)) if each.wanted_C is None else each.wanted_C.cpu() for each in stretches]
     starts = accumulate(map(len, stretches), initial=0)
     wanted_C = torch.cat([each + start for each, start in zip(wanted, starts, strict=False)]).to(model.device)
-    this, hidden_TD = _Pass(stretches, inputs_LTD, keeps), inputs_LTD[0]
+    this, hidden_TD = _Pass(stretches, inputs_LTD, keeps, model.trains_roughly), inputs_LTD[0]
     turns = as_complex(turns) if model.lean_layers else turns
     every: Sequence[Any] = [*model.lean_layers] or [
         partial(_run_recurrent_layer if hasattr(each, "linear_attn") else _run_library_layer, each)
         for each in model.language.layers
     ]
     chosen = every[layers]
-    is_recomputed = (model.checkpoints or len(hidden_TD) > LONG_PASS) and torch.is_grad_enabled()
+    is_long = len(hidden_TD) > LONG_PASS and not model.trains_roughly
+    is_recomputed = (model.checkpoints or is_long) and torch.is_grad_enabled()
     for slot, layer in enumerate(chosen):
         only_C = wanted_C if layer is chosen[-1] and len(wanted_C) < len(hidden_TD) else None
         mixes = this.recur if getattr(layer, "func", None) is _run_recurrent_layer else this.attend

@@ -129,9 +129,12 @@ class SmolVlm(Family):
     text_lead, reply_lead = " ", "\n"  # so the first call reads like the rest
 
     def __init__(self, name: str, **options: bool) -> None:
-        self.processor = transformers.AutoProcessor.from_pretrained(name, **options)
+        self.processor = self._load_processor(name, **options)
         self.tokenizer, self.form = self.processor.tokenizer, COMPACT
         super().__init__(name, **options)
+
+    def _load_processor(self, name: str, **options: bool) -> Any:
+        return transformers.AutoProcessor.from_pretrained(name, **options)
 
     def image_text(self, screenshot: bytes) -> str:
         side = IMAGE_PIXELS // self.network.config.vision_config.patch_size // self.network.config.scale_factor
@@ -146,6 +149,17 @@ class SmolVlm(Family):
     def see(self, screenshot: bytes, device: torch.device) -> Sight:
         pixels = self.pixels(screenshot)["pixel_values"].to(device)
         return Sight(self.network.model.get_image_features(pixels).pooler_output[0][None])
+
+
+class _SmolVlm2(SmolVlm):
+    def _load_processor(self, name: str, **options: bool) -> Any:
+        """Builds SmolVLM's processor from its parts. Its own also loads one for video, which needs torchvision."""
+        found, _ = transformers.ProcessorMixin.get_processor_dict(name, **options)
+        return transformers.Idefics3Processor(
+            transformers.Idefics3ImageProcessorPil.from_pretrained(name, **options),
+            transformers.AutoTokenizer.from_pretrained(name, **options),
+            chat_template=found.get("chat_template"),
+        )
 
 
 class QwenVl(Family):
@@ -206,5 +220,5 @@ class Qwen35(QwenVl):
         return Sight(seen.pooler_output[0][None], pixels["image_grid_thw"][0])
 
 
-FAMILIES: dict[str, type[Family]] = {"idefics3": SmolVlm, "smolvlm": SmolVlm, "qwen3_vl": QwenVl, "qwen3_5": Qwen35}
+FAMILIES: dict[str, type[Family]] = {"idefics3": SmolVlm, "smolvlm": _SmolVlm2, "qwen3_vl": QwenVl, "qwen3_5": Qwen35}
 FAMILIES |= dict.fromkeys(["llama", "qwen2", "qwen3"], TextOnly)

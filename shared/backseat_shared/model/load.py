@@ -33,7 +33,6 @@ from backseat_shared.tables import BROWSER_AGENT, Lineage
 ARCHITECTURES = tuple(FAMILIES)
 LORA_RANK, LORA_ALPHA = 16, 32
 LORA_MODULES = r"(self_attn\.[qkvo]_proj|mlp\.down_proj)"
-_EVERY_MODULE = r"(self_attn|mlp)\.[a-z]+_proj"
 WEIGHTS_FILE = "adapter_model.safetensors"
 SIGHT_BYTES = {"cpu": 24 << 20, "cuda": 512 << 20, "mps": 256 << 20}
 PASS_TOKENS = {"cpu": 768, "cuda": 16384, "mps": 4096}
@@ -93,7 +92,7 @@ class LocalModel:
         foundation: Foundation | None = None,
         adapted_share: float | None = None,
     ) -> None:
-        """The last two are for building a default model. `adapted_share` is of the layers, in all their weights."""
+        """The last two are for building a default model. `adapted_share` is of the layers, from the top."""
         self.name, self.device = name, torch.device(device_of(device))
         self.foundation = foundation = foundation or foundation_of(name)
         self.precision = precision_of(precision, self.device, bears_int8=name in (CPU_MODEL, DEFAULT_MODEL))
@@ -115,18 +114,19 @@ class LocalModel:
         """The most tokens in one training pass. It falls when memory runs out."""
         self.checkpoints = self.device.type != "cpu"
         """Whether training uses gradient checkpointing."""
+        self.trains_roughly = False
+        """Whether attention is in bfloat16 and all activations are kept, which suits a long run of SFT on a CPU."""
         self.between_layers: Callable[[torch.Tensor], None] = lambda hidden: None
 
         depth = len(self.language.layers)
         self.frozen_layers: int = depth - (round(depth * adapted_share) if adapted_share else depth // 3)
-        modules = _EVERY_MODULE if adapted_share else LORA_MODULES
         top = "|".join(map(str, range(self.frozen_layers, depth)))
         self.lora_config = {
             "peft_type": "LORA",
             "base_model_name_or_path": base,
             "r": LORA_RANK,
             "lora_alpha": LORA_ALPHA,
-            "target_modules": rf".*{family.language_name}\.layers\.({top})\.{modules}",
+            "target_modules": rf".*{family.language_name}\.layers\.({top})\.{LORA_MODULES}",
         }
         with torch.random.fork_rng([]):
             torch.manual_seed(0)

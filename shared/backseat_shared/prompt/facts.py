@@ -33,14 +33,14 @@ def _is_only_controls(line: Line, elements: Mapping[str, Element]) -> bool:
     return not any(isinstance(part, str) or _holds_a_fact(elements.get(part.name)) for part in parts)
 
 
-def _content_lines(page: Observation) -> Iterator[str]:
+def _content_lines(page: Observation, whole: bool) -> Iterator[str]:
     elements = {element.name: element for element in page.elements}
     headers: list[str] = []
     skipped_depth = None
     for line in page.content:
         if skipped_depth is not None and line.depth > skipped_depth:
             continue
-        skipped_depth = line.depth if line.kind in _AROUND_THE_CONTENT else None
+        skipped_depth = line.depth if line.kind in _AROUND_THE_CONTENT and not whole else None
         cells = [_word_cell(cell, elements) for cell in line.cells]
         if line.kind in ("table", "header"):
             headers = cells if line.kind == "header" else []
@@ -49,14 +49,18 @@ def _content_lines(page: Observation) -> Iterator[str]:
             yield "; ".join(f"{a}: {b}" if a else b for a, b in zip(labels, cells, strict=True) if b).replace(
                 ":; ", ": "
             )
-        elif line.kind in ("text", "item", "heading") and not _is_only_controls(line, elements):
-            yield " ".join(cells)
+        elif line.kind in ("text", "item", "heading"):
+            if (whole and line.kind == "heading") or not _is_only_controls(line, elements):
+                yield " ".join(cells)
 
 
-def facts_on(page: Observation) -> list[str]:
-    """Returns the page's lines without its menus and its footer. Each cell of a table has its column's name."""
+def facts_on(page: Observation, whole: bool = False) -> list[str]:
+    """Returns the page's lines. Each cell of a table has its column's name.
+
+    Only with `whole` does it give the texts in menus and the footer, and headings that are links.
+    """
     if page.content:
-        lines = [*_content_lines(page)]
+        lines = [*_content_lines(page, whole)]
     else:
         names = {element.name for element in page.elements}
         lines = [line for line in page.text.split("\n") if line not in names]

@@ -13,6 +13,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.files import write_atomically
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.prompt.conversation import CONVERSATION_VERSION
+from backseat_shared.settings import CPU_MODEL, Settings
 from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, Adapter, Forgotten, Lineage, Pin, Standing, new_id
 
@@ -24,6 +25,7 @@ STARTER_FOLDER = Path(__file__).parents[1] / "starter"
 """The starter of SmolVLM-256M."""
 DEFAULT_STARTER_FOLDER = Path(__file__).parents[1] / "default_model" / "starter"
 FOUNDATION_FOLDER = DEFAULT_STARTER_FOLDER.with_name("foundation")
+_STARTER_FOLDERS = (DEFAULT_STARTER_FOLDER, STARTER_FOLDER)
 LINEAGE_FILE = "lineage.json"
 
 
@@ -127,17 +129,21 @@ def history(store: Store, base_revision: str | None = None, agent: str = BROWSER
 
 
 def starter(base_revision: str | None = None, agent: str = BROWSER_AGENT) -> Published | None:
-    """Returns the shipped adapter, if it fits the revision given. Its lineage holds the hash that descendants carry."""
-    if agent != BROWSER_AGENT or not (STARTER_FOLDER / LINEAGE_FILE).exists():
-        return None
-    lineage = Lineage.model_validate_json((STARTER_FOLDER / LINEAGE_FILE).read_bytes())
-    fits = base_revision in (None, lineage.base_revision) and lineage.prompt_version == PROMPT_VERSION
-    return Published(STARTER, STARTER_FOLDER, lineage.sqlmodel_update({"starter": _starter_hash()})) if fits else None
+    """Returns the shipped adapter that fits the revision. Its lineage holds the hash that descendants carry.
+
+    With no revision, it is the default model's, unless `BACKSEAT_MODEL` names the earlier default.
+    """
+    folders = (STARTER_FOLDER,) if base_revision is None and Settings().local_model == CPU_MODEL else _STARTER_FOLDERS
+    for folder in (each for each in folders if agent == BROWSER_AGENT and (each / LINEAGE_FILE).exists()):
+        lineage = Lineage.model_validate_json((folder / LINEAGE_FILE).read_bytes())
+        if base_revision in (None, lineage.base_revision) and lineage.prompt_version == PROMPT_VERSION:
+            return Published(STARTER, folder, lineage.sqlmodel_update({"starter": _starter_hash(folder)}))
+    return None
 
 
 @cache
-def _starter_hash() -> str:
-    return hashlib.sha256(b"".join(map(Path.read_bytes, STARTER_FOLDER.glob("*.safetensors")))).hexdigest()[:16]
+def _starter_hash(folder: Path) -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, folder.glob("*.safetensors")))).hexdigest()[:16]
 
 
 def _can_serve(base_revision: str, agent: str) -> list[bool]:

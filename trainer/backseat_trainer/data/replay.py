@@ -9,7 +9,7 @@ from itertools import zip_longest
 from PIL import Image
 
 from backseat_shared.model.encode import IMAGE_PIXELS
-from backseat_shared.store.adapters import STARTER_FOLDER
+from backseat_shared.store.adapters import STARTER_FOLDER, starter
 from backseat_trainer.data.samples import SAMPLE, Sample
 
 REHEARSAL_FILE = "rehearsal.jsonl.gz"
@@ -48,5 +48,7 @@ def unpack_rehearsal(packed: bytes) -> list[Sample]:
     return [SAMPLE.validate_json(line) for line in gzip.decompress(packed).splitlines()]
 
 
-def shipped_rehearsal(file: str = REHEARSAL_FILE) -> list[Sample]:
-    return unpack_rehearsal((STARTER_FOLDER / file).read_bytes())
+def shipped_rehearsal(file: str = REHEARSAL_FILE, revision: str | None = None) -> list[Sample]:
+    """Returns the samples of the starter for that revision. A model that has none gets those of SmolVLM-256M."""
+    own = starter(revision) if revision else None
+    return unpack_rehearsal(((own.folder if own else STARTER_FOLDER) / file).read_bytes())

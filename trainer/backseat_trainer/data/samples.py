@@ -5,12 +5,15 @@ import hashlib
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import torch
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from backseat_shared.files import write_atomically
+from backseat_shared.lessons.grounding import same_slot
+from backseat_shared.lessons.steps import is_filling
 from backseat_shared.model.cache import BoundedCache
 from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import Encoded, encode
@@ -101,6 +104,8 @@ class Preparer:
         if not sample.open_ended:
             return sample
         encoded, reply_ids = self._tokenise(sample)
+        if encoded.form:
+            return self._merged(sample, encoded)
         sampled = generate(self._model, encoded, temperature=0, beginning=reply_ids)
         try:
             calls = self._model.form.parse(sampled.text)
@@ -110,6 +115,22 @@ class Preparer:
         touched = [roles.get(target_of(call) or "") for call in calls]
         may_undo = set(touched[: len(sample.calls)]) & set(touched[len(sample.calls) :])
         return Sample(sample.context, calls) if sampled.finished and not may_undo else sample
+
+    def _merged(self, sample: Sample, encoded: Encoded) -> Sample:
+        """Puts the user's calls into the adapter's own reply, where that answers for every field at once.
+
+        Alone, a call that fills in one field would teach the model to skip all the others.
+        """
+        page, sampled = sample.context.observation, generate(self._model, encoded, temperature=0)
+        try:
+            own = (encoded.form or self._model.form).parse(sampled.text)
+        except MalformedReply:
+            return sample
+        kept = [call for call in own if not any(same_slot(call, each, page) for each in sample.calls)]
+        fills = [*takewhile(lambda call: is_filling(call, page), kept)]
+        if not all(is_filling(call, page) for call in sample.calls) or not any(is_filling(call, page) for call in own):
+            return Sample(sample.context, sample.calls, open_ended=is_filling(sample.calls[-1], page))
+        return Sample(sample.context, [*sample.calls, *fills, *kept[len(fills) :]])
 
 
 def save_tensors(path: Path, content: object) -> None:

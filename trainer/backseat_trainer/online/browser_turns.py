@@ -6,7 +6,7 @@ from itertools import combinations
 from random import Random
 
 from backseat_shared.lessons.grounding import same_slot
-from backseat_shared.model.constraint import OutsideGrammar, format_shown, spell
+from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import sample as generate
@@ -41,16 +41,15 @@ class BrowserTurns:
 
     def _prepare(self, context: Context, hints: Sequence[Hint], calls: Sequence[Call]) -> Prepared:
         prompt = self._encode(context, hints, calls)
-        reply = format_shown(self._model, calls, context.observation)
-        return prepare_shown(self._model, prompt, spell(self._model, prompt.grammar, reply))
+        return prepare_shown(self._model, prompt, spell_calls(self._model, prompt, calls, context.observation))
 
     def answered(self, example: Example) -> Example:
         """Gives an example with no target the teacher's own reply, if that is valid, new, and due to a hint."""
         model, context = self._model, example.context
         for hint in example.hints if example.target is None else ():
-            sampled = generate(model, self._encode(context, [hint], ()), temperature=0)
+            sampled = generate(model, hinted := self._encode(context, [hint], ()), temperature=0)
             try:
-                calls = model.form.parse(sampled.text)
+                calls = (hinted.form or model.form).parse(sampled.text)
                 if not sampled.finished or not calls or calls in example.wrong or not _is_sound(calls, context):
                     continue
                 if is_due_to_hint(model, self._prepare(context, [hint], calls), self._prepare(context, [], calls)):
@@ -67,8 +66,7 @@ class BrowserTurns:
             raise OutsideGrammar("the prompt was built with other settings")
         blame_from = None
         if right and attempt.advantage < 0:
-            grammar = self._encode(context, turn.hints, right).grammar
-            shown = spell(model, grammar, format_shown(model, right, context.observation))
+            shown = spell_calls(model, self._encode(context, turn.hints, right), right, context.observation)
             blame_from = first_difference(turn.token_ids, shown)
         return grade(model, prepare(model, prompt, turn.token_ids), turn, attempt.advantage, blame_from)
 

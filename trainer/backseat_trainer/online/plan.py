@@ -68,7 +68,8 @@ class Planner:
     ) -> None:
         self._augment = augment
         self._method, self._pause, self._turns = method, pause, BrowserTurns(model, prompt_tokens)
-        self._rehearsal, self._shipped = shipped_rehearsal(), shipped_rehearsal(HELD_OUT_FILE)
+        self._rehearsal = shipped_rehearsal(revision=model.revision)
+        self._shipped = shipped_rehearsal(HELD_OUT_FILE, model.revision)
         self.prepare = Preparer(model, prompt_tokens, kept=[*self._rehearsal, *self._shipped])
         self._resolved_targets: dict[str, Sample | None] = {}
 

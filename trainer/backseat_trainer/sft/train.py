@@ -16,6 +16,7 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.prompt.compact import format_reply
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.settings import Augment
+from backseat_shared.store.adapters import starter
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor
 from backseat_trainer.data.replay import (
@@ -54,6 +55,8 @@ LOOKS = 3
 LONE_CALL_SHARE = 0.5
 """The share of one-call hinted turns that is kept. Almost any page allows those, and they are soon learned."""
 FORM_LEARNING_RATE, WIDE_FORMS = 3e-4, 128
+ON_A_FOUNDATION = 0.1
+"""The learning-rate scale for the default model, which knows these demonstrations already and much besides."""
 
 Report = Callable[[int, int, float], None]
 """A progress callback, which takes the steps done, the total steps and the loss."""
@@ -98,7 +101,7 @@ def _train(
             save_tensors(checkpoint, (done, model.weights(), optimiser.adam.state_dict()))
         report(done, len(chunks), loss)
 
-    prepare = Preparer(model, prompt_tokens)
+    prepare, peak = Preparer(model, prompt_tokens), peak * (ON_A_FOUNDATION if model.foundation else 1)
     batches = (Batch(prepare.usable(each)) for each in chunks[first_step:])
     fit(optimiser, batches, warm_up_then_decay(peak, WARMUP_STEPS, len(chunks)), first_step, after_step)
     shutil.rmtree(scratch.parent, ignore_errors=True)
@@ -125,7 +128,8 @@ def warm_start(
         seen = [sample for sample in samples for _ in range(LOOKS if swap_values.needs_eyes(sample) else 1)]
         varied = [each if rng.randrange(passes) == lap else swap_values(each, rng) for each in seen]
         order += rng.sample(varied, len(varied))
-    model.use(model.read_adapter(None))
+    own = starter(model.revision) if model.foundation else None  # a foundation is only half a model without it
+    model.use(model.read_adapter(own.folder if own else None))
     _train(model, demonstrations, prompt_tokens, order, PEAK_LEARNING_RATE, report)
     rehearsal = pack_rehearsal(rng.sample(shipped, min(REHEARSAL_SIZE, len(shipped))))
     return {**model.adapter_files(), REHEARSAL_FILE: rehearsal}

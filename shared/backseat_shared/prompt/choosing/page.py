@@ -60,11 +60,11 @@ def element_lines(elements: Mapping[str, Element], budget: int, count: CountToke
     return [f"{group[2]}: {' | '.join(text for _, text in own)}" for group, own in groups]
 
 
-def texts_on(page: Observation) -> list[str]:
+def texts_on(page: Observation, whole: bool = False) -> list[str]:
     """Returns the page's lines of text, less those that only label an element."""
     labels = {one_line(each.label or each.name).rstrip(" :*") for each in page.elements if each.role != "link"}
     values = {f"{each.label or each.name} = {each.value}" for each in page.elements if each.value}
-    lines = (one_line(line) for line in facts_on(page) if not any(value in line for value in values))
+    lines = (one_line(line) for line in facts_on(page, whole) if not any(value in line for value in values))
     return [line for line in lines if line.rstrip(" :*") not in labels and any(map(str.isalnum, line))]
 
 
