@@ -11,7 +11,7 @@ Name = StrEnum(
     "agents autopilot browser context corrections crashes demo endpoint faults grpo judge matching miniwob scale "
     "speed starter workflows",
 )
-WITH_PARTS = ("agents", "corrections", "endpoint", "grpo", "miniwob", "scale", "speed", "workflows")
+WITH_PARTS = ("agents", "corrections", "endpoint", "grpo", "miniwob", "scale", "speed", "starter", "workflows")
 
 
 def main(

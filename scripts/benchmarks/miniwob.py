@@ -42,6 +42,10 @@ async def _measure(model: LocalModel, part: str, seed: int) -> list[Figure]:
     return [*figures, at_least(f"suite: % of {len(marks)}", share, LEAST_SOLVED)]
 
 
-def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
-    parts, model = choose_parts(parts, PARTS), LocalModel.of(Settings())
+def measure(model: LocalModel, seed: int, parts: Sequence[str]) -> list[Figure]:
     return [figure for part in parts for figure in asyncio.run(_measure(model, part, abs(seed)))]
+
+
+def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
+    parts = choose_parts(parts, PARTS)
+    return measure(LocalModel.of(Settings()), seed, parts)

@@ -8,19 +8,19 @@ from scripts.starter.tasks.mix import HeldOut, Mix
 from scripts.starter.training import Recipe, train
 from scripts.starter.validation import follow, summary
 
-SECONDS, NO_DECAY = 180, 10**6
+SECONDS, NO_DECAY = 300, 10**6
 RECIPES = {
     "500M": Recipe(DEFAULT_BASE),
     "256M": Recipe(CPU_MODEL),
-    "500M-top-third": Recipe(DEFAULT_BASE, adapted_share=1 / 3),
-    "500M-writing-freely": Recipe(DEFAULT_BASE, chooses=False),
+    "256M-top-third": Recipe(CPU_MODEL, adapted_share=1 / 3),
+    "256M-writing-freely": Recipe(CPU_MODEL, chooses=False),
 }
 OTHER_BUDGETS = (256,)
 
 
 def _turns(mix: Mix) -> list[HeldOut]:
     """Returns every other page's written tasks."""
-    written = [each for each in mix.held_out() if each.kind != "workflow turns"]
+    written = [each for each in mix.held_out() if not each.kind.endswith("turns")]
     pages = [*dict.fromkeys(id(each.sample.context.observation) for each in written)][::2]
     return [each for each in written if id(each.sample.context.observation) in pages]
 

@@ -14,31 +14,29 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from random import Random
 from statistics import fmean
 from threading import Event, Lock
 
 import torch
 
 from backseat_shared.model.constraint import OutsideGrammar, spell_calls
-from backseat_shared.model.encode import Encoded, encode
+from backseat_shared.model.encode import encode
 from backseat_shared.model.foundation import Foundation
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.precision import cpu_seconds, precision_of
 from backseat_shared.model.score import Prepared, chosen_in, distributions, prepare
-from backseat_shared.prompt.choosing.names import names_on
 from backseat_shared.protocol.calls import target_of
 from backseat_shared.settings import Settings
-from backseat_trainer.data.samples import Sample, save_tensors
+from backseat_trainer.data.samples import save_tensors
 from backseat_trainer.engine.optimiser import MAX_GRADIENT_NORM
 from scripts.starter.tasks.mix import Group
 
-PEAK_RATE, WARMUP_STEPS, DECAY_SHARE = 8e-4, 10, 0.5
-STEP_SAMPLES, PASS_SAMPLES, CHECKPOINT_STEPS = 12, 4, 10
+PEAK_RATES = {"lora_A": 5e-4, "lora_B": 1.5e-3}
+"""As in LoRA+ (arXiv 2402.12354), the matrices that begin at zero learn faster."""
+WARMUP_STEPS, DECAY_SHARE = 6, 0.5
+STEP_SAMPLES, PASS_SAMPLES, CHECKPOINT_STEPS = 8, 3, 20
 WORKERS = 2
 """Two passes on a core each are faster than one on both, because much of a pass is small operations."""
-UNLISTED_SHARE = 0.1
-"""Of the clicks on an element that the prompt had no room for, so few are kept. The model can only guess those."""
 
 
 @dataclass(frozen=True)
@@ -48,35 +46,27 @@ class Recipe:
     chooses: bool = True
     """Whether it has the choosing reply, or writes freely as the earlier default does."""
 
-    def load(self) -> LocalModel:
+    def load(self, checkpoint: Path | None = None) -> LocalModel:
         device = Settings().device
         precision = "int8" if device == "cpu" and "int8" in cpu_seconds() else "auto"
         foundation = Foundation(self.base) if self.chooses else None
-        return LocalModel(self.base, device, precision, foundation=foundation, adapted_share=self.adapted_share)
+        model = LocalModel(self.base, device, precision, foundation=foundation, adapted_share=self.adapted_share)
+        if checkpoint and not checkpoint.exists():
+            raise SystemExit(f"There is no {checkpoint}. Run the stage `train` first.")
+        if checkpoint:
+            model.use(torch.load(checkpoint)[3])
+        return model
 
 
-def encode_sample(model: LocalModel, sample: Sample, prompt_tokens: int) -> tuple[Encoded, list[int]]:
-    encoded = encode(model, sample.context, prompt_tokens, {*filter(None, map(target_of, sample.calls))})
-    return encoded, spell_calls(model, encoded, sample.calls, sample.context.observation)
-
-
-def _can_be_known(sample: Sample, encoded: Encoded, rng: Random) -> bool:
-    """Tells whether the prompt holds what the reply is made of."""
-    if encoded.form is None:
-        return True
-    reply, page = encoded.form.format(sample.calls), sample.context.observation
-    if reply.startswith("say "):
-        return False
-    unlisted = (each.name for name, each in names_on(page).items() if name not in encoded.prompt.text)
-    return len(sample.calls) > 1 or target_of(sample.calls[0]) not in unlisted or rng.random() < UNLISTED_SHARE
-
-
-def prepare_group(model: LocalModel, group: Group, rng: Random) -> list[Prepared]:
+def prepare_group(model: LocalModel, group: Group) -> list[Prepared]:
+    """Prepares the samples whose reply the prompt holds. Every prompt lists what any of them uses, so all begin alike."""
+    used = {name for sample in group.samples for name in map(target_of, sample.calls) if name}
     prepared = []
     for sample in group.samples:
-        with contextlib.suppress(OutsideGrammar):
-            encoded, reply_ids = encode_sample(model, sample, group.prompt_tokens)
-            if _can_be_known(sample, encoded, rng):
+        encoded = encode(model, sample.context, group.prompt_tokens, used)
+        if not (encoded.form and encoded.form.format(sample.calls).startswith("say ")):
+            with contextlib.suppress(OutsideGrammar):
+                reply_ids = spell_calls(model, encoded, sample.calls, sample.context.observation)
                 prepared.append(prepare(model, encoded, reply_ids))
     return prepared
 
@@ -86,7 +76,7 @@ class _Run:
 
     def __init__(self, model: LocalModel, groups: Iterator[Group], steps: int, checkpoint: Path) -> None:
         self._model, self._steps, self._checkpoint, self._weights = model, steps, checkpoint, model.trainable()
-        self._adam = torch.optim.Adam(self._weights, betas=(0.9, 0.98), fused=True)
+        self._adam = torch.optim.Adam([{"params": model.trainable(part)} for part in PEAK_RATES], betas=(0.9, 0.98), fused=True)
         self.step, self._drawn, self.samples = 0, 0, 0
         if checkpoint.exists():
             self.step, self._drawn, self.samples, adapter, state = torch.load(checkpoint)
@@ -100,7 +90,7 @@ class _Run:
         with self._preparing:
             while len(batch) < PASS_SAMPLES:
                 self._drawn += 1
-                batch += prepare_group(self._model, next(self._groups), Random(self._drawn))
+                batch += prepare_group(self._model, next(self._groups))
         return batch
 
     def save(self) -> None:
@@ -112,7 +102,8 @@ class _Run:
     def _take_step(self) -> None:
         left = 1 - self.step / self._steps
         self.step, self.samples, self._in_step = self.step + 1, self.samples + self._in_step, 0
-        self._adam.param_groups[0]["lr"] = PEAK_RATE * min(self.step / WARMUP_STEPS, 1, left / DECAY_SHARE)
+        for group, peak in zip(self._adam.param_groups, PEAK_RATES.values(), strict=True):
+            group["lr"] = peak * min(self.step / WARMUP_STEPS, 1, left / DECAY_SHARE)
         torch.nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
         self._adam.step()
         self._adam.zero_grad()
@@ -140,8 +131,15 @@ def _use_bfloat16(model: LocalModel, is_used: bool) -> None:
     torch.set_float32_matmul_precision("medium" if is_used else "highest")
 
 
-def train(model: LocalModel, groups: Iterator[Group], steps: int, checkpoint: Path, seconds: float = math.inf) -> int:
-    """Trains the model's adapter up to step `steps`, or for `seconds`. Returns the number of samples so far.
+def train(
+    model: LocalModel,
+    groups: Iterator[Group],
+    steps: int,
+    checkpoint: Path,
+    seconds: float = math.inf,
+    until: float = math.inf,
+) -> int:
+    """Trains the adapter on a schedule of `steps`, but only for `seconds` or `until` a step. Counts the samples so far.
 
     Until the learning rate has begun to fall, a later run may ask for more steps.
     """
@@ -152,7 +150,7 @@ def train(model: LocalModel, groups: Iterator[Group], steps: int, checkpoint: Pa
     _use_bfloat16(model, model.device.type == "cpu" and precision_of("auto", model.device, False) == "bfloat16")
     with ThreadPoolExecutor(workers) as pool:
         try:
-            work = partial(run.work, lambda: time.monotonic() < deadline and not stopped.is_set())
+            work = partial(run.work, lambda: time.monotonic() < deadline and run.step < until and not stopped.is_set())
             for each in as_completed([pool.submit(work) for _ in range(workers)]):
                 each.result()
         finally:

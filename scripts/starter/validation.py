@@ -1,6 +1,7 @@
 """Tries a model on recorded turns of pages that it was not trained on."""
 
 import contextlib
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import PrefixCache
 from backseat_shared.model.sample import sample
 from backseat_shared.model.score import distributions, prepare
-from backseat_shared.prompt.compact import MalformedReply
+from backseat_shared.prompt.compact import MalformedReply, format_call
 from backseat_shared.protocol.calls import Call
 from scripts.starter.judging import is_right
 from scripts.starter.tasks.mix import HeldOut
@@ -28,6 +29,12 @@ class Tried:
     calls: Sequence[Call] = ()
     logprob: float = 0.0
     """Of the model's own reply."""
+
+    def __str__(self) -> str:
+        context = self.turn.sample.context
+        said = " ".join([context.task, *(step.remark for step in context.history if step.remark)])
+        wanted, made = ("; ".join(map(format_call, calls)) for calls in (self.turn.sample.calls, self.calls))
+        return f"{self.turn.kind}: {said}\n  wanted {wanted}\n  made   {made} ({math.exp(self.logprob):.0%})"
 
 
 @torch.no_grad()

@@ -79,7 +79,7 @@ async def _episode(policy: LocalPolicy, store: Store, episode: Sequence[Sample],
     return await AgentLoop(_replay(contexts, rng), store, policy, job).finished
 
 
-def _correct(store: Store, model: LocalModel, sample: Sample) -> None:
+def correct(store: Store, model: LocalModel, sample: Sample) -> None:
     context, feedback = sample.context, [USER_FEEDBACK] * len(sample.calls)
     transcript = Transcript(store, Episode(task=context.task, model=model.name, profile="benchmark"))
     view = View(context.observation, context.screenshot)
@@ -87,7 +87,7 @@ def _correct(store: Store, model: LocalModel, sample: Sample) -> None:
     transcript.end(EpisodeStatus.STOPPED, None, None)
 
 
-def _gigabytes(processes: Sequence[psutil.Process]) -> float:
+def gigabytes(processes: Sequence[psutil.Process]) -> float:
     return sum(each.memory_info().rss for each in processes) / 1e9
 
 
@@ -109,7 +109,7 @@ class _Load:
     async def watch(self, address: str, token: str) -> None:
         async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False) as client:
             while True:
-                self.peak = max(self.peak, _gigabytes(self._both))
+                self.peak = max(self.peak, gigabytes(self._both))
                 self.refused += not (await client.get(address)).is_success
                 await asyncio.sleep(0.5)
 
@@ -124,8 +124,8 @@ class _Load:
         """Times each page twice: with the trainer at work until the turn begins, and with it suspended."""
         await self._first_turn(episodes[0])
         for episode in episodes[:CORRECTIONS]:
-            _correct(self._store, self._model, episode[0])
-        while _gigabytes([self._trainer]) < 0.5:
+            correct(self._store, self._model, episode[0])
+        while gigabytes([self._trainer]) < 0.5:
             await asyncio.sleep(1)
         await asyncio.sleep(15)
         pairs = []
@@ -148,7 +148,7 @@ class _Load:
         policy, sizes = LocalPolicy(self._model, self._store, self._settings), list[float]()
         while len(sizes) < TURNS:
             transcript = await _episode(policy, self._store, next(episodes), self._rng)
-            sizes += [_gigabytes(self._both)] * len(transcript.turns)
+            sizes += [gigabytes(self._both)] * len(transcript.turns)
             if len(sizes) % WINDOW < len(transcript.turns):
                 say(f"Turn {len(sizes)}: {sizes[-1]:.2f} GB")
         growth = fmean(sizes[-WINDOW:]) / fmean(sizes[2 * WINDOW : 3 * WINDOW])

@@ -56,7 +56,7 @@ class Result(BaseModel):
         return " | ".join([*cells, "; ".join(filter(None, details)), f"{self.seconds:.1f} s"])
 
 
-def _hash_product() -> str:
+def hash_product() -> str:
     digest = hashlib.sha256()
     for folder in (_ROOT / "backend", _ROOT / "shared", EXTENSION_FOLDER):
         for path in sorted(folder.rglob("*")):
@@ -69,7 +69,7 @@ class Results:
     """Stores the results of one seed and one state of the product's source."""
 
     def __init__(self, seed: int, has_model: bool = True) -> None:
-        name = f"workflows-{_hash_product()}-{seed}{'' if has_model else '-no-model'}"
+        name = f"workflows-{hash_product()}-{seed}{'' if has_model else '-no-model'}"
         self.folder = user_cache_path("backseat", appauthor=False) / name
         self.folder.mkdir(parents=True, exist_ok=True)
         self._path, self._by_key = self.folder / "trials.jsonl", dict[str, Result]()

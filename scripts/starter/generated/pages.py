@@ -89,7 +89,9 @@ class _Pages:
         control = f"<textarea {named}>{text}</textarea>" if spec.long else f'<input {named} value="{text}">'
         if spec.options:
             blank = self._dice(key).choice(["", "<option value=''>Choose…</option>", "<option value=''>---</option>"])
-            options = (f"<option {'selected' if each == value else ''}>{escape(each)}</option>" for each in spec.options)
+            options = (
+                f"<option {'selected' if each == value else ''}>{escape(each)}</option>" for each in spec.options
+            )
             control = f"<select {named}>{blank}{''.join(options)}</select>"
         caption = "" if is_hinted else f'<label for="{key}">{label}{":" if labelling == "colon" else ""}</label> '
         return f"<table>{_row([caption, control])}</table>" if labelling == "table" else f"<p>{caption}{control}</p>"
@@ -120,7 +122,10 @@ class _Pages:
             cells = [_shown(section.records[number][key]) for key in section.columns]
             cells += [self._actions(section, number)] if design.row_actions else []
             details = " · ".join(cells)
-            forms = {"cards": f"<article><h3>{name}</h3><div>{details}</div></article>", "list": f"<li>{name}{details}</li>"}
+            forms = {
+                "cards": f"<article><h3>{name}</h3><div>{details}</div></article>",
+                "list": f"<li>{name}{details}</li>",
+            }
             rows.append(forms.get(design.listing) or _row([name, *cells]))
         content = f"<ul>{''.join(rows)}</ul>"
         if design.listing == "table":
@@ -155,7 +160,9 @@ class _Pages:
         key, name = section.subject.key, self._query.get("name") or self._query.get(section.subject.key)
         if self._design.creating == "name first" and not name and not posted:
             button = f'<button name="send">{section.words["next"]}</button>'
-            return self.frame(section.words["new"], f'<form action="{path}">{self._control(section, key, "")}{button}</form>')
+            return self.frame(
+                section.words["new"], f'<form action="{path}">{self._control(section, key, "")}{button}</form>'
+            )
         form = self._form(section, path, {key: name} if name else posted, section.words["send"], key if name else "")
         return self.frame(f"Creating {name}" if name else section.words["new"].strip("+ ") or "New", form)
 

@@ -106,7 +106,9 @@ class Site:
         self.sections = [_draw_section(each, f"/s{number}", rng) for number, each in enumerate([main, *others])]
         self.main = self.sections[0]
         taken = {word for each in self.sections for word in each.words.values()}
-        taken |= {each for name in ("edit", "delete", "new", "home", "go") for each in lines_of(f"generic.labels.{name}")}
+        taken |= {
+            each for name in ("edit", "delete", "new", "home", "go") for each in lines_of(f"generic.labels.{name}")
+        }
         free = [each for each in controls("common") if taken.isdisjoint(each.labels)]
         self.links: list[tuple[str, Control]] = [
             (rng.choice(each.labels), each) for each in rng.sample(free, rng.choice([6, 12, 20, 30]))

@@ -23,12 +23,16 @@ from scripts.starter.saved_pages import SavedPage
 from scripts.starter.tasks import forms, steps
 from scripts.starter.tasks.remarks import corrected, objected
 from scripts.starter.visits import Visit, as_new, load_visits
-from scripts.starter.wording import FOLDER, say
+from scripts.starter.wording import FOLDER
 
+SOURCES = ("generated", "saved", "application", "miniwob", "own-states")
 HELD_OUT_SITES = ("fossil", "held out")
 """With a share of Formasaurus's hosts, these are kept from training, for the bake-off and for calibration."""
-BUDGETS = {200: 35, 280: 35, 400: 18, 512: 12}
+BUDGETS = {170: 40, 230: 30, 320: 18, 512: 12}
 """How often a page is given each `prompt_tokens`. Short prompts teach as much, in less time."""
+QUESTION_BUDGET = 320
+PICTURED_SHARE = 0.4
+"""Of the pages that do not need their screenshot, so many are given it. It takes a tenth of the time."""
 VISUAL_REPEATS = 3
 OTHER_SCRIPTS_SHARE = 0.3
 """The share of pages in other scripts than Latin that is used. They take three times the tokens."""
@@ -68,7 +72,11 @@ def sample_of_case(case: Case, context: Context) -> Sample | None:
 
 def _without_markup(call: Call) -> Call:
     """Drops the wiki markup that a script puts before an added line, which is no span of the task."""
-    return call.model_copy(update={"message": call.message.lstrip("\n *")}) if isinstance(call, Write) and call.insert else call  # fmt: skip
+    return (
+        call.model_copy(update={"message": call.message.lstrip("\n *")})
+        if isinstance(call, Write) and call.insert
+        else call
+    )
 
 
 def own_sample(visit: Visit, rng: Random) -> Sample:
@@ -81,7 +89,7 @@ def own_sample(visit: Visit, rng: Random) -> Sample:
 
 class Mix:
     def __init__(self, folder: Path) -> None:
-        self.visits = {name: load_visits(folder, name) for name in ("generated", "saved", "application", "miniwob")}
+        self.visits = {name: load_visits(folder, name) for name in SOURCES}
         self.cases: dict[str, list[Case]] = defaultdict(list)
         for case in read_cases(FOLDER.glob("cases_*.jsonl")):
             self.cases[case.page].append(case)
@@ -101,7 +109,9 @@ class Mix:
             return
         path = "/" + page.url.split("/", 3)[3].partition("?")[0]
         has_form = any(each.key == "send" for each in page.elements) and not path.endswith("delete")
-        tasks = [(followed_by_link(state.goal, site, rng), context)] if own.calls == [Done()] and rng.random() < 0.4 else []  # fmt: skip
+        tasks = (
+            [(followed_by_link(state.goal, site, rng), context)] if own.calls == [Done()] and rng.random() < 0.4 else []
+        )
         for _ in range(6 if has_form else 4):
             keeps_history = not site.writes and rng.random() < 0.6
             tasks.append((draw_goal(site, rng, path), context if keeps_history else as_new(context, "")))
@@ -148,7 +158,9 @@ class Mix:
             own += filter(None, [corrected(base, rng)] if not base.context.history else [])
         yield from own
         yield from self._sequels(context, own, rng)
-        lasting = [each for each in own if each.calls[-1].name in ("click", "press_keys", "done") and not each.context.hints]  # fmt: skip
+        lasting = [
+            each for each in own if each.calls[-1].name in ("click", "press_keys", "done") and not each.context.hints
+        ]
         self._earlier = [*self._earlier, *rng.sample(lasting, min(2, len(lasting)))][-20:]
 
     def _groups_of(self, source: str, visit: Visit, rng: Random) -> Iterator[Group]:
@@ -157,8 +169,11 @@ class Mix:
             sample = own_sample(visit, rng)
             yield Group(source, 512, [self._vary_picture(sample, rng) if visit.site in VISUAL else sample])
             return
-        samples = [*filter(None, (self._generated if source == "generated" else self._real)(visit, rng))]
-        yield Group(source, max(budget, 400 if self._written(visit) else 0), samples)
+        samples = [*filter(None, (self._generated if isinstance(visit.known, State) else self._real)(visit, rng))]
+        if rng.random() > PICTURED_SHARE:
+            samples = [replace(each, context=replace(each.context, screenshot=None)) for each in samples]
+        has_question = any(isinstance(each.calls[0], Done) and each.calls[0].response for each in samples)
+        yield Group(source, max(budget, QUESTION_BUDGET if has_question else 0), samples)
         with_fills = [each for each in samples if steps.fills_of(each)]
         if with_fills and rng.random() < 0.15 and (later := steps.after_filling(rng.choice(with_fills), rng)):
             yield Group(source, min(BUDGETS), [later])
@@ -179,7 +194,8 @@ class Mix:
                 (source, visit)
                 for source, visits in self.visits.items()
                 for visit in visits
-                for _ in range(0 if is_held_out(visit) else self._repeats(source, visit, rng))
+                if not is_held_out(visit) and (lap or source != "own-states")  # they are recorded after the first pass
+                for _ in range(self._repeats(source, visit, rng))
             ]
             for source, visit in rng.sample(order, len(order)):
                 yield from self._groups_of(source, visit, rng)
@@ -189,7 +205,9 @@ class Mix:
         rng = Random(0)
         for visit in (each for visits in self.visits.values() for each in visits if is_held_out(each)):
             if visit.calls:
-                yield HeldOut("workflow turns", own_sample(visit, rng))
+                yield HeldOut(
+                    "generated turns" if isinstance(visit.known, State) else "workflow turns", own_sample(visit, rng)
+                )
             for case in () if visit.context.history or visit.calls else self.cases.get(page_id(visit), ()):
                 if sample := sample_of_case(case, visit.context):
                     yield HeldOut(case.kind, sample, case.answer or case.click)

@@ -34,7 +34,11 @@ class _Wish:
 def objected(proposed: Sequence[Call], remark: str, sample: Sample) -> list[Step]:
     """Returns the sample's history, followed by a proposal that the user turned down with a remark."""
     count, page = len(proposed), sample.context.observation
-    return [*sample.context.history, Step(proposed, [OBJECTED] * count, None, page, [CallStatus.OBJECTED] * count), Step(remark=remark)]  # fmt: skip
+    return [
+        *sample.context.history,
+        Step(proposed, [OBJECTED] * count, None, page, [CallStatus.OBJECTED] * count),
+        Step(remark=remark),
+    ]
 
 
 def _text_of(call: Call) -> str:
@@ -85,7 +89,9 @@ class _Wisher:
         field, call = self._typed()
         other = self._rng.choice([each for each in self._unused if "editable" in each.states])
         wrong = self._with(field, Write(target=other.name, message=_text_of(call)))
-        return _Wish(self._say("move", field, value=_text_of(call), other=said_label(other).lower()), self._calls, wrong)
+        return _Wish(
+            self._say("move", field, value=_text_of(call), other=said_label(other).lower()), self._calls, wrong
+        )
 
     def box(self) -> _Wish:
         field = self._rng.choice([each for each in (*self._used, *self._unused) if each.role == "checkbox"])

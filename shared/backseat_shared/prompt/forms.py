@@ -118,4 +118,6 @@ CHOOSING = replace(COMPACT, most_tokens=512, usual="fill\n a skip\n", version=CH
 def form_for(choices: Choices) -> Form:
     """Returns the default model's form on one page."""
     grammar = choices.grammar()
-    return replace(CHOOSING, grammar=lambda _elements, _dialog_open: grammar, format=choices.format, parse=choices.parse)
+    return replace(
+        CHOOSING, grammar=lambda _elements, _dialog_open: grammar, format=choices.format, parse=choices.parse
+    )

@@ -37,14 +37,14 @@ def _lesson_lines(context: Context, budget: int, count: CountTokens) -> list[str
 def build_choices(
     context: Context, budget: int, count: CountTokens, keep: Collection[str] = ()
 ) -> tuple[Prompt, Choices]:
-    """Returns the prompt, and what its reply can choose from. `keep` names fields that `fill` must ask about."""
+    """Returns the prompt, and what its reply can choose from. `keep` names elements to list before all others."""
     count, page, history = cache(count), context.observation, context.history
     room = {name: int(budget * share) for name, share in SHARES.items()}
     utterances = [context.task, *(step.remark for step in history if step.remark)]
     request, elements = " ".join([*utterances, *(each.words for each in context.hints)]), names_on(page)
     matches = Matches(page, elements, history, request)
 
-    lines = page_lines(page, elements, context.files, room["page"], count)
+    lines = page_lines(context, elements, keep, room["page"], count)
     lines += step_lines(history, page, elements, room["steps"], count)
     texts = matches.text_line("\n".join(lines), room["texts"], count)
     if history:

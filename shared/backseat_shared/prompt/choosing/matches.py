@@ -59,7 +59,9 @@ class Matches:
         names = [name for name, each in self._elements.items() if not is_field(each)]
         named = [names[index] for index in self._best(names, MOST_ELEMENTS)]
         options = [(name, option) for name, each in self._elements.items() for option in each.options]
-        spoken = [(name, option) for name, option in dict.fromkeys(options) if (own := words_of(option)) and own <= self._said]
+        spoken = [
+            (name, option) for name, option in dict.fromkeys(options) if (own := words_of(option)) and own <= self._said
+        ]
         named += [f"{name}: {shortened(option, 40)}" for name, option in spoken[:MOST_OPTIONS]]
         kept = [named[index] for index in fit([count(f" {each}") + 1 for each in named], range(len(named)), budget - 3)]
         return [f"Matches: {' | '.join(kept)}"] if kept else []

@@ -1,11 +1,12 @@
 """The prompt's account of the page. It does not depend on the task, so tasks on one page share its computation."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 
 from backseat_shared.prompt.budget import CountTokens, cost, fit
 from backseat_shared.prompt.choosing.names import is_box, is_field, one_line, shortened
+from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.facts import facts_on
 from backseat_shared.protocol.observation import Element, Observation
 
@@ -49,11 +50,11 @@ def _group_of(element: Element) -> tuple[int, int, str]:
     return (1, 0, "Fields") if is_field(element) else (2, 0, "Buttons")
 
 
-def element_lines(elements: Mapping[str, Element], budget: int, count: CountTokens) -> list[str]:
+def _element_lines(elements: Mapping[str, Element], keep: Collection[str], budget: int, count: CountTokens) -> list[str]:
     """Lists each form on a line, then the other fields, the buttons and the links."""
     entries = [(_group_of(element), _describe(name, element)) for name, element in elements.items()]
-    priorities = _priorities(elements.values())
-    ranking = sorted(range(len(entries)), key=lambda index: -priorities[index])
+    priorities, kept_first = _priorities(elements.values()), [each.name not in keep for each in elements.values()]
+    ranking = sorted(range(len(entries)), key=lambda index: (kept_first[index], -priorities[index]))
     headings = min(len({group for group, _ in entries}), 8) * 2
     kept = [entries[index] for index in fit([count(f" {text}") + 1 for _, text in entries], ranking, budget - headings)]
     groups = groupby(sorted(kept, key=lambda entry: entry[0]), lambda entry: entry[0])
@@ -87,11 +88,12 @@ def _header(page: Observation, files: Sequence[str]) -> list[str]:
 
 
 def page_lines(
-    page: Observation, elements: Mapping[str, Element], files: Sequence[str], budget: int, count: CountTokens
+    context: Context, elements: Mapping[str, Element], keep: Collection[str], budget: int, count: CountTokens
 ) -> list[str]:
-    header = _header(page, files)
+    page = context.observation
+    header = _header(page, context.files)
     budget -= cost(header, count)
     least_text = cost(_first_texts(page, int(budget * TEXT_SHARE), count), count)
-    listed = element_lines(elements, budget - least_text - 2, count)
+    listed = _element_lines(elements, keep, budget - least_text - 2, count)
     texts = _first_texts(page, budget - cost(listed, count), count)
     return [*header, *([f"Text: {' | '.join(texts)}"] if texts else []), *listed]

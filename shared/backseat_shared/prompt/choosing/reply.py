@@ -120,7 +120,9 @@ class Choices:
         """Returns a Lark grammar for llguidance. Any element can be named, whether or not the prompt had room for it."""
         if self.dialog_open:
             return f"start: {_one_of(_DIALOG)}"
-        usable = [name for name, each in self.elements.items() if "disabled" not in each.states or each.role == "button"]
+        usable = [
+            name for name, each in self.elements.items() if "disabled" not in each.states or each.role == "button"
+        ]
         aims = [name for name in usable if not (name in self.fields and is_box(self.elements[name]))]
         steps, endings = [_one_of(_PLAIN), '"goto " FREE'], [_one_of(_ENDINGS), '"answer " SPAN', '"say " FREE']
         if aims:
