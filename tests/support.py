@@ -160,6 +160,15 @@ class ScriptedPolicy:
         return Reply(parse_reply(await reply if inspect.isawaitable(reply) else reply))
 
 
+class Calibrated(ScriptedPolicy):
+    """Gives each reply with whether it is sure of it."""
+
+    async def _respond(self, context):
+        self.contexts.append(context)
+        reply, is_sure = self.replies.pop(0)
+        return Reply(parse_reply(reply), is_sure=is_sure)
+
+
 @dataclass
 class Rig:
     """A real Chromium with the real extension, on a real socket, with a real store."""

@@ -1,4 +1,4 @@
-"""DAgger (arXiv 1011.0686): the half-trained model drives in generated applications, and the expert labels its states."""
+"""DAgger (arXiv 1011.0686): the half-trained model drives in generated sites, and the expert labels its states."""
 
 import asyncio
 import contextlib

@@ -59,7 +59,7 @@ class Recipe:
 
 
 def prepare_group(model: LocalModel, group: Group) -> list[Prepared]:
-    """Prepares the samples whose reply the prompt holds. Every prompt lists what any of them uses, so all begin alike."""
+    """Prepares the samples whose answer is in the prompt. Each lists what any of them uses, so all begin alike."""
     used = {name for sample in group.samples for name in map(target_of, sample.calls) if name}
     prepared = []
     for sample in group.samples:
@@ -76,7 +76,9 @@ class _Run:
 
     def __init__(self, model: LocalModel, groups: Iterator[Group], steps: int, checkpoint: Path) -> None:
         self._model, self._steps, self._checkpoint, self._weights = model, steps, checkpoint, model.trainable()
-        self._adam = torch.optim.Adam([{"params": model.trainable(part)} for part in PEAK_RATES], betas=(0.9, 0.98), fused=True)
+        self._adam = torch.optim.Adam(
+            [{"params": model.trainable(part)} for part in PEAK_RATES], betas=(0.9, 0.98), fused=True
+        )
         self.step, self._drawn, self.samples = 0, 0, 0
         if checkpoint.exists():
             self.step, self._drawn, self.samples, adapter, state = torch.load(checkpoint)

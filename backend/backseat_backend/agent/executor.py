@@ -242,7 +242,7 @@ class Executor:
         return await self._check_again(call, page)
 
     async def _vet_guess(self, call: Call, page: Observation) -> _Clearance | Effect:
-        """Lets an unattended guess run only if it changes nothing. Otherwise it ends the task, as does a guessed `done`."""
+        """Lets an unattended guess run if it changes nothing. Any other ends the task, as does a guessed `done`."""
         if call.name in LOOKING:
             return _Clearance()
         if call.name != "done" and "inspect" in self._browser.features:

@@ -52,7 +52,7 @@ class Job:
     sites: Sequence[str] = ()
     """The other sites that the user lets it use."""
     heeds_confidence: bool = False
-    """Do not act on a guess of the local model's. Off in practice and evaluation, which are there to see its guesses."""
+    """Hand on a turn that the local model is not sure of. Off in practice and evaluation, which are to see those."""
 
 
 class Stopped(Exception):

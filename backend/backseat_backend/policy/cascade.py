@@ -100,7 +100,7 @@ class Cascade:
         return reply
 
     def _asks_to_be_shown(self, guess: Reply) -> bool:
-        """Tells whether to hand over in place of a guess. A user who has said or taught what they want gets to see it."""
+        """Tells whether to hand over in place of a guess. A user who has said what they want gets to see it."""
         turns = self._transcript.turns
         was_told = bool(guess.record["hints"] or (turns and turns[-1].remark))
         can_show = self._job.may_go_on and self._job.guard.unattended_on is None

@@ -1,4 +1,4 @@
-"""Prints a test site's pages as text, for a writer of cases: `python -m scripts.benchmarks.starter.for_writers SITE`."""
+"""Prints a test site's pages for a writer of cases: `python -m scripts.benchmarks.starter.for_writers SITE`."""
 
 import asyncio
 import contextlib

@@ -1,7 +1,7 @@
 """The default model: a public model, with LoRA weights of ours merged into its language layers as it loads.
 
 Training every layer is what makes so small a model work, and a user's trainer has time only for the top third. So the
-shipped weights are in two files. The foundation is merged, and never changes. The starter is an ordinary adapter on top.
+shipped weights are in two files. The foundation is merged, and never changes. The starter is an ordinary adapter.
 """
 
 import hashlib

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from backseat_shared.protocol.observation import Element, Line, Observation, Reference
 
 _AROUND_THE_CONTENT = ("navigation", "footer")
+_PROSE = ("text", "item", "heading")
 
 
 def picture_texts(page: Observation) -> list[str]:
@@ -49,9 +50,8 @@ def _content_lines(page: Observation, whole: bool) -> Iterator[str]:
             yield "; ".join(f"{a}: {b}" if a else b for a, b in zip(labels, cells, strict=True) if b).replace(
                 ":; ", ": "
             )
-        elif line.kind in ("text", "item", "heading"):
-            if (whole and line.kind == "heading") or not _is_only_controls(line, elements):
-                yield " ".join(cells)
+        elif (whole and line.kind == "heading") or (line.kind in _PROSE and not _is_only_controls(line, elements)):
+            yield " ".join(cells)
 
 
 def facts_on(page: Observation, whole: bool = False) -> list[str]:

@@ -1,6 +1,6 @@
 """Builds the default model's prompt, for acting and for training.
 
-In order: the screenshot, the page, the steps, notes and matches, the task, remarks, lessons. What does not depend on the
+In order: the screenshot, the page, the steps, notes and matches, the task, remarks, lessons. What is the same for any
 task comes first, so that it is computed once for a page. What the reply copies from comes last, where it copies best.
 """
 

@@ -50,7 +50,9 @@ def _group_of(element: Element) -> tuple[int, int, str]:
     return (1, 0, "Fields") if is_field(element) else (2, 0, "Buttons")
 
 
-def _element_lines(elements: Mapping[str, Element], keep: Collection[str], budget: int, count: CountTokens) -> list[str]:
+def _element_lines(
+    elements: Mapping[str, Element], keep: Collection[str], budget: int, count: CountTokens
+) -> list[str]:
     """Lists each form on a line, then the other fields, the buttons and the links."""
     entries = [(_group_of(element), _describe(name, element)) for name, element in elements.items()]
     priorities, kept_first = _priorities(elements.values()), [each.name not in keep for each in elements.values()]

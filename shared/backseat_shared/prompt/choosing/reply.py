@@ -117,7 +117,7 @@ class Choices:
         return f"({' | '.join(answers)})"
 
     def grammar(self) -> str:
-        """Returns a Lark grammar for llguidance. Any element can be named, whether or not the prompt had room for it."""
+        """Returns a Lark grammar for llguidance. Any element can be named, even if the prompt had no room for it."""
         if self.dialog_open:
             return f"start: {_one_of(_DIALOG)}"
         usable = [

@@ -98,7 +98,7 @@ def step_lines(
 
 
 def remark_lines(history: Sequence[Step]) -> list[str]:
-    """Returns the user's remarks. The last proposal that they turned down stands before its remark, until it is past."""
+    """Returns the user's remarks. A proposal that they have just turned down stands before its remark."""
     lines: list[str] = []
     proposal = None
     for step in history:
