@@ -1,1 +1,1 @@
-"""Builds the default model: `scripts/build-model`. docs/learning.md describes its stages."""
+"""Builds the pages model: `scripts/build-model`. docs/learning.md describes its stages."""

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from platformdirs import user_cache_path
 
-from backseat_shared.settings import DEFAULT_BASE, Settings
+from backseat_shared.settings import PAGES_BASE, Settings
 from scripts.starter.bake_off import bake_off
 from scripts.starter.collect import collect
 from scripts.starter.own_states import visit_own_states
@@ -18,7 +18,7 @@ from scripts.starter.validation import answer, summary
 from scripts.starter.visits import save_visits
 
 Stage = StrEnum("Stage", {name: name for name in ("data", "bake-off", "train", "errors", "ship")})
-STEPS, STEPS_BEFORE_OWN_STATES = 1000, 450
+STEPS, STEPS_BEFORE_OWN_STATES = 1300, 600
 
 
 def _read_mix(folder: Path) -> Mix:
@@ -28,7 +28,7 @@ def _read_mix(folder: Path) -> Mix:
 
 
 def _train(folder: Path, steps: int) -> None:
-    model, checkpoint = Recipe(DEFAULT_BASE).load(), folder / "checkpoint.pt"
+    model, checkpoint = Recipe(PAGES_BASE).load(), folder / "checkpoint.pt"
     if not (path := folder / "visits" / "own-states.pickle").exists():
         train(model, _read_mix(folder).groups(), steps, checkpoint, until=STEPS_BEFORE_OWN_STATES)
         save_visits(path, asyncio.run(visit_own_states(model)))
@@ -36,7 +36,7 @@ def _train(folder: Path, steps: int) -> None:
 
 
 def _show_errors(folder: Path) -> None:
-    model = Recipe(DEFAULT_BASE).load(folder / "checkpoint.pt")
+    model = Recipe(PAGES_BASE).load(folder / "checkpoint.pt")
     tried = answer(model, _read_mix(folder).held_out(), Settings().prompt_tokens)
     print(*(each for each in tried if not each.is_right), summary(tried), sep="\n")
 
@@ -46,7 +46,7 @@ def main(
     steps: Annotated[int, typer.Option(min=1)] = STEPS,
     folder: Annotated[Path | None, typer.Option(help="Where recordings and checkpoints are kept.")] = None,
 ) -> None:
-    """Build the default model. Every stage resumes."""
+    """Build the pages model. Every stage resumes."""
     folder = folder or user_cache_path("backseat", appauthor=False) / "model"
     asyncio.run(collect(folder / "visits"))
     for stage in stages or ("train", "ship"):
@@ -58,7 +58,7 @@ def main(
         elif stage == "errors":
             _show_errors(folder)
         elif stage == "ship":
-            weights = write_foundation(Recipe(DEFAULT_BASE).load(folder / "checkpoint.pt"))
+            weights = write_foundation(Recipe(PAGES_BASE).load(folder / "checkpoint.pt"))
             print(write_starter(weights, _read_mix(folder)))
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from backseat_shared.settings import CPU_MODEL, DEFAULT_BASE, Settings
+from backseat_shared.settings import CPU_MODEL, PAGES_BASE, Settings
 from scripts.starter.tasks.mix import HeldOut, Mix
 from scripts.starter.training import Recipe, train
 from scripts.starter.validation import follow, summary
 
 SECONDS, NO_DECAY = 300, 10**6
 RECIPES = {
-    "500M": Recipe(DEFAULT_BASE),
+    "500M": Recipe(PAGES_BASE),
     "256M": Recipe(CPU_MODEL),
     "256M-top-third": Recipe(CPU_MODEL, adapted_share=1 / 3),
     "256M-writing-freely": Recipe(CPU_MODEL, chooses=False),

@@ -1,4 +1,4 @@
-"""Writes the trained weights as the default model: a foundation and a starter, with its samples and its calibration."""
+"""Writes the trained weights as the pages model: a foundation and a starter, with its samples and its calibration."""
 
 import json
 import re
@@ -10,8 +10,8 @@ import safetensors.torch
 from backseat_shared.files import write_atomically
 from backseat_shared.model.load import WEIGHTS_FILE, LocalModel, Weights
 from backseat_shared.prompt.choosing.confidence import CALIBRATION_FILE
-from backseat_shared.settings import DEFAULT_MODEL, Settings
-from backseat_shared.store.adapters import DEFAULT_STARTER_FOLDER, FOUNDATION_FOLDER, write_adapter
+from backseat_shared.settings import PAGES_MODEL, Settings
+from backseat_shared.store.adapters import FOUNDATION_FOLDER, PAGES_STARTER_FOLDER, write_adapter
 from backseat_trainer.data.replay import (
     HELD_OUT_FILE,
     HELD_OUT_SIZE,
@@ -65,7 +65,7 @@ def _rehearsal(model: LocalModel, mix: Mix) -> Iterator[Sample]:
 
 def write_starter(weights: Weights, mix: Mix) -> str:
     """Writes the starter for the foundation that was just written. Returns how it did on the held-out turns."""
-    model = LocalModel.of(Settings(), DEFAULT_MODEL)
+    model = LocalModel.of(Settings(), PAGES_MODEL)
     model.use(weights)
     tried = answer(model, mix.held_out(), Settings().prompt_tokens)
     calibration = calibrate(tried)
@@ -77,6 +77,6 @@ def write_starter(weights: Weights, mix: Mix) -> str:
         REHEARSAL_FILE: pack_rehearsal([*islice(_rehearsal(model, mix), REHEARSAL_SIZE)]),
         HELD_OUT_FILE: pack_rehearsal(gate[:HELD_OUT_SIZE]),
     }
-    write_adapter(DEFAULT_STARTER_FOLDER, files, model.lineage())
+    write_adapter(PAGES_STARTER_FOLDER, files, model.lineage())
     sure = [each for each in tried if calibration.confidence(each.calls, each.logprob) >= calibration.threshold]
     return f"Held out: {summary(tried)}.\nOf those that it is sure of: {summary(sure)}."

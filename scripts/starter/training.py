@@ -33,7 +33,7 @@ from scripts.starter.tasks.mix import Group
 
 PEAK_RATES = {"lora_A": 5e-4, "lora_B": 1.5e-3}
 """As in LoRA+ (arXiv 2402.12354), the matrices that begin at zero learn faster."""
-WARMUP_STEPS, DECAY_SHARE = 6, 0.5
+WARMUP_STEPS, DECAY_SHARE = 6, 0.4
 STEP_SAMPLES, PASS_SAMPLES, CHECKPOINT_STEPS = 8, 3, 20
 WORKERS = 2
 """Two passes on a core each are faster than one on both, because much of a pass is small operations."""
@@ -44,7 +44,7 @@ class Recipe:
     base: str
     adapted_share: float = 1.0
     chooses: bool = True
-    """Whether it has the choosing reply, or writes freely as the earlier default does."""
+    """Whether it has the choosing reply, or writes freely as SmolVLM-256M's starter does."""
 
     def load(self, checkpoint: Path | None = None) -> LocalModel:
         device = Settings().device

@@ -15,10 +15,10 @@ from backseat_shared.files import read_if_there, write_atomically
 from backseat_shared.providers import PROVIDERS, Provider, provider_at, provider_named
 from backseat_shared.sites import site_of
 
-DEFAULT_MODEL, DEFAULT_BASE = "backseat-pages", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
-"""The default model is no hub id. It is the base, which is downloaded, with weights that ship with Backseat."""
 CPU_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
-"""The smallest model. It was the default of earlier releases, and keeps its own starter."""
+PAGES_MODEL, PAGES_BASE = "backseat-pages", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+"""The pages model is no hub id. It is its base, which is downloaded, with the weights of `scripts/build-model`."""
+DEFAULT_MODEL = CPU_MODEL
 CHOICES_FILE = "choices.json"
 CHOOSABLE = ("model", "endpoint", "provider", "quota_gb", "retention_days")
 
@@ -31,7 +31,7 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=lambda: user_data_path("backseat", appauthor=False))
     port: int = Field(default=8437, ge=0, le=65535)
-    model: str = Field(default=CPU_MODEL, min_length=1)
+    model: str = Field(default=DEFAULT_MODEL, min_length=1)
     endpoint: str | None = Field(default=None, repr=False)  # it may hold a password
     provider: str | None = None
     form: Literal["auto", "tools", "openwebrl"] = "auto"
@@ -106,7 +106,7 @@ class Settings(BaseSettings):
     @property
     def local_model(self) -> str:
         """The model whose adapter is trained. With an endpoint, `model` names the remote one."""
-        return CPU_MODEL if self.endpoint else self.model
+        return DEFAULT_MODEL if self.endpoint else self.model
 
     @property
     def preset(self) -> Provider:

@@ -1,4 +1,4 @@
-"""The data that the default model is built from, and the judging of its benchmark."""
+"""The data that the pages model is built from, and the judging of its benchmark."""
 
 import math
 from random import Random

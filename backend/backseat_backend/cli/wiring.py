@@ -17,7 +17,7 @@ from backseat_backend.policy.base import Policy
 from backseat_backend.policy.footprint import is_downloaded
 from backseat_backend.policy.local_first import LocalFirstPolicy
 from backseat_shared.errors import BackseatError
-from backseat_shared.settings import Settings
+from backseat_shared.settings import PAGES_MODEL, Settings
 from backseat_shared.store.adapters import serving_adapter
 from backseat_shared.store.store import Store
 
@@ -61,7 +61,7 @@ def with_local_first(policy: Policy, settings: Settings, store: Store, by_defaul
     """Puts the local model before an endpoint, if `BACKSEAT_LOCAL_FIRST` or the default says so. It downloads none."""
 
     def make_local() -> Policy | None:
-        if not is_downloaded(settings.local_model):
+        if settings.local_model != PAGES_MODEL or not is_downloaded(PAGES_MODEL):  # no other can tell when it is sure
             return None
         from backseat_backend.policy.local import LocalPolicy
         from backseat_shared.model.load import LocalModel

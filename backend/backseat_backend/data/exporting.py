@@ -11,7 +11,7 @@ from typing import Any
 
 from backseat_backend.agent.late_correction import revisits_of
 from backseat_shared.errors import BackseatError
-from backseat_shared.settings import DEFAULT_MODEL
+from backseat_shared.settings import PAGES_MODEL
 from backseat_shared.store.adapters import FOUNDATION_FOLDER, Published, count_forgotten, digest_of
 from backseat_shared.store.signals import merit_of, outcome_of
 from backseat_shared.store.store import Store
@@ -181,5 +181,5 @@ def export_adapter(adapter: Published, folder: Path, store: Store | None = None)
         for name in ADAPTER_FILES:
             shutil.copyfile(adapter.folder / name, draft / name)
         _verify_adapter(adapter, draft)
-        if adapter.lineage.base_model == DEFAULT_MODEL:  # which PEFT must merge into the base first
+        if adapter.lineage.base_model == PAGES_MODEL:  # which PEFT must merge into the base first
             shutil.copytree(FOUNDATION_FOLDER, draft / FOUNDATION_FOLDER.name)

@@ -4,15 +4,15 @@ from pathlib import Path
 
 from huggingface_hub import try_to_load_from_cache
 
-from backseat_shared.settings import DEFAULT_BASE, DEFAULT_MODEL
+from backseat_shared.settings import PAGES_BASE, PAGES_MODEL
 
-DOWNLOAD_GB = 2.0
-MEMORY_GB = 6.0
+DOWNLOAD_GB = 0.5
+MEMORY_GB = 4.0
 """The memory for the backend's copy and the trainer's together."""
 
 
 def is_downloaded(name: str) -> bool:
-    name = DEFAULT_BASE if name == DEFAULT_MODEL else name
+    name = PAGES_BASE if name == PAGES_MODEL else name
     if Path(name).is_dir():
         return True
     try:

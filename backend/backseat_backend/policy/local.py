@@ -61,7 +61,7 @@ class LocalPolicy:
     async def _respond(self, version: str | None, weights: Weights, temperature: float, context: Context) -> Reply:
         encoded, sampled = await self.sampler.sample(weights, partial(self._encode, context), temperature)
         reply = reply_of(encoded, sampled, version, temperature, self._model.form)
-        # The default model's prompt begins with the next page, so none of it is known yet.
+        # The pages model's prompt begins with the next page, so none of it is known yet.
         if reply.calls and reply.calls[-1].name != "done" and not encoded.form:
             self.sampler.look_ahead(weights, partial(self._next_prefix, context, reply))
         return replace(reply, is_sure=self._is_sure(reply, sampled))

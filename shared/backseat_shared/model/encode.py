@@ -22,7 +22,7 @@ from backseat_shared.prompt.openwebrl import OPENWEBRL_VERSION, build_openwebrl
 MOST_FOR_IMAGES = 0.4
 """The share of the budget for screenshots. Beyond it the oldest are left out; the newest always stays."""
 CHOOSING_SCALE = 1.5
-"""The default model's parts have fixed shares of its budget, and seldom all use theirs."""
+"""The pages model's parts have fixed shares of its budget, and seldom all use theirs."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def _encode_episode(model: LocalModel, context: Context, budget: int, keep: Coll
 
 
 def _encode_choices(model: LocalModel, context: Context, budget: int, keep: Collection[str]) -> Encoded:
-    """Encodes the default model's prompt. It was trained on one screenshot, which comes first."""
+    """Encodes the pages model's prompt. It was trained on one screenshot, which comes first."""
     family, pictures = model.family, _pictures(context.screenshot)
     content = [*({"type": "image"} for _ in pictures), {"type": "text", "text": TEXT_SLOT}]
     chat = family.with_pictures(family.render([{"role": "user", "content": content}]), pictures)

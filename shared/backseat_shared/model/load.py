@@ -26,7 +26,7 @@ from backseat_shared.model.prefix_cache import PrefixCache
 from backseat_shared.model.vocabulary import grammar_tokenizer
 from backseat_shared.prompt.forms import CHOOSING, COMPACT, openwebrl_form
 from backseat_shared.prompt.openwebrl import read_instructions
-from backseat_shared.settings import CPU_MODEL, DEFAULT_MODEL, Settings
+from backseat_shared.settings import CPU_MODEL, PAGES_MODEL, Settings
 from backseat_shared.store.adapters import prompt_version_of
 from backseat_shared.tables import BROWSER_AGENT, Lineage
 
@@ -92,10 +92,10 @@ class LocalModel:
         foundation: Foundation | None = None,
         adapted_share: float | None = None,
     ) -> None:
-        """The last two are for building a default model. `adapted_share` is of the layers, from the top."""
+        """The last two are for building the pages model. `adapted_share` is of the layers, from the top."""
         self.name, self.device = name, torch.device(device_of(device))
         self.foundation = foundation = foundation or foundation_of(name)
-        self.precision = precision_of(precision, self.device, bears_int8=name in (CPU_MODEL, DEFAULT_MODEL))
+        self.precision = precision_of(precision, self.device, bears_int8=name in (CPU_MODEL, PAGES_MODEL))
         base = foundation.base if foundation else name
         self.family = family = _fetched(base, partial(family_of(base), base))
         self.processor, self.tokenizer, self.network = family.processor, family.tokenizer, family.network

@@ -112,11 +112,11 @@ def openwebrl_form(is_thinking: bool, instructions: Instructions) -> Form:
 
 COMPACT = Form("", reply_grammar, format_reply, parse_reply, most_tokens=192, usual='write("a", "b")\nclick("')
 CHOOSING = replace(COMPACT, most_tokens=512, usual="fill\n a skip\n", version=CHOOSING_VERSION)
-"""The default model's form. Its replies depend on the page, so they are written and read by `form_for`."""
+"""The pages model's form. Its replies depend on the page, so they are written and read by `form_for`."""
 
 
 def form_for(choices: Choices) -> Form:
-    """Returns the default model's form on one page."""
+    """Returns the pages model's form on one page."""
     grammar = choices.grammar()
     return replace(
         CHOOSING, grammar=lambda _elements, _dialog_open: grammar, format=choices.format, parse=choices.parse

@@ -13,7 +13,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.files import write_atomically
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.prompt.conversation import CONVERSATION_VERSION
-from backseat_shared.settings import CPU_MODEL, Settings
+from backseat_shared.settings import PAGES_MODEL, Settings
 from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, Adapter, Forgotten, Lineage, Pin, Standing, new_id
 
@@ -23,9 +23,8 @@ BASE = "base"
 PRUNED = "Its weights were removed to make room, so it can no longer serve."
 STARTER_FOLDER = Path(__file__).parents[1] / "starter"
 """The starter of SmolVLM-256M."""
-DEFAULT_STARTER_FOLDER = Path(__file__).parents[1] / "default_model" / "starter"
-FOUNDATION_FOLDER = DEFAULT_STARTER_FOLDER.with_name("foundation")
-_STARTER_FOLDERS = (DEFAULT_STARTER_FOLDER, STARTER_FOLDER)
+PAGES_STARTER_FOLDER = Path(__file__).parents[1] / "pages_model" / "starter"
+FOUNDATION_FOLDER = PAGES_STARTER_FOLDER.with_name("foundation")
 LINEAGE_FILE = "lineage.json"
 
 
@@ -131,9 +130,10 @@ def history(store: Store, base_revision: str | None = None, agent: str = BROWSER
 def starter(base_revision: str | None = None, agent: str = BROWSER_AGENT) -> Published | None:
     """Returns the shipped adapter that fits the revision. Its lineage holds the hash that descendants carry.
 
-    With no revision, it is the default model's, unless `BACKSEAT_MODEL` names the earlier default.
+    With no revision, it is that of the model that the environment names.
     """
-    folders = (STARTER_FOLDER,) if base_revision is None and Settings().local_model == CPU_MODEL else _STARTER_FOLDERS
+    is_for_pages = base_revision is not None or Settings().local_model == PAGES_MODEL
+    folders = (PAGES_STARTER_FOLDER, STARTER_FOLDER) if is_for_pages else (STARTER_FOLDER,)
     for folder in (each for each in folders if agent == BROWSER_AGENT and (each / LINEAGE_FILE).exists()):
         lineage = Lineage.model_validate_json((folder / LINEAGE_FILE).read_bytes())
         if base_revision in (None, lineage.base_revision) and lineage.prompt_version == PROMPT_VERSION:

@@ -5,7 +5,7 @@ import re
 from sqlmodel import col, delete, select
 
 from backseat_shared.errors import BackseatError
-from backseat_shared.settings import CPU_MODEL, DEFAULT_MODEL, Settings
+from backseat_shared.settings import CPU_MODEL, PAGES_MODEL, Settings
 from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, Adapter, Agent, Episode
 
@@ -15,9 +15,9 @@ DEFAULT_AGENT = "default"
 def models_of_agents(store: Store, settings: Settings) -> dict[str, str]:
     """Maps each agent to its model. `default` is always there, with the browser's model unless it was given one.
 
-    The default model is trained for pages and no longer chats, so in its place that agent has SmolVLM-256M.
+    The pages model is trained for pages and no longer chats, so in its place that agent has SmolVLM-256M.
     """
-    own = CPU_MODEL if settings.local_model == DEFAULT_MODEL else settings.local_model
+    own = CPU_MODEL if settings.local_model == PAGES_MODEL else settings.local_model
     with store.session() as session:
         return {DEFAULT_AGENT: own} | {each.name: each.model for each in session.exec(select(Agent))}
 

@@ -1,4 +1,4 @@
-"""The default model's prompt, and how its replies are written and read."""
+"""The pages model's prompt, and how its replies are written and read."""
 
 import pytest
 from hypothesis import given

@@ -1,1 +1,1 @@
-"""The default model's prompt and reply. It chooses where it can: among elements, options and spans of its prompt."""
+"""The pages model's prompt and reply. It chooses where it can: among elements, options and spans of its prompt."""

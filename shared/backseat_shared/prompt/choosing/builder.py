@@ -1,4 +1,4 @@
-"""Builds the default model's prompt, for acting and for training.
+"""Builds the pages model's prompt, for acting and for training.
 
 In order: the screenshot, the page, the steps, notes and matches, the task, remarks, lessons. What is the same for any
 task comes first, so that it is computed once for a page. What the reply copies from comes last, where it copies best.
@@ -20,7 +20,7 @@ from backseat_shared.protocol.calls import target_of
 from backseat_shared.text.terms import terms_of
 
 CHOOSING_VERSION = 4
-"""Raise it if a prompt or a reply changes by a byte. The default model must then be built again."""
+"""Raise it if a prompt or a reply changes by a byte. The pages model must then be built again."""
 
 SHARES = {"page": 0.46, "steps": 0.14, "notes": 0.1, "texts": 0.14, "matches": 0.07, "lessons": 0.09}
 """The most of the budget that each part may take. The task and the remarks come on top, and are never cut."""

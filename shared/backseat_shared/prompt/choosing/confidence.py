@@ -1,4 +1,4 @@
-"""How likely the default model's reply is to be right: Platt scaling of the reply's own probability."""
+"""How likely the pages model's reply is to be right: Platt scaling of the reply's own probability."""
 
 import math
 from collections.abc import Sequence

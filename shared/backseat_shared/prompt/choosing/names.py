@@ -1,4 +1,4 @@
-"""The names under which the default model reads and chooses a page's elements."""
+"""The names under which the pages model reads and chooses a page's elements."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""The default model's reply: its grammar on one page, and how calls are written in it and read from it.
+"""The pages model's reply: its grammar on one page, and how calls are written in it and read from it.
 
     fill
      Name = Ana Silva
