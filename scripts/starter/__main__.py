@@ -17,7 +17,7 @@ from scripts.starter.training import Recipe, train
 from scripts.starter.validation import answer, summary
 from scripts.starter.visits import save_visits
 
-Stage = StrEnum("Stage", {name: name for name in ("data", "bake-off", "train", "errors", "ship")})
+Stage = StrEnum("Stage", {"data": "data", "bake": "bake-off", "train": "train", "errors": "errors", "ship": "ship"})
 STEPS, STEPS_BEFORE_OWN_STATES = 1300, 600
 
 

@@ -21,7 +21,9 @@ async def start(rig, *replies, **job):
 async def test_it_asks_to_be_shown_and_then_offers_its_guess_for_approval_even_on_autopilot(rig):
     grant_autopilot(rig)
     await start(rig, *[('write("Guest", "Ann")', False)] * 2, ("done()", True), may_go_on=True)
-    await rig.user.sees("I don't know this one. Show me? To see my guess, hand back at once.")
+    await rig.user.sees(
+        "I don't know this one. Show me? Do the next step and hand back, or hand back now for my guess."
+    )
     assert not rig.loop.transcript.turns
     await rig.user.press("Hand back")
     await rig.user.sees("The local model is not sure of this, so read it first.")

@@ -112,9 +112,9 @@ class Dialogue:
                 return event
         return None
 
-    async def ask_to_show(self, reason: str) -> None:
+    async def ask_to_show(self, reason: str, advice: str = "") -> None:
         """Gives the user the wheel, for a step that no policy can take. What they do is recorded."""
-        self._request = f"{reason} Do what is missing and hand back, or stop the task."
+        self._request = f"{reason} {advice or 'Do what is missing and hand back, or stop the task.'}"
         await self.show("user")
 
     async def hand_over(self, note: str, view: View, *, asking: bool = False) -> View:

@@ -261,7 +261,7 @@ class AgentLoop:
             return None, []
         await until_unlocked(self._store)
         if isinstance(given := thinking.result(), HandOver):
-            await self._dialogue.ask_to_show(given.reason)
+            await self._dialogue.ask_to_show(given.reason, given.advice)
             return None, []
         reply = masked(given, view.observation, self.transcript.utterances)
         columns = {**reply.record, "calls": reply.calls, "seconds": time.monotonic() - started}

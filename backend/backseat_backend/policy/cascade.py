@@ -16,14 +16,19 @@ from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.tables import Outcome
 
-_NOT_SURE = "I don't know this one. Show me? To see my guess, hand back at once."
-
 
 @dataclass(frozen=True)
 class HandOver:
     """The user is to do the next step."""
 
     reason: str
+    advice: str = ""
+    """What the user can do, if that is not the usual."""
+
+
+_NOT_SURE = HandOver(
+    "I don't know this one. Show me?", "Do the next step and hand back, or hand back now for my guess."
+)
 
 
 class Cascade:
@@ -96,7 +101,7 @@ class Cascade:
         self.is_unsure = self._job.heeds_confidence and reply.is_sure is False
         if self.is_unsure and self._asks_to_be_shown(reply):
             self._handed_over_at = len(self._transcript.turns)
-            return HandOver(_NOT_SURE)
+            return _NOT_SURE
         return reply
 
     def _asks_to_be_shown(self, guess: Reply) -> bool:

@@ -24,7 +24,7 @@ from backseat_shared.tables import Actor
 
 def _calibration_of(model: LocalModel) -> Calibration | None:
     shipped = starter(model.revision) if model.foundation else None
-    return shipped and Calibration.model_validate_json((shipped.folder / CALIBRATION_FILE).read_bytes())
+    return Calibration.model_validate_json((shipped.folder / CALIBRATION_FILE).read_bytes()) if shipped else None
 
 
 class LocalPolicy:

@@ -37,8 +37,9 @@ class _Expert:
         return []
 
     def _unfold(self, is_of_record: bool) -> list[Call]:
+        """Opens the record's menu of actions, or else the site's own menu."""
         menus = (each for each in self._page.elements if "collapsed" in each.marks)
-        return [Click(target=each.name) for each in menus if (each.label == "Actions") >= is_of_record][-1:]
+        return [Click(target=each.name) for each in menus if (each.label == "Actions") == is_of_record]
 
     def _with_key(self, key: str) -> Element | None:
         return next((each for each in self._page.elements if each.key == key), None)

@@ -99,7 +99,8 @@ def _attend_in_bfloat16(
     if mask is None:
         mask = scores_GhTS.new_full(scores_GhTS.shape[2:], -torch.inf).triu_(keys.shape[2] - tokens + 1)
     weights_GQS = (scores_GhTS + mask.bfloat16()).softmax(-1).flatten(1, 2)
-    return (weights_GQS @ values[0].bfloat16()).float().view(queries.shape)
+    output_GQd: torch.Tensor = weights_GQS @ values[0].bfloat16()
+    return output_GQd.float().view(queries.shape)
 
 
 class _Pass:

@@ -18,7 +18,7 @@ TWIN, OFFSCREEN, LINK, LONG_NAME = 0.6, 0.7, 1.0, 40
 
 
 def _describe(name: str, element: Element) -> str:
-    marks = [each for each in ("selected", "expanded", "disabled") if each in element.states]
+    marks: list[str] = [each for each in ("selected", "expanded", "disabled") if each in element.states]
     marks += [each for each in ("invalid", "collapsed") if each in element.marks]
     said = name + "".join(f" ({each})" for each in marks)
     if is_box(element):

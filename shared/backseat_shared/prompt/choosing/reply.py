@@ -193,7 +193,7 @@ class Choices:
     def _format_steps(self, calls: Sequence[Call]) -> Iterator[str]:
         answers: dict[str, str] = {}
         for call in [*calls, None]:
-            name = self._names.get(call and target_of(call), "")
+            name = self._names.get(target_of(call) if call else None, "")
             answer = self._format_answer(call, self.elements[name]) if call and name in self.fields else None
             if answers and (answer is None or name in answers):
                 yield "\n ".join(["fill", *(f"{field} {answers.get(field, 'skip')}" for field in self.fields)])
