@@ -38,8 +38,8 @@ class _Expert:
 
     def _unfold(self, is_of_record: bool) -> list[Call]:
         """Opens the record's menu of actions, or else the site's own menu."""
-        menus = (each for each in self._page.elements if "collapsed" in each.marks)
-        return [Click(target=each.name) for each in menus if (each.label == "Actions") == is_of_record]
+        menus: list[Call] = [Click(target=each.name) for each in self._page.elements if "collapsed" in each.marks]
+        return menus[-1:] if is_of_record else menus[:1]
 
     def _with_key(self, key: str) -> Element | None:
         return next((each for each in self._page.elements if each.key == key), None)
@@ -148,7 +148,7 @@ class _Expert:
             case "impossible":
                 return GIVE_UP
             case "search":
-                return self._search(goal.name)
+                return self._search(goal.name) if self._with_key("q") else []
             case "ask":
                 return self._answer()
             case "fill":
@@ -157,7 +157,7 @@ class _Expert:
                 return [self._send()] if self._here == f"{goal.path}/delete" else self._reach_record("delete")
             case "open" if self._number is None:
                 section = self._section.path if self._section else goal.path
-                return self._link(goal.path, section) or self._unfold(False)[:1]
+                return self._link(goal.path, section) or self._unfold(False)
             case "open" | "edit":
                 return self._reach_record("" if goal.kind == "open" else "edit")
             case _:

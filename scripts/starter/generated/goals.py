@@ -96,6 +96,13 @@ def _about_site(kind: str, site: Site, section: Section, rng: Random) -> Goal | 
     return Goal(kind, say("generic.goals.search", rng, query=query), name=query)
 
 
+def _draw_record(section: Section, rng: Random) -> int:
+    """Prefers a record whose name is not another's with a number after it, which no reader could tell from a value."""
+    names = [*map(section.name_of, section.records)]
+    weights = [0.15 if any(name.startswith(f"{other} ") for other in names) else 1 for name in names]
+    return rng.choices([*section.records], weights)[0]
+
+
 def draw_goal(site: Site, rng: Random, path: str = "") -> Goal:
     """Draws a task. Most of those for a `path` are about what that page shows."""
     here, number, verb = site.locate(path)
@@ -112,7 +119,7 @@ def draw_goal(site: Site, rng: Random, path: str = "") -> Goal:
         elif kind not in RECORD_KINDS:
             goal = _about_site(kind, site, section, rng)
         elif section.has_list and section.records:
-            chosen = number if number in section.records and rng.random() < 0.85 else rng.choice([*section.records])
+            chosen = number if number in section.records and rng.random() < 0.85 else _draw_record(section, rng)
             goal = _about_record(kind, section, None if rng.random() < 0.06 else chosen, rng)
         if goal:
             return goal

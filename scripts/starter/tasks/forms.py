@@ -30,10 +30,9 @@ _SLOTS = {
     "us": "user", "p1": "password", "p2": "password", "e1": "email", "e2": "email", "ue": "email", "n1": "first",
     "n3": "last", "nf": "name", "no": "company", "Co": "country", "Ci": "city", "St": "state", "Ad": "street",
     "Sa": "street", "A1": "street", "Zi": "postcode", "ph": "phone", "ws": "website", "CC": "message", "CT": "subject",
-    "qq": "query", "qt": "quantity", "tC": "terms", "eC": "news", "rC": "remember",
+    "qq": "query", "tC": "terms", "eC": "news", "rC": "remember",
 }  # fmt: skip
 _SORTS = {"name": "person", "website": "url", "message": "text", "subject": "title", "query": "name"}
-_SORTS |= {"quantity": "number"}
 _BOX_SLOTS = ("terms", "news", "remember")
 _NEVER_FILLED = ("ca", "hp", "XX", "OR")
 _SORT_BY_LABEL = {

@@ -1,6 +1,7 @@
 """Writes the samples for each recorded page, in the shares in which they are trained on."""
 
 import contextlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,8 +11,9 @@ from random import Random
 
 from backseat_backend.envs.miniwob_experts import VISUAL
 from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.facts import facts_on
 from backseat_shared.protocol.calls import Call, Done, Write, target_of
-from backseat_shared.protocol.observation import element_named
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_trainer.data.samples import Sample
 from backseat_trainer.sft.swap_values import ValueSwapper
 from scripts.starter.applications import Wordings
@@ -34,8 +36,9 @@ QUESTION_BUDGET = 320
 PICTURED_SHARE = 0.4
 """Of the pages that do not need their screenshot, so many are given it. It takes a tenth of the time."""
 VISUAL_REPEATS = 3
-OTHER_SCRIPTS_SHARE = 0.3
-"""The share of pages in other scripts than Latin that is used. They take three times the tokens."""
+OTHER_LANGUAGES_SHARE = 0.15
+"""Of the saved pages that are not in English. They take far more tokens, and the base model can hardly read them."""
+_ENGLISH_WORD = re.compile(r"(?i)\b(the|and|your?|with|about|of|this)\b")
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,11 @@ class HeldOut:
     sample: Sample
     also: Sequence[str] = ()
     """Other elements or answers that are as right as the sample's."""
+
+
+def _is_in_english(page: Observation) -> bool:
+    text = " ".join([*facts_on(page), *(each.label for each in page.elements)])
+    return len(_ENGLISH_WORD.findall(text)) >= len(text) / 400
 
 
 def is_held_out(visit: Visit) -> bool:
@@ -151,7 +159,7 @@ class Mix:
             made += [forms.typed_form(fresh, visit.known, rng) for _ in range(1 if written else 2)]
         made += [forms.labelled_form(fresh, rng)] if rng.random() < (0.3 if visit.known else 1) else []
         made += [steps.rare_call(fresh, rng)] if rng.random() < 0.25 else []
-        own = [*rng.sample(written, min(len(written), 10)), *filter(None, made)]
+        own = [*rng.sample(written, min(len(written), 6)), *filter(None, made)]
         filling = [each for each in own if len(each.calls) > 1 and not each.context.history]
         if own and rng.random() < 0.7:
             base = rng.choice(filling or own)
@@ -179,9 +187,10 @@ class Mix:
             yield Group(source, min(BUDGETS), [later])
 
     def _repeats(self, source: str, visit: Visit, rng: Random) -> int:
+        if source == "saved" and not _is_in_english(visit.context.observation):
+            return rng.random() < OTHER_LANGUAGES_SHARE
         if source != "miniwob":
-            names = "".join(each.name for each in visit.context.observation.elements)
-            return len(names.encode()) < 1.2 * len(names) or not names or rng.random() < OTHER_SCRIPTS_SHARE
+            return 2 if source in ("saved", "own-states") or self._written(visit) else 1
         if visit.calls[0].name == "done":
             return rng.random() < 0.15
         return VISUAL_REPEATS if visit.site in VISUAL else 1
@@ -194,7 +203,7 @@ class Mix:
                 (source, visit)
                 for source, visits in self.visits.items()
                 for visit in visits
-                if not is_held_out(visit) and (lap or source != "own-states")  # they are recorded after the first pass
+                if not is_held_out(visit)
                 for _ in range(self._repeats(source, visit, rng))
             ]
             for source, visit in rng.sample(order, len(order)):

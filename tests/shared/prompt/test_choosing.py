@@ -62,8 +62,28 @@ def test_the_prompt_is_as_the_default_model_was_trained_on():
 def test_a_form_is_answered_field_by_field():
     _, choices = build()
     calls = parse_reply('click("News")\nwrite("Name:", "Ana Silva")\nclick("Join")')
-    assert choices.format(calls) == "fill\n Name = Ana Silva\n Notes skip\n Country skip\n News on\nclick Join"
+    assert choices.format(calls) == "fill\n Name = Ana Silva\n Notes skip\n Country skip\n News on\nsend Join"
     assert choices.parse(choices.format(calls)) == [calls[1], calls[0], calls[2]]
+
+
+def test_of_several_forms_one_is_chosen_and_its_fields_go_by_their_plain_labels():
+    def field(label, form, name=None):
+        return element(name or label, "textbox", label=label, states=["editable"], form=form)
+
+    login = [field("Email", 0, "Email (Members log in here)"), element("Log in", form=0)]
+    joining = [field("Email", 1, "Email (New here)"), element("Town", "combobox"), element("Join", form=1)]
+    _, choices = build("Log in as ana@example.org from Lima", observation(*login, *joining))
+    calls = parse_reply('write("Email (New here)", "ana@example.org")\nselect("Town", "Lima")\nclick("Join")')
+    assert choices.format(calls).split("\n") == [
+        "fill",
+        " Email, [Log in]? no",
+        " Email, Town, [Join]? yes",
+        " Email = ana@example.org",
+        " Town = Lima",
+        "send Join",
+    ]
+    both = [*parse_reply('write("Email (Members log in here)", "Lima")'), *calls]
+    assert choices.parse(choices.format(both)) == both
 
 
 @pytest.mark.parametrize(
@@ -140,7 +160,7 @@ def test_on_a_crowded_page_what_the_task_names_is_pointed_out_and_asked_about():
     page = observation(*links, *boxes, *fields, *last, text="\n".join(f"Line {n} of filler" for n in range(200)))
     prompt, choices = build("Tick Okafor, give the postcode 4021, and export", page, budget=400)
     assert estimate_tokens(prompt.text) <= 400 and "Matches: Export the ledger" in prompt.text
-    assert len(choices.fields) == 14 and {"Postcode", "Select row Okafor"} < {*choices.fields}
+    assert len(choices.sheets[0].fields) == 14 and {"Postcode", "Select row Okafor"} < {*choices.sheets[0].fields}
     assert "Report 199" not in prompt.text and format_reply(choices.parse("click Report 199")) == 'click("Report 199")'
 
 

@@ -57,6 +57,6 @@ def build_choices(
 
     hinted = {target for hint in context.hints if hint.call and (target := target_of(hint.call))}
     source = "\n".join(map(escaped, lines))
-    fields = matches.fields({*keep, *hinted})
-    choices = Choices(elements, fields, source, context.files, len(page.tabs), page.dialog is not None)
+    sheets = matches.sheets({*keep, *hinted})
+    choices = Choices(elements, sheets, source, context.files, len(page.tabs), page.dialog is not None)
     return Prompt(text, context.screenshot, page.elements), choices

@@ -1,4 +1,4 @@
-"""Ranks the whole page against the task: the fields to ask about, and the elements and texts to point out."""
+"""Ranks the whole page against the task: the forms to offer, and the elements and texts to point out."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from math import fsum
 
 from backseat_shared.prompt.budget import CountTokens, fit
-from backseat_shared.prompt.choosing.names import is_box, is_field, shortened
+from backseat_shared.prompt.choosing.names import Sheet, is_box, is_field, sheets_on, shortened
 from backseat_shared.prompt.choosing.page import LINE_LENGTH, texts_on
 from backseat_shared.prompt.ranking import scores_of
 from backseat_shared.prompt.steps import Step
@@ -14,7 +14,9 @@ from backseat_shared.protocol.observation import Element, Observation
 from backseat_shared.text.mentions import words_of
 from backseat_shared.text.terms import rarities, terms_of
 
-MOST_FIELDS, MOST_ELEMENTS, MOST_OPTIONS, MOST_TEXTS = 14, 5, 2, 3
+MOST_FORMS, MOST_FIELDS, MOST_ELEMENTS, MOST_OPTIONS, MOST_TEXTS = 5, 14, 5, 2, 3
+FOR_EACH_FIELD = 0.5
+"""What a form's rank gains by its size, since a task often names none of the fields that it is about."""
 MANY_BOXES = 6
 """Of more boxes than this in one group, such as those of a table's rows, only the named ones are asked about."""
 WORTH_TELLING = 0.4
@@ -44,15 +46,25 @@ class Matches:
         ranking = sorted(range(len(texts)), key=lambda index: -weights[index])[:most]
         return [index for index in ranking if weights[index] > WORTH_TELLING * weights[ranking[0]]]
 
-    def fields(self, keep: Collection[str]) -> list[str]:
-        """Returns the names of the fields to ask about, in page order."""
-        fields = {name: each for name, each in self._elements.items() if is_field(each)}
+    def _fields_to_ask(self, fields: Mapping[str, Element], keep: Collection[str]) -> dict[str, Element]:
         groups = Counter(each.key for each in fields.values() if is_box(each) and each.key)
         crowd = [name for name, each in fields.items() if is_box(each) and groups[each.key] > MANY_BOXES]
         unnamed = {*crowd} - {crowd[index] for index in self._best(crowd, MANY_BOXES)}
         wanted = [name for name, each in fields.items() if name not in unnamed or each.name in keep]
         ranking = sorted(wanted, key=lambda name: (fields[name].name not in keep, -self._scores[fields[name].name]))
-        return [name for name in wanted if name in ranking[:MOST_FIELDS]]
+        return {name: fields[name] for name in wanted if name in ranking[:MOST_FIELDS]}
+
+    def sheets(self, keep: Collection[str]) -> list[Sheet]:
+        """Returns the forms to offer, the likeliest first, each with the fields to ask about in page order."""
+
+        def score(sheet: Sheet) -> float:
+            best = max(self._scores[each.name] for each in (*sheet.fields.values(), *sheet.buttons.values()))
+            return best + FOR_EACH_FIELD * min(len(sheet.fields), MANY_BOXES)
+
+        cut = (Sheet(self._fields_to_ask(each.fields, keep), each.buttons) for each in sheets_on(self._elements))
+        ranking = sorted((each for each in cut if each.fields), key=score, reverse=True)
+        later = (each for each in ranking[MOST_FORMS:] if any(field.name in keep for field in each.fields.values()))
+        return [*ranking[:MOST_FORMS], *later]
 
     def element_line(self, budget: int, count: CountTokens) -> list[str]:
         """Repeats the best-matching links, buttons and options, which the page's own lines may have had no room for."""

@@ -5,26 +5,29 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 
 from backseat_shared.prompt.budget import CountTokens, cost, fit
-from backseat_shared.prompt.choosing.names import is_box, is_field, one_line, shortened
+from backseat_shared.prompt.choosing.names import is_box, is_field, one_line, sheets_on, shortened
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.facts import facts_on
-from backseat_shared.protocol.observation import Element, Observation
+from backseat_shared.protocol.observation import MAX_ELEMENTS, Element, Observation
 
 VALUE_LENGTH, LINE_LENGTH, LISTED_OPTIONS, TABS = 48, 160, 5, 6
 TEXT_SHARE = 0.35
 """Of the room, when both texts and elements want more. Each gets what the other leaves."""
 TWIN, OFFSCREEN, LINK, LONG_NAME = 0.6, 0.7, 1.0, 40
 """What an element's priority loses: for each earlier one of its label, out of view, as a link, and for its length."""
+_BUTTONS, _LINKS = MAX_ELEMENTS, MAX_ELEMENTS + 1
+"""The numbers of the lines that follow those of the forms."""
+_HEADINGS = {_BUTTONS: "Buttons", _LINKS: "Links"}
 
 
-def _describe(name: str, element: Element) -> str:
+def _describe(name: str, element: Element, is_sender: bool = False) -> str:
     marks: list[str] = [each for each in ("selected", "expanded", "disabled") if each in element.states]
     marks += [each for each in ("invalid", "collapsed") if each in element.marks]
     said = name + "".join(f" ({each})" for each in marks)
     if is_box(element):
         return f"{said}: {'on' if 'checked' in element.states else 'off'}"
     if not is_field(element):
-        return f"[{said}]" if element.form is not None and element.role == "button" else said
+        return f"[{said}]" if is_sender else said
     value = shortened(element.value or "", VALUE_LENGTH)
     if others := [shortened(each, 24) for each in element.options if each != element.value]:
         value += f" (or {', '.join(others if len(others) <= LISTED_OPTIONS else [*others[:2], '…'])})"
@@ -42,25 +45,25 @@ def _priorities(elements: Iterable[Element]) -> list[float]:
     return priorities
 
 
-def _group_of(element: Element) -> tuple[int, int, str]:
-    if element.role == "link":
-        return 3, 0, "Links"
-    if element.form is not None:
-        return 0, element.form, "Form"
-    return (1, 0, "Fields") if is_field(element) else (2, 0, "Buttons")
-
-
 def _element_lines(
     elements: Mapping[str, Element], keep: Collection[str], budget: int, count: CountTokens
 ) -> list[str]:
-    """Lists each form on a line, then the other fields, the buttons and the links."""
-    entries = [(_group_of(element), _describe(name, element)) for name, element in elements.items()]
+    """Lists each form on a line, then the other buttons, and then the links."""
+    in_forms = {
+        element.name: (number, _describe(name, element, is_sender=not is_field(element)))
+        for number, sheet in enumerate(sheets_on(elements))
+        for name, element in (*sheet.fields.items(), *sheet.buttons.items())
+    }
+    entries = [
+        in_forms.get(each.name) or (_LINKS if each.role == "link" else _BUTTONS, _describe(name, each))
+        for name, each in elements.items()
+    ]
     priorities, kept_first = _priorities(elements.values()), [each.name not in keep for each in elements.values()]
     ranking = sorted(range(len(entries)), key=lambda index: (kept_first[index], -priorities[index]))
     headings = min(len({group for group, _ in entries}), 8) * 2
     kept = [entries[index] for index in fit([count(f" {text}") + 1 for _, text in entries], ranking, budget - headings)]
     groups = groupby(sorted(kept, key=lambda entry: entry[0]), lambda entry: entry[0])
-    return [f"{group[2]}: {' | '.join(text for _, text in own)}" for group, own in groups]
+    return [f"{_HEADINGS.get(group, 'Form')}: {' | '.join(text for _, text in own)}" for group, own in groups]
 
 
 def texts_on(page: Observation, whole: bool = False) -> list[str]:

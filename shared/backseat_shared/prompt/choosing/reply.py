@@ -1,14 +1,16 @@
 """The pages model's reply: its grammar on one page, and how calls are written in it and read from it.
 
     fill
+     Email, Password, [Log in]? no
+     Name, Phone, [Sign up]? yes
      Name = Ana Silva
      Phone skip
      Newsletter on
-    click Sign up
+    send Sign up
 
-After `fill`, the grammar itself writes each field's name, so the model must answer for every one. A value after `=` is
-one of the field's options, or a span of the prompt. Names and values have no quotes, so that they are the same tokens
-as in the prompt.
+After `fill`, the grammar itself offers each form and then writes each of its fields' names, so the model must answer
+for every one. A value after `=` is one of the field's options, or a span of the prompt. Names and values have no
+quotes, so that they are the same tokens as in the prompt.
 """
 
 import json
@@ -16,11 +18,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
-from backseat_shared.prompt.choosing.names import is_box, one_line, takes_text
+from backseat_shared.prompt.choosing.names import Sheet, is_box, one_line, takes_text
 from backseat_shared.prompt.compact import MalformedReply, format_call, make_call, quote
 from backseat_shared.prompt.grammar import KEYS
-from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, arguments_of, target_of
+from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Click, arguments_of, target_of
 from backseat_shared.protocol.observation import Element
 
 MOST_STEPS = 6
@@ -81,8 +84,8 @@ class Choices:
     """All that a reply can choose from on one page."""
 
     elements: Mapping[str, Element]
-    fields: Sequence[str]
-    """The names of those that `fill` asks about, in page order."""
+    sheets: Sequence[Sheet]
+    """The forms that `fill` offers, in that order."""
     text: str
     """What values are spans of."""
     files: Sequence[str] = ()
@@ -92,6 +95,16 @@ class Choices:
     @cached_property
     def _names(self) -> dict[str | None, str]:
         return {element.name: name for name, element in self.elements.items()}
+
+    @cached_property
+    def _fields(self) -> dict[str | None, tuple[int, str]]:
+        """For each field that `fill` asks about, the number of its sheet and its name there."""
+        return {each.name: (n, name) for n, sheet in enumerate(self.sheets) for name, each in sheet.fields.items()}
+
+    def _opening(self, number: int) -> list[str]:
+        """Returns the lines that choose a sheet."""
+        offers = (f" {each.title}? {'yes' if n == number else 'no'}" for n, each in enumerate(self.sheets))
+        return ["fill", *islice(offers, number + 1 if len(self.sheets) > 1 else 0)]
 
     @cached_property
     def _chunks(self) -> list[str]:
@@ -123,17 +136,19 @@ class Choices:
         usable = [
             name for name, each in self.elements.items() if "disabled" not in each.states or each.role == "button"
         ]
-        aims = [name for name in usable if not (name in self.fields and is_box(self.elements[name]))]
+        boxes = {each.name for sheet in self.sheets for each in sheet.fields.values() if is_box(each)}
+        aims = [name for name in usable if self.elements[name].name not in boxes]
         steps, endings = [_one_of(_PLAIN), '"goto " FREE'], [_one_of(_ENDINGS), '"answer " SPAN', '"say " FREE']
         if aims:
             steps += [f'{_one_of(_AIMED)} " " NAME', '"drag " NAME "\\n onto " NAME']
             steps += [f'"upload " NAME "\\n with " {_one_of(map(one_line, self.files))}'] if self.files else []
         if self.tabs > 1:
             steps.append(_one_of(["close tab", *(f"tab {index}" for index in range(self.tabs))]))
-        if self.fields:
-            lines = (f'"\\n " {quote(name)} {self._answers(self.elements[name])}' for name in self.fields)
-            steps.append(f'"fill" {" ".join(lines)}')
-            endings.append(f'"ask for " {_one_of(self.fields)}')
+        for number, sheet in enumerate(self.sheets):
+            lines = [quote("\n".join(self._opening(number)))]
+            lines += [f'"\\n " {quote(name)} {self._answers(field)}' for name, field in sheet.fields.items()]
+            steps.append(" ".join([*lines, *([f'("\\nsend " {_one_of(sheet.buttons)})?'] if sheet.buttons else [])]))
+            endings.append(f'"ask for " {_one_of(sheet.fields)}')
         return "\n".join(
             [
                 "start: REPLY",
@@ -174,7 +189,7 @@ class Choices:
             case "done" if response := escaped(call.response.strip()):
                 return f"{'answer' if self._is_span(response) else 'say'} {response}"
             case "ask_user":
-                asked = [n for n in self.fields if call.question in (FIELD_QUESTION.format(n), self.elements[n].name)]
+                asked = [n for own, (_, n) in self._fields.items() if call.question in (FIELD_QUESTION.format(n), own)]
                 return f"ask for {asked[0]}" if asked else "ask"
             case "done" | "give_up" | "close_tab":
                 return call.name.replace("_", " ")
@@ -192,14 +207,20 @@ class Choices:
 
     def _format_steps(self, calls: Sequence[Call]) -> Iterator[str]:
         answers: dict[str, str] = {}
+        number = 0
         for call in [*calls, None]:
-            name = self._names.get(target_of(call) if call else None, "")
-            answer = self._format_answer(call, self.elements[name]) if call and name in self.fields else None
-            if answers and (answer is None or name in answers):
-                yield "\n ".join(["fill", *(f"{field} {answers.get(field, 'skip')}" for field in self.fields)])
+            own, name = self._fields.get(target_of(call) if call else None, (number, ""))
+            answer = self._format_answer(call, self.sheets[own].fields[name]) if call and name else None
+            if answers and (answer is None or name in answers or own != number):
+                sheet = self.sheets[number]
+                yield from self._opening(number)
+                yield from (f" {field} {answers.get(field, 'skip')}" for field in sheet.fields)
                 answers = {}
+                if sender := next((n for n, each in sheet.buttons.items() if call == Click(target=each.name)), None):
+                    yield f"send {sender}"
+                    continue
             if answer is not None:
-                answers[name] = answer
+                answers[name], number = answer, own
             elif call:
                 yield self._format_step(call)
 
@@ -249,13 +270,19 @@ class Choices:
         return make_call("dialog", {"accept": _DIALOG[line]})
 
     def parse(self, text: str) -> list[Call]:
-        lines, calls = iter(text.split("\n")), list[Call | None]()
+        lines, calls, sheet = iter(text.split("\n")), list[Call | None](), Sheet({}, {})
         try:
             for line in lines:
-                if line != "fill":
+                if line == "fill":
+                    sheet = next(
+                        each for each in self.sheets if len(self.sheets) == 1 or next(lines, "").endswith("yes")
+                    )
+                    for name, field in sheet.fields.items():
+                        calls.append(self._parse_answer(field, next(lines)[len(name) + 2 :], lines))
+                elif line.startswith("send "):
+                    calls.append(Click(target=sheet.buttons[line.removeprefix("send ")].name))
+                else:
                     calls.append(self._parse_step(line, lines))
-                for name in self.fields if line == "fill" else ():
-                    calls.append(self._parse_answer(self.elements[name], next(lines)[len(name) + 2 :], lines))
         except (KeyError, StopIteration) as error:
             raise MalformedReply(f"{quote(text[:80])} is not a reply for this page") from error
         if not 0 < len(made := [*filter(None, calls)]) <= MAX_CALLS_PER_TURN:

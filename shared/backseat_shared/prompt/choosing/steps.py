@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from backseat_shared.prompt.budget import CountTokens, cost
-from backseat_shared.prompt.choosing.names import NAME_LENGTH, is_box, shortened
+from backseat_shared.prompt.choosing.names import NAME_LENGTH, is_box, names_on, sheets_on, shortened
 from backseat_shared.prompt.choosing.page import texts_on
 from backseat_shared.prompt.choosing.reply import escaped
 from backseat_shared.prompt.compact import format_call
@@ -19,8 +19,11 @@ FEW_TEXTS, FEW_ELEMENTS = 3, 12
 
 
 def in_words(call: Call, page: Observation | None, length: int = WHOLE_LENGTH) -> str:
-    name = shortened((target_of(call) or "").rstrip(" :*"), NAME_LENGTH)
     element = element_named(target_of(call), page) if page else None
+    name = shortened((target_of(call) or "").rstrip(" :*"), NAME_LENGTH)
+    if page and element and element.form is not None and element.name != element.label:
+        named = (pair for each in sheets_on(names_on(page)) for pair in (*each.fields.items(), *each.buttons.items()))
+        name = next((own for own, each in named if each is element), name)
     match call.name:
         case "write":
             verb = "replace" if call.passage else "append" if call.insert else "="
