@@ -23,6 +23,7 @@ from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import encode
 from backseat_shared.model.foundation import Foundation
 from backseat_shared.model.load import LocalModel
+from backseat_shared.model.oom import give_back_memory
 from backseat_shared.model.precision import cpu_seconds, precision_of
 from backseat_shared.model.score import Prepared, chosen_in, distributions, prepare
 from backseat_shared.protocol.calls import target_of
@@ -34,7 +35,7 @@ from scripts.starter.tasks.mix import Group
 PEAK_RATES = {"lora_A": 5e-4, "lora_B": 1.5e-3}
 """As in LoRA+ (arXiv 2402.12354), the matrices that begin at zero learn faster."""
 WARMUP_STEPS, DECAY_SHARE = 6, 0.4
-STEP_SAMPLES, PASS_SAMPLES, CHECKPOINT_STEPS = 8, 3, 20
+STEP_SAMPLES, PASS_SAMPLES, CHECKPOINT_STEPS, TRIM_STEPS = 8, 3, 20, 4
 WORKERS = 2
 """Two passes on a core each are faster than one on both, because much of a pass is small operations."""
 
@@ -109,6 +110,8 @@ class _Run:
         torch.nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
         self._adam.step()
         self._adam.zero_grad()
+        if self.step % TRIM_STEPS == 0:
+            give_back_memory()
         if self.step % CHECKPOINT_STEPS == 0:
             self.save()
 

@@ -22,7 +22,7 @@ SITES = (*held_out.NAMES, SAVED)
 
 
 def site_of_page(page_id: str) -> str:
-    name = page_id.partition(" ")[0]
+    name = page_id.partition(" ")[0].lower()
     return name if name in held_out.NAMES else SAVED
 
 
