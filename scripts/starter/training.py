@@ -32,7 +32,7 @@ from backseat_trainer.data.samples import save_tensors
 from backseat_trainer.engine.optimiser import MAX_GRADIENT_NORM
 from scripts.starter.tasks.mix import Group
 
-PEAK_RATES = {"lora_A": 5e-4, "lora_B": 1.5e-3}
+PEAK_RATES = {"lora_A": 4e-4, "lora_B": 1e-3}
 """As in LoRA+ (arXiv 2402.12354), the matrices that begin at zero learn faster."""
 WARMUP_STEPS, DECAY_SHARE = 6, 0.4
 STEP_SAMPLES, PASS_SAMPLES, CHECKPOINT_STEPS, TRIM_STEPS = 8, 3, 20, 4

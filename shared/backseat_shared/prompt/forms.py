@@ -111,7 +111,7 @@ def openwebrl_form(is_thinking: bool, instructions: Instructions) -> Form:
 
 
 COMPACT = Form("", reply_grammar, format_reply, parse_reply, most_tokens=192, usual='write("a", "b")\nclick("')
-CHOOSING = replace(COMPACT, most_tokens=512, usual="fill\n a skip\n", version=CHOOSING_VERSION)
+CHOOSING = replace(COMPACT, most_tokens=512, usual="click a\n a: -\n", version=CHOOSING_VERSION)
 """The pages model's form. Its replies depend on the page, so they are written and read by `form_for`."""
 
 

@@ -10,7 +10,7 @@ from backseat_shared.model.constraint import Constraint, OutsideGrammar, spell, 
 from backseat_shared.model.encode import encode
 from backseat_shared.model.sample import sample
 from backseat_shared.model.score import prepare, score
-from backseat_shared.prompt.compact import MalformedReply, parse_reply
+from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.forms import CHOOSING
 from backseat_shared.protocol.observation import Dialog
@@ -24,7 +24,7 @@ PAGE = observation(
     element("Send"),
 )
 TASK = "Order a large one for Zoë O'Neil, 東京都港区"
-SHEET = "fill\n Name {}\n Size {}\n Gift {}"
+SHEET = "click Name\n Name: {}\n Size: {}\n Gift: {}"
 
 
 @pytest.fixture
@@ -47,17 +47,17 @@ def encoded(chooser):
 def test_calls_are_spelled_in_tokens_that_read_back(chooser, encoded, reply):
     tokens = spell_calls(chooser, encoded, calls := parse_reply(reply), PAGE)
     text = chooser.grammar_tokenizer.decode_str(tokens[:-1])
-    assert encoded.form.parse(text) == calls and " write " not in text
+    assert encoded.form.parse(text) == calls and "(write)" not in text
 
 
 @pytest.mark.parametrize(
     "reply",
     [
-        SHEET.format("= Zoe", "skip", "skip"),
-        SHEET.format("= O'Ne", "skip", "skip"),
-        SHEET.format("skip", "= Huge", "skip"),
-        SHEET.format("skip", "skip", "on"),
-        "fill\n Size = Large\nclick Send",
+        SHEET.format("Zoe", "-", "-"),
+        SHEET.format("O'Ne", "-", "-"),
+        SHEET.format("-", "Huge", "-"),
+        SHEET.format("-", "-", "on"),
+        "click Size\n Size: Large\nclick Send",
         "click Pay",
         "click Send\ndone",
         "answer ",
@@ -85,10 +85,7 @@ def test_whatever_the_grammar_allows_can_be_read(chooser, encoded):
                 vocabulary.eos_token if may_end else rng.choice(breaks or allowed.nonzero().flatten().tolist())
             )
             constraint.take(tokens[-1])
-        try:
-            kinds |= {call.name for call in encoded.form.parse(vocabulary.decode_str(tokens[:-1]))}
-        except MalformedReply as error:
-            assert "holds no call" in str(error)
+        kinds |= {call.name for call in encoded.form.parse(vocabulary.decode_str(tokens[:-1]))}
     assert {"click", "write", "select", "hover", "drag", "upload", "read", "wait", "ask_user", "give_up"} <= kinds
 
 
@@ -100,8 +97,8 @@ def test_an_open_dialog_can_only_be_answered(chooser):
 
 def test_the_trainer_scores_a_sampled_reply_as_the_sampler_did(chooser, encoded):
     torch.manual_seed(0)
-    beginning = spell(chooser, encoded.grammar, SHEET.format("skip", "skip", "skip"))[:1]
+    beginning = spell(chooser, encoded.grammar, SHEET.format("-", "-", "-"))[:2]
     sampled = sample(chooser, encoded, 1.0, beginning=beginning)
-    prepared = prepare(chooser, encoded, sampled.token_ids, given=1)
+    prepared = prepare(chooser, encoded, sampled.token_ids, given=2)
     assert len(prepared.chosen_C) >= 3
     assert score(chooser, prepared).sum().item() == pytest.approx(sum(sampled.logprobs), abs=0.01)

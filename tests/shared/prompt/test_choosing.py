@@ -53,16 +53,16 @@ def test_the_prompt_is_as_the_default_model_was_trained_on():
         "Seen on Home: Voucher code: QX-4471",
         "Matches: Join | Country: Peru",
         "Task: Join for Ana Silva in Peru",
-        "Turned down: Name = Ana; click Join",
+        "Turned down: Name: Ana; click Join",
         "User: with her surname",
-        "Lesson: News on",
+        "Lesson: News: on",
     ]
 
 
 def test_a_form_is_answered_field_by_field():
     _, choices = build()
     calls = parse_reply('click("News")\nwrite("Name:", "Ana Silva")\nclick("Join")')
-    assert choices.format(calls) == "fill\n Name = Ana Silva\n Notes skip\n Country skip\n News on\nsend Join"
+    assert choices.format(calls) == "click Join\n Name: Ana Silva\n Notes: -\n Country: -\n News: on\nsend Join"
     assert choices.parse(choices.format(calls)) == [calls[1], calls[0], calls[2]]
 
 
@@ -75,11 +75,9 @@ def test_of_several_forms_one_is_chosen_and_its_fields_go_by_their_plain_labels(
     _, choices = build("Log in as ana@example.org from Lima", observation(*login, *joining))
     calls = parse_reply('write("Email (New here)", "ana@example.org")\nselect("Town", "Lima")\nclick("Join")')
     assert choices.format(calls).split("\n") == [
-        "fill",
-        " Email, [Log in]? no",
-        " Email, Town, [Join]? yes",
-        " Email = ana@example.org",
-        " Town = Lima",
+        "click Join",
+        " Email: ana@example.org",
+        " Town: Lima",
         "send Join",
     ]
     both = [*parse_reply('write("Email (Members log in here)", "Lima")'), *calls]
@@ -91,6 +89,9 @@ def test_of_several_forms_one_is_chosen_and_its_fields_go_by_their_plain_labels(
     [
         'write("Name:", "nowhere in the prompt")',
         'write("Notes", "")',
+        'click("Join")',
+        'click("Name:")\nclick("News")',
+        'write("Name:", "Ana")\npress_keys("Enter")',
         'write("Notes", "\\nback on Monday", insert="end")',
         'write("Notes", "Monday", passage="Old")',
         'select("Country", "New  Zealand")',
@@ -112,9 +113,9 @@ def test_every_kind_of_call_comes_back_as_it_went_in(reply):
     assert choices.parse(choices.format(calls := parse_reply(reply))) == calls
 
 
-TEXTS = st.lists(st.sampled_from([*"ab =:|*\\\n\t…é語", " skip", "\n with ", "click "]), min_size=1, max_size=8).map(
-    "".join
-)
+TEXTS = st.lists(
+    st.sampled_from([*"ab =:|*\\\n\t…é語", "-", "(clear)", "\n with ", "click "]), min_size=1, max_size=8
+).map("".join)
 
 
 @given(st.lists(TEXTS, min_size=3, max_size=3, unique_by=lambda name: " ".join(name.split())), TEXTS, TEXTS)
@@ -141,10 +142,8 @@ def test_a_page_cannot_forge_a_line(text):
     ]
 
 
-@pytest.mark.parametrize(
-    "reply", ["", "fill\n Name skip", "click Nothing", "fill\n Name skip\n Notes skip\n Country skip\n News skip"]
-)
-def test_a_reply_that_is_cut_off_or_does_nothing_is_malformed(reply):
+@pytest.mark.parametrize("reply", ["", "click Join\n Name: -", "click Nothing", "send Join"])
+def test_a_reply_that_is_cut_off_or_names_nothing_is_malformed(reply):
     with pytest.raises(MalformedReply):
         build()[1].parse(reply)
 

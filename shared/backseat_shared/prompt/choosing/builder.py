@@ -8,10 +8,11 @@ from collections.abc import Collection
 from functools import cache
 
 from backseat_shared.prompt.budget import CountTokens, cut, fit
+from backseat_shared.prompt.choosing.answers import escaped
 from backseat_shared.prompt.choosing.matches import Matches
 from backseat_shared.prompt.choosing.names import names_on
 from backseat_shared.prompt.choosing.page import page_lines
-from backseat_shared.prompt.choosing.reply import Choices, escaped
+from backseat_shared.prompt.choosing.reply import Choices
 from backseat_shared.prompt.choosing.steps import in_words, remark_lines, step_lines
 from backseat_shared.prompt.context import Context, Prompt
 from backseat_shared.prompt.hints import HINT_LENGTH

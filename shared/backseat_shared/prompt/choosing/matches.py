@@ -1,4 +1,4 @@
-"""Ranks the whole page against the task: the forms to offer, and the elements and texts to point out."""
+"""Ranks the whole page against the task: the fields to ask about, and the elements and texts to point out."""
 
 import re
 from collections import Counter
@@ -14,7 +14,7 @@ from backseat_shared.protocol.observation import Element, Observation
 from backseat_shared.text.mentions import words_of
 from backseat_shared.text.terms import rarities, terms_of
 
-MOST_FORMS, MOST_FIELDS, MOST_ELEMENTS, MOST_OPTIONS, MOST_TEXTS = 5, 14, 5, 2, 3
+MOST_FORMS, MOST_FIELDS, MOST_ELEMENTS, MOST_OPTIONS, MOST_TEXTS = 8, 14, 5, 2, 3
 FOR_EACH_FIELD = 0.5
 """What a form's rank gains by its size, since a task often names none of the fields that it is about."""
 MANY_BOXES = 6
@@ -55,7 +55,7 @@ class Matches:
         return {name: fields[name] for name in wanted if name in ranking[:MOST_FIELDS]}
 
     def sheets(self, keep: Collection[str]) -> list[Sheet]:
-        """Returns the forms to offer, the likeliest first, each with the fields to ask about in page order."""
+        """Returns the likeliest forms, each with the fields to ask about in page order."""
 
         def score(sheet: Sheet) -> float:
             best = max(self._scores[each.name] for each in (*sheet.fields.values(), *sheet.buttons.values()))

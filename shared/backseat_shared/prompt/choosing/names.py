@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from backseat_shared.protocol.observation import Element, Observation
 
-NAME_LENGTH, TITLE_LENGTH = 64, 24
+NAME_LENGTH = 64
 _BOXES = ("checkbox", "radio", "switch", "menuitemcheckbox")
 
 
@@ -48,11 +48,6 @@ class Sheet:
 
     fields: Mapping[str, Element]
     buttons: Mapping[str, Element]
-
-    @property
-    def title(self) -> str:
-        fields, buttons = ([shortened(name, TITLE_LENGTH) for name in each] for each in (self.fields, self.buttons))
-        return ", ".join([*fields[:2], *(f"[{name}]" for name in buttons[:2])])
 
 
 def _by_label(elements: Mapping[str, Element]) -> dict[str, Element]:

@@ -1,26 +1,33 @@
 """The pages model's reply: its grammar on one page, and how calls are written in it and read from it.
 
-    fill
-     Email, Password, [Log in]? no
-     Name, Phone, [Sign up]? yes
-     Name = Ana Silva
-     Phone skip
-     Newsletter on
+    click Sign up
+     Name: Ana Silva
+     Phone: -
+     Newsletter: on
     send Sign up
 
-After `fill`, the grammar itself offers each form and then writes each of its fields' names, so the model must answer
-for every one. A value after `=` is one of the field's options, or a span of the prompt. Names and values have no
-quotes, so that they are the same tokens as in the prompt.
+Naming a form's button or one of its fields opens that form. The grammar itself then writes each field's name, so the
+model must answer for every one before it can send. If it fills in none, the element is just clicked. Names and values
+have no quotes, so that they are the same tokens as in the prompt.
 """
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
-from backseat_shared.prompt.choosing.names import Sheet, is_box, one_line, takes_text
+from backseat_shared.prompt.choosing.answers import (
+    NONE,
+    RESERVED,
+    answer_grammar,
+    escaped,
+    format_answer,
+    one_of,
+    parse_answer,
+    unescaped,
+)
+from backseat_shared.prompt.choosing.names import Sheet, one_line
 from backseat_shared.prompt.compact import MalformedReply, format_call, make_call, quote
 from backseat_shared.prompt.grammar import KEYS
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Click, arguments_of, target_of
@@ -30,7 +37,6 @@ MOST_STEPS = 6
 NO_WAY = "I found no way to do this here."
 NEEDS_HELP = "I need your help here. What should I do next?"
 FIELD_QUESTION = "What should I enter for “{}”?"
-MULTI_LINE_PIXELS = 50
 
 # Scripts from Thai upwards may have no spaces, so a value may begin at any of their letters.
 _CHUNK = re.compile(r"[^\W_\u0e00-\U0010ffff]+|\\.|(?s:.)")
@@ -57,26 +63,8 @@ _ENDINGS: dict[str, tuple[str, dict[str, object]]] = {
     "ask": ("ask_user", {"question": NEEDS_HELP}),
 }
 _DIALOG = {"accept": True, "dismiss": False}
-_INSERTS = {"append": "end", "prepend": "start"}
 _IN_DEGREE_ONLY = ("amount", "seconds", "start", "steps")
 """Arguments that the reply has no way to give, and that a call can do without."""
-
-
-def escaped(text: str) -> str:
-    return text.replace("\\", "\\\\").replace("\n", "\\n")
-
-
-def _unescaped(text: str) -> str:
-    return re.sub(r"\\([\\n])", lambda found: "\n" if found[1] == "n" else "\\", text)
-
-
-def _one_of(texts: Iterable[str]) -> str:
-    return f"({' | '.join(map(quote, dict.fromkeys(texts)))})"
-
-
-def _gap(field: Element) -> str:
-    """Returns what is to stand between a field's text and an addition to it."""
-    return "\n" if "\n" in (field.value or "") or field.box.height > MULTI_LINE_PIXELS else " "
 
 
 @dataclass(frozen=True)
@@ -85,7 +73,7 @@ class Choices:
 
     elements: Mapping[str, Element]
     sheets: Sequence[Sheet]
-    """The forms that `fill` offers, in that order."""
+    """The forms, each with the fields that it asks about."""
     text: str
     """What values are spans of."""
     files: Sequence[str] = ()
@@ -98,13 +86,14 @@ class Choices:
 
     @cached_property
     def _fields(self) -> dict[str | None, tuple[int, str]]:
-        """For each field that `fill` asks about, the number of its sheet and its name there."""
+        """For each field that is asked about, the number of its sheet and its name there."""
         return {each.name: (n, name) for n, sheet in enumerate(self.sheets) for name, each in sheet.fields.items()}
 
-    def _opening(self, number: int) -> list[str]:
-        """Returns the lines that choose a sheet."""
-        offers = (f" {each.title}? {'yes' if n == number else 'no'}" for n, each in enumerate(self.sheets))
-        return ["fill", *islice(offers, number + 1 if len(self.sheets) > 1 else 0)]
+    @cached_property
+    def _openers(self) -> dict[str, Sheet]:
+        """The sheet that each name opens."""
+        members = ((each, sheet) for sheet in self.sheets for each in (*sheet.fields.values(), *sheet.buttons.values()))
+        return {self._names[each.name]: sheet for each, sheet in members if each.name in self._names}
 
     @cached_property
     def _chunks(self) -> list[str]:
@@ -114,69 +103,38 @@ class Choices:
         joined = "\0".join(["", *_CHUNK.findall(value), ""])
         return value == value.strip() != "" and joined in "\0".join(["", *self._chunks, ""])
 
-    def _answers(self, field: Element) -> str:
-        answers = ['" skip"']
-        if is_box(field):
-            is_checked = "checked" in field.states
-            answers += [] if is_checked and field.role == "radio" else ['" off"' if is_checked else '" on"']
-        elif field.options:
-            answers.append(f'" = " {_one_of(one_line(option) or "(blank)" for option in field.options)}')
-        else:
-            answers.append('" = " SPAN')
-        if takes_text(field):
-            answers += ['" write " FREE', *(['" pick " SPAN'] if field.role == "combobox" else [])]
-            if field.value:
-                answers += ['" clear"', '(" append " | " prepend ") SPAN', '" replace " SPAN "\\n with " SPAN']
-        return f"({' | '.join(answers)})"
-
     def grammar(self) -> str:
         """Returns a Lark grammar for llguidance. Any element can be named, even if the prompt had no room for it."""
         if self.dialog_open:
-            return f"start: {_one_of(_DIALOG)}"
+            return f"start: {one_of(_DIALOG)}"
         usable = [
             name for name, each in self.elements.items() if "disabled" not in each.states or each.role == "button"
         ]
-        boxes = {each.name for sheet in self.sheets for each in sheet.fields.values() if is_box(each)}
-        aims = [name for name in usable if self.elements[name].name not in boxes]
-        steps, endings = [_one_of(_PLAIN), '"goto " FREE'], [_one_of(_ENDINGS), '"answer " SPAN', '"say " FREE']
-        if aims:
-            steps += [f'{_one_of(_AIMED)} " " NAME', '"drag " NAME "\\n onto " NAME']
-            steps += [f'"upload " NAME "\\n with " {_one_of(map(one_line, self.files))}'] if self.files else []
+        steps, endings = [one_of(_PLAIN), '"goto " FREE'], [one_of(_ENDINGS), '"answer " SPAN', '"say " FREE']
+        if usable:
+            steps += [f'{one_of(each for each in _AIMED if each != "click")} " " NAME', '"drag " NAME "\\n onto " NAME']
+            steps += [f'"upload " NAME "\\n with " {one_of(map(one_line, self.files))}'] if self.files else []
+        if plain := [name for name in usable if name not in self._openers]:
+            steps.append(f'"click " {one_of(plain)}')
         if self.tabs > 1:
-            steps.append(_one_of(["close tab", *(f"tab {index}" for index in range(self.tabs))]))
-        for number, sheet in enumerate(self.sheets):
-            lines = [quote("\n".join(self._opening(number)))]
-            lines += [f'"\\n " {quote(name)} {self._answers(field)}' for name, field in sheet.fields.items()]
-            steps.append(" ".join([*lines, *([f'("\\nsend " {_one_of(sheet.buttons)})?'] if sheet.buttons else [])]))
-            endings.append(f'"ask for " {_one_of(sheet.fields)}')
+            steps.append(one_of(["close tab", *(f"tab {index}" for index in range(self.tabs))]))
+        for sheet in self.sheets:
+            lines = ['"click "', one_of(name for name, each in self._openers.items() if each is sheet)]
+            lines += [f'"\\n " {quote(f"{name}: ")} {answer_grammar(field)}' for name, field in sheet.fields.items()]
+            steps.append(" ".join([*lines, *([f'("\\nsend " {one_of(sheet.buttons)})?'] if sheet.buttons else [])]))
+            endings.append(f'"ask for " {one_of(sheet.fields)}')
         return "\n".join(
             [
                 "start: REPLY",
                 f'REPLY: {" | ".join(endings)} | STEP ("\\n" STEP){{0,{MOST_STEPS - 1}}}',
                 f"STEP: {' | '.join(steps)}",
-                *([f"NAME: {_one_of(aims)}"] if aims else []),
+                *([f"NAME: {one_of(usable)}"] if usable else []),
+                f"VALUE: SPAN & ~/{RESERVED}/",
                 r"FREE: /[^\n]+/",
                 r"SPAN: SUBSTRING & /[^ \n]([^\n]*[^ \n])?/",
                 f"SUBSTRING: %regex {json.dumps({'substring_chunks': self._chunks}, ensure_ascii=False)}",
             ]
         )
-
-    def _format_answer(self, call: Call, field: Element) -> str | None:
-        """Returns the call as an answer after its field's name, or None if it fills nothing in."""
-        if call.name == "click" and is_box(field) and arguments_of(call).keys() == {"target"}:
-            return "off" if "checked" in field.states else "on"
-        if call.name == "select" and field.options:
-            return f"= {one_line(call.option) or '(blank)'}"
-        if call.name == "select":
-            return f"{'pick' if takes_text(field) else '='} {escaped(call.option)}"
-        if call.name != "write":
-            return None
-        if call.passage:
-            return f"replace {escaped(call.passage)}\n with {escaped(call.message)}"
-        if call.insert and field.value:
-            return f"{'append' if call.insert == 'end' else 'prepend'} {escaped(call.message.strip())}"
-        value = escaped(call.message.strip() if call.insert else call.message)
-        return f"{'=' if self._is_span(value) else 'write'} {value}" if value else "clear"
 
     def _format_step(self, call: Call) -> str:
         """Writes a call that fills nothing in. One that the reply has no words for is left outside the grammar."""
@@ -205,43 +163,36 @@ class Choices:
                 return f"drag {self._names[call.start_target]}\n onto {self._names[call.end_target]}"
         return format_call(call)
 
+    def _format_sheet(self, sheet: Sheet, answers: Mapping[str, str], then: Call | None) -> tuple[list[str], bool]:
+        """Returns a form's lines, and whether they take in the call that follows. A form is opened by its button."""
+        sender = next((name for name, each in sheet.buttons.items() if then == Click(target=each.name)), None)
+        is_entered = sheet.buttons and then is not None and then.name == "press_keys"
+        button = sender or (next(iter(sheet.buttons)) if is_entered else None)
+        opener = sheet.buttons[button] if button else sheet.fields[min(answers, key=[*sheet.fields].index)]
+        lines = [f" {name}: {answers.get(name, NONE)}" for name in sheet.fields]
+        return [f"click {self._names.get(opener.name)}", *lines, *([f"send {sender}"] if sender else [])], bool(sender)
+
     def _format_steps(self, calls: Sequence[Call]) -> Iterator[str]:
         answers: dict[str, str] = {}
         number = 0
         for call in [*calls, None]:
             own, name = self._fields.get(target_of(call) if call else None, (number, ""))
-            answer = self._format_answer(call, self.sheets[own].fields[name]) if call and name else None
+            answer = format_answer(call, self.sheets[own].fields[name], self._is_span) if call and name else None
+            is_sent = False
             if answers and (answer is None or name in answers or own != number):
-                sheet = self.sheets[number]
-                yield from self._opening(number)
-                yield from (f" {field} {answers.get(field, 'skip')}" for field in sheet.fields)
+                lines, is_sent = self._format_sheet(self.sheets[number], answers, call)
+                yield from lines
                 answers = {}
-                if sender := next((n for n, each in sheet.buttons.items() if call == Click(target=each.name)), None):
-                    yield f"send {sender}"
-                    continue
             if answer is not None:
                 answers[name], number = answer, own
-            elif call:
-                yield self._format_step(call)
+            elif call and not is_sent:
+                yield (step := self._format_step(call))
+                if step.startswith("click ") and (sheet := self._openers.get(step.removeprefix("click "))):
+                    yield from (f" {name}: {NONE}" for name in sheet.fields)
 
     def format(self, calls: Sequence[Call]) -> str:
         """Writes calls as a reply. Those that fill in fields one after another come out in the page's order."""
         return "\n".join(self._format_steps(calls))
-
-    def _parse_answer(self, field: Element, answer: str, lines: Iterator[str]) -> Call | None:
-        verb, _, value = answer.partition(" ")
-        if verb in ("skip", "on", "off"):
-            return None if verb == "skip" else make_call("click", {"target": field.name})
-        if verb == "pick" or not takes_text(field):
-            options = {one_line(option) or "(blank)": option for option in reversed(field.options)}
-            return make_call("select", {"target": field.name, "option": options.get(value, _unescaped(value))})
-        arguments = {"target": field.name, "message": _unescaped(value)}
-        if verb == "replace":
-            arguments |= {"passage": _unescaped(value), "message": _unescaped(next(lines).removeprefix(" with "))}
-        elif verb in _INSERTS:
-            message = _gap(field) + _unescaped(value) if verb == "append" else _unescaped(value) + _gap(field)
-            arguments |= {"insert": _INSERTS[verb], "message": message}
-        return make_call("write", arguments)
 
     def _parse_step(self, line: str, lines: Iterator[str]) -> Call:
         if meaning := (_PLAIN | _ENDINGS).get(line):
@@ -252,11 +203,11 @@ class Choices:
         verb, _, rest = line.partition(" ")
         match verb:
             case "answer" | "say":
-                return make_call("done", {"response": _unescaped(rest)})
+                return make_call("done", {"response": unescaped(rest)})
             case "ask":
                 return make_call("ask_user", {"question": FIELD_QUESTION.format(rest.removeprefix("for "))})
             case "goto":
-                return make_call("goto_url", {"url": _unescaped(rest)})
+                return make_call("goto_url", {"url": unescaped(rest)})
             case "tab":
                 return make_call("switch_tab", {"tab_index": rest})
             case "close":
@@ -269,22 +220,28 @@ class Choices:
                 return make_call("drag", {"start_target": self.elements[rest].name, "end_target": end.name})
         return make_call("dialog", {"accept": _DIALOG[line]})
 
+    def _parse_lines(self, lines: Iterator[str]) -> list[Call]:
+        calls, sheet, is_filled = list[Call](), Sheet({}, {}), True
+        for line in lines:
+            if line.startswith("send "):
+                calls = calls if is_filled else calls[:-1]
+                calls.append(Click(target=sheet.buttons[line.removeprefix("send ")].name))
+            elif line.startswith("click ") and line.removeprefix("click ") in self._openers:
+                sheet = self._openers[line.removeprefix("click ")]
+                answers = [
+                    parse_answer(field, next(lines)[len(name) + 3 :], lines) for name, field in sheet.fields.items()
+                ]
+                is_filled = any(answers)
+                calls += filter(None, answers) if is_filled else [self._parse_step(line, lines)]
+            else:
+                calls.append(self._parse_step(line, lines))
+        return calls
+
     def parse(self, text: str) -> list[Call]:
-        lines, calls, sheet = iter(text.split("\n")), list[Call | None](), Sheet({}, {})
         try:
-            for line in lines:
-                if line == "fill":
-                    sheet = next(
-                        each for each in self.sheets if len(self.sheets) == 1 or next(lines, "").endswith("yes")
-                    )
-                    for name, field in sheet.fields.items():
-                        calls.append(self._parse_answer(field, next(lines)[len(name) + 2 :], lines))
-                elif line.startswith("send "):
-                    calls.append(Click(target=sheet.buttons[line.removeprefix("send ")].name))
-                else:
-                    calls.append(self._parse_step(line, lines))
+            calls = self._parse_lines(iter(text.split("\n")))
         except (KeyError, StopIteration) as error:
             raise MalformedReply(f"{quote(text[:80])} is not a reply for this page") from error
-        if not 0 < len(made := [*filter(None, calls)]) <= MAX_CALLS_PER_TURN:
-            raise MalformedReply("the reply holds too many calls" if made else "the reply holds no call")
-        return made
+        if len(calls) > MAX_CALLS_PER_TURN:
+            raise MalformedReply("the reply holds too many calls")
+        return calls

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from backseat_shared.prompt.budget import CountTokens, cost
+from backseat_shared.prompt.choosing.answers import escaped
 from backseat_shared.prompt.choosing.names import NAME_LENGTH, is_box, names_on, sheets_on, shortened
 from backseat_shared.prompt.choosing.page import texts_on
-from backseat_shared.prompt.choosing.reply import escaped
 from backseat_shared.prompt.compact import format_call
 from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.calls import Call, arguments_of, target_of
@@ -26,12 +26,12 @@ def in_words(call: Call, page: Observation | None, length: int = WHOLE_LENGTH) -
         name = next((own for own, each in named if each is element), name)
     match call.name:
         case "write":
-            verb = "replace" if call.passage else "append" if call.insert else "="
-            return f"{name} {verb} {shortened(escaped(call.message.strip()), length)}".strip()
+            verb = "(replace) " if call.passage else "(append) " if call.insert else ""
+            return f"{name}: {verb}{shortened(escaped(call.message.strip()), length)}".strip()
         case "select":
-            return f"{name} = {shortened(call.option, length)}"
+            return f"{name}: {shortened(call.option, length)}"
         case "click" if element and is_box(element):
-            return f"{name} {'off' if 'checked' in element.states else 'on'}"
+            return f"{name}: {'off' if 'checked' in element.states else 'on'}"
         case "click" | "hover" | "upload" if name:
             return f"{call.name} {name}"
         case "press_keys":
