@@ -14,21 +14,23 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from random import Random
 from statistics import fmean
 from threading import Event, Lock
 
 import torch
 
-from backseat_shared.model.constraint import OutsideGrammar, spell_calls
-from backseat_shared.model.encode import encode
+from backseat_shared.model.constraint import OutsideGrammar, spell, spell_calls
+from backseat_shared.model.encode import Encoded, encode, encode_text
 from backseat_shared.model.foundation import Foundation
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.oom import give_back_memory
 from backseat_shared.model.precision import cpu_seconds, precision_of
 from backseat_shared.model.score import Prepared, chosen_in, distributions, prepare
+from backseat_shared.prompt.choosing.names import names_on
 from backseat_shared.protocol.calls import target_of
 from backseat_shared.settings import Settings
-from backseat_trainer.data.samples import save_tensors
+from backseat_trainer.data.samples import Sample, save_tensors
 from backseat_trainer.engine.optimiser import MAX_GRADIENT_NORM
 from scripts.starter.tasks.mix import Group
 
@@ -36,6 +38,7 @@ PEAK_RATES = {"lora_A": 4e-4, "lora_B": 1e-3}
 """As in LoRA+ (arXiv 2402.12354), the matrices that begin at zero learn faster."""
 WARMUP_STEPS, DECAY_SHARE = 6, 0.4
 STEP_SAMPLES, PASS_SAMPLES, CHECKPOINT_STEPS, TRIM_STEPS = 8, 3, 20, 4
+OTHER_OPENER_SHARE = 0.25
 WORKERS = 2
 """Two passes on a core each are faster than one on both, because much of a pass is small operations."""
 
@@ -59,16 +62,28 @@ class Recipe:
         return model
 
 
-def prepare_group(model: LocalModel, group: Group) -> list[Prepared]:
-    """Prepares the samples whose answer is in the prompt. Each lists what any of them uses, so all begin alike."""
+def _prepare(model: LocalModel, encoded: Encoded, sample: Sample, rng: Random) -> Prepared:
+    """Some forms are opened by a field, unscored. Otherwise a model that does so would take it as a sign not to send."""
+    page = sample.context.observation
+    if encoded.form is None:
+        return prepare(model, encoded, spell_calls(model, encoded, sample.calls, page))
+    opening, _, rest = encoded.form.format(sample.calls).partition("\n")
+    if opening.startswith("say "):
+        raise OutsideGrammar("the answer is not in the prompt")
+    field = next((name for name, each in names_on(page).items() if each.name == target_of(sample.calls[0])), None)
+    is_varied = "\nsend " in rest and rng.random() < OTHER_OPENER_SHARE
+    opening = f"click {field}" if is_varied else opening
+    reply_ids = spell(model, encoded.grammar, f"{opening}\n{rest}" if rest else opening)
+    return prepare(model, encoded, reply_ids, len(encode_text(model, opening)) if is_varied else 0)
+
+
+def prepare_group(model: LocalModel, group: Group, rng: Random) -> list[Prepared]:
+    """Prepares the samples that the model can give. Each prompt lists what any of them uses, so all begin alike."""
     used = {name for sample in group.samples for name in map(target_of, sample.calls) if name}
     prepared = []
     for sample in group.samples:
-        encoded = encode(model, sample.context, group.prompt_tokens, used)
-        if not (encoded.form and encoded.form.format(sample.calls).startswith("say ")):
-            with contextlib.suppress(OutsideGrammar):
-                reply_ids = spell_calls(model, encoded, sample.calls, sample.context.observation)
-                prepared.append(prepare(model, encoded, reply_ids))
+        with contextlib.suppress(OutsideGrammar):
+            prepared.append(_prepare(model, encode(model, sample.context, group.prompt_tokens, used), sample, rng))
     return prepared
 
 
@@ -93,7 +108,7 @@ class _Run:
         with self._preparing:
             while len(batch) < PASS_SAMPLES:
                 self._drawn += 1
-                batch += prepare_group(self._model, next(self._groups))
+                batch += prepare_group(self._model, next(self._groups), Random(self._drawn))
         return batch
 
     def save(self) -> None:

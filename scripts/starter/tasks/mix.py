@@ -156,12 +156,12 @@ class Mix:
             yield steps.one_click(context, rng)
         made = [steps.one_click(fresh, rng), steps.table_question(fresh, rng)]
         if isinstance(visit.known, SavedPage):
-            made += [forms.typed_form(fresh, visit.known, rng) for _ in range(1 if written else 2)]
+            made += [forms.typed_form(fresh, visit.known, rng) for _ in range(3 if written else 4)]
         made += [forms.labelled_form(fresh, rng)] if rng.random() < (0.3 if visit.known else 1) else []
         made += [steps.rare_call(fresh, rng)] if rng.random() < 0.25 else []
         own = [*rng.sample(written, min(len(written), 6)), *filter(None, made)]
         filling = [each for each in own if len(each.calls) > 1 and not each.context.history]
-        if own and rng.random() < 0.7:
+        for _ in range(bool(own) + (len(filling) > 2)):
             base = rng.choice(filling or own)
             own += filter(None, [corrected(base, rng)] if not base.context.history else [])
         yield from own

@@ -16,7 +16,7 @@ from scripts.starter.tasks.forms import can_be_named, draw_for, said_label
 from scripts.starter.tasks.steps import fills_of, pressable
 from scripts.starter.wording import say
 
-KINDS = {"value": 8, "add": 4, "leave_out": 4, "move": 1, "box": 4, "instead": 4, "not_that": 1.2, "hold": 1.5}
+KINDS = {"value": 8, "add": 4, "leave_out": 4, "move": 1, "box": 4, "instead": 4, "not_that": 1.2, "hold": 3}
 KINDS |= {"finished": 0.5, "unfinished": 0.5, "go_back": 0.3, "go_on": 0.6, "abandon": 0.4}
 LESSON_SHARE = 0.45
 _ENDINGS: dict[str, Call] = {"finished": Done(), "go_back": GoBack(), "abandon": GiveUp(reason="The user said so.")}

@@ -164,10 +164,10 @@ class Choices:
         return format_call(call)
 
     def _format_sheet(self, sheet: Sheet, answers: Mapping[str, str], then: Call | None) -> tuple[list[str], bool]:
-        """Returns a form's lines, and whether they take in the call that follows. A form is opened by its button."""
+        """Returns a form's lines, and whether they take in the call that follows. Only one setting opens by its field."""
         sender = next((name for name, each in sheet.buttons.items() if then == Click(target=each.name)), None)
-        is_entered = sheet.buttons and then is not None and then.name == "press_keys"
-        button = sender or (next(iter(sheet.buttons)) if is_entered else None)
+        is_one_setting = len(answers) == 1 and not (then and then.name == "press_keys")
+        button = sender or (None if is_one_setting else next(iter(sheet.buttons), None))
         opener = sheet.buttons[button] if button else sheet.fields[min(answers, key=[*sheet.fields].index)]
         lines = [f" {name}: {answers.get(name, NONE)}" for name in sheet.fields]
         return [f"click {self._names.get(opener.name)}", *lines, *([f"send {sender}"] if sender else [])], bool(sender)
