@@ -1,1 +1,1 @@
-"""Builds the pages model: `scripts/build-model`. docs/learning.md describes its stages."""
+"""Builds the pages model: `scripts/build-model`. docs/pages-model.md describes its stages."""

@@ -63,7 +63,7 @@ class Recipe:
 
 
 def _prepare(model: LocalModel, encoded: Encoded, sample: Sample, rng: Random) -> Prepared:
-    """Some forms are opened by a field, unscored. Otherwise a model that does so would take it as a sign not to send."""
+    """Some forms are opened by a field, unscored. Otherwise the model would take that as a sign not to send."""
     page = sample.context.observation
     if encoded.form is None:
         return prepare(model, encoded, spell_calls(model, encoded, sample.calls, page))

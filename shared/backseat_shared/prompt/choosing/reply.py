@@ -164,7 +164,7 @@ class Choices:
         return format_call(call)
 
     def _format_sheet(self, sheet: Sheet, answers: Mapping[str, str], then: Call | None) -> tuple[list[str], bool]:
-        """Returns a form's lines, and whether they take in the call that follows. Only one setting opens by its field."""
+        """Returns a form's lines, and whether they take in the next call. A lone setting is opened by its field."""
         sender = next((name for name, each in sheet.buttons.items() if then == Click(target=each.name)), None)
         is_one_setting = len(answers) == 1 and not (then and then.name == "press_keys")
         button = sender or (None if is_one_setting else next(iter(sheet.buttons), None))
