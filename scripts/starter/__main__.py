@@ -18,7 +18,7 @@ from scripts.starter.validation import answer, summary
 from scripts.starter.visits import save_visits
 
 Stage = StrEnum("Stage", {"data": "data", "bake": "bake-off", "train": "train", "errors": "errors", "ship": "ship"})
-STEPS, STEPS_BEFORE_OWN_STATES = 1300, 600
+STEPS, STEPS_BEFORE_OWN_STATES = 1300, 800
 
 
 def _read_mix(folder: Path) -> Mix:

@@ -36,7 +36,7 @@ from scripts.starter.tasks.mix import Group
 
 PEAK_RATES = {"lora_A": 4e-4, "lora_B": 1e-3}
 """As in LoRA+ (arXiv 2402.12354), the matrices that begin at zero learn faster."""
-WARMUP_STEPS, DECAY_SHARE = 6, 0.4
+WARMUP_STEPS, DECAY_SHARE = 6, 0.8
 STEP_SAMPLES, PASS_SAMPLES, CHECKPOINT_STEPS, TRIM_STEPS = 8, 3, 20, 4
 OTHER_OPENER_SHARE = 0.25
 WORKERS = 2

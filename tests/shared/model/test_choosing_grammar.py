@@ -68,6 +68,15 @@ def test_a_value_must_be_a_span_or_an_option_and_no_field_can_be_left_out(choose
         spell(chooser, encoded.grammar, reply)
 
 
+def test_a_text_that_the_prompt_has_shortened_cannot_be_typed_back(chooser):
+    page = observation(element("Query", "textbox", states=["editable"], value="select all of " * 20))
+    encoded = encode(chooser, Context("Save it", [], page, None), 512)
+    stump = encoded.prompt.text.partition("Query: ")[2].partition("\n")[0]
+    assert stump.endswith("…") and spell(chooser, encoded.grammar, "click Query\n Query: select all")
+    with pytest.raises(OutsideGrammar):
+        spell(chooser, encoded.grammar, f"click Query\n Query: {stump}")
+
+
 def test_a_click_on_a_bare_point_is_outside_the_grammar(chooser, encoded):
     with pytest.raises(OutsideGrammar):
         spell_calls(chooser, encoded, parse_reply("click(point_2d=[1, 1])"), PAGE)

@@ -159,7 +159,7 @@ def test_on_a_crowded_page_what_the_task_names_is_pointed_out_and_asked_about():
     page = observation(*links, *boxes, *fields, *last, text="\n".join(f"Line {n} of filler" for n in range(200)))
     prompt, choices = build("Tick Okafor, give the postcode 4021, and export", page, budget=400)
     assert estimate_tokens(prompt.text) <= 400 and "Matches: Export the ledger" in prompt.text
-    assert len(choices.sheets[0].fields) == 14 and {"Postcode", "Select row Okafor"} < {*choices.sheets[0].fields}
+    assert len(choices.sheets[0].fields) == 20 and {"Postcode", "Select row Okafor"} < {*choices.sheets[0].fields}
     assert "Report 199" not in prompt.text and format_reply(choices.parse("click Report 199")) == 'click("Report 199")'
 
 

@@ -13,8 +13,8 @@ from backseat_shared.protocol.calls import Call, arguments_of
 from backseat_shared.protocol.observation import Element
 
 NONE = "-"
-RESERVED = r"-|\((write|pick|clear|append|prepend|replace)\).*"
-"""The answers that are not a value as they stand."""
+RESERVED = r"-|\((write|pick|clear|append|prepend|replace)\).*|.*….*"
+"""The answers that are not a value as they stand. The prompt shortens texts with "…", and no stump may be typed."""
 MULTI_LINE_PIXELS = 50
 _INSERTS = {"append": "end", "prepend": "start"}
 
@@ -83,7 +83,7 @@ def parse_answer(field: Element, answer: str, lines: Iterator[str]) -> Call | No
     if field.options:
         option = {_option_name(each): each for each in reversed(field.options)}[answer]
         return make_call("select", {"target": field.name, "option": option})
-    verb = found[1] if (found := re.fullmatch(RESERVED, answer, re.DOTALL)) else ""
+    verb = (found[1] or "") if (found := re.fullmatch(RESERVED, answer, re.DOTALL)) else ""
     value = unescaped(answer[len(verb) + 3 :] if verb else answer)
     if verb == "pick" or not takes_text(field):
         return make_call("select", {"target": field.name, "option": value})

@@ -14,9 +14,11 @@ from backseat_shared.protocol.observation import Element, Observation
 from backseat_shared.text.mentions import words_of
 from backseat_shared.text.terms import rarities, terms_of
 
-MOST_FORMS, MOST_FIELDS, MOST_ELEMENTS, MOST_OPTIONS, MOST_TEXTS = 8, 14, 5, 2, 3
+MOST_FORMS, MOST_FIELDS, MOST_ELEMENTS, MOST_OPTIONS, MOST_TEXTS = 8, 20, 5, 2, 3
 FOR_EACH_FIELD = 0.5
 """What a form's rank gains by its size, since a task often names none of the fields that it is about."""
+FOR_EACH_PLACE = 0.15
+"""What a field's rank loses by its place, since a form asks first for what matters most."""
 MANY_BOXES = 6
 """Of more boxes than this in one group, such as those of a table's rows, only the named ones are asked about."""
 WORTH_TELLING = 0.4
@@ -51,7 +53,8 @@ class Matches:
         crowd = [name for name, each in fields.items() if is_box(each) and groups[each.key] > MANY_BOXES]
         unnamed = {*crowd} - {crowd[index] for index in self._best(crowd, MANY_BOXES)}
         wanted = [name for name, each in fields.items() if name not in unnamed or each.name in keep]
-        ranking = sorted(wanted, key=lambda name: (fields[name].name not in keep, -self._scores[fields[name].name]))
+        scores = {name: self._scores[fields[name].name] - FOR_EACH_PLACE * n for n, name in enumerate(wanted)}
+        ranking = sorted(wanted, key=lambda name: (fields[name].name not in keep, -scores[name]))
         return {name: fields[name] for name in wanted if name in ranking[:MOST_FIELDS]}
 
     def sheets(self, keep: Collection[str]) -> list[Sheet]:
