@@ -7,6 +7,7 @@ once it follows hints, and one on wider forms. Both are made by rules, which `BA
 import hashlib
 import shutil
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from random import Random
 
 import torch
@@ -16,7 +17,7 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.prompt.compact import format_reply
 from backseat_shared.prompt.context import PROMPT_VERSION
 from backseat_shared.settings import Augment
-from backseat_shared.store.adapters import starter
+from backseat_shared.store.adapters import PAGES_STARTER_FOLDER, starter
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor
 from backseat_trainer.data.replay import (
@@ -62,6 +63,12 @@ Report = Callable[[int, int, float], None]
 """A progress callback, which takes the steps done, the total steps and the loss."""
 
 
+def _upper_half(model: LocalModel) -> Path | None:
+    """Returns the pages model's starter, without which its foundation is only half a model. Others begin from none."""
+    own = starter(model.revision)
+    return own.folder if own and own.folder == PAGES_STARTER_FOLDER else None
+
+
 def _thin_done_turns(samples: list[Sample]) -> list[Sample]:
     """Drops most closing `done` turns. They are half of all turns, are learned at once, and cost as much as any."""
     closing = [sample for sample in samples if sample.calls[0].name == "done"]
@@ -101,7 +108,7 @@ def _train(
             save_tensors(checkpoint, (done, model.weights(), optimiser.adam.state_dict()))
         report(done, len(chunks), loss)
 
-    prepare, peak = Preparer(model, prompt_tokens), peak * (ON_A_FOUNDATION if model.foundation else 1)
+    prepare, peak = Preparer(model, prompt_tokens), peak * (ON_A_FOUNDATION if _upper_half(model) else 1)
     batches = (Batch(prepare.usable(each)) for each in chunks[first_step:])
     fit(optimiser, batches, warm_up_then_decay(peak, WARMUP_STEPS, len(chunks)), first_step, after_step)
     shutil.rmtree(scratch.parent, ignore_errors=True)
@@ -128,8 +135,7 @@ def warm_start(
         seen = [sample for sample in samples for _ in range(LOOKS if swap_values.needs_eyes(sample) else 1)]
         varied = [each if rng.randrange(passes) == lap else swap_values(each, rng) for each in seen]
         order += rng.sample(varied, len(varied))
-    own = starter(model.revision) if model.foundation else None  # a foundation is only half a model without it
-    model.use(model.read_adapter(own.folder if own else None))
+    model.use(model.read_adapter(_upper_half(model)))
     _train(model, demonstrations, prompt_tokens, order, PEAK_LEARNING_RATE, report)
     rehearsal = pack_rehearsal(rng.sample(shipped, min(REHEARSAL_SIZE, len(shipped))))
     return {**model.adapter_files(), REHEARSAL_FILE: rehearsal}
