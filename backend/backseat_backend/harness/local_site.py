@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -22,6 +22,14 @@ class Site:
         return self.origin + path
 
 
+def send_html(handler: BaseHTTPRequestHandler, html: str) -> None:
+    handler.send_response(200)
+    handler.send_header("Content-Type", "text/html; charset=utf-8")
+    handler.send_header("Cache-Control", "no-store")
+    handler.end_headers()
+    handler.wfile.write(html.encode())
+
+
 @contextlib.contextmanager
 def local_site(folder: Path | None = None, port: int = 0) -> Iterator[Site]:
     site = Site()
@@ -34,12 +42,7 @@ def local_site(folder: Path | None = None, port: int = 0) -> Iterator[Site]:
             html = site.pages.get(urlsplit(self.path).path)
             if html is None:
                 return super().do_GET() if folder else self.send_error(404)
-            self.send_response(200)
-            self.send_header("Content-Type", "text/html; charset=utf-8")
-            self.send_header("Cache-Control", "no-store")
-            self.end_headers()
-            self.wfile.write(html.encode())
-            return None
+            return send_html(self, html)
 
         def do_POST(self) -> None:
             site.posted.append(dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode())))

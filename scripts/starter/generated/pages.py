@@ -10,6 +10,7 @@ from random import Random
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
+from backseat_backend.harness.local_site import send_html
 from scripts.starter.generated.site import PAGE_ROWS, Record, Section, Site
 from scripts.starter.wording import Value, lines_of, say, value_of_sort
 
@@ -202,12 +203,7 @@ def serving_site(current: Callable[[], Site]) -> Iterator[str]:
             if address.path == "/favicon.ico":
                 return self.send_error(404)
             html = _Pages(current(), dict(parse_qsl(address.query))).at(address.path, posted)
-            self.send_response(200)
-            self.send_header("Content-Type", "text/html; charset=utf-8")
-            self.send_header("Cache-Control", "no-store")
-            self.end_headers()
-            self.wfile.write(html.encode())
-            return None
+            return send_html(self, html)
 
         def do_GET(self) -> None:
             self._send_page({})
