@@ -49,7 +49,7 @@ def make_policy(settings: Settings, store: Store) -> Policy:
     from backseat_backend.policy.local import LocalPolicy
 
     if adapter := serving_adapter(store, model.revision):
-        say(f"Adapter: {adapter.version}. A model this small misses most longer tasks: teach it each job once.")
+        say(f"Adapter: {adapter.version}. A model this small rarely manages a real task alone: teach it each job once.")
     elif model.form.instructions:
         say("No adapter yet: the model acts as it came, until you teach it.")
     else:
