@@ -29,7 +29,7 @@ def presses_of(calls: Sequence[Call], page: Observation) -> list[Call]:
 
     def is_filling(call: Call) -> bool:
         field = element_named(target_of(call), page)
-        is_focus = isinstance(call, Click) and field is not None and (is_box(field) or "editable" in field.states)
+        is_focus = isinstance(call, Click) and field is not None and "editable" in field.states
         return isinstance(call, Write | Select) or (is_focus and len(calls) > 1) or bool(field and is_box(field))
 
     return [each for each in calls if not is_filling(each)]

@@ -1,7 +1,6 @@
 """Records pages through the real extension. Tasks are written for the recordings afterwards, several for each."""
 
 import contextlib
-import io
 import pickle
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -9,14 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 from backseat_backend.agent.dialogue import proposal_of
 from backseat_backend.envs.exercise import Demonstrator
 from backseat_backend.harness.chromium import PairedBrowser, paired_browser
 from backseat_backend.server.app import serving
 from backseat_shared.files import write_atomically
-from backseat_shared.model.families import IMAGE_PIXELS
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.calls import Call
@@ -25,6 +21,7 @@ from backseat_shared.protocol.status import infer_status
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 from backseat_shared.tables import new_id
+from backseat_trainer.data.replay import thumbnail
 
 LOOPBACK_ONLY = ("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",)
 
@@ -39,13 +36,6 @@ class Visit:
     """What an expert does next for the context's task, if it has one."""
     known: Any = None
     """What its source knows of the page, from which other tasks are written. The model never reads it."""
-
-
-def _thumbnail(screenshot: bytes) -> bytes:
-    image, buffer = Image.open(io.BytesIO(screenshot)), io.BytesIO()
-    image.thumbnail((IMAGE_PIXELS, IMAGE_PIXELS), Image.Resampling.LANCZOS)
-    image.save(buffer, "JPEG", quality=90)
-    return buffer.getvalue()
 
 
 class Recorder:
@@ -64,7 +54,7 @@ class Recorder:
     async def _look(self, task: str, history: Sequence[Step]) -> Context:
         view = await self._browser.observe()
         page = view.observation.model_copy(update={"outline": []})
-        return Context(task, history, page, view.screenshot and _thumbnail(view.screenshot))
+        return Context(task, history, page, view.screenshot and thumbnail(view.screenshot))
 
     async def do(self, context: Context, calls: Sequence[Call]) -> Context:
         acting = {"phase": "acting", "proposal": proposal_of(new_id(), calls)}

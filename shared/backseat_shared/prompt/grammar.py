@@ -10,14 +10,14 @@ KEYS = ("Enter", "Tab", "Escape", "ArrowDown", "ArrowUp")
 STRING = r'/"([^"\\\x00-\x1f]|\\["\\nt])*"/'
 
 
-def _one_of(texts: Iterable[str]) -> str:
+def one_of(texts: Iterable[str]) -> str:
     return f"({' | '.join(quote(text) for text in dict.fromkeys(texts))})"
 
 
 def reply_grammar(elements: Sequence[Element], dialog_open: bool = False) -> str:
     """Builds the page's grammar. `done` stands alone, so that the model sees its last call's effect before it ends."""
     if dialog_open:
-        return f"start: {_one_of(['dialog(True)', 'dialog(False)'])}"
+        return f"start: {one_of(['dialog(True)', 'dialog(False)'])}"
     fixed = [*(f"press_keys({quote(key)})" for key in KEYS), 'scroll("down")', 'scroll("up")', "go_back()"]
     fields, waiting = [], []
     for element in elements:
@@ -32,10 +32,10 @@ def reply_grammar(elements: Sequence[Element], dialog_open: bool = False) -> str
         if "editable" in element.states:
             fields.append(f"write({name}, ")
     # An earlier call of the turn may enable a button.
-    later = f"(CALL | {_one_of(waiting)})" if waiting else "CALL"
+    later = f"(CALL | {one_of(waiting)})" if waiting else "CALL"
     return (
         f'start: DONE | CALL ("\\n" {later}){{0,{MAX_CALLS_PER_TURN - 1}}}\n'
-        f'CALL: {_one_of(fixed)} | {_one_of([*fields, "goto_url("])} STRING ")"\n'
+        f'CALL: {one_of(fixed)} | {one_of([*fields, "goto_url("])} STRING ")"\n'
         'DONE: "done(" STRING? ")"\n'
         f"STRING: {STRING}"
     )

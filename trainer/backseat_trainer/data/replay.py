@@ -18,7 +18,7 @@ HELD_OUT_FILE = "held_out.jsonl.gz"
 HELD_OUT_SIZE = 16
 
 
-def _thumbnail(screenshot: bytes) -> bytes:
+def thumbnail(screenshot: bytes) -> bytes:
     image, buffer = Image.open(io.BytesIO(screenshot)), io.BytesIO()
     image.thumbnail((IMAGE_PIXELS, IMAGE_PIXELS), Image.Resampling.LANCZOS)
     image.save(buffer, "JPEG", quality=90)
@@ -27,8 +27,8 @@ def _thumbnail(screenshot: bytes) -> bytes:
 
 def _shrink_screenshots(sample: Sample) -> Sample:
     context = sample.context
-    newest = _thumbnail(context.screenshot) if context.screenshot else context.screenshot
-    earlier = [*map(_thumbnail, context.earlier_screenshots)]
+    newest = thumbnail(context.screenshot) if context.screenshot else context.screenshot
+    earlier = [*map(thumbnail, context.earlier_screenshots)]
     return replace(sample, context=replace(context, screenshot=newest, earlier_screenshots=earlier))
 
 

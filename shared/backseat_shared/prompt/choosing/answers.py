@@ -5,10 +5,11 @@ better than it can tell, in a token beforehand, whether any does.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from backseat_shared.prompt.choosing.names import is_box, one_line, takes_text
 from backseat_shared.prompt.compact import make_call, quote
+from backseat_shared.prompt.grammar import one_of
 from backseat_shared.protocol.calls import Call, arguments_of
 from backseat_shared.protocol.observation import Element
 
@@ -25,10 +26,6 @@ def escaped(text: str) -> str:
 
 def unescaped(text: str) -> str:
     return re.sub(r"\\([\\n])", lambda found: "\n" if found[1] == "n" else "\\", text)
-
-
-def one_of(texts: Iterable[str]) -> str:
-    return f"({' | '.join(map(quote, dict.fromkeys(texts)))})"
 
 
 def _option_name(option: str) -> str:

@@ -23,13 +23,12 @@ from backseat_shared.prompt.choosing.answers import (
     answer_grammar,
     escaped,
     format_answer,
-    one_of,
     parse_answer,
     unescaped,
 )
 from backseat_shared.prompt.choosing.names import Sheet, one_line
 from backseat_shared.prompt.compact import MalformedReply, format_call, make_call, quote
-from backseat_shared.prompt.grammar import KEYS
+from backseat_shared.prompt.grammar import KEYS, one_of
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Click, arguments_of, target_of
 from backseat_shared.protocol.observation import Element
 
