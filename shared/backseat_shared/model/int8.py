@@ -78,7 +78,7 @@ class Int8Linear(torch.nn.Module):
         weight_NK = _mix(weight_NK.detach().float()) if self._mixes else weight_NK.detach().float()
         self._scales_N = weight_NK.abs().amax(1).clamp(min=1e-30) / _largest_weight()
         self._packed = _pack((weight_NK / self._scales_N[:, None]).round())
-        self._bias_N = None if bias_N is None else bias_N.detach().float()
+        self._bias_N = None if bias_N is None else bias_N.detach().float().clone()
         self._transposed: torch.Tensor | None = None
 
     def product(self, rows_TK: torch.Tensor) -> torch.Tensor:

@@ -120,8 +120,10 @@ def convert(network: Any, language: Any, vision: Any, precision: str, device: to
             if hasattr(each, "activation_fn") and "gelu" in vision.config.hidden_act:
                 each.activation_fn = torch.nn.GELU()
     dtype = torch.float32 if device.type == "cpu" or precision == "float32" else torch.bfloat16
+    # One weight left in the checkpoint's memory map would keep all of it resident, though most have been replaced.
+    copies = device.type == "cpu" and precision != "float32"
     for weight in network.parameters():  # not the buffers: positions need their precision
         if not weight.requires_grad:
-            weight.data = weight.data.to(dtype)
+            weight.data = weight.data.to(dtype, copy=copies)
     network.to(device)
     return lean
