@@ -18,7 +18,14 @@ from scripts.starter.validation import answer, summary
 from scripts.starter.visits import save_visits
 
 Stage = StrEnum("Stage", {"data": "data", "bake": "bake-off", "train": "train", "errors": "errors", "ship": "ship"})
-STEPS, STEPS_BEFORE_OWN_STATES = 1300, 800
+STEPS, STEPS_BEFORE_OWN_STATES = 1200, 800
+CHECKPOINT, LAST_CHECKPOINT = "checkpoint.pt", "checkpoint-forms.pt"
+FORM_STEPS, FORM_RATE = 80, 0.3
+"""The last stage, and its share of the peak learning rate."""
+
+
+def _newest(folder: Path) -> Path:
+    return folder / (LAST_CHECKPOINT if (folder / LAST_CHECKPOINT).exists() else CHECKPOINT)
 
 
 def _read_mix(folder: Path) -> Mix:
@@ -28,15 +35,16 @@ def _read_mix(folder: Path) -> Mix:
 
 
 def _train(folder: Path, steps: int) -> None:
-    model, checkpoint = Recipe(PAGES_BASE).load(), folder / "checkpoint.pt"
+    model, checkpoint = Recipe(PAGES_BASE).load(), folder / CHECKPOINT
     if not (path := folder / "visits" / "own-states.pickle").exists():
         train(model, _read_mix(folder).groups(), steps, checkpoint, until=STEPS_BEFORE_OWN_STATES)
         save_visits(path, asyncio.run(visit_own_states(model)))
-    train(model, _read_mix(folder).groups(), steps, checkpoint)
+    train(model, (mix := _read_mix(folder)).groups(), steps, checkpoint)
+    train(model, mix.form_groups(), FORM_STEPS, folder / LAST_CHECKPOINT, rate_share=FORM_RATE)
 
 
 def _show_errors(folder: Path) -> None:
-    model = Recipe(PAGES_BASE).load(folder / "checkpoint.pt")
+    model = Recipe(PAGES_BASE).load(_newest(folder))
     tried = answer(model, _read_mix(folder).held_out(), Settings().prompt_tokens)
     print(*(each for each in tried if not each.is_right), summary(tried), sep="\n")
 
@@ -58,7 +66,7 @@ def main(
         elif stage == "errors":
             _show_errors(folder)
         elif stage == "ship":
-            weights = write_foundation(Recipe(PAGES_BASE).load(folder / "checkpoint.pt"))
+            weights = write_foundation(Recipe(PAGES_BASE).load(_newest(folder)))
             print(write_starter(weights, _read_mix(folder)))
 
 

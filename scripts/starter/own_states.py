@@ -1,14 +1,12 @@
 """DAgger (arXiv 1011.0686): the half-trained model drives in generated sites, and the expert labels its states."""
 
 import asyncio
-import contextlib
 from collections.abc import Iterable
 
 from backseat_backend.policy.base import Reply
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.sample import sample
-from backseat_shared.prompt.compact import MalformedReply
+from backseat_shared.model.sample import greedy_calls
 from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Settings
 from scripts.starter.generated.episodes import visit_generated
@@ -23,10 +21,7 @@ async def visit_own_states(model: LocalModel, seeds: Iterable[int] = SEEDS) -> l
     replies: dict[int, Reply] = {}
 
     def reply_to(context: Context) -> Reply:
-        encoded = encode(model, context, Settings().prompt_tokens)
-        with contextlib.suppress(MalformedReply):
-            return Reply((encoded.form or model.form).parse(sample(model, encoded, temperature=0).text))
-        return Reply([])
+        return Reply(greedy_calls(model, encode(model, context, Settings().prompt_tokens))[0])
 
     async def respond(context: Context) -> Reply:
         replies[id(context)] = await asyncio.to_thread(reply_to, context)

@@ -90,8 +90,11 @@ def prepare_group(model: LocalModel, group: Group, rng: Random) -> list[Prepared
 class _Run:
     """The state of one training run, which several threads advance. One's gradient may be a step out of date."""
 
-    def __init__(self, model: LocalModel, groups: Iterator[Group], steps: int, checkpoint: Path) -> None:
+    def __init__(
+        self, model: LocalModel, groups: Iterator[Group], steps: int, checkpoint: Path, rate_share: float
+    ) -> None:
         self._model, self._steps, self._checkpoint, self._weights = model, steps, checkpoint, model.trainable()
+        self._rate_share = rate_share
         self._adam = torch.optim.Adam(
             [{"params": model.trainable(part)} for part in PEAK_RATES], betas=(0.9, 0.98), fused=True
         )
@@ -121,7 +124,7 @@ class _Run:
         left = 1 - self.step / self._steps
         self.step, self.samples, self._in_step = self.step + 1, self.samples + self._in_step, 0
         for group, peak in zip(self._adam.param_groups, PEAK_RATES.values(), strict=True):
-            group["lr"] = peak * min(self.step / WARMUP_STEPS, 1, left / DECAY_SHARE)
+            group["lr"] = self._rate_share * peak * min(self.step / WARMUP_STEPS, 1, left / DECAY_SHARE)
         torch.nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
         self._adam.step()
         self._adam.zero_grad()
@@ -158,12 +161,13 @@ def train(
     checkpoint: Path,
     seconds: float = math.inf,
     until: float = math.inf,
+    rate_share: float = 1.0,
 ) -> int:
     """Trains the adapter on a schedule of `steps`, but only for `seconds` or `until` a step. Counts the samples so far.
 
     Until the learning rate has begun to fall, a later run may ask for more steps.
     """
-    run, deadline, stopped = _Run(model, groups, steps, checkpoint), time.monotonic() + seconds, Event()
+    run, deadline, stopped = _Run(model, groups, steps, checkpoint, rate_share), time.monotonic() + seconds, Event()
     cores = torch.get_num_threads()
     workers = min(cores, WORKERS) if model.device.type == "cpu" else 1
     torch.set_num_threads(cores // workers)

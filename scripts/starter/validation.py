@@ -1,6 +1,5 @@
 """Tries a model on recorded turns of pages that it was not trained on."""
 
-import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,9 +13,9 @@ from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import PrefixCache
-from backseat_shared.model.sample import sample
+from backseat_shared.model.sample import greedy_calls
 from backseat_shared.model.score import distributions, prepare
-from backseat_shared.prompt.compact import MalformedReply, format_call
+from backseat_shared.prompt.compact import format_call
 from backseat_shared.protocol.calls import Call
 from scripts.starter.judging import is_right
 from scripts.starter.tasks.mix import HeldOut
@@ -61,11 +60,8 @@ def answer(model: LocalModel, turns: Iterable[HeldOut], prompt_tokens: int) -> l
     """Decodes each turn's reply greedily, and judges what it would do."""
     tried, prefills = [], PrefixCache(model.device.type)
     for turn in turns:
-        context, calls = turn.sample.context, list[Call]()
-        encoded = encode(model, context, prompt_tokens)
-        sampled = sample(model, encoded, temperature=0, prefills=prefills)
-        with contextlib.suppress(MalformedReply):
-            calls = (encoded.form or model.form).parse(sampled.text)
+        context = turn.sample.context
+        calls, sampled = greedy_calls(model, encode(model, context, prompt_tokens), prefills)
         right = is_right(calls, turn.sample.calls, context.observation, turn.also)
         tried.append(Tried(turn, right, calls, sum(sampled.logprobs)))
     return tried

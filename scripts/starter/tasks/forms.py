@@ -7,7 +7,7 @@ from random import Random
 
 from backseat_shared.prompt.choosing.names import is_box, is_field
 from backseat_shared.prompt.context import Context
-from backseat_shared.protocol.calls import Call, Click, PressKeys
+from backseat_shared.protocol.calls import Call, Click, PressKeys, target_of
 from backseat_shared.protocol.observation import Element, Observation
 from backseat_trainer.data.samples import Sample
 from scripts.starter.filling import call_to_set
@@ -148,6 +148,23 @@ def typed_form(context: Context, saved: SavedPage, rng: Random) -> Sample | None
     sentence, values = _typed_request(_FORMS.get(kind, "other"), slots, others, rng)
     send = _sending(fields, page, [key for key in types if types[key] == "Bs"])
     return _sample(context, sentence, values, send) if send else None
+
+
+def with_an_option(sample: Sample, rng: Random) -> Sample:
+    """Adds to a request one option of a list in its form, without the list's label, as people mostly do."""
+    page = sample.context.observation
+    used = [each for each in page.elements if is_field(each) and each.name in map(target_of, sample.calls)]
+    lists = [e for e in page.elements if len(e.options) > 1 and is_field(e) and used and e.form == used[0].form]
+    if not (free := [each for each in lists if each not in used]):
+        return sample
+    value = str(draw_for(field := rng.choice(free), rng))
+    is_telling = sum(map(str.isalpha, value)) > 2 and sum(value in each.options for each in lists) == 1
+    if not is_telling or not (call := call_to_set(field, value)):
+        return sample
+    clause, task = say("generic.goals.option", rng, value=as_said(value, rng, True)), sample.context.task.rstrip(".")
+    cut = rng.choice([len(task), *(each.start() for each in re.finditer("[,;:] ", task))])
+    context = replace(sample.context, task=f"{task[:cut]}, {clause}{task[cut:]}")
+    return Sample(context, [call, *sample.calls])
 
 
 def labelled_form(context: Context, rng: Random) -> Sample | None:

@@ -36,6 +36,8 @@ QUESTION_BUDGET = 320
 PICTURED_SHARE = 0.4
 """Of the pages that do not need their screenshot, so many are given it. It takes a tenth of the time."""
 VISUAL_REPEATS = 3
+OTHER_PAGES_SHARE = 0.25
+"""In the last stage, so many of the pages that have no form to fill in are kept."""
 OTHER_LANGUAGES_SHARE = 0.15
 """Of the saved pages that are not in English. They take far more tokens, and the base model can hardly read them."""
 _ENGLISH_WORD = re.compile(r"(?i)\b(the|and|your?|with|about|of|this)\b")
@@ -208,6 +210,19 @@ class Mix:
             ]
             for source, visit in rng.sample(order, len(order)):
                 yield from self._groups_of(source, visit, rng)
+
+    def form_groups(self) -> Iterator[Group]:
+        """Yields groups in which forms come first, with more of their lists chosen. They are the slowest to learn."""
+        rng = Random(0)
+        for group in self.groups(seed=2):
+            filling = [each for each in group.samples if steps.fills_of(each)]
+            if len(filling) > 1 or rng.random() < OTHER_PAGES_SHARE:
+                others = [each for each in group.samples if not steps.fills_of(each)]
+                varied = [
+                    forms.with_an_option(each, rng) if not each.context.history and rng.random() < 0.6 else each
+                    for each in filling
+                ]
+                yield replace(group, samples=[*varied, *rng.sample(others, min(len(others), 2))])
 
     def held_out(self) -> Iterator[HeldOut]:
         """Yields the turns on pages that are not trained on: the experts' own, and the tasks written for them."""

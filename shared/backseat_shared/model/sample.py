@@ -12,7 +12,9 @@ from backseat_shared.model.encode import EmbeddedPrompt, Encoded, encode_text
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import Prefill, PrefixCache, TokenKeys
 from backseat_shared.model.speculative import guess
+from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.forms import COMPACT
+from backseat_shared.protocol.calls import Call
 
 MAX_REPLY_TOKENS = COMPACT.most_tokens
 
@@ -188,3 +190,14 @@ def sample(
     while not writing.is_over and not cancelled():
         advance(model, [writing], prefills)
     return writing.sampled
+
+
+def greedy_calls(
+    model: LocalModel, encoded: Encoded, prefills: PrefixCache | None = None
+) -> tuple[list[Call], Sampled]:
+    """Decodes the likeliest reply. It has no calls if it is cut off or malformed."""
+    sampled = sample(model, encoded, temperature=0, prefills=prefills)
+    try:
+        return (encoded.form or model.form).parse(sampled.text) if sampled.finished else [], sampled
+    except MalformedReply:
+        return [], sampled

@@ -1,5 +1,6 @@
 """Builds a browser turn's prompts, with a hint and without, for the teacher and the evaluative term."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -9,9 +10,8 @@ from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.sample import sample as generate
+from backseat_shared.model.sample import greedy_calls
 from backseat_shared.model.score import Prepared, prepare, prepare_shown
-from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.steps import is_secret
@@ -47,15 +47,12 @@ class BrowserTurns:
         """Gives an example with no target the teacher's own reply, if that is valid, new, and due to a hint."""
         model, context = self._model, example.context
         for hint in example.hints if example.target is None else ():
-            sampled = generate(model, hinted := self._encode(context, [hint], ()), temperature=0)
-            try:
-                calls = (hinted.form or model.form).parse(sampled.text)
-                if not sampled.finished or not calls or calls in example.wrong or not _is_sound(calls, context):
-                    continue
+            calls, _ = greedy_calls(model, self._encode(context, [hint], ()))
+            if not calls or calls in example.wrong or not _is_sound(calls, context):
+                continue
+            with contextlib.suppress(OutsideGrammar):
                 if is_due_to_hint(model, self._prepare(context, [hint], calls), self._prepare(context, [], calls)):
                     return replace(example, target=Sample(context, calls))
-            except (MalformedReply, OutsideGrammar):
-                continue
         return example
 
     def graded(self, attempt: Attempt, right: Sequence[Call] = ()) -> PolicyGradientItem:
