@@ -17,6 +17,7 @@ from page_states import choice_page, element, observation
 SAMPLES = shipped_rehearsal()
 NO_MODEL = SimpleNamespace(
     revision="r",
+    foundation=None,
     trainable=lambda part: [torch.nn.Parameter(torch.zeros(1))],
     use=lambda weights: None,
     read_adapter=lambda folder: None,

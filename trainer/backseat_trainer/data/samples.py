@@ -18,11 +18,13 @@ from backseat_shared.model.cache import BoundedCache
 from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel
+from backseat_shared.model.sample import greedy_calls
 from backseat_shared.model.sample import sample as generate
 from backseat_shared.model.score import Prepared, prepare_shown
 from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import Call, target_of
+from backseat_shared.protocol.observation import element_named
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor
 
@@ -121,14 +123,13 @@ class Preparer:
 
         Alone, a call that fills in one field would teach the model to skip all the others.
         """
-        page, sampled = sample.context.observation, generate(self._model, encoded, temperature=0)
-        try:
-            own = (encoded.form or self._model.form).parse(sampled.text)
-        except MalformedReply:
-            return sample
+        page, (own, _) = sample.context.observation, greedy_calls(self._model, encoded)
         kept = [call for call in own if not any(same_slot(call, each, page) for each in sample.calls)]
         fills = [*takewhile(lambda call: is_filling(call, page), kept)]
-        if not all(is_filling(call, page) for call in sample.calls) or not any(is_filling(call, page) for call in own):
+        first, field = (element_named(target_of(each[0]), page) if each else None for each in (own, sample.calls))
+        sends_it = first and field and first.role == "button" and first.form == field.form and field.form is not None
+        is_about_a_form = sends_it or any(is_filling(call, page) for call in own)
+        if not all(is_filling(call, page) for call in sample.calls) or not is_about_a_form:
             return Sample(sample.context, sample.calls, open_ended=is_filling(sample.calls[-1], page))
         return Sample(sample.context, [*sample.calls, *fills, *kept[len(fills) :]])
 

@@ -16,6 +16,8 @@ from backseat_trainer.objectives.hybrid import Method, Terms, hybrid_loss
 from backseat_trainer.objectives.supervised import supervised_loss
 
 MAX_GRADIENT_NORM = 1.0
+PAGES_MODEL_RATE = 0.5
+"""Learning rates are given for SmolVLM-256M. The pages model has more to forget, and takes this share of them."""
 
 Work = tuple[Prepared | OnPolicyItem, Method, float]
 """A sample, the weights of its terms, and its share of the step's loss."""
@@ -87,7 +89,7 @@ class Optimiser:
     ) -> None:
         """Trains the adapter's weights that have `part` in their name. `pause` is called before each micro-batch."""
         self._model, self._weights, self._method, self._pause = model, model.trainable(part), method or Method(), pause
-        self._part = part
+        self._part, self._rate_scale = part, PAGES_MODEL_RATE if model.foundation else 1.0
         self.adam = torch.optim.Adam(self._weights, betas=(0.9, 0.98), foreach=True)
 
     def step(
@@ -103,7 +105,7 @@ class Optimiser:
         else:
             total = accumulate(self._model, self._weights, work)
         torch.nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
-        self.adam.param_groups[0]["lr"] = learning_rate
+        self.adam.param_groups[0]["lr"] = learning_rate * self._rate_scale
         self.adam.step()
         return total
 

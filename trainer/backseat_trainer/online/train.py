@@ -32,6 +32,8 @@ LEARNING_RATE = 1.5e-3
 UPDATED = "mlp"
 """The main steps train only the MLP weights. A preference holds better if attention, which copies names, is fixed."""
 STEPS = 20
+PAGES_MODEL_STEPS = 2
+"""The pages model takes so many times the steps, on all weights. With the MLP's alone it did not learn a choice."""
 STEPS_PER_EXTRA_SAMPLE = 4
 REPLAYED = 60
 CHECKED_VARIATIONS = 2
@@ -85,6 +87,7 @@ def run_update(
         steps, rate = STEPS + STEPS_PER_EXTRA_SAMPLE * (targets - 1), LEARNING_RATE * plan.caution
     else:
         steps, rate = max(STEPS // 2, 1), LEARNING_RATE * plan.caution * GENTLE
+    steps, updated = (steps * PAGES_MODEL_STEPS, "") if model.foundation else (steps, UPDATED)
     tasks, first_turn = [sample.context.task for sample in plan.rehearsal], rng.randrange(1000)
     replay, rest, trained = replay_stream(plan, tasks, rng), cycle(others), []
 
@@ -105,12 +108,12 @@ def run_update(
                 trained.append(items)
             yield Batch(items, replayed if items else ())
 
-    losses = fit(Optimiser(model, UPDATED, plan.method, pause), batches(), hold_then_decay(rate, steps))
+    losses = fit(Optimiser(model, updated, plan.method, pause), batches(), hold_then_decay(rate, steps))
     if plan.augment == "rules":
         train_pairs(model, prepare, corrections, replay, tasks, rng, pause, plan.caution)
     older = [each for each in plan.older if isinstance(each, Example)]
     earlier = [sample for each in older for turn in range(CHECKED_VARIATIONS) for sample in augmented(each, 1, turn)]
-    optimiser = Optimiser(model, UPDATED, plan.method, pause)
+    optimiser = Optimiser(model, updated, plan.method, pause)
     repair(optimiser, model, prepare, plan.rehearsal, cycle(trained[::-1]), pause, earlier)
     return losses
 

@@ -56,8 +56,8 @@ LOOKS = 3
 LONE_CALL_SHARE = 0.5
 """The share of one-call hinted turns that is kept. Almost any page allows those, and they are soon learned."""
 FORM_LEARNING_RATE, WIDE_FORMS = 3e-4, 128
-ON_A_FOUNDATION = 0.1
-"""The learning-rate scale for the pages model, which knows these demonstrations already and much besides."""
+ON_A_FOUNDATION = 0.2
+"""A further learning-rate scale for the pages model, which knows these demonstrations already and much besides."""
 
 Report = Callable[[int, int, float], None]
 """A progress callback, which takes the steps done, the total steps and the loss."""
