@@ -19,7 +19,7 @@ async def test_a_correction_by_mouse_changes_what_the_agent_does_on_fresh_pages(
     whole = plan(seed=1)
     not_first = [page for page in whole.tests if next(iter(page.labels)) != whole.preference]
     short = replace(whole, tests=not_first[:3], teaching=whole.teaching[:2], named=whole.named[:2])
-    settings = Settings(home=store.home)
+    settings = Settings(home=store.home, model=model.name)
 
     result = await carry_out(short, settings, store, LocalPolicy(model, store, settings))
 

@@ -11,7 +11,8 @@ def test_the_wheel_holds_the_extension_the_starter_and_the_migrations(tmp_path):
     zipfile.ZipFile(wheel).extractall(unpacked := tmp_path / "unpacked")
     for name in ("manifest.json", "background.js", "content.js", "panel.js", "panel.html", "dashboard.html"):
         assert (unpacked / "backseat_backend/extension_bundle" / name).stat().st_size > 0
-    assert (unpacked / "backseat_shared/starter/adapter_model.safetensors").exists()
+    for folder in ("starter", "pages_model/starter", "pages_model/foundation"):
+        assert (unpacked / "backseat_shared" / folder / "adapter_model.safetensors").exists()
 
     # Run from the unpacked wheel, which comes before the checkout on the path.
     command = [sys.executable, "-m", "backseat_backend.cli", "train", "--once"]

@@ -104,8 +104,8 @@ function Choice({ model, reload }: Props) {
         <span>
           On this computer
           <span class="quiet">
-            SmolVLM-256M. {download}; about {model.local_memory_gb} GB of memory with the trainer. It handles short
-            forms and what you teach it.
+            {download}; about {model.local_memory_gb} GB of memory with the trainer. It handles single steps, short
+            forms and what you teach it, and asks when it is not sure.
           </span>
         </span>
       </label>

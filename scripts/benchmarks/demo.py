@@ -9,7 +9,7 @@ from backseat_backend.demo.experiment import plan
 from backseat_backend.demo.shop import DELIVERIES
 from backseat_backend.policy.local import LocalPolicy
 from backseat_shared.model.load import LocalModel
-from backseat_shared.settings import CPU_MODEL, Settings
+from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 from scripts.benchmarks.figure import Figure, at_least, at_most
 from scripts.benchmarks.suites import measure
@@ -20,7 +20,7 @@ def run(seed: int) -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         for each in range(seed * len(DELIVERIES), (seed + 1) * len(DELIVERIES)):
             store = Store(Path(folder) / str(each))
-            settings = Settings(home=store.home, model=CPU_MODEL, endpoint=None)
+            settings = Settings(home=store.home, model=model.name, endpoint=None)
             result = asyncio.run(carry_out(plan(each), settings, store, LocalPolicy(model, store, settings)))
             name, obeyed = f"seed {each}, {result.preference}", result.named_obeyed
             figures += [

@@ -20,10 +20,10 @@ from backseat_backend.rollout.reward import Scoring
 from backseat_backend.rollout.rollouts import Rollouts
 from backseat_backend.rollout.worker import Limits, LocalWorker
 from backseat_shared.errors import BackseatError
-from backseat_shared.model.load import LocalModel
+from backseat_shared.model.load import LocalModel, Weights
 from backseat_shared.prompt.context import Context
 from backseat_shared.settings import CPU_MODEL, Settings
-from backseat_shared.store.adapters import publish
+from backseat_shared.store.adapters import publish, starter
 from backseat_shared.store.groups import PRACTICE_FOLDER
 from backseat_shared.store.store import Store
 
@@ -90,3 +90,8 @@ async def solved_by(respond: Respond, rollouts: Rollouts, tasks: Sequence[Task])
         raise BackseatError(f"{task.id} could not be played: {rollout.detail}")
 
     return await asyncio.gather(*map(play, tasks))
+
+
+def starter_weights(model: LocalModel) -> Weights:
+    shipped = starter(model.revision)
+    return model.read_adapter(shipped.folder if shipped else None)

@@ -18,7 +18,7 @@ from backseat_shared.sites import site_of
 CPU_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 PAGES_MODEL, PAGES_BASE = "backseat-pages", "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 """The pages model is no hub id. It is its base, which is downloaded, with the weights of `scripts/build-model`."""
-DEFAULT_MODEL = CPU_MODEL
+DEFAULT_MODEL = PAGES_MODEL
 CHOICES_FILE = "choices.json"
 CHOOSABLE = ("model", "endpoint", "provider", "quota_gb", "retention_days")
 
@@ -107,6 +107,11 @@ class Settings(BaseSettings):
     def local_model(self) -> str:
         """The model whose adapter is trained. With an endpoint, `model` names the remote one."""
         return DEFAULT_MODEL if self.endpoint else self.model
+
+    @property
+    def chat_model(self) -> str:
+        """The local model for chats and for judging. The pages model can do neither, so SmolVLM-256M stands in."""
+        return CPU_MODEL if self.local_model == PAGES_MODEL else self.local_model
 
     @property
     def preset(self) -> Provider:

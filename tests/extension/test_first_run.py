@@ -40,11 +40,11 @@ async def first_run(store, monkeypatch):
 
 async def test_a_model_that_fails_is_replaced_by_one_that_passes_its_trial(first_run, store):
     panel, download_ends = first_run
-    await expect(panel.get_by_role("status")).to_contain_text("Downloading the model (0.5 GB)")
+    await expect(panel.get_by_role("status")).to_contain_text("Downloading the model (2 GB)")
     await expect(panel.get_by_role("button", name="Start")).to_be_hidden()
     download_ends.set()
     await expect(panel.get_by_role("alert")).to_contain_text("no network. Try again, or choose another")
-    await expect(panel.get_by_text("A 0.5 GB download; about 4 GB of memory")).to_be_visible()
+    await expect(panel.get_by_text("A 2 GB download; about 6 GB of memory")).to_be_visible()
 
     async def choose(address):
         await panel.get_by_label("At an endpoint").check()

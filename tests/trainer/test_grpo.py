@@ -177,7 +177,7 @@ def test_two_ranks_make_the_same_update_as_one(practice, model, store, tmp_path)
     launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
     command = [*launch, "--main_process_port", port, "-m", "backseat_backend.cli", "train", "--once"]
     variables = environment(tmp_path / "ranks", OMP_NUM_THREADS="1", BACKSEAT_TRAINER_NICENESS="0")
-    variables |= {"BACKSEAT_DEVICE": "cpu", "BACKSEAT_PRECISION": "float32"}  # as `model` is
+    variables |= {"BACKSEAT_DEVICE": "cpu", "BACKSEAT_PRECISION": "float32", "BACKSEAT_MODEL": model.name}
     variables |= {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
     done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0 and "on 2 ranks" in done.stderr, done.stderr[:6000]

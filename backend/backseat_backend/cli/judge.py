@@ -20,7 +20,7 @@ def chosen_judge(settings: Settings) -> Judge | None:
     if settings.judge == "local":
         from backseat_backend.signals.local import LocalVoice
 
-        return Judge(LocalVoice(load_model(settings)))
+        return Judge(LocalVoice(load_model(settings, settings.chat_model)))
     if judge := make_judge(settings):
         return judge
     refusal = "BACKSEAT_JUDGE=endpoint needs BACKSEAT_JUDGE_ENDPOINT and BACKSEAT_JUDGE_MODEL, or --endpoint."

@@ -38,9 +38,7 @@ def list_adapters(settings: Settings, as_json: bool, agent: str | None = None) -
     serving, (first, verdict) = history.serving_version(store, agent) or history.BASE, history.origin_of(agent)
 
     def state(version: str, standing: str) -> str:
-        if version == pinned:
-            return "pinned"
-        return "serving" if version == serving else standing
+        return standing if version != serving else "pinned" if version == pinned else "serving"
 
     origin = {"parent": None, "turns": 0, "made": None, "verdict": verdict}
     listed: list[dict[str, object]] = [{"version": first, "state": state(first, "accepted"), **origin}]
@@ -55,10 +53,14 @@ def list_adapters(settings: Settings, as_json: bool, agent: str | None = None) -
 
 def pin(settings: Settings, version: str | None, agent: str | None = None) -> None:
     store = Store(settings.home)
-    if version := history.pin(store, version, agent_named(store, agent)):
-        say(f"{version} serves from the next task on, until you unpin it.")
-    else:
+    version = history.pin(store, version, agent := agent_named(store, agent))
+    found = history.adapter_as_typed(store, version, agent) if version else None
+    if version is None:
         say("The newest adapter serves again.")
+    elif found and version != history.serving_version(store, agent):
+        say(f"{version} is pinned, but serves only with the model that it was trained on, {found.lineage.base_model}.")
+    else:
+        say(f"{version} serves from the next task on, until you unpin it.")
 
 
 def roll_back(settings: Settings, version: str | None, agent: str | None = None) -> None:

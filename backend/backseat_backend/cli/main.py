@@ -14,7 +14,7 @@ from backseat_backend.cli.routines import routines_app
 from backseat_shared.errors import BackseatError
 from backseat_shared.faults import find_folder_fault
 from backseat_shared.providers import PROVIDERS
-from backseat_shared.settings import Settings, load_settings
+from backseat_shared.settings import CPU_MODEL, Settings, load_settings
 
 app = typer.Typer(
     help="A browser agent that learns from your corrections, on your own machine.",
@@ -194,6 +194,8 @@ def practice(
     """Try tasks many times in throwaway browsers, and learn from the tries that did best. Run it again to resume."""
     judge = {"judge_endpoint": judge_endpoint, "judge_model": judge_model}
     settings = load_settings(model=model, temperature=temperature, vllm=vllm, **judge)
+    if settings.vllm and "model" not in settings.model_fields_set:  # vLLM cannot load the pages model
+        settings = settings.model_copy(update={"model": CPU_MODEL})
     from backseat_backend.cli.practice import Options, practice
     from backseat_backend.practice.collect import Recipe
     from backseat_backend.rollout.worker import Limits

@@ -17,8 +17,8 @@ from backseat_backend.policy.base import Policy
 from backseat_backend.policy.footprint import is_downloaded
 from backseat_backend.policy.local_first import LocalFirstPolicy
 from backseat_shared.errors import BackseatError
-from backseat_shared.settings import PAGES_MODEL, Settings
-from backseat_shared.store.adapters import serving_adapter
+from backseat_shared.settings import Settings
+from backseat_shared.store.adapters import left_behind, serving_adapter
 from backseat_shared.store.store import Store
 
 if TYPE_CHECKING:
@@ -29,11 +29,11 @@ AWAITED = {"trainer_niceness": 0, "train_on_battery": True}
 """The settings of a trainer that the user is waiting for."""
 
 
-def load_model(settings: Settings) -> "LocalModel":
-    say(f"Loading {settings.local_model}. The first run downloads it.")
+def load_model(settings: Settings, name: str | None = None) -> "LocalModel":
+    say(f"Loading {name or settings.local_model}. The first run downloads it.")
     from backseat_shared.model.load import LocalModel
 
-    model = LocalModel.of(settings)
+    model = LocalModel.of(settings, name)
     say(f"It runs on the {model.device.type.upper()}, in {model.precision}.")
     return model
 
@@ -54,6 +54,11 @@ def make_policy(settings: Settings, store: Store) -> Policy:
         say("No adapter yet: the model acts as it came, until you teach it.")
     else:
         say("This model has no adapter yet, so it will act at random. Run `backseat warmstart` with it first.")
+    if (earlier := left_behind(store, model.revision)) and earlier.lineage.base_model != model.name:
+        say(
+            f"Your adapter {earlier.version} is for another model, so the trainer learns your corrections again. "
+            f"To go on with it instead, start with --model {earlier.lineage.base_model}."
+        )
     return LocalPolicy(model, store, settings)
 
 
@@ -61,7 +66,7 @@ def with_local_first(policy: Policy, settings: Settings, store: Store, by_defaul
     """Puts the local model before an endpoint, if `BACKSEAT_LOCAL_FIRST` or the default says so. It downloads none."""
 
     def make_local() -> Policy | None:
-        if settings.local_model != PAGES_MODEL or not is_downloaded(PAGES_MODEL):  # no other can tell when it is sure
+        if not is_downloaded(settings.local_model):
             return None
         from backseat_backend.policy.local import LocalPolicy
         from backseat_shared.model.load import LocalModel

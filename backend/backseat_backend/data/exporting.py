@@ -172,6 +172,18 @@ def _verify_adapter(adapter: Published, folder: Path) -> None:
         raise damaged
 
 
+def _add_foundation(folder: Path) -> None:
+    """Adds the pages model's lower layers to an adapter of its upper ones, so that it fits the public base."""
+    from safetensors.numpy import load, save
+
+    parts = FOUNDATION_FOLDER, folder
+    lower, upper = (json.loads((each / CONFIG_FILE).read_bytes()) for each in parts)
+    weights = {name: tensor for each in parts for name, tensor in load((each / WEIGHTS_FILE).read_bytes()).items()}
+    modules = f"{lower['target_modules']}|{upper['target_modules']}"
+    (folder / CONFIG_FILE).write_text(json.dumps(upper | {"target_modules": modules}, indent=2), encoding="utf-8")
+    (folder / WEIGHTS_FILE).write_bytes(save(weights))
+
+
 def export_adapter(adapter: Published, folder: Path, store: Store | None = None) -> None:
     """Copies an adapter to the folder. Given the store, it records the export, so that forgetting can name it."""
     if missing := [name for name in ADAPTER_FILES if not (adapter.folder / name).is_file()]:
@@ -181,5 +193,5 @@ def export_adapter(adapter: Published, folder: Path, store: Store | None = None)
         for name in ADAPTER_FILES:
             shutil.copyfile(adapter.folder / name, draft / name)
         _verify_adapter(adapter, draft)
-        if adapter.lineage.base_model == PAGES_MODEL:  # which PEFT must merge into the base first
-            shutil.copytree(FOUNDATION_FOLDER, draft / FOUNDATION_FOLDER.name)
+        if adapter.lineage.base_model == PAGES_MODEL:
+            _add_foundation(draft)

@@ -6,8 +6,8 @@ from huggingface_hub import try_to_load_from_cache
 
 from backseat_shared.settings import PAGES_BASE, PAGES_MODEL
 
-DOWNLOAD_GB = 0.5
-MEMORY_GB = 4.0
+DOWNLOAD_GB = 2.0
+MEMORY_GB = 6.0
 """The memory for the backend's copy and the trainer's together."""
 
 

@@ -18,16 +18,18 @@ class LocalFirstPolicy:
         self.endpoint, self._make_local = endpoint, make_local
         self.name, self.actor, self.remote = endpoint.name, endpoint.actor, is_remote(endpoint)
         self._loading: asyncio.Task[Policy | None] | None = None
+        self._has_failed = False
 
     def _load(self) -> Policy | None:
         try:
             return self._make_local()
         except BackseatError as error:
             log.warning("The endpoint takes every turn, because the local model did not load: %s", error)
+            self._has_failed = True
             return None
 
     def _loaded(self) -> Policy | None:
-        if self._loading is None or (self._loading.done() and self._loading.result() is None):
+        if self._loading is None or (self._loading.done() and self._loading.result() is None and not self._has_failed):
             self._loading = asyncio.create_task(in_background(self._load))
         return self._loading.result() if self._loading.done() else None
 

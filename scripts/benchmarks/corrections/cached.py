@@ -11,13 +11,11 @@ from backseat_backend.envs.exercise import Demonstrator
 from backseat_backend.wording import describe
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.sample import sample
-from backseat_shared.prompt.compact import MalformedReply, parse_reply
+from backseat_shared.model.sample import greedy_calls
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Call, Done
 from backseat_shared.settings import Settings
-from backseat_shared.store.adapters import STARTER_FOLDER
 from backseat_trainer.engine.gate import decide, score_eval_set
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
@@ -26,6 +24,7 @@ from scripts.benchmarks.corrections.bench import Bench
 from scripts.benchmarks.corrections.preferences import EXEMPT, Case, preferences
 from scripts.benchmarks.corrections.user import is_right, supervise
 from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.playing import starter_weights
 
 HINTED_TRIALS = 4
 METHODS = {
@@ -58,11 +57,8 @@ async def observed(bench: Bench, cases: Sequence[Case]) -> Seen:
 
 def answers_right(model: LocalModel, case: Case, context: Context) -> bool:
     """Returns whether the greedy reply does the whole task in one turn."""
-    reply = sample(model, encode(model, context, Settings().prompt_tokens), temperature=0).text
-    try:
-        lines = [*map(describe, parse_reply(reply))]
-    except MalformedReply:
-        return False
+    calls, _ = greedy_calls(model, encode(model, context, Settings().prompt_tokens))
+    lines = [*map(describe, calls)]
     right = is_right(lines, case.steps, case.harmless) and describe(case.steps[-1]) in lines
     if not right:
         say(f"  wrong: {case.task} {[hint.line for hint in context.hints]} -> {lines}")
@@ -72,7 +68,7 @@ def answers_right(model: LocalModel, case: Case, context: Context) -> bool:
 async def hints(bench: Bench, seed: int) -> list[Figure]:
     async def measure() -> dict[str, list[bool]]:
         cases = [case for each in preferences(seed) for case in each.trials(seed)[EXEMPT : EXEMPT + HINTED_TRIALS]]
-        bench.model.use(bench.model.read_adapter(STARTER_FOLDER))
+        bench.model.use(starter_weights(bench.model))
         found: dict[str, list[bool]] = {"no hint": [], "a call": [], "words": []}
         for number, (case, context) in enumerate(await observed(bench, cases)):
             given = [[], [Hint(call=case.steps[0])], [Hint(case.remarks[number % len(case.remarks)])]]
@@ -94,7 +90,7 @@ async def methods(bench: Bench, seed: int) -> list[Figure]:
 
     async def measure(method: Method | None) -> dict[str, object]:
         seen[:] = seen or await observed(bench, [case for each in chosen for case in each.trials(seed)])
-        model.use(model.read_adapter(STARTER_FOLDER))
+        model.use(starter_weights(model))
         verdict = None
         if method:
             planner, agenda = Planner(model, Settings().prompt_tokens, method, lambda: None), bench.trainer.agenda()

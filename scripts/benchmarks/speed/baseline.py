@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from backseat_shared.model.constraint import Constraint
 from backseat_shared.model.encode import Encoded
-from backseat_shared.model.load import LocalModel, Weights
+from backseat_shared.model.load import LORA_ALPHA, LORA_RANK, LocalModel, Weights
 from backseat_shared.model.sample import Sampled
 
 Spelled = tuple[Encoded, list[int]]
@@ -23,8 +23,11 @@ class Baseline:
     def __init__(self, ours: LocalModel, weights: Weights, *, merged: bool) -> None:
         self._ours, on_cpu = ours, ours.device.type == "cpu"
         dtype = torch.float32 if on_cpu or ours.precision == "float32" else torch.bfloat16
-        network = transformers.AutoModelForImageTextToText.from_pretrained(ours.name, dtype=dtype).to(ours.device)
-        self.network = get_peft_model(network, LoraConfig(**ours.lora_config))
+        base = ours.foundation.base if ours.foundation else ours.name
+        network = transformers.AutoModelForImageTextToText.from_pretrained(base, dtype=dtype)
+        if ours.foundation:
+            ours.foundation.merge_into(network, LORA_ALPHA / LORA_RANK)
+        self.network = get_peft_model(network.to(ours.device), LoraConfig(**ours.lora_config))
         set_peft_model_state_dict(self.network, weights)
         if merged:
             self.network = self.network.merge_and_unload().eval()

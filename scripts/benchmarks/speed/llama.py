@@ -73,7 +73,7 @@ def run(seed: int) -> list[Figure]:
         prompt = _theirs(program, path, "-p", str(PROMPT), "-n", "0")
         reply = _theirs(program, path, "-p", "0", "-n", str(REPLY), "-d", str(PROMPT))
     names = (f"{PROMPT} tokens of prompt", "a token of reply")
-    times = {"llama.cpp": [prompt, reply / REPLY], "Backseat": _ours(load_model(Settings()))}
+    times = {"llama.cpp": [prompt, reply / REPLY], "Backseat": _ours(load_model(Settings(model=CPU_MODEL)))}
     return [
         Figure(f"{name}, {who}: ms", round(1000 * each, 1))
         for who in times

@@ -25,6 +25,7 @@ from backseat_backend.cli.console import say
 from backseat_backend.cli.wiring import load_model, trainer_process
 from backseat_backend.episode.job import Job
 from backseat_backend.episode.transcript import Transcript, View
+from backseat_backend.policy.footprint import MEMORY_GB
 from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.safety.guard import Guard
 from backseat_backend.server.app import serving
@@ -174,7 +175,7 @@ async def _measure(settings: Settings, episodes: Sequence[Sequence[Sample]], see
     return [
         *figures,
         must_be_zero("requests and turns refused", load.refused),
-        Figure("memory at most: GB, both together", round(load.peak, 2), "< 4", load.peak < 4),
+        Figure("memory at most: GB, both together", round(load.peak, 2), f"< {MEMORY_GB:g}", load.peak < MEMORY_GB),
     ]
 
 

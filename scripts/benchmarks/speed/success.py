@@ -12,9 +12,8 @@ from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Settings
-from backseat_shared.store.adapters import STARTER_FOLDER
 from scripts.benchmarks.figure import Figure, at_most
-from scripts.benchmarks.playing import rollouts_on, scratch_store, solved, solved_by
+from scripts.benchmarks.playing import rollouts_on, scratch_store, solved, solved_by, starter_weights
 from scripts.benchmarks.speed.baseline import Baseline
 from scripts.benchmarks.speed.racing import BUDGET
 
@@ -22,7 +21,7 @@ SEEDS, MOST_LOST = 10, 2
 
 
 async def _measure(model: LocalModel, seed: int) -> list[Figure]:
-    baseline = Baseline(model, model.read_adapter(STARTER_FOLDER), merged=True)
+    baseline = Baseline(model, starter_weights(model), merged=True)
     tasks, alone = miniwob_tasks(SUITE, SEEDS, seed), asyncio.Lock()
 
     async def plainly(context: Context) -> Reply:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from backseat_backend.cli.wiring import load_model
 from backseat_shared.model.encode import encode
 from backseat_shared.settings import Settings
-from backseat_shared.store.adapters import STARTER_FOLDER
 from scripts.benchmarks.figure import Figure
+from scripts.benchmarks.playing import starter_weights
 from scripts.benchmarks.speed import racing
 from scripts.benchmarks.speed.recording import recorded
 
@@ -15,7 +15,7 @@ TRAINED = 28
 
 def run(seed: int) -> list[Figure]:
     episodes, model = recorded(seed), load_model(Settings())
-    starter, samples = model.read_adapter(STARTER_FOLDER), [each for episode in episodes for each in episode]
+    starter, samples = starter_weights(model), [each for episode in episodes for each in episode]
     *times, turn, group = racing.serving(model, starter, episodes)
     *rates, training = racing.training(model, starter, samples[:TRAINED])
     longest = max(samples, key=lambda each: len(encode(model, each.context, racing.BUDGET).token_ids)).context

@@ -10,7 +10,6 @@ from dataclasses import replace
 from backseat_backend.policy.local import LocalPolicy
 from backseat_shared.model.load import LocalModel
 from backseat_shared.settings import CPU_MODEL, PAGES_MODEL, Settings
-from backseat_shared.store.adapters import PAGES_STARTER_FOLDER
 from scripts.benchmarks import choose_parts, miniwob
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.playing import scratch_store
@@ -32,8 +31,7 @@ async def _measure(model: LocalModel, parts: Sequence[str], seed: int) -> list[F
 def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:
     """With `BACKSEAT_MODEL` set, it measures that model alone."""
     parts, settings, figures = choose_parts(parts, PARTS), Settings(endpoint=None), list[Figure]()
-    built = [PAGES_MODEL, CPU_MODEL] if PAGES_STARTER_FOLDER.exists() else [CPU_MODEL]
-    for name in [settings.model] if "model" in settings.model_fields_set else built:
+    for name in [settings.model] if "model" in settings.model_fields_set else [PAGES_MODEL, CPU_MODEL]:
         model = LocalModel.of(settings, name)
         figures += asyncio.run(_measure(model, parts, seed))
         others = miniwob.measure(model, seed, ["suite", "eyes"]) if "miniwob" in parts else []

@@ -177,6 +177,14 @@ def serving_adapter(store: Store, base_revision: str, agent: str = BROWSER_AGENT
     return found or adapter_named(store, base_revision, agent=agent)
 
 
+def left_behind(store: Store, base_revision: str) -> Published | None:
+    """Returns the adapter that served last, if that was for other weights and these have none of the user's yet."""
+    version = serving_version(store)
+    found = adapter_as_typed(store, version) if version not in (None, STARTER) else None
+    own = adapter_named(store, base_revision)
+    return found if own is None or own.version == STARTER else None
+
+
 def _find_accepted(store: Store, typed: str, agent: str) -> Adapter | None:
     """Returns the row of a version that the user typed, or None for the starter. It raises if that cannot serve."""
     name = typed.strip().lower()
@@ -234,6 +242,7 @@ def roll_back(store: Store, version: str | None = None, agent: str = BROWSER_AGE
         rows = [row for row in history(store, agent=agent) if row.standing == Standing.ACCEPTED]
         first, _ = origin_of(agent)
         if version is None:
+            rows = [row for row in rows if row.base_revision == rows[-1].base_revision]
             with_weights = [row for row in rows if row.folder]
             target = with_weights[-2] if len(with_weights) > 1 else None
         else:

@@ -5,7 +5,7 @@ import re
 from sqlmodel import col, delete, select
 
 from backseat_shared.errors import BackseatError
-from backseat_shared.settings import CPU_MODEL, PAGES_MODEL, Settings
+from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, Adapter, Agent, Episode
 
@@ -13,13 +13,9 @@ DEFAULT_AGENT = "default"
 
 
 def models_of_agents(store: Store, settings: Settings) -> dict[str, str]:
-    """Maps each agent to its model. `default` is always there, with the browser's model unless it was given one.
-
-    The pages model is trained for pages and no longer chats, so in its place that agent has SmolVLM-256M.
-    """
-    own = CPU_MODEL if settings.local_model == PAGES_MODEL else settings.local_model
+    """Maps each agent to its model. `default` is always there, with `chat_model` unless it was given one."""
     with store.session() as session:
-        return {DEFAULT_AGENT: own} | {each.name: each.model for each in session.exec(select(Agent))}
+        return {DEFAULT_AGENT: settings.chat_model} | {each.name: each.model for each in session.exec(select(Agent))}
 
 
 def agents_with_a_past(store: Store) -> list[str]:

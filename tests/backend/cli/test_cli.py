@@ -8,6 +8,7 @@ from filelock import FileLock
 from backseat_backend.cli.console import printable
 from backseat_backend.cli.run import web_address
 from backseat_backend.data.browser_profile import note_forgetting
+from backseat_shared.settings import CPU_MODEL
 from support import BACKSEAT, backseat, environment
 
 URL = "http://127.0.0.1/"
@@ -66,7 +67,7 @@ def test_a_page_cannot_drive_the_terminal():
 
 
 def test_up_without_a_display_says_so_serves_on_and_leaves_no_trainer_behind(store):
-    command, history = [*BACKSEAT, "up", "--port", "0"], store.home / "browser/History"
+    command, history = [*BACKSEAT, "up", "--port", "0", "--model", CPU_MODEL], store.home / "browser/History"
     history.parent.mkdir()
     history.write_text("https://bank.test/")
     note_forgetting(store.home, ["bank.test"], [], everything=False)  # as while the browser was open

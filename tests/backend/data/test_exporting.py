@@ -39,10 +39,11 @@ def test_an_export_overwrites_nothing_and_an_empty_one_leaves_nothing(settings, 
     assert [each.name for each in tmp_path.iterdir()] == ["home"]
 
 
-def test_plain_peft_loads_the_adapter(settings, model, tmp_path):
+def test_plain_peft_loads_the_adapter(settings, model, tmp_path, monkeypatch):
     from peft import PeftModel, get_peft_model_state_dict
     from transformers import AutoModelForImageTextToText
 
+    monkeypatch.setenv("BACKSEAT_MODEL", CPU_MODEL)
     export(settings, tmp_path / "out", "serving", [], [])
     base = AutoModelForImageTextToText.from_pretrained(CPU_MODEL, dtype=torch.float32, local_files_only=True)
     loaded = get_peft_model_state_dict(PeftModel.from_pretrained(base, tmp_path / "out"), save_embedding_layers=False)

@@ -91,7 +91,7 @@ def test_an_export_that_the_user_has_changed_is_named_and_left(store, out, tmp_p
 
 
 def publish_the_starters_files(store, *turn_ids):
-    files = {path.name: path.read_bytes() for path in adapters.STARTER_FOLDER.glob("adapter_*")}
+    files = {path.name: path.read_bytes() for path in adapters.starter().folder.glob("adapter_*")}
     lineage = Lineage(**adapters.starter().lineage.model_dump() | {"trained_on": turn_ids})
     return adapters.publish(store, files, lineage)
 

@@ -54,7 +54,9 @@ async def test_a_local_model_that_does_not_load_leaves_the_endpoint_at_work(capl
         raise BackseatError("It is damaged.")
 
     policy, _ = await loaded(broken)
-    assert await replies(await policy.begin(), 1) == ['click("far")'] and "It is damaged." in caplog.text
+    assert await replies(await policy.begin(), 1) == ['click("far")']
+    await policy._loading
+    assert caplog.text.count("It is damaged.") == 1
 
 
 @pytest.mark.parametrize(

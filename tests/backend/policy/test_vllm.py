@@ -56,7 +56,7 @@ def server(model):
 
 async def test_a_turn_from_vllm_is_recorded_as_the_local_sampler_would_record_it(server, model, store, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "another-servers-key")
-    theirs = await (await VllmSampler(model, Settings(), server.url).begin_with(starter()))(CONTEXT)
+    theirs = await (await VllmSampler(model, Settings(), server.url).begin_with(starter(model.revision)))(CONTEXT)
     ours = await (await LocalPolicy(model, store, Settings()).begin())(CONTEXT)
     assert theirs.calls == ours.calls and theirs.calls
     assert theirs.record == ours.record | {"logprobs": pytest.approx(ours.record["logprobs"], abs=1e-3)}
@@ -65,7 +65,9 @@ async def test_a_turn_from_vllm_is_recorded_as_the_local_sampler_would_record_it
 
 @pytest.mark.parametrize("temperature", [0.0, 1.3])
 async def test_a_server_that_samples_from_something_else_is_found_out(server, model, temperature):
-    respond = await VllmSampler(model, Settings(temperature=temperature), server.url).begin_with(starter())
+    respond = await VllmSampler(model, Settings(temperature=temperature), server.url).begin_with(
+        starter(model.revision)
+    )
     server.adapters.clear()
     with pytest.raises(BackseatError, match="differ from the trainer's"):
         await respond(CONTEXT)
@@ -81,4 +83,4 @@ async def test_each_adapter_is_loaded_once_and_old_ones_are_unloaded(server, mod
     assert [path.name for path in server.adapters.values()] == ["1", "2", "3", "4"] and len(server.requests) == 6
     server.answer = lambda _request: error(404, "Not Found")
     with pytest.raises(BackseatError, match="load_lora_adapter with HTTP 404"):
-        await sampler.begin_with(starter())
+        await sampler.begin_with(starter(model.revision))

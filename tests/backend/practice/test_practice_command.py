@@ -15,6 +15,7 @@ from support import BACKSEAT, backseat, descendants, environment, is_alive, unti
 @pytest.mark.slow
 async def test_practice_leaves_no_process_after_ctrl_c_and_then_resumes_and_trains(model, store):
     arguments = ["practice", "miniwob:count-sides", "--temperature=1.2", "--batch=1", "--max-turns=1", "--json"]
+    arguments += ["--model", model.name]
     groups = Store(store.home / "practice").groups
     options = {"env": environment(store.home), "stdout": subprocess.PIPE, "start_new_session": True}
     with subprocess.Popen([*BACKSEAT, *arguments], **options) as running:

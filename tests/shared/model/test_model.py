@@ -28,7 +28,7 @@ def encoded(model):
     return encode(model, Context("Choose coffee", [], choice_page("Tea", "Coffee"), jpeg()), 512)
 
 
-def test_the_starter_fits_the_default_model_and_is_under_10_mb(model, store):
+def test_smolvlm_256m_has_its_own_starter_and_that_is_under_10_mb(model, store):
     assert serving_adapter(store, model.revision).version == "starter"
     assert sum(path.stat().st_size for path in STARTER_FOLDER.iterdir()) < 10_000_000
 

@@ -4,7 +4,15 @@ from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
 
-from backseat_shared.store.adapters import STARTER, Published, adapter_named, history, starter, version_of
+from backseat_shared.store.adapters import (
+    STARTER,
+    Published,
+    adapter_named,
+    history,
+    prompt_version_of,
+    starter,
+    version_of,
+)
 from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, Standing
 
@@ -17,7 +25,9 @@ class AdapterLineage:
     def __init__(
         self, store: Store, revision: str, withdrawn: Mapping[str, datetime], agent: str = BROWSER_AGENT
     ) -> None:
-        rows = {version_of(row): row for row in history(store, revision, agent)}
+        of_any_model = {version_of(row): row for row in history(store, agent=agent)}
+        fitting = (revision, prompt_version_of(agent))
+        rows = {name: row for name, row in of_any_model.items() if (row.base_revision, row.prompt_version) == fitting}
         newest = adapter_named(store, revision, agent=agent)
         self.newest_version = newest.version if newest else None
         chain = [self.newest_version]
@@ -40,10 +50,11 @@ class AdapterLineage:
         self.recent = chain[: STALENESS_LIMIT + 1]
         self.learned = self.base.lineage.trained_on if self.base else []
 
+        # A new model gets its own tries at the gate, but what the user rolled back stays out of it too.
         self.refusals: Counter[str] = Counter()
-        for row in rows.values():
-            inherited = rows[row.parent].trained_on if row.parent in rows else []
-            weight = {Standing.ACCEPTED: 0, Standing.REFUSED: 1, Standing.ROLLED_BACK: TRIES}[row.standing]
+        for name, row in of_any_model.items():
+            inherited = of_any_model[row.parent].trained_on if row.parent in of_any_model else []
+            weight = {Standing.ACCEPTED: 0, Standing.REFUSED: name in rows, Standing.ROLLED_BACK: TRIES}[row.standing]
             self.refusals.update(dict.fromkeys({*row.trained_on} - {*inherited}, weight))
 
     @property

@@ -194,7 +194,8 @@ class Trainer:
         files = model.adapter_files()
         version = publish(self._store, files, lineage, reason, losses, self._agent, self._forgotten).version
         pin, seconds = pinned(self._store, self._agent), time.monotonic() - started
-        fate = f"waits, because {pin} is pinned" if pin else "serves from the next task on"
+        waits = pin and adapter_named(self._store, lineage.base_revision, pin, self._agent)
+        fate = f"waits, because {pin} is pinned" if waits else "serves from the next task on"
         log.info("%s: learned in %.0f s. %s Adapter %s %s.", self._log_name, seconds, reason, version, fate)
         return GroupState.TRAINED
 

@@ -1,0 +1,119 @@
+"""The default model with its shipped weights. `scripts/bench starter` measures how often it is right."""
+
+import asyncio
+import json
+import re
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from backseat_backend.agent.loop import Job
+from backseat_backend.cli import wiring
+from backseat_backend.cli.data import export
+from backseat_backend.harness.chromium import paired_browser
+from backseat_backend.harness.local_site import local_site
+from backseat_backend.policy.local import LocalPolicy
+from backseat_backend.safety.guard import Guard
+from backseat_backend.server.app import serving
+from backseat_shared.model.encode import encode
+from backseat_shared.model.load import LocalModel
+from backseat_shared.model.sample import sample
+from backseat_shared.model.score import prepare, score
+from backseat_shared.prompt.context import Context
+from backseat_shared.settings import CPU_MODEL, PAGES_BASE, Settings
+from backseat_shared.store import adapters
+from backseat_shared.tables import Lineage
+from backseat_trainer.online import plan, repair, train
+from backseat_trainer.service.trainer import Trainer
+from support import choice_page, store_correction
+
+CLUB = """<!doctype html><title>Rowing club</title>
+<nav><a href=/>Home</a> <a href=/boats>Boats</a> <form action=/find><input name=q aria-label=Search></form></nav>
+<h1>Join us</h1><form method=post action=/thanks>
+<p><label>Name <input name=name></label><p><label>Phone <input name=phone></label>
+<p><label>Email <input name=email></label><p><button>Sign up</button></form>"""
+JOIN = "sign up Ana Silva, her email is ana@example.org"
+PAGE = choice_page("Small", "Large")
+CONTEXT = Context("Order a coffee", [], PAGE, None)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return LocalModel.of(Settings())
+
+
+def test_its_weights_are_under_30_mb():
+    files = (each for each in adapters.FOUNDATION_FOLDER.parent.rglob("*") if each.is_file())
+    assert 1_000_000 < sum(each.stat().st_size for each in files) < 30_000_000
+
+
+async def test_it_fills_in_a_form_from_plain_words_and_unattended_sends_none_that_it_is_unsure_of(model, store):
+    policy = LocalPolicy(model, store, Settings(least_confidence=0))
+    with local_site() as site:
+        site.put("/thanks", "<!doctype html><title>Thank you</title><p>Welcome to the club.")
+        async with (
+            serving(store, policy) as server,
+            paired_browser(server, headless=True, chromium=Settings().chromium) as browser,
+        ):
+
+            async def run(policy):
+                await browser.open(site.put("/", CLUB))
+                job = Job(JOIN, 3, guard=Guard.unattended(site.origin), heeds_confidence=True)
+                return (await asyncio.wait_for(browser.connection.start(job, policy).finished, 300)).episode
+
+            unsure = await run(LocalPolicy(model, store, Settings(least_confidence=1)))
+            assert "not sure" in unsure.error and not site.posted
+            assert (await run(policy)).status == "done"
+    assert [{name: each for name, each in form.items() if each} for form in site.posted] == [
+        {"name": "Ana Silva", "email": "ana@example.org"}
+    ]
+
+
+def test_the_trainer_scores_a_sampled_reply_as_the_sampler_did(model):
+    model.use(model.read_adapter(adapters.starter(model.revision).folder))
+    torch.manual_seed(0)
+    sampled = sample(model, encoded := encode(model, CONTEXT, 512), 1.5)
+    scored = score(model, prepare(model, encoded, sampled.token_ids), 1.5).sum().item()
+    assert scored < -0.3 and scored == pytest.approx(sum(sampled.logprobs), abs=0.25)
+
+
+async def test_a_correction_that_the_old_default_had_learned_is_learned_again(model, store, monkeypatch, capsys):
+    monkeypatch.setattr(train, "STEPS", 3)
+    monkeypatch.setattr(repair, "WATCHED", 0)
+    monkeypatch.setattr(plan, "SHIPPED_IN_EXAM", 2)
+    monkeypatch.setattr(wiring, "load_model", lambda _settings: model)
+    turn = store_correction(store, 'click("Large")', PAGE)
+    old = Lineage.model_validate_json((adapters.STARTER_FOLDER / adapters.LINEAGE_FILE).read_bytes())
+    adapters.publish(store, {}, old.sqlmodel_update({"parent": "starter", "trained_on": [turn.id]}))
+
+    policy = wiring.make_policy(Settings(), store)
+    assert f"--model {CPU_MODEL}" in " ".join(capsys.readouterr().err.split())
+    before = await (await policy.begin())(CONTEXT)
+    assert Trainer(model, store, 512).update()
+    after = await (await policy.begin())(CONTEXT)
+    assert (before.record["adapter"], after.record["adapter"]) == ("starter", "v2")
+    assert before.calls[0] != turn.calls[0] == after.calls[0]
+
+
+def test_an_export_adapts_every_layer_of_the_public_base(store, tmp_path):
+    export(Settings(home=store.home), out := tmp_path / "out", "serving", [], [])
+    config, names = json.loads((out / "adapter_config.json").read_text()), load_file(out / "adapter_model.safetensors")
+    assert config["base_model_name_or_path"] == PAGES_BASE
+    assert len({re.search(r"layers\.\d+", name)[0] for name in names}) == 32
+    assert all(re.fullmatch(config["target_modules"], name.partition(".lora_")[0]) for name in names)
+
+
+@pytest.mark.slow
+def test_plain_peft_loads_the_export_and_gives_the_same_logits(store, tmp_path):
+    from peft import PeftModel
+    from transformers import AutoModelForImageTextToText
+
+    export(Settings(home=store.home), out := tmp_path / "out", "serving", [], [])
+    base = AutoModelForImageTextToText.from_pretrained(PAGES_BASE, dtype=torch.float32)
+    theirs = PeftModel.from_pretrained(base, out)
+    ours = LocalModel(Settings().model)
+    ours.use(ours.read_adapter(adapters.starter().folder))
+    ids = torch.tensor([encode(ours, CONTEXT, 512).token_ids])
+    with torch.no_grad():
+        torch.testing.assert_close(theirs(input_ids=ids).logits, ours.network(input_ids=ids).logits, atol=0.01, rtol=0)
