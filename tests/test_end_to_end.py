@@ -40,7 +40,8 @@ async def test_a_correction_by_mouse_changes_what_the_agent_does_on_fresh_pages(
 def test_run_adds_an_item_to_todomvc_and_stores_the_episode(model, tmp_path):
     with local_site(ROOT / "extension/node_modules/todomvc/examples/vanillajs") as site:
         task = "Add 'buy milk' to the list"
-        result = backseat(tmp_path, "run", task, "--url", site.origin, "--headless", "--yes", "--json")
+        flags = "--headless", "--yes", "--json", "--model", model.name
+        result = backseat(tmp_path, "run", task, "--url", site.origin, *flags)
     assert result.returncode == 0, result.stderr
     report = json.loads(result.stdout)
     assert report["status"] == "done"
