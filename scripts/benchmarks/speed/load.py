@@ -172,10 +172,11 @@ async def _measure(settings: Settings, episodes: Sequence[Sequence[Sample]], see
                 watching.result()
             watching.cancel()
             figures += await load.idling()
+    most_gb = MEMORY_GB if model.foundation else 4
     return [
         *figures,
         must_be_zero("requests and turns refused", load.refused),
-        Figure("memory at most: GB, both together", round(load.peak, 2), f"< {MEMORY_GB:g}", load.peak < MEMORY_GB),
+        Figure("memory at most: GB, both together", round(load.peak, 2), f"< {most_gb:g}", load.peak < most_gb),
     ]
 
 
