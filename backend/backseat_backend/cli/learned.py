@@ -38,7 +38,7 @@ def list_adapters(settings: Settings, as_json: bool, agent: str | None = None) -
     serving, (first, verdict) = history.serving_version(store, agent) or history.BASE, history.origin_of(agent)
 
     def state(version: str, standing: str) -> str:
-        return standing if version != serving else "pinned" if version == pinned else "serving"
+        return history.listed_state(version, standing, serving, pinned)
 
     origin = {"parent": None, "turns": 0, "made": None, "verdict": verdict}
     listed: list[dict[str, object]] = [{"version": first, "state": state(first, "accepted"), **origin}]

@@ -62,7 +62,7 @@ def training(store: Store, practice: Store | None, agent: str = BROWSER_AGENT) -
     serving, pinned = adapters.serving_version(store, agent) or adapters.BASE, adapters.pinned(store, agent)
 
     def listed(version: str, standing: str, **told: Any) -> Update:
-        state = standing if version != serving else "pinned" if version == pinned else "serving"
+        state = adapters.listed_state(version, standing, serving, pinned)
         return Update.model_validate({"version": version, "state": state, **told})
 
     columns: list[Any] = [Adapter.number, Adapter.standing, Adapter.created_at, Adapter.verdict, Adapter.losses]

@@ -213,6 +213,13 @@ def serving_version(store: Store, agent: str = BROWSER_AGENT) -> str | None:
     return f"v{number}" if number else None
 
 
+def listed_state(version: str, standing: str, serving: str, pin: str | None) -> str:
+    """Returns an adapter's state in a list. A pin shows only while it has an effect."""
+    if version != serving:
+        return standing
+    return "pinned" if version == pin else "serving"
+
+
 def adapter_as_typed(store: Store, typed: str | None = None, agent: str = BROWSER_AGENT) -> Published | None:
     """Returns the adapter of a version that the user typed. With no version, it is the one that serves."""
     if (typed := serving_version(store, agent) if typed is None else typed) is None:
