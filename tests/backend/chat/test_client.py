@@ -273,6 +273,7 @@ async def test_an_idle_session_is_closed_and_can_go_on(door):
     assert [each.status for each in door.store.episodes()] == ["running"] and len(door.turns()) == 2
 
 
+@pytest.mark.slow
 async def test_twenty_interleaved_sessions_during_an_adapter_swap(door, text_model):
     torch.manual_seed(0)
     text_model.use({name: 0.1 * torch.randn_like(each) for name, each in text_model.weights().items()})

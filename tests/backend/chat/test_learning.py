@@ -42,6 +42,7 @@ async def test_each_example_runs_and_is_trained_on(door, pupils, monkeypatch, ex
     assert not adapters.history(door.store) and adapters.serving_version(door.store) == "starter"
 
 
+@pytest.mark.slow
 async def test_a_remark_changes_only_its_own_agent_and_can_be_rolled_back_and_forgotten(
     door, pupils, tmp_path, monkeypatch
 ):

@@ -121,6 +121,7 @@ def test_a_file_is_scored_in_three_ways_reported_by_cause_and_resumed(store, end
     ]
 
 
+@pytest.mark.slow
 async def test_ctrl_c_loses_only_the_task_in_flight_and_fresh_starts_over(store, endpoint, site, tmp_path):
     endpoint.scripts = {"One": [done("a")], "Two": [Answer([STALL])]}
     path = write_tasks(tmp_path, [{"task": name, "url": site.url, "answer": "a"} for name in endpoint.scripts])

@@ -141,6 +141,7 @@ async def test_nothing_is_written_to_a_site_unless_the_user_allows_it(store, sit
 
 
 @pytest.mark.parametrize("harm", [psutil.Process.kill, psutil.Process.suspend])
+@pytest.mark.slow
 async def test_a_browser_that_dies_or_freezes_is_replaced_and_the_policy_is_not_blamed(store, harm):
     def sabotage(_context):
         (browser,) = throwaway_browsers()
@@ -153,6 +154,7 @@ async def test_a_browser_that_dies_or_freezes_is_replaced_and_the_policy_is_not_
         assert (await play(BUTTON, 'click("ONE")')).reward == 1
 
 
+@pytest.mark.slow
 async def test_a_hung_page_a_block_page_a_silent_judge_and_a_slow_site_are_told_apart(store, site):
     with scripted_endpoint() as endpoint:
         endpoint.answer = lambda _request: completion(content="Hm.")

@@ -1,5 +1,7 @@
 """Inner lists scroll, and a huge page is cut to a budget that says what it left out."""
 
+import pytest
+
 from backseat_shared.prompt.compact import quote
 from pages import find, hits, names, run
 
@@ -45,6 +47,7 @@ async def test_16_a_named_list_scrolls_alone_and_what_it_clips_is_off_screen(rig
     assert "Box 12" not in turn.observation.text
 
 
+@pytest.mark.slow
 async def test_16_twenty_thousand_elements_are_cut_but_the_tasks_own_is_kept(rig):
     rare = "<button onclick=\"hit('rare')\">Saffron threads</button>"
     turn, done = await run(

@@ -100,6 +100,7 @@ async def test_23_a_worker_stopped_as_it_lets_go_of_a_tab_leaves_nothing_there(r
     assert response.ok
 
 
+@pytest.mark.slow
 async def test_23_the_model_may_think_for_over_thirty_seconds(rig):
     async def slowly(_):
         await asyncio.sleep(33)

@@ -45,6 +45,7 @@ def test_the_lean_layer_gives_the_librarys_log_probabilities_and_gradient(model)
 
 
 @needs_int8
+@pytest.mark.slow
 def test_in_int8_the_starter_replies_and_learns_as_in_float32_and_the_trainer_agrees(model):
     quick = with_starter(LocalModel(CPU_MODEL, precision="int8"))
     for each in SAMPLES:

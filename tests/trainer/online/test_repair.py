@@ -4,6 +4,8 @@ from dataclasses import replace
 from itertools import repeat
 from random import Random
 
+import pytest
+
 from backseat_shared.model.score import score
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context
@@ -26,6 +28,7 @@ LONG = Sample(
 HABIT = Sample(Context("Order a coffee", [], choice_page("Small", "Large"), None), parse_reply('click("Large")'))
 
 
+@pytest.mark.slow
 def test_a_broken_reply_is_trained_back_beside_what_is_new_and_a_sound_one_costs_no_step(model):
     model.use(model.read_adapter(STARTER_FOLDER))
     prepare, optimiser = Preparer(model, 512), Optimiser(model, "mlp")

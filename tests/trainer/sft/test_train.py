@@ -13,6 +13,7 @@ from backseat_trainer.sft import train as sft_train
 from backseat_trainer.sft.train import warm_start
 
 
+@pytest.mark.slow
 async def test_demonstrations_collected_in_the_browser_train_an_adapter_and_both_steps_resume(
     model, store, monkeypatch
 ):
