@@ -9,7 +9,11 @@ from backseat_backend.signals.undo import undoing
 from backseat_backend.wording import describe
 from backseat_shared.lessons.capture import is_answer
 from backseat_shared.prompt.budget import cut
+from backseat_shared.protocol.calls import target_of
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.protocol.status import CallStatus
+from backseat_shared.routines.expectations import new_complaint
+from backseat_shared.routines.page import Page
 from backseat_shared.sign_in import is_hand_over
 from backseat_shared.tables import Actor, Episode, Event, Outcome, Signal, Source, Turn
 from backseat_shared.text.english import COMPLAINT
@@ -18,6 +22,8 @@ RULED = (Source.USER, Source.PAGE)
 MESSAGE_LINES, MESSAGE_LENGTH = 6, 200
 """More new lines than this are a new view, and a longer one is content."""
 _NOT_THE_POLICYS = {CallStatus.UNKNOWN, CallStatus.INTERRUPTED, CallStatus.UNRESPONSIVE}
+_STEPS = ("click", "write", "select", "dialog", "done")
+"""A routine that is still looking for its step scrolls, waits, or presses Escape."""
 
 Finding = tuple[str, float | None, str]
 """Its kind, its value, and the reason."""
@@ -34,10 +40,23 @@ def _users_answer(turn: Turn, turns: Sequence[Turn]) -> Iterator[Finding]:
             yield "done differently", -1, f"The user did this instead: {'; '.join(map(describe, shown.calls))}"
 
 
+def _marked_complaint(turn: Turn, before: Observation, after: Observation) -> str | None:
+    """Returns what the markup calls an error after a form was sent. After a link, it may be a record's badge."""
+    pressed = element_named(target_of(turn.calls[-1]), before) if turn.calls else None
+    is_button = pressed and pressed.role == "button" and pressed.form is not None
+    if not (is_button or (turn.calls and turn.calls[-1].name == "press_keys")) or before.url != after.url:
+        return None
+    valid = {each.name for each in before.elements if "invalid" not in each.marks}
+    invalid = (f"“{each.name}” is invalid" for each in after.elements if each.name in valid and "invalid" in each.marks)
+    return new_complaint(Page(before), Page(after)) or next(invalid, None)
+
+
 def _complaint(turn: Turn) -> str | None:
     before, after = turn.observation, turn.next_observation
     if before is None or after is None or is_hand_over(after) or before.url.split("?")[0] != after.url.split("?")[0]:
         return None
+    if marked := _marked_complaint(turn, before, after):
+        return marked
     typed = [call.message for call in turn.calls if call.name == "write" and call.message]
     old = set(before.text.split("\n"))
     new = [line.strip() for line in after.text.split("\n") if line not in old]
@@ -54,6 +73,13 @@ def _pages_answer(turn: Turn) -> Iterator[Finding]:
         yield "validation", -1, f"The page said: {complaint}"
     elif set(results) == {CallStatus.UNCHANGED}:
         yield "no change", -1, "Nothing on the page changed."
+
+
+def _routines_answer(turn: Turn, turns: Sequence[Turn]) -> Iterator[Finding]:
+    """Credits a model that took over from a stuck routine, if it reached a state from which that did its next step."""
+    following = turns[turn.position + 1 : turn.position + 2]
+    if not turn.routine and any(e.routine and e.calls[0].name in _STEPS for e in following if e.calls):
+        yield "routine went on", 1, "The routine found the page that it expected, and went on."
 
 
 def _remark_on(turn: Turn, turns: Sequence[Turn]) -> Turn | None:
@@ -103,7 +129,7 @@ def signals_in(
         if turn.outcome in (Outcome.ALLOWED, Outcome.UNATTENDED, Outcome.MALFORMED):
             if turn.feedback and (reason := undoing(turn, turns, events)):
                 add(turn, Source.USER, ("undone", -1, reason))
-            for finding in _pages_answer(turn):
+            for finding in [*_pages_answer(turn)] or _routines_answer(turn, turns):
                 add(turn, Source.PAGE, finding)
     for source, finding in _outcomes(episode, events, later):
         add(None, source, finding)

@@ -80,6 +80,12 @@ def _complaints(page: Page) -> dict[str, str]:
     return found
 
 
+def new_complaint(before: Page, page: Page, expected: Iterable[str] = ()) -> str | None:
+    """Returns a text that the page marks up as an error, in any language, with markup that it did not have before."""
+    known = {*expected, *_complaints(before)}
+    return next((text for mark, text in _complaints(page).items() if mark not in known), None)
+
+
 def _is_shown(value: str, page: Page) -> bool:
     beginning = " ".join(value.split()[:_SHOWN_WORDS])
     texts = (page.text(root) for root in page.children(-1))
@@ -141,8 +147,7 @@ def unmet(expected: Expectation, each_values: Sequence[Values], before: Page, pa
     was, now = before.observation, page.observation
     if now.dialog:
         return None if not expected.gained else f"the page asks: {now.dialog.message[:200]}"
-    known = {*expected.complaints, *_complaints(before)}
-    if complaint := next((text for mark, text in _complaints(page).items() if mark not in known), None):
+    if complaint := new_complaint(before, page, expected.complaints):
         return f"the page says: {complaint}"
     if expected.sent and now.rejected_at > was.sent_at and now.rejected_at >= now.sent_at:
         return "the site answered with an error"

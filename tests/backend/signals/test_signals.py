@@ -202,3 +202,26 @@ async def test_a_judge_is_checked_against_the_pages_own_reward(store, judged):
 async def test_the_local_model_as_a_judge_always_answers_in_the_form(store, model):
     episode, turns = store_episode(store, "Order tea", PAGE, ("unattended", SEND))
     assert await Judge(LocalVoice(model)).verdict(episode, turns, store.screenshots) is not None
+
+
+@pytest.mark.parametrize(
+    ("role", "after", "is_blamed"),
+    [
+        ("button", {"outline": [(-1, "ul.errorlist", ""), (0, "", "Dieses Feld ist zwingend.")]}, True),
+        ("button", {"elements": [element("Ort", "textbox", marks=["invalid"])]}, True),
+        ("button", {"outline": [(-1, "p.success", ""), (0, "", "Gespeichert.")]}, False),
+        ("link", {"outline": [(-1, "span.failed", ""), (0, "", "Abgebrochen")]}, False),
+    ],
+)
+def test_a_form_that_is_refused_in_another_language_counts_against_its_turn(store, role, after, is_blamed):
+    page = observation(element("Ort", "textbox"), element("Send", role, form=0))
+    episode, (turn,) = store_episode(store, "Bestellen", page, ("unattended", SEND))
+    store.save(turn.sqlmodel_update({"next_observation": page.model_copy(update=after)}))
+    assert drawn(store, episode) == [("page", "validation", -1)] * is_blamed
+
+
+@pytest.mark.parametrize(("following", "is_credited"), [(SEND, True), ("wait()", False)])
+def test_a_model_is_credited_when_the_stuck_routine_goes_on_after_its_turn(store, following, is_credited):
+    episode, turns = store_episode(store, "Order tea", PAGE, ("unattended", TICK), ("unattended", following))
+    store.save(turns[1].sqlmodel_update({"routine": "r"}))
+    assert drawn(store, episode) == [("page", "routine went on", 1)] * is_credited
