@@ -65,7 +65,8 @@ export interface Protocol {
     | Notice
     | Agents
     | RoutineRow
-    | RoutineDetail;
+    | RoutineDetail
+    | PracticeState;
   editing: Editing;
 }
 export interface Hello {
@@ -1426,6 +1427,10 @@ export interface RoutineRow {
    * Why it may not run, if it may not
    */
   disabled: string;
+  /**
+   * Whether the model alone got the last few right
+   */
+  checks: boolean[];
 }
 export interface RoutineDetail {
   id: string;
@@ -1453,6 +1458,10 @@ export interface RoutineDetail {
    * Why it may not run, if it may not
    */
   disabled: string;
+  /**
+   * Whether the model alone got the last few right
+   */
+  checks: boolean[];
   start: string;
   steps: StepRow[];
   /**
@@ -1510,6 +1519,62 @@ export interface RunRow {
    */
   episode_id: string | null;
   task: string | null;
+}
+/**
+ * How the practice of one routine stands.
+ */
+export interface PracticeState {
+  /**
+   * Those of its sites that are opted in
+   */
+  sites: string[];
+  /**
+   * The approved request templates
+   */
+  reads: string[];
+  /**
+   * Why it is not being practised, if it cannot be
+   */
+  note: string;
+  /**
+   * Whether the model alone got each check right, oldest first
+   */
+  checks: boolean[];
+  is_running: boolean;
+  /**
+   * Another practice is running
+   */
+  is_busy: boolean;
+  question: PracticeQuestion | null;
+  /**
+   * An answer names it, so that it cannot reach a later question
+   */
+  question_id: number;
+  /**
+   * The last lines of its practice
+   */
+  log: string[];
+  /**
+   * Approved routines are practised while the computer is idle
+   */
+  when_idle: boolean;
+}
+export interface PracticeQuestion {
+  text: string;
+  /**
+   * What it is about
+   */
+  lines: string[];
+  /**
+   * The label of each answer, by its key
+   */
+  choices: {
+    [k: string]: string;
+  };
+  /**
+   * The answer that `--yes` gives, if it gives one
+   */
+  suggested: string | null;
 }
 export interface Editing {
   /**

@@ -27,6 +27,7 @@ class Protocol(BaseModel):
         | api.Agents
         | api.RoutineRow
         | api.RoutineDetail
+        | api.PracticeState
     )
     editing: api.Editing
 

@@ -6,6 +6,8 @@ import logging
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import TypeVar
 
+import psutil
+
 from backseat_shared.errors import StoreError
 from backseat_shared.store.activity import Activity
 
@@ -46,6 +48,11 @@ async def collect_garbage_when_idle(activity: Activity) -> None:
             gc.collect()
     finally:
         gc.set_threshold(young, middle, old)
+
+
+def is_on_battery() -> bool:
+    battery = psutil.sensors_battery() if hasattr(psutil, "sensors_battery") else None
+    return battery is not None and battery.power_plugged is False  # None where it cannot be told
 
 
 async def together(work: Sequence[Coroutine[None, None, Result]]) -> list[Result]:

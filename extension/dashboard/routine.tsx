@@ -4,6 +4,7 @@ import { Problem, useAction } from "../ui/action";
 import { useAnswer } from "../ui/api";
 import { Grant } from "../ui/grant";
 import { when } from "./pages";
+import { Practice } from "./practice";
 import { Name, Parameter, type Props, Sentence, Step } from "./routine-edits";
 import { Table } from "./table";
 
@@ -135,6 +136,7 @@ export function Routine({ id }: { id: string }) {
         ))}
       </section>
       <Wordings {...props} />
+      <Practice id={id} disabled={!!routine.disabled} />
       <Versions key={routine.versions.length} {...props} />
       <Runs runs={routine.runs} />
       <div>

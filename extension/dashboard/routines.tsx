@@ -2,6 +2,7 @@ import type { RoutineRow } from "../protocol.gen";
 import { Problem } from "../ui/action";
 import { useAnswer } from "../ui/api";
 import { when } from "./pages";
+import { lately } from "./practice";
 import { Table } from "./table";
 
 export function Routines() {
@@ -18,8 +19,8 @@ export function Routines() {
         <p>There are no routines yet. Teach a task in the side panel, or give a thumb up to one that went well.</p>
       )}
       {!!rows?.length && (
-        <Table columns={["Routine", "Site", "Made", "Version", "State"]}>
-          {rows.map(({ id, name, site, created_at, version, granted, disabled }) => (
+        <Table columns={["Routine", "Site", "Made", "Version", "State", "Model alone"]}>
+          {rows.map(({ id, name, site, created_at, version, granted, disabled, checks }) => (
             <tr key={id}>
               <th scope="row">
                 <a href={`#routines/${id}`}>{name}</a>
@@ -28,6 +29,7 @@ export function Routines() {
               <td>{when(created_at)}</td>
               <td>{version}</td>
               <td title={disabled}>{disabled ? "Switched off" : granted ? "Runs without asking" : "In use"}</td>
+              <td>{checks.length ? `${lately(checks)} right` : "Not practised"}</td>
             </tr>
           ))}
         </Table>

@@ -20,7 +20,7 @@ PAGES_MODEL, PAGES_BASE = "backseat-pages", "HuggingFaceTB/SmolVLM2-500M-Video-I
 """The pages model is no hub id. It is its base, which is downloaded, with the weights of `scripts/build-model`."""
 DEFAULT_MODEL = PAGES_MODEL
 CHOICES_FILE = "choices.json"
-CHOOSABLE = ("model", "endpoint", "provider", "quota_gb", "retention_days")
+CHOOSABLE = ("model", "endpoint", "provider", "quota_gb", "retention_days", "practise_when_idle")
 
 Augment = Literal["rules", "generic", "off"]
 """Which training data is made by code: all of it, only what holds in any language, or none."""
@@ -71,6 +71,8 @@ class Settings(BaseSettings):
     weight_evaluative: float = Field(default=1.0, ge=0, le=100)
     weight_directive: float = Field(default=1.0, ge=0, le=100)
     weight_shown: float = Field(default=1.0, ge=0, le=100)
+    weight_kl: float = Field(default=1.0, ge=0, le=100)
+    practise_when_idle: bool = False
 
     @model_validator(mode="before")
     @classmethod

@@ -62,6 +62,12 @@ def site_of(url: str) -> str | None:
     return host if port is None else f"{host}:{port}"
 
 
+def domain_of(url: str) -> str:
+    """Returns roughly the registered domain: the last two labels of a name, or a whole IP address."""
+    host = host_of(url) or ""
+    return host if _ENDS_IN_A_NUMBER.search(host) else ".".join(host.split(".")[-2:])
+
+
 def covers(rule: str, site: str) -> bool:
     """Tells whether a rule holds for a site. It covers subdomains too, and every port unless it names one."""
     return any(each == rule or each.endswith(f".{rule}") for each in (site, re.sub(r":\d+$", "", site)))

@@ -17,6 +17,7 @@ from backseat_shared.protocol.calls import Call
 from backseat_shared.protocol.messages import Maker, Usage
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.protocol.status import CallStatus, statuses_of
+from backseat_shared.routines.approval import Approval
 from backseat_shared.routines.routine import Routine
 
 BROWSER_AGENT = "browser"
@@ -394,6 +395,13 @@ class Wording(SQLModel, table=True):
     created_at: datetime = Field(default_factory=now)
 
 
+class RoutineApproval(SQLModel, table=True):
+    """What may pass the fence while that version is practised. Like a grant, it does not carry over to the next."""
+
+    version_id: str = Field(primary_key=True, foreign_key="routineversion.id", ondelete="CASCADE")
+    body: Approval = Field(sa_type=_json(Approval))
+
+
 class RoutineRun(SQLModel, table=True):
     """What one run of a routine has sent. It holds no values and outlives its episode, so that no row is done twice."""
 
@@ -417,6 +425,14 @@ class RoutineRun(SQLModel, table=True):
         return RunState.PARTLY if self.sent else RunState.FAILED
 
 
+class Rewording(BaseModel):
+    """A state of a routine's run under another sentence, with the step that is right for that."""
+
+    turn_id: str
+    task: str
+    calls: list[Call]
+
+
 class Group(SQLModel, table=True):
     """Several episodes of practice on one task, by one adapter."""
 
@@ -435,6 +451,16 @@ class Group(SQLModel, table=True):
     batch: str | None = None  # the same for the groups of one update, and listed in its adapter's lineage
     seconds: float = 0.0  # that its run had taken by its end
     created_at: datetime = Field(default_factory=now)
+
+    # If a routine is practised.
+    reference: str | None = None  # the episode in which the routine did the task
+    targets: dict[str, list[Call]] = Field(default_factory=dict, sa_type=_json(dict[str, list[Call]]))  # by turn
+    rewordings: list[Rewording] = Field(default_factory=list, sa_type=_json(list[Rewording]))
+    is_check: bool = False  # one greedy try, for the learning curve. Its targets are the gate's, and train only later.
+
+    @property
+    def episode_ids(self) -> list[str]:
+        return [*self.rewards, *filter(None, [self.reference])]
 
 
 class SiteRule(SQLModel, table=True):

@@ -7,6 +7,10 @@ from accessibility import expose_overlay, serious_findings
 from backseat_backend.routines.requests import blank_of
 from backseat_backend.server.access import extension_origin
 from backseat_shared.protocol.messages import Offer
+from backseat_shared.store import consent
+from backseat_shared.store.groups import routine_subject
+from backseat_shared.store.store import Store
+from backseat_shared.tables import Group
 from sample_routines import recipe_routine
 from support import until
 
@@ -146,3 +150,24 @@ async def test_a_thumb_up_says_what_routine_it_made(rig, panel):
     await press(panel, "Yes")
     await expect(panel.get_by_text("It is now a routine: Test")).to_be_visible()
     await expect(panel.get_by_role("form", name="Test")).to_be_visible()
+
+
+async def test_practise_this_asks_in_the_dashboard_before_anything_is_sent_and_shows_the_curve(rig, panel):
+    routine, own = rig.store.routines.create(recipe_routine(rig.site.origin)), Store(rig.store.home / "practice")
+    columns = {"run": "", "number": 0, "base_revision": "", "subject": routine_subject(routine.row.site, routine.id)}
+    for reward in (0, -1, 0, 1, 0, 1, 1):
+        own.save(Group(rewards={"episode": reward}, is_check=True, state="trained", **columns))
+    await panel.goto(f"{extension_origin()}/dashboard.html#routines")
+    await expect(panel.get_by_text("3 of 5 right")).to_be_visible()
+    await panel.get_by_role("link", name=routine.name).click()
+    await expect(panel.get_by_role("img", name="from 0 to 60")).to_be_visible()
+
+    await press(panel, "Practise this")
+    await expect(panel.get_by_text("The fence cannot stop")).to_be_visible()
+    assert await serious_findings(panel) == [] and not consent.opted_in(rig.store)
+    await press(panel, "Yes, it needs no sign-in")
+    await expect(panel.get_by_text(f"GET {rig.site.origin}/new")).to_be_visible()
+    await press(panel, "Stop practising")
+    await expect(panel.get_by_role("button", name="Practise this")).to_be_enabled()
+    await press(panel, f"Withdraw practice on {routine.row.site}")
+    await until(lambda: not consent.opted_in(rig.store))

@@ -1,5 +1,6 @@
 """Multi-turn GRPO, with the real weights."""
 
+import re
 import shutil
 import socket
 import subprocess
@@ -16,13 +17,15 @@ from backseat_shared.model.constraint import spell
 from backseat_shared.model.encode import encode
 from backseat_shared.model.sample import Prefills, Sampled, sample
 from backseat_shared.model.score import prepare, score
+from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.calls import Click
 from backseat_shared.store.adapters import STARTER_FOLDER, history, publish, serving_adapter
+from backseat_shared.store.screenshots import name_of
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, Group, Turn
-from backseat_trainer import grpo
+from backseat_trainer import grpo, routine_update
 from backseat_trainer.objectives.evaluative import evaluative_loss, ratios
 from backseat_trainer.objectives.group import group_advantages
 from backseat_trainer.online import plan as online_plan
@@ -187,3 +190,32 @@ def test_two_ranks_make_the_same_update_as_one(practice, model, store, tmp_path)
         for folder in (STARTER_FOLDER, alone.folder, shared.folder)
     )
     assert (one - two).norm() < 0.001 * (one - starter).norm()
+
+
+def test_a_routines_batch_teaches_its_step_blames_only_wrong_turns_and_is_gated_on_the_check(
+    store, practice, model, monkeypatch
+):
+    right, page = [Click(target="Right")], {"observation": FIRST.observation, "screenshot": name_of(FIRST.screenshot)}
+
+    def group(rewards=(), **columns):
+        tries = {store_turns(practice, said(model, r) | page | {"calls": parse_reply(r)}): v for r, v in rewards}
+        reference = store_turns(practice, page)
+        targets = {turn.id: right for each in (reference, *tries) for turn in practice.turns(each)}
+        own = {"run": "", "number": 0, "subject": "shop.test r", "base_revision": model.revision, "adapter": "starter"}
+        return Group(rewards=tries, reference=reference, targets=targets, **own, **columns)
+
+    # The second try did the routine's step here, and failed later.
+    practice.save(*(groups := [group(is_check=True), group([(LEFT, 0.0), (RIGHT, 0.0), (RIGHT, 1.0)])]))
+    practice.groups.hand_over(groups)
+    plans, train = [], routine_update.train
+    monkeypatch.setattr(routine_update, "train", lambda *given: plans.append(given[1]) or train(*given))
+    assert Trainer(model, store, 512).practise(practice)
+
+    ((shown, *others),) = plans[0].states
+    graded = [item for item, _ in others if item]
+    signs = {(bool(e.prepared.chosen_C.equal(shown.chosen_C)), int(e.advantages_C.sum().sign())) for e in graded}
+    assert signs == {(False, -1), (True, 1)} and len(graded) == 2 and sum(bool(each) for _, each in others) == 1
+    assert len(plans[0].anchors) == len(plans[0].unseen) == 1
+    (row,) = history(store)
+    before, after = map(int, re.search(r"a new task (\d+)% to (\d+)%", row.verdict).groups())
+    assert row.standing == "accepted" and after > before

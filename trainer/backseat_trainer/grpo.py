@@ -46,13 +46,14 @@ def _screenshots(turn: Turn) -> list[str]:
     return [part["screenshot"] for message in turn.messages for part in message["content"] if part["type"] == "image"]
 
 
-def policy_gradient_items(
+def items_by_turn(
     model: LocalModel, store: Store, groups: Sequence[Group], pause: Callable[[], None]
-) -> list[PolicyGradientItem]:
+) -> list[tuple[str, PolicyGradientItem]]:
     """Prepares each turn under the stored tokens, pictures, grammar and temperature that it was sampled with.
 
     A group's episodes begin alike and often reply alike. The loss is linear in advantages of one sign, so such turns
-    go through the model once, with their sum. The mean loss over what is returned is that over all the turns.
+    go through the model once, with their sum, under the first one's id. The mean loss over what is returned is that
+    over all the turns.
     """
     alike: dict[str, list[tuple[Turn, float]]] = {}
     for group in groups:
@@ -71,9 +72,15 @@ def policy_gradient_items(
             prepared = prepare(model, Encoded(prompt, turn.prompt_token_ids, turn.grammar or ""), turn.token_ids)
         except OutsideGrammar:  # its sampler kept to the grammar less strictly
             continue
-        items.append(as_sampled(prepared, turn, sum(advantage for _, advantage in same)))
+        items.append((turn.id, as_sampled(prepared, turn, sum(advantage for _, advantage in same))))
         count += len(same)
-    return [replace(each, advantages_C=each.advantages_C * len(items) / count) for each in items]
+    return [(name, replace(each, advantages_C=each.advantages_C * len(items) / count)) for name, each in items]
+
+
+def policy_gradient_items(
+    model: LocalModel, store: Store, groups: Sequence[Group], pause: Callable[[], None]
+) -> list[PolicyGradientItem]:
+    return [item for _, item in items_by_turn(model, store, groups, pause)]
 
 
 def train(

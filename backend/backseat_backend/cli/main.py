@@ -165,15 +165,19 @@ def evaluate(
 
 @app.command()
 def practice(
-    source: Annotated[list[str], typer.Argument(help="miniwob[:PAGE,...], a task file, or history. One or more.")],
+    source: Annotated[
+        list[str], typer.Argument(help="routines[:ID,...]; or one or more of miniwob[:PAGE,...], a task file, history.")
+    ],
     groups: Annotated[int, typer.Option(min=1, help="How many groups to play, with those before a resume.")] = 200,
     minutes: Annotated[float | None, typer.Option(min=0.01, help="Or draw no more after so long.")] = None,
-    group_size: Annotated[int, typer.Option(min=2, max=64, help="The episodes in a group.")] = 5,
-    batch: Annotated[int, typer.Option(min=1, max=256, help="The groups in an update.")] = 4,
+    group_size: Annotated[int | None, typer.Option(min=2, max=64, help="The episodes in a group: 5, or 3.")] = None,
+    batch: Annotated[int | None, typer.Option(min=1, max=256, help="The groups in an update: 4, or 3.")] = None,
     temperature: Annotated[float, typer.Option(min=0.1, max=2, help="More explores more.")] = 0.8,
     heat: Annotated[float, typer.Option(min=0, max=2.5, help="Added to it after each group with no success.")] = 0.3,
     adaptive: Annotated[bool, typer.Option(help="Draw tasks more often that are sometimes solved.")] = True,
-    step_weight: Annotated[float, typer.Option(min=0, max=10, help="Add each step's own reward, so weighted.")] = 0,
+    step_weight: Annotated[
+        float | None, typer.Option(min=0, max=10, help="Add each step's own reward, so weighted: 0, or 0.5.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Changes the draw. Another seed is another run.")] = 0,
     browsers: Annotated[int, typer.Option(min=1, max=512, help="How many run at once.")] = 2,
     max_turns: Annotated[int, typer.Option(min=1, max=1000, help="The turns that an episode may take.")] = 15,
@@ -190,20 +194,45 @@ def practice(
     vllm: Annotated[str | None, typer.Option(metavar="URL", help="Sample from this vLLM server.")] = None,
     model: Annotated[str | None, typer.Option(help="A hub id or a folder.")] = None,
     as_json: Json = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Routines: approve each GET and GraphQL query unasked.")] = False,
+    sign_in_file: Annotated[
+        Path | None, typer.Option(help="Routines: opt in with this storage state of Playwright's.")
+    ] = None,
+    send_sign_in: Annotated[
+        bool, typer.Option("--send-sign-in", help="Routines: let signed-in pages go to Ray's nodes.")
+    ] = False,
+    wordings: Annotated[int, typer.Option(min=0, max=500, help="Routines: the paraphrases to sample for each.")] = 32,
+    ask_in_json: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
-    """Try tasks many times in throwaway browsers, and learn from the tries that did best. Run it again to resume."""
+    """Try tasks many times in throwaway browsers, and learn from the tries that did best. Run it again to resume.
+
+    Where an option has two defaults, the second is for routines.
+    """
     judge = {"judge_endpoint": judge_endpoint, "judge_model": judge_model}
     settings = load_settings(model=model, temperature=temperature, vllm=vllm, **judge)
     if settings.vllm and "model" not in settings.model_fields_set:  # vLLM cannot load the pages model
         settings = settings.model_copy(update={"model": CPU_MODEL})
     from backseat_backend.cli.practice import Options, practice
-    from backseat_backend.practice.collect import Recipe
+    from backseat_backend.practice.collect import FOR_ROUTINES, Recipe
     from backseat_backend.rollout.worker import Limits
 
     seconds = None if minutes is None else minutes * 60
+    of_routines = [each.lower().partition(":")[0] == "routines" for each in source]
+    if any(of_routines) and not all(of_routines):
+        raise BackseatError("Routines are practised by themselves, without other sources.")
+    usual = FOR_ROUTINES if all(of_routines) else Recipe()
+    group_size, batch = group_size or usual.group_size, batch or usual.batch
+    step_weight = usual.step_weight if step_weight is None else step_weight
     recipe = Recipe(groups, seconds, group_size, batch, adaptive, step_weight, seed, 0 if settings.vllm else heat)
     limits = Limits(max_turns, step_limit, time_limit, settings.screenshots, allow_writes or ())
-    raise typer.Exit(practice(settings, Options(source, recipe, limits, browsers, rate, checker, ray, as_json)))
+    options = Options(source, recipe, limits, browsers, rate, checker, ray, as_json)
+    if not all(of_routines):
+        raise typer.Exit(practice(settings, options))
+    from backseat_backend.cli.asking import Asker
+    from backseat_backend.cli.practice_routines import RoutineOptions, practise_routines
+
+    own = RoutineOptions(sign_in_file, send_sign_in, wordings)
+    raise typer.Exit(practise_routines(settings, options, own, Asker(yes, ask_in_json)))
 
 
 @app.command()
@@ -232,13 +261,15 @@ def sites(
     no_autopilot: Annotated[bool, _switch("--no-autopilot", "Withdraw it. It is granted in the panel.")] = False,
     as_json: JsonList = False,
     withdraw: Annotated[list[str] | None, typer.Option(help="Take back the permit with this id.")] = None,
+    no_practice: Annotated[bool, _switch("--no-practice", "Delete its sign-in and approvals for practice.")] = False,
 ) -> None:
     """List the block list, the privacy switches and the sites on autopilot, or change them for some sites."""
     settings = load_settings()
     from backseat_backend.cli.sites import sites
 
     switches = {"blocked": block, "store": store, "train": train, "send": send}
-    sites(settings, site or [], {**switches, "autopilot": False if no_autopilot else None}, as_json, withdraw or [])
+    switches["autopilot"] = False if no_autopilot else None
+    sites(settings, site or [], switches, as_json, withdraw or [], no_practice)
 
 
 adapters_app = typer.Typer(help="List the adapters with the gate's verdicts, pin one, or roll back.")

@@ -78,7 +78,7 @@ def _keep_practisable(subjects: Sequence[PracticeTask], scoring: Scoring, remote
     return kept
 
 
-def _open_workers(settings: Settings, options: Options) -> contextlib.AbstractContextManager[Sequence[RolloutWorker]]:
+def open_workers(settings: Settings, options: Options) -> contextlib.AbstractContextManager[Sequence[RolloutWorker]]:
     if options.ray is None:
         return contextlib.nullcontext([LocalWorker(settings.chromium) for _ in range(options.browsers)])
     from backseat_backend.rollout.ray_worker import ray_workers
@@ -86,13 +86,22 @@ def _open_workers(settings: Settings, options: Options) -> contextlib.AbstractCo
     return ray_workers(options.ray, options.browsers)
 
 
-def _make_sampler(model: "LocalModel", store: Store, settings: Settings) -> SamplerFactory:
+def make_sampler(model: "LocalModel", store: Store, settings: Settings) -> SamplerFactory:
     from backseat_backend.policy.local import LocalPolicy
     from backseat_backend.policy.vllm import VllmSampler
 
     if settings.vllm:
         return VllmSampler(model, settings, settings.vllm).begin_with
     return LocalPolicy(model, store, settings).begin_with
+
+
+def practice_lock(store: Store) -> contextlib.AbstractContextManager[object]:
+    refusal = f"Another practice is running on {store.home}. Wait for it to end."
+    return lock_or_refuse(store.home / "practice.lock", refusal)
+
+
+def collecting_threads() -> int:
+    return int(os.environ.get("OMP_NUM_THREADS") or max((os.cpu_count() or 1) // 2, 1))  # half are the trainer's
 
 
 def _success_rate(groups: Sequence[Group]) -> float | None:
@@ -141,9 +150,8 @@ def practice(settings: Settings, options: Options) -> int:
     if not all(each.task.miniwob for each in subjects):
         writing = f"Only {', '.join(limits.writable)} may be written to" if limits.writable else "It is read-only"
         say(f"Practice is signed out, at {options.calls_per_minute:g} calls a minute on a site. {writing}.")
-    refusal = f"Another practice is running on {store.home}. Wait for it to end."
-    threads = int(os.environ.get("OMP_NUM_THREADS") or max((os.cpu_count() or 1) // 2, 1))  # half are the trainer's
-    with lock_or_refuse(store.home / "practice.lock", refusal), _open_workers(settings, options) as workers:
+    threads = collecting_threads()
+    with practice_lock(store), open_workers(settings, options) as workers:
         import torch
 
         model, own_store = load_model(settings), Store(store.home / PRACTICE_FOLDER)
@@ -162,7 +170,7 @@ def practice(settings: Settings, options: Options) -> int:
             try:
                 async with pool_of(workers, RateLimiter(options.calls_per_minute)) as pool:
                     rollouts = Rollouts(pool, scoring, own_store, limits, model.name, remote)
-                    sampler = _make_sampler(model, store, settings)
+                    sampler = make_sampler(model, store, settings)
                     run = Practice(subjects, rollouts, sampler, model.revision, options.recipe, on_group, check_trainer)
                     await run.run()
             except asyncio.CancelledError:  # Ctrl-C

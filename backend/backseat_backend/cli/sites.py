@@ -11,6 +11,8 @@ from backseat_backend.server.switches import list_switches, set_switches, site_n
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.messages import SetSite, SiteSwitches
 from backseat_shared.settings import Settings
+from backseat_shared.sites import covers
+from backseat_shared.store import consent
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Permit
 
@@ -46,15 +48,21 @@ def sites(
     switches: Mapping[str, bool | None],
     as_json: bool,
     withdraw: Sequence[str] = (),
+    no_practice: bool = False,
 ) -> None:
     names = [*map(site_named, typed)]  # all are checked before any is changed
-    if not names and any(on is not None for on in switches.values()):
+    if not names and (no_practice or any(on is not None for on in switches.values())):
         raise BackseatError("Name the site to change, as in `backseat sites example.com --block`.")
     store = Store(settings.home)
     for permit in [_find_permit(store, each, names) for each in withdraw]:
         store.sites.withdraw_permit(permit.site, permit.likeness)
     for site in names:
         set_switches(store.sites, SetSite.model_validate({"site": site, **switches}))
+    if no_practice:
+        with store.lock():
+            consent.opt_out(store, [e for e in consent.opted_in(store) if any(covers(name, e) for name in names)])
+    if practised := sorted(consent.opted_in(store)):
+        say(f"Practice is allowed on {', '.join(practised)}. `--no-practice` withdraws that.")
     rows = list_switches(store.sites)
     if as_json:
         print(json.dumps([row.model_dump() for row in rows]))

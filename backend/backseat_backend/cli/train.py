@@ -6,8 +6,7 @@ import sys
 import threading
 import time
 
-import psutil
-
+from backseat_backend.chores import is_on_battery as is_on_battery
 from backseat_backend.cli.console import say
 from backseat_shared.settings import Settings
 from backseat_trainer.service.process import POLL_SECONDS, run_trainer
@@ -16,11 +15,6 @@ from backseat_trainer.service.process import POLL_SECONDS, run_trainer
 def _exit_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     os._exit(0)  # safe at any moment, because publishing is atomic
-
-
-def is_on_battery() -> bool:
-    battery = psutil.sensors_battery() if hasattr(psutil, "sensors_battery") else None
-    return battery is not None and battery.power_plugged is False  # None where it cannot be told
 
 
 def wait_for_mains() -> None:

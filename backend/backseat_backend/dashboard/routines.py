@@ -1,5 +1,6 @@
 """Routines as the panel and the dashboard show them."""
 
+from backseat_backend.dashboard.practice import RECENT_CHECKS, checks_by_routine
 from backseat_backend.routines.describing import describe_step
 from backseat_backend.routines.requests import blank_of
 from backseat_shared.protocol import api
@@ -16,7 +17,7 @@ ALL_OFF = "Routines are switched off, by BACKSEAT_ROUTINES=0."
 
 def routine_rows(store: Store, routines: list[Current], enabled: bool = True) -> list[api.RoutineRow]:
     usable = {each.id for each in store.routines.usable()} if enabled else set()
-    why_not = SWITCHED_OFF if enabled else ALL_OFF
+    why_not, checks = SWITCHED_OFF if enabled else ALL_OFF, checks_by_routine(store, routines)
     return [
         api.RoutineRow(
             id=routine.id,
@@ -29,6 +30,7 @@ def routine_rows(store: Store, routines: list[Current], enabled: bool = True) ->
             writes=routine.body.writes,
             granted=routine.is_granted,
             disabled="" if routine.id in usable else why_not,
+            checks=checks[routine.id][-RECENT_CHECKS:],
         )
         for routine in routines
     ]

@@ -112,6 +112,15 @@ class Copies:
     def retitled(self) -> set[str]:
         return {episode_id for episode_id, each in self.redactions.items() if each.is_retitled}
 
+    @property
+    def touched_routines(self) -> set[str]:
+        """The ids of the routines, deleted ones too, that lose a version, a wording or some of their words."""
+        sources = {*self._gone, *self.redactions}
+        with self._store.session() as session:
+            worded = session.exec(select(Wording.routine_id, col(Wording.episode_id))).all()
+        made = ((each.routine_id, self._source_of(each)) for each in self._versions)
+        return {routine for routine, source in (*worded, *made) if source in sources} | (self._reached - self._gone)
+
     def _source_of(self, version: RoutineVersion) -> str | None:
         return version.episode_id if version.parent_id else self._made_of[version.routine_id]
 

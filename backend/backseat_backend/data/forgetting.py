@@ -17,9 +17,10 @@ from backseat_backend.episode.corrections import corrections_by_task
 from backseat_backend.episode.quotes import link_follow_ups
 from backseat_shared.files import write_atomically
 from backseat_shared.sites import covers, site_of
-from backseat_shared.store import erasure
+from backseat_shared.store import consent, erasure
 from backseat_shared.store.adapters import history
 from backseat_shared.store.database import scrub
+from backseat_shared.store.groups import routine_source
 from backseat_shared.store.routines import sites_of
 from backseat_shared.store.store import Store
 from backseat_shared.tables import SHORT_ID, Episode, Grant, Group, Permit, Signal, Summary, Trace
@@ -96,7 +97,12 @@ class _Share:
     @classmethod
     def of(cls, store: Store, scope: Scope) -> "_Share":
         ids, groups = episodes_in(store, scope), erasure.all_groups(store)
-        return cls(store, ids, [g for g in groups if ids & {*g.rewards} or scope.has_site(g.subject.split()[:1])])
+
+        def is_covered(group: Group) -> bool:
+            *site, name = group.subject.split() or [""]
+            return bool(ids & {*group.rewards}) or scope.has_site(site or [name]) or scope.has_episode(name)
+
+        return cls(store, ids, [*filter(is_covered, groups)])
 
     def learned_as(self) -> set[str]:
         return {*erasure.turns_of(self.store, self.episodes), *(each.batch for each in self.groups if each.batch)}
@@ -190,7 +196,8 @@ def forget(store: Store, scope: Scope) -> Erased:
         routines = [each.id for each in store.routines.all() if scope.has_site(sites_of(each.body))]
         copies = Copies(store, gone, routines)
         # Practice has a copy of its task, and is not worth redacting.
-        practised = replace(scope, episodes={*scope.episodes, *gone, *copies.retitled})
+        touched = copies.touched_routines
+        practised = replace(scope, episodes={*scope.episodes, *gone, *copies.retitled, *map(routine_source, touched)})
         shares = [_Share.of(each, practised) for each in inner]
         traces = _traces_in(traces, practised, copies.pruned - gone)
         ids = gone.union(copies.pruned, copies.routines, (each.id for each in traces))
@@ -203,6 +210,8 @@ def forget(store: Store, scope: Scope) -> Erased:
         exports.mark_stale(store, {*ids, *copies.redactions, *copies.turns}, scope.everything)
         adapters = erasure.unlearn(store, ids, scope.everything, copies.turns)
         _drop_caches(store.home, practised, ids)
+        consent.drop_approvals(store, touched)
+        consent.opt_out(store, [each for each in consent.opted_in(store) if scope.has_site([each])])
         for share in shares:
             erasure.delete_episodes(share.store, share.episodes, share.groups)
         _drop_quoting_signals(store)

@@ -64,7 +64,7 @@ def _find_prunable(store: Store) -> list[Episode]:
             taught.update(filter(None, session.exec(select(col(table.episode_id)))))
         revisited = set(session.exec(select(Turn.episode_id).where(col(Turn.id).in_(select(Episode.revisits)))))
     waiting = [group for state in (GroupState.READY, GroupState.BATCHED) for group in store.groups.waiting(state)]
-    spared = taught.union(revisited, *(group.rewards for group in waiting))
+    spared = taught.union(revisited, *(group.episode_ids for group in waiting))
     ended = [e for e in store.episodes() if e.status != EpisodeStatus.RUNNING and now() - e.started_at > GRACE]
     return [each for each in ended if each.id not in spared and not (each.saved or each.practise or each.taught)]
 
@@ -75,7 +75,7 @@ def _traces_of(store: Store, episodes: Sequence[Episode], is_users: bool) -> Ite
     for turn_id, episode_id in erasure.turns_of(store, learned).items():
         learned[episode_id].append(turn_id)
     for group in erasure.all_groups(store):
-        for episode_id in group.rewards:
+        for episode_id in group.episode_ids:
             if group.batch and episode_id in learned:
                 learned[episode_id].append(group.batch)
     sources = sources_of(store, episodes)

@@ -58,7 +58,7 @@ def find_chromium(setting: Path | None, playwrights_own: str) -> str:
     )
 
 
-def _is_root() -> bool:
+def is_root() -> bool:
     """Chromium's sandbox cannot start as root."""
     return hasattr(os, "geteuid") and os.geteuid() == 0
 
@@ -71,7 +71,7 @@ def _flags(headless: bool, profile: Path | None) -> list[str]:
         # People sign in here. Playwright's own flags would turn off the keychain, the popup blocker and https upgrades.
         flags += [f"--user-data-dir={profile}", "--remote-debugging-pipe", "--no-first-run"]
         flags += ["--no-default-browser-check", "--disable-background-networking", "--disable-component-update"]
-        flags += [*(["--no-sandbox"] if _is_root() else []), "about:blank"]
+        flags += [*(["--no-sandbox"] if is_root() else []), "about:blank"]
     return flags
 
 
@@ -94,7 +94,7 @@ async def paired_browser(
                 viewport=VIEWPORT if headless else None,
                 no_viewport=not headless,
                 color_scheme="light" if headless else "null",
-                chromium_sandbox=not _is_root(),  # Playwright's default is off
+                chromium_sandbox=not is_root(),  # Playwright's default is off
                 ignore_default_args=True if profile else ["--disable-extensions"],
                 args=[*flags, *_flags(headless, profile)],
                 handle_sigint=False,

@@ -31,6 +31,17 @@ def send_html(handler: BaseHTTPRequestHandler, html: str) -> None:
 
 
 @contextlib.contextmanager
+def serving_in_a_thread(handler: type[BaseHTTPRequestHandler], port: int = 0) -> Iterator[str]:
+    """Serves on loopback for the length of the block, and yields the origin."""
+    with ThreadingHTTPServer(("127.0.0.1", port), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@contextlib.contextmanager
 def local_site(folder: Path | None = None, port: int = 0) -> Iterator[Site]:
     site = Site()
 
@@ -51,10 +62,5 @@ def local_site(folder: Path | None = None, port: int = 0) -> Iterator[Site]:
         def log_message(self, format: str, *args: Any) -> None:
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
-        site.origin = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield site
-        finally:
-            server.shutdown()
+    with serving_in_a_thread(Handler, port) as site.origin:
+        yield site

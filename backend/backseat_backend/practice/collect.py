@@ -46,6 +46,9 @@ class Recipe:
     """Added to the temperature for each of a task's groups in a row in which no episode succeeded."""
 
 
+FOR_ROUTINES = Recipe(group_size=3, batch=3, step_weight=0.5)
+
+
 def run_name(subjects: Sequence[PracticeTask], revision: str, seed: int) -> str:
     return hashlib.sha256(repr([[each.name for each in subjects], revision, seed]).encode()).hexdigest()[:16]
 
@@ -78,11 +81,11 @@ class Practice:
         async def collect() -> None:
             for _ in to_draw:
                 await self._wait_until(self._may_collect)
-                if self.recipe.seconds and self._seconds >= self.recipe.seconds:
+                if self._is_exhausted or (self.recipe.seconds and self._seconds >= self.recipe.seconds):
                     return
                 await self._play_group(next(numbers))
 
-        await together([collect() for _ in range(ceil(self.rollouts.pool.size / self.recipe.group_size))])
+        await together([collect() for _ in range(ceil(self.rollouts.pool.size / max(self.recipe.group_size, 2)))])
         await self._wait_until(self._may_collect)
         self._hand_over(1)
         await self._wait_until(lambda: not self._groups.batches())
@@ -90,6 +93,11 @@ class Practice:
     @property
     def _seconds(self) -> float:
         return self._spent_before + time.monotonic() - self._began
+
+    @property
+    def _is_exhausted(self) -> bool:
+        """Tells whether nothing is left that could be drawn."""
+        return False
 
     def _may_collect(self) -> bool:
         return len(self._groups.batches()) < BATCHES_AHEAD and not self._users_store.activity.is_busy()
@@ -129,17 +137,20 @@ class Practice:
             rewards={episode.id: reward for _, episode, reward in scored},
             step_rewards={turn: recipe.step_weight * value for each in steps for turn, value in each.items()},
             faults=[BLAME[each.cause] for each in tried if each.cause and each.reward is None],
-            seconds=self._seconds,
         )
         has_signal = len({*group.rewards.values()}) > 1 or group.step_rewards
         group.state = GroupState.READY if has_signal else GroupState.FLAT
         if len(scored) < 2:
             group.state = GroupState.VOID
-        self._unscored = [] if scored else [*self._unscored, tried[-1]]
+        self._finish_group(group, tried)
+
+    def _finish_group(self, group: Group, tried: Sequence[Rollout]) -> None:
+        group.seconds = self._seconds
+        self._unscored = [] if group.rewards else [*self._unscored, *tried[-1:]]
         self._give_up_if_hopeless()
         self.rollouts.store.save(group)
         self._past.append(group)
-        self._hand_over(recipe.batch)
+        self._hand_over(self.recipe.batch)
         self.on_group(group, tried)
 
     def _give_up_if_hopeless(self) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from playwright.async_api import Dialog, Error, Page, Response
@@ -74,6 +75,15 @@ class Trial:
     """Whether the policy must say `done` even after a MiniWoB++ page has ended its own episode."""
     fit: bool = False
     """Whether to fit the viewport to a MiniWoB++ page."""
+    adapt_job: Callable[[Job], Job] | None = None
+    _loop: AgentLoop | None = None
+    _is_cut_short: bool = False
+
+    def stop(self) -> None:
+        """Ends the episode because no more can come of it."""
+        self._is_cut_short = True
+        if self._loop:
+            self._loop.stop()
 
     @property
     def sites(self) -> set[str]:
@@ -114,6 +124,7 @@ class Trial:
             loop = await self._start(browser, miniwob_site)
         except BackseatError as error:
             raise Missed(Cause.SITE, str(error)) from error
+        self._loop = loop
         self.transcript = transcript = loop.transcript
         try:
             in_time, _ = await asyncio.wait([loop.finished], timeout=self.seconds)
@@ -121,6 +132,8 @@ class Trial:
             loop.stop()
             await asyncio.wait([loop.finished])
         if transcript.episode.status != EpisodeStatus.DONE and not await self._has_ended_itself(browser, transcript):
+            if self._is_cut_short:
+                raise Missed(Cause.WRONG, "It was cut short.")
             if not in_time:
                 raise Missed(Cause.TIME, f"The task was not finished in {self.seconds:g} s.")
             raise Missed(_cause_of(transcript), transcript.episode.error or "")
@@ -135,7 +148,7 @@ class Trial:
             sentence = (await miniwob.open_miniwob(browser, miniwob_site, *self.task.miniwob, self.fit)).task
             url, guard = "", Guard.unattended(browser.page.url)
         job = Job(sentence, self.max_turns, guard=guard, url=url or None, screenshots=self.screenshots)
-        return browser.connection.start(job)
+        return browser.connection.start(self.adapt_job(job) if self.adapt_job else job)
 
     def hindrance(self) -> Missed | None:
         """Returns the site's fault, such as a CAPTCHA or an HTTP error, that would excuse a failure of the policy."""

@@ -53,7 +53,8 @@ class Pool:
         worker, task, ended = await self._take_worker(), assignment.task, False
         self._busy += 1
         try:
-            site = None if task.miniwob else site_of(task.url)
+            is_paced = not assignment.keeps_the_browser  # a routine is paced by its caller, and a recording not at all
+            site = site_of(task.url) if is_paced else None
             await self._limiter.wait(site)
             step = await worker.begin(assignment)
             while not isinstance(step, Played):
@@ -64,7 +65,7 @@ class Pool:
                         raise
                     step = await worker.answer(missed)  # an evaluation keeps the episode so far
                     continue
-                site = None if task.miniwob else site_of(step.observation.url) or site
+                site = site_of(step.observation.url) or site if is_paced else None
                 await self._limiter.wait(site, sum(call.name != "done" for call in reply.calls))
                 step = await worker.answer(reply)
             ended = True

@@ -85,7 +85,7 @@ class Rollouts:
             self.scoring.refuse_early(task, self.remote)
             self._check_trainable(task, task.sites)
             assignment = Assignment(task, self.limits, rule_rows, self.task_seconds)
-            played = await self.pool.play(assignment, _guard_policy(respond, self.task_seconds))
+            played = await self.pool.play(assignment, guard_policy(respond, self.task_seconds))
             self._check_trainable(task, played.sites)
         except Missed as missed:
             return Rollout(task, missed.cause, str(missed))
@@ -121,7 +121,7 @@ class Rollouts:
         return rollout
 
 
-def _guard_policy(respond: Respond, seconds: float | None) -> Respond:
+def guard_policy(respond: Respond, seconds: float | None) -> Respond:
     """Wraps a policy so that it raises `Missed` if it fails, or if so many seconds pass from its first turn."""
     deadline: float | None = None
 

@@ -9,12 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import psutil
-from playwright.async_api import Page
+from playwright.async_api import Dialog, Error, Page
 
 from backseat_backend.envs import miniwob
 from backseat_backend.harness.chromium import paired_browser
 from backseat_backend.harness.local_site import local_site
 from backseat_backend.policy.base import Policy
+from backseat_backend.rollout.fence.interception import Interception, intercepting, offline_flags
+from backseat_backend.rollout.fence.live import Fetcher
 from backseat_backend.server.app import serving
 from backseat_shared.store.store import Store
 from backseat_shared.tables import new_id
@@ -30,18 +32,33 @@ class Sandbox:
         self._process: psutil.Process | None = None
         self.episodes = 0
         self.crashed = False
+        self.interception: Interception | None = None
+        """Of a fenced browser, which has no network."""
+        self.fetcher = Fetcher()
+        self.dismisses_dialogs = False
+        """Set between fenced episodes, when a page may raise an alert for each request that has failed."""
 
-    async def launch(self, policy: Policy, chromium: Path | None) -> None:
+    async def launch(self, policy: Policy, chromium: Path | None, is_fenced: bool = False) -> None:
         stack = self._stack
         self.store = Store(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="backseat-"))))
         stack.callback(self.store.engine.dispose)
         self.site = stack.enter_context(local_site(miniwob.pages_folder()))
         server = await stack.enter_async_context(serving(self.store, policy))
-        launching = paired_browser(server, headless=True, chromium=chromium, flags=[self._mark])
+        flags = [self._mark, *(stack.enter_context(offline_flags(server.port)) if is_fenced else ())]
+        launching = paired_browser(server, headless=True, chromium=chromium, flags=flags)
         self.browser = await stack.enter_async_context(launching)
+        if is_fenced:
+            stack.push_async_callback(self.fetcher.close)
+            self.interception = await stack.enter_async_context(intercepting(self.browser.context))
         self._process = self._find_process()
         self._watch_for_crash(self.browser.page)
         self.browser.context.on("page", self._watch_for_crash)
+        self.browser.context.on("dialog", self._dismiss)
+
+    async def _dismiss(self, dialog: Dialog) -> None:
+        if self.dismisses_dialogs:
+            with contextlib.suppress(Error):
+                await dialog.dismiss()
 
     def _watch_for_crash(self, page: Page) -> None:
         page.on("crash", lambda _: setattr(self, "crashed", True))
@@ -54,7 +71,7 @@ class Sandbox:
         return None
 
     async def wipe(self) -> None:
-        """Resets the browser after a MiniWoB++ episode. Only the local site's origin can have stored anything."""
+        """Resets the browser after a MiniWoB++ episode, or a fenced one, whose next sign-in replaces its storage."""
         context = self.browser.context
         earlier, page = context.pages, await context.new_page()
         for each in earlier:

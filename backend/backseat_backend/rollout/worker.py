@@ -6,7 +6,7 @@ What goes in and out is plain data, so a worker may be in this process or on ano
 import asyncio
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -17,6 +17,7 @@ from backseat_backend.envs.task_files import Task
 from backseat_backend.episode.job import Failed
 from backseat_backend.policy.base import Reply, Respond
 from backseat_backend.rollout.episode import Missed, Trial, first_line
+from backseat_backend.rollout.fenced import Fenced, FencedEpisode, FenceReport
 from backseat_backend.rollout.read_only import ReadOnly
 from backseat_backend.rollout.results import POLICYS_OWN, Cause
 from backseat_backend.rollout.sandbox import Sandbox
@@ -53,6 +54,12 @@ class Assignment:
     """The user's site rules."""
     task_seconds: float | None = None
     """The time limit of an evaluation, in which the policy must say `done` and writes go through. None in practice."""
+    fenced: Fenced | None = None
+
+    @property
+    def keeps_the_browser(self) -> bool:
+        """Tells whether the browser can be wiped afterwards. Only a new profile is sure to forget an unfenced site."""
+        return bool(self.task.miniwob or self.fenced)
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,7 @@ class Played:
     sites: Sequence[str] = ()
     throttled: bool = False
     """The site answered that there were too many requests."""
+    fence: FenceReport | None = None
 
 
 class RolloutWorker(Protocol):
@@ -89,6 +97,7 @@ class LocalWorker:
         self._chromium = chromium
         self._browser: Sandbox | None = None
         self._playing: asyncio.Task[None] | None = None
+        self._fenced: FencedEpisode | None = None
 
     async def ready(self) -> None:
         return
@@ -120,8 +129,10 @@ class LocalWorker:
             await asyncio.wait([playing], timeout=PROBE_SECONDS)
 
     async def _prepare_browser(self, assignment: Assignment) -> None:
-        """Wipes the browser for a MiniWoB++ task, or launches one. Only a new profile is sure to forget a live site."""
-        if self._browser and assignment.task.miniwob and self._browser.episodes < EPISODES_PER_BROWSER:
+        """Wipes the browser, or launches one."""
+        is_fenced = assignment.fenced is not None
+        fits = self._browser and assignment.keeps_the_browser and bool(self._browser.interception) == is_fenced
+        if self._browser and fits and self._browser.episodes < EPISODES_PER_BROWSER:
             with contextlib.suppress(TimeoutError, playwright.async_api.Error):
                 async with asyncio.timeout(min(assignment.limits.step_seconds, LAUNCH_SECONDS)):
                     await self._browser.wipe()
@@ -129,7 +140,7 @@ class LocalWorker:
         await self.close()
         self._browser = Sandbox()
         async with asyncio.timeout(LAUNCH_SECONDS):
-            await self._browser.launch(_Relay(self._relay), self._chromium)
+            await self._browser.launch(_Relay(self._relay), self._chromium, is_fenced)
 
     async def _next_step(self) -> Context | Played:
         limits, clock = self._assignment.limits, asyncio.get_running_loop().time
@@ -151,7 +162,8 @@ class LocalWorker:
             step = Played(Cause.SITE, f"The episode's steps took more than {limits.episode_seconds:g} s.")
         else:
             step = Played(Cause.BROWSER, f"A step took more than {limits.step_seconds:g} s.")
-        if isinstance(step, Played) and (step.cause not in (None, *POLICYS_OWN) or not self._assignment.task.miniwob):
+        is_broken = isinstance(step, Played) and step.cause not in (None, *POLICYS_OWN) and step.fence is None
+        if is_broken or (isinstance(step, Played) and not self._assignment.keeps_the_browser):
             await self.close()
         return step
 
@@ -160,7 +172,7 @@ class LocalWorker:
             with contextlib.suppress(playwright.async_api.Error):
                 if context.observation.dialog is None and await miniwob.has_ended(self._browser.browser):
                     return Reply([Done()])
-        self._steps.put_nowait(context)
+        self._steps.put_nowait(self._fenced.with_traffic(context) if self._fenced else context)
         if isinstance(reply := await self._replies.get(), Missed):
             self._policy_failure = reply
             raise Failed("policy", str(reply))
@@ -175,14 +187,13 @@ class LocalWorker:
         is_practice = seconds is None
         trial = Trial(task, limits.max_turns, seconds, limits.screenshots, needs_done=not is_practice, fit=is_practice)
         read_only = ReadOnly(limits.writable)
-        cause, detail = None, ""
+        terms = self._assignment.fenced
+        self._fenced = fenced = FencedEpisode(sandbox, terms, trial) if terms else None
         try:
-            if is_practice and not task.miniwob:
+            if is_practice and not task.miniwob and not fenced:
                 await read_only.enforce(sandbox.browser.context)
-            await trial.run(sandbox.browser, sandbox.site)
-        except Missed as missed:
-            failure = self._policy_failure or missed
-            cause, detail = failure.cause, str(failure)
+            async with fenced.fencing() if fenced else contextlib.nullcontext():
+                cause, detail = await self._run(trial, sandbox)
         except playwright.async_api.Error as error:
             cause, detail = Cause.BROWSER, first_line(error)
         pages = pages_of(trial.transcript.turns) if trial.transcript else []
@@ -193,7 +204,16 @@ class LocalWorker:
         hindrance = trial.hindrance()
         if read_only.forms_stopped:
             hindrance = Missed(Cause.SITE_RULE, "It tried to send a form, and its site is read-only.")
-        steps.put_nowait(_pack_episode(trial, cause, detail, hindrance))
+        report = fenced.report if fenced and cause != Cause.BROWSER else None
+        steps.put_nowait(replace(_pack_episode(trial, cause, detail, hindrance), fence=report))
+
+    async def _run(self, trial: Trial, sandbox: Sandbox) -> tuple[Cause | None, str]:
+        try:
+            await trial.run(sandbox.browser, sandbox.site)
+        except Missed as missed:
+            failure = self._policy_failure or missed
+            return failure.cause, str(failure)
+        return None, ""
 
 
 class _Relay:

@@ -23,6 +23,7 @@ from backseat_backend.server.browsers import BrowserSlots
 from backseat_backend.server.chat_routes import chat_app
 from backseat_backend.server.connection import Connection
 from backseat_backend.server.pairing import redeem
+from backseat_backend.server.practice_runs import PracticeRuns
 from backseat_backend.server.routes import data_routes, learning_routes, model_routes, task_routes
 from backseat_backend.server.routine_runs import RoutineRuns
 from backseat_shared.errors import BackseatError, summarise
@@ -98,8 +99,9 @@ async def serving(
     server = Server(listener.getsockname()[1], token or new_token())
     settings = settings or Settings(home=store.home)
     app, slots, service = _make_api(store, policy, settings), BrowserSlots(), ChatService(store, settings)
-    runs = RoutineRuns(store, slots, lessons, settings.routines)
-    app.include_router(runs.routes(), prefix="/api")
+    runs, practice = RoutineRuns(store, slots, lessons, settings.routines), PracticeRuns(store, settings)
+    for router in (runs.routes(), practice.routes()):
+        app.include_router(router, prefix="/api")
     app.mount(PREFIX, chat_app(store, service))
 
     @app.post("/pair")
@@ -136,12 +138,14 @@ async def serving(
     running = _Uvicorn(config)
     task = asyncio.create_task(running.serve([listener]))
     closing = keep_doing(service.keep_closing_idle_sessions, "Idle sessions are not closed.")
-    chores = [asyncio.create_task(each) for each in (slots.watch(store), closing)]
+    practising = keep_doing(practice.practise_when_idle, "Nothing is practised while the computer is idle.")
+    chores = [asyncio.create_task(each) for each in (slots.watch(store), closing, practising)]
     try:
         yield server
     finally:
         for chore in chores:
             chore.cancel()
+        await practice.stop()
         running.should_exit = True
         await task
         await slots.vacate_all()

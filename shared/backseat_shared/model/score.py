@@ -112,6 +112,16 @@ def score(model: LocalModel, prepared: Prepared, temperature: float = 1.0) -> to
     return chosen_in(distribution(model, prepared, temperature), prepared)
 
 
+def sharing(model: LocalModel, batch: Sequence[Prepared], most_tokens: int) -> int:
+    """Counts the first sample and those after it that share most of its prompt, while they add only so many tokens."""
+    added = 0
+    for count, each in enumerate(batch[1:], start=1):
+        shared = 0 if model.family.is_recurrent else _count_shared(each, batch[0])
+        if 2 * shared < len(each.hidden_TD) or (added := added + len(each.hidden_TD) - shared) > most_tokens:
+            return count
+    return len(batch)
+
+
 def fitting(sizes: Sequence[int], most_tokens: int) -> int:
     """Counts how many of the first samples fit into one pass. One that is too long has a pass to itself."""
     return max(bisect_right([*accumulate(sizes)], most_tokens), 1)

@@ -152,6 +152,7 @@ class RoutineRow(Wire):
     writes: bool
     granted: bool = Field(description="This version runs without asking, also its irreversible steps")
     disabled: str = Field(description="Why it may not run, if it may not")
+    checks: list[bool] = Field(default_factory=list, description="Whether the model alone got the last few right")
 
 
 class StepRow(Wire):
@@ -192,6 +193,37 @@ class RoutineDetail(RoutineRow):
     versions: list[VersionRow] = Field(description="Newest first")
     can_undo: bool
     runs: list[RunRow] = Field(description="The newest 50")
+
+
+class PracticeQuestion(Wire):
+    text: str
+    lines: list[str] = Field(default_factory=list, description="What it is about")
+    choices: dict[str, str] = Field(description="The label of each answer, by its key")
+    suggested: str | None = Field(default=None, description="The answer that `--yes` gives, if it gives one")
+
+
+class PracticeState(Wire):
+    """How the practice of one routine stands."""
+
+    sites: list[str] = Field(description="Those of its sites that are opted in")
+    reads: list[str] = Field(description="The approved request templates")
+    note: str = Field(description="Why it is not being practised, if it cannot be")
+    checks: list[bool] = Field(description="Whether the model alone got each check right, oldest first")
+    is_running: bool
+    is_busy: bool = Field(description="Another practice is running")
+    question: PracticeQuestion | None
+    question_id: int = Field(description="An answer names it, so that it cannot reach a later question")
+    log: list[str] = Field(description="The last lines of its practice")
+    when_idle: bool = Field(description="Approved routines are practised while the computer is idle")
+
+
+class PracticeAnswer(Wire):
+    question_id: int
+    choice: str
+
+
+class IdlePractice(Wire):
+    on: bool
 
 
 class Update(Wire):

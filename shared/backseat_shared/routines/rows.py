@@ -52,6 +52,11 @@ def _is_placed(row: Row, page: Page, cell: int) -> bool:
     return any(path == own or path[1:] == own[:1] for path in paths) and is_in_column(row.column, page, cell)
 
 
+def placed_cells(row: Row, page: Page) -> list[str]:
+    """Returns the texts that stand where the row's cell stood."""
+    return [text for node, text in page.cells.items() if row.path and _is_placed(row, page, node)]
+
+
 def _are_rows(page: Page, one: int, other: int) -> bool:
     """Tells whether two siblings look like two rows of a list, and not like two parts of one row."""
     is_alike = (page.tag(one), page.classes(one)[:1]) == (page.tag(other), page.classes(other)[:1])

@@ -10,6 +10,16 @@ from backseat_shared.tables import Group, GroupState, new_id
 PRACTICE_FOLDER = "practice"
 
 
+def routine_source(routine_id: str) -> str:
+    """Returns the `source` of the episodes in which a routine is practised."""
+    return f"routine-{routine_id}"
+
+
+def routine_subject(site: str, routine_id: str) -> str:
+    """Returns the `subject` of a routine's groups. Like any other, it begins with its site."""
+    return f"{site} {routine_source(routine_id)}"
+
+
 class Groups:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -21,6 +31,14 @@ class Groups:
     def waiting(self, state: GroupState) -> Sequence[Group]:
         with Session(self._engine) as session:
             return session.exec(select(Group).where(Group.state == state).order_by(col(Group.created_at))).all()
+
+    def checks(self, subject: str) -> Sequence[dict[str, float]]:
+        """Returns the rewards of each of the subject's checks that was scored, oldest first."""
+        query = select(col(Group.rewards)).where(
+            Group.subject == subject, Group.is_check, Group.state != GroupState.VOID
+        )
+        with Session(self._engine) as session:
+            return session.exec(query.order_by(col(Group.created_at))).all()
 
     def batches(self) -> list[list[Group]]:
         """Returns the batches that wait for the trainer, oldest first."""

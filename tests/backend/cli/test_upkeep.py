@@ -79,7 +79,7 @@ def test_choices_are_read_as_editors_save_them_and_a_variable_outranks_them(stor
 @pytest.mark.parametrize(("plugged", "waits"), [([False, False, False, True], 2), ([True], 0), ([None], 0)])
 def test_the_trainer_waits_while_on_battery(monkeypatch, plugged, waits):
     readings, slept = iter(plugged), []
-    monkeypatch.setattr(train.psutil, "sensors_battery", lambda: SimpleNamespace(power_plugged=next(readings)))
+    monkeypatch.setattr("psutil.sensors_battery", lambda: SimpleNamespace(power_plugged=next(readings)))
     monkeypatch.setattr(train, "time", SimpleNamespace(sleep=slept.append))
     train.wait_for_mains()
     assert len(slept) == waits

@@ -24,3 +24,10 @@ def marks(corrected=0.5, shipped=0.9, users=0.9, finite=True):
 def test_a_candidate_passes_only_if_it_learned_and_forgot_little(before, after, reason):
     verdict = decide(before, after)
     assert verdict.reason.startswith(reason) and verdict.passed == reason.startswith("Right")
+
+
+def test_small_losses_may_not_add_up_to_more_than_the_tolerance_below_the_starter():
+    starter = marks().shipped
+    assert decide(marks(shipped=0.82), marks(0.8, 0.76), starter=starter).passed
+    assert "below the starter's 90%" in decide(marks(shipped=0.76), marks(0.8, 0.7), starter=starter).reason
+    assert decide(marks(shipped=0.6), marks(0.8, 0.62), starter=starter).passed

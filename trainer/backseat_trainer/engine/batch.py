@@ -7,6 +7,7 @@ import torch
 
 from backseat_shared.model.score import Prepared
 from backseat_shared.tables import Turn
+from backseat_trainer.objectives.anchor import Anchor
 from backseat_trainer.objectives.directive import Direction
 
 
@@ -28,6 +29,14 @@ class DistillationItem:
     towards: Direction
 
 
+@dataclass(frozen=True)
+class AnchorItem:
+    """A reply with the starter's distributions along it, to which the KL term holds the adapter."""
+
+    prepared: Prepared
+    anchor: Anchor
+
+
 def as_sampled(prepared: Prepared, turn: Turn, advantage: float) -> PolicyGradientItem:
     """Pairs a turn's own tokens, `prepared`, with the log-probabilities that they were sampled with."""
     device = prepared.hidden_TD.device
@@ -41,6 +50,6 @@ OnPolicyItem = tuple[PolicyGradientItem | None, DistillationItem | None]
 
 @dataclass(frozen=True)
 class Batch:
-    items: Sequence[Prepared | OnPolicyItem] = ()
+    items: Sequence[Prepared | AnchorItem | OnPolicyItem] = ()
     replayed: Sequence[Prepared] = ()
     """Older supervised samples, against forgetting."""

@@ -63,7 +63,10 @@ def _has_fallen(old: Sequence[float], new: Sequence[float], per_token: bool) -> 
     return _mean_prob(new) < _mean_prob(old) - tolerance
 
 
-def decide(before: EvalScores, after: EvalScores, learned: str = "corrected") -> GateDecision:
+def decide(
+    before: EvalScores, after: EvalScores, learned: str = "corrected", starter: Sequence[float] = ()
+) -> GateDecision:
+    """`starter` are its scores on the shipped set. An adapter that is too far below them may fall no further."""
     if not after.finite or any(map(math.isnan, [*after.corrected, *after.shipped, *after.users])):
         return GateDecision(False, "It ended in NaN.")
     retained = {"shipped": (before.shipped, after.shipped), "your other turns": (before.users, after.users)}
@@ -72,6 +75,12 @@ def decide(before: EvalScores, after: EvalScores, learned: str = "corrected") ->
     summary = ", ".join(changes)
     if any(new and _has_fallen(old, new, after.per_token) for old, new in retained.values()):
         return GateDecision(False, f"It forgot too much: {summary}.")
+    if (
+        starter
+        and _has_fallen(starter, after.shipped, False)
+        and _mean_prob(after.shipped) < _mean_prob(before.shipped)
+    ):
+        return GateDecision(False, f"It is too far below the starter's {_mean_prob(starter):.0%}: {summary}.")
     if after.corrected and fmean(after.corrected) <= fmean(before.corrected) and _mean_prob(after.corrected) < LEARNED:
         return GateDecision(False, f"It did not learn: {summary}.")
     return GateDecision(True, f"Right replies: {summary}." if summary else "Nothing to compare.")

@@ -7,9 +7,10 @@ import torch
 
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.oom import is_out_of_memory, out_of_memory_error
-from backseat_shared.model.score import Prepared, chosen_in, distributions, fitting, score
-from backseat_trainer.engine.batch import DistillationItem, OnPolicyItem, PolicyGradientItem
+from backseat_shared.model.score import Prepared, chosen_in, distributions, fitting, score, sharing
+from backseat_trainer.engine.batch import AnchorItem, DistillationItem, OnPolicyItem, PolicyGradientItem
 from backseat_trainer.engine.distributed import Ranks
+from backseat_trainer.objectives.anchor import anchor_loss
 from backseat_trainer.objectives.directive import directive_loss
 from backseat_trainer.objectives.evaluative import evaluative_loss
 from backseat_trainer.objectives.hybrid import Method, Terms, hybrid_loss
@@ -19,23 +20,26 @@ MAX_GRADIENT_NORM = 1.0
 PAGES_MODEL_RATE = 0.5
 """Learning rates are given for SmolVLM-256M. The pages model has more to forget, and takes this share of them."""
 
-Work = tuple[Prepared | OnPolicyItem, Method, float]
+_Signal = Prepared | AnchorItem | PolicyGradientItem | DistillationItem
+Work = tuple[Prepared | AnchorItem | OnPolicyItem, Method, float]
 """A sample, the weights of its terms, and its share of the step's loss."""
 
-Term = tuple[Prepared | PolicyGradientItem | DistillationItem, Method, float]
+Term = tuple[_Signal, Method, float]
 
 
 def _split_into_terms(work: Sequence[Work]) -> Iterator[Term]:
     for item, method, share in work:
-        signals = [item] if isinstance(item, Prepared) else item
+        signals = [item] if isinstance(item, Prepared | AnchorItem) else item
         yield from ((signal, method, share) for signal in signals if signal)
 
 
-def _prepared_of(signal: Prepared | PolicyGradientItem | DistillationItem) -> Prepared:
+def _prepared_of(signal: _Signal) -> Prepared:
     return signal if isinstance(signal, Prepared) else signal.prepared
 
 
-def _compute_loss(signal: Prepared | PolicyGradientItem | DistillationItem, logprobs_CV: torch.Tensor) -> Terms:
+def _compute_loss(signal: _Signal, logprobs_CV: torch.Tensor) -> Terms:
+    if isinstance(signal, AnchorItem):
+        return Terms(kl=anchor_loss(logprobs_CV, signal.anchor))
     if isinstance(signal, DistillationItem):
         return Terms(directive=directive_loss(logprobs_CV, signal.towards))
     logprobs_C = chosen_in(logprobs_CV, _prepared_of(signal))
@@ -67,8 +71,9 @@ def backward(
     """Accumulates the gradient in micro-batches, and returns the loss. Out of memory, it retries with smaller ones."""
     total, left = 0.0, [*_split_into_terms(work)]
     while left:
-        sizes = [len(_prepared_of(signal).hidden_TD) for signal, _, _ in left]
-        pack = slice(fitting(sizes, model.pass_tokens))
+        prepared = [_prepared_of(signal) for signal, _, _ in left]
+        sizes = [len(each.hidden_TD) for each in prepared]
+        pack = slice(max(fitting(sizes, model.pass_tokens), sharing(model, prepared, model.pass_tokens // 2)))
         pause()
         try:
             total += _backward_micro_batch(model, weights, left[pack])
@@ -77,7 +82,7 @@ def backward(
                 raise
             if pack.stop == 1:
                 raise out_of_memory_error(model, "training on a single turn") from error
-            model.pass_tokens = sum(sizes[pack]) // 2
+            model.pass_tokens = min(sum(sizes[pack]), model.pass_tokens) // 2
         else:
             del left[pack]
     return total
@@ -93,7 +98,10 @@ class Optimiser:
         self.adam = torch.optim.Adam(self._weights, betas=(0.9, 0.98), foreach=True)
 
     def step(
-        self, batch: Sequence[Prepared | OnPolicyItem], learning_rate: float, replayed: Sequence[Prepared] = ()
+        self,
+        batch: Sequence[Prepared | AnchorItem | OnPolicyItem],
+        learning_rate: float,
+        replayed: Sequence[Prepared] = (),
     ) -> float:
         """Takes one Adam step and returns the loss. The `replayed` samples have their full weight under any method."""
         self.adam.zero_grad()

@@ -17,6 +17,8 @@ class Method:
     selects_hints: bool = True
     """Whether the hint is selected by top-K overlap, and not at random."""
     difference_clip: float = DIFFERENCE_CLIP
+    kl: float = 1.0
+    """The weight of the KL term to the starter."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,12 @@ class Terms:
     evaluative: torch.Tensor | None = None
     directive: torch.Tensor | None = None
     shown: torch.Tensor | None = None
+    kl: torch.Tensor | None = None
 
 
 def hybrid_loss(samples: Sequence[Terms], method: Method) -> torch.Tensor:
     """Returns the mean over samples of each sample's weighted sum of terms."""
-    weights = (method.evaluative, method.directive, method.shown)
-    per_sample = (zip(weights, (each.evaluative, each.directive, each.shown), strict=True) for each in samples)
+    weights = (method.evaluative, method.directive, method.shown, method.kl)
+    per_sample = (zip(weights, (e.evaluative, e.directive, e.shown, e.kl), strict=True) for e in samples)
     weighted = [weight * term for terms in per_sample for weight, term in terms if term is not None]
     return torch.stack(weighted).sum() / len(samples)

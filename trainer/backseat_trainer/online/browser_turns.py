@@ -16,6 +16,7 @@ from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import Call, target_of
+from backseat_shared.tables import Turn
 from backseat_trainer.data.examples import Attempt, Example
 from backseat_trainer.data.samples import Sample
 from backseat_trainer.engine.batch import DistillationItem, PolicyGradientItem
@@ -69,8 +70,13 @@ class BrowserTurns:
 
     def directed(self, attempt: Attempt, hints: Sequence[Hint], method: Method, rng: Random) -> DistillationItem:
         """Returns the directive item. The student reads the prompt without any lesson."""
-        model, turn = self._model, attempt.turn
-        student = self._encode(attempt.context, [], turn.calls)
-        hinted = [replace(self._encode(attempt.context, [each], turn.calls), grammar=student.grammar) for each in hints]
+        return self.directed_by(attempt.turn, attempt.context, [[each] for each in hints], method, rng)
+
+    def directed_by(
+        self, turn: Turn, context: Context, teachings: Sequence[Sequence[Hint]], method: Method, rng: Random
+    ) -> DistillationItem:
+        """As `directed`, but each teacher may read several hints."""
+        model, student = self._model, self._encode(context, [], turn.calls)
+        hinted = [replace(self._encode(context, each, turn.calls), grammar=student.grammar) for each in teachings]
         own, *teachers = (prepare(model, each, turn.token_ids) for each in [student, *hinted])
         return distil(model, own, teachers, method, rng)

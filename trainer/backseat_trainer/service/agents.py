@@ -60,7 +60,8 @@ class AgentTrainers:
             self._models[name] = LocalModel.of(settings, name)
             make_preemptible(self._models[name], store.activity.give_way)
         if (agent, name) not in self._agents:
-            method = Method(settings.weight_evaluative, settings.weight_directive, settings.weight_shown)
+            weights = settings.weight_evaluative, settings.weight_directive, settings.weight_shown
+            method = Method(*weights, kl=settings.weight_kl)
             model, tokens, screenshots = self._models[name], settings.prompt_tokens, settings.screenshots
             trainer_class = Trainer if agent == BROWSER_AGENT else ChatTrainer
             trainer = trainer_class(model, store, tokens, screenshots, method, self._pause, agent, settings.augment)

@@ -13,11 +13,23 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.oom import give_back_memory
 from backseat_shared.settings import Augment
-from backseat_shared.store.adapters import KnowsTheForgotten, adapter_named, count_forgotten, pinned, publish, refuse
+from backseat_shared.store.adapters import (
+    STARTER,
+    KnowsTheForgotten,
+    Published,
+    adapter_named,
+    count_forgotten,
+    pinned,
+    publish,
+    refuse,
+    starter,
+)
 from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, Group, GroupState
-from backseat_trainer import grpo
-from backseat_trainer.engine.gate import EvalSet, decide, score_eval_set
+from backseat_trainer import grpo, routine_update
+from backseat_trainer.data.examples import Example
+from backseat_trainer.engine.gate import EvalScores, EvalSet, decide, score_eval_set
+from backseat_trainer.engine.starter import Starter
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
 from backseat_trainer.online.train import replay_stream, run_update
@@ -38,6 +50,8 @@ class PlannedUpdate:
     carry_out: Callable[[float], list[float]]
     """Trains the adapter in place at the given learning-rate scale, and returns the losses."""
     is_practice: bool = False
+    learned: str = ""
+    """What the gate's verdict calls the exam's `corrected`, if not the usual."""
 
 
 class Trainer:
@@ -66,6 +80,11 @@ class Trainer:
     @cached_property
     def _planner(self) -> Planner:
         return Planner(self._model, self._prompt_tokens, self._method, self._pause, self._augment)
+
+    @cached_property
+    def _starter(self) -> Starter:
+        shipped = starter(self._model.revision_for(self._agent), self._agent)
+        return Starter(self._model, shipped.folder if shipped else None)
 
     def schedule(self) -> Schedule:
         revision = self._model.revision_for(self._agent)
@@ -144,10 +163,11 @@ class Trainer:
             group
             for group in batch
             if (group.base_revision == self._model.revision and group.adapter in lineage.recent)
-            and all(rules.allow("train", each.sites) for each in practice.episodes([*group.rewards]))
+            and all(rules.allow("train", each.sites) for each in practice.episodes(group.episode_ids))
         ]
         practice.groups.settle([group for group in batch if group not in fresh], GroupState.STALE)
-        if state := self._run(schedule, partial(self._plan_grpo, schedule, practice, fresh, name)):
+        plan = self._plan_routines if any(each.reference for each in fresh) else self._plan_grpo
+        if state := self._run(schedule, partial(plan, schedule, practice, fresh, name)):
             practice.groups.settle(fresh, state)
         return True
 
@@ -164,6 +184,33 @@ class Trainer:
 
         return PlannedUpdate([name], replace(eval_set, corrected=best), train, is_practice=True)
 
+    def _plan_routines(self, schedule: Schedule, practice: Store, groups: Sequence[Group], name: str) -> PlannedUpdate:
+        model, rng, method = self._model, Random(name), self._method
+        around, eval_set = self._planner.plan_replay(schedule.experience, schedule.older, rng)
+        older = [own for each in around.older if (own := each.target if isinstance(each, Example) else each)]
+        rules, learned = self._store.sites.rules(), {*schedule.ancestry.learned}
+        earlier = [
+            each for each in practice.groups.waiting(GroupState.TRAINED) if each.targets and each.batch in learned
+        ]
+        earlier = [each for each in earlier if rules.allow("train", each.subject.split()[:1])]
+        sizes = self._prompt_tokens, self._screenshots
+        planner = routine_update.RoutinePlanner(
+            model, self._planner.prepare, *sizes, method, self._starter, self._pause
+        )
+        plan = planner.plan(practice, groups, earlier, older, around.rehearsal, rng)
+
+        def train(_caution: float) -> list[float]:
+            return routine_update.train(model, plan, method, rng, self._pause)
+
+        exam = replace(eval_set, corrected=plan.unseen)
+        return PlannedUpdate([name] if plan.states else [], exam, train, is_practice=True, learned="a new task")
+
+    def _starters_scores(self, base: Published | None, exam: EvalSet, before: EvalScores) -> Sequence[float]:
+        """Returns the starter's scores on the shipped set, for an adapter that descends from it."""
+        if base and base.version == STARTER:
+            self._starter.scores = before.shipped
+        return self._starter.score(exam.shipped) if base and base.lineage.starter and not exam.per_token else ()
+
     def _run(self, schedule: Schedule, plan: Callable[[], PlannedUpdate], caution: float = 1.0) -> GroupState | None:
         """Plans, scores, trains, gates and publishes one update of any kind.
 
@@ -177,9 +224,10 @@ class Trainer:
         lineage.starter = base.lineage.starter if base else None
         if update.used:
             before = score_eval_set(model, update.exam)
+            starters = self._starters_scores(base, update.exam, before)
             losses = update.carry_out(caution)
             learned, prefix = ("best tries", "Practice. ") if update.is_practice else ("corrected", "")
-            decision = decide(before, score_eval_set(model, update.exam), learned)
+            decision = decide(before, score_eval_set(model, update.exam), update.learned or learned, starters)
             reason = prefix + decision.reason
             if not decision.passed:
                 log.warning("%s: refused an update. %s", self._log_name, reason)

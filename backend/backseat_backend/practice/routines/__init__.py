@@ -1,0 +1,1 @@
+"""Practice of the user's routines behind the fence. The routine gives the tasks, the reward and the teacher."""

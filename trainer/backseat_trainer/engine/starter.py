@@ -1,0 +1,44 @@
+"""What the starter says to the shipped samples, for the KL term and for the gate. Each is worked out once."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import torch
+
+from backseat_shared.model.load import LocalModel
+from backseat_shared.model.score import Prepared, distribution, score
+from backseat_trainer.engine.batch import AnchorItem
+from backseat_trainer.objectives.anchor import Anchor, anchor_of
+
+
+class Starter:
+    def __init__(self, model: LocalModel, folder: Path | None) -> None:
+        """With no folder, the base model stands in."""
+        self._model, self._folder = model, folder
+        self._anchors: dict[int, Anchor] = {}
+        self.scores: Sequence[float] = ()
+        """Of the gate's shipped samples."""
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        own = self._model.weights()
+        self._model.use(self._model.read_adapter(self._folder))
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            self._model.use(own)
+
+    def score(self, shipped: Sequence[Prepared]) -> Sequence[float]:
+        if shipped and len(self.scores) != len(shipped):
+            with self._in_use():
+                self.scores = [score(self._model, each).sum().item() for each in shipped]
+        return self.scores if shipped else ()
+
+    def anchor(self, rehearsal: Mapping[int, Prepared]) -> list[AnchorItem]:
+        """Pairs rehearsal samples, given by their index, with the starter's distributions."""
+        if new := rehearsal.keys() - self._anchors.keys():
+            with self._in_use():
+                self._anchors |= {each: anchor_of(distribution(self._model, rehearsal[each])) for each in new}
+        return [AnchorItem(prepared, self._anchors[index]) for index, prepared in rehearsal.items()]

@@ -1,0 +1,172 @@
+"""The update from a batch of routine practice, in which the routine is both reward and teacher.
+
+    L = w_evaluative * L_GRPO + w_directive * L_directive + w_shown * L_shown + w_kl * KL(starter || new)
+
+The routine's step is the supervised target on its own states and on those that the model reached (DAgger), and the hint
+of the directive term where the model did something else. It also shares out the blame: a turn that did the routine's
+step is never punished for its episode, and another only from its first token that differs.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, cycle, islice
+from math import ceil
+from random import Random
+
+from sqlalchemy.exc import NoResultFound
+
+from backseat_shared.model.constraint import OutsideGrammar
+from backseat_shared.model.load import LocalModel
+from backseat_shared.model.score import Prepared
+from backseat_shared.prompt.hints import Hint
+from backseat_shared.store.store import Store
+from backseat_shared.tables import Group, Turn
+from backseat_trainer import grpo
+from backseat_trainer.data.samples import Preparer, Sample
+from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem, PolicyGradientItem
+from backseat_trainer.engine.fit import fit, hold_then_decay, shuffled_chunks
+from backseat_trainer.engine.optimiser import Optimiser
+from backseat_trainer.engine.starter import Starter
+from backseat_trainer.objectives.credit import first_difference
+from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.online.browser_turns import BrowserTurns
+
+LEARNING_RATE = 2.5e-4
+"""At three times this, a single odd state can undo what a showing has taught."""
+PASSES, STATES_PER_STEP = 1, 2
+EARLIER_GROUPS, EARLIER_STATES = 40, 4
+"""An update replays so many states, drawn from so many of the newest groups that were learned before."""
+ANCHORS, STEPS_PER_ANCHOR = 32, 2
+IN_EXAM = 5
+
+Item = Prepared | OnPolicyItem
+
+
+@dataclass(frozen=True)
+class _State:
+    """A state with the routine's step for it, and each turn that was made there."""
+
+    sample: Sample
+    turns: list[Turn]
+
+
+def _states_of(store: Store, group: Group, screenshots: int) -> list[_State]:
+    """Returns the group's states, the routine's own first. Its tries begin alike, so most are reached several times."""
+    states: dict[str, _State] = {}
+    for turn_id, calls in group.targets.items():
+        with contextlib.suppress(NoResultFound):  # pruned since
+            turn, context = store.turn_in_context(turn_id, screenshots)
+            key = repr([[each.calls for each in context.history], context.observation.url, calls])
+            states.setdefault(key, _State(Sample(context, calls), [])).turns.append(turn)
+    return [*states.values()]
+
+
+def _reworded(state: _State, group: Group) -> list[Sample]:
+    own = (each for each in group.rewordings if each.turn_id == state.turns[0].id)
+    return [Sample(replace(state.sample.context, task=each.task), each.calls) for each in own]
+
+
+def _with_blame_shared(item: PolicyGradientItem, right: Prepared | None) -> PolicyGradientItem | None:
+    if right is None or item.advantages_C[0] > 0:
+        return item
+    start = first_difference(item.prepared.chosen_C.tolist(), right.chosen_C.tolist())
+    advantages_C = item.advantages_C.clone()
+    advantages_C[:start] = 0
+    return replace(item, advantages_C=advantages_C) if advantages_C.any() else None
+
+
+@dataclass(frozen=True)
+class RoutinePlan:
+    states: Sequence[Sequence[Item]]
+    """The items of each state. They go through the model together, and share its prompt."""
+    older: Sequence[Prepared]
+    anchors: Sequence[AnchorItem]
+    unseen: Sequence[Prepared]
+    """The routine's steps in the batch's check, on which nothing trains. The gate scores these."""
+
+
+@dataclass(frozen=True)
+class RoutinePlanner:
+    """Plans such updates. The adapter in use must be the one that the update begins from."""
+
+    model: LocalModel
+    prepare: Preparer
+    prompt_tokens: int
+    screenshots: int
+    method: Method
+    starter: Starter
+    pause: Callable[[], None]
+
+    def _prepared(self, state: _State) -> Prepared | None:
+        self.pause()
+        return next(iter(self.prepare.usable([state.sample])), None)
+
+    def _directed(self, state: _State, rng: Random) -> Iterator[OnPolicyItem]:
+        """Distils on each different wrong reply. The teacher reads the routine's calls as lessons."""
+        hints, turns = [Hint(call=each) for each in state.sample.calls], BrowserTurns(self.model, self.prompt_tokens)
+        wrong = {repr(e.token_ids): e for e in state.turns if e.token_ids and e.calls != state.sample.calls}
+        for turn in wrong.values():
+            self.pause()
+            with contextlib.suppress(OutsideGrammar):
+                yield None, turns.directed_by(turn, state.sample.context, [hints], self.method, rng)
+
+    def _items_of(self, store: Store, group: Group, rng: Random) -> Iterator[list[Item]]:
+        method, states = self.method, _states_of(store, group, self.screenshots)
+        is_graded = method.evaluative and len(group.rewards) > 1
+        graded = dict(grpo.items_by_turn(self.model, store, [group], self.pause)) if is_graded else {}
+        for state in states:
+            own = [graded.pop(each.id) for each in state.turns if each.id in graded]
+            right = self._prepared(state) if method.shown or own else None
+            items: list[Item] = [right] if right and method.shown else []
+            items += self.prepare.usable(_reworded(state, group) if method.shown else [])
+            items += [(each, None) for item in own if (each := _with_blame_shared(item, right))]
+            yield [*items, *(self._directed(state, rng) if method.directive else ())]
+        for each in graded.values():
+            yield [(each, None)]
+
+    def _earlier(self, store: Store, groups: Sequence[Group], rng: Random) -> list[Prepared]:
+        chosen = rng.sample(groups[-EARLIER_GROUPS:], min(len(groups), EARLIER_STATES)) if self.method.shown else []
+        states = [rng.choice(own) for each in chosen if (own := _states_of(store, each, self.screenshots))]
+        return [*filter(None, map(self._prepared, states))]
+
+    def _anchors(self, rehearsal: Sequence[Sample], count: int, rng: Random) -> list[AnchorItem]:
+        among = range(0, len(rehearsal), max(len(rehearsal) // ANCHORS, 1)) if self.method.kl else range(0)
+        chosen = rng.sample(among, min(count, len(among)))
+        return self.starter.anchor({at: each for at in chosen for each in self.prepare.usable([rehearsal[at]])})
+
+    def plan(
+        self,
+        store: Store,
+        groups: Sequence[Group],
+        earlier: Sequence[Group],
+        older: Sequence[Sample],
+        rehearsal: Sequence[Sample],
+        rng: Random,
+    ) -> RoutinePlan:
+        """`earlier` are groups that the adapter has learned, and `older` the user's own turns to replay."""
+        states = [own for each in groups if not each.is_check for own in self._items_of(store, each, rng) if own]
+        if not states:
+            return RoutinePlan([], [], [], [])
+        checked = [own for each in groups if each.is_check for own in _states_of(store, each, self.screenshots)]
+        unseen = [*islice(filter(None, map(self._prepared, checked)), IN_EXAM)]
+        states += [[each] for each in self._earlier(store, earlier, rng)]
+        anchors = self._anchors(rehearsal, ceil(_count_steps(states) / STEPS_PER_ANCHOR), rng)
+        return RoutinePlan(states, self.prepare.usable(older), anchors, unseen)
+
+
+def _count_steps(states: Sequence[object]) -> int:
+    return PASSES * ceil(len(states) / STATES_PER_STEP)
+
+
+def train(model: LocalModel, plan: RoutinePlan, method: Method, rng: Random, pause: Callable[[], None]) -> list[float]:
+    """Runs the update on the adapter in place, and returns the losses. Every other step takes an anchor."""
+    anchors, older = cycle(plan.anchors), cycle(rng.sample(plan.older, len(plan.older)))
+
+    def batches() -> Iterator[Batch]:
+        for step, chunk in enumerate(shuffled_chunks(plan.states, STATES_PER_STEP, PASSES, rng)):
+            is_anchored = step % STEPS_PER_ANCHOR == 0
+            yield Batch([*chain(*chunk), *islice(anchors, is_anchored)], [*islice(older, not is_anchored)])
+
+    steps = _count_steps(plan.states)
+    return fit(Optimiser(model, method=method, pause=pause), batches(), hold_then_decay(LEARNING_RATE, steps))
