@@ -8,10 +8,21 @@ import typer
 
 Name = StrEnum(
     "Name",
-    "agents autopilot browser context corrections crashes demo endpoint faults grpo judge matching miniwob scale "
-    "speed starter workflows",
+    "agents autopilot browser context corrections crashes demo endpoint faults grpo judge matching miniwob online "
+    "scale speed starter workflows",
 )
-WITH_PARTS = ("agents", "corrections", "endpoint", "grpo", "miniwob", "scale", "speed", "starter", "workflows")
+WITH_PARTS = (
+    "agents",
+    "corrections",
+    "endpoint",
+    "grpo",
+    "miniwob",
+    "online",
+    "scale",
+    "speed",
+    "starter",
+    "workflows",
+)
 
 
 def main(
