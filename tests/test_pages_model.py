@@ -3,6 +3,8 @@
 import asyncio
 import json
 import re
+from dataclasses import replace
+from random import Random
 
 import pytest
 import torch
@@ -16,17 +18,21 @@ from backseat_backend.harness.local_site import local_site
 from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.safety.guard import Guard
 from backseat_backend.server.app import serving
+from backseat_backend.signals.extractor import extract
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import sample
 from backseat_shared.model.score import prepare, score
 from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.steps import OBJECTED, Step
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.settings import CPU_MODEL, PAGES_BASE, Settings
 from backseat_shared.store import adapters
 from backseat_shared.tables import Lineage
-from backseat_trainer.online import plan, repair, train
+from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.online import plan, train
 from backseat_trainer.service.trainer import Trainer
-from support import choice_page, store_correction
+from support import choice_page, element, observation, store_correction, store_episode
 
 CLUB = """<!doctype html><title>Rowing club</title>
 <nav><a href=/>Home</a> <a href=/boats>Boats</a> <form action=/find><input name=q aria-label=Search></form></nav>
@@ -79,8 +85,8 @@ def test_the_trainer_scores_a_sampled_reply_as_the_sampler_did(model):
 
 
 async def test_a_correction_that_the_old_default_had_learned_is_learned_again(model, store, monkeypatch, capsys):
-    monkeypatch.setattr(train, "STEPS", 3)
-    monkeypatch.setattr(repair, "WATCHED", 0)
+    monkeypatch.setattr(train, "GENERIC_STEPS", 8)
+    monkeypatch.setattr(plan, "ANCHORS", 4)
     monkeypatch.setattr(plan, "SHIPPED_IN_EXAM", 2)
     monkeypatch.setattr(wiring, "load_model", lambda _settings: model)
     turn = store_correction(store, 'click("Large")', PAGE)
@@ -94,6 +100,64 @@ async def test_a_correction_that_the_old_default_had_learned_is_learned_again(mo
     after = await (await policy.begin())(CONTEXT)
     assert (before.record["adapter"], after.record["adapter"]) == ("starter", "v2")
     assert before.calls[0] != turn.calls[0] == after.calls[0]
+
+
+@pytest.fixture
+def planned(model, store, monkeypatch):
+    """Plans an update from the starter on what is in the store."""
+    monkeypatch.setattr(plan, "SHIPPED_IN_EXAM", 0)
+    monkeypatch.setattr(plan, "ANCHORS", 2)
+    monkeypatch.setattr(plan, "VARIED_IN_EXAM", 0)
+    model.use(model.read_adapter(adapters.starter(model.revision).folder))
+
+    def make():
+        for episode in store.episodes():
+            extract(store, episode)
+        due, planner = Trainer(model, store, 512).schedule(), plan.Planner(model, 512, Method(), lambda: None)
+        return planner.plan(due.experience, due.new, [], due.ancestry.recent, Random(0))
+
+    return make
+
+
+def test_the_teacher_labels_a_stored_page_where_the_lesson_applies_and_one_where_it_does_not_is_held(store, planned):
+    def stored(task):
+        return store_episode(store, task, choice_page("Large", "Medium", "Small"), ("unattended", "done()"))[1][0].id
+
+    same_job, overruled, _unclear = map(stored, ['Order "tea"', 'Order "cocoa", Small', "Cancel my order"])
+    store_episode(store, 'Order "coffee"', PAGE, ("corrected", 'click("Small")'), ("shown", 'click("Large")'))
+    update, _, used = planned()
+    assert [(each.context.task, each.calls[0].target) for each in update.allowed] == [('Order "tea"', "Large")]
+    assert not update.allowed[0].context.hints and update.held
+    assert {*used[1:]} == {same_job, overruled}
+
+
+def test_on_anothers_turn_the_model_is_sampled_and_rewarded_for_agreeing(model, store, planned, monkeypatch):
+    monkeypatch.setattr("backseat_trainer.online.agreement.GROUP_SIZE", 24)
+    page = observation(element("North report", "link"), element("South report", "link"))
+    _, (turn,) = store_episode(store, "Open a report", page, ("allowed", 'click("South report")'))
+    update, _, used = planned()
+    graded, directed = ([each for each in kind if each] for kind in zip(*update.own, strict=True))
+    assert used == [turn.id] and len(directed) == 1
+    assert {each.advantages_C.sum().sign().item() for each in graded} == {-1, 1}
+    for each in graded:
+        assert score(model, each.prepared).sum().item() == pytest.approx(each.old_logprobs_C.sum().item(), abs=0.25)
+
+
+def test_a_turn_on_which_the_model_agrees_already_starts_no_update(store, planned):
+    page = observation(element("Home", "link"), element("Settings", "link"), element("Help", "link"))
+    store_episode(store, "Open the settings", page, ("allowed", 'click("Settings")'))
+    assert planned()[2] == []
+
+
+async def test_after_a_bare_reject_it_proposes_something_else(model, store):
+    torch.manual_seed(0)
+    page = observation(element("Settings", "link"), element("Profile settings", "link"))
+    context = Context("Open the settings", [], page, None)
+    respond = await LocalPolicy(model, store, Settings()).begin()
+    first = await respond(context)
+    rejected = Step(first.calls, [OBJECTED], None, page, [CallStatus.OBJECTED])
+    other = await respond(replace(context, history=[rejected]))
+    assert other.calls and other.calls != first.calls and other.is_sure is False
 
 
 def test_an_export_adapts_every_layer_of_the_public_base(store, tmp_path):

@@ -22,8 +22,11 @@ DEFAULT_MODEL = PAGES_MODEL
 CHOICES_FILE = "choices.json"
 CHOOSABLE = ("model", "endpoint", "provider", "quota_gb", "retention_days", "practise_when_idle")
 
-Augment = Literal["rules", "generic", "off"]
-"""Which training data is made by code: all of it, only what holds in any language, or none."""
+Augment = Literal["auto", "rules", "generic", "off"]
+"""Which training data is made by code: all of it, only what holds in any language, or none.
+
+`auto` is `generic` for the pages model's updates, and `rules` for other models and for the warm start.
+"""
 
 
 class Settings(BaseSettings):
@@ -67,7 +70,7 @@ class Settings(BaseSettings):
     train_on_battery: bool = False
     quota_gb: float | None = Field(default=None, gt=0, le=10**6)
     retention_days: float | None = Field(default=None, gt=0, le=10**5)
-    augment: Augment = "rules"
+    augment: Augment = "auto"
     weight_evaluative: float = Field(default=1.0, ge=0, le=100)
     weight_directive: float = Field(default=1.0, ge=0, le=100)
     weight_shown: float = Field(default=1.0, ge=0, le=100)

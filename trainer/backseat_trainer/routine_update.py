@@ -27,7 +27,6 @@ from backseat_trainer.data.samples import Preparer, Sample
 from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem, PolicyGradientItem
 from backseat_trainer.engine.fit import fit, hold_then_decay, shuffled_chunks
 from backseat_trainer.engine.optimiser import Optimiser
-from backseat_trainer.engine.starter import Starter
 from backseat_trainer.objectives.credit import first_difference
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.browser_turns import BrowserTurns
@@ -37,7 +36,7 @@ LEARNING_RATE = 2.5e-4
 PASSES, STATES_PER_STEP = 1, 2
 EARLIER_GROUPS, EARLIER_STATES = 40, 4
 """An update replays so many states, drawn from so many of the newest groups that were learned before."""
-ANCHORS, STEPS_PER_ANCHOR = 32, 2
+STEPS_PER_ANCHOR = 2
 IN_EXAM = 5
 
 Item = Prepared | OnPolicyItem
@@ -95,7 +94,7 @@ class RoutinePlanner:
     prompt_tokens: int
     screenshots: int
     method: Method
-    starter: Starter
+    anchors: Callable[[int, Random], list[AnchorItem]]
     pause: Callable[[], None]
 
     def _prepared(self, state: _State) -> Prepared | None:
@@ -130,18 +129,12 @@ class RoutinePlanner:
         states = [rng.choice(own) for each in chosen if (own := _states_of(store, each, self.screenshots))]
         return [*filter(None, map(self._prepared, states))]
 
-    def _anchors(self, rehearsal: Sequence[Sample], count: int, rng: Random) -> list[AnchorItem]:
-        among = range(0, len(rehearsal), max(len(rehearsal) // ANCHORS, 1)) if self.method.kl else range(0)
-        chosen = rng.sample(among, min(count, len(among)))
-        return self.starter.anchor({at: each for at in chosen for each in self.prepare.usable([rehearsal[at]])})
-
     def plan(
         self,
         store: Store,
         groups: Sequence[Group],
         earlier: Sequence[Group],
         older: Sequence[Sample],
-        rehearsal: Sequence[Sample],
         rng: Random,
     ) -> RoutinePlan:
         """`earlier` are groups that the adapter has learned, and `older` the user's own turns to replay."""
@@ -151,7 +144,7 @@ class RoutinePlanner:
         checked = [own for each in groups if each.is_check for own in _states_of(store, each, self.screenshots)]
         unseen = [*islice(filter(None, map(self._prepared, checked)), IN_EXAM)]
         states += [[each] for each in self._earlier(store, earlier, rng)]
-        anchors = self._anchors(rehearsal, ceil(_count_steps(states) / STEPS_PER_ANCHOR), rng)
+        anchors = self.anchors(ceil(_count_steps(states) / STEPS_PER_ANCHOR), rng)
         return RoutinePlan(states, self.prepare.usable(older), anchors, unseen)
 
 

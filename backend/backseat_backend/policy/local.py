@@ -5,6 +5,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
+from backseat_backend.chores import together
 from backseat_backend.policy.base import Reply, Respond, stored_message, stored_messages
 from backseat_backend.policy.sampler import Sampler
 from backseat_shared.model.encode import Encoded, encode
@@ -16,15 +17,25 @@ from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.prompt.forms import COMPACT, Form
 from backseat_shared.prompt.replies import part_thinking, read_reply
+from backseat_shared.protocol.calls import Call
+from backseat_shared.protocol.status import CallStatus
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import Published, serving_adapter, starter
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor
 
+_HEATS, _DRAWN = (1.0, 2.0), 6
+
 
 def _calibration_of(model: LocalModel) -> Calibration | None:
     shipped = starter(model.revision) if model.foundation else None
     return Calibration.model_validate_json((shipped.folder / CALIBRATION_FILE).read_bytes()) if shipped else None
+
+
+def _just_rejected(context: Context) -> list[list[Call]]:
+    """Returns the proposals that the user has rejected since the last step or remark."""
+    steps = takewhile(lambda step: CallStatus.OBJECTED in step.statuses, reversed(context.history))
+    return [[*step.calls] for step in steps]
 
 
 class LocalPolicy:
@@ -58,9 +69,21 @@ class LocalPolicy:
     def _encode(self, context: Context) -> Encoded:
         return encode(self._model, context, self._settings.prompt_tokens)
 
+    async def _other(self, version: str | None, weights: Weights, encoded: Encoded, context: Context) -> Reply | None:
+        """Samples ever more freely, and returns the likeliest reply that the user has not just rejected."""
+        for heat in _HEATS:
+            drawn = await together([self.sampler.sample(weights, lambda: encoded, heat) for _ in range(_DRAWN)])
+            for _, sampled in sorted(drawn, key=lambda pair: -sum(pair[1].logprobs)):
+                reply = reply_of(encoded, sampled, version, heat, self._model.form)
+                if reply.calls and reply.calls not in _just_rejected(context):
+                    return replace(reply, is_sure=False if self._calibration else None)
+        return None
+
     async def _respond(self, version: str | None, weights: Weights, temperature: float, context: Context) -> Reply:
         encoded, sampled = await self.sampler.sample(weights, partial(self._encode, context), temperature)
         reply = reply_of(encoded, sampled, version, temperature, self._model.form)
+        if reply.calls in _just_rejected(context) and (other := await self._other(version, weights, encoded, context)):
+            return other
         # The pages model's prompt begins with the next page, so none of it is known yet.
         if reply.calls and reply.calls[-1].name != "done" and not encoded.form:
             self.sampler.look_ahead(weights, partial(self._next_prefix, context, reply))

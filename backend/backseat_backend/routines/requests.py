@@ -3,7 +3,7 @@
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.messages import MAX_SENTENCE, Blank
 from backseat_shared.routines.routine import MAX_ITEMS, Parameter, Routine, Values
-from backseat_shared.routines.templates import fill
+from backseat_shared.routines.sentences import sentence_of as sentence_of
 from backseat_shared.store.routines import Current
 from backseat_shared.store.store import Store
 
@@ -36,18 +36,6 @@ def checked_values(routine: Routine, values: Values) -> dict[str, str]:
             raise BackseatError(f"The value for {parameter.name} is over the limit of {MAX_SENTENCE} characters.")
         tidy[parameter.name] = value
     return tidy
-
-
-def sentence_of(routine: Routine, values: Values) -> str:
-    """Fills the values into the routine's own sentence. One that is missing shows as dots."""
-
-    def spoken(parameter: Parameter) -> str:
-        value = values.get(parameter.name) or "…"
-        *first, last = value.split("\n") if parameter.is_list else [value]
-        joiner = f" {routine.joiner}" if routine.joiner else ","
-        return f"{', '.join(first)}{joiner} {last}" if first else last
-
-    return fill(routine.sentence, {each.name: spoken(each) for each in routine.parameters})
 
 
 def blank_of(parameter: Parameter, value: str = "") -> Blank:

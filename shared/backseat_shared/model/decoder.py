@@ -169,7 +169,8 @@ def run(
     wanted = [torch.arange(len(each)) if each.wanted_C is None else each.wanted_C.cpu() for each in stretches]
     starts = accumulate(map(len, stretches), initial=0)
     wanted_C = torch.cat([each + start for each, start in zip(wanted, starts, strict=False)]).to(model.device)
-    this, hidden_TD = _Pass(stretches, inputs_LTD, keeps, model.trains_roughly), inputs_LTD[0]
+    is_rough = model.trains_roughly or (model.has_rough_gradients and torch.is_grad_enabled())
+    this, hidden_TD = _Pass(stretches, inputs_LTD, keeps, is_rough), inputs_LTD[0]
     turns = as_complex(turns) if model.lean_layers else turns
     every: Sequence[Any] = [*model.lean_layers] or [
         partial(_run_recurrent_layer if hasattr(each, "linear_attn") else _run_library_layer, each)

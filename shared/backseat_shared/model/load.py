@@ -21,7 +21,7 @@ from backseat_shared.model.decoder import ATTENTION
 from backseat_shared.model.families import FAMILIES, Family, Sight
 from backseat_shared.model.foundation import Foundation, foundation_of
 from backseat_shared.model.oom import give_back_memory, is_out_of_memory, out_of_memory_error
-from backseat_shared.model.precision import convert, device_of, precision_of
+from backseat_shared.model.precision import convert, device_of, multiplies_in_bfloat16, precision_of
 from backseat_shared.model.prefix_cache import PrefixCache
 from backseat_shared.model.vocabulary import grammar_tokenizer
 from backseat_shared.prompt.forms import CHOOSING, COMPACT, openwebrl_form
@@ -116,6 +116,8 @@ class LocalModel:
         """Whether training uses gradient checkpointing."""
         self.trains_roughly = False
         """Whether attention is in bfloat16 and all activations are kept, which suits a long run of SFT on a CPU."""
+        self.has_rough_gradients = bool(foundation) and multiplies_in_bfloat16(self.precision, self.device)
+        """Whether attention is in bfloat16 in any pass that has a gradient."""
         self.between_layers: Callable[[torch.Tensor], None] = lambda hidden: None
 
         depth = len(self.language.layers)

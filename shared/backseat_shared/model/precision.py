@@ -1,5 +1,6 @@
 """Chooses the device and the precision of the frozen weights, and converts them. The adapter is always float32."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import cache, partial
@@ -84,6 +85,13 @@ def precision_of(setting: str, device: torch.device, bears_int8: bool) -> str:
         if seconds * WORTH_IT < times[best] and (bears_int8 or name != "int8"):
             best = name
     return best
+
+
+def multiplies_in_bfloat16(precision: str, device: torch.device) -> bool:
+    """Tells whether the CPU is faster in bfloat16, and the chosen precision rounds at least as much."""
+    if device.type != "cpu" or precision == "float32":
+        return False
+    return cpu_seconds().get("bfloat16", math.inf) * WORTH_IT < cpu_seconds()["float32"]
 
 
 def _nf4(linear: torch.nn.Linear) -> torch.nn.Module:

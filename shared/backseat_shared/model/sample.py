@@ -192,12 +192,16 @@ def sample(
     return writing.sampled
 
 
+def calls_of(model: LocalModel, encoded: Encoded, sampled: Sampled) -> list[Call]:
+    """Parses a reply. It has no calls if it is cut off or malformed."""
+    try:
+        return (encoded.form or model.form).parse(sampled.text) if sampled.finished else []
+    except MalformedReply:
+        return []
+
+
 def greedy_calls(
     model: LocalModel, encoded: Encoded, prefills: PrefixCache | None = None
 ) -> tuple[list[Call], Sampled]:
-    """Decodes the likeliest reply. It has no calls if it is cut off or malformed."""
     sampled = sample(model, encoded, temperature=0, prefills=prefills)
-    try:
-        return (encoded.form or model.form).parse(sampled.text) if sampled.finished else [], sampled
-    except MalformedReply:
-        return [], sampled
+    return calls_of(model, encoded, sampled), sampled

@@ -92,6 +92,11 @@ class Routines:
             raise BackseatError(GONE)
         return found[0]
 
+    def made_of(self, episode_id: str) -> Current | None:
+        with self._session() as session:
+            found = session.exec(select(StoredRoutine.id).where(StoredRoutine.episode_id == episode_id)).first()
+        return next(iter(self.all(routine_id=found)), None) if found else None
+
     def create(self, body: Routine, episode_id: str | None = None, name: str = "") -> Current:
         """Stores a new routine. Without an episode it counts as imported."""
         row = StoredRoutine(episode_id=episode_id, site=site_of(body.start) or "", name=name)

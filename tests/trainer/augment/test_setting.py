@@ -1,6 +1,7 @@
 """`BACKSEAT_AUGMENT`, seen in the samples that each gradient step takes."""
 
 import contextlib
+import re
 from random import Random
 
 import pytest
@@ -9,6 +10,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import Click
 from backseat_shared.settings import Settings, load_settings
+from backseat_trainer.augment.generic import vary
 from backseat_trainer.augment.pipeline import augment_correction
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.replay import REHEARSAL_FILE, unpack_rehearsal
@@ -27,10 +29,8 @@ def trained_on(steps):
     return {sample for batch, _, replayed in steps for sample in (*batch, *replayed)}
 
 
-def variations(example, augment):
-    return [
-        each for lap in range(40) for each in augment_correction(example, augment, lap, lap, ["red door"], Random(lap))
-    ]
+def variations(example, augment, tasks=("red door",)):
+    return [each for lap in range(40) for each in augment_correction(example, augment, lap, lap, tasks, Random(lap))]
 
 
 def test_off_trains_and_replays_corrections_just_as_they_were_made(dry_run):
@@ -42,14 +42,15 @@ def test_off_trains_and_replays_corrections_just_as_they_were_made(dry_run):
 def test_generic_reorders_options_and_writes_no_english_into_a_task():
     context = Context("Bestelle einen Kaffee", [], choice_page("Klein", "Mittel", "Groß"), None)
     example = Example("", context, Sample(context, [Click(target="Groß")]), wrong=[[Click(target="Klein")]])
-    generic, ruled = variations(example, "generic"), variations(example, "rules")
-    assert {(each.context.task, each.calls[0].target) for each in generic} == {(context.task, "Groß")}
+    generic, ruled = variations(example, "generic", tasks=[]), variations(example, "rules")
+    known = {"bestelle", "einen", "kaffee", "klein", "mittel"}
+    assert {word for each in generic for word in re.findall(r"\w+", each.context.task.lower())} == known
     assert len({tuple(element.name for element in each.context.observation.elements) for each in generic}) == 6
     assert any(each.calls != example.target.calls and each.context.task != context.task for each in ruled)
 
 
 def test_generic_swaps_a_copied_value_in_the_page_and_the_reply_alike():
-    samples = variations(corrections()[2], "generic")
+    samples = [vary(corrections()[2], ["red door"], Random(seed)) for seed in range(40)]
     assert len({each.calls[0].message for each in samples}) > 30
     assert all(each.context.observation.text == f"Invoice: {each.calls[0].message}" for each in samples)
 
@@ -77,6 +78,10 @@ def test_the_variable_reaches_the_trainers_plan(model, store, monkeypatch):
     monkeypatch.setattr("backseat_shared.model.load.LocalModel.of", lambda *_: model)
     monkeypatch.setattr("backseat_trainer.engine.preempt.make_preemptible", lambda *_: None)
     monkeypatch.setattr("backseat_trainer.online.plan.SHIPPED_IN_EXAM", 0)
+    for name in ("plan.VARIED_IN_EXAM", "labelling.OTHER_TASKS"):
+        monkeypatch.setattr(f"backseat_trainer.online.{name}", 0)
+    monkeypatch.setattr("backseat_trainer.online.plan.ANCHORS", 1)
+    monkeypatch.setattr("backseat_trainer.online.agreement.GROUP_SIZE", 2)
     monkeypatch.setattr("backseat_trainer.service.trainer.run_update", stop)
     store_correction(store, 'click("Large")', choice_page("Small", "Large"))
     with pytest.raises(InterruptedError, match="generic"):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from math import log, nan
 
 import pytest
@@ -31,3 +32,11 @@ def test_small_losses_may_not_add_up_to_more_than_the_tolerance_below_the_starte
     assert decide(marks(shipped=0.82), marks(0.8, 0.76), starter=starter).passed
     assert "below the starter's 90%" in decide(marks(shipped=0.76), marks(0.8, 0.7), starter=starter).reason
     assert decide(marks(shipped=0.6), marks(0.8, 0.62), starter=starter).passed
+
+
+def test_a_correction_that_was_only_learned_by_heart_is_refused():
+    def varied(scores, chance):
+        return replace(scores, varied=[log(chance)] * 6)
+
+    assert "new variations 30% to 70%" in decide(varied(marks(), 0.3), varied(marks(0.99), 0.7)).reason
+    assert decide(varied(marks(), 0.3), varied(marks(0.99), 0.2)).reason.startswith("It did not learn")

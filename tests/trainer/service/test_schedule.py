@@ -11,6 +11,7 @@ from backseat_backend.signals.extractor import extract
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.store import adapters
 from backseat_shared.tables import Event, Keep, Lineage, now
+from backseat_trainer.data import index
 from backseat_trainer.data.examples import example_of
 from backseat_trainer.service.schedule import ENOUGH, Schedule
 from support import backseat, choice_page, element, observation, store_episode
@@ -140,3 +141,38 @@ def test_a_correction_that_made_no_lesson_is_trained_out_once_it_is_edited(store
     edit = revisit(store, turn.id, parse_reply("done()"))
     assert agenda(store).ancestry.base.version == "starter"
     assert [each.id for each in agenda(store).new] == [store.turns(edit.id)[-1].id]
+
+
+def test_after_bare_rejections_the_allowed_reply_is_the_target_of_the_first_prompt(store):
+    story = [("rejected", 'click("Small")'), ("rejected", 'click("Continue")'), ("allowed", 'click("Large")')]
+    happened(store, story)
+    first = agenda(store).new[0]
+    example = example_of(agenda(store).experience, first.id)
+    assert first.is_example and not example.context.history and example.target.calls == parse_reply(story[-1][1])
+
+
+def test_a_bare_rejection_of_the_models_own_reply_is_trained_against(store):
+    turn = happened(store, [("rejected", 'click("Small")')])
+    assert agenda(store).new == []
+    store.save(turn.sqlmodel_update({"adapter": "starter"}))
+    store.save(store.episodes()[0].sqlmodel_update({"model": STARTER.base_model}))
+    assert [(each.id, each.is_example) for each in agenda(store).new] == [(turn.id, False)]
+    assert agenda(store).experience.advantage(turn.id, turn.episode_id) == -1
+
+
+def test_a_routines_first_runs_teach_if_they_went_as_it_expected(store, monkeypatch):
+    def ran(checked=True, thumb=None):
+        episode, (turn,) = store_episode(store, "Order a coffee", PAGE, ("unattended", 'click("Large")'))
+        store.save(
+            turn.sqlmodel_update({"routine": "r"}), episode.sqlmodel_update({"routine": "r", "checked": checked})
+        )
+        if thumb is not None:
+            payload = {"type": "rated", "good": thumb}
+            store.add_event(Event(id=turn.id, episode_id=episode.id, payload=payload, created_at=now()))
+        extract(store, episode)
+        return turn.id
+
+    monkeypatch.setattr(index, "RUNS_LEARNED", 3)
+    first, _stuck, _disliked, third, _fourth = ran(), ran(checked=False), ran(thumb=False), ran(), ran()
+    assert [each.id for each in agenda(store).new if each.is_example] == [first, third]
+    assert example_of(agenda(store).experience, first).target.calls == parse_reply('click("Large")')

@@ -6,6 +6,7 @@ from random import Random
 from backseat_shared.lessons.grounding import peers_of
 from backseat_shared.settings import Augment
 from backseat_trainer.augment.counterexamples import counter_examples
+from backseat_trainer.augment.generic import once_done, state_a_rival, vary
 from backseat_trainer.augment.minimal_pairs import cue_words, minimal_pairs
 from backseat_trainer.augment.perturb import (
     after_the_choice,
@@ -25,7 +26,7 @@ REWORDED_SHARE, PICKED_SHARE = 0.6, 0.3
 def augment_correction(
     example: Example, augment: Augment, lap: int, rotation: int, tasks: Sequence[str], rng: Random
 ) -> list[Sample]:
-    """Returns one step's samples: the target, varied unless `lap` is 0, and under `rules` a counter-example.
+    """Returns one step's samples: the target, varied unless `lap` is 0, and perhaps a counter-example.
 
     `rotation` picks the counter-example. `tasks` are other tasks, from which words are borrowed.
     """
@@ -34,7 +35,8 @@ def augment_correction(
     if augment == "off" or (augment == "generic" and not lap):
         return [target]
     if augment == "generic":
-        return [swap_copied_values(shuffle_options(shuffle_checkboxes(target, rng), rng), tasks, rng)]
+        varied = vary(example, tasks, rng)
+        return [varied, *(state_a_rival if rotation % 2 else once_done)(varied, example, rng)]
 
     if lap:
         target = paraphrase(target, rng)

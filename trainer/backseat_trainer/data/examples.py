@@ -16,13 +16,18 @@ from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Done
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.routines.aims import by_names
+from backseat_shared.routines.routine import Routine
 from backseat_shared.sites import site_of
+from backseat_shared.store import consent
 from backseat_shared.store.signals import MAX_HINTS
+from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Keep, Lesson, Outcome, Turn
 from backseat_trainer.data.index import TurnIndex
 from backseat_trainer.data.samples import Sample, sample_of
 
 TURNED_DOWN = (Outcome.REJECTED, Outcome.CORRECTED)
+_LOOKING = ("scroll", "wait")
+"""A routine does these to find its control, which a model can name where it is."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,10 @@ class Example:
     lessons: Sequence[Lesson] = ()
     """The lessons in force on the turn's site."""
     created_at: datetime | None = None
+    routine: Routine | None = None
+    """The routine that was made of its task, whose examples are this task's values."""
+    wordings: Sequence[str] = ()
+    """That routine's, as templates."""
 
     @property
     def proposed(self) -> Sequence[Call]:
@@ -131,13 +140,20 @@ def _add_remarks(example: Example, later: Sequence[Turn], lessons: Sequence[Less
     return replace(example, hints=hints[:MAX_HINTS])
 
 
+def _with_routine(example: Example, store: Store, episode_id: str) -> Example:
+    if (routine := store.routines.made_of(episode_id)) is None:
+        return example
+    paraphrases = consent.approval_of(store, routine).paraphrases or ()
+    return replace(example, routine=routine.body, wordings=[*routine.templates, *paraphrases])
+
+
 def example_of(experience: TurnIndex, turn_id: str) -> Example:
     store = experience.store
     turn, context = store.turn_in_context(turn_id, experience.screenshots)
     turns, lessons = store.turns(turn.episode_id), store.lessons.all(turn.episode_id)
     site, profile = site_of(context.observation.url) or "", experience.episodes[turn.episode_id].profile
     example = Example(turn_id, context, lessons=in_force(store.lessons.on(site, profile)), created_at=turn.created_at)
-    later = turns[turn.position + 1 :]
+    example, later = _with_routine(example, store, turn.episode_id), turns[turn.position + 1 :]
     if turn.actor != Actor.POLICY:
         proposal = next((each for each in turns if each.id == turn.corrects), None)
         shown = sample_of(store, turn_id, experience.screenshots)
@@ -150,7 +166,7 @@ def example_of(experience: TurnIndex, turn_id: str) -> Example:
         example = replace(example, attempt=_attempt_of(experience, turn), hints=hints, wrong=wrong)
         if turn.outcome == Outcome.REJECTED:
             example = _add_remarks(example, later, lessons)
-        elif experience.is_approved(turn):
+        elif experience.is_approved(turn) and not (turn.routine and turn.calls[0].name in _LOOKING):
             calls = [*by_names(turn.calls, context.observation)] if turn.by_endpoint else turn.calls
             example = replace(example, target=Sample(context, calls))
     calls = [*turn.calls, *(example.target.calls if example.target else ())]

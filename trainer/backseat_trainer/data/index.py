@@ -1,9 +1,9 @@
 """Indexes the stored turns that have something to teach, with their rewards, without reading their pages."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import count, pairwise
+from itertools import count, groupby, pairwise
 from typing import Any
 
 from sqlmodel import col, func, select
@@ -31,6 +31,8 @@ from backseat_trainer.objectives.credit import advantage, outcome_advantages
 
 NO_MERIT = TurnReward(None, [], objected=False)
 HELD_OUT_ONE_IN, SESSION_TURNS_HELD_OUT_ONE_IN = 4, 16
+RUNS_LEARNED = 10
+"""Of a routine's runs that nobody watched. A file of a thousand rows would keep the trainer busy for days."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Entry:
     is_correction: bool = False
     """Whether the user showed or said what was right."""
     is_example: bool = False
-    """Whether the user allowed a reply that an endpoint, a routine or a lesson led to: the weights may not know it."""
+    """Whether an endpoint, a routine, a lesson or a Reject led to an approved reply: the weights may not know it."""
     is_held_out: bool = False
     """Whether the turn is kept for the gate's eval set, and never trained on."""
     sampled_by: tuple[str | None] | None = None
@@ -59,6 +61,24 @@ def _turns_by_remark(rows: Sequence[Any]) -> dict[str, list[str]]:
         if remark.id in turns and after.outcome == Outcome.ALLOWED:
             turns[remark.id].append(after.id)
     return turns
+
+
+def _mended_by_rejecting(rows: Sequence[Any]) -> set[str]:
+    """Returns the first of each series of rejected proposals that ended in an allowed one."""
+    by_episode, mended = sorted(rows, key=lambda row: row.episode_id), set()
+    series = [[*own] for _, own in groupby(by_episode, key=lambda row: (row.episode_id, row.outcome))]
+    for (first, *_), (after, *_) in pairwise(series):
+        if (first.outcome, after.outcome, after.episode_id) == (Outcome.REJECTED, Outcome.ALLOWED, first.episode_id):
+            mended.add(first.id)
+    return mended
+
+
+def _first_sound_runs(store: Store, outcomes: Mapping[str, float]) -> set[str]:
+    """Returns the first few episodes of each routine that it ended itself, less those that the user found wrong."""
+    place = func.row_number().over(partition_by=Episode.routine, order_by=col(Episode.started_at)).label("place")
+    runs = select(Episode.id, place).where(col(Episode.checked), col(Episode.routine).is_not(None)).subquery()
+    with store.session() as session:
+        return {e for e in session.exec(select(runs.c.id).where(runs.c.place <= RUNS_LEARNED)) if outcomes.get(e, 1)}
 
 
 class TurnIndex:
@@ -81,6 +101,7 @@ class TurnIndex:
         rules = store.sites.rules()
         episodes = [each for each in store.episodes(None if only is None else [*only]) if each.agent == agent]
         self.episodes = {each.id: each for each in episodes if rules.allow("train", each.sites)}
+        self._sound_runs = _first_sound_runs(store, outcomes) if agent == BROWSER_AGENT else set()
         known = [each for each in self.episodes.values() if each.id in outcomes]
         kinds = [((tuple(each.sites), meaning(each.task) & VERBS), outcomes[each.id]) for each in known]
         self._outcome_advantages = dict(zip((each.id for each in known), outcome_advantages(kinds), strict=True))
@@ -129,34 +150,39 @@ class TurnIndex:
         return sorted(entries, key=lambda each: each.created_at)
 
     def _list_browser_entries(self, rows: Sequence[Any], shown: Collection[str]) -> list[Entry]:
-        approvals, entries = count(1), []
+        approvals, entries, mended = count(1), [], _mended_by_rejecting(rows)
         for row in rows:
             episode, signals = self.episodes[row.episode_id], self.merit(row.id)
             ended = row.actor == Actor.POLICY and episode.status != EpisodeStatus.RUNNING
             performed = ended and row.outcome in (Outcome.ALLOWED, Outcome.UNATTENDED)
-            if row.id in shown or (ended and row.outcome == Outcome.REJECTED and signals.hints):
+            is_own = episode.model == self.model_name and row.routine is None and not row.by_endpoint
+            is_rejected, sampled_by = ended and row.outcome == Outcome.REJECTED, (row.adapter,) if is_own else None
+            if row.id in shown or (is_rejected and signals.hints):
                 entries.append(Entry(row.id, row.created_at, is_correction=True))
+            elif is_rejected and (is_own or row.id in mended) and signals.objected:
+                entries.append(Entry(row.id, row.created_at, is_example=row.id in mended, sampled_by=sampled_by))
             elif performed and (self.advantage(row.id, episode.id) or self.is_approved(row)):
                 approved = self.is_approved(row)
-                is_own = episode.model == self.model_name and row.routine is None and not row.by_endpoint
                 entry = Entry(
                     row.id,
                     row.created_at,
                     is_example=approved and (row.hints > 0 or not is_own),
                     is_held_out=approved and next(approvals) % HELD_OUT_ONE_IN == 0,
-                    sampled_by=(row.adapter,) if is_own else None,
+                    sampled_by=sampled_by,
                 )
                 entries.append(entry)
         return entries
 
     def is_approved(self, turn: Any) -> bool:
-        """Tells whether the user allowed the turn, or praised the task that an endpoint solved with it."""
+        """Tells whether the user allowed the turn, or whether its task vouches for one that ran unasked.
+
+        That is an endpoint's task which the user praised, or a routine's run in which every page was as expected.
+        """
         reward = self.merit(turn.id).reward or 0
         if turn.outcome == Outcome.ALLOWED:
             return reward > 0
-        return (
-            turn.outcome == Outcome.UNATTENDED and turn.by_endpoint and turn.episode_id in self._praised and reward >= 0
-        )
+        vouching = self._praised if turn.by_endpoint else self._sound_runs if turn.routine else ()
+        return turn.outcome == Outcome.UNATTENDED and turn.episode_id in vouching and reward >= 0
 
     def merit(self, turn_id: str) -> TurnReward:
         """Returns the reward and the hints that a turn's next-state signals add up to."""

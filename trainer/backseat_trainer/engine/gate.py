@@ -24,6 +24,8 @@ class EvalSet:
     """The user's other turns. These and the `shipped` held-out samples measure forgetting."""
     per_token: bool = False
     """Whether a reply is scored by its mean over tokens, because free text is never likely as a whole."""
+    varied: Sequence[Prepared] = ()
+    """Variations of the `corrected`, on which nothing trains."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class EvalScores:
     finite: bool = True
     """Whether all of the adapter's weights are finite."""
     per_token: bool = False
+    varied: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,10 @@ class GateDecision:
 @torch.no_grad()
 def score_eval_set(model: LocalModel, exam: EvalSet) -> EvalScores:
     reduce = torch.mean if exam.per_token else torch.sum
-    parts = (exam.corrected, exam.shipped, exam.users)
-    corrected, shipped, users = ([reduce(score(model, each)).item() for each in part] for part in parts)
+    parts = (exam.corrected, exam.shipped, exam.users, exam.varied)
+    corrected, shipped, users, varied = ([reduce(score(model, each)).item() for each in part] for part in parts)
     finite = all(weight.isfinite().all() for weight in model.trainable())
-    return EvalScores(corrected, shipped, users, finite, exam.per_token)
+    return EvalScores(corrected, shipped, users, finite, exam.per_token, varied)
 
 
 def _mean_prob(logprobs: Sequence[float]) -> float:
@@ -70,7 +73,8 @@ def decide(
     if not after.finite or any(map(math.isnan, [*after.corrected, *after.shipped, *after.users])):
         return GateDecision(False, "It ended in NaN.")
     retained = {"shipped": (before.shipped, after.shipped), "your other turns": (before.users, after.users)}
-    sets = {learned: (before.corrected, after.corrected), **retained}
+    gained = {learned: (before.corrected, after.corrected), "new variations": (before.varied, after.varied)}
+    sets = gained | retained
     changes = [f"{name} {_mean_prob(old):.0%} to {_mean_prob(new):.0%}" for name, (old, new) in sets.items() if new]
     summary = ", ".join(changes)
     if any(new and _has_fallen(old, new, after.per_token) for old, new in retained.values()):
@@ -81,6 +85,6 @@ def decide(
         and _mean_prob(after.shipped) < _mean_prob(before.shipped)
     ):
         return GateDecision(False, f"It is too far below the starter's {_mean_prob(starter):.0%}: {summary}.")
-    if after.corrected and fmean(after.corrected) <= fmean(before.corrected) and _mean_prob(after.corrected) < LEARNED:
+    if any(new and fmean(new) <= fmean(old) and _mean_prob(new) < LEARNED for old, new in gained.values()):
         return GateDecision(False, f"It did not learn: {summary}.")
     return GateDecision(True, f"Right replies: {summary}." if summary else "Nothing to compare.")

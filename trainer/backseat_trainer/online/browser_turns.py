@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from random import Random
+from typing import Any
 
 from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.sample import greedy_calls
+from backseat_shared.model.prefix_cache import PrefixCache
+from backseat_shared.model.sample import Manner, Writing, advance, calls_of, greedy_calls
 from backseat_shared.model.score import Prepared, prepare, prepare_shown
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
@@ -55,6 +57,23 @@ class BrowserTurns:
                 if is_due_to_hint(model, self._prepare(context, [hint], calls), self._prepare(context, [], calls)):
                     return replace(example, target=Sample(context, calls))
         return example
+
+    def sampled(self, context: Context, count: int, temperature: float, rng: Random) -> list[Turn]:
+        """Samples replies that are never performed. They come as turns, which are not stored."""
+        model, prompt, prefills = self._model, self._encode(context, [], ()), PrefixCache(self._model.device.type)
+        manners = (Manner(int(model.form.most_tokens), seed=rng.getrandbits(32)) for _ in range(count))
+        writings = [Writing(model, prompt, temperature, manner=each) for each in manners]
+        while not all(each.is_over for each in writings):
+            advance(model, writings, prefills)
+        asked: dict[str, Any] = {
+            "prompt_token_ids": prompt.token_ids,
+            "grammar": prompt.grammar,
+            "temperature": temperature,
+        }
+        return [
+            Turn(**asked, calls=calls_of(model, prompt, each), token_ids=each.token_ids, logprobs=each.logprobs)
+            for each in (writing.sampled for writing in writings)
+        ]
 
     def graded(self, attempt: Attempt, right: Sequence[Call] = ()) -> PolicyGradientItem:
         """Returns the evaluative item. If the `right` calls are known, blame begins where the reply left them."""

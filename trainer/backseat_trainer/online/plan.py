@@ -4,27 +4,35 @@ import contextlib
 import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from itertools import cycle, islice
 from random import Random
 
 from backseat_shared.lessons.similarity import pages_alike, same_kind
 from backseat_shared.model.constraint import OutsideGrammar
 from backseat_shared.model.load import LocalModel
+from backseat_shared.model.score import Prepared
 from backseat_shared.settings import Augment
 from backseat_shared.sites import site_of
+from backseat_shared.store.adapters import starter
 from backseat_trainer.augment.counterexamples import with_lessons
+from backseat_trainer.augment.generic import vary
 from backseat_trainer.data.examples import Example, example_of
 from backseat_trainer.data.index import Entry, TurnIndex
 from backseat_trainer.data.replay import HELD_OUT_FILE, shipped_rehearsal
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.batch import OnPolicyItem
+from backseat_trainer.engine.batch import AnchorItem, OnPolicyItem
 from backseat_trainer.engine.gate import EvalSet
+from backseat_trainer.engine.starter import Starter
 from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.online.agreement import try_unacted
 from backseat_trainer.online.browser_turns import BrowserTurns
+from backseat_trainer.online.labelling import Labeller
 from backseat_trainer.online.train import Plan
 
 log = logging.getLogger(__name__)
 
 SIBLINGS, OLDER_PER_UPDATE, USERS_IN_EXAM, SHIPPED_IN_EXAM = 3, 6, 6, 16
+VARIED_IN_EXAM, ANCHORS = 6, 32
 LOOKED_AT = 20
 """How many of the newest older turns are candidates for replay. As many again are drawn from the rest."""
 
@@ -64,9 +72,12 @@ class Planner:
         prompt_tokens: int,
         method: Method,
         pause: Callable[[], None],
-        augment: Augment = "rules",
+        augment: Augment = "auto",
     ) -> None:
-        self._augment = augment
+        self._augment: Augment = ("generic" if model.foundation else "rules") if augment == "auto" else augment
+        self._labeller = Labeller(model, prompt_tokens, pause)
+        shipped = starter(model.revision)
+        self.starter = Starter(model, shipped.folder if shipped else None)
         self._method, self._pause, self._turns = method, pause, BrowserTurns(model, prompt_tokens)
         self._rehearsal = shipped_rehearsal(revision=model.revision)
         self._shipped = shipped_rehearsal(HELD_OUT_FILE, model.revision)
@@ -107,6 +118,25 @@ class Planner:
     def _current_targets(self, examples: Sequence[Example]) -> list[Sample]:
         return [each.target for each in self._with_current_targets(examples) if each.target]
 
+    def anchors(self, count: int, rng: Random) -> list[AnchorItem]:
+        """Draws rehearsal samples for the KL term, from few enough that the starter's side is soon all known."""
+        among = range(0, len(self._rehearsal), max(len(self._rehearsal) // ANCHORS, 1)) if self._method.kl else range(0)
+        chosen = rng.sample(among, min(count, len(among)))
+        return self.starter.anchor({at: each for at in chosen for each in self.prepare.usable([self._rehearsal[at]])})
+
+    def _variations(self, examples: Sequence[Example], rng: Random) -> list[Prepared]:
+        tasks, drawn = [each.context.task for each in self._rehearsal], islice(cycle(examples), VARIED_IN_EXAM)
+        varied = [vary(each, tasks, rng) for each in drawn] if self._augment == "generic" else []
+        return self.prepare.usable([each for each in varied if all(each != own.target for own in examples)])
+
+    def _generalise(
+        self, plan: Plan, experience: TurnIndex, corrections: Sequence[Example], rng: Random
+    ) -> tuple[Plan, list[str]]:
+        """Adds the teacher's labels and the KL term's samples. Returns the ids of the stored turns that those use."""
+        labels = self._labeller.label(experience, corrections, rng)
+        allowed, held = [*plan.allowed, *labels.targets], labels.held if self._method.kl else []
+        return replace(plan, allowed=allowed, held=held, anchors=self.anchors(ANCHORS // 2, rng)), labels.turn_ids
+
     def plan(
         self,
         experience: TurnIndex,
@@ -116,7 +146,7 @@ class Planner:
         rng: Random,
     ) -> tuple[Plan, EvalSet, list[str]]:
         """Returns the plan, its eval set and the ids of the turns used. Replies of `recent` adapters are on-policy."""
-        corrections, allowed, own, used = [], [], [], []
+        corrections, allowed, own, used, known = [], [], [], [], []
         for entry in new:
             example = example_of(experience, entry.id)
             is_outdated = _is_outdated(example)
@@ -126,6 +156,12 @@ class Planner:
             ready = self._with_current_targets([example]) if has_news else []
             example = ready[0] if ready else example
             attempts = [] if is_outdated else self._on_policy_items(example, recent, rng)
+            if self._augment == "generic" and example.target and ready and not attempts:
+                tried = try_unacted(self._turns, example.target, self._method, rng)
+                if tried.is_known and entry.is_example:
+                    known.append(entry.id)
+                    continue
+                attempts = [] if example.target.open_ended else tried.items
             own += attempts
             if entry.is_example:
                 allowed += ready
@@ -138,7 +174,11 @@ class Planner:
         plan, eval_set = self.plan_replay(experience, older, rng, corrections)
         corrected = self.prepare.usable(self._current_targets([*corrections, *allowed]))
         plan = replace(plan, allowed=self._current_targets(allowed), own=own)
-        return plan, replace(eval_set, corrected=corrected), used
+        if self._augment == "generic":
+            plan, labelled = self._generalise(plan, experience, corrections, rng)
+            used += labelled
+        exam = replace(eval_set, corrected=corrected, varied=self._variations(corrections, rng))
+        return plan, exam, [*dict.fromkeys([*used, *known])]
 
     def plan_replay(
         self, experience: TurnIndex, older: Sequence[Entry], rng: Random, corrections: Sequence[Example] = ()

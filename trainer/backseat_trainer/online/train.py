@@ -9,8 +9,9 @@ The first two terms are the paper's. We depart from it in four ways:
 - The result serves only if it passes the gate.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, cycle, islice
 from math import ceil
 from random import Random
@@ -21,7 +22,7 @@ from backseat_shared.settings import Augment
 from backseat_trainer.augment.pipeline import augment_correction
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.batch import Batch, OnPolicyItem
+from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem
 from backseat_trainer.engine.fit import fit, hold_then_decay
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.hybrid import Method
@@ -38,6 +39,7 @@ STEPS_PER_EXTRA_SAMPLE = 4
 REPLAYED = 60
 CHECKED_VARIATIONS = 2
 """How many augmentations of each earlier correction `repair` checks at the end of an update."""
+GENERIC_RATE, GENERIC_STEPS, STEPS_PER_EXTRA_CORRECTION, ALLOWED_STEPS, OWN_PER_STEP = 1e-3, 24, 12, 3, 4
 GENTLE = 0.25
 """The learning-rate scale for an update with no supervised target in it."""
 
@@ -56,6 +58,10 @@ class Plan:
     caution: float = 1.0
     """The learning-rate scale."""
     augment: Augment = "rules"
+    held: Sequence[AnchorItem] = ()
+    """The parent's replies on the corrections' own pages and like ones, where no lesson applies."""
+    anchors: Sequence[AnchorItem] = ()
+    """The starter's on rehearsal samples. Under `generic` they take the place of replaying those."""
 
 
 def replay_stream(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
@@ -74,6 +80,35 @@ def replay_stream(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sam
             yield each
 
 
+def _run_generic_update(
+    model: LocalModel, prepare: Preparer, plan: Plan, rng: Random, pause: Callable[[], None]
+) -> list[float]:
+    """A step takes a variation of a target, and by turns the model's own replies and what is to stay as it is."""
+    tasks, extra = [sample.context.task for sample in plan.rehearsal], max(len(plan.corrections) - 1, 0)
+    focus = [*islice(cycle(plan.corrections), GENERIC_STEPS + STEPS_PER_EXTRA_CORRECTION * extra)]
+    focus += [Example("", each.context, each) for each in plan.allowed] * ALLOWED_STEPS
+    focus = rng.sample(focus, len(focus)) if plan.method.shown else []
+    own = [plan.own[start : start + OWN_PER_STEP] for start in range(0, len(plan.own), OWN_PER_STEP)]
+    steps = max(len(focus), 2 * len(own))
+    rate = GENERIC_RATE * plan.caution * (1 if focus else GENTLE)
+    older, laps = replay_stream(replace(plan, rehearsal=()), tasks, rng), Counter[int]()
+    holding = cycle([*chain.from_iterable(zip(plan.anchors, cycle(plan.held)))] or [*plan.anchors, *plan.held])
+
+    def batches() -> Iterator[Batch]:
+        for step in range(steps):
+            pause()
+            items: list[Prepared | AnchorItem | OnPolicyItem] = []
+            for each in focus[step : step + 1]:
+                lap, laps[id(each)] = laps[id(each)], laps[id(each)] + 1
+                items += prepare.usable(augment_correction(each, "generic", lap, lap, tasks, rng))
+            if step < 2 * len(own) and (step % 2 == 0 or not focus):
+                items += own[step // 2 if focus else step % len(own)]
+            replayed = prepare.usable([*islice(older, step % 2)])
+            yield Batch([*items, *islice(holding, not replayed)], replayed) if items else Batch()
+
+    return fit(Optimiser(model, method=plan.method, pause=pause), batches(), hold_then_decay(rate, steps))
+
+
 def run_update(
     model: LocalModel, prepare: Preparer, plan: Plan, rng: Random, pause: Callable[[], None] = lambda: None
 ) -> list[float]:
@@ -81,6 +116,8 @@ def run_update(
 
     A step takes a correction, a replayed sample, and by turns some of the rest.
     """
+    if plan.augment == "generic":
+        return _run_generic_update(model, prepare, plan, rng, pause)
     corrections = plan.corrections if plan.method.shown else ()
     others: list[Prepared | OnPolicyItem] = [*plan.own, *prepare.usable(plan.allowed if plan.method.shown else ())]
     if targets := len(plan.corrections) + len(plan.allowed):

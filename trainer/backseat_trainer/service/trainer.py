@@ -22,14 +22,12 @@ from backseat_shared.store.adapters import (
     pinned,
     publish,
     refuse,
-    starter,
 )
 from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, Group, GroupState
 from backseat_trainer import grpo, routine_update
 from backseat_trainer.data.examples import Example
 from backseat_trainer.engine.gate import EvalScores, EvalSet, decide, score_eval_set
-from backseat_trainer.engine.starter import Starter
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
 from backseat_trainer.online.train import replay_stream, run_update
@@ -66,7 +64,7 @@ class Trainer:
         method: Method | None = None,
         pause: Callable[[], None] | None = None,
         agent: str = BROWSER_AGENT,
-        augment: Augment = "rules",
+        augment: Augment = "auto",
     ) -> None:
         """`pause` is called before each sample. By default it waits while the agent needs the processor."""
         self._pause = pause or store.activity.give_way
@@ -80,11 +78,6 @@ class Trainer:
     @cached_property
     def _planner(self) -> Planner:
         return Planner(self._model, self._prompt_tokens, self._method, self._pause, self._augment)
-
-    @cached_property
-    def _starter(self) -> Starter:
-        shipped = starter(self._model.revision_for(self._agent), self._agent)
-        return Starter(self._model, shipped.folder if shipped else None)
 
     def schedule(self) -> Schedule:
         revision = self._model.revision_for(self._agent)
@@ -195,9 +188,9 @@ class Trainer:
         earlier = [each for each in earlier if rules.allow("train", each.subject.split()[:1])]
         sizes = self._prompt_tokens, self._screenshots
         planner = routine_update.RoutinePlanner(
-            model, self._planner.prepare, *sizes, method, self._starter, self._pause
+            model, self._planner.prepare, *sizes, method, self._planner.anchors, self._pause
         )
-        plan = planner.plan(practice, groups, earlier, older, around.rehearsal, rng)
+        plan = planner.plan(practice, groups, earlier, older, rng)
 
         def train(_caution: float) -> list[float]:
             return routine_update.train(model, plan, method, rng, self._pause)
@@ -207,9 +200,11 @@ class Trainer:
 
     def _starters_scores(self, base: Published | None, exam: EvalSet, before: EvalScores) -> Sequence[float]:
         """Returns the starter's scores on the shipped set, for an adapter that descends from it."""
-        if base and base.version == STARTER:
-            self._starter.scores = before.shipped
-        return self._starter.score(exam.shipped) if base and base.lineage.starter and not exam.per_token else ()
+        if not base or not base.lineage.starter or exam.per_token:
+            return ()
+        if base.version == STARTER:
+            self._planner.starter.scores = before.shipped
+        return self._planner.starter.score(exam.shipped)
 
     def _run(self, schedule: Schedule, plan: Callable[[], PlannedUpdate], caution: float = 1.0) -> GroupState | None:
         """Plans, scores, trains, gates and publishes one update of any kind.

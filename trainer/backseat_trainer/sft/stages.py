@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from backseat_shared.model.load import LocalModel
-from backseat_shared.settings import Settings
+from backseat_shared.settings import Augment, Settings
 from backseat_shared.store.adapters import write_adapter
 from backseat_shared.store.store import Store
 from backseat_trainer.data.replay import REHEARSAL_FILE
@@ -17,16 +17,20 @@ Reporting = Callable[[str], AbstractContextManager[Report]]
 """Opens a progress report with that label."""
 
 
+def _augment(settings: Settings) -> Augment:
+    return "rules" if settings.augment == "auto" else settings.augment
+
+
 def first_stage(
     settings: Settings, model: LocalModel, store: Store, passes: int, own: Mapping[str, Sample], reporting: Reporting
 ) -> Path:
     """Trains on the store's demonstrations unless that has been done, and returns the adapter's folder."""
-    inputs = f"{model.revision} {len(store.episodes())} {passes} {sorted(own)} {settings.augment}"
+    inputs = f"{model.revision} {len(store.episodes())} {passes} {sorted(own)} {_augment(settings)}"
     folder = settings.home / "warmstart" / f"first-stage-{hashlib.sha256(inputs.encode()).hexdigest()[:16]}"
     if not (folder / "lineage.json").exists():
         with reporting("Training") as report:
             more, tokens = [*own.values()], settings.prompt_tokens
-            files = warm_start(model, store, tokens, passes, report, settings.screenshots, more, settings.augment)
+            files = warm_start(model, store, tokens, passes, report, settings.screenshots, more, _augment(settings))
         write_adapter(folder, files, model.lineage())
     return folder
 
@@ -36,9 +40,9 @@ def later_stages(
 ) -> dict[str, bytes]:
     """Trains the adapter in the folder `onto` further, and returns the new one's files."""
     model.use(model.read_adapter(onto))
-    with reporting("Training on hints" if settings.augment == "rules" else "Training further") as report:
-        files = teach_hints(model, store, settings.prompt_tokens, report, settings.screenshots, settings.augment)
-    if settings.augment == "rules":
+    with reporting("Training on hints" if _augment(settings) == "rules" else "Training further") as report:
+        files = teach_hints(model, store, settings.prompt_tokens, report, settings.screenshots, _augment(settings))
+    if _augment(settings) == "rules":
         with reporting("Training on forms") as report:
             files |= teach_forms(model, store, files[REHEARSAL_FILE], settings.prompt_tokens, report)
     return files

@@ -14,7 +14,6 @@ from backseat_backend.practice.routines.referee import REWARDS, Judged, Referee
 from backseat_backend.practice.routines.reference import Reference, Referrer
 from backseat_backend.practice.routines.teacher import Teacher
 from backseat_backend.practice.routines.values import ValuePool
-from backseat_backend.practice.routines.wordings import word_task
 from backseat_backend.practice.task_sampler import PracticeTask, misses_in_a_row
 from backseat_backend.rollout.episode import Missed
 from backseat_backend.rollout.results import POLICYS_OWN, Cause
@@ -24,6 +23,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.choosing.reply import NO_WAY
 from backseat_shared.protocol.calls import Call, Done, GiveUp
 from backseat_shared.routines.approval import Approval
+from backseat_shared.routines.sentences import word_task
 from backseat_shared.store.adapters import adapter_named
 from backseat_shared.store.groups import routine_source, routine_subject
 from backseat_shared.store.routines import GONE, Current

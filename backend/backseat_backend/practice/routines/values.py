@@ -1,15 +1,12 @@
 """Draws other values for a routine: rows and options that are on the site now, and made-up text."""
 
 import re
-import string
-from collections.abc import Callable, Iterable, Sequence
-from datetime import date, timedelta
+from collections.abc import Iterable, Sequence
 from random import Random
-
-from faker import Faker
 
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.routines.dates import FORMATS
+from backseat_shared.routines.made_up import made_up
 from backseat_shared.routines.offered import is_passage, is_usable, offered_for
 from backseat_shared.routines.page import Page
 from backseat_shared.routines.routine import Parameter, Routine, Values
@@ -18,50 +15,6 @@ from backseat_shared.routines.templates import slot
 MOST_ITEMS, MOST_KNOWN, LONGEST_ROW = 4, 500, 200
 TRIED_AT_ONCE = 10
 """Of the rows that a run has passed, so many are checked, and may be drawn from then on."""
-_CANDIDATES = 6
-
-
-def _like_characters(example: str, rng: Random) -> str:
-    """Returns a code or a number of the same build. After a colon a digit stays under 6, as in a time."""
-
-    def redraw(found: re.Match[str]) -> str:
-        own, at = found[0], found.start()
-        if own.isdigit():
-            if ":" in example:
-                return str(rng.randint(0, 1 if example[at + 2 : at + 3] == ":" else 5))
-            return str(rng.randint(own != "0" and not example[:at][-1:].isdigit(), 9))
-        return rng.choice(string.ascii_uppercase)
-
-    return re.sub(r"[0-9]|(?<![a-z])[A-Z](?![a-z])", redraw, example)
-
-
-def _words_like(example: str, fake: Faker, rng: Random) -> str:
-    count = len(example.split())
-    makers: list[Callable[[], str]] = [fake.word, fake.user_name, fake.last_name, fake.color_name, fake.domain_word]
-    if count > 1:
-        makers = [fake.catch_phrase, fake.bs, fake.name, fake.job, fake.company, fake.street_name]
-        makers += [lambda: fake.sentence(min(count, 30)).rstrip(".")] * 3
-    wanted = count * rng.uniform(0.5, 1.5)
-    text = min((rng.choice(makers)() for _ in range(_CANDIDATES)), key=lambda each: abs(len(each.split()) - wanted))
-    first = text[0].upper() if example[:1].isupper() else text[0].lower()
-    return first + text[1:] + (example[-1] if example[-1] in ".!?" else "")
-
-
-def made_up(example: str, is_date: bool, rng: Random) -> str:
-    """Returns another text of the example's build: an address, a date, a code or some words."""
-    fake, day = Faker(), date.today() + timedelta(days=rng.randint(1, 300))
-    fake.seed_instance(rng.random())
-    if re.fullmatch(r"\d{4}-\d\d-\d\d", example):
-        return day.isoformat()
-    if is_date:
-        return rng.choice([f"{day:%B} {day.day}, {day.year}", f"{day.day} {day:%B %Y}", day.isoformat()])
-    if re.fullmatch(r"\S+@\S+\.\w+", example):
-        return f"{fake.user_name()}@{fake.domain_word()}.example"
-    if re.match(r"https?://\S+$", example):
-        return f"https://{fake.domain_word()}.example/{fake.uri_path()}"
-    if re.search(r"\d", example) and not re.search(r"[^\W\d_A-Z]{3}", example):
-        return _like_characters(example, rng)
-    return _words_like(example, fake, rng)
 
 
 class ValuePool:

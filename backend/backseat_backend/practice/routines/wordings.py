@@ -5,12 +5,10 @@ The matcher then sorts them: a paraphrase must ask for the same job, and a near 
 
 import re
 from collections.abc import Callable
-from random import Random
 
 from backseat_backend.matching.base import Matcher
-from backseat_backend.routines.requests import sentence_of
-from backseat_shared.routines.match import QUOTES
-from backseat_shared.routines.routine import Routine, Values
+from backseat_shared.routines.routine import Routine
+from backseat_shared.routines.sentences import said_as, without_quotes
 from backseat_shared.routines.templates import literal, names_in, readable
 
 WRITER_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -62,34 +60,17 @@ Request: {}
 Opposite:"""
 
 
-def _without_quotes(template: str) -> str:
-    for opening, closing in QUOTES.items():
-        template = re.sub(rf"{opening}(\{{\w+\}}){closing}", r"\1", template)
-    return template
-
-
-def _say(routine: Routine, template: str, values: Values) -> str:
-    return sentence_of(routine.model_copy(update={"sentence": template}), values)
-
-
 def write_wordings(routine: Routine, write: Write, matcher: Matcher, count: int) -> tuple[list[str], list[str]]:
     """Samples so many paraphrases, and a third as many near misses if the routine writes. Returns those that pass."""
-    own, names = _without_quotes(routine.sentence), sorted(routine.examples)
+    own, names = without_quotes(routine.sentence), sorted(routine.examples)
 
     def sampled(prompt: str, count: int, is_same: bool) -> list[str]:
         prompt = prompt.format(" ".join(readable(own).split()))
         lines = [line for done in range(0, count, AT_ONCE) for line in write(prompt, min(AT_ONCE, count - done))]
         templates = dict.fromkeys(re.sub(r"\[(\w+)\]", r"{\1}", literal(each)) for each in lines)
         whole = [each for each in templates if each and each != own and sorted(names_in(each)) == names]
-        shown, *said = (_say(routine, each, routine.examples) for each in (own, *whole))
+        shown, *said = (said_as(routine, each, routine.examples) for each in (own, *whole))
         return [each for each, text in zip(whole, said, strict=True) if matcher.same_job(text, [shown]) == [is_same]]
 
     prompts = () if routine.answer else (_ASKED, _REVERSED)
     return sampled(_REWORDED, count, True), [each for prompt in prompts for each in sampled(prompt, count // 6, False)]
-
-
-def word_task(routine: Routine, template: str, values: Values, rng: Random) -> str:
-    """Fills in a wording. Its values come in quotes now and then, as they do when people type."""
-    bare = _without_quotes(template)
-    quoted = re.sub(r"(?<!\S)(\{\w+\})(?![^\s.,:;?!])", r'"\1"', bare)
-    return _say(routine, rng.choice([template, bare, bare, quoted]), values)
