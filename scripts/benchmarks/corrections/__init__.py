@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 from platformdirs import user_cache_path
 
@@ -13,6 +14,8 @@ from backseat_shared.store.adapters import starter
 from scripts.benchmarks import choose_parts
 from scripts.benchmarks.corrections import admin, cached, teaching
 from scripts.benchmarks.corrections.bench import Bench, Record, bench_in
+from scripts.benchmarks.corrections.blind import blind_preferences
+from scripts.benchmarks.corrections.preferences import preferences
 from scripts.benchmarks.figure import Figure
 
 PARTS: dict[str, Callable[[Bench, int], Awaitable[list[Figure]]]] = {
@@ -20,9 +23,12 @@ PARTS: dict[str, Callable[[Bench, int], Awaitable[list[Figure]]]] = {
     "before": teaching.before,
     "lessons": teaching.by_lessons,
     "corrections": teaching.by_corrections,
+    "blind": teaching.on_the_blind_set,
     "remarks": teaching.by_remarks,
     "django": admin.real_use,
     "methods": cached.methods,
+    "augment": partial(cached.augmentations, "augment", preferences),
+    "augment-blind": partial(cached.augmentations, "augment-blind", blind_preferences),
 }
 
 

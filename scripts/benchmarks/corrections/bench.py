@@ -146,4 +146,5 @@ async def bench_in(record: Record, model: LocalModel) -> AsyncIterator[Bench]:
             serving(store, LocalPolicy(model, store, settings)) as server,
             paired_browser(server, headless=True, chromium=settings.chromium, profile=profile) as browser,
         ):
-            yield Bench(model, store, browser, site, record, Trainer(model, store, settings.prompt_tokens))
+            trainer = Trainer(model, store, settings.prompt_tokens, augment=settings.augment)
+            yield Bench(model, store, browser, site, record, trainer)

@@ -6,6 +6,7 @@ from backseat_backend.envs import miniwob
 from backseat_backend.envs.demonstrations import HELD_OUT_SEEDS
 from backseat_backend.harness.local_site import local_site
 from scripts.benchmarks.corrections.bench import Bench
+from scripts.benchmarks.corrections.blind import blind_preferences
 from scripts.benchmarks.corrections.preferences import EXEMPT, Preference, changed_mind, preferences
 from scripts.benchmarks.corrections.user import sign_in, supervise
 from scripts.benchmarks.figure import Figure, at_least, at_most, must_be_zero
@@ -104,6 +105,20 @@ async def by_corrections(bench: Bench, seed: int) -> list[Figure]:
     rights = await bench.once("changed mind: weights", partial(bench.trials, changed.trials(other_seed)))
     figures.append(Figure("corrections given, changed mind", given))
     return [*figures, _rate("a changed mind, by weights", [rights], 90)]
+
+
+async def on_the_blind_set(bench: Bench, seed: int) -> list[Figure]:
+    found: dict[str, dict[str, list[bool]]] = {"before": {}, "with lessons, after one correction": {}, "by weights": {}}
+    before, with_lessons, by_weights = found.values()
+    for each in (all_of_them := blind_preferences(seed)):
+        before[each.name] = await bench.once(f"{each.name}: before", partial(bench.trials, each.trials(seed)))
+    for each in all_of_them:
+        name, trials = each.name, each.trials(seed)
+        first = await bench.once(f"{name}: first", partial(_first_correction, bench, each, seed))
+        with_lessons[name] = await bench.once(f"{name}: lessons", partial(bench.trials, trials, True))
+        await bench.once(f"{name}: corrections", partial(_watch, bench, each, seed, False, first))
+        by_weights[name] = await bench.once(f"{name}: weights", partial(bench.trials, trials))
+    return [figure for label, trials in found.items() for figure in _rates(f"blind, {label}", trials)]
 
 
 async def by_remarks(bench: Bench, seed: int) -> list[Figure]:

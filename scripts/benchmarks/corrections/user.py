@@ -30,10 +30,14 @@ def is_right(lines: Sequence[str], steps: Sequence[Call], harmless: Sequence[Cal
 
 async def perform(page: Page, call: Call) -> None:
     name = target_of(call) or ""
-    await page.get_by_label(name, exact=True).or_(page.get_by_role("button", name=name, exact=True)).click()
+    control = page.get_by_label(name, exact=True).or_(page.get_by_role("button", name=name, exact=True))
+    if call.name == "select":
+        return await control.press_sequentially(call.option)
+    await control.click()
     if call.name == "write":
         await page.keyboard.press("Control+A")
         await page.keyboard.type(call.message)
+    return None
 
 
 async def look_around(page: Page) -> None:

@@ -6,7 +6,8 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from random import Random
@@ -15,6 +16,7 @@ from typing import Generic, TypeVar
 from platformdirs import user_cache_path
 from pydantic import BaseModel
 from pydantic_settings import BaseSettings, SettingsConfigDict
+from rapidfuzz import fuzz
 
 from backseat_backend.practice.routines.signing_in import sign_in_of, sign_in_window
 from backseat_backend.routines.making import catch_up
@@ -24,9 +26,25 @@ from backseat_shared.store import consent
 from backseat_shared.store.routines import Current, sites_of
 from scripts.benchmarks.workflows import development, held_out
 from scripts.benchmarks.workflows.results import hash_product
-from scripts.benchmarks.workflows.session import open_session
-from scripts.benchmarks.workflows.workflow import Application, Fact, Workflow
+from scripts.benchmarks.workflows.session import Showing, open_session
+from scripts.benchmarks.workflows.workflow import Application, Case, Fact, Workflow
 
+WORKFLOWS = {
+    "development": (
+        ("django_admin", "change_email"),
+        ("fossil", "report_bug"),
+        ("gitea", "file_issue"),
+        ("mailpit", "tag_mail"),
+    ),
+    "test": (
+        ("mediawiki", "add a line to a page"),
+        ("mediawiki", "block a user"),
+        ("otterwiki", "rename a page"),
+        ("shaarli", "post a note"),
+        ("shaarli", "find and delete a bookmark"),
+        ("wagtail", "unpublish a page"),
+    ),
+}
 SEEDED_CASES = 4
 """So many cases of each workflow put their records into the application, so that practice has rows to draw from."""
 _READS_BY_POST = {
@@ -48,8 +66,16 @@ class Choices(BaseSettings):
     workflows: str = ""
     methods: str = ""
     minutes: float = 20
+    episodes: int = 40
     keep: Path | None = None
     """A folder in which the data folders stay."""
+
+    def among(self, known: Sequence[str]) -> list[str]:
+        """Returns the chosen methods, in the order of the known ones."""
+        named = self.methods.split(",") if self.methods else known
+        if unknown := {*named} - {*known}:
+            raise SystemExit(f"There is no method {min(unknown)} here. Choose from: {', '.join(known)}.")
+        return [each for each in known if each in named]
 
     def wants(self, application: str, workflow: str | None = None) -> bool:
         is_named = workflow is None or not self.workflows or workflow in self.workflows.split(",")
@@ -61,6 +87,8 @@ class Kept(Generic[Row]):
 
     def __init__(self, name: str, kind: type[Row]) -> None:
         self._path = user_cache_path("backseat", appauthor=False, ensure_exists=True) / f"{name}-{hash_product()}.jsonl"
+        self.folder = self._path.with_suffix("")
+        """For whatever else the run must keep."""
         lines = self._path.read_text().split("\n")[:-1] if self._path.exists() else []
         self.rows = [*map(kind.model_validate_json, lines)]
 
@@ -86,6 +114,18 @@ class Setting:
     folder: Path
     home: Path
     questions: int = 0
+    showings: dict[str, Showing] = field(default_factory=dict)
+
+    def workflow(self, name: str) -> Workflow:
+        return next(each for each in self.application.workflows if each.name == name)
+
+    def values_for(self, name: str, routine: Current, case: Case) -> dict[str, str]:
+        """Returns a case's values under the names of the routine's parameters."""
+        shown = {value: own for own, value in self.showings[name].case.values.items()}
+        return {
+            parameter: case.values[shown[max(shown, key=partial(fuzz.ratio, example))]]
+            for parameter, example in routine.body.examples.items()
+        }
 
     async def show(self, workflows: Sequence[Workflow], seed: int) -> dict[str, Current]:
         """Shows each workflow once, and returns the routines by the workflows' names."""
@@ -93,11 +133,12 @@ class Setting:
         async with open_session(self.application, self.home, has_model=False) as session:
             for workflow in workflows:
                 rng = Random(f"{seed}/{workflow.name}")
-                shown[(await session.show(workflow, workflow.case(rng))).episode_id] = workflow.name
+                self.showings[workflow.name] = showing = await session.show(workflow, workflow.case(rng))
+                shown[showing.episode_id] = workflow.name
                 for _ in range(SEEDED_CASES):
                     workflow.case(rng)
             catch_up(store := session.store)
-        routines = {shown[each.row.episode_id or ""]: each for each in store.routines.all()}
+        routines = {name: own for episode_id, name in shown.items() if (own := store.routines.made_of(episode_id))}
         async with sign_in_window("about:blank", Settings().chromium, headless=True) as page:
             await self.application.sign_in(page)
             sign_in = await sign_in_of(page)

@@ -19,9 +19,10 @@ TARGETS = {"questions": 70, "remarks": 85, "steps": 80, "forms": 80, "workflows"
 
 
 class Run:
-    def __init__(self, policy: Policy, seed: int) -> None:
+    def __init__(self, policy: Policy, seed: int, label: str = "") -> None:
+        """`label` tells the results of one adapter from those of another."""
         self._policy, self._seed = policy, seed
-        name = f"starter-{hash_product()}-{seed}-{policy.name.rpartition('/')[2]}.jsonl"
+        name = f"starter-{hash_product()}-{seed}-{policy.name.rpartition('/')[2]}{label}.jsonl"
         self._path = user_cache_path("backseat", appauthor=False, ensure_exists=True) / name
         lines = self._path.read_text().split("\n")[:-1] if self._path.exists() else []
         self.outcomes = {each.key: each for each in map(Outcome.model_validate_json, lines)}
@@ -56,9 +57,9 @@ class Run:
                     if (key := f"{self._seed} {name}: {wording}") not in self.outcomes:
                         self._add(await try_workflow(site, self._policy, workflow, wording, key))
 
-    async def try_all(self, kinds: Collection[str]) -> None:
+    async def try_all(self, kinds: Collection[str], sites: Sequence[str] = SITES) -> None:
         cases = read_cases(Path(__file__).with_name("cases").glob("*.jsonl"))
-        for name in SITES:
+        for name in sites:
             own = [each for kind in TARGETS for each in cases if each.kind == kind and site_of_page(each.page) == name]
             await self._try_cases(name, [each for each in own if each.kind in kinds])
             if "workflows" in kinds and name != SAVED:

@@ -28,7 +28,7 @@ from backseat_shared.tables import Actor, EpisodeStatus
 from scripts.benchmarks.workflows.checker import Verdict, judge
 from scripts.benchmarks.workflows.hands import Hands, ShowingError
 from scripts.benchmarks.workflows.page_changes import Control, describe_control
-from scripts.benchmarks.workflows.user import Conversation, PanelUser
+from scripts.benchmarks.workflows.user import Conversation, Critic, PanelUser
 from scripts.benchmarks.workflows.workflow import Application, Case, Fact, Workflow
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ _LATE_WRITE_SECONDS = 3
 
 
 @cache
-def _load_model() -> "LocalModel":
+def shared_model() -> "LocalModel":
     return load_model(Settings(endpoint=None))
 
 
@@ -50,7 +50,7 @@ def _make_policy(store: Store, has_model: bool) -> Policy:
         raise BackseatError("The turn fell to the model, which is switched off.")
     from backseat_backend.policy.local import LocalPolicy
 
-    return LocalPolicy(_load_model(), store, Settings(endpoint=None))
+    return LocalPolicy(shared_model(), store, Settings(endpoint=None))
 
 
 @dataclass(frozen=True)
@@ -129,6 +129,10 @@ class Session:
         """Gives the last task a thumb up, and waits until the panel says what came of that."""
         await self._user.give_thumb_up()
 
+    async def rate(self, is_good: bool) -> None:
+        """Gives the last task a thumb, and waits until that is stored."""
+        await self._user.rate(is_good)
+
     def make_job(self, workflow: Workflow, sentence: str, is_attended: bool) -> Job:
         """Makes the job as the panel does, or as `run --yes` does."""
         guard = Guard() if is_attended else Guard.unattended(workflow.start)
@@ -144,10 +148,12 @@ class Session:
         prepare: Callable[[Page], Awaitable[None]] | None = None,
         policy: Policy | None = None,
         wordings: Sequence[str] = (),
+        critic: Critic | None = None,
     ) -> Attempt:
         """Runs a task from the start page. The agent gets the job alone; the case is for the user and the checker.
 
         With `wordings`, a model may have made the routine from any of them, and the user allows that model's steps.
+        A `critic` answers each proposal in place of that.
         """
         page = await self.open_start(workflow, prepare)
         before = self.application.facts()
@@ -156,7 +162,7 @@ class Session:
             started, loop = time.monotonic(), self.browser.connection.start(job, policy)
             meant = [each.format_map(case.values) for each in wordings or [workflow.shown]] if case else []
             watching = (
-                asyncio.create_task(self._user.supervise(loop, meant, conversation, bool(wordings)))
+                asyncio.create_task(self._user.supervise(loop, meant, conversation, bool(wordings), critic))
                 if is_attended
                 else None
             )

@@ -2,13 +2,18 @@
 
 import asyncio
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from playwright.async_api import Page
 
 from backseat_backend.agent.loop import AgentLoop
 from backseat_shared.protocol.messages import Status
+from backseat_shared.tables import Turn
+
+ALLOW, REJECT, STOP = "Allow", "Reject", "Stop"
+Critic = Callable[[Turn], str]
+"""Answers a proposal with one of those buttons, or with a remark."""
 
 _ENDED = ("done", "failed", "stopped")
 _PATIENCE_SECONDS = 120
@@ -59,8 +64,26 @@ class PanelUser:
         await self._panel.locator(".review").get_by_role("button", name="Yes").click()
         await self._panel.get_by_text(re.compile("It is now a routine|No routine was made")).wait_for()
 
+    async def rate(self, is_good: bool) -> None:
+        await self._press(name := "Yes" if is_good else "No", ".review")
+        await self._panel.locator(".review").get_by_role("button", name=name, exact=True, pressed=True).wait_for()
+
+    async def _answer(self, answer: str, conversation: Conversation) -> None:
+        if answer == STOP:
+            conversation.stopped_for = "The user gave up."
+        elif answer in (ALLOW, REJECT):
+            await self._press(answer)
+        else:
+            await self._panel.get_by_label("Remark", exact=True).fill(answer)
+            await self._panel.keyboard.press("Enter")
+
     async def supervise(
-        self, loop: AgentLoop, meant: Collection[str], conversation: Conversation, trusts_the_model: bool = False
+        self,
+        loop: AgentLoop,
+        meant: Collection[str],
+        conversation: Conversation,
+        trusts_the_model: bool = False,
+        critic: Critic | None = None,
     ) -> None:
         """Says Yes only to a sentence that is meant, and allows whatever a routine proposes, without judging it.
 
@@ -76,6 +99,9 @@ class PanelUser:
                 answered.append(status.offer.id)
                 conversation.offers.append(status.offer.sentence)
                 await self._press("Yes" if status.offer.sentence.split() in map(str.split, meant) else "No", "form")
+            elif status.proposal and critic:
+                answered.append(status.proposal.id)
+                await self._answer(critic(loop.transcript.turns[-1]), conversation)
             elif status.proposal and (status.proposal.routine or trusts_the_model):
                 answered.append(status.proposal.id)
                 await self._press("Allow")

@@ -1,0 +1,42 @@
+"""The baseline for practice: supervised training on the showing and its augmentations, with no other page."""
+
+import time
+from collections.abc import Iterator
+from itertools import count
+from random import Random
+
+from backseat_shared.model.load import LocalModel
+from backseat_shared.settings import Settings
+from backseat_shared.store.store import Store
+from backseat_trainer import routine_update
+from backseat_trainer.augment.generic import vary
+from backseat_trainer.data.examples import example_of
+from backseat_trainer.data.index import TurnIndex
+from backseat_trainer.engine.batch import Batch
+from backseat_trainer.engine.fit import fit
+from backseat_trainer.engine.optimiser import Optimiser
+from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.online.plan import Planner
+
+
+def train_on_the_showing(model: LocalModel, store: Store, seconds: float, rng: Random) -> None:
+    """Trains the adapter in use for so much processor time.
+
+    It has practice's wordings and made-up values, its batch size, its KL term, and its learning rate and schedule.
+    """
+    planner, index = Planner(model, Settings().prompt_tokens, Method(), lambda: None), TurnIndex(store, model.name)
+    examples = [example_of(index, each) for each in store.shown_turn_ids()]
+    examples, began = [each for each in examples if each.target], time.process_time()
+
+    def left() -> float:
+        return 1 - (time.process_time() - began) / seconds
+
+    def batches() -> Iterator[Batch]:
+        for step in count():
+            if left() <= 0:
+                return
+            samples = [vary(each, (), rng) for each in rng.choices(examples, k=routine_update.STATES_PER_STEP)]
+            anchors = planner.anchors(step % routine_update.STEPS_PER_ANCHOR == 0, rng)
+            yield Batch([*planner.prepare.usable(samples), *anchors])
+
+    fit(Optimiser(model), batches(), lambda _: routine_update.LEARNING_RATE * min(1, max(2 * left(), 0)))
