@@ -150,14 +150,15 @@ def test_a_turn_on_which_the_model_agrees_already_starts_no_update(store, planne
 
 
 async def test_after_a_bare_reject_it_proposes_something_else(model, store):
-    torch.manual_seed(0)
-    page = observation(element("Settings", "link"), element("Profile settings", "link"))
-    context = Context("Open the settings", [], page, None)
-    respond = await LocalPolicy(model, store, Settings()).begin()
-    first = await respond(context)
-    rejected = Step(first.calls, [OBJECTED], None, page, [CallStatus.OBJECTED])
-    other = await respond(replace(context, history=[rejected]))
-    assert other.calls and other.calls != first.calls and other.is_sure is False
+    page = observation(element("Settings", "link"), element("Profile", "link"), element("Help", "link"))
+    context, respond = Context("Open the settings", [], page, None), await LocalPolicy(model, store, Settings()).begin()
+    for _ in range(3):
+        reply = await respond(context)
+        assert reply.calls and reply.calls not in [each.calls for each in context.history]
+        rejected = Step(reply.calls, [OBJECTED], None, page, [CallStatus.OBJECTED])
+        asked, context = context, replace(context, history=[*context.history, rejected])
+    scored = score(model, prepare(model, encode(model, asked, 512), reply.record["token_ids"])).sum().item()
+    assert reply.is_sure is False and scored == pytest.approx(sum(reply.record["logprobs"]), abs=0.5)
 
 
 def test_an_export_adapts_every_layer_of_the_public_base(store, tmp_path):

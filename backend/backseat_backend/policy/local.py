@@ -5,8 +5,8 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from backseat_backend.chores import together
 from backseat_backend.policy.base import Reply, Respond, stored_message, stored_messages
+from backseat_backend.policy.runners_up import greedy_and_runners_up
 from backseat_backend.policy.sampler import Sampler
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel, Weights
@@ -23,8 +23,6 @@ from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import Published, serving_adapter, starter
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor
-
-_HEATS, _DRAWN = (1.0, 2.0), 6
 
 
 def _calibration_of(model: LocalModel) -> Calibration | None:
@@ -69,21 +67,21 @@ class LocalPolicy:
     def _encode(self, context: Context) -> Encoded:
         return encode(self._model, context, self._settings.prompt_tokens)
 
-    async def _other(self, version: str | None, weights: Weights, encoded: Encoded, context: Context) -> Reply | None:
-        """Samples ever more freely, and returns the likeliest reply that the user has not just rejected."""
-        for heat in _HEATS:
-            drawn = await together([self.sampler.sample(weights, lambda: encoded, heat) for _ in range(_DRAWN)])
-            for _, sampled in sorted(drawn, key=lambda pair: -sum(pair[1].logprobs)):
-                reply = reply_of(encoded, sampled, version, heat, self._model.form)
-                if reply.calls and reply.calls not in _just_rejected(context):
-                    return replace(reply, is_sure=False if self._calibration else None)
-        return None
+    async def _instead(self, version: str | None, weights: Weights, context: Context) -> Reply:
+        """Returns the likeliest reply that the user has not just rejected. No runner-up gives up or asks."""
+        form, replies, encode = self._model.form, list[Reply](), partial(self._encode, context)
+        async for encoded, sampled in greedy_and_runners_up(self.sampler, weights, encode, int(form.most_tokens)):
+            replies.append(reply := reply_of(encoded, sampled, version, 0.0, form))
+            is_a_step = reply.calls and reply.calls[-1].name not in ("give_up", "ask_user")
+            if reply.calls not in _just_rejected(context) and (is_a_step or len(replies) == 1):
+                return replace(reply, is_sure=self._is_sure(reply, sampled))
+        return replace(replies[0], is_sure=False if self._calibration else None)
 
     async def _respond(self, version: str | None, weights: Weights, temperature: float, context: Context) -> Reply:
+        if _just_rejected(context) and not temperature and not self._model.form.is_conversation:
+            return await self._instead(version, weights, context)
         encoded, sampled = await self.sampler.sample(weights, partial(self._encode, context), temperature)
         reply = reply_of(encoded, sampled, version, temperature, self._model.form)
-        if reply.calls in _just_rejected(context) and (other := await self._other(version, weights, encoded, context)):
-            return other
         # The pages model's prompt begins with the next page, so none of it is known yet.
         if reply.calls and reply.calls[-1].name != "done" and not encoded.form:
             self.sampler.look_ahead(weights, partial(self._next_prefix, context, reply))

@@ -23,6 +23,7 @@ class _Request:
     encode: Callable[[], Encoded]
     temperature: float
     manner: Manner | None
+    beginning: Sequence[int] = ()
     answer: Future[tuple[Encoded, Sampled]] = field(default_factory=Future)
     begun: tuple[Encoded, Writing] | None = None
 
@@ -43,10 +44,15 @@ class Sampler:
         self._prefills = PrefixCache(model.device.type)
 
     async def sample(
-        self, weights: Weights, encode: Callable[[], Encoded], heat: float, manner: Manner | None = None
+        self,
+        weights: Weights,
+        encode: Callable[[], Encoded],
+        heat: float,
+        manner: Manner | None = None,
+        beginning: Sequence[int] = (),
     ) -> tuple[Encoded, Sampled]:
         """Samples one reply. Requests with the very same `weights` object share a batch and the prefix cache."""
-        request = _Request(weights, encode, heat, manner)
+        request = _Request(weights, encode, heat, manner, beginning)
         with self._lock:
             self._requests.append(request)
         self._thread.submit(self._serve)
@@ -100,7 +106,7 @@ class Sampler:
 
     def _begin(self, request: _Request) -> None:
         encoded = request.encode()
-        request.begun = encoded, Writing(self._model, encoded, request.temperature, manner=request.manner)
+        request.begun = encoded, Writing(self._model, encoded, request.temperature, request.beginning, request.manner)
 
     def _advance(self, batch: Sequence[_Request]) -> None:
         self._use(batch[0].weights)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
+from backseat_backend.agent.conclusion import GAVE_UP
 from backseat_backend.cli.console import say
 from backseat_backend.cli.wiring import run_until_signalled
 from backseat_shared.store.routines import Current
@@ -19,7 +20,7 @@ from scripts.benchmarks.online.teaching import learn_what_is_new
 from scripts.benchmarks.workflows.session import open_session
 
 WORKFLOWS: dict[str, dict[str, Sequence[str]]] = {
-    "development": {"django_admin": ("change_email",), "mailpit": ("tag_mail",)},
+    "development": {"fossil": ("report_bug",), "mailpit": ("tag_mail",)},
     "test": {
         "mediawiki": ("add a line to a page", "block a user"),
         "shaarli": ("post a note", "find and delete a bookmark"),
@@ -40,11 +41,13 @@ async def _use(
             case = (workflow := setting.workflow(name)).case(rng)
             critic = Critic(routines[name].body, setting.values_for(name, routines[name], case), in_words, rng)
             job = session.make_job(workflow, workflow.shown.format_map(case.values), is_attended=True)
-            attempt = await session.attempt(workflow, case, replace(job, max_turns=MOST_TURNS), critic=critic)
-            if not in_words and attempt.transcript.turns:
+            job = replace(job, max_turns=MOST_TURNS, heeds_confidence=True)
+            attempt = await session.attempt(workflow, case, job, critic=critic)
+            has_thumbs = attempt.transcript.log() and attempt.transcript.cause not in GAVE_UP
+            if has_thumbs and not in_words:
                 await session.rate(attempt.verdict.is_right)
             outcomes = " ".join("routine" if each.routine else str(each.outcome) for each in attempt.transcript.turns)
-            say(f"  {number}. {name}: {attempt.verdict}. {outcomes}")
+            say(f"  {number}. {name}: {attempt.verdict}. {outcomes}. {attempt.error}")
             if number % EPISODES_PER_UPDATE == 0 or number == len(names):
                 learn_what_is_new(session.store)
 

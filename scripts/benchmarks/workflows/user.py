@@ -102,6 +102,9 @@ class PanelUser:
             elif status.proposal and critic:
                 answered.append(status.proposal.id)
                 await self._answer(critic(loop.transcript.turns[-1]), conversation)
+            elif critic and status.phase == "user":  # asked to show, they want the guess
+                await self._press("Hand back")
+                await self._wait_for(("thinking", "proposing", "paused", *_ENDED), [])
             elif status.proposal and (status.proposal.routine or trusts_the_model):
                 answered.append(status.proposal.id)
                 await self._press("Allow")

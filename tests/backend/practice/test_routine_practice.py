@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 
 from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.practice.routines.values import made_up
-from backseat_backend.practice.routines.wordings import word_task, write_wordings
+from backseat_backend.practice.routines.wordings import write_wordings
 from backseat_backend.server import practice_runs
 from backseat_shared.errors import BackseatError
 from backseat_shared.routines.approval import Approval
+from backseat_shared.routines.sentences import word_task
 from backseat_shared.settings import Settings, choose
 from backseat_shared.store import consent
 from backseat_shared.store.adapters import history

@@ -1,6 +1,6 @@
 """Indexes the stored turns that have something to teach, with their rewards, without reading their pages."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count, groupby, pairwise
@@ -63,13 +63,13 @@ def _turns_by_remark(rows: Sequence[Any]) -> dict[str, list[str]]:
     return turns
 
 
-def _mended_by_rejecting(rows: Sequence[Any]) -> set[str]:
-    """Returns the first of each series of rejected proposals that ended in an allowed one."""
+def _mended_by_rejecting(rows: Sequence[Any], is_approved: Callable[[Any], bool]) -> set[str]:
+    """Returns the first of each series of rejected proposals that ended in an allowed one, which stood."""
     by_episode, mended = sorted(rows, key=lambda row: row.episode_id), set()
     series = [[*own] for _, own in groupby(by_episode, key=lambda row: (row.episode_id, row.outcome))]
     for (first, *_), (after, *_) in pairwise(series):
         if (first.outcome, after.outcome, after.episode_id) == (Outcome.REJECTED, Outcome.ALLOWED, first.episode_id):
-            mended.add(first.id)
+            mended |= {first.id} if is_approved(after) else set()
     return mended
 
 
@@ -150,7 +150,7 @@ class TurnIndex:
         return sorted(entries, key=lambda each: each.created_at)
 
     def _list_browser_entries(self, rows: Sequence[Any], shown: Collection[str]) -> list[Entry]:
-        approvals, entries, mended = count(1), [], _mended_by_rejecting(rows)
+        approvals, entries, mended = count(1), [], _mended_by_rejecting(rows, self.is_approved)
         for row in rows:
             episode, signals = self.episodes[row.episode_id], self.merit(row.id)
             ended = row.actor == Actor.POLICY and episode.status != EpisodeStatus.RUNNING

@@ -1,11 +1,12 @@
 """OpenClaw-RL's online update (arXiv 2603.10165). `backseat train` runs it, as does `backseat up`.
 
-    L = w_evaluative * L_evaluative + w_directive * L_directive + w_shown * L_shown
+    L = w_evaluative * L_evaluative + w_directive * L_directive + w_shown * L_shown + w_kl * KL
 
 The first two terms are the paper's. We depart from it in four ways:
 - An action that the user showed is a supervised target, trained among its augmentations.
-- Each step replays one older sample.
-- `train_pairs.py` then trains on minimal pairs, and `repair.py` trains back what the update broke.
+- Under `generic`, a KL term holds the rest still, and the user's older turns are replayed.
+- Otherwise each step replays one older sample, `train_pairs.py` trains on minimal pairs if there are rules for them,
+  and `repair.py` trains back what the update broke.
 - The result serves only if it passes the gate.
 """
 
@@ -39,7 +40,8 @@ STEPS_PER_EXTRA_SAMPLE = 4
 REPLAYED = 60
 CHECKED_VARIATIONS = 2
 """How many augmentations of each earlier correction `repair` checks at the end of an update."""
-GENERIC_RATE, GENERIC_STEPS, STEPS_PER_EXTRA_CORRECTION, ALLOWED_STEPS, OWN_PER_STEP = 1e-3, 24, 12, 3, 4
+GENERIC_RATE, GENERIC_STEPS, STEPS_PER_EXTRA_CORRECTION = 1e-3, 24, 12
+ALLOWED_STEPS, OWN_PER_STEP = 3, 4
 GENTLE = 0.25
 """The learning-rate scale for an update with no supervised target in it."""
 
@@ -49,7 +51,7 @@ class Plan:
     corrections: Sequence[Example] = ()
     """Examples that have a target, which is trained in many augmentations."""
     allowed: Sequence[Sample] = ()
-    """Supervised targets that are trained without augmentation."""
+    """Supervised targets that get a few steps each. Only `generic` varies them."""
     own: Sequence[OnPolicyItem] = ()
     older: Sequence[Sample | Example] = ()
     """The user's turns to replay. An `Example` is an earlier correction, and is augmented anew each time."""

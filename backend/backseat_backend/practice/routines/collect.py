@@ -31,6 +31,7 @@ from backseat_shared.tables import Actor, Episode, EpisodeStatus, Group, GroupSt
 
 NEAR_MISS_SHARE = 0.15
 NEAR_MISS = "near miss"
+_GIVING_UP: list[Call] = [GiveUp(reason=NO_WAY)]
 REWORDINGS = 2
 """For each state of the routine's run. They need no browser, and share most of their prompt with it."""
 
@@ -68,7 +69,7 @@ class Practised:
             yield from (Rewording(turn_id=turn_id, task=e, calls=calls) for e in tasks if e != reference.task.sentence)
         writing = Teacher(reference, is_near_miss=True).gives_up_at or 0
         for turn in reference.turns[writing : writing + 1] if self.near_misses else ():
-            yield Rewording(turn_id=turn.id, task=worded(self.near_misses), calls=[GiveUp(reason=NO_WAY)])
+            yield Rewording(turn_id=turn.id, task=worded(self.near_misses), calls=_GIVING_UP)
 
     def ending_of(self, reference: Reference) -> Ending | None:
         is_staged = reference.goal.writes and not self.routine.body.answer
@@ -167,8 +168,9 @@ class RoutinePractice(Practice):
         return _Try(Rollout(reference.task, cause, judged.verdict, episode, judged.turns), judged)
 
     def _head_start(self, own: Practised, reference: Reference) -> int:
-        """Gives one more of the routine's turns for each group in a row in which no try succeeded."""
-        misses = misses_in_a_row(own.subject, [each for each in self._past if not each.is_check])
+        """Gives one more of the routine's turns for each group in a row in which no try succeeded, near misses aside."""
+        usual = [each for each in self._past if not each.is_check and _GIVING_UP not in each.targets.values()]
+        misses = misses_in_a_row(own.subject, usual)
         return min(misses, len(reference.turns) - 1)
 
     async def _play_tries(self, own: Practised, group: Group, rng: Random) -> list[Rollout]:
