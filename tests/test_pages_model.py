@@ -143,10 +143,13 @@ def test_on_anothers_turn_the_model_is_sampled_and_rewarded_for_agreeing(model, 
         assert score(model, each.prepared).sum().item() == pytest.approx(each.old_logprobs_C.sum().item(), abs=0.25)
 
 
-def test_a_turn_on_which_the_model_agrees_already_starts_no_update(store, planned):
+def test_a_turn_on_which_the_model_agrees_already_counts_as_learned_without_training(model, store, planned):
     page = observation(element("Home", "link"), element("Settings", "link"), element("Help", "link"))
     store_episode(store, "Open the settings", page, ("allowed", 'click("Settings")'))
-    assert planned()[2] == []
+    planned()
+    before, trainer = model.weights(), Trainer(model, store, 512)
+    assert trainer.update() and not Trainer(model, store, 512).schedule().has_work
+    assert all(each.equal(before[name]) for name, each in model.weights().items())
 
 
 async def test_after_a_bare_reject_it_proposes_something_else(model, store):

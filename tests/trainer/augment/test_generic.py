@@ -7,7 +7,8 @@ import pytest
 
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context
-from backseat_shared.routines.routine import Parameter, Routine
+from backseat_shared.protocol.calls import Write
+from backseat_shared.routines.routine import Parameter, Routine, Step
 from backseat_trainer.augment.generic import once_done, state_a_rival, vary
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Sample
@@ -35,7 +36,7 @@ def test_noise_changes_the_words_but_never_a_value_or_a_name_of_the_page():
     tasks = {each.context.task for each in varied}
     assert len(tasks) > 10 and any(each.startswith("Open") for each in tasks)
     assert all("Mittel" in each and "Beleg" in each and "Groß" not in each and "Merken" not in each for each in tasks)
-    assert all(each.calls == own.target.calls for each in varied)
+    assert all("mit Beleg" in each for each in tasks) and all(each.calls == own.target.calls for each in varied)
 
 
 def test_a_shown_routines_step_comes_with_other_values_and_wordings_that_agree_with_its_page():
@@ -53,6 +54,14 @@ def test_a_shown_routines_step_comes_with_other_values_and_wordings_that_agree_w
         assert page.elements[-1].name == row.target and sorted(page.elements[0].options) == ["Groß", "Klein", "Mittel"]
     assert len({each.calls[1].target for each in varied}) > 50 and len({e.calls[0].option for e in varied}) == 3
     assert len({each.context.task.startswith("Gib") for each in varied}) == 2
+
+
+def test_a_value_that_the_routine_types_in_another_spelling_is_not_swapped():
+    step = Step(call=Write(target="Notiz", message="{note:upper}"))
+    parameters = [Parameter(name="note", kind="text", example="eilig")]
+    routine = Routine(sentence="Notiere {note}", start="http://shop.test/", parameters=parameters, steps=[step])
+    own = example("Notiere eilig", 'write("Notiz", "EILIG")', routine=routine, wordings=[routine.sentence])
+    assert all("eilig" in vary(own, [], Random(seed)).context.task for seed in range(10))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from random import Random
 
 from backseat_shared.lessons.conflicts import is_set
@@ -16,6 +17,7 @@ from backseat_shared.routines.made_up import made_up
 from backseat_shared.routines.patterns import MIN_TELLING
 from backseat_shared.routines.routine import Routine
 from backseat_shared.routines.sentences import word_task
+from backseat_shared.routines.templates import parts_of
 from backseat_shared.text.mentions import mentions, quotations
 from backseat_trainer.augment.minimal_pairs import cue_words
 from backseat_trainer.augment.perturb import (
@@ -37,10 +39,17 @@ def _value_of(call: Call) -> str:
     return call.message if call.name == "write" else spoken(picked_by(call))
 
 
+def _respelled(routine: Routine) -> set[str]:
+    """Returns the parameters that a step types or aims at in another spelling, which a swap would not reach."""
+    aims = [each for step in routine.steps if (each := step.element)]
+    texts = [step.call.model_dump_json() for step in routine.steps] + [e.row.cell if e.row else e.label for e in aims]
+    return {name for text in texts for _, name, spelling in parts_of(text) if name and spelling}
+
+
 def _other_values(routine: Routine, rng: Random) -> dict[str, str]:
     """Maps each of the shown values to another. An option changes places with one, so that the page keeps both."""
-    swaps: dict[str, str] = {}
-    for parameter in routine.parameters:
+    swaps, respelled = dict[str, str](), _respelled(routine)
+    for parameter in (each for each in routine.parameters if each.name not in respelled):
         for old in (each for each in parameter.example.split("\n") if len(each) >= MIN_TELLING and each not in swaps):
             if parameter.kind != "option":
                 swaps[old] = made_up(old, False, rng)
@@ -59,14 +68,18 @@ def _as_another_task(sample: Sample, routine: Routine, wordings: Sequence[str], 
 
 
 def _with_noise(sample: Sample, kept: Collection[str], tasks: Sequence[str], rng: Random) -> Sample:
-    """Drops words of the task and borrows an opening, but keeps its values and whatever names a part of the page."""
+    """Drops words of the task and borrows an opening.
+
+    It keeps the values and whatever names a part of the page, each with the word before it, which may be a negation.
+    """
     task, page = sample.context.task, sample.context.observation
     made = [*sample.calls, *(call for step in sample.context.history for call in step.calls)]
     fixed = {*kept, *quotations(task), *map(_value_of, made), *(spoken(e.name) for e in mentions(task, page.elements))}
     spans = [found.span() for each in fixed if each for found in re.finditer(re.escape(each), task, re.IGNORECASE)]
     places = re.finditer(r"\S+", task)
     words = [(each[0], any(start < each.end() and each.start() < end for start, end in spans)) for each in places]
-    left = [word for word, is_fixed in words if is_fixed or rng.random() > DROPPED_SHARE]
+    pairs = pairwise([*words, ("", False)])
+    left = [word for (word, is_fixed), (_, leads) in pairs if is_fixed or leads or rng.random() > DROPPED_SHARE]
     if tasks and len(words) > 1 and not words[0][1] and rng.random() < BORROWED_SHARE:
         left = [*rng.choice(tasks).split()[: rng.randint(1, 2)], *left[left[:1] == [words[0][0]] :]]
     noisy = " ".join(left)

@@ -56,7 +56,7 @@ class Example:
     routine: Routine | None = None
     """The routine that was made of its task, whose examples are this task's values."""
     wordings: Sequence[str] = ()
-    """That routine's, as templates."""
+    """Its sentence and the paraphrases of that. A confirmed wording is another task's, and is forgotten with that."""
 
     @property
     def proposed(self) -> Sequence[Call]:
@@ -144,7 +144,7 @@ def _with_routine(example: Example, store: Store, episode_id: str) -> Example:
     if (routine := store.routines.made_of(episode_id)) is None:
         return example
     paraphrases = consent.approval_of(store, routine).paraphrases or ()
-    return replace(example, routine=routine.body, wordings=[*routine.templates, *paraphrases])
+    return replace(example, routine=routine.body, wordings=[routine.body.sentence, *paraphrases])
 
 
 def example_of(experience: TurnIndex, turn_id: str) -> Example:

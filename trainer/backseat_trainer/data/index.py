@@ -113,6 +113,7 @@ class TurnIndex:
         lesson_query = select(*lesson_columns).where(among(Lesson.episode_id, only)).order_by(col(Lesson.decided_at))
         with store.session() as session:
             rows, stored = session.exec(turn_query).all(), session.exec(lesson_query).all()
+        self.episode_ids: dict[str, str] = {row.id: row.episode_id for row in rows}
         by_remark = _turns_by_remark(rows)
         lessons = [(turn, lesson) for lesson in stored for turn in by_remark.get(lesson.turn_id, [lesson.turn_id])]
         self.withdrawn: dict[str, datetime] = store.lessons.superseded(only) | {

@@ -90,8 +90,12 @@ class Labeller:
             if is_obeyed and not any(is_secret(each, context.observation) for each in calls):
                 yield Sample(context, calls)
 
-    def label(self, index: TurnIndex, examples: Sequence[Example], rng: Random) -> Labels:
-        """A page is left out where it takes the meaning of its task to tell whether a lesson applies."""
+    def label(self, index: TurnIndex, examples: Sequence[Example], taught: Collection[str], rng: Random) -> Labels:
+        """Labels pages like the examples'. The teacher reads only the lessons of the tasks that hold a `taught` turn.
+
+        A page is left out where it takes the meaning of its task to tell whether a lesson applies.
+        """
+        sources = {index.episode_ids[each] for each in taught}
         labels = Labels(held=[item for each in _other_tasks(examples, rng) for item in self._hold(each)])
         spared = {*index.withdrawn, *(each.id for each in index.entries if each.is_correction or each.is_held_out)}
         for turn_id in islice(_like_turns(index, examples, spared), STORED_PAGES):
@@ -99,6 +103,8 @@ class Labeller:
             site, profile = site_of(context.observation.url) or "", index.episodes[turn.episode_id].profile
             lessons = index.store.lessons.on(site, profile)
             if advice := advice_for(lessons, context, lambda _, others: [False] * len(others)):
+                if not sources.issuperset(each.lesson.episode_id for each in advice):
+                    continue
                 labels.targets += self._teach(context, advice)
             elif not advice_for(lessons, context, lambda _, others: [True] * len(others)):
                 labels.held += self._hold(context)

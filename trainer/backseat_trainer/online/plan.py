@@ -129,14 +129,6 @@ class Planner:
         varied = [vary(each, tasks, rng) for each in drawn] if self._augment == "generic" else []
         return self.prepare.usable([each for each in varied if all(each != own.target for own in examples)])
 
-    def _generalise(
-        self, plan: Plan, experience: TurnIndex, corrections: Sequence[Example], rng: Random
-    ) -> tuple[Plan, list[str]]:
-        """Adds the teacher's labels and the KL term's samples. Returns the ids of the stored turns that those use."""
-        labels = self._labeller.label(experience, corrections, rng)
-        allowed, held = [*plan.allowed, *labels.targets], labels.held if self._method.kl else []
-        return replace(plan, allowed=allowed, held=held, anchors=self.anchors(ANCHORS // 2, rng)), labels.turn_ids
-
     def plan(
         self,
         experience: TurnIndex,
@@ -156,12 +148,12 @@ class Planner:
             ready = self._with_current_targets([example]) if has_news else []
             example = ready[0] if ready else example
             attempts = [] if is_outdated else self._on_policy_items(example, recent, rng)
-            if self._augment == "generic" and example.target and ready and not attempts:
+            if self._augment == "generic" and ready and example.target and not (attempts or example.target.open_ended):
                 tried = try_unacted(self._turns, example.target, self._method, rng)
                 if tried.is_known and entry.is_example:
                     known.append(entry.id)
                     continue
-                attempts = [] if example.target.open_ended else tried.items
+                attempts = tried.items
             own += attempts
             if entry.is_example:
                 allowed += ready
@@ -169,14 +161,15 @@ class Planner:
                 corrections += ready
             if ready or attempts:
                 used.append(entry.id)
-        if not used:
-            return Plan(), EvalSet([], [], []), []
+        if not used:  # the lineage must still list what is known, or each start would sample it again
+            return Plan(augment=self._augment), EvalSet([], [], []), known
         plan, eval_set = self.plan_replay(experience, older, rng, corrections)
         corrected = self.prepare.usable(self._current_targets([*corrections, *allowed]))
         plan = replace(plan, allowed=self._current_targets(allowed), own=own)
         if self._augment == "generic":
-            plan, labelled = self._generalise(plan, experience, corrections, rng)
-            used += labelled
+            labels = self._labeller.label(experience, corrections, [*used, *(each.id for each in older)], rng)
+            plan = replace(plan, allowed=[*plan.allowed, *labels.targets], held=labels.held if self._method.kl else [])
+            plan, used = replace(plan, anchors=self.anchors(ANCHORS // 2, rng)), used + labels.turn_ids
         exam = replace(eval_set, corrected=corrected, varied=self._variations(corrections, rng))
         return plan, exam, [*dict.fromkeys([*used, *known])]
 

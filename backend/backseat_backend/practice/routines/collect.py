@@ -168,7 +168,7 @@ class RoutinePractice(Practice):
         return _Try(Rollout(reference.task, cause, judged.verdict, episode, judged.turns), judged)
 
     def _head_start(self, own: Practised, reference: Reference) -> int:
-        """Gives one more of the routine's turns for each group in a row in which no try succeeded, near misses aside."""
+        """Gives one more of the routine's turns for each group in a row with no success, near misses aside."""
         usual = [each for each in self._past if not each.is_check and _GIVING_UP not in each.targets.values()]
         misses = misses_in_a_row(own.subject, usual)
         return min(misses, len(reference.turns) - 1)
