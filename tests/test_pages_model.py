@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 import torch
+from faker import Faker
 from safetensors.torch import load_file
 
 from backseat_backend.agent.loop import Job
@@ -19,6 +20,7 @@ from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.safety.guard import Guard
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extract
+from backseat_shared.model.constraint import spell
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import sample
@@ -106,7 +108,7 @@ async def test_a_correction_that_the_old_default_had_learned_is_learned_again(mo
 def planned(model, store, monkeypatch):
     """Plans an update from the starter on what is in the store."""
     monkeypatch.setattr(plan, "SHIPPED_IN_EXAM", 0)
-    monkeypatch.setattr(plan, "ANCHORS", 2)
+    monkeypatch.setattr(plan, "ANCHORS", 4)
     monkeypatch.setattr(plan, "VARIED_IN_EXAM", 0)
     model.use(model.read_adapter(adapters.starter(model.revision).folder))
 
@@ -162,6 +164,14 @@ async def test_after_a_bare_reject_it_proposes_something_else(model, store):
         asked, context = context, replace(context, history=[*context.history, rejected])
     scored = score(model, prepare(model, encode(model, asked, 512), reply.record["token_ids"])).sum().item()
     assert reply.is_sure is False and scored == pytest.approx(sum(reply.record["logprobs"]), abs=0.5)
+
+
+def test_the_grammar_copes_with_a_long_text_to_copy_from(model):
+    (fake := Faker()).seed_instance(0)
+    page = observation(element("Search", "textbox", states=["editable"], form=0), element("Go", form=0))
+    encoded = encode(model, Context(" ".join(fake.words(1200)) + " kettle", [], page, None), 512)
+    reply = "click Go\n Search: kettle\nsend Go"
+    assert model.tokenizer.decode(spell(model, encoded.grammar, reply)[:-1]) == reply
 
 
 def test_an_export_adapts_every_layer_of_the_public_base(store, tmp_path):

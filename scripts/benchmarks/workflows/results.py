@@ -58,7 +58,7 @@ class Result(BaseModel):
 
 def hash_product() -> str:
     digest = hashlib.sha256()
-    for folder in (_ROOT / "backend", _ROOT / "shared", EXTENSION_FOLDER):
+    for folder in (_ROOT / "backend", _ROOT / "shared", _ROOT / "trainer", EXTENSION_FOLDER):
         for path in sorted(folder.rglob("*")):
             if path.suffix in (".py", ".js", ".json", ".safetensors"):
                 digest.update(path.read_bytes())

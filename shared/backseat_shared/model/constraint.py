@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 
 import torch
-from llguidance import LLMatcher
+from llguidance import LLMatcher, LLParserLimits
 
 from backseat_shared.model.encode import Encoded, encode_text
 from backseat_shared.model.load import LocalModel
@@ -13,6 +13,8 @@ from backseat_shared.protocol.observation import Observation
 
 FREE_TEXT_TOKENS = 5000
 """Where the grammar allows more than so many, the model is writing text of its own."""
+_LIMITS = LLParserLimits(step_lexer_fuel=10_000_000)
+"""With the default, a fiftieth of this, the spans of a long page can be too much for one token."""
 
 
 class OutsideGrammar(Exception):
@@ -21,7 +23,8 @@ class OutsideGrammar(Exception):
 
 class Constraint:
     def __init__(self, model: LocalModel, grammar: str) -> None:
-        self._matcher = LLMatcher(model.grammar_tokenizer, LLMatcher.grammar_from_lark(grammar), log_level=0)
+        compiled = LLMatcher.grammar_from_lark(grammar)
+        self._matcher = LLMatcher(model.grammar_tokenizer, compiled, log_level=0, limits=_LIMITS)
         if self._matcher.is_error():
             raise ValueError(f"bad grammar: {self._matcher.get_error()}")
         self._allowed_V: torch.Tensor | None = None

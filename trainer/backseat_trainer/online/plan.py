@@ -169,7 +169,7 @@ class Planner:
         if self._augment == "generic":
             labels = self._labeller.label(experience, corrections, [*used, *(each.id for each in older)], rng)
             plan = replace(plan, allowed=[*plan.allowed, *labels.targets], held=labels.held if self._method.kl else [])
-            plan, used = replace(plan, anchors=self.anchors(ANCHORS // 2, rng)), used + labels.turn_ids
+            plan, used = replace(plan, anchors=self.anchors(ANCHORS // 4, rng)), used + labels.turn_ids
         exam = replace(eval_set, corrected=corrected, varied=self._variations(corrections, rng))
         return plan, exam, [*dict.fromkeys([*used, *known])]
 

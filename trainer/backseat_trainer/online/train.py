@@ -4,15 +4,15 @@
 
 The first two terms are the paper's. We depart from it in four ways:
 - An action that the user showed is a supervised target, trained among its augmentations.
-- Under `generic`, a KL term holds the rest still, and the user's older turns are replayed.
-- Otherwise each step replays one older sample, `train_pairs.py` trains on minimal pairs if there are rules for them,
-  and `repair.py` trains back what the update broke.
+- Each step replays one older sample.
+- Under `generic`, a KL term holds the rest still. Otherwise `train_pairs.py` trains on minimal pairs if there are rules
+  for them, and `repair.py` trains back what the update broke.
 - The result serves only if it passes the gate.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, cycle, islice
 from math import ceil
 from random import Random
@@ -63,7 +63,7 @@ class Plan:
     held: Sequence[AnchorItem] = ()
     """The parent's replies on the corrections' own pages and like ones, where no lesson applies."""
     anchors: Sequence[AnchorItem] = ()
-    """The starter's on rehearsal samples. Under `generic` they take the place of replaying those."""
+    """The starter's replies on rehearsal samples. Only `generic` uses these and the `held`."""
 
 
 def replay_stream(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
@@ -93,7 +93,7 @@ def _run_generic_update(
     own = [plan.own[start : start + OWN_PER_STEP] for start in range(0, len(plan.own), OWN_PER_STEP)]
     steps = max(len(focus), 2 * len(own))
     rate = GENERIC_RATE * plan.caution * (1 if focus else GENTLE)
-    older, laps = replay_stream(replace(plan, rehearsal=()), tasks, rng), Counter[int]()
+    replay, laps = replay_stream(plan, tasks, rng), Counter[int]()
     holding = cycle([*chain.from_iterable(zip(plan.anchors, cycle(plan.held)))] or [*plan.anchors, *plan.held])
 
     def batches() -> Iterator[Batch]:
@@ -105,8 +105,8 @@ def _run_generic_update(
                 items += prepare.usable(augment_correction(each, "generic", lap, lap, tasks, rng))
             if step < 2 * len(own) and (step % 2 == 0 or not focus):
                 items += own[step // 2 if focus else step % len(own)]
-            replayed = prepare.usable([*islice(older, step % 2)])
-            yield Batch([*items, *islice(holding, not replayed)], replayed) if items else Batch()
+            if items:
+                yield Batch([*items, *islice(holding, step % 2)], prepare.usable([*islice(replay, 1)]))
 
     return fit(Optimiser(model, method=plan.method, pause=pause), batches(), hold_then_decay(rate, steps))
 
