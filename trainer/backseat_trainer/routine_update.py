@@ -152,7 +152,14 @@ def _count_steps(states: Sequence[object]) -> int:
     return PASSES * ceil(len(states) / STATES_PER_STEP)
 
 
-def train(model: LocalModel, plan: RoutinePlan, method: Method, rng: Random, pause: Callable[[], None]) -> list[float]:
+def train(
+    model: LocalModel,
+    plan: RoutinePlan,
+    method: Method,
+    rng: Random,
+    pause: Callable[[], None],
+    rate: float = LEARNING_RATE,
+) -> list[float]:
     """Runs the update on the adapter in place, and returns the losses. Every other step takes an anchor."""
     anchors, older = cycle(plan.anchors), cycle(rng.sample(plan.older, len(plan.older)))
 
@@ -162,4 +169,4 @@ def train(model: LocalModel, plan: RoutinePlan, method: Method, rng: Random, pau
             yield Batch([*chain(*chunk), *islice(anchors, is_anchored)], [*islice(older, not is_anchored)])
 
     steps = _count_steps(plan.states)
-    return fit(Optimiser(model, method=method, pause=pause), batches(), hold_then_decay(LEARNING_RATE, steps))
+    return fit(Optimiser(model, method=method, pause=pause), batches(), hold_then_decay(rate, steps))

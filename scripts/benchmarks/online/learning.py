@@ -33,7 +33,7 @@ def _train_the_baseline(setting: Setting, seed: int, minutes: float) -> None:
     model, store = shared_model(), Store(setting.home)
     practise(setting, store.routines.all()[0], seed, groups=0)
     parent = use_newest_adapter(model, store)
-    train_on_the_showing(model, store, 60 * minutes * min(os.cpu_count() or 1, 2), Random(seed))
+    train_on_the_showing(model, store, 60 * minutes * len(os.sched_getaffinity(0)), Random(seed))
     lineage = model.lineage(parent.version, parent.lineage.trained_on)
     lineage.starter = parent.lineage.starter
     publish(store, model.adapter_files(), lineage, "The benchmark's baseline.")
@@ -101,4 +101,4 @@ def measure(part: str, seed: int, choices: Choices) -> list[Figure]:
     ]
     figures += gain(f"{part}: points above the baseline", right[PRACTISED], right[BASELINE], 15)
     figures += gain(f"{part}: points above the starter on variants", variants[PRACTISED], variants[UNTAUGHT], 20)
-    return figures + (_forgetting(part, kept.folder, seed) if len(rows[PRACTISED]) == len(WORKFLOWS[part]) else [])
+    return figures + (_forgetting(part, kept.folder, seed) if PRACTISED in methods and wanted else [])

@@ -21,6 +21,7 @@ from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared, distribution, prepare_shown
+from backseat_shared.prompt.hints import Hint
 from backseat_shared.settings import Settings
 from backseat_shared.store.groups import PRACTICE_FOLDER
 from backseat_shared.store.routines import Current
@@ -48,7 +49,10 @@ TERMS = {
     "directive": Method(evaluative=0, shown=0),
     "grpo": Method(directive=0, shown=0),
 }
-METHODS = (UNTAUGHT, SHOWN, *TERMS, AUGMENTED)
+FASTER = {f"{each} at 4 times the rate": each for each in ("directive", "grpo")}
+TEACHER = "teacher"
+"""The adapter of the showing, reading the routine's step as its hint. The directive term learns from this."""
+METHODS = (UNTAUGHT, SHOWN, TEACHER, *TERMS, *FASTER, AUGMENTED)
 
 
 class Examined(BaseModel):
@@ -58,6 +62,8 @@ class Examined(BaseModel):
     tasks: list[list[bool]]
     """For each turn of each task, whether the greedy reply is the routine's step."""
     seconds: float
+    explored: list[list[float]]
+    """The rewards of each group's tries."""
 
 
 async def _observe_the_exam(setting: Setting, workflow: Workflow, routine: Current, seed: int) -> list[list[Sample]]:
@@ -75,9 +81,10 @@ async def _observe_the_exam(setting: Setting, workflow: Workflow, routine: Curre
     return tasks
 
 
-def _prepare(model: LocalModel, sample: Sample) -> Prepared | None:
+def _prepare(model: LocalModel, sample: Sample, is_hinted: bool = False) -> Prepared | None:
     """Unlike training, it does not move the step's controls to the front of the prompt."""
-    encoded = encode(model, sample.context, Settings().prompt_tokens)
+    hints = [Hint(call=each) for each in sample.calls if is_hinted]
+    encoded = encode(model, replace(sample.context, hints=hints), Settings().prompt_tokens)
     with contextlib.suppress(OutsideGrammar):
         return prepare_shown(model, encoded, spell_calls(model, encoded, sample.calls, sample.context.observation))
     return None
@@ -96,13 +103,14 @@ def _judged_turn_by_turn(practice: Store, group: Group) -> Group:
 
 
 def _update(model: LocalModel, planner: Planner, practice: Store, groups: Sequence[Group], name: str) -> None:
-    settings, method, earlier = Settings(), TERMS[name], list[Group]()
+    settings, method, earlier = Settings(), TERMS[FASTER.get(name, name)], list[Group]()
+    rate = routine_update.LEARNING_RATE * (4 if name in FASTER else 1)
     sizes = settings.prompt_tokens, settings.screenshots
     own = routine_update.RoutinePlanner(model, planner.prepare, *sizes, method, planner.anchors, lambda: None)
     groups = [_judged_turn_by_turn(practice, each) if name == EVALUATIVE else each for each in groups]
     for number, batch in enumerate([*each] for _, each in groupby(groups, lambda group: group.batch)):
         plan = own.plan(practice, batch, earlier, [], Random(number))
-        routine_update.train(model, plan, method, Random(number), lambda: None)
+        routine_update.train(model, plan, method, Random(number), lambda: None, rate)
         earlier += batch
 
 
@@ -125,11 +133,13 @@ def _compare(setting: Setting, workflow: Workflow, methods: Sequence[str], seed:
         elif method == AUGMENTED:
             hybrids = next(e for e in kept.rows if (e.workflow, e.method) == (workflow.name, HYBRID))
             train_on_the_showing(model, store, hybrids.seconds, Random(seed))
-        elif method != SHOWN:
+        elif method not in (SHOWN, TEACHER):
             _update(model, planner, practice, groups, method)
         row = {"application": setting.name, "workflow": workflow.name, "method": method}
         seconds = round(time.process_time() - began)
-        kept.add(Examined(**row, seconds=seconds, tasks=[[_is_greedy_reply(model, e) for e in task] for task in exam]))
+        own = [[_prepare(model, e, is_hinted=True) for e in task] for task in samples] if method == TEACHER else exam
+        tasks = [[_is_greedy_reply(model, each) for each in task] for task in own]
+        kept.add(Examined(**row, seconds=seconds, tasks=tasks, explored=[[*e.rewards.values()] for e in groups]))
 
 
 def measure(seed: int, choices: Choices) -> list[Figure]:
@@ -147,4 +157,6 @@ def measure(seed: int, choices: Choices) -> list[Figure]:
         if tasks := [task for each in rows for task in each.tasks]:
             figures.append(share(f"methods, {method}: tasks with every turn right", [*map(all, tasks)]))
             figures.append(share(f"methods, {method}: turns right", [mark for task in tasks for mark in task]))
-    return figures
+    explored = {each.workflow: each.explored for each in kept.rows if (each.application, each.workflow) in wanted}
+    has_success = [max(group, default=0) > 0 for each in explored.values() for group in each]
+    return figures + ([share("methods: groups with a success", has_success)] if has_success else [])
