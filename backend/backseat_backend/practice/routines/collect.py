@@ -174,7 +174,10 @@ class RoutinePractice(Practice):
         return min(misses, len(reference.turns) - 1)
 
     async def _play_tries(self, own: Practised, group: Group, rng: Random) -> list[Rollout]:
-        is_near_miss = bool(own.near_misses) and not group.is_check and rng.random() < NEAR_MISS_SHARE
+        # Evenly spaced, since a practice has few groups, and chance could give most of them to near misses.
+        ordinal = group.number - group.number // self.recipe.batch
+        is_due = int(ordinal * NEAR_MISS_SHARE) > int((ordinal - 1) * NEAR_MISS_SHARE)
+        is_near_miss = bool(own.near_misses) and not group.is_check and is_due
         wordings = own.near_misses if is_near_miss else own.wordings
         reference = await draw_reference(self.referrer, own, rng.choice(wordings), rng)
         ending = own.ending_of(reference)
