@@ -17,5 +17,7 @@ class ExtensionHook(BuildHookInterface):  # type: ignore[type-arg]
             raise RuntimeError("Building the extension needs Node.js 20 or newer, with npm on PATH.")
         extension = Path(self.root, "extension")
         if not (extension / "node_modules").is_dir():
-            subprocess.run([npm, "ci", "--no-audit", "--no-fund"], cwd=extension, check=True)
+            subprocess.run(
+                [npm, "ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"], cwd=extension, check=True
+            )
         subprocess.run([npm, "run", "build"], cwd=extension, check=True)

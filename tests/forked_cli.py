@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-_FORKS = multiprocessing.get_context("forkserver")
+_FORKS = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 _FORKS.set_forkserver_preload(
     [f"backseat_backend.cli.{name}" for name in ("main", "evaluate", "practice", "routines", "run", "warmstart")]
 )

@@ -8,14 +8,15 @@ import typer
 
 Name = StrEnum(
     "Name",
-    "agents autopilot browser context corrections crashes demo endpoint faults grpo judge matching miniwob online "
-    "scale speed starter workflows",
+    "agents autopilot browser context corrections crashes demo endpoint faults grpo install judge matching miniwob "
+    "online scale speed starter workflows",
 )
 WITH_PARTS = (
     "agents",
     "corrections",
     "endpoint",
     "grpo",
+    "install",
     "miniwob",
     "online",
     "scale",

@@ -4,10 +4,10 @@ import asyncio
 import os
 import queue
 import signal
-import sys
 import threading
 
 from backseat_backend.cli.console import say
+from backseat_backend.cli.stdin import take_stdin
 from backseat_backend.practice.routines.questions import Unanswered
 from backseat_shared.protocol.api import PracticeQuestion
 
@@ -24,8 +24,7 @@ class Asker:
             self._reader.start()
 
     def _read(self) -> None:
-        # Unbuffered, because a thread that holds the lock of `sys.stdin` would abort Python as it exits.
-        for line in open(sys.stdin.fileno(), "rb", buffering=0, closefd=False):  # noqa: SIM115
+        for line in take_stdin():
             self._lines.put(line.decode(errors="replace").strip())
         self._lines.put(None)
         if self._in_json:
