@@ -28,6 +28,9 @@ class Protocol(BaseModel):
         | api.RoutineRow
         | api.RoutineDetail
         | api.PracticeState
+        | api.ScheduleRow
+        | api.FoundServer
+        | api.TourState
     )
     editing: api.Editing
 

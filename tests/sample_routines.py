@@ -1,4 +1,4 @@
-"""A routine that is written out by hand, for the tests of edits, routes and screens."""
+"""Routines that are written out by hand, for the tests of edits, routes and screens."""
 
 from backseat_shared.protocol.calls import Click, Select, Write
 from backseat_shared.routines.routine import Description, Evidence, Expectation, Parameter, Routine, Row, Step
@@ -34,3 +34,30 @@ def recipe_routine(origin="http://recipes.test"):
             ),
         ],
     )
+
+
+GUEST_FORM = """<!doctype html><title>Guests</title><h1>Guests</h1><form method=post action=/saved>
+<label>Full name <input name=guest></label> <label>Town <input name=town></label> <button>Add</button></form>"""
+
+
+def guest_routine(origin="http://127.0.0.1:8000", button="Add"):
+    start = f"{origin}/new"
+    fields = {"guest": ("Full name", "Ann Lee"), "town": ("Town", "Bath")}
+    writes = [
+        Step(
+            call=Write(target=label, message=f"{{{name}}}"),
+            element=Description(role="textbox", label=label, field=name),
+            address=start,
+            expects=Expectation(address=start),
+        )
+        for name, (label, _) in fields.items()
+    ]
+    send = Step(
+        call=Click(target=button),
+        element=Description(role="button", label=button),
+        address=start,
+        writes=True,
+        expects=Expectation(address=f"{origin}/saved", gained=["text:saved"], sent=True),
+    )
+    parameters = [Parameter(name=name, kind="text", label=e[0], example=e[1]) for name, e in fields.items()]
+    return Routine(sentence="Add {guest} of {town}", start=start, parameters=parameters, steps=[*writes, send])

@@ -81,6 +81,7 @@ def scripted_endpoint():
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            server.gets.append(self.path)
             self.send_response_only(200 if self.path in server.pages else 404)
             self.end_headers()
             self.wfile.write(json.dumps(server.pages.get(self.path)).encode())
@@ -101,7 +102,7 @@ def scripted_endpoint():
                     self.wfile.write(part)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.answers, server.pages = [], [], {}
+        server.requests, server.answers, server.pages, server.gets = [], [], {}, []
         server.answer = lambda request: server.answers.pop(0)
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

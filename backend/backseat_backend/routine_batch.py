@@ -17,6 +17,7 @@ from backseat_backend.server.pairing import running_port
 from backseat_backend.server.routine_runs import NoModel, RunReport, RunRequest
 from backseat_backend.signals.extractor import extracting
 from backseat_shared.errors import BackseatError
+from backseat_shared.protocol.messages import Origin
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 
@@ -40,12 +41,12 @@ def _client(port: int, token: str) -> httpx2.AsyncClient:
     )
 
 
-def running_backend(store: Store) -> Backend:
+def running_backend(
+    store: Store, advice: str = "Start `backseat up` or `backseat serve`, or leave --paired out."
+) -> Backend:
     """Returns a client of the backend that serves this data folder."""
     if (port := running_port(store.home)) is None:
-        raise BackseatError(
-            f"No backend is running on {store.home}. Start `backseat up` or `backseat serve`, or leave --paired out."
-        )
+        raise BackseatError(f"No backend is running on {store.home}. {advice}")
     return _client(port, lasting_token(store.home))
 
 
@@ -72,6 +73,7 @@ class Batch:
     unattended: bool
     again: bool = False
     on_result: Callable[[int], None] = lambda index: None
+    origin: Origin = "user"
 
     results: list[Result] = field(init=False)
     problem: str | None = field(init=False, default=None)
@@ -124,6 +126,7 @@ class Batch:
             unattended=self.unattended,
             again=self.again,
             tab_url=self._tab_url,
+            origin=self.origin,
         )
         try:
             report = await self._follow(client, request)

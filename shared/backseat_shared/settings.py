@@ -20,7 +20,7 @@ PAGES_MODEL, PAGES_BASE = "backseat-pages", "HuggingFaceTB/SmolVLM2-500M-Video-I
 """The pages model is no hub id. It is its base, which is downloaded, with the weights of `scripts/build-model`."""
 DEFAULT_MODEL = PAGES_MODEL
 CHOICES_FILE = "choices.json"
-CHOOSABLE = ("model", "endpoint", "provider", "quota_gb", "retention_days", "practise_when_idle")
+CHOOSABLE = ("model", "endpoint", "provider", "device", "quota_gb", "retention_days", "practise_when_idle")
 
 Augment = Literal["auto", "rules", "generic", "off"]
 """Which training data is made by code: all of it, only what holds in any language, or none.

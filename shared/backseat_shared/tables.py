@@ -425,6 +425,21 @@ class RoutineRun(SQLModel, table=True):
         return RunState.PARTLY if self.sent else RunState.FAILED
 
 
+class Schedule(SQLModel, table=True):
+    """Runs a routine with these values at a time of day, in one browser profile. It goes with its routine."""
+
+    id: str = Field(default_factory=new_id, primary_key=True)
+    routine_id: str = Field(foreign_key="routine.id", index=True, ondelete="CASCADE")
+    profile: str
+    given: dict[str, str] = Field(sa_type=JSON)
+    days: list[int] = Field(sa_type=JSON)  # Monday is 0
+    time: str  # HH:MM, by the computer's clock
+    settled_at: datetime = Field(default_factory=now)  # no run that was due by then starts by itself
+    is_missed: bool = False  # the run that was due at `settled_at` is on offer
+    is_announced: bool = False  # the user has been notified of that
+    refusal: str = ""  # why the last run did not begin
+
+
 class Rewording(BaseModel):
     """A state of a routine's run under another sentence, with the step that is right for that."""
 

@@ -44,11 +44,16 @@ class Browser:
         self._closed = False
 
     async def attach(
-        self, tab_id: int | None, sites: Collection[str] | None, blocked: Collection[str] = (), url: str | None = None
+        self,
+        tab_id: int | None,
+        sites: Collection[str] | None,
+        blocked: Collection[str] = (),
+        url: str | None = None,
+        new_tab: bool = False,
     ) -> messages.Attached:
         fence = None if sites is None else sorted(sites)
         url = url and drop_masked_parameters(url)
-        request = messages.Attach(id=new_id(), tab_id=tab_id, sites=fence, blocked=[*blocked], url=url)
+        request = messages.Attach(id=new_id(), tab_id=tab_id, sites=fence, blocked=[*blocked], url=url, new_tab=new_tab)
         return await self._ask_until_answered(request, messages.Attached)
 
     async def observe(

@@ -11,22 +11,26 @@ from backseat_backend.episode.job import Stopped
 from backseat_backend.episode.transcript import Transcript, View, same_results
 from backseat_backend.policy import lessons
 from backseat_backend.wording import describe
-from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK
-from backseat_shared.protocol.calls import Call, Done
+from backseat_shared.prompt.steps import OBJECTED, USER_FEEDBACK, is_secret
+from backseat_shared.protocol.calls import Call, Done, target_of
 from backseat_shared.protocol.messages import (
+    MAX_SENTENCE,
     Acted,
     Allowed,
+    Blank,
     Chosen,
     Control,
     LessonCard,
     LogLine,
     Offer,
+    Origin,
     Phase,
     Proposal,
     Remarked,
     Status,
     UserEvent,
 )
+from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.protocol.status import CallStatus
 from backseat_shared.tables import Actor, Outcome, Turn
 
@@ -35,12 +39,27 @@ def proposal_of(proposal_id: str, calls: Sequence[Call], warning: str = "", rout
     return Proposal(id=proposal_id, calls=[*calls], lines=[*map(describe, calls)], warning=warning, routine=routine)
 
 
+def editable_values(calls: Sequence[Call], page: Observation) -> list[Blank]:
+    """Returns the values that the user may change in a proposal: those for a listed field that holds no secret."""
+    blanks = []
+    for index, call in enumerate(calls):
+        field = element_named(target_of(call), page)
+        if field and call.name in ("write", "select") and not is_secret(call, page):
+            value = call.message if call.name == "write" else call.option
+            blanks.append(Blank(name=str(index), label=field.label or field.name, value=value, choices=field.options))
+    return [each for each in blanks if len(each.value) <= MAX_SENTENCE]
+
+
 class Dialogue:
-    def __init__(self, browser: Browser, transcript: Transcript, look: Callable[[], Awaitable[View]]) -> None:
+    def __init__(
+        self, browser: Browser, transcript: Transcript, look: Callable[[], Awaitable[View]], origin: Origin = "user"
+    ) -> None:
         self._browser, self._transcript, self._look = browser, transcript, look
         self.inbox = Inbox()
         episode = transcript.episode
-        self.status = Status(episode_id=episode.id, task=episode.task, phase="thinking", teaching=episode.taught)
+        self.status = Status(
+            episode_id=episode.id, task=episode.task, phase="thinking", teaching=episode.taught, origin=origin
+        )
         self.notice = ""
         """The page's notice, which is shown while there is no other note."""
         self._request = ""

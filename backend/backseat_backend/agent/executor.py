@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from backseat_backend.agent.browser import Browser
-from backseat_backend.agent.dialogue import Dialogue, proposal_of
+from backseat_backend.agent.dialogue import Dialogue, editable_values, proposal_of
 from backseat_backend.agent.ending import objection
 from backseat_backend.episode.job import Job
 from backseat_backend.episode.transcript import Transcript
@@ -18,7 +18,7 @@ from backseat_backend.safety.harmless import changes_nothing, doubt_of
 from backseat_backend.safety.risk import risk_of
 from backseat_backend.wording import describe
 from backseat_shared.protocol.calls import Call
-from backseat_shared.protocol.messages import Allowed, Maker, Permitting, Proposal
+from backseat_shared.protocol.messages import Allowed, LessonCard, Maker, Permitting, Proposal
 from backseat_shared.protocol.observation import Hit, Observation
 from backseat_shared.protocol.status import CallStatus, infer_status
 from backseat_shared.sites import site_of
@@ -109,6 +109,8 @@ class Executor:
         """Whether the running turn needs approval even where autopilot is on."""
         self.is_unsure = False
         """Whether the running turn is a guess, which nobody may be there to approve."""
+        self.lessons: list[LessonCard] = []
+        """Those that the running turn's calls come from."""
         self._glance, self._refused_dones = glance, 0
         self._allowed: _Approval | None = None
         self._shown: Sequence[Hit] | None = None
@@ -201,7 +203,7 @@ class Executor:
 
     def _proposal(self, proposal_id: str, calls: Sequence[Call], warning: str = "") -> Proposal:
         proposal = proposal_of(proposal_id, calls, warning, self.routine.routine.name if self.routine else "")
-        return proposal.model_copy(update={"maker": self._maker})
+        return proposal.model_copy(update={"maker": self._maker, "lessons": self.lessons})
 
     def _note_not_run(self, call: Call, effect: Effect) -> Effect:
         """Notes a step that the page or a switch has overtaken, so that the next proposal can say so."""
@@ -323,7 +325,9 @@ class Executor:
         notes = (self._overtaken, guess, concern.warning, *losses)
         warning, self._overtaken = " ".join(filter(None, notes)), ""
         proposal = self._proposal(turn.id if is_whole else f"{turn.id}.{index}", turn.calls[index:end], warning)
-        if allowed := await self._dialogue.propose(proposal.model_copy(update={"permit": concern.permit})):
+        # Once a call of the turn has run, an edit would no longer correct the turn as it is stored.
+        more = {"permit": concern.permit, "blanks": editable_values(proposal.calls, page) if index == 0 else []}
+        if allowed := await self._dialogue.propose(proposal.model_copy(update=more)):
             self._allowed = _Approval(allowed, end, concern.permit)
             self._transcript.visit()  # storing may have been switched off meanwhile
             self._transcript.update(turn, outcome=Outcome.ALLOWED if is_whole else Outcome.UNATTENDED)

@@ -52,7 +52,7 @@ class AgentLoop:
         episode = Episode(task=job.task, model=policy.name, profile=browser.profile, files=files, taught=job.teach)
         episode.follows, episode.allowed = job.follows, [*job.sites]
         self.transcript = recovered.transcript if recovered else Transcript(store, episode)
-        self._dialogue = Dialogue(browser, self.transcript, self._look)
+        self._dialogue = Dialogue(browser, self.transcript, self._look, job.origin)
         self._executor = Executor(browser, self.transcript, self._dialogue, job, self._glance, self._unseen_sites)
         self._cascade = Cascade(policy, self.transcript, job, load_matcher())
         self._executor.heeds_feedback = not getattr(policy, "is_small", False)
@@ -176,7 +176,8 @@ class AgentLoop:
 
     async def _begin(self) -> View:
         job, guard = self._job, self._executor.guard
-        attached = await self._browser.attach(job.tab_id, guard.unattended_on, self._unseen_sites(), job.url)
+        unseen, is_own_tab = self._unseen_sites(), job.origin != "user"
+        attached = await self._browser.attach(job.tab_id, guard.unattended_on, unseen, job.url, is_own_tab)
         self.transcript.visit(job.url or "", attached.url)
         if attached.load_error is not None:
             raise Failed("blocked" if attached.blocked else "site", f"Cannot open {job.url}: {attached.load_error}")
@@ -280,6 +281,7 @@ class AgentLoop:
         if not calls:
             return Effect("")
         self._executor.routine = self._cascade.routine if turn.routine else None
+        self._executor.lessons = self._cascade.lessons
         self._executor.is_unsure = is_unsure = self._cascade.is_unsure
         self._executor.always_asks = not turn.routine and (is_unsure or self._cascade.distrusts_the_model)
         return await self._executor.run(turn, calls, view.observation)

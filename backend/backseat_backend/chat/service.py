@@ -13,6 +13,7 @@ from backseat_backend.chat.prompt import ChatPrompt, prompt_of
 from backseat_backend.chat.request import ChatRequest
 from backseat_backend.chat.response import ChatResponse, Piece
 from backseat_backend.chat.sessions import Session, close_idle
+from backseat_backend.policy.footprint import require_torch
 from backseat_backend.policy.switchable import in_background
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.conversation import pictures_in
@@ -32,6 +33,7 @@ Show = Callable[[ChatResponse, Piece], None]
 
 
 def _load(name: str, store: Store, settings: Settings) -> "ChatModel":
+    require_torch()
     from backseat_backend.chat.models import ChatModel
 
     return ChatModel(name, store, settings)

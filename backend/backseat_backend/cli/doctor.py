@@ -1,20 +1,24 @@
 """`backseat doctor`. It downloads nothing, and asks no endpoint."""
 
+import asyncio
 import subprocess
+import tempfile
 from collections.abc import Callable
 from contextlib import nullcontext
+from pathlib import Path
 
 import psutil
 
 from backseat_backend.cli.folder_checks import LEAST_FREE_GB as LEAST_FREE_GB
 from backseat_backend.cli.folder_checks import check_databases, check_disk, check_files, repair_databases
 from backseat_backend.cli.learned import show_rows
-from backseat_backend.harness.chromium import find_chromium
+from backseat_backend.harness.chromium import find_chromium, paired_browser
 from backseat_backend.policy.credentials import read_credentials
-from backseat_backend.policy.footprint import DOWNLOAD_GB, MEMORY_GB, is_downloaded
+from backseat_backend.policy.footprint import DOWNLOAD_GB, MEMORY_GB, NO_TORCH, has_torch, is_downloaded, require_torch
 from backseat_backend.server.access import extension_manifest
-from backseat_backend.server.app import listen
+from backseat_backend.server.app import listen, serving
 from backseat_backend.server.pairing import running_port
+from backseat_backend.server.routine_runs import NoModel
 from backseat_shared.errors import BackseatError, StoreDamaged, StoreUnusable
 from backseat_shared.settings import DEFAULT_MODEL, Settings, with_choices
 from backseat_shared.store import adapters
@@ -22,7 +26,7 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import Standing
 
 
-def _check_browser(settings: Settings) -> str:
+def _version_of_browser(settings: Settings) -> str:
     from playwright.sync_api import sync_playwright
 
     least = extension_manifest()["minimum_chrome_version"]
@@ -40,11 +44,28 @@ def _check_browser(settings: Settings) -> str:
     return told.strip()
 
 
+async def _launch(settings: Settings) -> None:
+    """Starts the browser as `up` does, with a profile and its sandbox, and has the extension connect."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        async with (
+            serving(Store(Path(folder, "home")), NoModel()) as server,
+            paired_browser(server, headless=True, chromium=settings.chromium, profile=Path(folder, "profile")),
+        ):
+            pass
+
+
+def _check_browser(settings: Settings) -> str:
+    version = _version_of_browser(settings)
+    asyncio.run(_launch(settings))
+    return f"{version} starts, and the extension connects."
+
+
 def _check_model(settings: Settings) -> str:
     settings = with_choices(settings)
     name = settings.local_model
     size = f"{DOWNLOAD_GB} GB " if name == DEFAULT_MODEL else ""
     local = f"{name} is here." if is_downloaded(name) else f"{name} is a {size}download on first use."
+    local = local if has_torch() else NO_TORCH
     if settings.endpoint:
         return f"{settings.model} at {read_credentials(settings.endpoint).host} drives. {local}"
     return local
@@ -75,12 +96,14 @@ def _check_adapter(settings: Settings) -> str:
 
 
 def _check_device(settings: Settings) -> str:
+    settings = with_choices(settings)
     if settings.device not in ("auto", "cpu"):
+        require_torch()
         from backseat_shared.model.precision import device_of
 
         device_of(settings.device)
     memory = psutil.virtual_memory().total / 1e9
-    if memory < MEMORY_GB:
+    if memory < MEMORY_GB and has_torch():
         raise BackseatError(f"{memory:.1f} GB of memory is too little: the model and the trainer take {MEMORY_GB:g}.")
     device = "CUDA if there is any, or else the CPU" if settings.device == "auto" else settings.device
     return f"{device}, with {psutil.cpu_count()} cores and {memory:.0f} GB of memory."

@@ -106,12 +106,13 @@ def run(
 def demo(
     seed: Annotated[int, typer.Option(help="Changes the pages and the simulated user's preference.")] = 0,
     as_json: Json = False,
+    train: Annotated[bool, typer.Option(help="Also show the local model learning, which takes many minutes.")] = True,
 ) -> None:
-    """Watch the agent learn a simulated user's preference on a bundled shop. Your own data is not touched."""
+    """Watch a simulated user show a task, run it and correct it, in a bundled shop. Your own data is not touched."""
     settings = load_settings()
     from backseat_backend.cli.demo import demo
 
-    demo(settings, seed, as_json)
+    demo(settings, seed, as_json, train)
 
 
 @app.command()
@@ -358,6 +359,22 @@ def extension(as_json: Json = False) -> None:
 
 
 @app.command()
+def mcp(
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="ROUTINE", help="Offer only this routine. May be repeated.")
+    ] = None,
+) -> None:
+    """Offer your routines to another assistant, as an MCP server on stdin and stdout. They run in your browser."""
+    from backseat_backend.cli.wiring import run_until_signalled
+    from backseat_backend.mcp_server import RoutineTools
+    from backseat_backend.routines.listing import routine_named
+    from backseat_shared.store.store import Store
+
+    store = Store(load_settings().home)
+    run_until_signalled(RoutineTools(store, {routine_named(store, each).id for each in only or ()}).serve())
+
+
+@app.command()
 def doctor(
     as_json: JsonList = False,
     repair: Annotated[bool, typer.Option("--repair", help="First rebuild a damaged database from its rows.")] = False,
@@ -366,6 +383,14 @@ def doctor(
     from backseat_backend.cli.doctor import doctor
 
     raise typer.Exit(doctor(load_settings(), as_json, repair))
+
+
+@app.command()
+def gpu(as_json: Json = False) -> None:
+    """Try the GPU: the local model must give the CPU's log-probabilities there. Exits with 1 if it does not."""
+    from backseat_backend.cli.gpu import gpu
+
+    raise typer.Exit(gpu(load_settings(), as_json))
 
 
 @app.command()
@@ -423,4 +448,11 @@ def main() -> None:
         if fault is None:
             raise
         say(f"Error: {fault}", style="red")
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        from backseat_backend.policy.footprint import NEED_TORCH, NO_TORCH
+
+        if (error.name or "").partition(".")[0] not in NEED_TORCH:
+            raise
+        say(f"Error: {NO_TORCH}", style="red")
         sys.exit(1)

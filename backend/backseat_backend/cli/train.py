@@ -2,18 +2,20 @@
 
 import contextlib
 import os
-import sys
 import threading
 import time
+from typing import BinaryIO
 
 from backseat_backend.chores import is_on_battery as is_on_battery
 from backseat_backend.cli.console import say
+from backseat_backend.cli.stdin import take_stdin
+from backseat_backend.policy.footprint import require_torch
 from backseat_shared.settings import Settings
 from backseat_trainer.service.process import POLL_SECONDS, run_trainer
 
 
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _exit_with_parent(stdin: BinaryIO) -> None:
+    stdin.read(1)
     os._exit(0)  # safe at any moment, because publishing is atomic
 
 
@@ -47,8 +49,9 @@ def _train_on_ranks(settings: Settings, once: bool) -> None:
 
 
 def train(settings: Settings, once: bool, until_stdin_closes: bool) -> None:
+    require_torch()
     if until_stdin_closes:
-        threading.Thread(target=_exit_with_parent, daemon=True).start()
+        threading.Thread(target=_exit_with_parent, args=[take_stdin()], daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(settings.trainer_niceness)  # the user is waiting for the agent, not for us
     if int(os.environ.get("WORLD_SIZE") or 1) > 1 and not until_stdin_closes:

@@ -9,15 +9,18 @@ from filelock import FileLock, Timeout
 from backseat_backend.chores import collect_garbage_when_idle, together
 from backseat_backend.cli.console import say
 from backseat_backend.cli.extension import explain_pairing
+from backseat_backend.cli.gpu import offer_gpu
 from backseat_backend.cli.judge import trusted_judge
 from backseat_backend.cli.wiring import make_policy, run_until_signalled, trainer_process, with_local_first
 from backseat_backend.data.browser_profile import finish_forgetting
 from backseat_backend.data.folders import BROWSER_FOLDER
 from backseat_backend.data.pruning import keep_pruning
 from backseat_backend.demo.shop import welcome_page
+from backseat_backend.demo.tour import order_book, tour_routes
 from backseat_backend.harness.chromium import has_display, paired_browser
 from backseat_backend.harness.local_site import local_site
 from backseat_backend.policy.base import Policy
+from backseat_backend.policy.footprint import NO_TORCH, has_torch
 from backseat_backend.policy.switchable import SwitchablePolicy
 from backseat_backend.server.access import lasting_token
 from backseat_backend.server.app import Server, listen, serving
@@ -59,7 +62,24 @@ async def _await_model(policy: SwitchablePolicy) -> None:
         say(f"{problem} Choose a model in the panel.", style="yellow")
 
 
-async def _serve(settings: Settings, store: Store, listener: socket.socket, with_browser: bool) -> None:
+async def _train(policy: SwitchablePolicy, settings: Settings, until: contextlib.ExitStack) -> None:
+    """Starts the trainer once a model is chosen. Before that, a first showing would begin its download."""
+    if not has_torch():
+        return say(NO_TORCH, style="yellow")
+    await policy.is_decided.wait()
+    until.enter_context(trainer_process(with_choices(settings)))
+    return await offer_gpu(policy, settings)
+
+
+async def _serve(
+    settings: Settings,
+    store: Store,
+    listener: socket.socket,
+    until: contextlib.ExitStack,
+    with_trainer: bool,
+    with_browser: bool,
+) -> None:
+    """What it starts beside the server lasts until `until` is closed."""
     token = lasting_token(store.home)
     # Before a model begins to load, so that a disk that cannot take these is the only thing that is said.
     write_atomically(store.home / PORT_FILE, str(listener.getsockname()[1]).encode())
@@ -68,11 +88,12 @@ async def _serve(settings: Settings, store: Store, listener: socket.socket, with
     def make(chosen: Settings) -> Policy:
         return with_local_first(make_policy(chosen, store), chosen, store, by_default=settings.endpoint is None)
 
-    policy = SwitchablePolicy(settings, make)
+    policy = SwitchablePolicy(settings, make, asks_first=with_trainer)
+    book = until.enter_context(order_book(settings.port and settings.port + 1))
     options = settings.max_turns, listener, token, settings.screenshots, settings.lessons, settings
     async with (
         extracting(store, trusted_judge(with_choices(settings), store)),
-        serving(store, policy, *options) as server,
+        serving(store, policy, *options, [tour_routes(store, book)]) as server,
     ):
         server.on_paired = lambda connection: say("A browser connected.")
         say(f"Serving on 127.0.0.1:{server.port}, with data in {store.home}. Ctrl-C stops.")
@@ -88,6 +109,7 @@ async def _serve(settings: Settings, store: Store, listener: socket.socket, with
             say(f"Or paste this one, which does not expire, into the side panel:\n     {server.pairing_code}")
 
         chores = [keep_pruning(store, settings), collect_garbage_when_idle(store.activity)]
+        chores += [_train(policy, settings, until)] if with_trainer else []
         await together([welcome(), _await_model(policy), *chores])
 
 
@@ -95,9 +117,8 @@ def up(settings: Settings, *, with_trainer: bool, with_browser: bool) -> None:
     store = Store(settings.home)
     with listen(settings.port) as listener, _lock_server(store):
         _clear_forgotten(store)
-        trainer = trainer_process(with_choices(settings)) if with_trainer else contextlib.nullcontext()
-        with trainer, contextlib.suppress(KeyboardInterrupt):
-            run_until_signalled(_serve(settings, store, listener, with_browser))
+        with contextlib.ExitStack() as until, contextlib.suppress(KeyboardInterrupt):
+            run_until_signalled(_serve(settings, store, listener, until, with_trainer, with_browser))
         _clear_forgotten(store)
 
 

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from backseat_backend.cli.console import say
 from backseat_backend.cli.interrupts import on_interrupt
 from backseat_backend.policy.base import Policy
-from backseat_backend.policy.footprint import is_downloaded
+from backseat_backend.policy.footprint import has_torch, is_downloaded, require_torch
 from backseat_backend.policy.local_first import LocalFirstPolicy
 from backseat_shared.errors import BackseatError
 from backseat_shared.settings import Settings
@@ -30,6 +30,7 @@ AWAITED = {"trainer_niceness": 0, "train_on_battery": True}
 
 
 def load_model(settings: Settings, name: str | None = None) -> "LocalModel":
+    require_torch()
     say(f"Loading {name or settings.local_model}. The first run downloads it.")
     from backseat_shared.model.load import LocalModel
 
@@ -66,7 +67,7 @@ def with_local_first(policy: Policy, settings: Settings, store: Store, by_defaul
     """Puts the local model before an endpoint, if `BACKSEAT_LOCAL_FIRST` or the default says so. It downloads none."""
 
     def make_local() -> Policy | None:
-        if not is_downloaded(settings.local_model):
+        if not (has_torch() and is_downloaded(settings.local_model)):
             return None
         from backseat_backend.policy.local import LocalPolicy
         from backseat_shared.model.load import LocalModel
@@ -80,6 +81,7 @@ def with_local_first(policy: Policy, settings: Settings, store: Store, by_defaul
 @contextlib.contextmanager
 def trainer_process(settings: Settings, threads: int | None = None) -> Iterator[subprocess.Popen[bytes]]:
     """Runs `backseat train` as a child with these settings. It ends when its stdin closes, so it cannot outlive us."""
+    require_torch()
     variables = {f"BACKSEAT_{name.upper()}": str(value) for name, value in settings if value is not None}
     if threads:
         variables["OMP_NUM_THREADS"] = str(threads)

@@ -29,10 +29,13 @@ fieldset { margin: 0 0 20px; padding: 0; border: 0 }
 label { display: block; margin: 8px 0; padding: 10px 14px; border: 1px solid #d8d2c6; border-radius: 8px }
 button { padding: 10px 22px; border: 0; border-radius: 8px; background: #25443a; color: #fff; font: inherit }
 li { margin: 8px 0 }
+label:has(select, input:not([type])) { display: grid; padding: 0; border: 0 }
+input:not([type]), select { padding: 8px; font: inherit }
+table { width: 100%; text-align: left }
 """
 
 
-def _page(title: str, body: str, site: str = "Corner Shop") -> str:
+def page_of(title: str, body: str, site: str = "Corner Shop") -> str:
     return (
         f'<!doctype html><html lang="en"><title>{title} - {site}</title><style>{STYLE}</style>'
         f"<header>{site}</header><main><h1>{title}</h1>{body}</main></html>"
@@ -49,14 +52,14 @@ class Checkout:
 
     def put_on(self, site: Site) -> str:
         """Serves this checkout on `site` and returns its URL. An order reaches `site.posted` as `{"delivery": ...}`."""
-        site.put("/thanks", _page("Thank you", f"<p>Your {self.product} is on its way.</p>"))
+        site.put("/thanks", page_of("Thank you", f"<p>Your {self.product} is on its way.</p>"))
         options = "".join(
             f'<label><input type="radio" name="delivery" value="{name}" required> {escape(label)}</label>'
             for name, label in self.labels.items()
         )
         form = f"<fieldset><legend>Delivery</legend>{options}</fieldset><button>{self.button}</button>"
         body = f'<p>1 x {self.product}</p><form method="post" action="/thanks">{form}</form>'
-        return site.put("/checkout", _page("Checkout", body))
+        return site.put("/checkout", page_of("Checkout", body))
 
 
 def checkout(rng: Random, product: str, delivery: str, place: int) -> Checkout:
@@ -69,15 +72,10 @@ def checkout(rng: Random, product: str, delivery: str, place: int) -> Checkout:
 
 def welcome_page(site: Site) -> str:
     """Serves the first page of the browser that `up` opens, and returns its URL."""
-    first = checkout(Random(), "teapot", DELIVERIES[0], 0).put_on(site)
-    steps = f"""<ol>
-        <li>Click the puzzle icon in the toolbar, then <b>Backseat</b>, to open the side panel.</li>
-        <li>Go to one of your sites, and type a job with its values: <i>Change the city of Ann Lee to Bath</i>.</li>
-        <li>Press <b>Teach it</b>, do the job in the page, and press <b>Finish</b>.</li>
-        <li>Ask again with other values, press <b>Start</b>, and allow the steps that it outlines.</li></ol>
-        <p>It also learns from being corrected:</p><ol>
-        <li>Go to a page with a short form, such as <a href="{first}">this practice shop</a>.</li>
-        <li>Type a task in the panel: <i>Order the teapot</i>.</li>
-        <li>Allow the step that it outlines, or pick the delivery that you prefer and hand back.</li>
-        <li>When the panel says that the correction is learned, give it the task again.</li></ol>"""
-    return site.put("/", _page("This browser is paired", steps, "Backseat"))
+    steps = """<ol>
+        <li>Click the puzzle icon in the toolbar, and then <b>Backseat</b>. That opens the side panel.</li>
+        <li>Choose there how it is to run.</li>
+        <li>Press <b>Try it in a minute</b>. You show it a task, run that with other values, and correct it.</li></ol>
+        <p>On a site of your own, type a job with its values, such as <i>Change the city of Ann Lee to Bath</i>.
+        Press <b>Teach it</b>, do the job in the page, and press <b>Finish</b>. Then ask with other values.</p>"""
+    return site.put("/", page_of("This browser is paired", steps, "Backseat"))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from backseat_backend.safety.guard import Guard
 from backseat_shared.errors import BackseatError
-from backseat_shared.protocol.messages import Attachment
+from backseat_shared.protocol.messages import Attachment, Origin
 from backseat_shared.tables import Turn
 
 FailureCause = Literal["turns", "loop", "obstacle", "blocked", "site", "browser", "policy", "gave up"]
@@ -53,6 +53,8 @@ class Job:
     """The other sites that the user lets it use."""
     heeds_confidence: bool = False
     """Hand on a turn that the local model is not sure of. Off in practice and evaluation, which are to see those."""
+    origin: Origin = "user"
+    """A task that the user did not start gets a tab of its own, in the background."""
 
 
 class Stopped(Exception):

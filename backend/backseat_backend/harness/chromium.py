@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import shutil
 import sys
 from collections.abc import AsyncIterator, Sequence
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from playwright.async_api import BrowserContext, Error, Page, ViewportSize, async_playwright
 
+from backseat_backend.harness.confinement import is_snap, sandbox_advice
 from backseat_backend.server.access import EXTENSION_FOLDER
 from backseat_backend.server.app import Server
 from backseat_backend.server.connection import Connection
@@ -49,12 +51,12 @@ def has_display() -> bool:
 
 def find_chromium(setting: Path | None, playwrights_own: str) -> str:
     for name in [str(setting)] if setting else [*CHROMIUM_NAMES, playwrights_own]:
-        if path := shutil.which(name):
+        if (path := shutil.which(name)) and (setting or not is_snap(path)):
             return path
     if setting:
         raise BackseatError(f"BACKSEAT_CHROMIUM is {setting}, which is not a program.")
     raise BackseatError(
-        "No Chromium found. Install it, or run `playwright install chromium`, or set BACKSEAT_CHROMIUM."
+        "No Chromium found, and a snap will not do. Run `playwright install chromium`, or set BACKSEAT_CHROMIUM."
     )
 
 
@@ -86,10 +88,11 @@ async def paired_browser(
 ) -> AsyncIterator[PairedBrowser]:
     """Without a `profile` folder the browser is a throwaway, and keeps nothing."""
     async with async_playwright() as playwright:
+        program = find_chromium(chromium, playwright.chromium.executable_path)
         try:
             context = await playwright.chromium.launch_persistent_context(
                 profile or "",
-                executable_path=find_chromium(chromium, playwright.chromium.executable_path),
+                executable_path=program,
                 headless=headless,
                 viewport=VIEWPORT if headless else None,
                 no_viewport=not headless,
@@ -101,6 +104,8 @@ async def paired_browser(
                 handle_sigterm=False,
             )
         except Error as error:
+            if re.search("No usable sandbox|sandboxing failed|SUID sandbox|Failed to move to new", error.message):
+                raise BackseatError(sandbox_advice(program)) from error
             raise BackseatError(f"Chromium did not start: {error.message[:1500]}") from error
         try:
             context.on("dialog", lambda dialog: None)  # with no listener, Playwright would dismiss them

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 
 from backseat_backend.matching.base import Candidate, Guess, Matcher
+from backseat_shared.errors import BackseatError
 
 
 class _LazyMatcher:
@@ -27,9 +28,11 @@ class _LazyMatcher:
 
     def _load(self) -> Matcher:
         if self._loaded is None:
-            from backseat_backend.matching.encoder import Encoder
-            from backseat_backend.matching.matcher import Heads, ModelMatcher
-
+            try:
+                from backseat_backend.matching.encoder import Encoder
+                from backseat_backend.matching.matcher import Heads, ModelMatcher
+            except ModuleNotFoundError as error:
+                raise BackseatError(f"{error.name} is not installed.") from error
             self._loaded = ModelMatcher(Encoder(), Heads.load())
         return self._loaded
 

@@ -14,6 +14,7 @@ from backseat_backend.policy.routine import RoutinePolicy, Stuck
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
+from backseat_shared.protocol.messages import LessonCard
 from backseat_shared.tables import Outcome
 
 
@@ -48,6 +49,11 @@ class Cascade:
     def distrusts_the_model(self) -> bool:
         """Tells whether the model needs approval: a small one would guess at a task that nearly fits a routine."""
         return bool(self.passed_over or self.routine) and getattr(self._policy, "is_small", False)
+
+    @property
+    def lessons(self) -> list[LessonCard]:
+        """The lessons that the calls of the last reply come from."""
+        return self._adviser.behind if self._adviser else []
 
     async def begin(self) -> Respond:
         """Starts the model's episode. A task that a routine does never comes to this."""

@@ -40,6 +40,12 @@ def in_words(lesson: Lesson) -> str:
     return describe(call) + (f", copied afresh from the {source} each time" if copies else "")
 
 
+def _card_of(lesson: Lesson, replaces: Sequence[str] = ()) -> LessonCard:
+    return LessonCard(
+        id=lesson.id, text=in_words(lesson), site=lesson.site, keep=lesson.keep.value, replaces=[*replaces]
+    )
+
+
 def captured(transcript: Transcript) -> list[LessonCard]:
     """Stores the lessons that the episode has made so far, and returns them."""
     store, episode = transcript.store, transcript.episode
@@ -52,8 +58,7 @@ def captured(transcript: Transcript) -> list[LessonCard]:
     for lesson in store.lessons.all(episode.id):
         if lesson.replaced_by is None:
             replaces = [*dict.fromkeys(map(in_words, store.lessons.replaced_by(lesson.id)))]
-            text, keep = in_words(lesson), lesson.keep.value
-            cards.append(LessonCard(id=lesson.id, text=text, site=lesson.site, keep=keep, replaces=replaces))
+            cards.append(_card_of(lesson, replaces))
     return cards
 
 
@@ -83,6 +88,8 @@ class Adviser:
     def __init__(self, transcript: Transcript, matcher: Matcher | None) -> None:
         self._transcript, self._matcher = transcript, matcher
         self._same_job_cache: dict[tuple[str, str], bool] = {}
+        self.behind: list[LessonCard] = []
+        """The lessons that the calls of the last proposal come from."""
 
     async def hints(self, context: Context) -> list[Hint]:
         """Returns the lessons for a model's prompt."""
@@ -93,7 +100,7 @@ class Adviser:
 
         An edited reply's `record["hints"]` must be stored as the turn's hints.
         """
-        page = context.observation
+        page, self.behind = context.observation, []
         if not any(is_filling(call, page) or is_press(call, page) for call in reply.calls):
             return reply
         return await asyncio.to_thread(self._amended, context, reply, [*self._transcript.turns], by_routine)
@@ -103,6 +110,9 @@ class Adviser:
         advice = self._advice(context, recordings=not by_routine)
         advice = [each for each in advice if not self._is_in_series(each, reply.calls)]
         calls = amended(kept, advice, context, by_routine=by_routine)[: max(MAX_CALLS_PER_TURN, len(reply.calls))]
+        followed = [each for each in advice if each.call in calls and (calls != reply.calls or not by_routine)]
+        added = [each for each in followed if each.call not in reply.calls]
+        self.behind = [_card_of(each.lesson) for each in added or followed]
         if calls == reply.calls:
             return reply
         own = self._transcript.episode.id  # a call that no lesson gave is from an earlier proposal of this task

@@ -1,5 +1,6 @@
 """Reads a server's error: what it says, whether to try again and when, and which part of a request it refuses."""
 
+import html
 import re
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -33,6 +34,8 @@ _CONTEXT_SIZE = re.compile(
     r"(?:n_ctx|max_model_len|context (?:length|size|window)(?: is| of(?: only)?)?|limit of|tokens allowed|tokens >)"
     r"[ :=(]+(\d[\d,]{2,})"
 )
+_PAGE, _PAGE_START = re.compile(r"<(!doctype html|html|head|body|h1)\b", re.IGNORECASE), 10_000
+_TITLE = re.compile(r"<(?:title|h1)[^<>]*>([^<>]{1,100})<", re.IGNORECASE)
 _DELAY = re.compile(r"[0-9]{1,9}(\.[0-9]+)?(?=s$)")
 _UNREADABLE_CALL = re.compile(r"tool_use_failed|pars(e|ing) tool call|failed to parse input at pos")
 
@@ -91,6 +94,14 @@ class TimedOut(Failure):
     pass
 
 
+def _in_plain_words(text: str) -> str:
+    """Puts a web page's title in place of the page, which is what a proxy or another server on the port answers."""
+    if not _PAGE.search(start := text[:_PAGE_START]):
+        return text
+    title = _TITLE.search(start)
+    return f"with a web page{f', “{html.unescape(title[1]).strip()}”' if title else ''}"
+
+
 def error_text(body: object, depth: int = 3) -> str:
     """Returns the message in an error's body, without the copy of our request that FastAPI's errors hold."""
     if isinstance(body, dict) and depth:
@@ -102,7 +113,7 @@ def error_text(body: object, depth: int = 3) -> str:
         return error_text(message, depth - 1) + (f" ({', '.join(notes)})" if notes else "")
     if isinstance(body, list) and depth:
         return "; ".join(error_text(each, depth - 1) for each in body[:3])
-    return body if isinstance(body, str) else ""
+    return _in_plain_words(body) if isinstance(body, str) else ""
 
 
 def _values_named(name: str, body: object, depth: int = 8) -> Iterator[object]:

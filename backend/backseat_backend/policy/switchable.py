@@ -12,15 +12,15 @@ from PIL import Image, ImageDraw
 
 from backseat_backend.policy.base import Policy, Respond
 from backseat_backend.policy.credentials import read_credentials
-from backseat_backend.policy.footprint import DOWNLOAD_GB, MEMORY_GB, is_downloaded
+from backseat_backend.policy.footprint import DOWNLOAD_GB, MEMORY_GB, has_torch, is_downloaded
 from backseat_backend.policy.keys import place_of_key, remove_key, save_key, trying_key
 from backseat_backend.safety.guard import aimed_at
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context, Step
-from backseat_shared.protocol.api import ModelChoice, ModelState, Preset
+from backseat_shared.protocol.api import Gpu, ModelChoice, ModelState, Preset
 from backseat_shared.protocol.observation import Box, Element, Observation
 from backseat_shared.providers import PROVIDERS
-from backseat_shared.settings import DEFAULT_MODEL, Settings, choose, with_choices
+from backseat_shared.settings import CHOICES_FILE, DEFAULT_MODEL, Settings, choose, with_choices
 from backseat_shared.tables import Actor
 
 TRIAL_SECONDS = 90
@@ -33,7 +33,7 @@ _PRESETS = [
 ]
 
 
-def _trial_page() -> Context:
+def trial_page() -> Context:
     """Makes a page of three buttons, with a screenshot that shows them."""
     size, picture, image = Box(x=0, y=0, width=640, height=400), io.BytesIO(), Image.new("RGB", (640, 400), "white")
     buttons = [
@@ -51,7 +51,7 @@ def _trial_page() -> Context:
 
 async def try_out(policy: Policy, seconds: float = TRIAL_SECONDS) -> None:
     """Tests the policy on a made-up page, so that nothing of the user's is sent before it has worked once."""
-    context = _trial_page()
+    context = trial_page()
     try:
         async with asyncio.timeout(seconds):
             respond = await policy.begin()
@@ -90,14 +90,28 @@ async def in_background(make: Callable[[], Made]) -> Made:
 class SwitchablePolicy:
     actor = Actor.POLICY
 
-    def __init__(self, settings: Settings, make: Callable[[Settings], Policy]) -> None:
-        """Starts loading the model. `settings` are without the user's choices."""
+    def __init__(self, settings: Settings, make: Callable[[Settings], Policy], asks_first: bool = False) -> None:
+        """Starts loading the model. `settings` are without the user's choices.
+
+        With `asks_first`, it downloads nothing until the user has chosen, or has started a task that needs a model.
+        """
         self._given, self._make = settings, make
         self._settings = with_choices(settings)
         self.name = self._settings.model
         self._policy: Policy | None = None
         self._problem, self._is_trying = "", False
         self.is_fixed = bool({"model", "endpoint"} & settings.model_fields_set)
+        self.gpu: Gpu | None = None
+        self._is_first_run = asks_first and not self.is_fixed and not (settings.home / CHOICES_FILE).exists()
+        self.is_decided = asyncio.Event()
+        """Set once it is known which model is wanted."""
+        if self._is_first_run and not (has_torch() and is_downloaded(DEFAULT_MODEL)):
+            self.loading = asyncio.create_task(asyncio.sleep(0))
+        else:
+            self._load_the_usual()
+
+    def _load_the_usual(self) -> None:
+        self.is_decided.set()
         self.loading = asyncio.create_task(self._load(self._settings, None))
 
     @property
@@ -124,6 +138,10 @@ class SwitchablePolicy:
             presets=_PRESETS,
             address=endpoint and read_credentials(endpoint).url,
             key=place_of_key(self._settings),
+            first_run=self._is_first_run,
+            has_torch=has_torch(),
+            gpu=self.gpu,
+            on_gpu=self._settings.device in ("cuda", "mps"),
         )
 
     def for_one_task(self) -> Policy:
@@ -132,6 +150,8 @@ class SwitchablePolicy:
 
     async def begin(self) -> Respond:
         chosen = self._settings
+        if not self.is_decided.is_set() and self.loading.done():
+            self._load_the_usual()
         await asyncio.wait([self.loading])
         if self._policy is None or self._settings is not chosen:
             raise BackseatError(self._problem or "The model has changed. Start the task again.")
@@ -149,15 +169,20 @@ class SwitchablePolicy:
         settings = with_choices(self._given, choice.model_dump(exclude={"key"}))
         if settings.endpoint and read_credentials(settings.endpoint).is_in_address:
             raise BackseatError("The address is stored, so it may hold no key or password. Give it as the key instead.")
-        self.loading.cancel()
         self._problem = ""
+        if settings == self._settings and not settings.endpoint and self.for_one_task() is not self:
+            choose(self._given, **choice.model_dump(exclude={"key"}))  # it runs already, and two would not fit
+            self._is_first_run = False
+            return
+        self.loading.cancel()
+        self._is_first_run = self._is_first_run and bool(settings.endpoint)  # a download should not hold the user up
         self.loading = asyncio.create_task(self._load(settings, choice))
 
     async def forget_key(self) -> None:
         """Removes the endpoint's key from the keyring, and goes on without it."""
         await in_background(lambda: remove_key(self._settings))
         if self.loading.done():
-            self.loading = asyncio.create_task(self._load(self._settings, None))
+            self._load_the_usual()
 
     async def _load(self, settings: Settings, choice: ModelChoice | None) -> None:
         try:
@@ -171,6 +196,8 @@ class SwitchablePolicy:
             if key:
                 await in_background(lambda: save_key(settings))
             self._policy, self._settings, self.name = policy, settings, settings.model
+            self._is_first_run = self._is_first_run and choice is None
+            self.is_decided.set()
         except BackseatError as error:
             self._problem = str(error)
         finally:

@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 import os
 import socket
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import uvicorn
-from fastapi import FastAPI, Request, WebSocket
+from fastapi import APIRouter, FastAPI, Request, WebSocket
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
@@ -26,6 +26,7 @@ from backseat_backend.server.pairing import redeem
 from backseat_backend.server.practice_runs import PracticeRuns
 from backseat_backend.server.routes import data_routes, learning_routes, model_routes, task_routes
 from backseat_backend.server.routine_runs import RoutineRuns
+from backseat_backend.server.scheduler import Scheduler
 from backseat_shared.errors import BackseatError, summarise
 from backseat_shared.faults import find_folder_fault
 from backseat_shared.protocol.messages import MAX_MESSAGE_BYTES, PROTOCOL_VERSION
@@ -93,6 +94,7 @@ async def serving(
     screenshots: int = 1,
     lessons: bool = True,
     settings: Settings | None = None,
+    routers: Sequence[APIRouter] = (),
 ) -> AsyncIterator[Server]:
     """Runs the server for the length of the block: by default on a free port, with a token that is never stored."""
     listener = listener or listen(0)
@@ -100,7 +102,8 @@ async def serving(
     settings = settings or Settings(home=store.home)
     app, slots, service = _make_api(store, policy, settings), BrowserSlots(), ChatService(store, settings)
     runs, practice = RoutineRuns(store, slots, lessons, settings.routines), PracticeRuns(store, settings)
-    for router in (runs.routes(), practice.routes()):
+    scheduler = Scheduler(store, runs)
+    for router in (runs.routes(), practice.routes(), scheduler.routes(), *routers):
         app.include_router(router, prefix="/api")
     app.mount(PREFIX, chat_app(store, service))
 
@@ -139,7 +142,8 @@ async def serving(
     task = asyncio.create_task(running.serve([listener]))
     closing = keep_doing(service.keep_closing_idle_sessions, "Idle sessions are not closed.")
     practising = keep_doing(practice.practise_when_idle, "Nothing is practised while the computer is idle.")
-    chores = [asyncio.create_task(each) for each in (slots.watch(store), closing, practising)]
+    scheduling = keep_doing(scheduler.keep_time, "No routine runs on its schedule.")
+    chores = [asyncio.create_task(each) for each in (slots.watch(store), closing, practising, scheduling)]
     try:
         yield server
     finally:

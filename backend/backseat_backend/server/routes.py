@@ -10,12 +10,15 @@ from backseat_backend.data.folders import bytes_in
 from backseat_backend.data.forgetting import Scope, forget
 from backseat_backend.data.pruning import prune
 from backseat_backend.episode.corrections import task_of
+from backseat_backend.policy.discovery import find_servers
 from backseat_backend.policy.switchable import SwitchablePolicy
 from backseat_backend.routines.making import derive
+from backseat_backend.server.export_routes import export_routes
 from backseat_backend.server.lesson_routes import correction_routes, lesson_routes
 from backseat_backend.server.routine_routes import routine_routes
 from backseat_backend.server.switches import site_named
 from backseat_shared.protocol import api
+from backseat_shared.providers import PROVIDERS
 from backseat_shared.settings import Settings, choose, with_choices
 from backseat_shared.store.adapters import roll_back
 from backseat_shared.store.agents import agent_named, agents_with_a_past
@@ -100,6 +103,7 @@ def learning_routes(store: Store) -> APIRouter:
 def data_routes(store: Store, settings: Settings) -> APIRouter:
     router = APIRouter()
     router.include_router(routine_routes(store, settings.routines))
+    router.include_router(export_routes(store))
 
     @router.get("/storage")
     def get_storage() -> api.Storage:
@@ -137,6 +141,10 @@ def model_routes(policy: SwitchablePolicy) -> APIRouter:
     async def choose_model(choice: api.ModelChoice) -> api.ModelState:
         policy.choose(choice)
         return policy.state
+
+    @router.post("/model/look")
+    async def look_for_servers() -> list[api.FoundServer]:
+        return await find_servers(PROVIDERS.values())
 
     @router.post("/model/forget-key")
     async def forget_key() -> api.ModelState:

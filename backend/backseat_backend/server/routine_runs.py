@@ -1,4 +1,4 @@
-"""The routes through which the command line runs a routine in the connected browser, one row at a time."""
+"""Runs a routine in a connected browser, one row at a time: for the command line, a schedule or an assistant."""
 
 import asyncio
 import contextlib
@@ -23,7 +23,7 @@ from backseat_backend.server.connection import Connection
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol.base import Wire
 from backseat_shared.protocol.calls import NewTab
-from backseat_shared.protocol.messages import Id, Status, Values
+from backseat_shared.protocol.messages import Id, Origin, Status, Values
 from backseat_shared.routines.routine import MAX_ITEMS, MAX_STEPS
 from backseat_shared.store.routines import Current, sites_of
 from backseat_shared.store.store import Store
@@ -46,6 +46,9 @@ class RunRequest(Wire):
     """Run it even if the key has been done."""
     tab_url: str | None = None
     """Where the row before this one ended. A front tab that is still there is the command's own."""
+    profile: Id | None = None
+    """Of the browser that is to do it. Without it, only one may be connected."""
+    origin: Origin = "user"
 
 
 class RunReport(Wire):
@@ -63,7 +66,7 @@ class NoModel:
     name, actor, is_small, remote = "no model", Actor.POLICY, True, False
 
     async def begin(self) -> Respond:
-        raise BackseatError("The routine cannot go on by itself, and no model takes part in `backseat routines run`.")
+        raise BackseatError("The routine cannot go on by itself, and no model takes part in such a run.")
 
 
 def check_grant(routine: Current) -> None:
@@ -124,16 +127,34 @@ class RoutineRuns:
     def left(self, connection: Connection) -> None:
         self._connections = {profile: each for profile, each in self._connections.items() if each is not connection}
 
+    def browser_of(self, profile: str) -> Browser | None:
+        """Returns that profile's browser, if it is connected."""
+        slot = self._slots.of(profile)
+        return slot.browser if slot and profile in self._connections else None
+
+    def is_free(self, profile: str) -> bool:
+        slot = self._slots.of(profile)
+        return slot is not None and profile in self._connections and not slot.running
+
+    async def run(self, request: RunRequest) -> RunReport:
+        """Runs one row to its end."""
+        run, work = self._find(self._begin(request).id)
+        await asyncio.shield(work)
+        return run.report
+
+    def _begin(self, request: RunRequest) -> RunReport:
+        for ended in [name for name, (_, work) in self._runs.items() if work.done()][:-KEPT_RUNS]:
+            del self._runs[ended]
+        run = _Run(request, RunReport(id=new_id()))
+        self._runs[run.report.id] = run, asyncio.create_task(self._run_row(run))
+        return run.report
+
     def routes(self) -> APIRouter:
         router = APIRouter()
 
         @router.post("/runs")
         async def start(request: RunRequest) -> RunReport:
-            for ended in [name for name, (_, work) in self._runs.items() if work.done()][:-KEPT_RUNS]:
-                del self._runs[ended]
-            run = _Run(request, RunReport(id=new_id()))
-            self._runs[run.report.id] = run, asyncio.create_task(self._run_row(run))
-            return run.report
+            return self._begin(request)
 
         @router.get("/runs/{run_id}")
         async def follow(run_id: str) -> RunReport:
@@ -197,14 +218,15 @@ class RoutineRuns:
 
     async def _await_idle_browser(self, run: _Run) -> tuple[Connection, Browser]:
         deadline = time.monotonic() + CONNECT_SECONDS
-        while not self._connections:
+        while not (wanted := [e for name, e in self._connections.items() if run.request.profile in (None, name)]):
             if time.monotonic() > deadline:
                 raise BackseatError("No browser is connected. Open the paired one, or pair one: `backseat extension`.")
             await self._wait(run, "a browser to connect")
-        connection, *others = self._connections.values()
+        connection, *others = wanted
         if others:
             raise BackseatError(f"{len(others) + 1} browsers are connected. Close all but the one that is to do it.")
-        if (slot := self._slots.of(connection.profile)) is None:
+        slot = self._slots.of(connection.profile)
+        if slot is None or (run.request.origin != "user" and "new_tab" not in slot.browser.features):
             raise BackseatError("The extension is too old for this. Reload it at chrome://extensions.")
         if slot.running:
             await asyncio.wait([slot.running.finished], timeout=BUSY_SECONDS)
@@ -226,10 +248,12 @@ class RoutineRuns:
             may_go_on=not request.unattended,
             lessons=self._lessons,
             routine=RoutineRequest(routine.id, values, request.key),
+            origin=request.origin,
         )
         connection, browser = await self._await_idle_browser(run)
         run.tell(waiting_for="")
-        await _take_tab(browser, self._store.sites.rules().against("see"), request.tab_url, job.task)
+        if request.origin == "user":
+            await _take_tab(browser, self._store.sites.rules().against("see"), request.tab_url, job.task)
         loop = connection.start(job, NoModel())
         if run.is_stopped:
             loop.stop()

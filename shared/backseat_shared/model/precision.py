@@ -17,13 +17,20 @@ WORTH_IT = 1.3
 MOST_ERROR = 0.05
 
 
+def why_not(device: str) -> str:
+    """Says why a device cannot be used."""
+    if device == "cuda" and not torch.backends.cuda.is_built():
+        return "This torch is built for the CPU, so it has no cuda device. `scripts/setup --run --torch gpu` gets one."
+    return f"This machine has no {device} device."
+
+
 def device_of(setting: str) -> str:
     """Resolves the device setting. `auto` leaves MPS out, because nothing here has been run on it."""
     device = setting
     if setting == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
     if not torch.get_device_module(device).is_available():
-        raise BackseatError(f"This machine has no {device} device. Set BACKSEAT_DEVICE=cpu, or unset it.")
+        raise BackseatError(f"{why_not(device)} To go on without, set BACKSEAT_DEVICE=cpu.")
     return device
 
 

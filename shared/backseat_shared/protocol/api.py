@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from backseat_shared.protocol.base import Wire
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Text
-from backseat_shared.protocol.messages import Blank, Id, Keeping, Maker, Sentence
+from backseat_shared.protocol.messages import Blank, Id, Keeping, Maker, Sentence, Values
 from backseat_shared.protocol.observation import Box, Element
 
 
@@ -195,6 +195,31 @@ class RoutineDetail(RoutineRow):
     runs: list[RunRow] = Field(description="The newest 50")
 
 
+class Scheduling(Wire):
+    routine_id: Id
+    profile: Id = Field(description="Of the browser that is to run it")
+    values: Values = Field(default_factory=dict)
+    days: list[Annotated[int, Field(ge=0, le=6)]] = Field(min_length=1, max_length=7, description="Monday is 0")
+    time: str = Field(pattern="^([01][0-9]|2[0-3]):[0-5][0-9]$", description="By the computer's clock")
+
+
+class ScheduleRow(Wire):
+    id: Id
+    routine_id: Id
+    profile: Id
+    task: str
+    days: list[int]
+    time: str
+    next_at: datetime
+    missed_at: datetime | None = Field(description="The time of the missed run that is on offer")
+    refusal: str = Field(description="Why its last run did not begin")
+
+
+class MissedAnswer(Wire):
+    missed_at: Time = Field(description="As the user saw it, so that the answer cannot reach a later run")
+    run: bool
+
+
 class PracticeQuestion(Wire):
     text: str
     lines: list[str] = Field(default_factory=list, description="What it is about")
@@ -262,6 +287,18 @@ class Preset(Wire):
     advice: str
 
 
+class FoundServer(Wire):
+    provider: str
+    title: str = Field(description="Of the server that is usually on that port")
+    address: str
+    models: list[str]
+
+
+class Gpu(Wire):
+    device: Literal["cuda", "mps"]
+    name: str
+
+
 class ModelState(Wire):
     state: Literal["loading", "trying", "ready"]
     name: str
@@ -274,6 +311,10 @@ class ModelState(Wire):
     presets: list[Preset] = Field(default_factory=list)
     address: str | None = Field(default=None, description="The endpoint's, without any secret")
     key: Literal["keyring", "memory"] | None = Field(default=None, description="Where a key from the panel is kept")
+    first_run: bool = Field(default=False, description="The user has not chosen yet")
+    has_torch: bool = Field(default=True, description="Without it, no local model runs and nothing is trained")
+    gpu: Gpu | None = Field(default=None, description="One that has passed its self-check")
+    on_gpu: bool = False
 
 
 class ModelChoice(Wire):
@@ -283,6 +324,26 @@ class ModelChoice(Wire):
     model: str | None = Field(default=None, max_length=500)
     key: str | None = Field(default=None, max_length=2000, repr=False, description="Kept in the system's keyring")
     provider: str | None = Field(default=None, max_length=50, description="A preset, if the address does not tell")
+    device: Literal["cuda", "mps"] | None = Field(default=None, description="For the local model, in place of the CPU")
+
+
+class TourStep(Wire):
+    title: str
+    text: str
+    task: str
+    teach: bool
+
+
+class TourState(Wire):
+    url: str
+    site: str
+    steps: list[TourStep]
+    done: int = Field(description="How many of the steps have worked")
+
+
+class Exporting(Wire):
+    what: Literal["turns", "adapter"]
+    folder: str = Field(default="", max_length=2000, description="By default a new one among the user's downloads")
 
 
 class Revision(Wire):

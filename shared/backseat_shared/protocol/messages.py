@@ -24,6 +24,8 @@ Permitting = Literal["by_allowing", "on_request"]
 Phase = Literal["thinking", "proposing", "acting", "user", "paused", "done", "failed", "stopped"]
 Maker = Literal["routine", "local", "endpoint", "user"]
 """Who made a turn, in the order in which they are asked."""
+Origin = Literal["user", "schedule", "assistant"]
+"""Who started a task."""
 
 
 class Attachment(Wire):
@@ -68,7 +70,8 @@ class Hello(Wire):
         default_factory=list,
         description="inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes. "
         "forget: it takes `forgot`. edit: its `write` takes `insert` and `passage`. offer: it shows an `offer`. "
-        "log_from: it keeps a task's log, so that a status need only bring the new lines.",
+        "log_from: it keeps a task's log, so that a status need only bring the new lines. "
+        "new_tab: its `attach` takes `new_tab`. notify: it takes `notify`.",
     )
     running: Running | None = Field(default=None, description="The task that it was in when the last socket closed")
     shown: Id | None = Field(default=None, description="The ended task that its panel still shows")
@@ -238,6 +241,14 @@ class Forgot(Wire):
     episode_id: Id
 
 
+class Notify(Wire):
+    """A notification on the user's desktop."""
+
+    type: Literal["notify"] = "notify"
+    title: str
+    text: str
+
+
 class Sites(Wire):
     """Every site with a switch away from its default."""
 
@@ -264,6 +275,7 @@ class Attach(Wire):
     sites: list[str] | None = Field(description="If set, the tab may not be taken to any other site")
     blocked: list[str] = Field(default_factory=list, description="Sites that are neither opened nor read")
     url: str | None = Field(default=None, description="To open first. The site where it lands joins `sites`.")
+    new_tab: bool = Field(default=False, description="It opens a tab in the background, and takes none of the user's")
 
 
 class Observe(Wire):
@@ -293,6 +305,24 @@ class Perform(Wire):
     as_seen: bool = Field(default=False, description="It fails if the turn's earlier calls have led to another record")
 
 
+class Blank(Wire):
+    """A parameter of a routine, or the value of a call, as a field to fill in."""
+
+    name: str
+    label: str
+    value: str = Field(description="Empty if it is missing. A list has one item on each line.")
+    choices: list[str] = Field(default_factory=list, description="Suggestions")
+    is_list: bool = False
+
+
+class LessonCard(Wire):
+    id: Id
+    text: str
+    site: str
+    keep: Keeping
+    replaces: list[str] = Field(default_factory=list, description="The older lessons that it contradicts, in words")
+
+
 class Proposal(Wire):
     id: Id
     calls: list[Call]
@@ -303,16 +333,8 @@ class Proposal(Wire):
     permit: Permitting | None = Field(
         default=None, description="Autopilot takes such steps from now on: once this is allowed, or only on request"
     )
-
-
-class Blank(Wire):
-    """A parameter of a routine, as a field to fill in."""
-
-    name: str
-    label: str
-    value: str = Field(description="Empty if it is missing. A list has one item on each line.")
-    choices: list[str] = Field(default_factory=list, description="Suggestions")
-    is_list: bool = False
+    lessons: list[LessonCard] = Field(default_factory=list, description="Those that its calls come from")
+    blanks: list[Blank] = Field(default_factory=list, description="Values to edit, each named by its call's index")
 
 
 class Offer(Wire):
@@ -329,14 +351,6 @@ class LogLine(Wire):
     detail: str
     screenshot: str | None = Field(default=None, description="On a turn's first line: the name of its picture")
     maker: Maker | None = None
-
-
-class LessonCard(Wire):
-    id: Id
-    text: str
-    site: str
-    keep: Keeping
-    replaces: list[str] = Field(default_factory=list, description="The older lessons that it contradicts, in words")
 
 
 class Usage(Wire):
@@ -367,7 +381,10 @@ class Status(Wire):
     checked: bool = Field(default=False, description="It is done, and the state that a routine expected was seen")
     gave_up: bool = Field(default=False, description="It does not know how, and the user could show it")
     usage: Usage | None = Field(default=None, description="Of the whole task, if an endpoint has had a turn")
+    origin: Origin = "user"
 
 
 Request = Attach | Observe | Inspect | Perform
-BackendMessage = Annotated[Welcome | Forgot | Refused | Stored | Sites | Request | Status, Field(discriminator="type")]
+BackendMessage = Annotated[
+    Welcome | Forgot | Notify | Refused | Stored | Sites | Request | Status, Field(discriminator="type")
+]

@@ -10,7 +10,7 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.lessons.conflicts import reconcile
 from backseat_shared.store import edits
 from backseat_shared.store.order import after, decision_time, rowid
-from backseat_shared.tables import Episode, Keep, Lesson, Turn
+from backseat_shared.tables import Episode, Keep, Lesson, RoutineVersion, Turn
 
 SETTLED_PER_SITE = 200
 """Only the newest so many of a site are compared with one another, and recalled."""
@@ -49,6 +49,13 @@ def _apply_edits(session: Session, episode_ids: Iterable[str]) -> list[Lesson]:
 def _mark_unread(session: Session, episode_ids: Collection[str]) -> None:
     """Marks the episodes so that their signals are extracted again."""
     session.exec(update(Episode).where(col(Episode.id).in_(episode_ids)).values(extracted=0))
+
+
+def _undo_repair(session: Session, episode_id: str) -> None:
+    """Undoes the repair that this episode's corrections made to a routine, unless a later version builds on it."""
+    built_on = select(RoutineVersion.parent_id).where(col(RoutineVersion.undone).is_(False))
+    for version in session.exec(select(RoutineVersion).where(RoutineVersion.episode_id == episode_id)).all():
+        version.undone |= session.exec(built_on.where(RoutineVersion.parent_id == version.id)).first() is None
 
 
 class Lessons:
@@ -170,5 +177,7 @@ class Lessons:
                     raise Superseded
                 lesson.keep, lesson.decided_at = keep, decision_time(session)
                 _mark_unread(session, [lesson.episode_id])
+                if keep != Keep.ALWAYS:
+                    _undo_repair(session, lesson.episode_id)
             self._commit(session, [lesson])
             return True

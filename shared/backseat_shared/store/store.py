@@ -20,6 +20,7 @@ from backseat_shared.store.lessons import Lessons
 from backseat_shared.store.order import rowid
 from backseat_shared.store.respelling import respell_rules
 from backseat_shared.store.routines import Routines
+from backseat_shared.store.schedules import Schedules
 from backseat_shared.store.screenshots import Screenshots
 from backseat_shared.store.signals import Signals
 from backseat_shared.store.sites import Sites
@@ -66,6 +67,7 @@ class Store:
         self.sites = Sites(self.engine)
         self.lessons = Lessons(self.engine)
         self.routines = Routines(self.engine)
+        self.schedules = Schedules(self.engine)
         self.signals = Signals(self.engine)
         self.groups = Groups(self.engine)
         self.activity = Activity(home / "working")

@@ -15,39 +15,13 @@ from backseat_backend.harness.local_site import local_site
 from backseat_backend.routines.results import Result, results_table
 from backseat_backend.routines.rows import Row, read_file
 from backseat_shared.errors import BackseatError
-from backseat_shared.protocol.calls import Click, Write
-from backseat_shared.routines.routine import Description, Expectation, Parameter, Routine, Step
 from backseat_shared.store.store import Store
 from backseat_shared.tables import RoutineRun, RunState
+from sample_routines import GUEST_FORM, guest_routine
 from support import BACKSEAT, backseat, environment
 
 ORIGIN = "http://127.0.0.1:8000"
-FORM = """<!doctype html><title>Guests</title><h1>Guests</h1><form method=post action=/saved>
-<label>Full name <input name=guest></label> <label>Town <input name=town></label> <button>Add</button></form>"""
 CLEAN = "guest,town\nZoë Hall,Leeds\nBo Li,York\n"
-
-
-def guest_routine(origin=ORIGIN, button="Add"):
-    start = f"{origin}/new"
-    fields = {"guest": ("Full name", "Ann Lee"), "town": ("Town", "Bath")}
-    writes = [
-        Step(
-            call=Write(target=label, message=f"{{{name}}}"),
-            element=Description(role="textbox", label=label, field=name),
-            address=start,
-            expects=Expectation(address=start),
-        )
-        for name, (label, _) in fields.items()
-    ]
-    send = Step(
-        call=Click(target=button),
-        element=Description(role="button", label=button),
-        address=start,
-        writes=True,
-        expects=Expectation(address=f"{origin}/saved", gained=["text:saved"], sent=True),
-    )
-    parameters = [Parameter(name=name, kind="text", label=e[0], example=e[1]) for name, e in fields.items()]
-    return Routine(sentence="Add {guest} of {town}", start=start, parameters=parameters, steps=[*writes, send])
 
 
 @pytest.fixture
@@ -177,7 +151,7 @@ def test_results_hold_no_formula():
 def test_a_killed_command_resumes_and_sends_no_row_twice(tmp_path):
     store, guests = Store(tmp_path / "home"), ["Partly", "Failed", "Killed", "Twin", "Twin"]
     with local_site() as site:
-        site.put("/new", FORM)
+        site.put("/new", GUEST_FORM)
         site.put("/saved", "<!doctype html><title>Guests</title><p>Saved</p><a href=/new>Add another</a>")
         routine = store.routines.create(guest_routine(site.origin))
         store.routines.grant(routine)

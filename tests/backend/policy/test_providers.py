@@ -12,6 +12,7 @@ from PIL import Image
 
 from backseat_backend.policy.endpoint import EndpointPolicy
 from backseat_backend.policy.keys import credentials_for, place_of_key
+from backseat_backend.policy.refusals import error_text
 from backseat_backend.policy.switchable import SwitchablePolicy, try_out
 from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.context import Context, Step
@@ -277,3 +278,15 @@ async def test_a_key_from_the_panel_is_kept_only_if_it_works_and_never_in_a_file
         await policy.forget_key()
         await policy.loading
         assert (kept, place_of_key(chosen)) == ({}, None)
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("<!DOCTYPE html>\n<html><head><title>502 Bad &amp; slow</title><style>", "with a web page, “502 Bad & slow”"),
+        ({"error": {"message": "<html><body>" + "<p>x" * 9000}}, "with a web page"),
+        ("max_tokens must be <= 4096, and <image> is unknown", "max_tokens must be <= 4096, and <image> is unknown"),
+    ],
+)
+def test_a_servers_web_page_is_never_shown_as_its_error(body, text):
+    assert error_text(body) == text
