@@ -3,6 +3,7 @@ import type {
   Acted,
   Allowed,
   Attachment,
+  Box,
   CallStatus,
   Chosen,
   Control,
@@ -31,6 +32,8 @@ export type Spot = { name: string } | { point: Point } | { option: string } | { 
 /** What a frame is told of the task. `marks` are those of the proposal's targets that lie in it. */
 export type Shown = Pick<Status, "phase" | "proposal" | "note" | "asking" | "teaching" | "offer"> & {
   marks: { number: number; spot: Spot }[];
+  /** For the top frame: where the targets in other frames were last seen, so that its bar keeps clear of them. */
+  framed: Box[];
   connected: boolean;
 };
 
@@ -62,10 +65,15 @@ export type PanelState = {
   /** The version of the extension that came with the backend. */
   wantedVersion: string;
   status: Status | null;
+  /** The tab that the task works in, or last did. */
+  tabId: number | null;
   problem: string;
   sites: SiteSwitches[];
 };
+/** The user has changed the value of one of the proposal's calls. */
+export type Edit = { type: "edit"; proposalId: string; index: number; text: string };
 export type PanelMessage =
+  | Edit
   | UserInput
   | Review
   | SetSite

@@ -32,7 +32,7 @@ export interface Protocol {
     | Chosen
     | Rated
     | Kept;
-  from_backend: Welcome | Forgot | Refused | Stored | Sites | Attach | Observe | Inspect | Perform | Status;
+  from_backend: Welcome | Forgot | Notify | Refused | Stored | Sites | Attach | Observe | Inspect | Perform | Status;
   call:
     | Click
     | Hover
@@ -66,7 +66,10 @@ export interface Protocol {
     | Agents
     | RoutineRow
     | RoutineDetail
-    | PracticeState;
+    | PracticeState
+    | ScheduleRow
+    | FoundServer
+    | TourState;
   editing: Editing;
 }
 export interface Hello {
@@ -74,7 +77,7 @@ export interface Hello {
   protocol: number;
   profile: string;
   /**
-   * inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes. forget: it takes `forgot`. edit: its `write` takes `insert` and `passage`. offer: it shows an `offer`. log_from: it keeps a task's log, so that a status need only bring the new lines.
+   * inspect: it answers `inspect`. rejoin: it keeps its task when the socket closes. forget: it takes `forgot`. edit: its `write` takes `insert` and `passage`. offer: it shows an `offer`. log_from: it keeps a task's log, so that a status need only bring the new lines. new_tab: its `attach` takes `new_tab`. notify: it takes `notify`.
    */
   features: string[];
   /**
@@ -813,6 +816,14 @@ export interface Forgot {
   type: "forgot";
   episode_id: string;
 }
+/**
+ * A notification on the user's desktop.
+ */
+export interface Notify {
+  type: "notify";
+  title: string;
+  text: string;
+}
 export interface Refused {
   type: "refused";
   reason: string;
@@ -867,6 +878,10 @@ export interface Attach {
    * To open first. The site where it lands joins `sites`.
    */
   url: string | null;
+  /**
+   * It opens a tab in the background, and takes none of the user's
+   */
+  new_tab: boolean;
 }
 export interface Observe {
   type: "observe";
@@ -999,6 +1014,7 @@ export interface Status {
    * Of the whole task, if an endpoint has had a turn
    */
   usage: Usage | null;
+  origin: "user" | "schedule" | "assistant";
 }
 export interface Proposal {
   id: string;
@@ -1040,16 +1056,14 @@ export interface Proposal {
    * Autopilot takes such steps from now on: once this is allowed, or only on request
    */
   permit: ("by_allowing" | "on_request") | null;
-}
-export interface LogLine {
-  actor: "agent" | "user";
-  text: string;
-  detail: string;
   /**
-   * On a turn's first line: the name of its picture
+   * Those that its calls come from
    */
-  screenshot: string | null;
-  maker: ("routine" | "local" | "endpoint" | "user") | null;
+  lessons: LessonCard[];
+  /**
+   * Values to edit, each named by its call's index
+   */
+  blanks: Blank[];
 }
 export interface LessonCard {
   id: string;
@@ -1060,6 +1074,32 @@ export interface LessonCard {
    * The older lessons that it contradicts, in words
    */
   replaces: string[];
+}
+/**
+ * A parameter of a routine, or the value of a call, as a field to fill in.
+ */
+export interface Blank {
+  name: string;
+  label: string;
+  /**
+   * Empty if it is missing. A list has one item on each line.
+   */
+  value: string;
+  /**
+   * Suggestions
+   */
+  choices: string[];
+  is_list: boolean;
+}
+export interface LogLine {
+  actor: "agent" | "user";
+  text: string;
+  detail: string;
+  /**
+   * On a turn's first line: the name of its picture
+   */
+  screenshot: string | null;
+  maker: ("routine" | "local" | "endpoint" | "user") | null;
 }
 /**
  * A routine that may be what a new wording means. The task is paused until `chosen` answers it.
@@ -1074,22 +1114,6 @@ export interface Offer {
    * The same, in pieces
    */
   parts: (string | Blank)[];
-}
-/**
- * A parameter of a routine, as a field to fill in.
- */
-export interface Blank {
-  name: string;
-  label: string;
-  /**
-   * Empty if it is missing. A list has one item on each line.
-   */
-  value: string;
-  /**
-   * Suggestions
-   */
-  choices: string[];
-  is_list: boolean;
 }
 /**
  * The tokens that an endpoint read and wrote.
@@ -1381,6 +1405,19 @@ export interface ModelState {
    * Where a key from the panel is kept
    */
   key: ("keyring" | "memory") | null;
+  /**
+   * The user has not chosen yet
+   */
+  first_run: boolean;
+  /**
+   * Without it, no local model runs and nothing is trained
+   */
+  has_torch: boolean;
+  /**
+   * One that has passed its self-check
+   */
+  gpu: Gpu | null;
+  on_gpu: boolean;
 }
 export interface Preset {
   name: string;
@@ -1388,6 +1425,10 @@ export interface Preset {
   address: string;
   needs_key: boolean;
   advice: string;
+}
+export interface Gpu {
+  device: "cuda" | "mps";
+  name: string;
 }
 export interface Notice {
   text: string;
@@ -1575,6 +1616,47 @@ export interface PracticeQuestion {
    * The answer that `--yes` gives, if it gives one
    */
   suggested: string | null;
+}
+export interface ScheduleRow {
+  id: string;
+  routine_id: string;
+  profile: string;
+  task: string;
+  days: number[];
+  time: string;
+  next_at: string;
+  /**
+   * The time of the missed run that is on offer
+   */
+  missed_at: string | null;
+  /**
+   * Why its last run did not begin
+   */
+  refusal: string;
+}
+export interface FoundServer {
+  provider: string;
+  /**
+   * Of the server that is usually on that port
+   */
+  title: string;
+  address: string;
+  models: string[];
+}
+export interface TourState {
+  url: string;
+  site: string;
+  steps: TourStep[];
+  /**
+   * How many of the steps have worked
+   */
+  done: number;
+}
+export interface TourStep {
+  title: string;
+  text: string;
+  task: string;
+  teach: boolean;
 }
 export interface Editing {
   /**

@@ -3,7 +3,7 @@ import type { Protocol } from "devtools-protocol";
 import { CallFailed, type Point, sleep } from "../internal";
 import { locate } from "./aim";
 import { cdp } from "./cdp";
-import { keyNamed, SHORTCUT_KEY } from "./keys";
+import { commandOf, keyNamed, SHORTCUT_KEY, withShortcutKey } from "./keys";
 import type { Aim } from "./scene";
 import type { TaskTab } from "./tab";
 
@@ -12,11 +12,6 @@ const MAX_TYPED = 80;
 /** How long an editor is given to take in a change of focus or selection. */
 const EDITOR_MS = 40;
 const DRAG_STEP_MS = 12;
-/** The editing command of each shortcut. On macOS these are the system's, and reach the page only if named. */
-const COMMANDS: Record<string, string> = {
-  KeyA: "selectAll",
-  ...(SHORTCUT_KEY === "Meta" ? { ArrowUp: "moveToBeginningOfDocument", ArrowDown: "moveToEndOfDocument" } : {}),
-};
 const SHIFT_BIT = 8;
 const MODIFIER_BITS: Record<string, number> = { Alt: 1, Control: 2, Meta: 4, Shift: SHIFT_BIT };
 
@@ -50,12 +45,13 @@ function trustedHands(tab: TaskTab): Hands {
 
   async function press(names: string[], meanwhile?: (modifiers: number) => Promise<void>): Promise<void> {
     checkNotHalted(tab);
-    const keys = names.map(keyNamed);
+    const keys = withShortcutKey(names.map(keyNamed));
     let modifiers = 0;
     for (const each of keys) {
       modifiers |= MODIFIER_BITS[each.key] ?? 0;
       const text = modifiers & ~SHIFT_BIT ? undefined : each.text;
-      const command = modifiers === MODIFIER_BITS[SHORTCUT_KEY] && COMMANDS[each.code];
+      const isShortcut = (modifiers & ~SHIFT_BIT) === MODIFIER_BITS[SHORTCUT_KEY];
+      const command = isShortcut && commandOf(each, !!(modifiers & SHIFT_BIT));
       const commands = command ? [command] : [];
       tab.expected.push(each.key);
       await key({ ...each, type: text ? "keyDown" : "rawKeyDown", text, modifiers, commands });

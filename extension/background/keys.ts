@@ -61,3 +61,29 @@ export function keyNamed(name: string): Key {
     PUNCTUATION.find(([characters]) => characters.includes(name)) ?? [];
   return { key: name, code, windowsVirtualKeyCode: keyCode, text: name };
 }
+
+/** The editing command of each shortcut. On macOS these are the system's, and reach the page only if named. */
+const COMMANDS: Record<string, string> = {
+  KeyA: "selectAll",
+  ...(SHORTCUT_KEY === "Meta" && {
+    KeyC: "copy",
+    KeyX: "cut",
+    KeyV: "paste",
+    KeyZ: "undo",
+    KeyY: "redo",
+    "Shift+KeyZ": "redo",
+    ArrowUp: "moveToBeginningOfDocument",
+    ArrowDown: "moveToEndOfDocument",
+  }),
+};
+
+export function commandOf({ code }: Key, withShift: boolean): string | undefined {
+  return COMMANDS[withShift ? `Shift+${code}` : code];
+}
+
+/** On macOS, takes Control with an editing letter for Command. Models, and routines from other systems, mean that. */
+export function withShortcutKey(keys: Key[]): Key[] {
+  const edits = keys.some(({ code }) => code.startsWith("Key") && code in COMMANDS);
+  const isFree = !keys.some(({ key }) => key === "Meta" || key === "Alt");
+  return keys.map((each) => (edits && isFree && each.key === "Control" ? keyNamed(SHORTCUT_KEY) : each));
+}

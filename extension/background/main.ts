@@ -2,6 +2,7 @@
 import type { Stamped } from "../content/outbox";
 import {
   control,
+  type Edit,
   FILE_MISSED,
   isLive,
   messageOf,
@@ -14,7 +15,9 @@ import { pair } from "../pairing";
 import type { Attach, Inspect, Observe, Perform, Protocol, SiteSwitches, Status } from "../protocol.gen";
 import { Browsing } from "./browsing";
 import type { CdpEvent } from "./cdp";
+import { editedCall, performForUser } from "./edited";
 import { clearRules } from "./fence";
+import { announce, notify, openFrom } from "./notifications";
 import { observe } from "./observe";
 import { inspect, perform } from "./perform";
 import { translate } from "./scene";
@@ -27,12 +30,16 @@ const MODIFIERS = ["Alt", "Control", "Meta", "Shift"];
 const panels = new Set<chrome.runtime.Port>();
 let task: Task | null = null;
 let status: Status | null = null;
+/** The tab that the task works in, or last did. */
+let taskTabId: number | null = null;
 let sites: SiteSwitches[] = [];
 let model = "";
 let wantedVersion = "";
 let problem = "";
 /** Settles once the tabs show the status. Requests wait for it, so the recorder is off before the agent's input. */
 let shown: Promise<unknown> = Promise.resolve();
+/** The queue of notifications, so that an earlier status cannot clear a later one's. */
+let announced: Promise<unknown> = Promise.resolve();
 /** The queue of requests. They run one at a time, even those of two sockets. */
 let served: Promise<unknown> = Promise.resolve();
 /** Whether the agent is acting, so that its navigations and answers to dialogs are not taken for the user's. */
@@ -49,9 +56,10 @@ const browsing = new Browsing({
 
 /** Restores the task after Chrome has stopped the worker. Session storage is in memory, and out of the pages' reach. */
 const restored = chrome.storage.session
-  .get<{ task?: Saved | null; status?: Status | null }>(["task", "status"])
+  .get<{ task?: Saved | null; status?: Status | null; tabId?: number | null }>(["task", "status", "tabId"])
   .then((saved) => {
     status = saved.status ?? null;
+    taskTabId = saved.tabId ?? null;
     task = saved.task ? Task.restore(saved.task) : null;
     shown = Promise.all([clearRules(), releaseStrays((tabId) => !!task?.find(tabId))]);
     connectionChanged();
@@ -64,22 +72,34 @@ function later<Values extends unknown[]>(listener: (...values: Values) => unknow
 }
 
 function save(): void {
-  void chrome.storage.session.set({ task: task?.saved ?? null, status });
+  void chrome.storage.session.set({ task: task?.saved ?? null, status, tabId: taskTabId });
 }
 
 function updatePanels(): void {
-  const state: PanelState = { connection: socket.connection, model, wantedVersion, status, problem, sites };
+  const state: PanelState = {
+    connection: socket.connection,
+    model,
+    wantedVersion,
+    status,
+    tabId: taskTabId,
+    problem,
+    sites,
+  };
   for (const panel of panels) panel.postMessage(state);
 }
 
 function show(next: Status): void {
+  const last = status?.episode_id === next.episode_id ? status : null;
   status = next;
+  const tabId = task?.currentId ?? (last && taskTabId);
+  taskTabId = tabId;
   const { phase, proposal, note, asking, teaching, offer = null } = next;
   const connected = socket.connection === "connected";
   shown = Promise.all([
     shown,
     isLive(next) ? task?.show({ phase, proposal, note, asking, teaching, offer, connected }) : task?.release(),
   ]);
+  announced = Promise.allSettled([announced, shown]).then(() => announce(last, next, tabId));
   if (!isLive(next)) task = null;
   save();
   updatePanels();
@@ -141,6 +161,7 @@ function fromBackend(message: Protocol["from_backend"]): void {
   } else if (message.type === "refused") problem = message.reason;
   else if (message.type === "sites") sites = message.sites;
   else if (message.type === "status") receiveStatus(message);
+  else if (message.type === "notify") void notify(message);
   else if (message.type === "forgot") forget(message.episode_id);
   else if (["attach", "observe", "inspect", "perform"].includes(message.type)) {
     served = served
@@ -226,10 +247,29 @@ function review(message: Review): void {
   save();
 }
 
+/** Sets an edited value as the user would in the page, and hands back. The recorder is off meanwhile. */
+async function edit(message: Edit): Promise<void> {
+  const [waiting, call] = [status, status && editedCall(status, message)];
+  if (!task || !waiting || !call || socket.connection !== "connected") return;
+  const own = task;
+  show({ ...waiting, phase: "acting", proposal: null });
+  const acting = status;
+  const work = Promise.all([served, shown]).then(async () => {
+    isActing = true;
+    const step = await performForUser(own, call).finally(() => (isActing = false));
+    const isUndisturbed = status === acting;
+    if (status?.episode_id === waiting.episode_id) fromUser(step);
+    if (isUndisturbed) fromUser(control("hand_back"));
+  });
+  served = work.catch(() => status === acting && show(waiting));
+  await work;
+}
+
 async function fromPanel(message: PanelMessage): Promise<void> {
   problem = "";
   if (message.type === "pair") return pair(message.code);
   if (message.type === "set_site") return socket.send(message);
+  if (message.type === "edit") return edit(message);
   if (message.type === "start")
     return socket.send({
       type: "start_task",
@@ -282,6 +322,7 @@ chrome.runtime.onMessage.addListener((message: Stamped, sender, respond) => {
   return true;
 });
 chrome.commands.onCommand.addListener(later(() => fromUser(control("stop"))));
+chrome.notifications.onClicked.addListener((id) => void openFrom(id));
 chrome.tabs.onRemoved.addListener(later((tabId) => lose(tabId, CLOSED)));
 
 chrome.debugger.onEvent.addListener(

@@ -55,7 +55,7 @@ export class Socket {
       status && (isLive(status) || this.unstored.some(({ episode_id }) => episode_id === status.episode_id));
     const running = unfinished ? { episode_id: status.episode_id, phase: status.phase } : null;
     const shown = unfinished ? null : (status?.episode_id ?? null);
-    const features = ["inspect", "rejoin", "forget", "edit", "offer", "log_from"];
+    const features = ["inspect", "rejoin", "forget", "edit", "offer", "log_from", "new_tab", "notify"];
     this.write({ type: "hello", protocol: PROTOCOL_VERSION, profile, features, running, shown });
   }
 

@@ -12,7 +12,7 @@ const PAGE_MS = 20_000;
 const FRAME_MS = 4000;
 
 type Answer<Method extends keyof PageApi> = Awaited<ReturnType<PageApi[Method]>>;
-export type Showing = Omit<Shown, "marks">;
+export type Showing = Omit<Shown, "marks" | "framed">;
 
 /**
  * Releases the tabs that no task knows of. A worker that is stopped as a task begins or ends leaves its overlay and its
@@ -137,7 +137,12 @@ export class TaskTab {
 
   private shownIn(frameId: number): Shown | null {
     if (!this.showing) return null;
-    return { ...this.showing, marks: marksIn(this.scene, frameId, this.showing.proposal?.calls ?? []) };
+    const calls = this.showing.proposal?.calls ?? [];
+    const isFramed = (target: string) =>
+      calls.some((call) => "target" in call && call.target === target) &&
+      this.scene.names.some((each) => each.name === target && each.frameId !== 0);
+    const framed = frameId === 0 ? (this.lastSeen?.elements ?? []).filter(({ name }) => isFramed(name)) : [];
+    return { ...this.showing, marks: marksIn(this.scene, frameId, calls), framed: framed.map(({ box }) => box) };
   }
 
   private async isWithinBlocked(frameId: number): Promise<boolean> {

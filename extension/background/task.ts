@@ -20,6 +20,19 @@ const STARTING: Showing = {
   connected: true,
 };
 
+async function tabWith(id: number | null): Promise<chrome.tabs.Tab | undefined> {
+  return id === null ? (await chrome.tabs.query({ active: true, lastFocusedWindow: true }))[0] : chrome.tabs.get(id);
+}
+
+/** On macOS, Chrome goes on running with no window. */
+async function openInBackground(): Promise<chrome.tabs.Tab | undefined> {
+  const url = "about:blank";
+  const tab = await chrome.tabs
+    .create({ url, active: false })
+    .catch(async () => (await chrome.windows.create({ url, focused: false }))?.tabs?.[0]);
+  return tab && { ...tab, url };
+}
+
 /** What a task needs to go on after Chrome has stopped the service worker. */
 export type Saved = { limits: Limits; tabs: { id: number; scene: Scene }[]; recent: number[]; secrets: string[] };
 
@@ -63,11 +76,8 @@ export class Task {
     return { limits: this.fence.limits, tabs, recent: this.recent.map(({ id }) => id), secrets: [...this.secrets] };
   }
 
-  async begin({ tab_id, url }: Attach): Promise<Pick<Attached, "url" | "load_error" | "blocked">> {
-    const [first] =
-      tab_id === null
-        ? await chrome.tabs.query({ active: true, lastFocusedWindow: true })
-        : [await chrome.tabs.get(tab_id)];
+  async begin({ tab_id, url, new_tab }: Attach): Promise<Pick<Attached, "url" | "load_error" | "blocked">> {
+    const first = await (new_tab ? openInBackground() : tabWith(tab_id));
     if (first?.id === undefined || !(isWeb(first.url ?? "") || first.url === "about:blank")) {
       throw new Error(
         "Backseat cannot work on this page, which is the browser's own. Open a web page in this tab, then start again.",
@@ -105,6 +115,10 @@ export class Task {
     const tab = this.recent.at(-1);
     if (!tab) throw new Error(this.lostBecause);
     return tab;
+  }
+
+  get currentId(): number | undefined {
+    return this.recent.at(-1)?.id;
   }
 
   get isEmpty(): boolean {

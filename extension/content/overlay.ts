@@ -1,5 +1,6 @@
 /** Shows the proposed action in the page, and takes the user's answer. In a frame it draws only the marks. */
 import {
+  clip,
   control,
   goOn,
   isRepeat,
@@ -21,9 +22,11 @@ import { type Box, MAX_SENTENCE } from "../protocol.gen";
 import { boxOf, elementAt, isShown, labelsOf, lineage, overlayHost } from "./dom";
 import { make, Question } from "./overlay-question";
 import { OVERLAY_STYLE } from "./overlay-style";
+import { placeBar } from "./placement";
 import { lookUp } from "./targets";
 
 const RESEAT_MS = 250;
+const BAR_WIDTH = 680;
 /** A second press this soon and this near belongs to a double click. */
 const DOUBLE_CLICK = { milliseconds: 500, pixels: 6 };
 /** How long a remark that came too late stays in view. */
@@ -68,7 +71,7 @@ export class Overlay {
   private readonly heading = make("div", "heading");
   private readonly steps = make("ol");
   private readonly source = make("div", "hint");
-  private readonly hint = make("div", "hint");
+  private readonly hint = make("div", "hint usage");
   private readonly note = make("div", "note");
   private readonly row = make("div", "row");
   private readonly primary = make("button", "primary");
@@ -101,18 +104,12 @@ export class Overlay {
     this.reject.title = keysOf("reject");
     this.bar.ariaLabel = "Backseat";
     this.heading.role = "status";
-    this.row.append(this.primary, this.permit, this.alike, this.reject, this.decline, this.move, this.stop);
+    this.row.append(this.primary, this.reject, this.decline, this.move, this.permit, this.alike, this.stop);
     this.remarkRow.append(this.remark, this.sendRemark);
-    this.bar.append(
-      this.heading,
-      this.question.node,
-      this.steps,
-      this.hint,
-      this.source,
-      this.note,
-      this.row,
-      this.remarkRow,
-    );
+    const told = make("div", "told");
+    told.append(this.heading, this.question.node, this.steps, this.hint, this.source, this.note);
+    this.row.classList.add("answers");
+    this.bar.append(told, this.remarkRow, this.row);
     this.layer.append(this.marks, ...(window === top ? [this.bar] : []));
     this.root.append(this.layer);
 
@@ -135,7 +132,10 @@ export class Overlay {
       this.root.addEventListener(type, (event) => event.stopPropagation());
     }
     addEventListener("scroll", () => this.drawMarks(), true);
-    addEventListener("resize", () => this.drawMarks());
+    addEventListener("resize", () => {
+      this.drawMarks();
+      if (this.shown?.teaching && !this.isPlaced) this.leaveRoomToWork(); // Chrome's debugging bar slides in late
+    });
   }
 
   /** Whether the focus is in one of the overlay's fields, where Enter answers. */
@@ -150,6 +150,7 @@ export class Overlay {
       return;
     }
     if (!shown && !this.shown) return;
+    const wasDriving = this.shown?.phase === "user";
     this.shown = shown;
     clearInterval(this.reseating);
     clearTimeout(this.leaving);
@@ -159,6 +160,8 @@ export class Overlay {
     }
     if (!shown) this.remark.value = "";
     if (!shown || (window !== top && shown.marks.length === 0)) {
+      this.bar.style.cssText = "";
+      this.bar.classList.remove("top");
       overlayHost.remove();
       return;
     }
@@ -168,7 +171,8 @@ export class Overlay {
     this.question.show(offer);
     this.decline.hidden = !offer;
     this.showHint();
-    this.source.textContent = sourceOf(shown);
+    const lessons = (shown.proposal?.lessons ?? []).map(({ text }) => `With your lesson: ${clip(text, 160)}`);
+    this.source.textContent = [sourceOf(shown), ...lessons].filter(Boolean).join("\n");
     this.note.textContent = shown.proposal?.warning || shown.note;
     this.note.hidden = !this.note.textContent;
     this.primary.textContent = primary ?? "";
@@ -188,6 +192,7 @@ export class Overlay {
     this.remarkRow.hidden = acting || shown.teaching || (!!offer && !this.typed);
     if (acting) this.remark.blur();
     this.takeSeat();
+    if (shown.teaching && shown.phase === "user" && !wasDriving) this.leaveRoomToWork();
     this.reseating = setInterval(() => this.takeSeat(), RESEAT_MS);
     this.drawMarks();
   }
@@ -253,7 +258,18 @@ export class Overlay {
 
   private moveBar(): void {
     this.isPlaced = true;
+    this.bar.style.cssText = "";
     this.bar.classList.toggle("top");
+  }
+
+  /** Begins a recording at the top edge if the bottom one would cover a form's control, and the top one would not. */
+  private leaveRoomToWork(): void {
+    const { left, right, top, height } = this.bar.getBoundingClientRect();
+    if (this.bar.classList.contains("top")) return;
+    const boxes = [...document.querySelectorAll("button, input, select, textarea")].map(boxOf);
+    const covers = (y: number) =>
+      boxes.some((box) => box.x < right && box.x + box.width > left && box.y < y + height && box.y + box.height > y);
+    if (covers(top) && !covers(innerHeight - top - height)) this.bar.classList.add("top");
   }
 
   private takeSeat(): void {
@@ -285,12 +301,33 @@ export class Overlay {
       return mark;
     });
     this.marks.replaceChildren(...marks);
-    const barTop = innerHeight - this.bar.offsetHeight - 24;
-    const coversMark = boxes.some((box) => box.y + box.height > barTop && box.y < innerHeight);
+    if (!this.isPlaced && window === top) this.keepClearOf([...boxes, ...(this.shown?.framed ?? [])]);
+  }
+
+  /** Moves the bar off the marks. It stays at the edge where it is while it can, so that its buttons do. */
+  private keepClearOf(marks: Box[]): void {
+    const { style, classList } = this.bar;
     // The end of a page cannot be scrolled out from under the bar, and a form's button is often there.
     const isAtEnd = scrollY > 0 && scrollY + innerHeight >= document.documentElement.scrollHeight - 1;
-    if (this.isPlaced) return;
-    if (isAtEnd || this.shown?.phase === "proposing") this.bar.classList.toggle("top", coversMark || isAtEnd);
+    if (marks.length === 0) {
+      style.maxHeight = "";
+      if (isAtEnd && !classList.contains("top")) style.cssText = "";
+      if (isAtEnd) classList.add("top");
+      return;
+    }
+    const view = { width: overlayHost.clientWidth, height: overlayHost.clientHeight };
+    const heightAt = (width: number) => {
+      style.cssText = `width: ${width}px`;
+      return this.bar.offsetHeight;
+    };
+    const usual = Math.min(BAR_WIDTH, view.width - 24);
+    const place = placeBar(marks, view, usual, heightAt, isAtEnd || classList.contains("top"));
+    style.cssText = "";
+    if (!place) return;
+    classList.toggle("top", place.isAtTop);
+    const edge = place.isAtTop ? `top: ${place.top}px` : `bottom: ${view.height - place.bottom}px`;
+    const size = `width: ${place.width}px; max-height: ${place.bottom - place.top}px`;
+    style.cssText = `left: ${place.left}px; translate: none; ${edge}; ${size}`;
   }
 
   /** Handles a mouse event while it is captured, so that the page does not hear of a click outside its open menu. */

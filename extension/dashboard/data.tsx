@@ -44,6 +44,33 @@ function Limits({ storage, reload }: { storage: Storage; reload: () => void }) {
   );
 }
 
+function Export() {
+  const { act, busy, outcome } = useAction(() => {});
+  return (
+    <form class="card" onSubmit={(event) => act("export", fieldsOf(event))}>
+      <h3>Take it with you</h3>
+      <label class="switch">
+        <input type="radio" name="what" value="turns" defaultChecked />
+        Your tasks, as a Hugging Face dataset
+      </label>
+      <label class="switch">
+        <input type="radio" name="what" value="adapter" />
+        The adapter that serves, for PEFT
+      </label>
+      <label class="field">
+        Into this new folder
+        <input name="folder" maxLength={2000} placeholder="One in your downloads" />
+      </label>
+      <div>
+        <button type="submit" disabled={busy}>
+          {busy ? "Exporting…" : "Export"}
+        </button>
+      </div>
+      {outcome}
+    </form>
+  );
+}
+
 export const ERASED_ELSEWHERE =
   "It also goes from unchanged exports, and the browser that `backseat up` opens loses its history. This cannot be undone.";
 
@@ -93,15 +120,7 @@ export function Data() {
             <code>{answer.folder}</code>
           </p>
           <Limits storage={answer} reload={reload} />
-          <section class="card">
-            <h3>Take it with you</h3>
-            <p>
-              <code>backseat export FOLDER</code> writes your turns as a Hugging Face dataset.
-            </p>
-            <p>
-              <code>backseat export FOLDER --adapter serving</code> writes the adapter, for PEFT.
-            </p>
-          </section>
+          <Export />
           <Forget reload={reload} />
         </>
       )}

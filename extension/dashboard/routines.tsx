@@ -1,12 +1,14 @@
 import type { RoutineRow } from "../protocol.gen";
 import { Problem } from "../ui/action";
 import { useAnswer } from "../ui/api";
+import { Missed, ScheduleList, useSchedules } from "../ui/schedules";
 import { when } from "./pages";
 import { lately } from "./practice";
 import { Table } from "./table";
 
 export function Routines() {
   const { answer: rows, problem } = useAnswer<RoutineRow[]>("routines", 5000);
+  const schedules = useSchedules();
   return (
     <>
       <h2>Routines</h2>
@@ -15,6 +17,7 @@ export function Routines() {
         from the side panel, on its site.
       </p>
       <Problem text={problem} />
+      <Missed {...schedules} />
       {rows?.length === 0 && (
         <p>There are no routines yet. Teach a task in the side panel, or give a thumb up to one that went well.</p>
       )}
@@ -34,6 +37,8 @@ export function Routines() {
           ))}
         </Table>
       )}
+      {schedules.schedules.length > 0 && <h3>Schedules</h3>}
+      <ScheduleList {...schedules} />
     </>
   );
 }

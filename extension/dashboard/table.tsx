@@ -4,7 +4,10 @@ type Props = { caption?: string; columns: string[]; children: ComponentChildren 
 
 export function Table({ caption, columns, children }: Props) {
   return (
-    <table>
+    // In a narrow window, each cell stands on a line of its own, after the name of its column.
+    <table
+      style={Object.fromEntries(columns.map((column, index) => [`--column-${index + 1}`, JSON.stringify(column)]))}
+    >
       {caption && <caption>{caption}</caption>}
       <thead>
         <tr>

@@ -5,11 +5,12 @@ export type Other = { button: string; title: string; onSubmit: (text: string) =>
 type Props = {
   label: string;
   placeholder: string;
-  /** The submit button's label. With null, only the `others` are offered. */
-  button: string | null;
+  button: string;
   /** Whether this is the one thing to do on this screen: it gets the focus and the strong button. */
   main?: boolean;
-  initial?: string;
+  isOff?: boolean;
+  /** Why the submit button cannot be used, if only the `others` can. */
+  whyNot?: string;
   /** The text and its setter, if the owner keeps the text, and clears it once it is sent. */
   draft?: [text: string, setText: (text: string) => void];
   onSubmit: (text: string) => void;
@@ -18,18 +19,16 @@ type Props = {
 };
 
 /** A labelled text box that is sent with Enter or with its button. */
-export function Entry({ label, placeholder, button, main, initial = "", draft, onSubmit, others = [] }: Props) {
+export function Entry({ label, placeholder, button, main, isOff, whyNot, draft, onSubmit, others = [] }: Props) {
   const id = useId();
-  const own = useState(initial);
+  const own = useState("");
   const [text, setText] = draft ?? own;
   const submit = (event: Event) => {
     event.preventDefault();
-    if (!text.trim() || !button) return;
-    onSubmit(text.trim());
-    if (!main) setText("");
+    if (text.trim() && !whyNot) onSubmit(text.trim());
   };
   return (
-    <form onSubmit={submit}>
+    <form class={main ? "entry" : "entry slim"} onSubmit={submit}>
       <label for={id}>{label}</label>
       <textarea
         id={id}
@@ -38,25 +37,26 @@ export function Entry({ label, placeholder, button, main, initial = "", draft, o
         placeholder={placeholder}
         value={text}
         autofocus={main}
+        disabled={isOff}
         onInput={(event) => setText(event.currentTarget.value)}
         onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && submit(event)}
       />
-      {button && (
-        <button type="submit" class={main ? "primary" : ""}>
+      <div class="row">
+        {others.map((other) => (
+          <button
+            type="button"
+            key={other.button}
+            title={other.title}
+            disabled={!text.trim()}
+            onClick={() => other.onSubmit(text.trim())}
+          >
+            {other.button}
+          </button>
+        ))}
+        <button type="submit" class={main ? "primary" : ""} title={whyNot} disabled={isOff || !!whyNot}>
           {button}
         </button>
-      )}
-      {others.map((other) => (
-        <button
-          type="button"
-          key={other.button}
-          title={other.title}
-          disabled={!text.trim()}
-          onClick={() => other.onSubmit(text.trim())}
-        >
-          {other.button}
-        </button>
-      ))}
+      </div>
     </form>
   );
 }

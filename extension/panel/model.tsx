@@ -2,6 +2,7 @@
 import { useState } from "preact/hooks";
 import type { ModelState } from "../protocol.gen";
 import { fieldsOf, Problem, useAction } from "../ui/action";
+import { Endpoint, LocalServer } from "./endpoint";
 
 type Props = { model: ModelState; reload: () => void };
 
@@ -12,63 +13,6 @@ function progressOf({ state, endpoint, usable, local_download_gb }: ModelState):
   return local_download_gb && (usable || !endpoint)
     ? `Downloading the model (${local_download_gb} GB). This happens once.${then}`
     : `Loading the model…${then}`;
-}
-
-function Endpoint({ model }: Pick<Props, "model">) {
-  const [preset, setPreset] = useState(model.presets.find(({ address }) => address === model.address));
-  const [address, setAddress] = useState(model.address ?? "");
-  const hasKey = model.key !== null && address === model.address;
-  const pick = (name: string) => {
-    const picked = model.presets.find((each) => each.name === name);
-    setPreset(picked);
-    setAddress(picked?.address ?? "");
-  };
-  return (
-    <>
-      <label class="field">
-        Provider
-        <select name="provider" value={preset?.name ?? ""} onChange={(event) => pick(event.currentTarget.value)}>
-          <option value="">Another server</option>
-          {model.presets.map(({ name, title }) => (
-            <option key={name} value={name}>
-              {title}
-            </option>
-          ))}
-        </select>
-      </label>
-      {preset?.advice && <p class="quiet">{preset.advice}</p>}
-      <label class="field">
-        Address
-        <input
-          name="endpoint"
-          required
-          placeholder="http://localhost:8000/v1"
-          value={address}
-          onInput={(event) => {
-            setAddress(event.currentTarget.value);
-            // Otherwise the key in that provider's variable would go to this address.
-            if (preset?.needs_key) setPreset(undefined);
-          }}
-        />
-      </label>
-      <label class="field">
-        Model name
-        <input name="name" required defaultValue={model.endpoint ? model.name : ""} />
-      </label>
-      <label class="field">
-        Key
-        <input
-          name="key"
-          type="password"
-          autocomplete="off"
-          placeholder={
-            hasKey ? "Leave empty to keep the one you gave" : preset && !preset.needs_key ? "Usually not needed" : ""
-          }
-        />
-        <span class="quiet">It is kept in your system's keyring, and sent only to this address.</span>
-      </label>
-    </>
-  );
 }
 
 function Key({ model, reload }: Props) {
@@ -89,39 +33,79 @@ function Key({ model, reload }: Props) {
   );
 }
 
+type Way = "local" | "server" | "hosted";
+
+function waysOf(model: ModelState): Record<Way, [title: string, can: string, costs: string]> {
+  const download = model.local_download_gb ? `A ${model.local_download_gb} GB download` : "Already downloaded";
+  return {
+    local: [
+      "Only this computer",
+      "Does what you teach it. Untaught, it gets about half of simple steps right.",
+      model.has_torch
+        ? `Free and private. ${download}; about ${model.local_memory_gb} GB of memory with the trainer.`
+        : "torch is not installed, so there is no local model here, and nothing is trained.",
+    ],
+    server: [
+      "A model server on this computer",
+      "Also tries new jobs, as well as that model can.",
+      `Free and private, if you already run one such as Ollama.`,
+    ],
+    hosted: [
+      "A hosted model",
+      "Also tries new jobs. What it solves can become a routine.",
+      `You pay the provider, which is sent your tasks' pages and screenshots.`,
+    ],
+  };
+}
+
 function Choice({ model, reload }: Props) {
-  const [remote, setRemote] = useState(model.endpoint !== null);
+  const [way, setWay] = useState<Way>(model.endpoint !== null || !model.has_torch ? "hosted" : "local");
   const { act, outcome } = useAction(reload);
   const submit = (event: SubmitEvent) => {
-    const { endpoint, name, key, provider } = fieldsOf(event);
-    void act("model", { endpoint, model: name, key, provider });
+    const { endpoint, name, key, provider, device } = fieldsOf(event);
+    if (way === "local" || endpoint) void act("model", { endpoint, model: name, key, provider, device });
   };
-  const download = model.local_download_gb ? `A ${model.local_download_gb} GB download` : "Already downloaded";
+  const ways = waysOf(model);
   return (
     <form onSubmit={submit}>
-      <label class="switch">
-        <input type="radio" name="where" checked={!remote} onChange={() => setRemote(false)} />
-        <span>
-          On this computer
-          <span class="quiet">
-            {download}; about {model.local_memory_gb} GB of memory with the trainer. It handles single steps, short
-            forms and what you teach it, and asks when it is not sure.
-          </span>
-        </span>
-      </label>
-      <label class="switch">
-        <input type="radio" name="where" checked={remote} onChange={() => setRemote(true)} />
-        <span>
-          At an endpoint
-          <span class="quiet">
-            A hosted model, or a server of your own. It is sent your tasks' pages and screenshots. What it solves and
-            you approve becomes a routine.
-          </span>
-        </span>
-      </label>
-      {remote && <Endpoint model={model} />}
-      <button type="submit" disabled={model.state === "trying"}>
-        Try it, and use it if it works
+      {(Object.keys(ways) as Way[]).map((each) => (
+        <div class="card stack way" key={each}>
+          <label class="switch">
+            <input
+              type="radio"
+              name="way"
+              checked={way === each}
+              disabled={each === "local" && !model.has_torch}
+              onChange={() => setWay(each)}
+            />
+            <span>
+              <b>{ways[each][0]}</b>
+              <span class="quiet">{ways[each][1]}</span>
+              <span class="quiet">{ways[each][2]}</span>
+            </span>
+          </label>
+          {way === each && each === "local" && model.gpu && (
+            <label class="switch">
+              <input type="checkbox" name="device" value={model.gpu.device} defaultChecked={model.on_gpu} />
+              <span>
+                Use {model.gpu.name}
+                <span class="quiet">
+                  It gave the CPU's results in a short check. The trainer follows at its next start.
+                </span>
+              </span>
+            </label>
+          )}
+          {way === each && each === "server" && <LocalServer model={model} />}
+          {way === each && each === "hosted" && <Endpoint model={model} />}
+        </div>
+      ))}
+      {way !== "local" && model.has_torch && model.local_download_gb > 0 && (
+        <p class="quiet">
+          Training on what you teach will also download the small model ({model.local_download_gb} GB).
+        </p>
+      )}
+      <button type="submit" class="primary" disabled={model.state === "trying"}>
+        {way === "local" ? "Use this computer" : "Try it, and use it if it works"}
       </button>
       {outcome}
     </form>
@@ -129,9 +113,10 @@ function Choice({ model, reload }: Props) {
 }
 
 export function Loading({ model }: Pick<Props, "model">) {
-  const progress = progressOf(model);
+  const gpu = model.gpu && !model.on_gpu && !model.endpoint && `${model.gpu.name} works. You can use it, in Settings.`;
+  const progress = progressOf(model) || gpu;
   return progress ? (
-    <p class="note" role="status">
+    <p class={model.state === "ready" ? "quiet" : "note"} role="status">
       {progress}
     </p>
   ) : null;
@@ -141,19 +126,20 @@ export function Model({ model, reload }: Props) {
   const next = model.usable ? `${model.name} is still in use.` : "";
   const still = model.usable ? "" : " Teaching and routines work without a model.";
   return (
-    <>
+    <section>
       <Problem text={model.problem && `${model.problem} ${next} Try again, or choose another below.${still}`} />
-      <details open={model.problem ? true : undefined}>
-        <summary>
-          Model <span class="quiet">{model.endpoint ? `at ${model.endpoint}` : "on this computer"}</span>
-        </summary>
-        {model.fixed ? (
-          <p class="quiet">It was set by a flag or a variable. Start Backseat without that to choose here.</p>
-        ) : (
-          <Choice model={model} reload={reload} />
-        )}
-        {model.state === "ready" && <Key model={model} reload={reload} />}
-      </details>
-    </>
+      <h2>{model.first_run ? "How should Backseat run?" : "Model"}</h2>
+      <p class="quiet">
+        {model.first_run
+          ? "Teaching works in each. Settings can change it."
+          : model.usable && `${model.name} drives, ${model.endpoint ? `at ${model.endpoint}` : "on this computer"}.`}
+      </p>
+      {model.fixed ? (
+        <p class="quiet">It was set by a flag or a variable. Start Backseat without that to choose here.</p>
+      ) : (
+        <Choice model={model} reload={reload} />
+      )}
+      {model.state === "ready" && <Key model={model} reload={reload} />}
+    </section>
   );
 }

@@ -10,11 +10,11 @@ const KEEPING: Record<LessonCard["keep"], [label: string, effect: string]> = {
   discard: ["Discard", "Neither used nor trained on."],
 };
 
-export function Lessons({ lessons, send }: Send & { lessons: LessonCard[] }) {
+export function Lessons({ lessons, send, isFolded }: Send & { lessons: LessonCard[]; isFolded?: boolean }) {
   if (lessons.length === 0) return null;
   return (
-    <section aria-label="Lessons">
-      <h2>{lessons.length === 1 ? "Lesson" : "Lessons"} from this task</h2>
+    <details class="lessons" open={!isFolded}>
+      <summary>{lessons.length === 1 ? "Lesson" : "Lessons"} from this task</summary>
       {lessons.map(({ id, text, site, keep, replaces }) => (
         <section class="card" aria-label={text} key={id}>
           <p>{text}</p>
@@ -36,7 +36,7 @@ export function Lessons({ lessons, send }: Send & { lessons: LessonCard[] }) {
           </div>
         </section>
       ))}
-    </section>
+    </details>
   );
 }
 

@@ -1,19 +1,41 @@
-/** The routines of the site in the active tab, each as a form. */
+/** The routines of the site in the active tab, as suggestions. Each unfolds into a form, to run or to schedule. */
 import { useState } from "preact/hooks";
 import { clip } from "../internal";
-import type { RoutineRow } from "../protocol.gen";
+import { MAX_SENTENCE, type RoutineRow } from "../protocol.gen";
+import { useAction } from "../ui/action";
 import { Grant } from "../ui/grant";
 import type { Edits } from "../ui/offer";
+import { DAYS, ScheduleList, type Schedules } from "../ui/schedules";
 import { BlankField } from "./blank";
+import type { Starting } from "./start";
 
-type Actions = { reload: () => void; run: (routine: RoutineRow, values: Record<string, string>) => void };
+type Actions = { reload: () => void; starting: Starting; schedules: Schedules; profile: string | null };
 
-/** The most routines that are all unfolded. With more, only the newest is. */
-const MAX_UNFOLDED = 2;
 /** What was typed, by routine. The forms go while a task runs, and their text must outlast one that fails. */
 const typed = new Map<string, Edits>();
 
-function Form({ routine, reload, run }: Actions & { routine: RoutineRow }) {
+function When() {
+  return (
+    <fieldset class="stack">
+      <legend>When</legend>
+      <div class="days">
+        {DAYS.map((day, index) => (
+          <label key={day}>
+            <input type="checkbox" name="when-day" value={index} defaultChecked={index < 5} />
+            {day}
+          </label>
+        ))}
+      </div>
+      <input type="time" name="when-time" aria-label="Time of day" required defaultValue="09:00" />
+      <p class="quiet">
+        It runs in a tab of its own, while Backseat and this browser are open, and notifies you. A run that is missed is
+        offered to you.
+      </p>
+    </fieldset>
+  );
+}
+
+function Form({ routine, reload, starting, schedules, profile }: Actions & { routine: RoutineRow }) {
   const { id, name, parameters } = routine;
   const [edits, setEdits] = useState<Edits>(typed.get(id) ?? new Map());
   const edit = (parameter: string, text: string) => {
@@ -21,9 +43,23 @@ function Form({ routine, reload, run }: Actions & { routine: RoutineRow }) {
     typed.set(id, next);
     setEdits(next);
   };
+  const [isScheduling, setScheduling] = useState(false);
+  const { act, busy, outcome } = useAction(() => {
+    setScheduling(false);
+    schedules.reload();
+  });
   const submit = (event: Event) => {
     event.preventDefault();
-    run(routine, Object.fromEntries(parameters.map((each) => [each.name, edits.get(each.name) ?? ""])));
+    const values = Object.fromEntries(parameters.map((each) => [each.name, edits.get(each.name) ?? ""]));
+    if (!isScheduling) return void starting.start(clip(name, MAX_SENTENCE), false, { routine: { id, values } });
+    const form = event.currentTarget as HTMLFormElement;
+    const fields = new FormData(form);
+    const days = fields.getAll("when-day").map(Number);
+    const box = form.querySelector("[name=when-day]") as HTMLInputElement;
+    box.setCustomValidity(days.length === 0 ? "Tick at least one day." : "");
+    const isValid = box.reportValidity();
+    box.setCustomValidity("");
+    if (isValid) void act("schedules", { routine_id: id, profile, values, days, time: fields.get("when-time") });
   };
   return (
     <form aria-label={name} onSubmit={submit}>
@@ -37,30 +73,32 @@ function Form({ routine, reload, run }: Actions & { routine: RoutineRow }) {
         />
       ))}
       <Grant routine={routine} reload={reload} />
+      {isScheduling && <When />}
       <div class="row">
-        <button type="submit" class="primary">
-          Run
+        <button type="submit" class="primary" disabled={busy}>
+          {isScheduling ? "Add the schedule" : "Run"}
+        </button>
+        <button type="button" onClick={() => setScheduling(!isScheduling)}>
+          {isScheduling ? "Cancel" : "Schedule"}
         </button>
         <a href={`dashboard.html#routines/${id}`} target="_blank" rel="noopener">
           See its steps
         </a>
       </div>
+      {outcome}
+      <ScheduleList {...schedules} schedules={schedules.schedules.filter(({ routine_id }) => routine_id === id)} />
     </form>
   );
 }
 
 export function Routines({ routines, ...actions }: Actions & { routines: RoutineRow[] }) {
   if (routines.length === 0)
-    return <p class="quiet">This site has no routines yet. Teach a task once, and it appears here as a form.</p>;
+    return <p class="quiet">This site has no routines yet. Teach a task once, and it is suggested here.</p>;
   return (
     <section class="routines" aria-label="Routines">
       <h2>Routines for this site</h2>
-      {routines.map((routine, index) => (
-        <details
-          class="card routine"
-          key={routine.id}
-          open={routines.length <= MAX_UNFOLDED || index === 0 || typed.has(routine.id) || undefined}
-        >
+      {routines.map((routine) => (
+        <details class="card routine" key={routine.id} open={typed.has(routine.id) || undefined}>
           <summary>{routine.name}</summary>
           {routine.disabled ? <p class="quiet">{routine.disabled}</p> : <Form routine={routine} {...actions} />}
         </details>

@@ -1,16 +1,11 @@
 /** Tasks that the user has saved, to run again. */
-import { useEffect, useState } from "preact/hooks";
 import type { TaskRow } from "../protocol.gen";
 import { useAction } from "../ui/action";
 import { useAnswer, withQuery } from "../ui/api";
 
-type Props = { lastId: string | null; start: (task: string) => void };
+type Props = { profile: string | null; lastId: string | null; start: (task: string) => void };
 
-export function Saved({ lastId, start }: Props) {
-  const [profile, setProfile] = useState<string | null>(null);
-  useEffect(() => {
-    void chrome.storage.local.get<{ profile?: string }>("profile").then((found) => setProfile(found.profile ?? null));
-  }, []);
+export function Saved({ profile, lastId, start }: Props) {
   const { answer, reload } = useAnswer<TaskRow[]>(profile && withQuery("saved", { profile }), 3000);
   const { act, outcome } = useAction(reload);
   const tasks = answer ?? [];
@@ -34,7 +29,7 @@ export function Saved({ lastId, start }: Props) {
         </div>
       ))}
       {lastId && !tasks.some(({ id }) => id === lastId) && (
-        <button type="button" title="Lists it here, and makes a routine of it" onClick={save}>
+        <button type="button" class="link" title="Lists it here, and makes a routine of it" onClick={save}>
           Save the last task
         </button>
       )}

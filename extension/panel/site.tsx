@@ -1,10 +1,10 @@
 import { useEffect, useState } from "preact/hooks";
 import type { SetSite, SiteSwitches } from "../protocol.gen";
-import { covers, siteOf } from "../sites";
+import { covers } from "../sites";
 
 type Switch = Exclude<keyof SiteSwitches, "site" | "permits">;
 /** `steps` counts those of the task, any of which may have added a permit. */
-type Props = { sites: SiteSwitches[]; steps: number; send: (change: SetSite) => void };
+type Props = { site: string | null; sites: SiteSwitches[]; steps: number; send: (change: SetSite) => void };
 
 const NO_CHANGE: SetSite = {
   type: "set_site",
@@ -28,25 +28,8 @@ const LABELS: Record<Switch, [label: string, hint: string]> = {
   blocked: ["Block", "Backseat neither opens nor looks at this site."],
 };
 
-export function useActiveSite(): string | null {
-  const [site, setSite] = useState<string | null>(null);
-  useEffect(() => {
-    const look = () =>
-      void chrome.tabs.query({ active: true, currentWindow: true }).then(([tab]) => setSite(siteOf(tab?.url ?? "")));
-    chrome.tabs.onActivated.addListener(look);
-    chrome.tabs.onUpdated.addListener(look);
-    look();
-    return () => {
-      chrome.tabs.onActivated.removeListener(look);
-      chrome.tabs.onUpdated.removeListener(look);
-    };
-  }, []);
-  return site;
-}
-
 /** The switches for the site in the active tab. */
-export function Site({ sites, steps, send }: Props) {
-  const site = useActiveSite();
+export function Site({ site, sites, steps, send }: Props) {
   const [isOpen, setOpen] = useState(false);
   useEffect(() => send(NO_CHANGE), [site, isOpen, isOpen && steps]); // the command line may have changed them
   if (!site) return null;
@@ -65,7 +48,7 @@ export function Site({ sites, steps, send }: Props) {
     ? ["blocked"]
     : changed.map(({ name, on }) => `${LABELS[name][0].toLowerCase()}: ${on ? "on" : "off"}`);
   return (
-    <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+    <details class="site" onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
         {site} <span class="quiet">{summary.join(", ") || "asks at every step"}</span>
       </summary>

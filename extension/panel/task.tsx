@@ -1,83 +1,40 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import {
-  control,
-  goOn,
-  isLive,
-  keysOf,
-  offerOf,
-  offersAlike,
-  type PanelMessage,
-  permitChoice,
-  REMARK_FIRST,
-  STOP_KEY,
-  shortcutOf,
-  sourceOf,
-  type UserInput,
-  WRITING,
-  withRemark,
-  wordingOf,
-} from "../internal";
+/** The running task, or the last one: what was asked, in which tab, and what Backseat says to it. */
+import { useRef } from "preact/hooks";
+import { clip, isLive, offerOf, type PanelMessage, REMARK_FIRST, wordingOf } from "../internal";
 import type { Learned, Status, Usage } from "../protocol.gen";
 import { useAnswer } from "../ui/api";
 import { fromMaker } from "../ui/makers";
 import { Picture } from "../ui/picture";
+import type { Answering } from "./answering";
+import { useTab } from "./browser";
 import { Ending } from "./ending";
-import { Entry } from "./entry";
+import { Proposal } from "./proposal";
 import { Question } from "./question";
 import { Lessons } from "./review";
 
-type Props = { status: Status; send: (message: PanelMessage) => void };
+type Props = { status: Status; tabId: number | null; answering: Answering; send: (message: PanelMessage) => void };
 
-function Controls({ status, send }: { status: Status; send: (input: UserInput) => void }) {
-  const { primary } = wordingOf(status);
-  const next = goOn(status);
-  const button = useRef<HTMLButtonElement>(null);
-  // So that Enter allows. Never taken from the page, nor from a remark being typed.
-  useEffect(() => {
-    if (document.hasFocus() && document.activeElement === document.body) button.current?.focus();
-  }, [primary, status.proposal?.id]);
-  useEffect(() => {
-    const pressed = (event: KeyboardEvent) => {
-      const shortcut = shortcutOf(event, status);
-      if (!shortcut) return;
-      event.preventDefault();
-      if (shortcut === "remark") document.querySelector("textarea")?.focus();
-      else send(control(shortcut));
-    };
-    addEventListener("keydown", pressed);
-    return () => removeEventListener("keydown", pressed);
-  }, [status.phase, send]);
-  const alike = offersAlike(status) && goOn(status, true);
-  const choice = permitChoice(status);
-  const otherwise = choice && goOn(status, false, choice.permit);
-  const canTakeOver = (status.phase === "proposing" || status.phase === "thinking") && !status.teaching;
-  const answer = (label: string, input: UserInput, title?: string) => (
-    <button type="button" title={title} onClick={() => send(input)}>
-      {label}
-    </button>
-  );
+const ORIGINS: Record<Status["origin"], string> = {
+  user: "",
+  schedule: "Started by your schedule. ",
+  assistant: "Started by another assistant. ",
+};
+
+function Whereabouts({ status, tabId }: Pick<Props, "status" | "tabId">) {
+  const [tab, front] = [useTab(tabId), useTab()];
+  const goThere = () =>
+    tab &&
+    Promise.all([chrome.tabs.update(tab.id, { active: true }), chrome.windows.update(tab.windowId, { focused: true })]);
   return (
-    <div class="row">
-      {next && (
-        <button
-          type="button"
-          class="primary"
-          ref={button}
-          onKeyDown={(event) => event.repeat && event.preventDefault()}
-          onClick={() => send(next)}
-        >
-          {primary}
+    <p class="quiet where">
+      {ORIGINS[status.origin]}
+      {tab && (tab.id === front?.id ? "In this tab" : "In another tab: ")}
+      {tab && tab.id !== front?.id && (
+        <button type="button" class="link" title="Go to that tab" onClick={goThere}>
+          {clip(tab.title || tab.url || "a new tab", 40)}
         </button>
       )}
-      {choice && otherwise && answer(choice.label, otherwise, choice.title)}
-      {alike && answer("Do all like this", alike)}
-      {status.phase === "proposing" && answer("Reject", control("reject"), keysOf("reject"))}
-      {canTakeOver && answer("Take over", control("take_over"), keysOf("take_over"))}
-      {status.phase !== "paused" && answer("Pause", control("pause"))}
-      <button type="button" class="stop" title={STOP_KEY} onClick={() => send(control("stop"))}>
-        Stop
-      </button>
-    </div>
+    </p>
   );
 }
 
@@ -94,22 +51,6 @@ function LearnedNotice({ episode_id, task, log }: Status) {
   ) : null;
 }
 
-/** The remark that is being typed. It goes with the user's next answer, and with no later task. */
-function useRemark(status: Status, send: Props["send"]) {
-  const [draft, setDraft] = useState({ episodeId: "", text: "" });
-  const text = draft.episodeId === status.episode_id ? draft.text : "";
-  const setText = (next: string) => setDraft({ episodeId: status.episode_id, text: next });
-  const answer = (input: UserInput | null) => {
-    const inputs = withRemark(text.trim(), input, status);
-    for (const each of inputs) send(each);
-    if (inputs[0]?.type === "remarked") setText("");
-  };
-  useLayoutEffect(() => {
-    if (status.phase === "acting" && text.trim()) send(control("pause", WRITING));
-  }, [status.phase]);
-  return { text, setText, answer };
-}
-
 function Tokens({ read, cached, written, estimated }: Usage) {
   const count = (tokens: number) => `${estimated ? "about " : ""}${tokens.toLocaleString()}`;
   return (
@@ -120,55 +61,38 @@ function Tokens({ read, cached, written, estimated }: Usage) {
   );
 }
 
-/** The running task, or the last one. */
-export function Task({ status, send }: Props) {
+export function Task({ status, tabId, answering, send }: Props) {
   const { heading, hint } = wordingOf(status);
-  const { note, proposal, asking } = status;
+  const { note, asking } = status;
   const live = isLive(status);
   const offer = offerOf(status);
-  const { text, setText, answer } = useRemark(status, send);
-  const typed = text.trim();
+  const typed = answering.text.trim();
   return (
     <>
-      <section class="card">
-        <p class="quiet">{status.task}</p>
+      <div class="asked">
+        <p>{status.task}</p>
+        <Whereabouts status={status} tabId={tabId} />
+      </div>
+      <section class="card reply">
         <h2 aria-live="polite">{asking && !offer ? "Backseat asks" : heading}</h2>
-        {proposal && (
-          <ol>
-            {proposal.lines.map((line, index) => (
-              <li key={index}>{line}</li>
-            ))}
-          </ol>
-        )}
-        {proposal && <p class="quiet">{sourceOf(status) || fromMaker(proposal.maker)}</p>}
-        {proposal?.warning && <p class="note">{proposal.warning}</p>}
+        <Proposal status={status} answering={answering} send={send} />
         {note && <p class={live ? "note" : ""}>{note}</p>}
         {hint && <p class="quiet">{typed && status.phase === "proposing" ? REMARK_FIRST : hint}</p>}
-        {offer && <Question key={offer.id} offer={offer} send={answer} />}
-        {live && !offer && <Controls status={status} send={answer} />}
+        {offer && <Question key={offer.id} offer={offer} answering={answering} />}
         {!live && typed && <p class="note">The task ended before your remark was sent: {typed}</p>}
         {!live && <Ending status={status} send={send} />}
         {status.usage && <Tokens {...status.usage} />}
       </section>
-      {live && !status.teaching && (!offer || typed) && (
-        <Entry
-          label={asking ? "Your answer" : "Remark"}
-          placeholder={asking ? "Never a password: type those into the page" : "Tell it what to do differently"}
-          button="Send"
-          draft={[text, setText]}
-          onSubmit={() => answer(null)}
-        />
-      )}
       <LearnedNotice {...status} />
       {!status.teaching && <Lessons lessons={status.lessons ?? []} send={send} />}
     </>
   );
 }
 
-export function Steps({ log }: Pick<Status, "log">) {
+export function Steps({ log, isOpen }: Pick<Status, "log"> & { isOpen?: boolean }) {
   return log.length === 0 ? null : (
-    <section>
-      <h2>Steps</h2>
+    <details open={isOpen}>
+      <summary>Steps</summary>
       <ol class="steps">
         {log.map(({ actor, text, detail, screenshot, maker }, index) => (
           <li key={index}>
@@ -180,6 +104,6 @@ export function Steps({ log }: Pick<Status, "log">) {
           </li>
         ))}
       </ol>
-    </section>
+    </details>
   );
 }

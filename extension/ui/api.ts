@@ -24,7 +24,10 @@ export async function request(path: string, body?: object): Promise<Response> {
   });
   if (response.ok) return response;
   const isJson = response.headers.get("content-type") === "application/json";
-  throw new Refusal(isJson ? (await response.json()).detail : await response.text(), response.status);
+  const isPlain = response.status < 500 && response.headers.get("content-type")?.startsWith("text/plain");
+  const said: unknown = isJson ? (await response.json().catch(() => null))?.detail : isPlain && (await response.text());
+  const unexplained = `Backseat could not answer (HTTP ${response.status}). Its terminal may say why.`;
+  throw new Refusal(typeof said === "string" && said ? said : unexplained, response.status);
 }
 
 export async function ask<Answer>(path: string, body?: object): Promise<Answer> {

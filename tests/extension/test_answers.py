@@ -35,7 +35,7 @@ async def test_a_typed_remark_goes_with_any_answer_and_into_no_later_task(rig, p
     async with attended(rig, PAGE, *[CLICK] * 5):
         for count, button in enumerate(buttons, start=1):
             await until(lambda count=count: len(rig.policy.contexts) == count and rig.loop._dialogue.status.proposal)
-            await expect(panel.get_by_role("button", name="Reject")).to_be_visible()
+            await expect(panel.get_by_role("button", name="Reject")).to_be_enabled()
             await rig.user.proposal()
             await type_remark(rig, panel, where, f"not by {button}")
             await press(rig, panel, where, button)
@@ -85,7 +85,7 @@ async def test_a_double_click_in_the_panel_does_one_thing(rig, panel):
     allow = panel.get_by_role("button", name="Allow")
     await expect(allow).to_be_visible()
     await expect(panel.get_by_role("alert")).to_have_count(0, timeout=1)
-    await double_click(panel, *await centre(allow), expect(allow).to_be_hidden)  # Pause has moved there
+    await double_click(panel, *await centre(allow), expect(allow).to_be_disabled)
     await expect(panel.get_by_text("Finish the task")).to_be_visible(timeout=10_000)
     await panel.get_by_role("button", name="Stop").dblclick()
     await expect(panel.get_by_role("heading", name="Stopped")).to_be_visible()

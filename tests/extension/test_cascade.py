@@ -96,6 +96,7 @@ async def test_a_site_that_the_user_names_shares_autopilot_for_that_task_alone(r
     other = cross_site(put(rig.site, "/mail", MAIL))
     grant_autopilot(rig)
     rig.store.sites.switch("bank.example", blocked=True)
+    await panel.get_by_text("Files and other sites").click()
     await panel.get_by_label("Other sites").fill(f"{other}; bank.example")
     await start(rig, panel, "Fetch the code")
     await expect(panel.get_by_text("bank.example is blocked")).to_be_visible()
@@ -111,7 +112,6 @@ async def test_a_site_that_the_user_names_shares_autopilot_for_that_task_alone(r
     assert f"Other sites that you may use: {site_of(other)}" in text_of(endpoint.requests[0])
     assert "The code is 4471" in text_of(endpoint.requests[1]) and site_of(other) not in rig.store.sites.granted()
 
-    await panel.get_by_label("Other sites").fill("")
     await start(rig, panel, "Fetch it again")
     assert await rig.user.proposal() == [f"Open {other}"]
     await rig.user.press("Stop")

@@ -7,6 +7,7 @@ from backseat_backend.signals.extractor import extract
 from backseat_shared.prompt.compact import format_reply
 from backseat_shared.settings import read_choices
 from backseat_shared.store import adapters
+from sample_routines import recipe_routine
 from support import files_holding, publish_knowing, store_session, until
 
 MARKUP = "<img src=x onerror=\"document.title='owned'\">"
@@ -205,3 +206,34 @@ async def test_a_web_page_cannot_read_a_screenshot_or_forget_anything(rig, panel
     addresses = [backend, f"{backend}/api/screenshots/{name}", dashboard.url]
     assert await rig.page.evaluate(attempts, addresses) == ["refused"] * 4
     assert rig.store.screenshots.get(name)
+
+
+async def test_every_page_fits_420_pixels_and_the_tasks_are_exported(rig, dashboard, tmp_path, monkeypatch):
+    monkeypatch.setattr("backseat_backend.server.export_routes.user_downloads_path", lambda: tmp_path)
+    routine = rig.store.routines.create(recipe_routine())
+    publish_knowing(rig.store)
+    await dashboard.set_viewport_size({"width": 420, "height": 800})
+    pages = {"progress": "scripted", "tasks": "Test", f"tasks/{rig.episode.id}": "Small", "routines": "recipes.test"}
+    pages |= {f"routines/{routine.id}": "Latest runs", "lessons": "onerror", "training": "starter", "data": "Export"}
+    for place, text in pages.items():
+        await dashboard.evaluate("(place) => location.hash = place", place)
+        await expect(dashboard.locator("main")).to_contain_text(text)
+        assert await dashboard.evaluate("document.documentElement.scrollWidth") <= 420, place
+        if place in ("tasks", "data"):
+            assert await serious_findings(dashboard) == []
+
+    await dashboard.get_by_label("Into this new folder").fill("not/whole")
+    await dashboard.get_by_role("button", name="Export").click()
+    await expect(dashboard.get_by_role("alert")).to_contain_text("whole path")
+    await dashboard.get_by_label("Into this new folder").fill("")
+    await dashboard.get_by_role("button", name="Export").click()
+    await expect(dashboard.get_by_role("status")).to_contain_text(f"Wrote 4 turns to {tmp_path}")
+    assert files_holding(tmp_path, "marmalade")
+    forget(rig.store, Scope(everything=True))
+    assert files_holding(tmp_path, "marmalade") == []
+
+    await dashboard.route("**/api/storage", lambda route: route.fulfill(status=502, body="<html><h1>Bad gateway"))
+    await dashboard.reload()
+    await expect(dashboard.get_by_role("alert")).to_have_text(
+        "Backseat could not answer (HTTP 502). Its terminal may say why."
+    )

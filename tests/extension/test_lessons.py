@@ -172,3 +172,21 @@ async def test_the_bar_leaves_the_button_at_the_end_of_a_page_free_to_be_taught(
     await rig.user.press("Hand back")
     await rig.finish()
     assert format_reply((await rig.turns())[1].calls) == 'click("Gift")\nclick("Save")'
+
+
+async def test_a_proposal_names_the_lesson_that_edited_it_which_can_be_dropped_there(rig, panel):
+    await rig.page.bring_to_front()
+    await rig.start(FORM, WRONG)
+    await rig.user.proposal()
+    await rig.page.get_by_text("Fast").click()
+    await rig.user.press("Hand back")
+    await rig.finish()
+    (lesson,) = rig.store.lessons.all(rig.episode.id)
+
+    await rig.start(FORM, WRONG, WRONG)
+    await rig.user.sees("With your lesson: Click “Fast”")
+    await panel.get_by_role("button", name="Drop the lesson: Click “Fast”").click()
+    await rig.user.sees("Click “Slow”")
+    await expect(panel.get_by_text("With your lesson")).to_be_hidden()
+    assert rig.store.lessons.all(lesson.episode_id)[0].keep == "discard"
+    assert [turn.outcome for turn in rig.store.turns(rig.episode.id)] == ["withdrawn", "open"]

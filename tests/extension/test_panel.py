@@ -72,6 +72,7 @@ async def test_autopilot_is_granted_in_the_panel_and_a_file_is_attached_there(ri
     await panel.get_by_label("Learn from tasks").click()
     await expect(panel.get_by_text("autopilot: on, learn from tasks: off")).to_be_visible()
     picture = {"name": "me.png", "mimeType": "image/png", "buffer": bytes(range(256))}
+    await panel.get_by_text("Files and other sites").click()
     await panel.get_by_label("Files that it may upload").set_input_files(picture)
     await start(rig, panel, "Send my photo")
     await expect(panel.get_by_text("it sends a file")).to_be_visible()
@@ -191,3 +192,71 @@ async def test_the_overlay_has_no_serious_finding(rig):
     assert await serious_findings(rig.page, "overlay") == []
     await rig.page.evaluate("overlay.shadowRoot.querySelector('.primary').textContent = ''")
     assert await serious_findings(rig.page, "overlay")  # so axe does see inside it
+
+
+async def test_the_input_is_at_the_bottom_and_no_button_moves_while_a_task_runs(rig, panel):
+    await panel.set_viewport_size({"width": 360, "height": 640})
+    await rig.page.bring_to_front()
+    await rig.start(PAGE, 'click("<i>Count")', "\n".join(['hover("<i>Count")'] * 8))
+
+    async def places(heading):
+        await expect(panel.get_by_role("heading", name=heading)).to_be_in_viewport()
+        names = (".primary", ".reject", ".take", ".pause", ".stop", "textarea")
+        return [await panel.locator(f"footer {each}").bounding_box() for each in names]
+
+    first = await places("Backseat wants to")
+    assert 560 < first[-1]["y"] + first[-1]["height"] <= 640
+    await expect(panel.get_by_text("In this tab")).to_be_visible()
+    await press(panel, "Allow")
+    await expect(panel.get_by_text("Hover over")).to_have_count(8)
+    assert await places("Backseat wants to") == first
+    for button, heading in (("Take over", "You are driving"), ("Pause", "Paused")):
+        await press(panel, button)
+        assert await places(heading) == first
+    await panel.bring_to_front()
+    await panel.get_by_title("Go to that tab").click()
+    await expect(panel.get_by_text("In this tab")).to_be_visible()
+
+
+async def test_an_edit_that_fails_leaves_the_proposal_and_a_secret_cannot_be_edited(rig, panel):
+    await rig.page.bring_to_front()
+    form = "<input aria-label=Town><input aria-label=PIN autocomplete=one-time-code>"
+    await rig.start(form, 'write("Town", "Bath")\nwrite("PIN", "4921")')
+    await press(panel, "Change the value for Town")
+    await expect(panel.get_by_role("button", name="the value for")).to_have_count(1)
+    await panel.get_by_label("New value for Town").fill("York")
+    await rig.page.evaluate("document.querySelector('input').remove()")
+    await press(panel, "Use this value")
+    await expect(panel.get_by_role("alert")).to_contain_text("The value was not set")
+    await expect(panel.get_by_role("button", name="Reject")).to_be_enabled()
+    assert [turn.outcome for turn in rig.store.turns(rig.episode.id)] == ["open"]
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        [(300, 540)],
+        [(300, 20), (300, 540)],
+        [(20, 20), (640, 20), (20, 540), (640, 540)],
+        [(x, y) for x in (20, 640) for y in (20, 230, 540)],
+    ],
+)
+async def test_the_overlay_covers_no_mark_in_a_small_window(rig, places):
+    style = "position:fixed;width:120px;height:30px;left:{}px;top:{}px"
+    buttons = "".join(f"<button style={style.format(*at)}>B{n}</button>" for n, at in enumerate(places))
+    size = rig.page.viewport_size
+    await rig.page.set_viewport_size({"width": 800, "height": 600})
+    try:
+        await rig.start(buttons, "\n".join(f'hover("B{n}")' for n in range(len(places))))
+        await rig.user.proposal()
+        await expose_overlay(rig.page)
+        boxes = (
+            "[...overlay.shadowRoot.querySelectorAll('.bar, .primary, .mark')].map((e) => e.getBoundingClientRect())"
+        )
+        *marks, bar, allow = await rig.page.evaluate(boxes)
+    finally:
+        await rig.page.set_viewport_size(size)
+    assert len(marks) == len(places) and 0 <= bar["top"] <= allow["top"] < allow["bottom"] <= bar["bottom"] <= 600
+    for mark in marks:
+        is_beside = mark["right"] < bar["left"] or mark["left"] > bar["right"]
+        assert is_beside or mark["bottom"] < bar["top"] or mark["top"] > bar["bottom"]

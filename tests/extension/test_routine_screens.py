@@ -42,7 +42,7 @@ async def test_the_question_needs_every_value_and_is_answered_in_the_page_or_the
         await expect(panel.get_by_text("Add the <i>cake …")).to_be_visible()
 
     await ask("first")
-    await expect(panel.get_by_role("button")).to_have_text(["Yes", "No", "Stop"])
+    await expect(panel.locator("footer button:enabled")).to_have_text(["No", "Stop"])
     await expect(panel.get_by_role("button", name="Yes")).to_be_disabled()
     await expose_overlay(rig.page)
     assert await serious_findings(panel) == await serious_findings(rig.page, "overlay") == []
@@ -125,6 +125,7 @@ async def test_a_task_that_was_given_up_is_shown_and_then_run_from_its_form(rig,
     await rig.user.press("Finish")
 
     form = panel.get_by_role("region", name="Routines")
+    await form.locator("summary").click()
     await form.get_by_label("Title", exact=True).fill("Plum tart")
     await form.get_by_label("Course", exact=True).fill("cake")
     await form.get_by_label("Run without asking").click()
@@ -149,7 +150,7 @@ async def test_a_thumb_up_says_what_routine_it_made(rig, panel):
     assert rig.store.routines.all() == []
     await press(panel, "Yes")
     await expect(panel.get_by_text("It is now a routine: Test")).to_be_visible()
-    await expect(panel.get_by_role("form", name="Test")).to_be_visible()
+    await expect(panel.get_by_role("region", name="Routines").get_by_text("Test")).to_be_visible()
 
 
 async def test_practise_this_asks_in_the_dashboard_before_anything_is_sent_and_shows_the_curve(rig, panel):
