@@ -162,6 +162,15 @@ def install_torch(wanted: str) -> None:
         say("torch is not built for this computer. Backseat will run routines and endpoints, and will not train.")
     elif wanted == "cpu" and shutil.which("nvidia-smi"):
         say("This computer has an NVIDIA GPU. To use it, run: scripts/setup --run --torch gpu")
+    drop_torchs_own_tests()
+
+
+def drop_torchs_own_tests() -> None:
+    """Its CPU build for Linux carries 120 MB of programs that test its C++."""
+    for torch in VENV.glob("lib/*/site-packages/torch"):
+        shutil.rmtree(torch / "test", ignore_errors=True)
+        for program in torch.glob("bin/test_*"):
+            program.unlink()
 
 
 def install_what_tests_need() -> None:
