@@ -146,19 +146,23 @@ def torch_build(wanted: str, system: str = sys.platform) -> str:
     return {("cpu", "linux"): "cpu", ("gpu", "win32"): CUDA_BUILD}.get((wanted, system), "")
 
 
+def take_torchs_build(wanted: str) -> list[str]:
+    """Installs the wanted build if PyPI has another. Otherwise it returns what to ask of PyPI, if anything."""
+    (version,) = re.findall(r"^torch==(\S+)", CONSTRAINTS.read_text(encoding="utf-8"), re.MULTILINE)
+    if not (build := torch_build(wanted)):
+        return [f"torch==={version}"] if wanted == "gpu" else []  # `===` does not take the CPU's build for it
+    index = ("--extra-index-url", TORCH_INDEX + build, "--retries", "1")
+    if not pip("--no-deps", *index, f"torch=={version}+{build}", is_optional=True):
+        say(f"{TORCH_INDEX}{build} gave no torch, so it comes from PyPI. On Linux that takes several gigabytes.")
+    return []
+
+
 def install_torch(wanted: str) -> None:
     if wanted == "none":
         say("Leaving torch out. Backseat will run routines and endpoints, and will not train.")
         return
     say(f"Installing torch for the {wanted.upper()}.")
-    (version,) = re.findall(r"^torch==(\S+)", CONSTRAINTS.read_text(encoding="utf-8"), re.MULTILINE)
-    if build := torch_build(wanted):
-        index = ("--extra-index-url", TORCH_INDEX + build, "--retries", "1")
-        if not pip("--no-deps", *index, f"torch=={version}+{build}", is_optional=True):
-            say(f"{TORCH_INDEX}{build} gave no torch, so it comes from PyPI. On Linux that takes several gigabytes.")
-    # `===` does not take the CPU's build, if that is installed, for this version.
-    exactly = [f"torch==={version}"] if wanted == "gpu" and not build else []
-    if not pip(*exactly, *requirements(NEED_TORCH), is_optional=True):
+    if not pip(*take_torchs_build(wanted), *requirements(NEED_TORCH), is_optional=True):
         say("torch is not built for this computer. Backseat will run routines and endpoints, and will not train.")
     elif wanted == "cpu" and shutil.which("nvidia-smi"):
         say("This computer has an NVIDIA GPU. To use it, run: scripts/setup --run --torch gpu")
@@ -173,9 +177,9 @@ def drop_torchs_own_tests() -> None:
             program.unlink()
 
 
-def install_what_tests_need() -> None:
-    say("Installing the packages of the tests and the linters.")
-    pip("--editable", f"{ROOT}[dev]")
+def install_what_tests_need(torch: str) -> None:
+    say("Installing Python packages, with those of the tests. The first time, this takes a few minutes.")
+    pip(*take_torchs_build(torch), "--editable", f"{ROOT}[dev]")
 
 
 def npm(*arguments: str) -> None:
@@ -223,10 +227,10 @@ def set_up(is_for_tests: bool, torch: str | None = None) -> None:
     wanted = torch or ("gpu" if os.environ.get("BACKSEAT_DEVICE") == "cuda" else earlier or "cpu")
     wanted = "cpu" if is_for_tests and wanted == "none" else wanted
     install_extension(is_for_tests)  # first, since a missing Node.js should not be found after minutes
-    step("packages", pins, install_what_runs, BACKSEAT.exists())
-    step("torch", f"{wanted} {pins}", lambda: install_torch(wanted))
-    if is_for_tests:
-        step("test_packages", pins, install_what_tests_need)
+    if is_for_tests:  # these hold the other two
+        step("test_packages", f"{wanted} {pins}", lambda: install_what_tests_need(wanted), BACKSEAT.exists())
+    step("packages", pins, lambda: None if is_for_tests else install_what_runs(), BACKSEAT.exists())
+    step("torch", f"{wanted} {pins}", lambda: None if is_for_tests else install_torch(wanted))
     step("chromium", os.environ.get("BACKSEAT_CHROMIUM", "found"), install_chromium)
 
 

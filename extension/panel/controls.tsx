@@ -24,9 +24,11 @@ export function Controls({ status, answering }: { status: Status; answering: Ans
   const primary = isEdited ? "Use this value" : (wordingOf(status).primary ?? (teaching ? "Finish" : "Allow"));
   const next = offer ? isComplete(blanksOf(offer), edits) && chosen(offer, true, edits) : goOn(status);
   const first = useRef<HTMLButtonElement>(null);
-  // So that Enter allows. Never taken from the page, nor from a remark being typed.
+  // So that Enter allows. Never taken from the page, nor from a remark being typed, nor for a task that came up by
+  // itself while the user may be typing.
   useEffect(() => {
-    if (document.hasFocus() && document.activeElement === document.body) first.current?.focus();
+    if (status.origin === "user" && document.hasFocus() && document.activeElement === document.body)
+      first.current?.focus();
   }, [phase, status.proposal?.id]);
   useEffect(() => {
     const pressed = (event: KeyboardEvent) => {

@@ -76,7 +76,9 @@ function Panel({ connection, model, wantedVersion, status, tabId, problem, sites
   const isTouring = !!tour && tour.site === site;
   const [isPutOff, setPutOff] = useState(false);
   const isWelcoming = isIdle && !!chosen?.first_run && !status && !isPutOff && !isTouring && !inSettings;
-  const mustChoose = isIdle && !!chosen && (!!chosen.problem || (chosen.first_run && !chosen.usable));
+  // The form that a failed choice has brought up stays, with what is typed in it, while the next one is tried.
+  const hasFailed = useRef(false);
+  hasFailed.current = !!chosen?.problem || (hasFailed.current && chosen?.state !== "ready");
   const absent = connection === "connecting" ? "Connecting…" : "Not connected";
   const name = chosen?.first_run && !chosen.usable ? "" : (chosen?.name ?? model).split("/").at(-1);
   const hasModel = chosen?.usable !== false;
@@ -106,8 +108,8 @@ function Panel({ connection, model, wantedVersion, status, tabId, problem, sites
       {isTouring && <Tour tour={tour} isLive={live} setText={starting.setText} />}
       {status && <Task status={status} tabId={tabId} answering={answering} send={send} />}
       {status && live && <Steps log={status.log} isOpen />}
-      {mustChoose && chosen.problem && <Model model={chosen} reload={reload} />}
-      {mustChoose && !chosen.problem && !isTouring && (
+      {isIdle && chosen && hasFailed.current && <Model model={chosen} reload={reload} />}
+      {isIdle && chosen?.first_run && !chosen.usable && !hasFailed.current && !isTouring && (
         <p class="quiet">No model is chosen yet. Settings has the choice.</p>
       )}
       {isIdle && chosen && <Loading model={chosen} />}

@@ -1,4 +1,5 @@
 /** The bottom of the panel between tasks: a task to start, with the files and the sites that it may use. */
+import { useRef } from "preact/hooks";
 import { clip, isLive, type PanelMessage, toBase64 } from "../internal";
 import { MAX_FILE_BYTES, MAX_FILES, MAX_SENTENCE, type Status } from "../protocol.gen";
 import { Problem } from "../ui/action";
@@ -14,9 +15,13 @@ export async function startInActiveTab(wish: Wish, send: Send): Promise<void> {
 }
 
 /** What is typed and attached holds for one task. The words of one that failed come back. */
-export function useStarting(last: Status | null, send: Send) {
+export function useStarting(shown: Status | null, send: Send) {
+  // What the user is typing outlasts a task that a schedule or an assistant starts, and the last one's being forgotten.
+  const own = useRef(shown);
+  if (shown?.origin === "user") own.current = shown;
+  const last = own.current;
   const key = `${last?.episode_id} ${isLive(last)}`;
-  const [text, setText] = useStateOf(key, last?.phase === "failed" && last.origin === "user" ? last.task : "");
+  const [text, setText] = useStateOf(key, shown === last && last?.phase === "failed" ? last.task : "");
   const [files, setFiles] = useStateOf<File[]>(key, []);
   const [sites, setSites] = useStateOf(key, "");
   const [problem, setProblem] = useStateOf(files.length && files, "");

@@ -35,22 +35,20 @@ function Invitation({ tour: { url, dismiss } }: Props) {
   );
 }
 
-function Farewell({ tour: { site, dismiss, reload } }: Props) {
+function Forget({ tour: { site, dismiss, reload } }: Props) {
   const { act, busy, outcome } = useAction(async () => {
+    dismiss();
     reload();
     const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
     if (tab?.id !== undefined) await chrome.tabs.update(tab.id, { url: "about:blank" });
   });
-  useEffect(dismiss, []);
   return (
-    <section class="card tour" aria-label="Guided minute">
-      <h2>That is all there is to it</h2>
-      <p>Now open a site of your own, and teach it a job that you do often.</p>
-      <button type="button" disabled={busy} onClick={() => act("forget", { site })}>
+    <>
+      <button type="button" class="link" disabled={busy} onClick={() => act("forget", { site })}>
         Forget this shop
       </button>
       {outcome}
-    </section>
+    </>
   );
 }
 
@@ -60,15 +58,14 @@ export function Tour({ tour, isLive, setText }: Props) {
   const step = steps[done];
   useEffect(() => {
     if (!isLive) setText?.(step?.task ?? "");
+    if (!step) tour.dismiss();
   }, [done, isLive]);
   if (!setText) return <Invitation tour={tour} />;
-  if (!step) return <Farewell tour={tour} />;
   return (
     <section class="card tour" aria-label="Guided minute">
-      <h2>
-        {done + 1} of {steps.length}: {step.title}
-      </h2>
-      <p>{step.text}</p>
+      <h2>{step ? `${done + 1} of ${steps.length}: ${step.title}` : "That is all there is to it"}</h2>
+      <p>{step?.text ?? "Now open a site of your own, and teach it a job that you do often."}</p>
+      {done > 0 && !isLive && <Forget tour={tour} />}
     </section>
   );
 }

@@ -83,7 +83,7 @@ async def test_a_double_click_in_the_panel_does_one_thing(rig, panel):
     await panel.get_by_label("What should it do").fill("Wait")
     await panel.get_by_role("button", name="Start").dblclick()
     allow = panel.get_by_role("button", name="Allow")
-    await expect(allow).to_be_visible()
+    await expect(allow).to_be_enabled()
     await expect(panel.get_by_role("alert")).to_have_count(0, timeout=1)
     await double_click(panel, *await centre(allow), expect(allow).to_be_disabled)
     await expect(panel.get_by_text("Finish the task")).to_be_visible(timeout=10_000)

@@ -187,7 +187,7 @@ async def test_limits_are_kept_and_a_forgotten_site_leaves_the_store_and_the_ext
     await dashboard.get_by_role("button", name="Forget this site").click()
     await expect(dashboard.get_by_text("Forgot 2 tasks.")).to_be_visible()
     await rig.loop.finished
-    await expect(panel.get_by_text("Test", exact=True)).to_be_hidden()
+    await expect(panel.get_by_text("Test", exact=True)).to_have_count(0)
     assert "marmalade" not in await panel.evaluate(held) and files_holding(rig.store.home, "marmalade") == []
 
 

@@ -98,10 +98,11 @@ async def test_the_guided_minute_shows_runs_and_corrects_a_task_with_no_model(fi
         ["backpack", "Eli Novak", "Cargo bike"],
     ]
 
+    await expect(panel.get_by_role("heading", name="That is all")).to_be_visible()
     (lesson,) = store.lessons.all(store.episodes()[2].id)
     store.lessons.keep(lesson.id, Keep.DISCARD)  # which takes the routine's repair back too
     await panel.get_by_label("What should it do").fill("Send a kettle to Fay Moss")
-    await start("That is all")
+    await start("Done")
     await press(panel, "Change the value for Customer")
     await panel.get_by_label("New value for Customer").fill("Fay Moss Ltd")
     await panel.keyboard.press("Enter")

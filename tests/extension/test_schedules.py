@@ -71,13 +71,16 @@ async def test_a_schedule_runs_at_its_time_and_a_run_missed_in_sleep_is_offered_
         monkeypatch.setattr(scheduler, "ASLEEP", timedelta(minutes=1) if is_asleep else timedelta.max)
         monkeypatch.setattr(scheduler, "now", lambda: clock[0])
 
+    await panel.get_by_label("What should it do").fill("Half a thought")
     move_to(due := next_due(schedule, now()), is_asleep=False)
     assert await notified(1) == ["Backseat needs you"] and rig.site.posted == []
     await expect(panel.get_by_text("Started by your schedule. In another tab")).to_be_visible()
+    await expect(panel.get_by_role("button", name="Allow")).not_to_be_focused()
     for step in ("Open http", "Click “Add”"):
         await expect(panel.locator(".reply")).to_contain_text(step)
         await press(panel, "Allow")
     await expect(panel.get_by_role("heading", name="Done")).to_be_visible()
+    await expect(panel.get_by_label("What should it do")).to_have_value("Half a thought")
     rig.store.routines.grant(routine)
     await until(lambda: len(rig.browser.context.pages) == 2)
     assert rig.site.posted == [{"guest": "Bo Li", "town": "York"}] and rig.page.url == f"{rig.site.origin}/"

@@ -31,6 +31,9 @@ from backseat_shared.files import write_atomically
 from backseat_shared.settings import Settings, with_choices
 from backseat_shared.store.store import Store
 
+_TOUR_PORT_OFFSET = 1000
+"""The very next port is the one that a second Backseat would be given."""
+
 
 def _clear_forgotten(store: Store) -> None:
     """Clears from the browser's profile what was forgotten while that was open."""
@@ -89,7 +92,7 @@ async def _serve(
         return with_local_first(make_policy(chosen, store), chosen, store, by_default=settings.endpoint is None)
 
     policy = SwitchablePolicy(settings, make, asks_first=with_trainer)
-    book = until.enter_context(order_book(settings.port and settings.port + 1))
+    book = until.enter_context(order_book(settings.port and settings.port + _TOUR_PORT_OFFSET))
     options = settings.max_turns, listener, token, settings.screenshots, settings.lessons, settings
     async with (
         extracting(store, trusted_judge(with_choices(settings), store)),

@@ -102,6 +102,8 @@ class SwitchablePolicy:
         self._problem, self._is_trying = "", False
         self.is_fixed = bool({"model", "endpoint"} & settings.model_fields_set)
         self.gpu: Gpu | None = None
+        self._wanted: Settings | None = None
+        """Those of the model that is loading, or else in use."""
         self._is_first_run = asks_first and not self.is_fixed and not (settings.home / CHOICES_FILE).exists()
         self.is_decided = asyncio.Event()
         """Set once it is known which model is wanted."""
@@ -170,8 +172,8 @@ class SwitchablePolicy:
         if settings.endpoint and read_credentials(settings.endpoint).is_in_address:
             raise BackseatError("The address is stored, so it may hold no key or password. Give it as the key instead.")
         self._problem = ""
-        if settings == self._settings and not settings.endpoint and self.for_one_task() is not self:
-            choose(self._given, **choice.model_dump(exclude={"key"}))  # it runs already, and two would not fit
+        if settings == self._wanted and not settings.endpoint:
+            choose(self._given, **choice.model_dump(exclude={"key"}))  # it runs or loads already, and two may not fit
             self._is_first_run = False
             return
         self.loading.cancel()
@@ -185,6 +187,7 @@ class SwitchablePolicy:
             self._load_the_usual()
 
     async def _load(self, settings: Settings, choice: ModelChoice | None) -> None:
+        self._wanted = settings
         try:
             key = choice.key if choice and choice.endpoint else None
             with trying_key(settings, key):
@@ -199,6 +202,6 @@ class SwitchablePolicy:
             self._is_first_run = self._is_first_run and choice is None
             self.is_decided.set()
         except BackseatError as error:
-            self._problem = str(error)
+            self._problem, self._wanted = str(error), self._settings if self._policy else None
         finally:
             self._is_trying = False
