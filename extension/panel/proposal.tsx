@@ -35,7 +35,7 @@ function Value({ blank, answering: { edit, setEdit, sendEdit, isEdited } }: { bl
       ) : (
         <textarea {...field} rows={blank.value.length > 40 ? 4 : 1} maxLength={MAX_SENTENCE} />
       )}
-      <p class="quiet">Use this value sets only this field. It counts as a correction.</p>
+      <p class="quiet">A new value counts as a correction. Only this field is set.</p>
     </form>
   );
 }

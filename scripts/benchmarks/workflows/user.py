@@ -98,7 +98,7 @@ class PanelUser:
             elif status.offer:
                 answered.append(status.offer.id)
                 conversation.offers.append(status.offer.sentence)
-                await self._press("Yes" if status.offer.sentence.split() in map(str.split, meant) else "No", "form")
+                await self._press("Yes" if status.offer.sentence.split() in map(str.split, meant) else "No", "footer")
             elif status.proposal and critic:
                 answered.append(status.proposal.id)
                 await self._answer(critic(loop.transcript.turns[-1]), conversation)
