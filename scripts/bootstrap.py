@@ -116,7 +116,7 @@ def pip(*arguments: str | Path, is_optional: bool = False) -> bool:
     command = [PYTHON, "-m", "pip", "install", *options, "--constraint", CONSTRAINTS, *arguments]
     done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr, stderr=subprocess.PIPE)
     complaint = done.stderr.decode(errors="replace")
-    is_offline = "ConnectionError" in complaint and "--extra-index-url" not in arguments  # PyPI stands in for that
+    is_offline = "Retrying (" in complaint and "--extra-index-url" not in arguments  # PyPI stands in for that
     has_no_wheel = (NO_WHEEL in complaint or "ResolutionImpossible" in complaint) and not is_offline
     if done.returncode and not (is_optional and has_no_wheel):
         fail(f"pip could not install the packages. Check the network and the disk, and run this again.\n{complaint}")
@@ -219,18 +219,28 @@ def install_chromium() -> bool:
     return is_installed
 
 
+def choose_torch(named: str | None) -> str:
+    """Returns the wanted build, and remembers it. A CUDA build that an earlier release installed stays."""
+    has_cuda = any(VENV.glob("lib/*/site-packages/torch/lib/libtorch_cuda.so"))
+    by_variable = "gpu" if os.environ.get("BACKSEAT_DEVICE") == "cuda" else ""
+    wanted = named or by_variable or stamp_of("wanted_torch") or ("gpu" if has_cuda else "cpu")
+    step("wanted_torch", wanted, lambda: None)
+    return wanted
+
+
 def set_up(is_for_tests: bool, torch: str | None = None) -> None:
     ensure_venv()
     if sys.version_info < (3, 11):  # noqa: UP036 - the rest needs tomllib
         become(PYTHON, __file__, *sys.argv[1:])
-    pins, earlier = hash_of([ROOT / "pyproject.toml", CONSTRAINTS]), stamp_of("torch").partition(" ")[0]
-    wanted = torch or ("gpu" if os.environ.get("BACKSEAT_DEVICE") == "cuda" else earlier or "cpu")
+    pins, wanted = hash_of([ROOT / "pyproject.toml", CONSTRAINTS]), choose_torch(torch)
     wanted = "cpu" if is_for_tests and wanted == "none" else wanted
     install_extension(is_for_tests)  # first, since a missing Node.js should not be found after minutes
-    if is_for_tests:  # these hold the other two
-        step("test_packages", f"{wanted} {pins}", lambda: install_what_tests_need(wanted), BACKSEAT.exists())
-    step("packages", pins, lambda: None if is_for_tests else install_what_runs(), BACKSEAT.exists())
-    step("torch", f"{wanted} {pins}", lambda: None if is_for_tests else install_torch(wanted))
+    if is_for_tests and (stamp_of("test_packages") != pins or not BACKSEAT.exists()):
+        install_what_tests_need(wanted)  # which holds the next two
+        for name, inputs in (("packages", pins), ("torch", f"{wanted} {pins}"), ("test_packages", pins)):
+            step(name, inputs, lambda: None)
+    step("packages", pins, install_what_runs, BACKSEAT.exists())
+    step("torch", f"{wanted} {pins}", lambda: install_torch(wanted))
     step("chromium", os.environ.get("BACKSEAT_CHROMIUM", "found"), install_chromium)
 
 

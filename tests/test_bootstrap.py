@@ -49,7 +49,11 @@ def test_running_needs_none_of_the_tests_packages_nor_torch():
 
 @pytest.mark.parametrize("is_offline", [False, True])
 def test_a_computer_without_torchs_wheels_goes_on_and_any_other_fault_stops(venv, monkeypatch, capsys, is_offline):
-    complaint = "No space left on device" if not is_offline else "NewConnectionError\n" + bootstrap.NO_WHEEL
+    complaint = (
+        "No space left on device"
+        if not is_offline
+        else "WARNING: Retrying (Retry(total=4)) after ProxyError\n" + bootstrap.NO_WHEEL
+    )
     venv.mkdir()
     for said in (f"ERROR: {bootstrap.NO_WHEEL} for torch", complaint):
         done = subprocess.CompletedProcess([], 1, stderr=said.encode())
@@ -67,3 +71,10 @@ def test_a_thread_that_waits_on_stdin_leaves_nothing_there_for_a_library_to_hang
     code = "from backseat_backend.cli.stdin import take_stdin; import os; own = take_stdin(); "
     code += "print(os.read(0, 9), own.read(9))"
     assert subprocess.check_output([sys.executable, "-c", code], input=b"hello").strip() == b"b'' b'hello'"
+
+
+def test_the_choice_of_torch_is_remembered_and_an_upgrade_keeps_a_cuda_build(venv, monkeypatch):
+    monkeypatch.delenv("BACKSEAT_DEVICE", raising=False)
+    (folder := venv / "lib/python3.11/site-packages/torch/lib").mkdir(parents=True)
+    (folder / "libtorch_cuda.so").touch()
+    assert [bootstrap.choose_torch(each) for each in (None, "none", None)] == ["gpu", "none", "none"]

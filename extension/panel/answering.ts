@@ -1,5 +1,5 @@
 /** What the user has typed and not yet sent to the running task. It goes with their next answer, and no later one. */
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { control, offerOf, type PanelMessage, type UserInput, WRITING, withRemark } from "../internal";
 import type { Status } from "../protocol.gen";
 import type { Edits } from "../ui/offer";
@@ -20,11 +20,16 @@ export function useAnswering(status: Status | null, send: (message: PanelMessage
     for (const each of inputs) send(each);
     if (inputs[0]?.type === "remarked") setText("");
   };
+  /** Whether the next step is the user's own edit, which a remark that is being typed must not hold back. */
+  const isOwnStep = useRef(false);
   const sendEdit = () => {
-    if (edit && proposalId) send({ type: "edit", proposalId, ...edit });
+    if (!edit || !proposalId) return;
+    isOwnStep.current = true;
+    send({ type: "edit", proposalId, ...edit });
   };
   useLayoutEffect(() => {
-    if (status?.phase === "acting" && text.trim() && !edit) send(control("pause", WRITING));
+    if (status?.phase === "acting" && text.trim() && !isOwnStep.current) send(control("pause", WRITING));
+    isOwnStep.current = false;
   }, [status?.phase]);
   const proposed = status?.proposal?.blanks?.find(({ name }) => name === `${edit?.index}`)?.value;
   return {

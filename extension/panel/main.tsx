@@ -63,15 +63,16 @@ function Panel({ connection, model, wantedVersion, status, tabId, problem, sites
   const routines = useAnswer<RoutineRow[]>(isIdle && site ? withQuery("routines", { site }) : null, 2000);
   const [schedules, tour] = [useSchedules(connected), useTour(connected ? profile : null, status)];
   const [starting, answering] = [useStarting(status, send), useAnswering(status, send)];
-  const [wantsSettings, setWantsSettings] = useState(false);
-  const inSettings = wantsSettings && connected;
+  // A task that needs the user comes before the settings, which keep what is typed in them meanwhile.
+  const [settingsAre, setSettings] = useState<"closed" | "open" | "behind">("closed");
+  const inSettings = settingsAre === "open" && connected;
   const thread = useRef<HTMLElement>(null);
   // The task and any refusal are at the top, and a routine's Run button may be far below.
   useEffect(
     () => thread.current?.scrollTo(0, 0),
     [status?.episode_id, status?.proposal?.id, live, problem, inSettings],
   );
-  useEffect(() => setWantsSettings(false), [status?.episode_id, status?.proposal?.id]);
+  useEffect(() => setSettings((now) => (now === "open" ? "behind" : now)), [status?.episode_id, status?.proposal?.id]);
 
   const isTouring = !!tour && tour.site === site;
   const [isPutOff, setPutOff] = useState(false);
@@ -84,7 +85,7 @@ function Panel({ connection, model, wantedVersion, status, tabId, problem, sites
   const hasModel = chosen?.usable !== false;
   const settings = (
     <>
-      {chosen && (live ? <p>The model can be changed between tasks.</p> : <Model model={chosen} reload={reload} />)}
+      {chosen && <Model model={chosen} reload={reload} />}
       {isIdle && chosen && <Loading model={chosen} />}
       <h2>Schedules</h2>
       {schedules.schedules.length === 0 && <p class="quiet">There are none. Open a routine, and press Schedule.</p>}
@@ -137,7 +138,7 @@ function Panel({ connection, model, wantedVersion, status, tabId, problem, sites
           type="button"
           disabled={!connected}
           aria-pressed={inSettings}
-          onClick={() => setWantsSettings(!inSettings)}
+          onClick={() => setSettings(inSettings ? "closed" : "open")}
         >
           Settings
         </button>
@@ -146,9 +147,14 @@ function Panel({ connection, model, wantedVersion, status, tabId, problem, sites
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and so must take the keyboard */}
       <main ref={thread} tabIndex={0}>
         <Problem text={problem} />
-        {inSettings ? settings : isWelcoming ? welcome : conversation}
+        {settingsAre !== "closed" && (
+          <div class={inSettings ? "stack" : ""} hidden={!inSettings}>
+            {settings}
+          </div>
+        )}
+        {!inSettings && (isWelcoming ? welcome : conversation)}
       </main>
-      {status && live && <Controls status={status} answering={answering} />}
+      {status && live && !inSettings && <Controls status={status} answering={answering} />}
       {isIdle && !isWelcoming && !inSettings && (
         <Start
           starting={starting}

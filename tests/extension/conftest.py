@@ -27,7 +27,7 @@ async def launched(tmp_path_factory):
     downloads = {"download": {"default_directory": str(profile / "downloads")}}
     (profile / "Default/Preferences").write_text(json.dumps(downloads))
     async with (
-        serving(store, policy) as server,
+        serving(store, policy, keeps_schedules=True) as server,
         paired_browser(
             server, headless=True, chromium=Settings().chromium, profile=profile, flags=[NO_PRELOADING]
         ) as browser,

@@ -104,9 +104,11 @@ async def test_the_guided_minute_shows_runs_and_corrects_a_task_with_no_model(fi
     await panel.get_by_label("What should it do").fill("Send a kettle to Fay Moss")
     await start("Done")
     await press(panel, "Change the value for Customer")
+    await panel.get_by_label("Remark").fill("Half a remark")
     await panel.get_by_label("New value for Customer").fill("Fay Moss Ltd")
     await panel.keyboard.press("Enter")
     await expect(shop.get_by_label("Customer")).to_have_value("Fay Moss Ltd")
+    await panel.get_by_label("Remark").fill("")
     await allow_all()
     assert [*orders[-1].values()] == ["kettle", "Fay Moss Ltd", "Standard post"]
     outcomes = [turn.outcome for turn in store.turns(store.episodes()[-1].id)]

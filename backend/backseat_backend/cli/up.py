@@ -29,8 +29,10 @@ from backseat_backend.signals.extractor import extracting
 from backseat_shared.errors import BackseatError
 from backseat_shared.files import write_atomically
 from backseat_shared.settings import Settings, with_choices
+from backseat_shared.store.agents import agents_with_a_past
 from backseat_shared.store.store import Store
 
+_POLL_SECONDS = 1
 _TOUR_PORT_OFFSET = 1000
 """The very next port is the one that a second Backseat would be given."""
 
@@ -65,11 +67,14 @@ async def _await_model(policy: SwitchablePolicy) -> None:
         say(f"{problem} Choose a model in the panel.", style="yellow")
 
 
-async def _train(policy: SwitchablePolicy, settings: Settings, until: contextlib.ExitStack) -> None:
-    """Starts the trainer once a model is chosen. Before that, a first showing would begin its download."""
+async def _train(policy: SwitchablePolicy, settings: Settings, store: Store, until: contextlib.ExitStack) -> None:
+    """Starts the trainer once a model is chosen or another agent has chatted. Sooner, it could begin a download."""
     if not has_torch():
         return say(NO_TORCH, style="yellow")
-    await policy.is_decided.wait()
+    if not policy.is_decided.is_set():
+        say("Choose a model in the side panel. Until then, or until a task needs one, nothing is trained.")
+    while not (policy.is_decided.is_set() or await asyncio.to_thread(agents_with_a_past, store)):
+        await asyncio.sleep(_POLL_SECONDS)
     until.enter_context(trainer_process(with_choices(settings)))
     return await offer_gpu(policy, settings)
 
@@ -96,7 +101,7 @@ async def _serve(
     options = settings.max_turns, listener, token, settings.screenshots, settings.lessons, settings
     async with (
         extracting(store, trusted_judge(with_choices(settings), store)),
-        serving(store, policy, *options, [tour_routes(store, book)]) as server,
+        serving(store, policy, *options, [tour_routes(store, book)], keeps_schedules=True) as server,
     ):
         server.on_paired = lambda connection: say("A browser connected.")
         say(f"Serving on 127.0.0.1:{server.port}, with data in {store.home}. Ctrl-C stops.")
@@ -112,7 +117,7 @@ async def _serve(
             say(f"Or paste this one, which does not expire, into the side panel:\n     {server.pairing_code}")
 
         chores = [keep_pruning(store, settings), collect_garbage_when_idle(store.activity)]
-        chores += [_train(policy, settings, until)] if with_trainer else []
+        chores += [_train(policy, settings, store, until)] if with_trainer else []
         await together([welcome(), _await_model(policy), *chores])
 
 

@@ -20,7 +20,7 @@ from backseat_shared.prompt.context import Context, Step
 from backseat_shared.protocol.api import Gpu, ModelChoice, ModelState, Preset
 from backseat_shared.protocol.observation import Box, Element, Observation
 from backseat_shared.providers import PROVIDERS
-from backseat_shared.settings import CHOICES_FILE, DEFAULT_MODEL, Settings, choose, with_choices
+from backseat_shared.settings import DEFAULT_MODEL, Settings, choose, read_choices, with_choices
 from backseat_shared.tables import Actor
 
 TRIAL_SECONDS = 90
@@ -104,7 +104,9 @@ class SwitchablePolicy:
         self.gpu: Gpu | None = None
         self._wanted: Settings | None = None
         """Those of the model that is loading, or else in use."""
-        self._is_first_run = asks_first and not self.is_fixed and not (settings.home / CHOICES_FILE).exists()
+        self._is_first_run = (
+            asks_first and not self.is_fixed and not {"model", "device"} & {*read_choices(settings.home)}
+        )
         self.is_decided = asyncio.Event()
         """Set once it is known which model is wanted."""
         if self._is_first_run and not (has_torch() and is_downloaded(DEFAULT_MODEL)):
@@ -172,13 +174,17 @@ class SwitchablePolicy:
         if settings.endpoint and read_credentials(settings.endpoint).is_in_address:
             raise BackseatError("The address is stored, so it may hold no key or password. Give it as the key instead.")
         self._problem = ""
-        if settings == self._wanted and not settings.endpoint:
-            choose(self._given, **choice.model_dump(exclude={"key"}))  # it runs or loads already, and two may not fit
+        if self._wanted and settings.model_dump() == self._wanted.model_dump() and not settings.endpoint:
+            self._store(choice)  # it runs or loads already, and two may not fit
             self._is_first_run = False
             return
         self.loading.cancel()
         self._is_first_run = self._is_first_run and bool(settings.endpoint)  # a download should not hold the user up
         self.loading = asyncio.create_task(self._load(settings, choice))
+
+    def _store(self, choice: ModelChoice) -> None:
+        """The device is always named, which tells a choice of the default model from no choice."""
+        choose(self._given, **choice.model_dump(exclude={"key"}) | {"device": choice.device or "cpu"})
 
     async def forget_key(self) -> None:
         """Removes the endpoint's key from the keyring, and goes on without it."""
@@ -195,7 +201,7 @@ class SwitchablePolicy:
                 if choice:
                     self._is_trying = True
                     await try_out(getattr(policy, "endpoint", policy), max(TRIAL_SECONDS, settings.endpoint_timeout))
-                    choose(self._given, **choice.model_dump(exclude={"key"}))
+                    self._store(choice)
             if key:
                 await in_background(lambda: save_key(settings))
             self._policy, self._settings, self.name = policy, settings, settings.model

@@ -95,8 +95,12 @@ async def serving(
     lessons: bool = True,
     settings: Settings | None = None,
     routers: Sequence[APIRouter] = (),
+    keeps_schedules: bool = False,
 ) -> AsyncIterator[Server]:
-    """Runs the server for the length of the block: by default on a free port, with a token that is never stored."""
+    """Runs the server for the length of the block: by default on a free port, with a token that is never stored.
+
+    Only the one that the user's own browser is paired with may keep the schedules, or it would call their runs missed.
+    """
     listener = listener or listen(0)
     server = Server(listener.getsockname()[1], token or new_token())
     settings = settings or Settings(home=store.home)
@@ -142,8 +146,9 @@ async def serving(
     task = asyncio.create_task(running.serve([listener]))
     closing = keep_doing(service.keep_closing_idle_sessions, "Idle sessions are not closed.")
     practising = keep_doing(practice.practise_when_idle, "Nothing is practised while the computer is idle.")
-    scheduling = keep_doing(scheduler.keep_time, "No routine runs on its schedule.")
-    chores = [asyncio.create_task(each) for each in (slots.watch(store), closing, practising, scheduling)]
+    chores = [asyncio.create_task(each) for each in (slots.watch(store), closing, practising)]
+    if keeps_schedules:
+        chores.append(asyncio.create_task(keep_doing(scheduler.keep_time, "No routine runs on its schedule.")))
     try:
         yield server
     finally:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -110,7 +111,7 @@ class RoutineRuns:
         self._store, self._slots, self._lessons, self._routines = store, seats, lessons, routines
         self._connections: dict[str, Connection] = {}
         self._runs: dict[str, tuple[_Run, asyncio.Task[None]]] = {}
-        self._starting = asyncio.Lock()
+        self._starting, self._row_ended_at = asyncio.Lock(), -math.inf
 
     def paired(self, connection: Connection) -> None:
         """Notes the browser, and ends a row that it brings back from a killed backend.
@@ -133,8 +134,10 @@ class RoutineRuns:
         return slot.browser if slot and profile in self._connections else None
 
     def is_free(self, profile: str) -> bool:
-        slot = self._slots.of(profile)
-        return slot is not None and profile in self._connections and not slot.running
+        """Tells whether that browser is connected and idle, and not just between two rows of a file."""
+        slot, has_rows = self._slots.of(profile), any(not work.done() for _, work in self._runs.values())
+        is_between_rows = time.monotonic() - self._row_ended_at < BUSY_SECONDS
+        return bool(slot and profile in self._connections and not (slot.running or has_rows or is_between_rows))
 
     async def run(self, request: RunRequest) -> RunReport:
         """Runs one row to its end."""
@@ -195,6 +198,8 @@ class RoutineRuns:
                 run.tell(tab_url=pages[-1].url if pages and result.is_done else None)
         except BackseatError as error:
             run.tell(refusal=str(error))
+        finally:
+            self._row_ended_at = time.monotonic() if request.origin == "user" else self._row_ended_at
 
     @contextlib.asynccontextmanager
     async def _lock_routine(self, routine: Current, run: _Run) -> AsyncIterator[None]:
