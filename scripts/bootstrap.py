@@ -31,6 +31,15 @@ NEED_TORCH = ("torch", "transformers", "peft")
 READ_PICTURES = ("onnxruntime", "rapidocr")
 ONLY_FILES = ("miniwob",)
 """We read its pages, and never run the Selenium that it would bring."""
+NEVER_RUNS = (
+    "torch/test",
+    "torch/bin/test_*",
+    "torch/bin/protoc*",
+    "torch/include",
+    "sympy/**/tests",
+    "networkx/**/tests",
+)
+"""220 MB that come with torch: its own tests and those of its packages, and what compiling C++ against it takes."""
 TORCH_INDEX = "https://download.pytorch.org/whl/"
 CUDA_BUILD = "cu130"
 NO_WHEEL = "No matching distribution found"
@@ -166,15 +175,16 @@ def install_torch(wanted: str) -> None:
         say("torch is not built for this computer. Backseat will run routines and endpoints, and will not train.")
     elif wanted == "cpu" and shutil.which("nvidia-smi"):
         say("This computer has an NVIDIA GPU. To use it, run: scripts/setup --run --torch gpu")
-    drop_torchs_own_tests()
+    if wanted == "cpu":  # on a GPU, torch compiles kernels
+        drop_what_never_runs()
 
 
-def drop_torchs_own_tests() -> None:
-    """Its CPU build for Linux carries 120 MB of programs that test its C++."""
-    for torch in VENV.glob("lib/*/site-packages/torch"):
-        shutil.rmtree(torch / "test", ignore_errors=True)
-        for program in torch.glob("bin/test_*"):
-            program.unlink()
+def drop_what_never_runs() -> None:
+    for each in [path for pattern in NEVER_RUNS for path in VENV.glob(f"lib/*/site-packages/{pattern}")]:
+        if each.is_dir():
+            shutil.rmtree(each)
+        else:
+            each.unlink(missing_ok=True)
 
 
 def install_what_tests_need(torch: str) -> None:

@@ -66,7 +66,7 @@ def _measure(part: str, folder: Path) -> list[Figure]:
         at_least(f"{part}: orders right, of {len(story)}", sum(each["is_right"] for each in story), len(story)),
         at_most(f"{part}: seconds", seconds, MOST_SECONDS, 0),
         Figure(f"{part}: seconds of processor time", round(spent)),
-        at_most(f"{part}: GB in the venv", gigabytes, MOST_GB, 2),
+        at_most(f"{part}: GB in the venv", gigabytes, MOST_GB if part == "clone" else None, 2),
     ]
 
 

@@ -31,7 +31,7 @@ class Sandbox:
         self._stack, self._mark = contextlib.AsyncExitStack(), f"{MARK}={new_id()}"
         self._process: psutil.Process | None = None
         self.episodes = 0
-        self.crashed = False
+        self.crashed = self.is_wiped = False
         self.interception: Interception | None = None
         """Of a fenced browser, which has no network."""
         self.fetcher = Fetcher()
@@ -80,7 +80,7 @@ class Sandbox:
         await session.send("Storage.clearDataForOrigin", {"origin": self.site.origin, "storageTypes": "all"})
         await session.detach()
         await context.clear_cookies()
-        self.browser = replace(self.browser, page=page, _usual_size=[])
+        self.browser, self.is_wiped = replace(self.browser, page=page, _usual_size=[]), True
 
     def kill(self) -> None:
         if (process := self._process or self._find_process()) is None:

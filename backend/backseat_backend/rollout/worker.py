@@ -92,6 +92,13 @@ class RolloutWorker(Protocol):
         """Ends the worker's browser and all its processes. The worker can begin again afterwards."""
 
 
+async def _wipe(sandbox: Sandbox, seconds: float) -> bool:
+    with contextlib.suppress(TimeoutError, playwright.async_api.Error):
+        async with asyncio.timeout(seconds):
+            await sandbox.wipe()
+    return sandbox.is_wiped
+
+
 class LocalWorker:
     def __init__(self, chromium: Path | None = None) -> None:
         self._chromium = chromium
@@ -132,11 +139,9 @@ class LocalWorker:
         """Wipes the browser, or launches one."""
         is_fenced = assignment.fenced is not None
         fits = self._browser and assignment.keeps_the_browser and bool(self._browser.interception) == is_fenced
-        if self._browser and fits and self._browser.episodes < EPISODES_PER_BROWSER:
-            with contextlib.suppress(TimeoutError, playwright.async_api.Error):
-                async with asyncio.timeout(min(assignment.limits.step_seconds, LAUNCH_SECONDS)):
-                    await self._browser.wipe()
-                    return
+        kept = self._browser if fits and self._browser and self._browser.episodes < EPISODES_PER_BROWSER else None
+        if kept and (kept.is_wiped or await _wipe(kept, min(assignment.limits.step_seconds, LAUNCH_SECONDS))):
+            return
         await self.close()
         self._browser = Sandbox()
         async with asyncio.timeout(LAUNCH_SECONDS):
@@ -181,7 +186,7 @@ class LocalWorker:
     async def _play(self) -> None:
         assert self._browser is not None
         sandbox, task, limits, steps = self._browser, self._assignment.task, self._assignment.limits, self._steps
-        sandbox.episodes += 1
+        sandbox.episodes, sandbox.is_wiped = sandbox.episodes + 1, False
         sandbox.store.sites.copy(Rules([SiteRule(**row) for row in self._assignment.rules if not task.miniwob]))
         seconds = self._assignment.task_seconds
         is_practice = seconds is None
@@ -205,6 +210,8 @@ class LocalWorker:
         if read_only.forms_stopped:
             hindrance = Missed(Cause.SITE_RULE, "It tried to send a form, and its site is read-only.")
         report = fenced.report if fenced and cause != Cause.BROWSER else None
+        if report:  # a page that is left open goes on drawing, and takes the processor from the trainer
+            await _wipe(sandbox, PROBE_SECONDS)
         steps.put_nowait(replace(_pack_episode(trial, cause, detail, hindrance), fence=report))
 
     async def _run(self, trial: Trial, sandbox: Sandbox) -> tuple[Cause | None, str]:
