@@ -73,7 +73,7 @@ async def _train(policy: SwitchablePolicy, settings: Settings, store: Store, unt
         return say(NO_TORCH, style="yellow")
     if not policy.is_decided.is_set():
         say("Choose a model in the side panel. Until then, or until a task needs one, nothing is trained.")
-    while not (policy.is_decided.is_set() or await asyncio.to_thread(agents_with_a_past, store)):
+    while not policy.is_decided.is_set() and not await asyncio.to_thread(agents_with_a_past, store):
         await asyncio.sleep(_POLL_SECONDS)
     until.enter_context(trainer_process(with_choices(settings)))
     return await offer_gpu(policy, settings)
