@@ -15,6 +15,7 @@ from backseat_shared.store.store import Store
 from support import ROOT, backseat
 
 
+@pytest.mark.slow
 async def test_a_correction_by_mouse_changes_what_the_agent_does_on_fresh_pages(model, store):
     whole = plan(seed=1)
     not_first = [page for page in whole.tests if next(iter(page.labels)) != whole.preference]

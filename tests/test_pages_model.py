@@ -86,6 +86,7 @@ def test_the_trainer_scores_a_sampled_reply_as_the_sampler_did(model):
     assert scored < -0.3 and scored == pytest.approx(sum(sampled.logprobs), abs=0.25)
 
 
+@pytest.mark.slow
 async def test_a_correction_that_the_old_default_had_learned_is_learned_again(model, store, monkeypatch, capsys):
     monkeypatch.setattr(train, "GENERIC_STEPS", 8)
     monkeypatch.setattr(plan, "ANCHORS", 4)

@@ -96,6 +96,7 @@ async def test_a_past_turn_is_corrected_and_its_lesson_edited_and_deleted(rig, d
     assert await serious_findings(dashboard) == []
 
 
+@pytest.mark.slow
 async def test_an_outage_a_double_click_and_going_back_lose_nothing(rig, dashboard):
     await go(dashboard, "Tasks")
     await dashboard.get_by_label("Site").select_option(rig.episode.sites[0])

@@ -132,6 +132,7 @@ def taught(judged):
     return [format_reply(each).replace("\n", "; ") for each in judged.targets.values()]
 
 
+@pytest.mark.slow
 async def test_a_form_is_rewarded_and_taught_by_its_routine_and_forgotten_with_its_site(practising):
     p = practising
     await p.show("/", "Set the email of Ada Byron to ada@new.test", "Ada Byron", ("Email", "ada@new.test"), "Save")

@@ -27,6 +27,7 @@ async def last_context(rig, task, body, *replies):
     return rig.policy.contexts[-1]
 
 
+@pytest.mark.slow
 async def test_facts_from_the_first_page_are_in_the_prompt_ten_pages_later(rig, model):
     for number in range(2, 12):
         link = f'<a href="/{number + 1}">Next {number}</a>'

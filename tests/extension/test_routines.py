@@ -304,7 +304,8 @@ async def test_the_bar_can_be_moved_off_a_button_that_is_fixed_under_it(rig):
         await rig.user.press("Move")
         await rig.page.get_by_text("Publish").click(timeout=10_000)
 
-    url = rig.site.put("/", "<button style='position:fixed;left:50%;bottom:40px'>Publish</button>")
+    fixed = "<button style='position:fixed;left:50%;{}:40px'>{}</button>"  # at both edges, so the bar cannot choose
+    url = rig.site.put("/", fixed.format("bottom", "Publish") + fixed.format("top", "Help"))
     await teach(rig, url, "Put it online", show)
     assert [step.element.label for step in rig.store.routines.all()[0].body.steps] == ["Publish"]
 

@@ -71,6 +71,7 @@ async def test_a_remark_changes_only_its_own_agent_and_can_be_rolled_back_and_fo
     assert not [*(door.store.home / "adapters").iterdir()] and not door.store.episodes()
 
 
+@pytest.mark.slow
 async def test_the_gate_refuses_an_update_that_wrecks_the_language(door, pupils, monkeypatch):
     monkeypatch.setattr(chat_trainer, "LEARNING_RATE", 0.3)
     await door.tell(completion_id=(await door.ask("Hi", "s", done=True)).id, reward=-1)

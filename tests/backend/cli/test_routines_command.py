@@ -148,6 +148,7 @@ def test_results_hold_no_formula():
     ]
 
 
+@pytest.mark.slow
 def test_a_killed_command_resumes_and_sends_no_row_twice(tmp_path):
     store, guests = Store(tmp_path / "home"), ["Partly", "Failed", "Killed", "Twin", "Twin"]
     with local_site() as site:

@@ -86,6 +86,7 @@ async def attempt(store, endpoint, url, *script, seconds=120, **fields):
     return await (await evaluation(store, endpoint, seconds)).attempt(Task("t", "Go", url, **fields))
 
 
+@pytest.mark.slow
 def test_a_file_is_scored_in_three_ways_reported_by_cause_and_resumed(store, endpoint, site, tmp_path):
     endpoint.scripts = {
         "Price": [done("It is 4 euros.")],
@@ -175,6 +176,7 @@ def test_bad_input_is_refused_before_any_model_or_browser_starts(tmp_path, site,
         ([calls(native("click", target="More")), done()], {"checker": "document.title == 'Other'"}, None),
     ],
 )
+@pytest.mark.slow
 async def test_how_a_task_ends_decides_its_cause(store, endpoint, site, script, fields, cause):
     result = await attempt(store, endpoint, site.url, *script, **fields)
     assert result.cause == cause, result.detail

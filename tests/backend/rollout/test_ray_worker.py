@@ -26,6 +26,7 @@ def on_loopback(monkeypatch):
     monkeypatch.setenv("RAY_AUTH_TOKEN", "a-token-for-this-test-alone")
 
 
+@pytest.mark.slow
 def test_an_address_where_no_cluster_listens_is_named_at_once(store):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))

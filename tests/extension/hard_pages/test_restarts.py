@@ -110,6 +110,7 @@ async def test_23_the_model_may_think_for_over_thirty_seconds(rig):
     assert await hits(rig) == ["One"]
 
 
+@pytest.mark.slow
 async def test_23_a_killed_backend_takes_the_task_up_again_with_what_the_user_did_meanwhile(store):
     async with (
         serving(store, ScriptedPolicy()) as first,
