@@ -71,12 +71,17 @@ def stamp_of(name: str) -> str:
     return stamp.read_text(encoding="utf-8") if stamp.exists() else ""
 
 
+def write_stamp(name: str, inputs: str) -> None:
+    if stamp_of(name) != inputs:
+        (VENV / f"{name}.stamp").write_text(inputs, encoding="utf-8")
+
+
 def step(name: str, inputs: str, work: Callable[[], object], is_there: bool = True) -> None:
     """Does the work, unless it has succeeded before with the same inputs and its result is still there."""
     if stamp_of(name) != inputs or not is_there:
         (VENV / f"{name}.stamp").unlink(missing_ok=True)
         if work() is not False:
-            (VENV / f"{name}.stamp").write_text(inputs, encoding="utf-8")
+            write_stamp(name, inputs)
 
 
 def hash_of(files: Iterable[Path]) -> str:
@@ -114,7 +119,7 @@ def ensure_venv() -> None:
             VENV.unlink()
         if not succeeds(*python, "-m", "venv", "--clear", VENV):
             fail("Cannot create .venv. On Debian or Ubuntu, install python3-venv.")
-    step("folder", str(ROOT), lambda: None)
+    write_stamp("folder", str(ROOT))
 
 
 def pip(*arguments: str | Path, is_optional: bool = False) -> bool:
@@ -234,7 +239,7 @@ def choose_torch(named: str | None) -> str:
     has_cuda = any(VENV.glob("lib/*/site-packages/torch/lib/libtorch_cuda.so"))
     by_variable = "gpu" if os.environ.get("BACKSEAT_DEVICE") == "cuda" else ""
     wanted = named or by_variable or stamp_of("wanted_torch") or ("gpu" if has_cuda else "cpu")
-    step("wanted_torch", wanted, lambda: None)
+    write_stamp("wanted_torch", wanted)
     return wanted
 
 
@@ -248,7 +253,7 @@ def set_up(is_for_tests: bool, torch: str | None = None) -> None:
     if is_for_tests and (stamp_of("test_packages") != pins or not BACKSEAT.exists()):
         install_what_tests_need(wanted)  # which holds the next two
         for name, inputs in (("packages", pins), ("torch", f"{wanted} {pins}"), ("test_packages", pins)):
-            step(name, inputs, lambda: None)
+            write_stamp(name, inputs)
     step("packages", pins, install_what_runs, BACKSEAT.exists())
     step("torch", f"{wanted} {pins}", lambda: install_torch(wanted))
     step("chromium", os.environ.get("BACKSEAT_CHROMIUM", "found"), install_chromium)

@@ -12,10 +12,9 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from backseat_backend.routine_batch import Batch, running_backend
-from backseat_backend.routines.requests import checked_values
 from backseat_backend.routines.results import Result
 from backseat_backend.routines.risks import irreversible_steps
-from backseat_backend.routines.rows import single_row
+from backseat_backend.routines.rows import lone_row
 from backseat_shared.errors import BackseatError
 from backseat_shared.routines.routine import MAX_ITEMS, Parameter
 from backseat_shared.routines.templates import readable
@@ -91,8 +90,8 @@ class RoutineTools:
         if routine is None:
             raise BackseatError(f"There is no tool {name[:100]!r}. List the tools again.")
         lists = {each.name for each in routine.body.parameters if each.is_list}
-        values = checked_values(routine.body, {key: _as_text(key, each, lists) for key, each in arguments.items()})
-        batch = Batch(self._store, routine.id, [single_row(routine.body, values)], unattended=False, origin="assistant")
+        values = {key: _as_text(key, each, lists) for key, each in arguments.items()}
+        batch = Batch(self._store, routine.id, [lone_row(routine.body, values)], unattended=False, origin="assistant")
         # A task of its own, since the SDK would also cancel the request by which a cancelled run is stopped.
         work = asyncio.create_task(batch.run(running_backend(self._store, "Ask the user to start Backseat.")))
         try:

@@ -316,9 +316,12 @@ export class Overlay {
       return;
     }
     const view = { width: overlayHost.clientWidth, height: overlayHost.clientHeight };
+    const heights = new Map<number, number>(); // each measuring forces a layout, and this runs on every scroll
     const heightAt = (width: number) => {
-      style.cssText = `width: ${width}px`;
-      return this.bar.offsetHeight;
+      if (!heights.has(width)) style.cssText = `width: ${width}px`;
+      const height = heights.get(width) ?? this.bar.offsetHeight;
+      heights.set(width, height);
+      return height;
     };
     const usual = Math.min(BAR_WIDTH, view.width - 24);
     const place = placeBar(marks, view, usual, heightAt, isAtEnd || classList.contains("top"));

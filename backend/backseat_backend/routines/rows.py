@@ -92,12 +92,17 @@ def _check_spellings(routine: Routine, values: Values, spellings: Collection[tup
             spell(item, spelling)
 
 
-def single_row(routine: Routine, given: Values) -> Row:
+def lone_row(routine: Routine, given: Values) -> Row:
     """Returns the one row of a run without a file. Its key is new each time, so it is never skipped."""
-    if missing := [name for name in routine.examples if name not in given]:
-        raise BackseatError(f"Give {' '.join(f'--set {name}=VALUE' for name in missing)}, or a file with --csv.")
     _check_spellings(routine, values := checked_values(routine, given), _spellings_in(routine))
     return Row(values, new_id())
+
+
+def single_row(routine: Routine, given: Values) -> Row:
+    """As `lone_row`, but a missing value is asked for by the command line's flags."""
+    if missing := [name for name in routine.examples if name not in given]:
+        raise BackseatError(f"Give {' '.join(f'--set {name}=VALUE' for name in missing)}, or a file with --csv.")
+    return lone_row(routine, given)
 
 
 def _missing_columns(path: Path, routine: Routine, needed: Sequence[str], headings: Collection[str]) -> BackseatError:

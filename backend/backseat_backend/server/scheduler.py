@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from fastapi import APIRouter, HTTPException
 
-from backseat_backend.routines.requests import checked_values, sentence_of, usable_routine
-from backseat_backend.routines.rows import single_row
+from backseat_backend.routines.requests import sentence_of, usable_routine
+from backseat_backend.routines.rows import lone_row
 from backseat_backend.server.routine_runs import RoutineRuns, RunReport, RunRequest
 from backseat_shared.errors import BackseatError
 from backseat_shared.protocol import api
@@ -86,16 +86,15 @@ class Scheduler:
             await asyncio.to_thread(self._store.schedules.change, schedule, refusal=report.refusal)
 
     def _rows(self) -> list[api.ScheduleRow]:
-        schedules, routines = self._store.schedules.all(), {each.id: each for each in self._store.routines.all()}
         return [
             api.ScheduleRow(
                 **each.model_dump(include={"id", "routine_id", "profile", "days", "time", "refusal"}),
-                task=_task_of(each, routines[each.routine_id]),
+                task=_task_of(each, routine),
                 next_at=next_due(each, now()),
                 missed_at=each.settled_at if each.is_missed else None,
             )
-            for each in schedules
-            if each.routine_id in routines
+            for each in self._store.schedules.all()
+            for routine in self._store.routines.all(routine_id=each.routine_id)
         ]
 
     def _add(self, wish: api.Scheduling) -> api.Notice:
@@ -103,11 +102,7 @@ class Scheduler:
         with store.lock():
             routine, others = usable_routine(store, wish.routine_id), store.schedules.all()
             own = wish.model_dump(include={"routine_id", "profile", "time"})
-            schedule = Schedule(
-                **own,
-                given=single_row(routine.body, checked_values(routine.body, wish.values)).values,
-                days=sorted({*wish.days}),
-            )
+            schedule = Schedule(**own, given=lone_row(routine.body, wish.values).values, days=sorted({*wish.days}))
             same = {*own, "given"}
             twins = (each for each in others if each.model_dump(include=same) == schedule.model_dump(include=same))
             if any({*each.days} & {*schedule.days} for each in twins):
