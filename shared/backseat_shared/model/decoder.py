@@ -18,6 +18,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+from backseat_shared.model.attention import attend_in_bfloat16
 from backseat_shared.model.delta_net import State, mix
 from backseat_shared.model.fused_llama import as_complex
 
@@ -89,29 +90,18 @@ def _mask(stretch: Stretch, like: torch.Tensor) -> Any:
     return like.new_full((new, before + new), -torch.inf).triu_(before + 1)
 
 
-def _attend_in_bfloat16(
-    queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, mask: torch.Tensor | None, scale: float
-) -> torch.Tensor:
-    """Computes attention by plain products. With its gradient, that takes a CPU half the time of the fused kernel."""
-    groups, tokens = keys.shape[1], queries.shape[2]
-    grouped_GQd = (queries * scale).bfloat16().reshape(groups, -1, queries.shape[3])
-    scores_GhTS = (grouped_GQd @ keys[0].bfloat16().transpose(1, 2)).unflatten(1, (-1, tokens))
-    if mask is None:
-        mask = scores_GhTS.new_full(scores_GhTS.shape[2:], -torch.inf).triu_(keys.shape[2] - tokens + 1)
-    weights_GQS = (scores_GhTS + mask.bfloat16()).softmax(-1).flatten(1, 2)
-    output_GQd: torch.Tensor = weights_GQS @ values[0].bfloat16()
-    return output_GQd.float().view(queries.shape)
-
-
 class _Pass:
     def __init__(self, stretches: Sequence[Stretch], like: torch.Tensor, keeps: bool, is_rough: bool) -> None:
         self._stretches, self._keeps, self._is_rough = stretches, keeps, is_rough
-        self._masks, self._sizes = [_mask(each, like) for each in stretches], [*map(len, stretches)]
+        self._masks = [None if is_rough else _mask(each, like) for each in stretches]
+        self._sizes = [*map(len, stretches)]
         self.pasts: list[Past] = [[] for _ in stretches]
 
     def attend(self, slot: int, *arguments: Any) -> torch.Tensor:
         *tensors, scale = arguments
-        parts = zip(*(each.split(self._sizes, 2) for each in tensors), strict=True)
+        if self._is_rough:
+            tensors[1:] = (each.to(torch.bfloat16, memory_format=torch.contiguous_format) for each in tensors[1:])
+        parts = zip(*(e.split(self._sizes, 2) for e in tensors), strict=True) if len(self._sizes) > 1 else [tensors]
         seen: list[tuple[torch.Tensor, torch.Tensor]] = []
         outputs = []
         for stretch, mask, (queries, keys, values) in zip(self._stretches, self._masks, parts, strict=True):
@@ -121,12 +111,12 @@ class _Pass:
                 values = torch.cat([old_values[:, :, :before], values], 2)
             seen.append((keys, values))
             if self._is_rough:
-                output = _attend_in_bfloat16(queries, keys, values, mask, scale)
+                outputs.append(attend_in_bfloat16(queries, keys, values, scale))
             else:
                 output = scaled_dot_product_attention(
                     queries, keys, values, mask, is_causal=not before, scale=scale, enable_gqa=True
                 )
-            outputs.append(output.transpose(1, 2))
+                outputs.append(output.transpose(1, 2))
         if self._keeps:
             for past, (keys, values) in zip(self.pasts, seen, strict=True):
                 past.append((keys.contiguous(), values.contiguous()))  # a view would keep the queries alive
@@ -169,7 +159,7 @@ def run(
     wanted = [torch.arange(len(each)) if each.wanted_C is None else each.wanted_C.cpu() for each in stretches]
     starts = accumulate(map(len, stretches), initial=0)
     wanted_C = torch.cat([each + start for each, start in zip(wanted, starts, strict=False)]).to(model.device)
-    is_rough = model.trains_roughly or (model.has_rough_gradients and torch.is_grad_enabled())
+    is_rough = model.trains_roughly or model.attends_in_bfloat16
     this, hidden_TD = _Pass(stretches, inputs_LTD, keeps, is_rough), inputs_LTD[0]
     turns = as_complex(turns) if model.lean_layers else turns
     every: Sequence[Any] = [*model.lean_layers] or [

@@ -12,11 +12,17 @@ import torch
 MIXED = 64
 """The size of the Hadamard blocks, which spread out the language layers' few outlier channels."""
 MIDDLE = 128
+FEW_TOKENS = 24
+
+
+def side_dtype_for(rows_TK: torch.Tensor, preferred: torch.dtype) -> torch.dtype:
+    """For a few tokens, starting a bfloat16 product takes longer than all of a float32 one."""
+    return preferred if rows_TK.shape[0] > FEW_TOKENS else torch.float32
 
 
 def _multiply(rows_TK: torch.Tensor, packed: torch.Tensor, scales_N: torch.Tensor) -> torch.Tensor:
     product_TN: torch.Tensor = torch.ops.onednn.qlinear_pointwise.default(
-        rows_TK, 1.0, MIDDLE, packed, scales_N, _no_offset(), None, 1.0, 0, torch.float32, "none", [], ""
+        rows_TK, 1 / 127, MIDDLE, packed, scales_N, _no_offset(), None, 1.0, 0, torch.float32, "none", [], ""
     )
     return product_TN
 
@@ -35,27 +41,34 @@ def _pack(weight_NK: torch.Tensor) -> torch.Tensor:
 def _largest_weight() -> int:
     """Returns the largest quantised weight. Without VNNI, pairs of products are added in 16 bits, so it is only 63."""
     rows, weight = torch.full((64, 64), 255, dtype=torch.uint8), torch.full((64, 64), 127)
-    return 127 if _multiply(rows, _pack(weight), torch.ones(64)).eq(64 * 127 * 127).all() else 63
+    return 127 if _multiply(rows, _pack(weight), torch.ones(64)).round().eq(64 * 127).all() else 63
 
 
 @cache
-def _hadamard() -> torch.Tensor:
+def _hadamard(dtype: torch.dtype = torch.float32) -> torch.Tensor:
     matrix = torch.ones(1, 1)
     while len(matrix) < MIXED:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-    return matrix.div(MIXED**0.5)
+    return matrix.div(MIXED**0.5).to(dtype)
 
 
-def _mix(rows_TK: torch.Tensor) -> torch.Tensor:
+def _mix(rows_TK: torch.Tensor, dtype: torch.dtype = torch.float32) -> torch.Tensor:
     """Applies the Hadamard transform. It is its own inverse, so mixing inputs and weights keeps their product."""
-    return (rows_TK.reshape(-1, MIXED) @ _hadamard()).view(rows_TK.shape)
+    dtype = side_dtype_for(rows_TK, dtype)
+    return (rows_TK.to(dtype).reshape(-1, MIXED) @ _hadamard(dtype)).view(rows_TK.shape).float()
+
+
+@cache
+def _rounder(width: int) -> torch.Tensor:
+    """From 2**23 up a float has no fraction, so adding this rounds, and leaves the result in the lowest byte."""
+    return torch.full((width,), 2.0**23 + MIDDLE)
 
 
 def _quantise(rows_TK: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    most_T1 = torch.maximum(rows_TK.amax(1, keepdim=True), rows_TK.amin(1, keepdim=True).neg_()).clamp_(min=1e-30)
-    steps_T1 = most_T1.div_(127)
-    # From 2**23 up a float has no fraction, so adding that rounds, and leaves the result in the lowest byte.
-    return (rows_TK * steps_T1.reciprocal()).add_(2**23 + MIDDLE).view(torch.int32).to(torch.uint8), steps_T1
+    """Returns the rows in bytes, and what 127 stands for in each."""
+    most_T1 = rows_TK.abs().amax(1, keepdim=True).clamp_min_(1e-30)
+    rounded_TK = torch.addcdiv(_rounder(rows_TK.shape[1]), rows_TK, most_T1, value=127)
+    return rounded_TK.view(torch.int32).to(torch.uint8), most_T1
 
 
 class _Product(torch.autograd.Function):
@@ -72,8 +85,16 @@ class _Product(torch.autograd.Function):
 class Int8Linear(torch.nn.Module):
     """A frozen int8 linear layer. Its tensors are no parameters, since a packed one can be neither copied nor moved."""
 
-    def __init__(self, weight_NK: torch.Tensor, bias_N: torch.Tensor | None, mixes: bool = False) -> None:
+    def __init__(
+        self,
+        weight_NK: torch.Tensor,
+        bias_N: torch.Tensor | None,
+        mixes: bool = False,
+        side_dtype: torch.dtype = torch.float32,
+    ) -> None:
+        """`side_dtype` is that of the products which mix the inputs."""
         super().__init__()
+        self._side_dtype = side_dtype
         self._mixes = mixes and weight_NK.shape[1] % MIXED == 0
         weight_NK = _mix(weight_NK.detach().float()) if self._mixes else weight_NK.detach().float()
         self._scales_N = weight_NK.abs().amax(1).clamp(min=1e-30) / _largest_weight()
@@ -82,16 +103,16 @@ class Int8Linear(torch.nn.Module):
         self._transposed: torch.Tensor | None = None
 
     def product(self, rows_TK: torch.Tensor) -> torch.Tensor:
-        whole_TK, steps_T1 = _quantise(_mix(rows_TK) if self._mixes else rows_TK)
-        product_TN = _multiply(whole_TK, self._packed, self._scales_N).mul_(steps_T1)
+        whole_TK, most_T1 = _quantise(_mix(rows_TK, self._side_dtype) if self._mixes else rows_TK)
+        product_TN = _multiply(whole_TK, self._packed, self._scales_N).mul_(most_T1)
         return product_TN if self._bias_N is None else product_TN.add_(self._bias_N)
 
     def gradient(self, gradient_TN: torch.Tensor) -> torch.Tensor:
         if self._transposed is None:
             self._transposed = _pack(self._packed.to_dense())
-        whole_TN, steps_T1 = _quantise(gradient_TN * self._scales_N)
-        gradient_TK = _multiply(whole_TN, self._transposed, torch.ones(self._packed.shape[0])).mul_(steps_T1)
-        return _mix(gradient_TK) if self._mixes else gradient_TK
+        whole_TN, most_T1 = _quantise(gradient_TN * self._scales_N)
+        gradient_TK = _multiply(whole_TN, self._transposed, torch.ones(self._packed.shape[0])).mul_(most_T1)
+        return _mix(gradient_TK, self._side_dtype) if self._mixes else gradient_TK
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         if inputs.dim() > 2:

@@ -16,6 +16,7 @@ from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft
 from safetensors import SafetensorError
 
 from backseat_shared.errors import BackseatError
+from backseat_shared.model.attention import UNMASKED
 from backseat_shared.model.cache import BoundedCache
 from backseat_shared.model.decoder import ATTENTION
 from backseat_shared.model.families import FAMILIES, Family, Sight
@@ -116,8 +117,10 @@ class LocalModel:
         """Whether training uses gradient checkpointing."""
         self.trains_roughly = False
         """Whether attention is in bfloat16 and all activations are kept, which suits a long run of SFT on a CPU."""
-        self.has_rough_gradients = bool(foundation) and multiplies_in_bfloat16(self.precision, self.device)
-        """Whether attention is in bfloat16 in any pass that has a gradient."""
+        self.attends_in_bfloat16 = bool(foundation) and multiplies_in_bfloat16(self.precision, self.device)
+        """Only the pages model does, which was trained so."""
+        if self.attends_in_bfloat16:
+            self.vision.set_attn_implementation(UNMASKED)
         self.between_layers: Callable[[torch.Tensor], None] = lambda hidden: None
 
         depth = len(self.language.layers)

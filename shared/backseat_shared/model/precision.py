@@ -117,8 +117,15 @@ def _replace_linears(part: Any, make: Callable[[Any], torch.nn.Module]) -> None:
         part.set_submodule(name, make(part.get_submodule(name)))
 
 
+def _side_dtype(precision: str) -> torch.dtype:
+    """Returns the dtype of the small products beside the frozen ones. In float32 they take a third as long as those."""
+    return torch.bfloat16 if multiplies_in_bfloat16(precision, torch.device("cpu")) else torch.float32
+
+
 def _cpu_linear(precision: str, weight: torch.Tensor, bias: Any = None, mixes: bool = False) -> torch.nn.Module:
-    return Int8Linear(weight, bias, mixes) if precision == "int8" else Bfloat16Linear(weight, bias)
+    if precision == "int8":
+        return Int8Linear(weight, bias, mixes, _side_dtype(precision))
+    return Bfloat16Linear(weight, bias)
 
 
 def convert(network: Any, language: Any, vision: Any, precision: str, device: torch.device) -> list[FusedLayer]:
@@ -128,7 +135,8 @@ def convert(network: Any, language: Any, vision: Any, precision: str, device: to
         _replace_linears(language.layers, _nf4)
     elif device.type == "cpu" and precision != "float32":
         if all(map(fits, language.layers)):
-            lean = [FusedLayer(each, partial(_cpu_linear, precision, mixes=True)) for each in language.layers]
+            make = partial(_cpu_linear, precision, mixes=True)
+            lean = [FusedLayer(each, make, _side_dtype(precision)) for each in language.layers]
         for part in [vision] if lean else [vision, language.layers]:
             _replace_linears(part, lambda linear: _cpu_linear(precision, linear.weight, linear.bias))
         for each in vision.modules():  # its tanh approximation is the slower, and differs far less than rounding does

@@ -162,7 +162,8 @@ def advance(model: LocalModel, writings: Sequence[Writing], prefills: PrefixCach
         if not (has_prompt and is_new):
             has_prompt |= is_new
             taking_part.append((group, *group[0].next_stretch(past)))
-    outputs = run(model, [stretch for _, stretch, _ in taking_part], keeps=True) if taking_part else []
+    with torch.inference_mode():
+        outputs = run(model, [stretch for _, stretch, _ in taking_part], keeps=True) if taking_part else []
     for (group, _, guesses), (hidden_CD, past) in zip(taking_part, outputs, strict=True):
         for writing in group:
             writing.go_on(hidden_CD, guesses, past, prefills)
