@@ -1,20 +1,30 @@
 """Chooses the device and the precision of the frozen weights, and converts them. The adapter is always float32."""
 
+import contextlib
+import hashlib
 import math
+import os
 import time
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import torch
+from filelock import FileLock
+from platformdirs import user_cache_path
+from pydantic import PositiveFloat, TypeAdapter, ValidationError
 
 from backseat_shared.errors import BackseatError
+from backseat_shared.files import replace_file
 from backseat_shared.model.fused_llama import FusedLayer, fits
 from backseat_shared.model.int8 import Int8Linear
 
 WORTH_IT = 1.3
-"""A lower precision is chosen only if it is this many times faster."""
+"""A lower precision is chosen only if it is this many times faster than float32."""
 MOST_ERROR = 0.05
+MEASURING_SECONDS = 0.4
+_TIMES = TypeAdapter(dict[str, PositiveFloat])
 
 
 def why_not(device: str) -> str:
@@ -46,35 +56,54 @@ class Bfloat16Linear(torch.nn.Module):
         return torch.nn.functional.linear(inputs.bfloat16(), self._weight_NK, self._bias_N).float()
 
 
-def _time_work(work: Callable[[], object]) -> float:
-    """Times one run of `work` in this thread's CPU time, which other programs do not disturb."""
-    began, runs = time.thread_time(), 0
-    while (spent := time.thread_time() - began) < 0.05:
-        work()
-        runs += 1
-    return spent / runs
+def _time_once(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
 
 
-@cache
 @torch.no_grad()
-def cpu_seconds() -> dict[str, float]:
-    """Times one typical matrix product in each precision that works on this CPU, the most exact first."""
+def _measure_cpu() -> dict[str, float]:
+    """The precisions take turns, and each one's fastest run counts, so that other programs cannot tip the choice."""
     threads, generator = torch.get_num_threads(), torch.Generator().manual_seed(0)
-    rows, weight = torch.randn(128, 576, generator=generator), torch.randn(1536, 576, generator=generator)
-    right, times = rows @ weight.T, {}
+    rows, weight = torch.randn(128, 960, generator=generator), torch.randn(2560, 960, generator=generator)
+    right, layers = rows @ weight.T, {"float32": partial(torch.matmul, rows, weight.T)}
     torch.set_num_threads(1)
     try:
-        times["float32"] = _time_work(lambda: rows @ weight.T)
         for name, kind in (("bfloat16", Bfloat16Linear), ("int8", Int8Linear)):
-            try:
-                layer = kind(weight, None)
-                if (layer(rows) - right).norm() < MOST_ERROR * right.norm():
-                    times[name] = _time_work(lambda layer=layer: layer(rows))  # type: ignore[misc]
-            except (AttributeError, RuntimeError):  # this build of torch lacks the kernel
-                continue
+            with contextlib.suppress(AttributeError, RuntimeError):  # this build of torch lacks the kernel
+                if ((layer := kind(weight, None))(rows) - right).norm() < MOST_ERROR * right.norm():
+                    layers[name] = partial(layer, rows)
+        times, began = dict.fromkeys(layers, math.inf), time.thread_time()
+        while time.thread_time() - began < MEASURING_SECONDS:
+            times = {name: min(times[name], _time_once(work)) for name, work in layers.items()}
     finally:
         torch.set_num_threads(threads)
     return times
+
+
+def _measurement_file() -> Path:
+    """Another processor or another torch has a file of its own."""
+    machine = [torch.__version__, sorted(torch.cpu.get_capabilities().items()), os.environ.get("ONEDNN_MAX_CPU_ISA")]
+    name = f"cpu-{hashlib.sha256(repr(machine).encode()).hexdigest()[:16]}.json"
+    return user_cache_path("backseat", appauthor=False) / name
+
+
+@cache
+def cpu_seconds() -> dict[str, float]:
+    """Times one typical matrix product in each precision that works on this CPU, the most exact first.
+
+    It is measured once and remembered, so the backend and the trainer choose alike, on every start.
+    """
+    path, times = _measurement_file(), None
+    with contextlib.suppress(OSError):  # a cache that cannot be written
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            with contextlib.suppress(FileNotFoundError, ValidationError):
+                times = _TIMES.validate_json(path.read_bytes())
+            if not times or "float32" not in times:
+                replace_file(path, _TIMES.dump_json(times := _measure_cpu()))
+    return times or _measure_cpu()
 
 
 def precision_of(setting: str, device: torch.device, bears_int8: bool) -> str:
@@ -87,11 +116,9 @@ def precision_of(setting: str, device: torch.device, bears_int8: bool) -> str:
     if device.type != "cpu":
         has_it = device.type == "mps" or torch.cuda.is_bf16_supported(including_emulation=False)
         return "bfloat16" if has_it else "float32"
-    best, times = "float32", cpu_seconds()
-    for name, seconds in times.items():
-        if seconds * WORTH_IT < times[best] and (bears_int8 or name != "int8"):
-            best = name
-    return best
+    times = cpu_seconds()
+    worth_it = [name for name, seconds in times.items() if seconds * WORTH_IT < times["float32"]]
+    return min((each for each in worth_it if bears_int8 or each != "int8"), key=times.__getitem__, default="float32")
 
 
 def multiplies_in_bfloat16(precision: str, device: torch.device) -> bool:

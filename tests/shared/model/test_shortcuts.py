@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backseat_shared.errors import BackseatError
 from backseat_shared.model import precision
+from backseat_shared.model.attention import BLOCK, attend_in_bfloat16
 from backseat_shared.model.cache import BoundedCache
 from backseat_shared.model.encode import encode
 from backseat_shared.model.fused_llama import FusedLayer
@@ -90,6 +91,24 @@ def test_an_int8_product_is_close_for_each_token_whatever_the_scale_of_the_other
     assert not layer(torch.cat([rows, torch.zeros(1, width)]))[-1].any()
 
 
+@settings(max_examples=25)
+@given(st.integers(1, 2 * BLOCK + 9), st.integers(0, 70), st.integers(1, 3), st.booleans())
+def test_attention_by_blocks_has_the_librarys_output_and_gradient(tokens, cached, sharing, is_causal):
+    torch.manual_seed(tokens)
+    shapes = [(2 * sharing, tokens), (2, cached + tokens), (2, cached + tokens)]
+    queries, keys, values = inputs = [torch.randn(1, *each, 16, requires_grad=True) for each in shapes]
+    mask = torch.ones(tokens, cached + tokens, dtype=torch.bool).tril(cached) if is_causal else None
+    exact = torch.nn.functional.scaled_dot_product_attention(*inputs, mask, enable_gqa=True).transpose(1, 2)
+    ours, along = (
+        attend_in_bfloat16(queries, keys.bfloat16(), values.bfloat16(), 0.25, is_causal),
+        torch.randn_like(exact),
+    )
+    torch.testing.assert_close(ours, exact, atol=0.05, rtol=0)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(each, inputs, along) for each in (ours, exact)), atol=0.1, rtol=0.02
+    )
+
+
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(1, 12)), min_size=1))
 def test_a_cache_keeps_the_newest_that_fit(entries):
     kept = BoundedCache(10)
@@ -106,13 +125,23 @@ def test_a_cache_keeps_the_newest_that_fit(entries):
     [
         ({"float32": 3, "bfloat16": 12, "int8": 1}, True, "int8"),
         ({"float32": 3, "bfloat16": 12, "int8": 1}, False, "float32"),
-        ({"float32": 3, "bfloat16": 1.1, "int8": 1}, True, "bfloat16"),
+        ({"float32": 3, "bfloat16": 1.1, "int8": 1}, True, "int8"),
+        ({"float32": 3, "bfloat16": 1.1, "int8": 1}, False, "bfloat16"),
         ({"float32": 3, "bfloat16": 2.8}, True, "float32"),
     ],
 )
 def test_a_less_exact_precision_must_be_clearly_faster(monkeypatch, times, bears_int8, chosen):
     monkeypatch.setattr(precision, "cpu_seconds", lambda: times)
     assert precision.precision_of("auto", CPU, bears_int8) == chosen
+
+
+def test_the_processor_is_measured_once_and_again_only_if_that_record_is_damaged(monkeypatch, tmp_path):
+    answers, start = iter([{"float32": 3.0, "int8": 1.0}, {"float32": 5.0}]), precision.cpu_seconds.__wrapped__
+    monkeypatch.setattr(precision, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setattr(precision, "_measure_cpu", lambda: next(answers))
+    assert start() == start() == {"float32": 3, "int8": 1}
+    next((tmp_path / "cache").glob("*.json")).write_text('{"float32"')
+    assert start() == start() == {"float32": 5}
 
 
 @pytest.mark.parametrize("setting", ["int8", "nf4"])
