@@ -53,7 +53,9 @@ class Family:
     form: Form
 
     def __init__(self, name: str, **options: bool) -> None:
-        self.network = getattr(transformers, self.loader).from_pretrained(name, dtype=self.dtype, **options)
+        # The library looks for an adapter by options of its own, and would ask the hub in spite of `local_files_only`.
+        loader = getattr(transformers, self.loader)
+        self.network = loader.from_pretrained(name, dtype=self.dtype, adapter_kwargs=dict(options), **options)
         self._chats: dict[tuple[int, str], str] = {}
 
     def parts(self) -> tuple[Any, Any]:
