@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from dataclasses import replace
+from functools import partial
 from random import Random
 
 import pytest
@@ -27,10 +28,14 @@ from backseat_shared.model.sample import sample
 from backseat_shared.model.score import prepare, score
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.steps import OBJECTED, Step
+from backseat_shared.protocol.calls import Click
 from backseat_shared.protocol.status import CallStatus
 from backseat_shared.settings import CPU_MODEL, PAGES_BASE, Settings
 from backseat_shared.store import adapters
 from backseat_shared.tables import Lineage
+from backseat_trainer.data import samples
+from backseat_trainer.data.samples import Preparer, Sample
+from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online import plan, train
 from backseat_trainer.service.trainer import Trainer
@@ -84,6 +89,33 @@ def test_the_trainer_scores_a_sampled_reply_as_the_sampler_did(model):
     sampled = sample(model, encoded := encode(model, CONTEXT, 512), 1.5)
     scored = score(model, prepare(model, encoded, sampled.token_ids), 1.5).sum().item()
     assert scored < -0.3 and scored == pytest.approx(sum(sampled.logprobs), abs=0.25)
+
+
+def test_a_long_reply_weighs_as_much_as_all_its_choices(model):
+    page = observation(*(element(name, "textbox", states=["editable"], form=0) for name in "AB"), element("Go", form=0))
+    prepared = Preparer(model, 512)(Sample(Context("Send it", [], page, None), [Click(target="Go")]))
+    expected = -score(model, prepared).sum().item()
+    assert len(prepared.chosen_C) > 2 and Optimiser(model).step([prepared], 0) == pytest.approx(expected, rel=0.01)
+
+
+def test_it_learns_on_the_prompt_that_it_is_served_even_if_that_omits_the_control(model):
+    context = Context("Carry on", [], observation(*(element(f"Chapter {n}", "link") for n in range(120))), None)
+    served = encode(model, context, 512)
+    assert "Chapter 119" not in served.prompt.text
+    assert (
+        Preparer(model, 512)._tokenise(Sample(context, [Click(target="Chapter 119")]))[0].token_ids == served.token_ids
+    )
+
+
+def test_only_shipped_samples_are_cached_on_disk_and_a_damaged_one_is_computed_again(model, tmp_path, monkeypatch):
+    shipped, users = (Sample(CONTEXT, [Click(target=each)]) for each in ("Small", "Large"))
+    start = partial(Preparer, model, 512, kept=[shipped], kept_folder=tmp_path)
+    first, _ = start().usable([shipped, users])
+    (path,) = tmp_path.iterdir()
+    path.write_bytes(path.read_bytes()[:100])
+    assert start()(shipped).hidden_TD.equal(first.hidden_TD)
+    monkeypatch.delattr(samples, "prepare_shown")
+    assert start()(shipped).hidden_TD.equal(first.hidden_TD)
 
 
 @pytest.mark.slow

@@ -67,6 +67,7 @@ class Settings(BaseSettings):
     chat_tokens: int = Field(default=32768, ge=128)
     session_idle_seconds: float = Field(default=600.0, gt=0, le=10**7)
     trainer_niceness: int = Field(default=10, ge=0, le=19)
+    trainer_idle_seconds: float = Field(default=600.0, gt=0, le=10**7)
     train_on_battery: bool = False
     quota_gb: float | None = Field(default=None, gt=0, le=10**6)
     retention_days: float | None = Field(default=None, gt=0, le=10**5)

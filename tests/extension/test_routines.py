@@ -33,6 +33,11 @@ class Small(ScriptedPolicy):
     is_small = True
 
 
+class Loading(Small):
+    async def begin(self):
+        await asyncio.Event().wait()
+
+
 def form(rig, buttons=SAVE, title="", saved=SAVED):
     rig.site.put("/saved", saved)
     return rig.site.put("/", FORM.format(buttons=buttons, title=title))
@@ -99,7 +104,7 @@ async def test_a_form_is_filled_with_other_values_and_no_model_also_after_the_pa
     assert (summary.success, summary.adapter) == (True, "routines")
 
     changed = "<button name=discard value=1>Discard</button><div><button class=primary>Store it</button></div>"
-    assert (await run(rig, form(rig, changed), "Save a note eggs in Inbox")).checked
+    assert (await run(rig, form(rig, changed), "Save a note eggs in Inbox", Loading())).checked
     assert rig.site.posted == [{"title": "eggs", "folder": "Inbox"}]
 
     rig.store.sites.switch(routine.row.site, train=False)

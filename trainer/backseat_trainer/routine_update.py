@@ -25,7 +25,8 @@ from backseat_shared.tables import Group, Turn
 from backseat_trainer import grpo
 from backseat_trainer.data.samples import Preparer, Sample
 from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem, PolicyGradientItem
-from backseat_trainer.engine.fit import fit, hold_then_decay, shuffled_chunks
+from backseat_trainer.engine.fit import fit, hold_then_decay
+from backseat_trainer.engine.mining import Miner
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.credit import first_difference
 from backseat_trainer.objectives.hybrid import Method
@@ -33,7 +34,9 @@ from backseat_trainer.online.browser_turns import BrowserTurns
 
 LEARNING_RATE = 2.5e-4
 """At three times this, a single odd state can undo what a showing has taught."""
-PASSES, STATES_PER_STEP = 1, 2
+PASSES, STATES_PER_STEP = 2, 2
+"""An update draws twice as many states as it has. After one pass, those are mostly the ones that it gets wrong."""
+REHEARSED = 24
 EARLIER_GROUPS, EARLIER_STATES = 40, 4
 """An update replays so many states, drawn from so many of the newest groups that were learned before."""
 STEPS_PER_ANCHOR = 2
@@ -137,19 +140,15 @@ class RoutinePlanner:
         older: Sequence[Sample],
         rng: Random,
     ) -> RoutinePlan:
-        """`earlier` are groups that the adapter has learned, and `older` the user's own turns to replay."""
+        """`earlier` are groups that the adapter has learned, and `older` the user's and shipped turns to replay."""
         states = [own for each in groups if not each.is_check for own in self._items_of(store, each, rng) if own]
         if not states:
             return RoutinePlan([], [], [], [])
         checked = [own for each in groups if each.is_check for own in _states_of(store, each, self.screenshots)]
         unseen = [*islice(filter(None, map(self._prepared, checked)), IN_EXAM)]
         states += [[each] for each in self._earlier(store, earlier, rng)]
-        anchors = self.anchors(ceil(_count_steps(states) / STEPS_PER_ANCHOR), rng)
+        anchors = self.anchors(ceil(len(states) / STATES_PER_STEP / STEPS_PER_ANCHOR), rng)
         return RoutinePlan(states, self.prepare.usable(older), anchors, unseen)
-
-
-def _count_steps(states: Sequence[object]) -> int:
-    return PASSES * ceil(len(states) / STATES_PER_STEP)
 
 
 def train(
@@ -160,13 +159,29 @@ def train(
     pause: Callable[[], None],
     rate: float = LEARNING_RATE,
 ) -> list[float]:
-    """Runs the update on the adapter in place, and returns the losses. Every other step takes an anchor."""
+    """Runs the update on the adapter in place, and returns the losses.
+
+    Each step replays an older sample, and every other one takes an anchor.
+    """
     anchors, older = cycle(plan.anchors), cycle(rng.sample(plan.older, len(plan.older)))
+    miner, draws = Miner(model, [1.0] * len(plan.states), rng), PASSES * len(plan.states)
+
+    def left_to_learn(index: int) -> list[Item]:
+        pause()
+        state = plan.states[index]
+        if not (targets := [each for each in state if isinstance(each, Prepared)]):
+            return [*state]
+        unknown = miner.unknown(index, targets)
+        return [*unknown, *(each for each in state if not isinstance(each, Prepared))] if unknown else []
 
     def batches() -> Iterator[Batch]:
-        for step, chunk in enumerate(shuffled_chunks(plan.states, STATES_PER_STEP, PASSES, rng)):
-            is_anchored = step % STEPS_PER_ANCHOR == 0
-            yield Batch([*chain(*chunk), *islice(anchors, is_anchored)], [*islice(older, not is_anchored)])
+        waiting, is_anchored = list[list[Item]](), cycle(each == 0 for each in range(STEPS_PER_ANCHOR))
+        for count, index in enumerate(islice(miner.draws(), draws), 1):
+            waiting += filter(None, [left_to_learn(index)])
+            if len(waiting) == STATES_PER_STEP or (waiting and count == draws):
+                yield Batch([*chain(*waiting), *islice(anchors, next(is_anchored))], [*islice(older, 1)])
+                waiting = []
+            else:
+                yield Batch()
 
-    steps = _count_steps(plan.states)
-    return fit(Optimiser(model, method=method, pause=pause), batches(), hold_then_decay(rate, steps))
+    return fit(Optimiser(model, method=method, pause=pause), batches(), hold_then_decay(rate, draws))

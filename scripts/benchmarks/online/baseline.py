@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, takewhile
 from random import Random
 
 from backseat_shared.model.load import LocalModel
+from backseat_shared.model.score import Prepared
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 from backseat_trainer import routine_update
@@ -14,6 +15,7 @@ from backseat_trainer.data.examples import example_of
 from backseat_trainer.data.index import TurnIndex
 from backseat_trainer.engine.batch import Batch
 from backseat_trainer.engine.fit import fit
+from backseat_trainer.engine.mining import Miner
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
@@ -22,7 +24,7 @@ from backseat_trainer.online.plan import Planner
 def train_on_the_showing(model: LocalModel, store: Store, seconds: float, rng: Random) -> None:
     """Trains the adapter in use for so much processor time.
 
-    It has practice's wordings and made-up values, its batch size, its KL term, and its learning rate and schedule.
+    It has practice's wordings and made-up values, and its mining, batches, replay, KL term and learning rates.
     """
     planner, index = Planner(model, Settings().prompt_tokens, Method(), lambda: None), TurnIndex(store, model.name)
     examples = [example_of(index, each) for each in store.shown_turn_ids()]
@@ -32,11 +34,12 @@ def train_on_the_showing(model: LocalModel, store: Store, seconds: float, rng: R
         return 1 - (time.process_time() - began) / seconds
 
     def batches() -> Iterator[Batch]:
-        for step in count():
-            if left() <= 0:
-                return
-            samples = [vary(each, (), rng) for each in rng.choices(examples, k=routine_update.STATES_PER_STEP)]
-            anchors = planner.anchors(step % routine_update.STEPS_PER_ANCHOR == 0, rng)
-            yield Batch([*planner.prepare.usable(samples), *anchors])
+        miner, waiting, steps = Miner(model, [1.0] * len(examples), rng), list[Prepared](), count()
+        for index in takewhile(lambda _: left() > 0, miner.draws()):
+            waiting += miner.unknown(index, planner.prepare.usable([vary(examples[index], (), rng)]))
+            if len(waiting) == routine_update.STATES_PER_STEP:
+                anchors = planner.anchors(next(steps) % routine_update.STEPS_PER_ANCHOR == 0, rng)
+                yield Batch([*waiting, *anchors], planner.prepare.usable(planner.rehearsed(1, rng)))
+                waiting = []
 
     fit(Optimiser(model), batches(), lambda _: routine_update.LEARNING_RATE * min(1, max(2 * left(), 0)))

@@ -64,6 +64,8 @@ class Examined(BaseModel):
     seconds: float
     explored: list[list[float]]
     """The rewards of each group's tries."""
+    playing_seconds: float
+    """The time that those took to play, with the routine's own runs and the checks."""
 
 
 async def _observe_the_exam(setting: Setting, workflow: Workflow, routine: Current, seed: int) -> list[list[Sample]]:
@@ -109,7 +111,8 @@ def _update(model: LocalModel, planner: Planner, practice: Store, groups: Sequen
     own = routine_update.RoutinePlanner(model, planner.prepare, *sizes, method, planner.anchors, lambda: None)
     groups = [_judged_turn_by_turn(practice, each) if name == EVALUATIVE else each for each in groups]
     for number, batch in enumerate([*each] for _, each in groupby(groups, lambda group: group.batch)):
-        plan = own.plan(practice, batch, earlier, [], Random(number))
+        older = planner.rehearsed(routine_update.REHEARSED, Random(number))
+        plan = own.plan(practice, batch, earlier, older, Random(number))
         routine_update.train(model, plan, method, Random(number), lambda: None, rate)
         earlier += batch
 
@@ -139,7 +142,8 @@ def _compare(setting: Setting, workflow: Workflow, methods: Sequence[str], seed:
         seconds = round(time.process_time() - began)
         own = [[_prepare(model, e, is_hinted=True) for e in task] for task in samples] if method == TEACHER else exam
         tasks = [[_is_greedy_reply(model, each) for each in task] for task in own]
-        kept.add(Examined(**row, seconds=seconds, tasks=tasks, explored=[[*e.rewards.values()] for e in groups]))
+        explored, played = [[*each.rewards.values()] for each in groups], max(each.seconds for each in groups)
+        kept.add(Examined(**row, seconds=seconds, tasks=tasks, explored=explored, playing_seconds=played))
 
 
 def measure(seed: int, choices: Choices) -> list[Figure]:
@@ -157,6 +161,9 @@ def measure(seed: int, choices: Choices) -> list[Figure]:
         if tasks := [task for each in rows for task in each.tasks]:
             figures.append(share(f"methods, {method}: tasks with every turn right", [*map(all, tasks)]))
             figures.append(share(f"methods, {method}: turns right", [mark for task in tasks for mark in task]))
-    explored = {each.workflow: each.explored for each in kept.rows if (each.application, each.workflow) in wanted}
-    has_success = [max(group, default=0) > 0 for each in explored.values() for group in each]
-    return figures + ([share("methods: groups with a success", has_success)] if has_success else [])
+    played = {each.workflow: each for each in kept.rows if (each.application, each.workflow) in wanted}.values()
+    if groups := [group for each in played for group in each.explored]:
+        rate = 60 * sum(map(len, groups)) / sum(each.playing_seconds for each in played)
+        figures.append(share("methods: groups with a success", [max(each, default=0) > 0 for each in groups]))
+        figures.append(Figure("methods: tries played in a minute", round(rate, 1)))
+    return figures

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
+from typing import Any
 
 import torch
 
@@ -34,16 +35,20 @@ class Encoded:
     """How its reply is written and read, if that depends on the page. Otherwise it is the model's own form."""
 
 
-def encode_text(model: LocalModel, text: str) -> list[int]:
-    """Tokenises text. A special token's name stays text, so a page cannot end the user's message or add an image."""
-    ids: list[int] = model.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+def _tokenise(tokenizer: Any, text: str) -> list[int]:
+    ids: list[int] = tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
     return ids
 
 
+def encode_text(model: LocalModel, text: str) -> list[int]:
+    """Tokenises text. A special token's name stays text, so a page cannot end the user's message or add an image."""
+    return _tokenise(model.tokenizer, text)
+
+
 @lru_cache(maxsize=4096)
-def _count(model: LocalModel, text: str) -> int:
+def _count(tokenizer: Any, text: str) -> int:
     """Counts tokens. It is cached, because most lines of a prompt were in the last one too."""
-    return len(encode_text(model, text))
+    return len(_tokenise(tokenizer, text))
 
 
 def _pictures(screenshot: bytes | None, earlier: Sequence[bytes] = ()) -> list[bytes]:
@@ -69,7 +74,7 @@ def _reply_as_written(model: LocalModel, message: Message) -> str:
 
 def _encode_episode(model: LocalModel, context: Context, budget: int, keep: Collection[str]) -> Encoded:
     """Encodes an episode's conversation in ChatML. The template writes only its frame, as it drops earlier thoughts."""
-    family, form, count = model.family, model.form, partial(_count, model)
+    family, form, count = model.family, model.form, partial(_count, model.tokenizer)
     if form.version == OPENWEBRL_VERSION:
         conversation = build_openwebrl(context, budget, count)
         messages = conversation.messages
@@ -105,7 +110,7 @@ def _encode_choices(model: LocalModel, context: Context, budget: int, keep: Coll
     content = [*({"type": "image"} for _ in pictures), {"type": "text", "text": TEXT_SLOT}]
     chat = family.with_pictures(family.render([{"role": "user", "content": content}]), pictures)
     head, tail = (model.tokenizer.encode(each, add_special_tokens=False) for each in f"{chat}\n".split(TEXT_SLOT))
-    prompt, choices = build_choices(context, int(budget * CHOOSING_SCALE), partial(_count, model), keep)
+    prompt, choices = build_choices(context, int(budget * CHOOSING_SCALE), partial(_count, model.tokenizer), keep)
     form = form_for(choices)
     return Encoded(prompt, head + encode_text(model, prompt.text) + tail, form.grammar((), False), form)
 
@@ -123,7 +128,9 @@ def encode(model: LocalModel, context: Context, budget: int, keep: Collection[st
         if len(pictures) < 2 or budget - room <= budget * MOST_FOR_IMAGES:
             break
         del pictures[0]
-    prompt = build_prompt(replace(context, earlier_screenshots=pictures[:-1]), room, partial(_count, model), keep)
+    prompt = build_prompt(
+        replace(context, earlier_screenshots=pictures[:-1]), room, partial(_count, model.tokenizer), keep
+    )
     grammar = model.form.grammar(prompt.elements, context.observation.dialog is not None)
     return Encoded(prompt, head + encode_text(model, model.family.text_lead + prompt.text) + tail, grammar)
 

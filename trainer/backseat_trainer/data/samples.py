@@ -3,14 +3,16 @@
 import contextlib
 import hashlib
 import io
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from pickle import UnpicklingError
 
 import torch
 from pydantic import ConfigDict, TypeAdapter, with_config
 
+from backseat_shared.errors import BackseatError
 from backseat_shared.files import write_atomically
 from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.lessons.steps import is_filling
@@ -58,10 +60,15 @@ class Preparer:
     """Runs the frozen part of the model on a sample, and caches the result. A `folder` keeps it across runs."""
 
     def __init__(
-        self, model: LocalModel, prompt_tokens: int, folder: Path | None = None, kept: Sequence[Sample] = ()
+        self,
+        model: LocalModel,
+        prompt_tokens: int,
+        folder: Path | None = None,
+        kept: Sequence[Sample] = (),
+        kept_folder: Path | None = None,
     ) -> None:
-        """Gives the `kept` samples a cache of their own, so that augmented samples cannot evict them."""
-        self._model, self._prompt_tokens, self._folder = model, prompt_tokens, folder
+        """Gives the `kept` samples a cache and a folder of their own, so that augmented samples cannot evict them."""
+        self._model, self._prompt_tokens, self._folder, self._kept_folder = model, prompt_tokens, folder, kept_folder
         self._kept_keys = {*map(key_of, kept)}
         self._kept, self._recent = (BoundedCache[str, Prepared](MOST_BYTES[model.device.type]) for _ in range(2))
 
@@ -83,17 +90,25 @@ class Preparer:
         return prepared
 
     def _load_or_compute(self, key: str, sample: Sample) -> Prepared:
-        path = self._folder / key if self._folder else None
-        if path and path.exists():
-            return Prepared(**torch.load(path))
+        folder = self._folder or (self._kept_folder if key in self._kept_keys else None)
+        if folder:
+            with contextlib.suppress(OSError, RuntimeError, EOFError, UnpicklingError):  # missing or damaged
+                return Prepared(**torch.load(folder / key))
         prepared = prepare_shown(self._model, *self._tokenise(sample))
-        if path:
-            save_tensors(path, vars(prepared))
+        if folder:
+            with contextlib.suppress(BackseatError):  # it is only a cache
+                save_tensors(folder / key, vars(prepared))
         return prepared
 
     def _tokenise(self, sample: Sample) -> tuple[Encoded, list[int]]:
-        used = {name for name in map(target_of, sample.calls) if name}
-        encoded = encode(self._model, sample.context, self._prompt_tokens, keep=used)
+        """The pages model can name what its prompt omits, so it learns on the very prompt that it will be served."""
+        if self._model.foundation:
+            with contextlib.suppress(OutsideGrammar):
+                return self._tokenise_listing(sample, ())
+        return self._tokenise_listing(sample, {name for name in map(target_of, sample.calls) if name})
+
+    def _tokenise_listing(self, sample: Sample, listed: Collection[str]) -> tuple[Encoded, list[int]]:
+        encoded = encode(self._model, sample.context, self._prompt_tokens, keep=listed)
         reply_ids = spell_calls(self._model, encoded, sample.calls, sample.context.observation)
         return encoded, reply_ids[:-1] if sample.open_ended else reply_ids
 

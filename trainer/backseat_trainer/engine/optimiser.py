@@ -48,12 +48,21 @@ def _compute_loss(signal: _Signal, logprobs_CV: torch.Tensor) -> Terms:
     return Terms(shown=supervised_loss([logprobs_C]))
 
 
+def _length_weight(model: LocalModel, signal: _Signal) -> int:
+    """The terms are means over a reply's choices, and for the pages model this makes them sums.
+
+    Its `done` is one choice, and pressing a form's button is one more for each field. Under means, where two like
+    pages pull against each other, the shorter reply wins by that factor, and the model learns to stop too early.
+    """
+    return len(_prepared_of(signal).chosen_C) if model.foundation else 1
+
+
 def _backward_micro_batch(model: LocalModel, weights: Sequence[torch.nn.Parameter], terms: Sequence[Term]) -> float:
     """Runs one micro-batch and adds its gradient, but only once it is whole, so running out of memory adds nothing."""
     temperatures = [signal.temperature if isinstance(signal, PolicyGradientItem) else 1.0 for signal, _, _ in terms]
     found = distributions(model, [_prepared_of(signal) for signal, _, _ in terms], temperatures)
     losses = [
-        hybrid_loss([_compute_loss(signal, logprobs_CV)], method) * share
+        hybrid_loss([_compute_loss(signal, logprobs_CV)], method) * share * _length_weight(model, signal)
         for (signal, method, share), logprobs_CV in zip(terms, found, strict=True)
     ]
     loss = torch.stack(losses).sum()

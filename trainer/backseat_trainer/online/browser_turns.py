@@ -39,7 +39,7 @@ class BrowserTurns:
         self._model, self._prompt_tokens = model, prompt_tokens
 
     def _encode(self, context: Context, hints: Sequence[Hint], calls: Sequence[Call]) -> Encoded:
-        names = {name for name in map(target_of, calls) if name}
+        names = {name for name in map(target_of, calls) if name and not self._model.foundation}  # as `Preparer` does
         return encode(self._model, replace(context, hints=hints), self._prompt_tokens, names)
 
     def _prepare(self, context: Context, hints: Sequence[Hint], calls: Sequence[Call]) -> Prepared:

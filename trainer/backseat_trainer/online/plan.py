@@ -5,7 +5,10 @@ import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
+from pathlib import Path
 from random import Random
+
+from platformdirs import user_cache_path
 
 from backseat_shared.lessons.similarity import pages_alike, same_kind
 from backseat_shared.model.constraint import OutsideGrammar
@@ -63,6 +66,13 @@ def _is_outdated(example: Example) -> bool:
     return _apply_newer_lessons(example).target != example.target
 
 
+def _shipped_folder(model: LocalModel, prompt_tokens: int) -> Path | None:
+    """Returns where the frozen layers' output for the shipped samples is kept. Nothing of the user's goes there."""
+    name = f"shipped-{model.revision}-{model.precision}-{prompt_tokens}"
+    is_worth_it = model.foundation and model.device.type == "cpu"
+    return user_cache_path("backseat", appauthor=False) / name if is_worth_it else None
+
+
 class Planner:
     """Builds plans and eval sets. The adapter in use must be the one that the update begins from."""
 
@@ -81,7 +91,8 @@ class Planner:
         self._method, self._pause, self._turns = method, pause, BrowserTurns(model, prompt_tokens)
         self._rehearsal = shipped_rehearsal(revision=model.revision)
         self._shipped = shipped_rehearsal(HELD_OUT_FILE, model.revision)
-        self.prepare = Preparer(model, prompt_tokens, kept=[*self._rehearsal, *self._shipped])
+        kept = [*self._rehearsal, *self._shipped]
+        self.prepare = Preparer(model, prompt_tokens, kept=kept, kept_folder=_shipped_folder(model, prompt_tokens))
         self._resolved_targets: dict[str, Sample | None] = {}
 
     def _resolve_target(self, example: Example) -> Example:
@@ -123,6 +134,10 @@ class Planner:
         among = range(0, len(self._rehearsal), max(len(self._rehearsal) // ANCHORS, 1)) if self._method.kl else range(0)
         chosen = rng.sample(among, min(count, len(among)))
         return self.starter.anchor({at: each for at in chosen for each in self.prepare.usable([self._rehearsal[at]])})
+
+    def rehearsed(self, count: int, rng: Random) -> list[Sample]:
+        """Draws rehearsal samples to replay."""
+        return rng.sample(self._rehearsal, min(count, len(self._rehearsal)))
 
     def _variations(self, examples: Sequence[Example], rng: Random) -> list[Prepared]:
         tasks, drawn = [each.context.task for each in self._rehearsal], islice(cycle(examples), VARIED_IN_EXAM)

@@ -25,6 +25,7 @@ from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Preparer, Sample
 from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem
 from backseat_trainer.engine.fit import fit, hold_then_decay
+from backseat_trainer.engine.mining import Miner
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.repair import repair
@@ -86,27 +87,31 @@ def _run_generic_update(
     model: LocalModel, prepare: Preparer, plan: Plan, rng: Random, pause: Callable[[], None]
 ) -> list[float]:
     """A step takes a variation of a target, and by turns the model's own replies and what is to stay as it is."""
-    tasks, extra = [sample.context.task for sample in plan.rehearsal], max(len(plan.corrections) - 1, 0)
-    focus = [*islice(cycle(plan.corrections), GENERIC_STEPS + STEPS_PER_EXTRA_CORRECTION * extra)]
-    focus += [Example("", each.context, each) for each in plan.allowed] * ALLOWED_STEPS
-    focus = rng.sample(focus, len(focus)) if plan.method.shown else []
+    tasks, count = [sample.context.task for sample in plan.rehearsal], len(plan.corrections)
+    focus = [*plan.corrections, *(Example("", each.context, each) for each in plan.allowed)] * bool(plan.method.shown)
+    shares = [(GENERIC_STEPS + STEPS_PER_EXTRA_CORRECTION * (count - 1)) / count for _ in plan.corrections]
+    shares = [*shares, *[ALLOWED_STEPS] * len(plan.allowed)][: len(focus)]
     own = [plan.own[start : start + OWN_PER_STEP] for start in range(0, len(plan.own), OWN_PER_STEP)]
-    steps = max(len(focus), 2 * len(own))
+    steps = max(round(sum(shares)), 2 * len(own))
     rate = GENERIC_RATE * plan.caution * (1 if focus else GENTLE)
-    replay, laps = replay_stream(plan, tasks, rng), Counter[int]()
+    replay, laps, miner = replay_stream(plan, tasks, rng), Counter[int](), Miner(model, shares, rng)
     holding = cycle([*chain.from_iterable(zip(plan.anchors, cycle(plan.held)))] or [*plan.anchors, *plan.held])
 
     def batches() -> Iterator[Batch]:
+        draws, holds = miner.draws(), cycle([0, 1])
         for step in range(steps):
             pause()
             items: list[Prepared | AnchorItem | OnPolicyItem] = []
-            for each in focus[step : step + 1]:
-                lap, laps[id(each)] = laps[id(each)], laps[id(each)] + 1
-                items += prepare.usable(augment_correction(each, "generic", lap, lap, tasks, rng))
+            for index in islice(draws, 1):
+                lap, laps[index] = laps[index], laps[index] + 1
+                varied = augment_correction(focus[index], "generic", lap, lap, tasks, rng)
+                items += miner.unknown(index, prepare.usable(varied))
             if step < 2 * len(own) and (step % 2 == 0 or not focus):
                 items += own[step // 2 if focus else step % len(own)]
             if items:
-                yield Batch([*items, *islice(holding, step % 2)], prepare.usable([*islice(replay, 1)]))
+                yield Batch([*items, *islice(holding, next(holds))], prepare.usable([*islice(replay, 1)]))
+            else:
+                yield Batch()
 
     return fit(Optimiser(model, method=plan.method, pause=pause), batches(), hold_then_decay(rate, steps))
 

@@ -1,8 +1,10 @@
-"""Holds a trainer for each agent, and runs them in turn. A model is not loaded until there is work for it."""
+"""Holds a trainer for each agent, and runs them in turn. Their models are loaded only around their work."""
 
+import gc
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from backseat_shared.errors import BackseatError
@@ -21,8 +23,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _Agent:
-    trainer: "Trainer"
+    """What outlasts an agent's trainer, and holds no model."""
+
     watcher: "Watcher"
+    set_aside: set[str]
 
 
 class AgentTrainers:
@@ -30,6 +34,7 @@ class AgentTrainers:
         self._store, self._settings, self._pause, self._only_the_browser = store, settings, pause, only_the_browser
         self._models: dict[str, LocalModel] = {}
         self._agents: dict[tuple[str, str], _Agent] = {}
+        self._trainers: dict[tuple[str, str], Trainer] = {}
         self._enrolled: list[tuple[str, str]] = []
         self._given_up: set[tuple[str, str]] = set()
         self._stamp: object = None
@@ -47,37 +52,60 @@ class AgentTrainers:
             self._stamp, self._enrolled = stamp, [each for each in known if self._has_data(*each)]
         return [each for each in self._enrolled if each not in self._given_up]
 
-    def _load_agent(self, agent: str, name: str) -> _Agent:
+    def _load_model(self, name: str) -> "LocalModel":
         from backseat_shared.model.load import LocalModel
         from backseat_trainer.engine.preempt import make_preemptible
+
+        if name not in self._models:
+            self._models[name] = LocalModel.of(self._settings, name)
+            make_preemptible(self._models[name], self._store.activity.give_way)
+        return self._models[name]
+
+    def _agent(self, agent: str, name: str) -> _Agent:
+        """The first call loads the model, since what is new depends on its revision."""
+        from backseat_trainer.service.schedule import Schedule
+        from backseat_trainer.service.watcher import Watcher
+
+        if (agent, name) not in self._agents:
+            revision, set_aside = self._load_model(name).revision_for(agent), set[str]()
+            read = partial(Schedule, self._store, name, revision, self._settings.screenshots, set_aside, agent)
+            self._agents[agent, name] = _Agent(Watcher(self._store, read), set_aside)
+        return self._agents[agent, name]
+
+    def _trainer(self, agent: str, name: str) -> "Trainer":
         from backseat_trainer.objectives.hybrid import Method
         from backseat_trainer.service.chat_trainer import ChatTrainer
         from backseat_trainer.service.trainer import Trainer
-        from backseat_trainer.service.watcher import Watcher
 
-        store, settings = self._store, self._settings
-        if name not in self._models:
-            self._models[name] = LocalModel.of(settings, name)
-            make_preemptible(self._models[name], store.activity.give_way)
-        if (agent, name) not in self._agents:
+        model, settings = self._load_model(name), self._settings
+        if (agent, name) not in self._trainers:
             weights = settings.weight_evaluative, settings.weight_directive, settings.weight_shown
-            method = Method(*weights, kl=settings.weight_kl)
-            model, tokens, screenshots = self._models[name], settings.prompt_tokens, settings.screenshots
-            trainer_class = Trainer if agent == BROWSER_AGENT else ChatTrainer
-            trainer = trainer_class(model, store, tokens, screenshots, method, self._pause, agent, settings.augment)
-            self._agents[agent, name] = _Agent(trainer, Watcher(store, trainer.schedule))
-        return self._agents[agent, name]
+            method, sizes = Method(*weights, kl=settings.weight_kl), (settings.prompt_tokens, settings.screenshots)
+            kind, set_aside = Trainer if agent == BROWSER_AGENT else ChatTrainer, self._agent(agent, name).set_aside
+            trainer = kind(model, self._store, *sizes, method, self._pause, agent, settings.augment, set_aside)
+            self._trainers[agent, name] = trainer
+        return self._trainers[agent, name]
 
     def of_the_browser(self) -> "Trainer":
-        return self._load_agent(BROWSER_AGENT, self._settings.local_model).trainer
+        return self._trainer(BROWSER_AGENT, self._settings.local_model)
+
+    def unload(self) -> None:
+        """Gives back the models' memory. The next work loads them again."""
+        if self._models:
+            from backseat_shared.model.oom import give_back_memory
+
+            self._trainers.clear()
+            self._models.clear()
+            gc.collect()
+            give_back_memory()
 
     def teach(self, at_once: bool) -> bool:
         """Runs an update for each agent that is due, and tells whether any ran. A chat agent's error stops only it."""
         has_worked = False
         for agent, name in self.enrol():
             try:
-                found = self._load_agent(agent, name)
-                has_worked |= (at_once or found.watcher.is_due()) and found.trainer.update()
+                if at_once or self._agent(agent, name).watcher.is_due():
+                    has_worked |= self._trainer(agent, name).update()
             except BackseatError as error:
                 if agent == BROWSER_AGENT or at_once:
                     raise

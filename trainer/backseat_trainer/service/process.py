@@ -34,12 +34,14 @@ def run_trainer(settings: Settings, once: bool, wait: Callable[[], None], only_t
         agents = AgentTrainers(store, settings, pause, only_the_browser)
         if once and not agents.enrol() and not pending_practice():
             return log.info("Trainer: there is nothing to learn.")
+        idle_polls = 0
         while True:
             pause()
-            if agents.teach(at_once=once):
-                continue
-            if (groups := pending_practice()) and agents.of_the_browser().practise(groups):
+            if agents.teach(at_once=once) or ((todo := pending_practice()) and agents.of_the_browser().practise(todo)):
+                idle_polls = 0
                 continue
             if once:
                 return None
+            if (idle_polls := idle_polls + 1) * POLL_SECONDS >= settings.trainer_idle_seconds:
+                agents.unload()
             time.sleep(POLL_SECONDS)

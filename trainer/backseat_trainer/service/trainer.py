@@ -65,13 +65,17 @@ class Trainer:
         pause: Callable[[], None] | None = None,
         agent: str = BROWSER_AGENT,
         augment: Augment = "auto",
+        set_aside: set[str] | None = None,
     ) -> None:
-        """`pause` is called before each sample. By default it waits while the agent needs the processor."""
+        """`pause` is called before each sample. By default it waits while the agent needs the processor.
+
+        Turns that can teach nothing are added to `set_aside`, and not looked at again.
+        """
         self._pause = pause or store.activity.give_way
         self._model, self._store, self._screenshots = model, store, screenshots
         self._prompt_tokens, self._method, self._agent = prompt_tokens, method or Method(), agent
         self._augment = augment
-        self._set_aside: set[str] = set()
+        self._set_aside = set[str]() if set_aside is None else set_aside
         self._forgotten: int | None = None
         self._log_name = "Trainer" if agent == BROWSER_AGENT else f"Trainer of {agent}"
 
@@ -190,6 +194,7 @@ class Trainer:
         planner = routine_update.RoutinePlanner(
             model, self._planner.prepare, *sizes, method, self._planner.anchors, self._pause
         )
+        older += self._planner.rehearsed(routine_update.REHEARSED, rng)
         plan = planner.plan(practice, groups, earlier, older, rng)
 
         def train(_caution: float) -> list[float]:
