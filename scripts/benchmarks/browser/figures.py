@@ -8,7 +8,7 @@ from scripts.benchmarks.browser.pages import CLICKS_PER_PAGE
 from scripts.benchmarks.browser.visit import Visit
 from scripts.benchmarks.figure import Figure, at_least, at_most
 
-TARGET_RATIO = 0.5
+TARGET_RATIO = 0.333
 
 
 @dataclass(frozen=True)

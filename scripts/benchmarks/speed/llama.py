@@ -1,7 +1,10 @@
-"""Times llama.cpp on the same language layers (not the vision tower) in 8 bits, if `llama-bench` is on the path."""
+"""Times llama.cpp on the same language layers (not the vision tower) in 8 bits.
+
+It is compiled for this processor, which takes a C++ compiler. Packaged builds often leave out its fastest kernels.
+"""
 
 import json
-import shutil
+import os
 import subprocess
 import tempfile
 from dataclasses import replace
@@ -10,19 +13,20 @@ from statistics import median
 
 import torch
 
-from backseat_backend.cli.console import say
 from backseat_backend.cli.wiring import load_model
 from backseat_shared.model.constraint import logits_of
 from backseat_shared.model.decoder import Past
 from backseat_shared.model.decoder import run as run_layers
 from backseat_shared.model.encode import EmbeddedPrompt
 from backseat_shared.model.load import LocalModel
-from backseat_shared.settings import CPU_MODEL, Settings
-from scripts.benchmarks.figure import Figure
+from backseat_shared.settings import Settings
+from scripts.benchmarks.figure import Figure, at_most
 from scripts.benchmarks.gguf_weights import finish_gguf, start_gguf
 from scripts.benchmarks.speed.racing import seconds
+from scripts.benchmarks.workflows.installing import install_pypi
 
-PROMPT, REPLY = 300, 16
+PROMPT, REPLY = 450, 16
+PACKAGE = "llama-cpp-python==0.3.38"
 
 
 def _write(model: LocalModel, path: Path) -> None:
@@ -39,7 +43,7 @@ def _write(model: LocalModel, path: Path) -> None:
     finish_gguf(writer, config.num_hidden_layers, [*weights.items(), ("lm_head.weight", model.network.lm_head.weight)])
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def _ours(model: LocalModel) -> list[float]:
     """Times a prompt and one token of reply, with nothing cached, guessed or forced, and with every token's logit."""
     passage = EmbeddedPrompt(model, range(100, 100 + PROMPT), None)
@@ -57,25 +61,26 @@ def _ours(model: LocalModel) -> list[float]:
     return [prompt, median(seconds(lambda: read(past, [100])) for _ in range(REPLY))]
 
 
-def _theirs(program: str, path: Path, *test: str) -> float:
-    """Returns llama.cpp's seconds at its best settings, since a BLAS library or flash attention may help or harm."""
-    settings = ["-t", str(torch.get_num_threads()), "-ngl", "0", "-fa", "0,1", "-nopo", "0,1", "-r", "3"]
-    runs = json.loads(subprocess.check_output([program, "-m", str(path), "-o", "json", *settings, *test]))
-    return float(min(each["avg_ns"] for each in runs) / 1e9)
+def _theirs(path: Path) -> list[float]:
+    """Returns llama.cpp's seconds, with flash attention or without, whichever is faster."""
+    os.environ.setdefault("CMAKE_ARGS", "-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF")
+    command = [install_pypi(PACKAGE) / "python", "-I", Path(__file__).with_name("llama_driver.py"), path]
+    times: list[float] = json.loads(
+        subprocess.check_output([*command, *map(str, [torch.get_num_threads(), PROMPT, REPLY])])
+    )
+    return times
 
 
 def run(seed: int) -> list[Figure]:
-    if (program := shutil.which("llama-bench")) is None:
-        say("llama-bench is not on the path, so llama.cpp is left out.")
-        return []
+    settings, figures = Settings(), list[Figure]()
     with tempfile.TemporaryDirectory() as folder:
-        _write(LocalModel(CPU_MODEL), path := Path(folder) / "model.gguf")
-        prompt = _theirs(program, path, "-p", str(PROMPT), "-n", "0")
-        reply = _theirs(program, path, "-p", "0", "-n", str(REPLY), "-d", str(PROMPT))
+        _write(LocalModel(settings.local_model), path := Path(folder) / "model.gguf")
+        theirs = _theirs(path)
     names = (f"{PROMPT} tokens of prompt", "a token of reply")
-    times = {"llama.cpp": [prompt, reply / REPLY], "Backseat": _ours(load_model(Settings(model=CPU_MODEL)))}
-    return [
-        Figure(f"{name}, {who}: ms", round(1000 * each, 1))
-        for who in times
-        for name, each in zip(names, times[who], strict=True)
-    ]
+    for name, own, other in zip(names, _ours(load_model(settings)), theirs, strict=True):
+        figures += [
+            Figure(f"{name}, llama.cpp: ms", round(1000 * other, 1)),
+            Figure(f"{name}, Backseat: ms", round(1000 * own, 1)),
+            at_most(f"{name}, over llama.cpp's", own / other, 1, digits=2),
+        ]
+    return figures

@@ -10,7 +10,7 @@ import io
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -130,7 +130,7 @@ class _Load:
             await asyncio.sleep(1)
         await asyncio.sleep(15)
         pairs = []
-        for episode in episodes[:PAIRS]:
+        for episode in islice(cycle(episodes), PAIRS):
             was_at_work = await _cores_used([self._trainer], DECIDING_SECONDS) > AT_WORK
             busy = await self._first_turn(episode)
             self._trainer.suspend()

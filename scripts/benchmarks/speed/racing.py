@@ -6,13 +6,15 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import eq
 from pathlib import Path
 from statistics import fmean, median
 
 import torch
 
-from backseat_backend.policy.base import Respond
+from backseat_backend.policy.base import Reply, Respond
 from backseat_backend.policy.local import LocalPolicy
+from backseat_shared.model import int8
 from backseat_shared.model.constraint import spell
 from backseat_shared.model.decoder import run
 from backseat_shared.model.encode import EmbeddedPrompt, encode
@@ -26,7 +28,7 @@ from backseat_trainer.engine.optimiser import Optimiser
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.speed.baseline import Baseline, Spelled
 
-GROUP, PASSES, BATCH, HEAT = 5, 3, 4, 1.0
+GROUP, BATCH, HEAT = 5, 4, 1.0
 BUDGET = Settings().prompt_tokens
 
 
@@ -49,14 +51,15 @@ def _fresh(model: LocalModel, store: Store, heat: float = 0.0) -> tuple[LocalPol
     return policy, asyncio.run(policy.begin())
 
 
-def _timed(policy: LocalPolicy, respond: Respond, contexts: Sequence[Context]) -> float:
-    """Times the replies to these contexts, including the work that the sampler does ahead for the next turn."""
+def _timed(policy: LocalPolicy, respond: Respond, contexts: Sequence[Context]) -> tuple[float, str]:
+    """Times the replies, with what the sampler does ahead for the next turn. Returns the first reply too."""
+    replies: list[Reply] = []
 
     async def answer() -> None:
-        await asyncio.gather(*map(respond, contexts))
+        replies.extend(await asyncio.gather(*map(respond, contexts)))
         await policy.sampler.idle()
 
-    return seconds(lambda: asyncio.run(answer()))
+    return seconds(lambda: asyncio.run(answer())), replies[0].record["reply"]
 
 
 def serving(
@@ -64,9 +67,10 @@ def serving(
 ) -> list[Figure]:
     """Times turns against the baseline. `weights` are those of the adapter that an empty store serves."""
     baseline, ours, theirs, groups, tokens = Baseline(model, weights, merged=True), [], [], [], []
+    own_replies, plain_replies = list[str](), list[str]()
 
     def plainly(context: Context) -> None:
-        baseline.sample(encode(model, context, BUDGET), heat)
+        plain_replies.append(baseline.sample(encode(model, context, BUDGET), heat).text)
 
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder))
@@ -75,16 +79,18 @@ def serving(
         for episode in episodes:
             (policy, respond), seen = _fresh(model, store, heat), set[bytes | None]()
             for context in (sample.context for sample in episode):
-                spent = _timed(policy, respond, [context])
+                spent, reply = _timed(policy, respond, [context])
                 if seen and context.screenshot not in seen:
                     ours.append(spent)
+                    own_replies.append(reply)
                     theirs.append(seconds(partial(plainly, context)))
                     tokens.append(len(encode(model, context, BUDGET).token_ids))
                 seen.add(context.screenshot)
-            groups.append([_timed(*_fresh(model, store, HEAT), [episode[0].context] * size) for size in (1, GROUP)])
+            groups.append([_timed(*_fresh(model, store, HEAT), [episode[0].context] * size)[0] for size in (1, GROUP)])
     single, whole = map(sum, zip(*groups, strict=True))
     return [
         Figure(f"prompt tokens, mean of {len(ours)} later turns on a changed page", round(fmean(tokens))),
+        Figure("such turns with the baseline's very reply", sum(map(eq, own_replies, plain_replies[1:]))),
         Figure("such a turn, baseline: seconds", round(fmean(theirs), 3)),
         Figure("such a turn: seconds", round(fmean(ours), 3)),
         Figure("such a turn, over the baseline's", round(sum(ours) / sum(theirs), 3)),
@@ -98,7 +104,7 @@ def _spelled(model: LocalModel, sample: Sample) -> Spelled:
 
 
 def training(model: LocalModel, weights: Weights, samples: Sequence[Sample]) -> list[Figure]:
-    """Times training after one warm-up batch. Batches of similar length spare the baseline most of its padding."""
+    """Times one pass over new samples, after a warm-up batch. Batches of like length spare the baseline its padding."""
     possible = [each for each in samples if Preparer(model, BUDGET).usable([each])]
     ordered = sorted(possible, key=lambda each: len(_spelled(model, each)[0].token_ids))
     first, *batches = (ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH))
@@ -110,10 +116,10 @@ def training(model: LocalModel, weights: Weights, samples: Sequence[Sample]) -> 
     model.sights.clear()
     model.frozen_prefills.clear()
     ours = theirs = 0.0
-    for _ in range(PASSES):
-        ours += seconds(lambda: [optimiser.step(prepare.usable(batch), 1e-4) for batch in batches])
-        theirs += seconds(partial(baseline.train, spelled))
-    count = PASSES * sum(map(len, batches))
+    for batch, plain in zip(batches, spelled, strict=True):
+        ours += seconds(lambda batch=batch: optimiser.step(prepare.usable(batch), 1e-4))  # type: ignore[misc]
+        theirs += seconds(partial(baseline.train, [plain]))
+    count = sum(map(len, batches))
     return [
         Figure(f"training, baseline: samples a second, of {count}", round(count / theirs, 2)),
         Figure("training: samples a second", round(count / ours, 2)),
@@ -134,9 +140,13 @@ def prefill(model: LocalModel, context: Context) -> list[Figure]:
     rates = {str(square.dtype).removeprefix("torch."): min(seconds(lambda: square @ square) for _ in range(5))}
     if model.precision == "int8":
         whole = torch.randint(-127, 127, (side, side), dtype=torch.int8)
-        rates["int8"] = min(seconds(lambda: torch._int_mm(whole, whole.T)) for _ in range(5))
+        packed, ones = int8._pack(whole), torch.ones(side)
+        kernels = partial(torch._int_mm, whole, whole.T), partial(int8._multiply, whole.view(torch.uint8), packed, ones)
+        rates["int8"] = min(seconds(each) for each in kernels for _ in range(10))
+    rate, peak = 2 * weights * len(stretch) / spent, 2 * side**3 / min(rates.values())
     return [
         Figure(f"prefill of {len(stretch)} tokens: seconds", round(spent, 3)),
-        Figure("prefill: billion operations a second", round(2 * weights * len(stretch) / spent / 1e9)),
+        Figure("prefill: billion operations a second", round(rate / 1e9)),
         *(Figure(f"a square product in {name}: the same", round(2 * side**3 / s / 1e9)) for name, s in rates.items()),
+        Figure("prefill: % of the faster of those", round(100 * rate / peak)),
     ]
