@@ -24,7 +24,7 @@ from backseat_backend.agent.loop import AgentLoop
 from backseat_backend.cli.console import say
 from backseat_backend.cli.wiring import load_model, trainer_process
 from backseat_backend.episode.job import Job
-from backseat_backend.episode.transcript import Transcript, View
+from backseat_backend.episode.transcript import Transcript
 from backseat_backend.policy.footprint import MEMORY_GB
 from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.safety.guard import Guard
@@ -32,14 +32,13 @@ from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extracting
 from backseat_shared.model.load import LocalModel
 from backseat_shared.prompt.context import Context
-from backseat_shared.prompt.steps import USER_FEEDBACK
 from backseat_shared.protocol import messages
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import history
 from backseat_shared.store.store import Store
-from backseat_shared.tables import Actor, Episode, EpisodeStatus, Outcome
 from backseat_trainer.data.samples import Sample
 from scripts.benchmarks.figure import Figure, at_most, must_be_zero
+from scripts.benchmarks.speed.correction import correct, gigabytes
 from scripts.benchmarks.speed.recording import recorded
 
 CORRECTIONS, PAIRS, TURNS, WINDOW = 2, 20, 1000, 100
@@ -78,18 +77,6 @@ async def _episode(policy: LocalPolicy, store: Store, episode: Sequence[Sample],
     contexts = [each.context for each in episode]
     job = Job(contexts[0].task, len(contexts), guard=Guard.unattended(*(each.observation.url for each in contexts)))
     return await AgentLoop(_replay(contexts, rng), store, policy, job).finished
-
-
-def correct(store: Store, model: LocalModel, sample: Sample) -> None:
-    context, feedback = sample.context, [USER_FEEDBACK] * len(sample.calls)
-    transcript = Transcript(store, Episode(task=context.task, model=model.name, profile="benchmark"))
-    view = View(context.observation, context.screenshot)
-    transcript.add(Actor.USER, view, calls=sample.calls, feedback=feedback, outcome=Outcome.SHOWN)
-    transcript.end(EpisodeStatus.STOPPED, None, None)
-
-
-def gigabytes(processes: Sequence[psutil.Process]) -> float:
-    return sum(each.memory_info().rss for each in processes) / 1e9
 
 
 async def _cores_used(processes: Sequence[psutil.Process], seconds: float) -> float:

@@ -30,6 +30,7 @@ async def _show(setting: Setting, seed: int) -> list[list[Sample]]:
 
 
 def _record(name: str, seed: int, folder: Path) -> None:
+    folder.mkdir()
     with start(name, None) as setting:
         (folder / _FILE).write_bytes(_EPISODES.dump_json(asyncio.run(_show(setting, seed))))
 

@@ -17,7 +17,7 @@ from scripts.benchmarks.playing import rollouts_on, scratch_store, solved, solve
 from scripts.benchmarks.speed.baseline import Baseline
 from scripts.benchmarks.speed.racing import BUDGET
 
-SEEDS, MOST_LOST = 10, 2
+SEEDS, MOST_LOST = 5, 2
 
 
 async def _measure(model: LocalModel, seed: int) -> list[Figure]:

@@ -15,7 +15,7 @@ from backseat_shared.store.adapters import history
 from backseat_shared.store.store import Store
 from backseat_trainer.data.replay import shipped_rehearsal
 from scripts.benchmarks.figure import Figure
-from scripts.benchmarks.speed.load import correct, gigabytes
+from scripts.benchmarks.speed.correction import correct, gigabytes
 
 MOST_GB = 6
 

@@ -4,6 +4,7 @@ Each output channel has a scale of its own, and so has each token, so a token's 
 share its pass. Gradients go straight through the rounding.
 """
 
+import warnings
 from functools import cache
 from typing import Any
 
@@ -13,6 +14,8 @@ MIXED = 64
 """The size of the Hadamard blocks, which spread out the language layers' few outlier channels."""
 MIDDLE = 128
 FEW_TOKENS = 24
+MOST_FOR_FBGEMM = 64
+"""Without VNNI, oneDNN packs the weights anew for each product. For one token that takes three times FBGEMM's time."""
 
 
 def side_dtype_for(rows_TK: torch.Tensor, preferred: torch.dtype) -> torch.dtype:
@@ -42,6 +45,30 @@ def _largest_weight() -> int:
     """Returns the largest quantised weight. Without VNNI, pairs of products are added in 16 bits, so it is only 63."""
     rows, weight = torch.full((64, 64), 255, dtype=torch.uint8), torch.full((64, 64), 127)
     return 127 if _multiply(rows, _pack(weight), torch.ones(64)).round().eq(64 * 127).all() else 63
+
+
+def _pack_for_fbgemm(weight_NK: torch.Tensor, scales_N: torch.Tensor) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # torch has deprecated its quantised tensors
+        offsets_N = torch.zeros(len(scales_N), dtype=torch.long)
+        whole_NK = torch._make_per_channel_quantized_tensor(weight_NK.contiguous(), scales_N.double(), offsets_N, 0)
+    return torch.ops.quantized.linear_prepack(whole_NK, None)
+
+
+def _multiply_by_fbgemm(rows_TK: torch.Tensor, packed: Any) -> torch.Tensor:
+    """Rounds the rows as `_quantise` does, and multiplies them."""
+    most_T1 = rows_TK.abs().amax(1, keepdim=True).clamp_min_(1e-30)
+    multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    product_TN: torch.Tensor = multiply(rows_TK / most_T1, 1 / 127, MIDDLE, packed).mul_(most_T1)
+    return product_TN
+
+
+@cache
+def _needs_fbgemm() -> bool:
+    try:
+        packed = _pack_for_fbgemm(torch.ones(1, 64, dtype=torch.int8), torch.ones(1))
+        return _largest_weight() < 127 and _multiply_by_fbgemm(torch.ones(1, 64), packed).round().item() == 64
+    except (AttributeError, RuntimeError):  # this build of torch lacks it
+        return False
 
 
 @cache
@@ -101,10 +128,17 @@ class Int8Linear(torch.nn.Module):
         self._packed = _pack((weight_NK / self._scales_N[:, None]).round())
         self._bias_N = None if bias_N is None else bias_N.detach().float().clone()
         self._transposed: torch.Tensor | None = None
+        self._for_fbgemm: Any = None
 
     def product(self, rows_TK: torch.Tensor) -> torch.Tensor:
-        whole_TK, most_T1 = _quantise(_mix(rows_TK, self._side_dtype) if self._mixes else rows_TK)
-        product_TN = _multiply(whole_TK, self._packed, self._scales_N).mul_(most_T1)
+        rows_TK = _mix(rows_TK, self._side_dtype) if self._mixes else rows_TK
+        if rows_TK.shape[0] <= MOST_FOR_FBGEMM and _needs_fbgemm():
+            if self._for_fbgemm is None:
+                self._for_fbgemm = _pack_for_fbgemm(self._packed.to_dense().T, self._scales_N)
+            product_TN = _multiply_by_fbgemm(rows_TK, self._for_fbgemm)
+        else:
+            whole_TK, most_T1 = _quantise(rows_TK)
+            product_TN = _multiply(whole_TK, self._packed, self._scales_N).mul_(most_T1)
         return product_TN if self._bias_N is None else product_TN.add_(self._bias_N)
 
     def gradient(self, gradient_TN: torch.Tensor) -> torch.Tensor:

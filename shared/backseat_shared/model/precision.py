@@ -56,6 +56,19 @@ class Bfloat16Linear(torch.nn.Module):
         return torch.nn.functional.linear(inputs.bfloat16(), self._weight_NK, self._bias_N).float()
 
 
+class _WidenedLinear(torch.nn.Module):
+    """Keeps bfloat16 weights, and multiplies in float32, by as many of them at a time as fit the processor's cache."""
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self._parts, self._bias_N = linear.weight.detach().split(max(2**20 // linear.in_features, 1)), linear.bias
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        wide = inputs.float()
+        product = torch.cat([wide @ each.float().T for each in self._parts], -1)
+        return (product if self._bias_N is None else product + self._bias_N).to(inputs.dtype)
+
+
 def _time_once(work: Callable[[], object]) -> float:
     began = time.perf_counter()
     work()
@@ -142,6 +155,12 @@ def _nf4(linear: torch.nn.Linear) -> torch.nn.Module:
 def _replace_linears(part: Any, make: Callable[[Any], torch.nn.Module]) -> None:
     for name in [name for name, each in part.named_modules() if type(each) is torch.nn.Linear and "lora_" not in name]:
         part.set_submodule(name, make(part.get_submodule(name)))
+
+
+def _widen_if_faster(network: torch.nn.Module) -> None:
+    """A CPU without instructions for bfloat16 takes six times as long in it. The network's memory stays the same."""
+    if not multiplies_in_bfloat16("bfloat16", torch.device("cpu")):
+        _replace_linears(network, _WidenedLinear)
 
 
 def _side_dtype(precision: str) -> torch.dtype:

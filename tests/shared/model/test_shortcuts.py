@@ -13,7 +13,7 @@ from backseat_shared.model.attention import BLOCK, attend_in_bfloat16
 from backseat_shared.model.cache import BoundedCache
 from backseat_shared.model.encode import encode
 from backseat_shared.model.fused_llama import FusedLayer
-from backseat_shared.model.int8 import Int8Linear
+from backseat_shared.model.int8 import MOST_FOR_FBGEMM, Int8Linear
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import sample
 from backseat_shared.model.score import distribution, score
@@ -91,6 +91,13 @@ def test_an_int8_product_is_close_for_each_token_whatever_the_scale_of_the_other
     assert not layer(torch.cat([rows, torch.zeros(1, width)]))[-1].any()
 
 
+@needs_int8
+def test_a_tokens_int8_product_is_the_same_in_a_short_pass_and_a_long_one():
+    torch.manual_seed(0)
+    layer, rows = Int8Linear(torch.randn(40, 128), torch.randn(40), True), torch.randn(MOST_FOR_FBGEMM + 1, 128)
+    assert (layer(rows[:3]) - layer(rows)[:3]).norm() < 0.002 * layer(rows[:3]).norm()
+
+
 @settings(max_examples=25)
 @given(st.integers(1, 2 * BLOCK + 9), st.integers(0, 70), st.integers(1, 3), st.booleans())
 def test_attention_by_blocks_has_the_librarys_output_and_gradient(tokens, cached, sharing, is_causal):
@@ -133,6 +140,17 @@ def test_a_cache_keeps_the_newest_that_fit(entries):
 def test_a_less_exact_precision_must_be_clearly_faster(monkeypatch, times, bears_int8, chosen):
     monkeypatch.setattr(precision, "cpu_seconds", lambda: times)
     assert precision.precision_of("auto", CPU, bears_int8) == chosen
+
+
+@pytest.mark.parametrize(("seconds", "is_widened"), [(18, True), (1, False)])
+def test_a_bfloat16_network_multiplies_in_float32_where_that_is_faster(monkeypatch, seconds, is_widened):
+    torch.manual_seed(0)
+    network, rows = torch.nn.Sequential(torch.nn.Linear(2048, 600)).bfloat16(), torch.randn(2, 3, 2048).bfloat16()
+    expected, layer = network(rows), network[0]
+    monkeypatch.setattr(precision, "cpu_seconds", lambda: {"float32": 3, "bfloat16": seconds})
+    precision._widen_if_faster(network)
+    assert (network[0] is not layer) == is_widened
+    torch.testing.assert_close(network(rows), expected, atol=0.02, rtol=0.02)
 
 
 def test_the_processor_is_measured_once_and_again_only_if_that_record_is_damaged(monkeypatch, tmp_path):

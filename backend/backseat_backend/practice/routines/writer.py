@@ -5,6 +5,7 @@ import transformers
 
 from backseat_backend.practice.routines.wordings import WRITER_MODEL, Write
 from backseat_shared.model.load import _fetched
+from backseat_shared.model.precision import _widen_if_faster
 
 TEMPERATURE, TOP_P = 1.1, 0.95
 SPARE_TOKENS = 14
@@ -15,6 +16,7 @@ def load_writer() -> Write:
     tokenizer = _fetched(WRITER_MODEL, lambda **how: transformers.AutoTokenizer.from_pretrained(WRITER_MODEL, **how))
     load = transformers.AutoModelForCausalLM.from_pretrained
     network = _fetched(WRITER_MODEL, lambda **how: load(WRITER_MODEL, dtype=torch.bfloat16, **how))
+    _widen_if_faster(network)
     ends = [each for word, each in tokenizer.get_vocab().items() if "Ċ" in word]  # the tokens that hold a line break
 
     @torch.no_grad()
