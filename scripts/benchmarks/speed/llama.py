@@ -64,10 +64,9 @@ def _ours(model: LocalModel) -> list[float]:
 def _theirs(path: Path) -> list[float]:
     """Returns llama.cpp's seconds, with flash attention or without, whichever is faster."""
     os.environ.setdefault("CMAKE_ARGS", "-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF")
-    command = [install_pypi(PACKAGE) / "python", "-I", Path(__file__).with_name("llama_driver.py"), path]
-    times: list[float] = json.loads(
-        subprocess.check_output([*command, *map(str, [torch.get_num_threads(), PROMPT, REPLY])])
-    )
+    python, driver = install_pypi(PACKAGE) / "python", Path(__file__).with_name("llama_driver.py")
+    command = [python, "-I", driver, path, torch.get_num_threads(), PROMPT, REPLY]
+    times: list[float] = json.loads(subprocess.check_output([*map(str, command)]))
     return times
 
 

@@ -7,6 +7,7 @@ the trainer less warning than a real one does.
 import asyncio
 import base64
 import io
+import os
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -41,7 +42,8 @@ from scripts.benchmarks.figure import Figure, at_most, must_be_zero
 from scripts.benchmarks.speed.correction import correct, gigabytes
 from scripts.benchmarks.speed.recording import recorded
 
-CORRECTIONS, PAIRS, TURNS, WINDOW = 2, 20, 1000, 100
+CORRECTIONS, PAIRS, TURNS = 2, 20, max(int(os.environ.get("BENCH_TURNS") or 1000), 10)
+WINDOW = TURNS // 10
 DECIDING_SECONDS, IDLE_SECONDS = 1.0, 30
 AT_WORK = 0.1
 """The trainer counts as busy when it uses more than this share of a core."""

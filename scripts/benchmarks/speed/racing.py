@@ -15,12 +15,10 @@ import torch
 from backseat_backend.policy.base import Reply, Respond
 from backseat_backend.policy.local import LocalPolicy
 from backseat_shared.model import int8
-from backseat_shared.model.constraint import spell
 from backseat_shared.model.decoder import run
 from backseat_shared.model.encode import EmbeddedPrompt, encode
 from backseat_shared.model.load import LocalModel, Weights
 from backseat_shared.prompt.context import Context
-from backseat_shared.protocol.calls import target_of
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 from backseat_trainer.data.samples import Preparer, Sample
@@ -99,8 +97,7 @@ def serving(
 
 
 def _spelled(model: LocalModel, sample: Sample) -> Spelled:
-    encoded = encode(model, sample.context, BUDGET, {name for name in map(target_of, sample.calls) if name})
-    return encoded, spell(model, encoded.grammar, model.form.format(sample.calls))
+    return Preparer(model, BUDGET)._tokenise(sample)
 
 
 def training(model: LocalModel, weights: Weights, samples: Sequence[Sample]) -> list[Figure]:
@@ -139,10 +136,9 @@ def prefill(model: LocalModel, context: Context) -> list[Figure]:
     square = torch.randn(side, side, device=model.device, dtype=stretch.inputs_LTD.dtype)
     rates = {str(square.dtype).removeprefix("torch."): min(seconds(lambda: square @ square) for _ in range(5))}
     if model.precision == "int8":
-        whole = torch.randint(-127, 127, (side, side), dtype=torch.int8)
-        packed, ones = int8._pack(whole), torch.ones(side)
-        kernels = partial(torch._int_mm, whole, whole.T), partial(int8._multiply, whole.view(torch.uint8), packed, ones)
-        rates["int8"] = min(seconds(each) for each in kernels for _ in range(10))
+        whole = torch.randint(-63, 63, (side, side), dtype=torch.int8)
+        product = partial(int8._multiply, whole.view(torch.uint8), int8._pack(whole), torch.ones(side))
+        rates["int8"] = min(seconds(product) for _ in range(10))
     rate, peak = 2 * weights * len(stretch) / spent, 2 * side**3 / min(rates.values())
     return [
         Figure(f"prefill of {len(stretch)} tokens: seconds", round(spent, 3)),

@@ -40,4 +40,5 @@ def recorded(seed: int) -> list[list[Sample]]:
     """Returns the episodes, with the applications by turns. They are kept, so that runs compare on the same pages."""
     folders = (install_once(f"shown-{e}-{seed}-{CHOOSING_VERSION}", partial(_record, e, seed)) for e in APPLICATIONS)
     by_application = [_EPISODES.validate_json((each / _FILE).read_bytes()) for each in folders]
-    return [episode for lap in zip(*by_application, strict=True) for episode in lap]
+    episodes = (episode for lap in zip(*by_application, strict=True) for episode in lap)
+    return [[each for each in episode if each.context.screenshot] for episode in episodes]  # a quick step has none
