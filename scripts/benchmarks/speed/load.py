@@ -10,7 +10,7 @@ import io
 import os
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
@@ -42,8 +42,9 @@ from scripts.benchmarks.figure import Figure, at_most, must_be_zero
 from scripts.benchmarks.speed.correction import correct, gigabytes
 from scripts.benchmarks.speed.recording import recorded
 
-CORRECTIONS, PAIRS, TURNS = 2, 20, max(int(os.environ.get("BENCH_TURNS") or 1000), 10)
-WINDOW = TURNS // 10
+CORRECTIONS, PAIRS, TURNS, WINDOW = 2, 20, 1000, 100
+REPEATS = int(os.environ.get("BENCH_REPEATS") or 1)
+"""Above 1, the long run takes each page as a task of one turn, so many times in a row. Repeats need no prefill."""
 DECIDING_SECONDS, IDLE_SECONDS = 1.0, 30
 AT_WORK = 0.1
 """The trainer counts as busy when it uses more than this share of a core."""
@@ -134,10 +135,12 @@ class _Load:
         ratio = sum(busy for busy, _ in pairs) / sum(idle for _, idle in pairs)
         return [at_most(f"a turn with the trainer busy, over idle, of {len(pairs)}", ratio, 1.25, digits=2)]
 
-    async def many_turns(self, episodes: Iterator[Sequence[Sample]]) -> list[Figure]:
+    async def many_turns(self, episodes: Sequence[Sequence[Sample]]) -> list[Figure]:
+        tasks = [[sample] for each in episodes for sample in each] if REPEATS > 1 else episodes
         policy, sizes = LocalPolicy(self._model, self._store, self._settings), list[float]()
+        plays = ((task, Random(number)) for number, task in enumerate(cycle(tasks)) for _ in range(REPEATS))
         while len(sizes) < TURNS:
-            transcript = await _episode(policy, self._store, next(episodes), self._rng)
+            transcript = await _episode(policy, self._store, *next(plays))
             sizes += [gigabytes(self._both)] * len(transcript.turns)
             if len(sizes) % WINDOW < len(transcript.turns):
                 say(f"Turn {len(sizes)}: {sizes[-1]:.2f} GB")
@@ -156,7 +159,7 @@ async def _measure(settings: Settings, episodes: Sequence[Sequence[Sample]], see
         load = _Load(model, settings, psutil.Process(trainer.pid), seed)
         async with extracting(store, None), serving(store, LocalPolicy(model, store, settings)) as server:
             watching = asyncio.create_task(load.watch(f"http://127.0.0.1:{server.port}/health", server.token))
-            figures = await load.beside_an_update(episodes) + await load.many_turns(cycle(episodes))
+            figures = await load.beside_an_update(episodes) + await load.many_turns(episodes)
             if watching.done():
                 watching.result()
             watching.cancel()

@@ -1,6 +1,7 @@
 """Checks that the speed-ups cost no success: ours and the baseline play the MiniWoB++ suite on the same seeds."""
 
 import asyncio
+import os
 from statistics import fmean
 
 from backseat_backend.cli.wiring import load_model
@@ -17,7 +18,7 @@ from scripts.benchmarks.playing import rollouts_on, scratch_store, solved, solve
 from scripts.benchmarks.speed.baseline import Baseline
 from scripts.benchmarks.speed.racing import BUDGET
 
-SEEDS, MOST_LOST = 5, 2
+SEEDS, MOST_LOST = int(os.environ.get("BENCH_SEEDS") or 10), 2
 
 
 async def _measure(model: LocalModel, seed: int) -> list[Figure]:
