@@ -93,7 +93,8 @@ async def _cores_used(processes: Sequence[psutil.Process], seconds: float) -> fl
 
 class _Load:
     def __init__(self, model: LocalModel, settings: Settings, trainer: psutil.Process, seed: int) -> None:
-        self._model, self._settings, self._store = model, settings, Store(settings.home)
+        self._model, self._store = model, Store(settings.home)
+        self.policy = LocalPolicy(model, self._store, settings)
         self._trainer, self._both, self._rng = trainer, [trainer, psutil.Process()], Random(seed)
         self.peak, self.refused = 0.0, 0
 
@@ -105,9 +106,9 @@ class _Load:
                 await asyncio.sleep(0.5)
 
     async def _first_turn(self, episode: Sequence[Sample]) -> float:
-        policy = LocalPolicy(self._model, self._store, self._settings)  # which has read nothing
-        transcript = await _episode(policy, self._store, episode[:1], self._rng)
-        await policy.sampler.idle()
+        transcript = await _episode(self.policy, self._store, episode[:1], self._rng)
+        await self.policy.sampler.idle()
+        self.policy.sampler._prefills.clear()
         self.refused += transcript.cause not in (None, "turns")
         return transcript.turns[0].seconds
 
@@ -137,10 +138,10 @@ class _Load:
 
     async def many_turns(self, episodes: Sequence[Sequence[Sample]]) -> list[Figure]:
         tasks = [[sample] for each in episodes for sample in each] if REPEATS > 1 else episodes
-        policy, sizes = LocalPolicy(self._model, self._store, self._settings), list[float]()
+        sizes = list[float]()
         plays = ((task, Random(number)) for number, task in enumerate(cycle(tasks)) for _ in range(REPEATS))
         while len(sizes) < TURNS:
-            transcript = await _episode(policy, self._store, *next(plays))
+            transcript = await _episode(self.policy, self._store, *next(plays))
             sizes += [gigabytes(self._both)] * len(transcript.turns)
             if len(sizes) % WINDOW < len(transcript.turns):
                 say(f"Turn {len(sizes)}: {sizes[-1]:.2f} GB")
@@ -157,7 +158,7 @@ async def _measure(settings: Settings, episodes: Sequence[Sequence[Sample]], see
     model, store = load_model(settings), Store(settings.home)
     with trainer_process(settings) as trainer:
         load = _Load(model, settings, psutil.Process(trainer.pid), seed)
-        async with extracting(store, None), serving(store, LocalPolicy(model, store, settings)) as server:
+        async with extracting(store, None), serving(store, load.policy) as server:
             watching = asyncio.create_task(load.watch(f"http://127.0.0.1:{server.port}/health", server.token))
             figures = await load.beside_an_update(episodes) + await load.many_turns(episodes)
             if watching.done():

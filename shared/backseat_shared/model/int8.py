@@ -6,7 +6,7 @@ share its pass. Gradients go straight through the rounding.
 
 import warnings
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
@@ -112,6 +112,9 @@ class _Product(torch.autograd.Function):
 class Int8Linear(torch.nn.Module):
     """A frozen int8 linear layer. Its tensors are no parameters, since a packed one can be neither copied nor moved."""
 
+    keeps_second_copy: ClassVar[bool] = True
+    """Whether the weights may be packed for FBGEMM too. A trainer makes too few short passes to repay the memory."""
+
     def __init__(
         self,
         weight_NK: torch.Tensor,
@@ -132,7 +135,7 @@ class Int8Linear(torch.nn.Module):
 
     def product(self, rows_TK: torch.Tensor) -> torch.Tensor:
         rows_TK = _mix(rows_TK, self._side_dtype) if self._mixes else rows_TK
-        if rows_TK.shape[0] <= MOST_FOR_FBGEMM and _needs_fbgemm():
+        if rows_TK.shape[0] <= MOST_FOR_FBGEMM and self.keeps_second_copy and _needs_fbgemm():
             if self._for_fbgemm is None:
                 self._for_fbgemm = _pack_for_fbgemm(self._packed.to_dense().T, self._scales_N)
             product_TN = _multiply_by_fbgemm(rows_TK, self._for_fbgemm)

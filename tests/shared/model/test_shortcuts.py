@@ -92,7 +92,8 @@ def test_an_int8_product_is_close_for_each_token_whatever_the_scale_of_the_other
 
 
 @needs_int8
-def test_a_tokens_int8_product_is_the_same_in_a_short_pass_and_a_long_one():
+def test_a_tokens_int8_product_is_the_same_in_a_short_pass_and_a_long_one(monkeypatch):
+    monkeypatch.setattr(Int8Linear, "keeps_second_copy", True)
     torch.manual_seed(0)
     layer, rows = Int8Linear(torch.randn(40, 128), torch.randn(40), True), torch.randn(MOST_FOR_FBGEMM + 1, 128)
     assert (layer(rows[:3]) - layer(rows)[:3]).norm() < 0.002 * layer(rows[:3]).norm()

@@ -53,10 +53,12 @@ class AgentTrainers:
         return [each for each in self._enrolled if each not in self._given_up]
 
     def _load_model(self, name: str) -> "LocalModel":
+        from backseat_shared.model.int8 import Int8Linear
         from backseat_shared.model.load import LocalModel
         from backseat_trainer.engine.preempt import make_preemptible
 
         if name not in self._models:
+            Int8Linear.keeps_second_copy = False
             self._models[name] = LocalModel.of(self._settings, name)
             make_preemptible(self._models[name], self._store.activity.give_way)
         return self._models[name]
