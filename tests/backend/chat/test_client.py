@@ -118,7 +118,8 @@ async def test_tool_calls_fit_their_schema_whole_or_streamed(door):
 
 async def test_pictures_are_seen_stored_exported_and_forgotten(door, tmp_path):
     def question(*colours):
-        return [{"role": "user", "content": [*map(picture, colours), {"type": "text", "text": "What colour is this?"}]}]
+        asked = {"type": "text", "text": "Name the color of the picture."}  # looser ones flip with the CPU's rounding
+        return [{"role": "user", "content": [*map(picture, colours), asked]}]
 
     for colour in ("red", "blue"):
         assert colour in words(await door.ask(question(colour), model="default", max_tokens=24)).lower()
