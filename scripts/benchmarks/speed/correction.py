@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import psutil
@@ -61,7 +62,7 @@ def _until_it_serves(store: Store, model: LocalModel, sample: Sample) -> float:
 def measure(model: LocalModel, episodes: Sequence[Sequence[Sample]], baseline_turn: float) -> list[Figure]:
     """Corrects the first turn that the adapter in use gets wrong, in each of a few episodes."""
     firsts = (next((each for each in episode if _is_mistaken(model, each)), None) for episode in episodes)
-    first, *later = (each for each, _ in zip(filter(None, firsts), range(CORRECTIONS), strict=False))
+    first, *later = islice(filter(None, firsts), CORRECTIONS)
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(home=Path(folder), train_on_battery=True, trainer_idle_seconds=IDLE_SECONDS)
         store = Store(settings.home)

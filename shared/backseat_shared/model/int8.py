@@ -47,6 +47,10 @@ def _largest_weight() -> int:
     return 127 if _multiply(rows, _pack(weight), torch.ones(64)).round().eq(64 * 127).all() else 63
 
 
+def _row_scales(rows_TK: torch.Tensor) -> torch.Tensor:
+    return rows_TK.abs().amax(1, keepdim=True).clamp_min_(1e-30)
+
+
 def _pack_for_fbgemm(weight_NK: torch.Tensor, scales_N: torch.Tensor) -> Any:
     with warnings.catch_warnings(action="ignore"):  # torch has deprecated its quantised tensors
         offsets_N = torch.zeros(len(scales_N), dtype=torch.long)
@@ -56,7 +60,7 @@ def _pack_for_fbgemm(weight_NK: torch.Tensor, scales_N: torch.Tensor) -> Any:
 
 def _multiply_by_fbgemm(rows_TK: torch.Tensor, packed: Any) -> torch.Tensor:
     """Rounds the rows as `_quantise` does, and multiplies them."""
-    most_T1 = rows_TK.abs().amax(1, keepdim=True).clamp_min_(1e-30)
+    most_T1 = _row_scales(rows_TK)
     multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
     product_TN: torch.Tensor = multiply(rows_TK / most_T1, 1 / 127, MIDDLE, packed).mul_(most_T1)
     return product_TN
@@ -64,9 +68,11 @@ def _multiply_by_fbgemm(rows_TK: torch.Tensor, packed: Any) -> torch.Tensor:
 
 @cache
 def _needs_fbgemm() -> bool:
+    if _largest_weight() == 127:
+        return False
     try:
         packed = _pack_for_fbgemm(torch.ones(1, 64, dtype=torch.int8), torch.ones(1))
-        return _largest_weight() < 127 and _multiply_by_fbgemm(torch.ones(1, 64), packed).round().item() == 64
+        return _multiply_by_fbgemm(torch.ones(1, 64), packed).round().item() == 64
     except (AttributeError, RuntimeError):  # this build of torch lacks it
         return False
 
@@ -93,7 +99,7 @@ def _rounder(width: int) -> torch.Tensor:
 
 def _quantise(rows_TK: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """Returns the rows in bytes, and what 127 stands for in each."""
-    most_T1 = rows_TK.abs().amax(1, keepdim=True).clamp_min_(1e-30)
+    most_T1 = _row_scales(rows_TK)
     rounded_TK = torch.addcdiv(_rounder(rows_TK.shape[1]), rows_TK, most_T1, value=127)
     return rounded_TK.view(torch.int32).to(torch.uint8), most_T1
 

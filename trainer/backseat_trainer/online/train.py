@@ -88,9 +88,11 @@ def _run_generic_update(
 ) -> list[float]:
     """A step takes a variation of a target, and by turns the model's own replies and what is to stay as it is."""
     tasks, count = [sample.context.task for sample in plan.rehearsal], len(plan.corrections)
-    focus = [*plan.corrections, *(Example("", each.context, each) for each in plan.allowed)] * bool(plan.method.shown)
-    shares = [(GENERIC_STEPS + STEPS_PER_EXTRA_CORRECTION * (count - 1)) / count for _ in plan.corrections]
-    shares = [*shares, *[ALLOWED_STEPS] * len(plan.allowed)][: len(focus)]
+    focus, shares = list[Example](), list[float]()
+    if plan.method.shown:
+        focus = [*plan.corrections, *(Example("", each.context, each) for each in plan.allowed)]
+        shares = [(GENERIC_STEPS + STEPS_PER_EXTRA_CORRECTION * (count - 1)) / count for _ in plan.corrections]
+        shares += [ALLOWED_STEPS] * len(plan.allowed)
     own = [plan.own[start : start + OWN_PER_STEP] for start in range(0, len(plan.own), OWN_PER_STEP)]
     steps = max(round(sum(shares)), 2 * len(own))
     rate = GENERIC_RATE * plan.caution * (1 if focus else GENTLE)
