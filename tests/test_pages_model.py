@@ -26,7 +26,9 @@ from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import sample
 from backseat_shared.model.score import prepare, score
+from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.steps import OBJECTED, Step
 from backseat_shared.protocol.calls import Click
 from backseat_shared.protocol.status import CallStatus
@@ -38,6 +40,7 @@ from backseat_trainer.data.samples import Preparer, Sample
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online import plan, train
+from backseat_trainer.online.browser_turns import BrowserTurns
 from backseat_trainer.service.trainer import Trainer
 from support import choice_page, element, observation, store_correction, store_episode
 
@@ -197,6 +200,40 @@ async def test_after_a_bare_reject_it_proposes_something_else(model, store):
         asked, context = context, replace(context, history=[*context.history, rejected])
     scored = score(model, prepare(model, encode(model, asked, 512), reply.record["token_ids"])).sum().item()
     assert reply.is_sure is False and scored == pytest.approx(sum(reply.record["logprobs"]), abs=0.5)
+
+
+SIGN_UP = observation(
+    element("Boats", "link"),
+    *(element(name, "textbox", states=["editable"], form=0) for name in ("Name", "Phone", "Berth")),
+    element("Plan", "select", options=["Basic", "Family"], value="Basic", form=0),
+    element("Sign up", form=0),
+)
+
+
+async def test_after_a_reject_of_a_form_it_proposes_one_field_without_the_tokens_of_the_whole(model, store):
+    context, respond = (
+        Context("sign up Ana Silva", [], SIGN_UP, None),
+        await LocalPolicy(model, store, Settings()).begin(),
+    )
+    whole = (await respond(context)).calls
+    piece = await respond(replace(context, history=[Step(whole, [OBJECTED] * len(whole), None, SIGN_UP)]))
+    assert len(whole) > 1 and [call.name for call in piece.calls] == ["write"] and "token_ids" not in piece.record
+
+
+async def test_it_follows_every_part_of_a_remark_that_dictates_a_form(model, store):
+    remark = 'Berth: "- (B 12)", mets 555 0101 dans Phone and the Plan is Family'
+    history = [Step([Click(target="Boats")], [OBJECTED], None, SIGN_UP), Step(remark=remark)]
+    reply = await (await LocalPolicy(model, store, Settings()).begin())(
+        Context("look at the boats", history, SIGN_UP, None)
+    )
+    wanted = parse_reply('write("Phone", "555 0101")\nwrite("Berth", "- (B 12)")\nselect("Plan", "Family")')
+    assert all(call in reply.calls for call in wanted) and reply.is_sure is False
+
+
+def test_a_hint_helps_only_if_it_makes_the_right_reply_likelier(model):
+    turns, right = BrowserTurns(model, 512), Sample(CONTEXT, parse_reply('click("Large")\nclick("Continue")'))
+    assert turns.helps([Hint(call=Click(target="Large"))], right)
+    assert not turns.helps([Hint(call=Click(target="Small"))], right)
 
 
 def test_the_grammar_copes_with_a_long_text_to_copy_from(model):

@@ -105,10 +105,13 @@ class RoutinePlanner:
         return next(iter(self.prepare.usable([state.sample])), None)
 
     def _directed(self, state: _State, rng: Random) -> Iterator[OnPolicyItem]:
-        """Distils on each different wrong reply. The teacher reads the routine's calls as lessons."""
+        """Distils on each different wrong reply. The teacher reads the routine's calls as lessons, if they help it."""
         hints, turns = [Hint(call=each) for each in state.sample.calls], BrowserTurns(self.model, self.prompt_tokens)
         wrong = {repr(e.token_ids): e for e in state.turns if e.token_ids and e.calls != state.sample.calls}
-        for turn in wrong.values():
+        is_helped = False
+        with contextlib.suppress(OutsideGrammar):
+            is_helped = bool(wrong) and turns.helps(hints, state.sample)
+        for turn in wrong.values() if is_helped else ():
             self.pause()
             with contextlib.suppress(OutsideGrammar):
                 yield None, turns.directed_by(turn, state.sample.context, [hints], self.method, rng)

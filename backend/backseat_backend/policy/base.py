@@ -1,7 +1,7 @@
 """What the agent loop asks of a policy."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from backseat_shared.errors import BackseatError
@@ -30,6 +30,11 @@ class Reply:
     """The tokens that it took at an endpoint."""
     is_sure: bool | None = None
     """Whether a model with a calibrated confidence is sure of it. Other policies cannot tell."""
+
+    def with_calls(self, calls: list[Call]) -> "Reply":
+        """Returns it with edited calls, and without its tokens, which deserve neither credit nor blame for them."""
+        record = {name: value for name, value in self.record.items() if name not in ("reply", "token_ids", "logprobs")}
+        return replace(self, calls=calls, record=record, rationale=self.rationale and self.rationale.for_other_calls())
 
 
 Respond = Callable[[Context], Awaitable[Reply]]

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 
 from backseat_backend.episode.transcript import Transcript
 from backseat_backend.matching.base import Matcher
@@ -71,15 +70,12 @@ def recalled(transcript: Transcript, context: Context) -> list[Hint]:
 
 
 def _edited(reply: Reply, calls: list[Call], sources: Sequence[str], context: Context) -> Reply:
-    """Returns the reply with edited calls, and without its tokens, which deserve neither credit nor blame for them.
-
-    A turn with hints is trained on as an example once the user allows it.
-    """
-    record = {name: value for name, value in reply.record.items() if name not in ("reply", "token_ids", "logprobs")}
+    """Returns the reply with edited calls, and hints that make the turn an example once the user allows it."""
     added = [Hint(call=call, source=source) for call, source in zip(calls, sources, strict=True)]
     hints = [hint for hint in added if hint.call not in reply.calls] or [Hint(LEFT_OUT)]
-    record["hints"] = [*context.hints, *(hint for hint in hints if hint not in context.hints)]
-    return replace(reply, calls=calls, record=record, rationale=reply.rationale and reply.rationale.for_other_calls())
+    edited = reply.with_calls(calls)
+    edited.record["hints"] = [*context.hints, *(hint for hint in hints if hint not in context.hints)]
+    return edited
 
 
 class Adviser:

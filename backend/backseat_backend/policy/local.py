@@ -1,24 +1,26 @@
 """The policy that samples from the local model."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import Any
 
 from backseat_backend.policy.base import Reply, Respond, stored_message, stored_messages
+from backseat_backend.policy.rejections import Rejections
 from backseat_backend.policy.runners_up import greedy_and_runners_up
 from backseat_backend.policy.sampler import Sampler
+from backseat_shared.lessons.dictation import dictated_in
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel, Weights
 from backseat_shared.model.prefix_cache import shared_length
 from backseat_shared.model.sample import Sampled
+from backseat_shared.prompt.choosing.answers import Told
 from backseat_shared.prompt.choosing.confidence import CALIBRATION_FILE, Calibration
 from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.prompt.forms import COMPACT, Form
 from backseat_shared.prompt.replies import part_thinking, read_reply
-from backseat_shared.protocol.calls import Call
-from backseat_shared.protocol.status import CallStatus
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import Published, serving_adapter, starter
 from backseat_shared.store.store import Store
@@ -28,12 +30,6 @@ from backseat_shared.tables import Actor
 def _calibration_of(model: LocalModel) -> Calibration | None:
     shipped = starter(model.revision) if model.foundation else None
     return Calibration.model_validate_json((shipped.folder / CALIBRATION_FILE).read_bytes()) if shipped else None
-
-
-def _just_rejected(context: Context) -> list[list[Call]]:
-    """Returns the proposals that the user has rejected since the last step or remark."""
-    steps = takewhile(lambda step: CallStatus.OBJECTED in step.statuses, reversed(context.history))
-    return [[*step.calls] for step in steps]
 
 
 class LocalPolicy:
@@ -64,28 +60,31 @@ class LocalPolicy:
         confidence = self._calibration.confidence(reply.calls, sum(sampled.logprobs))
         return bool(reply.calls) and confidence >= (self._calibration.threshold if least is None else least)
 
-    def _encode(self, context: Context) -> Encoded:
-        return encode(self._model, context, self._settings.prompt_tokens)
+    def _encode(self, context: Context, told: Mapping[str, Told] | None = None) -> Encoded:
+        return encode(self._model, context, self._settings.prompt_tokens, told=told)
 
-    async def _instead(self, version: str | None, weights: Weights, context: Context) -> Reply:
-        """Returns the likeliest reply that the user has not just rejected. No runner-up gives up or asks."""
+    async def _instead(self, version: str | None, weights: Weights, context: Context, rejected: Rejections) -> Reply:
+        """Returns the likeliest step that the user has not rejected. No runner-up gives up or asks."""
         form, replies, encode = self._model.form, list[Reply](), partial(self._encode, context)
         async for encoded, sampled in greedy_and_runners_up(self.sampler, weights, encode, int(form.most_tokens)):
             replies.append(reply := reply_of(encoded, sampled, version, 0.0, form))
-            is_a_step = reply.calls and reply.calls[-1].name not in ("give_up", "ask_user")
-            if reply.calls not in _just_rejected(context) and (is_a_step or len(replies) == 1):
-                return replace(reply, is_sure=self._is_sure(reply, sampled))
+            calls = rejected.left_of(reply.calls)
+            if calls and (calls[-1].name not in ("give_up", "ask_user") or len(replies) == 1):
+                reply = replace(reply, is_sure=self._is_sure(reply, sampled))
+                return reply if calls == reply.calls else reply.with_calls(calls)
         return replace(replies[0], is_sure=False if self._calibration else None)
 
     async def _respond(self, version: str | None, weights: Weights, temperature: float, context: Context) -> Reply:
-        if _just_rejected(context) and not temperature and not self._model.form.is_conversation:
-            return await self._instead(version, weights, context)
-        encoded, sampled = await self.sampler.sample(weights, partial(self._encode, context), temperature)
+        if (rejected := Rejections(context)) and not temperature and not self._model.form.is_conversation:
+            return await self._instead(version, weights, context, rejected)
+        told = dictated_in(context) if self._model.foundation else {}
+        encoded, sampled = await self.sampler.sample(weights, partial(self._encode, context, told), temperature)
         reply = reply_of(encoded, sampled, version, temperature, self._model.form)
         # The pages model's prompt begins with the next page, so none of it is known yet.
         if reply.calls and reply.calls[-1].name != "done" and not encoded.form:
             self.sampler.look_ahead(weights, partial(self._next_prefix, context, reply))
-        return replace(reply, is_sure=self._is_sure(reply, sampled))
+        # The calibration does not hold under a narrowed grammar, and the remark may have been misread.
+        return replace(reply, is_sure=False if told else self._is_sure(reply, sampled))
 
     def _next_prefix(self, context: Context, reply: Reply) -> list[int]:
         """Returns the prefix of the next prompt's tokens that does not depend on the calls' results."""

@@ -3,7 +3,8 @@
 What they know is a routine, from a store that the agent never opens.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from random import Random
 
 from backseat_backend.routines.progress import Progress
@@ -17,22 +18,34 @@ from backseat_shared.routines.page import Page
 from backseat_shared.routines.routine import Routine, Values
 from backseat_shared.routines.rows import Missing
 from backseat_shared.tables import Turn
+from scripts.benchmarks.online import remarks
 from scripts.benchmarks.workflows.user import ALLOW, REJECT, STOP
 
 MOST_REJECTS, MOST_REMARKS = 5, 2
 """For one step. Then the user stops the task."""
+
+
+@dataclass(frozen=True)
+class Voice:
+    """The wordings of each kind of call, and what joins two of them."""
+
+    words: Mapping[str, Sequence[str]]
+    joints: Sequence[str]
+
+
 _WORDS = {
     "click": ('click "{name}"', "go with {name}", "you need {name} now"),
     "write": ('put "{text}" in {name}', '{name} should be "{text}"'),
     "select": ("choose {text} for {name}", "{name} should be {text}"),
     "done": ("that is all, you have finished",),
 }
+VOICES = {"development": Voice(_WORDS, [", then "]), "test": Voice(remarks.WORDS, remarks.JOINTS)}
 
 
-def _in_words(call: Call, page: Observation, rng: Random) -> str:
+def _in_words(call: Call, page: Observation, words: Mapping[str, Sequence[str]], rng: Random) -> str:
     element, text = element_named(target_of(call), page), getattr(call, "message", getattr(call, "option", ""))
     name = (element.label or element.name).rstrip(" :*") if element else ""
-    return rng.choice(_WORDS[call.name]).format(name=name, text=text.strip()) if call.name in _WORDS else describe(call)
+    return rng.choice(words[call.name]).format(name=name, text=text.strip()) if call.name in words else describe(call)
 
 
 def _is_same(call: Call, wanted: Call) -> bool:
@@ -50,7 +63,10 @@ def _is_same_press(calls: Sequence[Call], wanted: Call, typed: Sequence[Call], p
 
 
 class Critic:
-    def __init__(self, routine: Routine, values: Values, in_words: bool, rng: Random) -> None:
+    def __init__(
+        self, routine: Routine, values: Values, in_words: bool, rng: Random, voice: Voice = VOICES["development"]
+    ) -> None:
+        self._voice = voice
         self._progress, self._in_words, self._rng, self._objections = Progress(routine, values), in_words, rng, 0
 
     def _wanted(self, page: Observation) -> tuple[dict[int, Call], list[Call], tuple[int, Call] | None]:
@@ -87,4 +103,7 @@ class Critic:
         wanted = [*fills.values(), *(press[1:] if press and not (fills and press[1].name == "done") else ())]
         if not wanted or self._objections > (MOST_REMARKS if self._in_words else MOST_REJECTS):
             return STOP
-        return ", then ".join(_in_words(each, page, self._rng) for each in wanted) if self._in_words else REJECT
+        if not self._in_words:
+            return REJECT
+        parts = [_in_words(each, page, self._voice.words, self._rng) for each in wanted]
+        return self._rng.choice(self._voice.joints).join(parts)

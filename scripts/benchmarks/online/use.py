@@ -13,7 +13,7 @@ from backseat_backend.cli.console import say
 from backseat_backend.cli.wiring import run_until_signalled
 from backseat_shared.store.routines import Current
 from scripts.benchmarks.figure import Figure
-from scripts.benchmarks.online.critic import Critic
+from scripts.benchmarks.online.critic import VOICES, Critic
 from scripts.benchmarks.online.scoring import Scored, gain, score, share
 from scripts.benchmarks.online.setting import Choices, Kept, Setting, start
 from scripts.benchmarks.online.teaching import learn_what_is_new
@@ -36,10 +36,11 @@ async def _use(
 ) -> None:
     """Plays one episode for each of `names`, in the shown wording. The trainer catches up after every few."""
     rng = Random(f"{seed}/{setting.name}/{in_words}")
+    voice = VOICES["test" if setting.name in WORKFLOWS["test"] else "development"]
     async with open_session(setting.application, home) as session:
         for number, name in enumerate(names, 1):
             case = (workflow := setting.workflow(name)).case(rng)
-            critic = Critic(routines[name].body, setting.values_for(name, routines[name], case), in_words, rng)
+            critic = Critic(routines[name].body, setting.values_for(name, routines[name], case), in_words, rng, voice)
             job = session.make_job(workflow, workflow.shown.format_map(case.values), is_attended=True)
             job = replace(job, max_turns=MOST_TURNS, heeds_confidence=True)
             attempt = await session.attempt(workflow, case, job, critic=critic)

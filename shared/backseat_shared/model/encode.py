@@ -1,7 +1,7 @@
 """Encodes a context as the tokens and embeddings that the model reads."""
 
 import hashlib
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -13,6 +13,7 @@ from backseat_shared.model.families import IMAGE_PIXELS as IMAGE_PIXELS
 from backseat_shared.model.families import TEXT_SLOT, Sight
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import TokenKeys
+from backseat_shared.prompt.choosing.answers import Told
 from backseat_shared.prompt.choosing.builder import CHOOSING_VERSION, build_choices
 from backseat_shared.prompt.context import Context, Prompt, build_prompt
 from backseat_shared.prompt.forms import Form, form_for
@@ -104,20 +105,25 @@ def _encode_episode(model: LocalModel, context: Context, budget: int, keep: Coll
     return Encoded(prompt, token_ids + encode_frame(tail), grammar)
 
 
-def _encode_choices(model: LocalModel, context: Context, budget: int, keep: Collection[str]) -> Encoded:
+def _encode_choices(
+    model: LocalModel, context: Context, budget: int, keep: Collection[str], told: Mapping[str, Told]
+) -> Encoded:
     """Encodes the pages model's prompt. It was trained on one screenshot, which comes first."""
     family, pictures = model.family, _pictures(context.screenshot)
     content = [*({"type": "image"} for _ in pictures), {"type": "text", "text": TEXT_SLOT}]
     chat = family.with_pictures(family.render([{"role": "user", "content": content}]), pictures)
     head, tail = (model.tokenizer.encode(each, add_special_tokens=False) for each in f"{chat}\n".split(TEXT_SLOT))
     prompt, choices = build_choices(context, int(budget * CHOOSING_SCALE), partial(_count, model.tokenizer), keep)
-    form = form_for(choices)
+    form = form_for(replace(choices, told=told))
     return Encoded(prompt, head + encode_text(model, prompt.text) + tail, form.grammar((), False), form)
 
 
-def encode(model: LocalModel, context: Context, budget: int, keep: Collection[str] = ()) -> Encoded:
+def encode(
+    model: LocalModel, context: Context, budget: int, keep: Collection[str] = (), told: Mapping[str, Told] | None = None
+) -> Encoded:
+    """`keep` names elements that the prompt must list. Only the pages model's grammar heeds what it is `told`."""
     if model.form.version == CHOOSING_VERSION:
-        return _encode_choices(model, context, budget, keep)
+        return _encode_choices(model, context, budget, keep, told or {})
     if model.form.is_conversation:
         return _encode_episode(model, context, model.family.room(budget, 0), keep)
     context = context if model.family.vision_name else replace(context, screenshot=None)

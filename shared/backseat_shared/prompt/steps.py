@@ -49,6 +49,10 @@ class Step:
         """Yields each call that `results` does, with its status."""
         return zip_longest(self.calls[: len(self.feedback)], statuses_of(self.feedback, self.statuses))
 
+    @property
+    def is_turned_down(self) -> bool:
+        return any(status == CallStatus.OBJECTED for _, status in self.call_statuses())
+
     def performed(self) -> list[Call]:
         return [call for call, status in self.call_statuses() if call and status not in NOT_DONE]
 

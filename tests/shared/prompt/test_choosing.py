@@ -59,6 +59,20 @@ def test_the_prompt_is_as_the_default_model_was_trained_on():
     ]
 
 
+@pytest.mark.parametrize(
+    ("remark", "clicked", "is_kept"),
+    [
+        ("go with Club", "Club", False),
+        ("go with Club", "Shop", True),
+        ("open Club, and then put Ana in as the name", "Club", True),
+    ],
+)
+def test_a_remark_that_only_pointed_at_a_link_is_dropped_once_that_is_clicked(remark, clicked, is_kept):
+    history = [Step(remark=remark), Step([Click(target=clicked)], ["clicked"], observation=FORM)]
+    assert f"User: {remark}" in build(history=history[:1])[0].text
+    assert (f"User: {remark}" in build(history=history)[0].text) == is_kept
+
+
 def test_a_form_is_answered_field_by_field():
     _, choices = build()
     calls = parse_reply('click("News")\nwrite("Name:", "Ana Silva")\nclick("Join")')

@@ -151,6 +151,28 @@ def test_after_bare_rejections_the_allowed_reply_is_the_target_of_the_first_prom
     assert first.is_example and not example.context.history and example.target.calls == parse_reply(story[-1][1])
 
 
+TWO_BOXES = observation(
+    element("Lid", "checkbox"), element("Straw", "checkbox"), element("Go"), element("Home", "link")
+)
+LID, STRAW, GO = ("allowed", 'click("Lid")'), ("allowed", 'click("Straw")'), ("allowed", 'click("Go")')
+
+
+@pytest.mark.parametrize(
+    ("rest", "target", "open_ended"),
+    [
+        ([LID, ("rejected", 'click("Go")'), STRAW, GO, ("allowed", "done()")], ["Lid", "Straw", "Go"], False),
+        ([("remark", "with a lid"), LID, STRAW, GO], ["Lid", "Straw", "Go"], False),
+        ([LID, ("allowed", "done()")], ["Lid"], False),
+        ([LID, ("allowed", 'click("Home")')], ["Lid"], False),
+        ([LID, STRAW, ("rejected", 'click("Go")')], ["Lid", "Straw"], True),
+    ],
+)
+def test_steps_that_were_allowed_one_at_a_time_are_one_target(store, rest, target, open_ended):
+    happened(store, [("rejected", 'click("Go")'), *rest], page=TWO_BOXES)
+    found = example_of(agenda(store).experience, agenda(store).new[0].id).target
+    assert ([call.target for call in found.calls], found.open_ended) == (target, open_ended)
+
+
 def test_a_bare_rejection_of_the_models_own_reply_is_trained_against(store):
     turn = happened(store, [("rejected", 'click("Small")')])
     assert agenda(store).new == []

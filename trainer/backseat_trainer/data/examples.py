@@ -10,6 +10,7 @@ from backseat_shared.lessons.capture import departures
 from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.lessons.recall import in_force
+from backseat_shared.lessons.steps import is_filling
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.steps import is_secret
@@ -116,13 +117,35 @@ def _add_shown_target(
     return replace(example, target=target, hints=[Hint(call=call) for call in example.taught])
 
 
+def _whole_form(context: Context, allowed: Sequence[Call], later: Sequence[Turn]) -> Sample:
+    """Joins the steps that were allowed one after another on a form. Apart, each would teach skipping the other fields.
+
+    If the user then turned down all the rest, the form's ending is not known.
+    """
+    page, calls, is_cut_short = context.observation, [*allowed], False
+    for turn in later:
+        if not all(is_filling(each, page) for each in calls) or not (turn.observation or page).same_layout(page):
+            break
+        if turn.outcome in (Outcome.ALLOWED, Outcome.SHOWN):
+            joined = [*(e for e in calls if not any(same_slot(e, own, page) for own in turn.calls)), *turn.calls]
+            goes_on = all(is_filling(each, page) or _submits(each, page) for each in turn.calls)
+            if not goes_on or len(joined) > MAX_CALLS_PER_TURN:
+                return Sample(context, calls)
+            calls, is_cut_short = joined, False
+        elif turn.outcome in TURNED_DOWN:
+            is_cut_short = True
+        elif turn.outcome == Outcome.UNATTENDED:
+            break
+    return Sample(context, calls, is_cut_short)
+
+
 def _add_remarks(example: Example, later: Sequence[Turn], lessons: Sequence[Lesson]) -> Example:
     """Gives a rejected turn the user's remarks as hints, newest first, and the reply they then accepted as its target.
 
     Failing that, "you have finished" is as good as a `done` that was shown.
     """
     hints: list[Hint] = []
-    for turn in later:
+    for after, turn in enumerate(later, 1):
         if turn.remark:
             from_remark = [each for each in lessons if each.turn_id == turn.id]
             if all(each.keep == Keep.ALWAYS for each in from_remark):
@@ -134,8 +157,10 @@ def _add_remarks(example: Example, later: Sequence[Turn], lessons: Sequence[Less
             example = replace(example, wrong=[*example.wrong, turn.calls])
         elif turn.outcome != Outcome.WITHDRAWN:
             same_page = turn.observation and turn.observation.same_layout(example.context.observation)
-            if same_page and turn.outcome in (Outcome.ALLOWED, Outcome.SHOWN):
-                example = replace(example, target=Sample(example.context, turn.calls, turn.actor == Actor.USER))
+            if same_page and turn.outcome == Outcome.SHOWN:
+                example = replace(example, target=Sample(example.context, turn.calls, open_ended=True))
+            elif same_page and turn.outcome == Outcome.ALLOWED:
+                example = replace(example, target=_whole_form(example.context, turn.calls, later[after:]))
             break
     return replace(example, hints=hints[:MAX_HINTS])
 
@@ -168,6 +193,7 @@ def example_of(experience: TurnIndex, turn_id: str) -> Example:
             example = _add_remarks(example, later, lessons)
         elif experience.is_approved(turn) and not (turn.routine and turn.calls[0].name in _LOOKING):
             calls = [*by_names(turn.calls, context.observation)] if turn.by_endpoint else turn.calls
-            example = replace(example, target=Sample(context, calls))
+            was_mended = any(step.remark or step.is_turned_down for step in context.history[-1:])
+            example = replace(example, target=_whole_form(context, calls, later if was_mended else ()))
     calls = [*turn.calls, *(example.target.calls if example.target else ())]
     return Example(turn_id, context) if any(is_secret(call, context.observation) for call in calls) else example

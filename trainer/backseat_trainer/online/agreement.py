@@ -53,5 +53,6 @@ def try_unacted(turns: BrowserTurns, target: Sample, method: Method, rng: Random
     if wrong and method.directive:
         likeliest, hints = max(wrong, key=lambda each: sum(each.logprobs)), [Hint(call=each) for each in target.calls]
         with contextlib.suppress(OutsideGrammar):
-            items.append((None, turns.directed_by(likeliest, target.context, [hints], method, rng)))
+            if turns.helps(hints, target):
+                items.append((None, turns.directed_by(likeliest, target.context, [hints], method, rng)))
     return Tried(items, is_known=not wrong)

@@ -7,6 +7,7 @@ from itertools import combinations
 from random import Random
 from typing import Any
 
+from backseat_shared.lessons.dictation import dictated
 from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import Encoded, encode
@@ -50,13 +51,21 @@ class BrowserTurns:
         """Gives an example with no target the teacher's own reply, if that is valid, new, and due to a hint."""
         model, context = self._model, example.context
         for hint in example.hints if example.target is None else ():
-            calls, _ = greedy_calls(model, self._encode(context, [hint], ()))
+            told = dictated(hint.words, example.proposed, context.task, context.observation)
+            calls, _ = greedy_calls(
+                model, encode(model, replace(context, hints=[hint]), self._prompt_tokens, told=told)
+            )
             if not calls or calls in example.wrong or not _is_sound(calls, context):
                 continue
             with contextlib.suppress(OutsideGrammar):
                 if is_due_to_hint(model, self._prepare(context, [hint], calls), self._prepare(context, [], calls)):
                     return replace(example, target=Sample(context, calls))
         return example
+
+    def helps(self, hints: Sequence[Hint], right: Sample) -> bool:
+        """Tells whether hints make the right reply likelier. A teacher who cannot follow them would only mislead."""
+        hinted, plain = (self._prepare(right.context, each, right.calls) for each in (hints, []))
+        return is_due_to_hint(self._model, hinted, plain)
 
     def sampled(self, context: Context, count: int, temperature: float, rng: Random) -> list[Turn]:
         """Samples replies that are never performed. They come as turns, which are not stored."""

@@ -119,8 +119,9 @@ class Planner:
             if self._method.evaluative and attempt.advantage:
                 graded = self._turns.graded(attempt, example.target.calls if example.target else ())
         with contextlib.suppress(OutsideGrammar):
-            if self._method.directive and example.hints:
-                directed = self._turns.directed(attempt, example.hints, self._method, rng)
+            hints, right = example.hints if self._method.directive else (), example.target
+            if hints := [each for each in hints if right is None or self._turns.helps([each], right)]:
+                directed = self._turns.directed(attempt, hints, self._method, rng)
         return [(graded, directed)] if graded or directed else []
 
     def _with_current_targets(self, examples: Sequence[Example]) -> list[Example]:

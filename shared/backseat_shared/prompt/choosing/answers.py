@@ -5,7 +5,8 @@ better than it can tell, in a token beforehand, whether any does.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from backseat_shared.prompt.choosing.names import is_box, one_line, takes_text
 from backseat_shared.prompt.compact import make_call, quote
@@ -18,6 +19,14 @@ RESERVED = r"-|\((write|pick|clear|append|prepend|replace)\).*|.*….*"
 """The answers that are not a value as they stand. The prompt shortens texts with "…", and no stump may be typed."""
 MULTI_LINE_PIXELS = 50
 _INSERTS = {"append": "end", "prepend": "start"}
+
+
+@dataclass(frozen=True)
+class Told:
+    """What the user said that a field is to get: one of the `values`, or if there are none, a span of `words`."""
+
+    values: Sequence[str] = ()
+    words: str = ""
 
 
 def escaped(text: str) -> str:
@@ -49,6 +58,17 @@ def answer_grammar(field: Element) -> str:
         answers += ['"(write) " FREE', *(['"(pick) " SPAN'] if field.role == "combobox" else [])]
         if field.value:
             answers += ['"(clear)"', '("(append) " | "(prepend) ") SPAN', '"(replace) " SPAN "\\n with " SPAN']
+    return f"({' | '.join(answers)})"
+
+
+def told_grammar(field: Element, told: Told, span: str) -> str:
+    """Returns the answers that do as told, in Lark. `span` is the terminal for a span of its words."""
+    if field.options:
+        return one_of(map(_option_name, told.values or field.options))
+    value = one_of(escaped(each.strip()) for each in told.values) if told.values else span
+    answers = [value, *([f'"(pick) " {value}'] if takes_text(field) and field.role == "combobox" else [])]
+    if takes_text(field) and field.value:
+        answers += [f'("(append) " | "(prepend) ") {value}', f'"(replace) " SPAN "\\n with " {value}']
     return f"({' | '.join(answers)})"
 
 

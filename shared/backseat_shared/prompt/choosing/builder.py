@@ -21,7 +21,7 @@ from backseat_shared.protocol.calls import target_of
 from backseat_shared.text.terms import terms_of
 
 CHOOSING_VERSION = 4
-"""Raise it if a prompt or a reply changes by a byte. The pages model must then be built again."""
+"""Raise it if a prompt or a reply that the build trains on changes by a byte, and build the model again."""
 
 SHARES = {"page": 0.46, "steps": 0.14, "notes": 0.1, "texts": 0.14, "matches": 0.07, "lessons": 0.09}
 """The most of the budget that each part may take. The task and the remarks come on top, and are never cut."""

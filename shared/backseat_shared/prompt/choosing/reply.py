@@ -14,16 +14,18 @@ have no quotes, so that they are the same tokens as in the prompt.
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from backseat_shared.prompt.choosing.answers import (
     NONE,
     RESERVED,
+    Told,
     answer_grammar,
     escaped,
     format_answer,
     parse_answer,
+    told_grammar,
     unescaped,
 )
 from backseat_shared.prompt.choosing.names import Sheet, one_line
@@ -66,6 +68,10 @@ _IN_DEGREE_ONLY = ("amount", "seconds", "start", "steps")
 """Arguments that the reply has no way to give, and that a call can do without."""
 
 
+def _substrings_of(text: str) -> str:
+    return f"%regex {json.dumps({'substring_chunks': _CHUNK.findall(text)}, ensure_ascii=False)}"
+
+
 @dataclass(frozen=True)
 class Choices:
     """All that a reply can choose from on one page."""
@@ -78,6 +84,8 @@ class Choices:
     files: Sequence[str] = ()
     tabs: int = 1
     dialog_open: bool = False
+    told: Mapping[str, Told] = field(default_factory=dict)
+    """The elements that the reply may not skip in their form. If a form has several, it must begin with that one."""
 
     @cached_property
     def _names(self) -> dict[str | None, str]:
@@ -102,6 +110,23 @@ class Choices:
         joined = "\0".join(["", *_CHUNK.findall(value), ""])
         return value == value.strip() != "" and joined in "\0".join(["", *self._chunks, ""])
 
+    def _sheet_grammar(self, sheet: Sheet) -> str:
+        lines = ['"click "', one_of(name for name, each in self._openers.items() if each is sheet)]
+        for name, each in sheet.fields.items():
+            told = self.told.get(each.name)
+            answers = (
+                told_grammar(each, told, f"TOLD_{[*self.told].index(each.name)}") if told else answer_grammar(each)
+            )
+            lines.append(f'"\\n " {quote(f"{name}: ")} {answers}')
+        return " ".join([*lines, *([f'("\\nsend " {one_of(sheet.buttons)})?'] if sheet.buttons else [])])
+
+    def _told_terminals(self) -> Iterator[str]:
+        for number, told in enumerate(self.told.values()):
+            if told.words:
+                # A model that would rather skip the field takes any span that begins with a dash.
+                yield f"TOLD_{number}: WORDS_{number} & VALUE & ~/-[^0-9].*/"
+                yield f"WORDS_{number}: {_substrings_of(told.words)}"
+
     def grammar(self) -> str:
         """Returns a Lark grammar for llguidance. Any element can be named, even if the prompt had no room for it."""
         if self.dialog_open:
@@ -117,21 +142,21 @@ class Choices:
             steps.append(f'"click " {one_of(plain)}')
         if self.tabs > 1:
             steps.append(one_of(["close tab", *(f"tab {index}" for index in range(self.tabs))]))
-        for sheet in self.sheets:
-            lines = ['"click "', one_of(name for name, each in self._openers.items() if each is sheet)]
-            lines += [f'"\\n " {quote(f"{name}: ")} {answer_grammar(field)}' for name, field in sheet.fields.items()]
-            steps.append(" ".join([*lines, *([f'("\\nsend " {one_of(sheet.buttons)})?'] if sheet.buttons else [])]))
-            endings.append(f'"ask for " {one_of(sheet.fields)}')
+        steps += map(self._sheet_grammar, self.sheets)
+        endings += [f'"ask for " {one_of(sheet.fields)}' for sheet in self.sheets]
+        dictated = [e for e in self.sheets if sum(each.name in self.told for each in e.fields.values()) > 1]
+        first = self._sheet_grammar(dictated[0]) if dictated else f"{' | '.join(endings)} | STEP"
         return "\n".join(
             [
                 "start: REPLY",
-                f'REPLY: {" | ".join(endings)} | STEP ("\\n" STEP){{0,{MOST_STEPS - 1}}}',
+                f'REPLY: {first} ("\\n" STEP){{0,{MOST_STEPS - 1}}}',
                 f"STEP: {' | '.join(steps)}",
                 *([f"NAME: {one_of(usable)}"] if usable else []),
                 f"VALUE: SPAN & ~/{RESERVED}/",
                 r"FREE: /[^\n]+/",
                 r"SPAN: SUBSTRING & /[^ \n]([^\n]*[^ \n])?/",
-                f"SUBSTRING: %regex {json.dumps({'substring_chunks': self._chunks}, ensure_ascii=False)}",
+                f"SUBSTRING: {_substrings_of(self.text)}",
+                *self._told_terminals(),
             ]
         )
 
@@ -228,7 +253,7 @@ class Choices:
             elif line.startswith("click ") and line.removeprefix("click ") in self._openers:
                 sheet = self._openers[line.removeprefix("click ")]
                 answers = [
-                    parse_answer(field, next(lines)[len(name) + 3 :], lines) for name, field in sheet.fields.items()
+                    parse_answer(each, next(lines)[len(name) + 3 :], lines) for name, each in sheet.fields.items()
                 ]
                 is_filled = any(answers)
                 calls += filter(None, answers) if is_filled else [self._parse_step(line, lines)]

@@ -11,11 +11,14 @@ from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.calls import Call, arguments_of, target_of
 from backseat_shared.protocol.observation import Element, Observation, element_named
 from backseat_shared.protocol.status import ERRORS, NOT_TRIED, REFUSALS, CallStatus
+from backseat_shared.text.mentions import words_of
 
 DONE_LENGTH, WHOLE_LENGTH = 40, 300
 """Of a value: in a step that was done, and in one that the model may have to make again."""
 FEW_TEXTS, FEW_ELEMENTS = 3, 12
 """A message, a menu or a dialog brings no more than these. More is a new page."""
+WORDS_AROUND_A_NAME = 5
+"""A remark with more than these may ask for something besides the control that it names."""
 
 
 def in_words(call: Call, page: Observation | None, length: int = WHOLE_LENGTH) -> str:
@@ -100,17 +103,23 @@ def step_lines(
     return ["Steps:", *lines] if lines else ["Steps: none"]
 
 
+def _is_spent(remark: str, later: Sequence[Step]) -> bool:
+    """Tells whether a remark only pointed at something that was clicked next. Kept, it would be obeyed again."""
+    calls = next(filter(None, (each.performed() for each in later)), [])
+    name, said = words_of(target_of(calls[0]) or "") if len(calls) == 1 else set(), words_of(remark)
+    return bool(name & said) and calls[0].name == "click" and len(said - name) <= WORDS_AROUND_A_NAME
+
+
 def remark_lines(history: Sequence[Step]) -> list[str]:
     """Returns the user's remarks. A proposal that they have just turned down stands before its remark."""
     lines: list[str] = []
     proposal = None
-    for step in history:
-        is_turned_down = CallStatus.OBJECTED in dict.fromkeys(status for _, status in step.call_statuses())
-        if proposal and (is_turned_down or _tried(step)):
+    for after, step in enumerate(history, 1):
+        if proposal and (step.is_turned_down or _tried(step)):
             lines.remove(proposal)
             proposal = None
-        if is_turned_down:
+        if step.is_turned_down:
             proposal = f"Turned down: {'; '.join(in_words(call, step.observation) for call in step.calls)}"
             lines.append(proposal)
-        lines += [f"User: {step.remark}"] if step.remark else []
+        lines += [f"User: {step.remark}"] if step.remark and not _is_spent(step.remark, history[after:]) else []
     return lines

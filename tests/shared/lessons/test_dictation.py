@@ -1,0 +1,82 @@
+"""Which fields a remark dictates, and what it says of their values."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from backseat_shared.lessons.dictation import dictated, dictated_in
+from backseat_shared.prompt.compact import parse_reply
+from backseat_shared.prompt.context import Context
+from backseat_shared.prompt.steps import OBJECTED, Step
+from page_states import element, observation
+
+PAGE = observation(
+    element("Title history", "link"),
+    *(element(name, "textbox", states=["editable"], form=0) for name in ("Title:", "A few words of summary", "件名")),
+    element("Owner", "textbox", states=["editable"], value="morgan", form=0),
+    element("Password", "textbox", states=["editable", "secret"], form=0),
+    element("Priority", "select", options=["Low", "High", "Very high"], value="Low", form=0),
+    element("Save", form=0),
+)
+TASK, TITLE, SUMMARY = "File the broken lamp", "Title:", "A few words of summary"
+
+
+def told(remark, proposed='click("Save")'):
+    return dictated(remark, parse_reply(proposed), TASK, PAGE)
+
+
+@pytest.mark.parametrize(
+    ("remark", "values"),
+    [
+        ('put "Save the Owner, please" in the title', {TITLE: ["Save the Owner, please"]}),
+        ("wrong summary, it's 'A lamp'", {SUMMARY: ["A lamp"]}),
+        ('"Title" = "Lamp"; priority: very high, then click "Save"', {TITLE: ["Lamp"], "Priority": ["Very high"]}),
+        ("„Lampe“ in Title und Owner auf „kim“", {TITLE: ["Lampe"], "Owner": ["kim"]}),
+        ("件名は「ランプ」", {"件名": ["ランプ"]}),
+    ],
+)
+def test_quotations_and_options_go_to_the_fields_that_they_are_said_of(remark, values):
+    assert {name: each.values for name, each in told(remark).items()} == values
+
+
+def test_an_unquoted_value_lies_between_the_names_on_either_side():
+    found = told("Title: Lamp, desk and 件名 is ランプ and Priority High")
+    assert "Lamp, desk" in found[TITLE].words and "ランプ" not in found[TITLE].words and TASK not in found[TITLE].words
+    assert TASK in told("fill in the title too")[TITLE].words
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "open the title history",
+        'click "Title history"',
+        "don't fill in the title",
+        "the owner is fine",
+        "think about the priority",
+        'the password is "hunter2"',
+        "just save it",
+    ],
+)
+def test_a_remark_that_gives_no_empty_field_a_value_dictates_nothing(remark):
+    assert told(remark) == {}
+
+
+def test_a_proposed_value_is_required_only_in_a_list_of_instructions():
+    proposed = 'write("Title:", "Lamp")'
+    assert told('enlève "Lamp" du Title', proposed) == {}
+    assert told('Title "Lamp", Priority High', proposed)[TITLE].values == ["Lamp"]
+    assert told('the Title is "Desk" and not "Lamp"', proposed)[TITLE].values == ["Desk"]
+
+
+def test_a_remark_binds_only_the_next_reply():
+    remark, save = Step(remark='Title "Lamp"'), Step(parse_reply('click("Save")'), [OBJECTED])
+    assert [*dictated_in(Context(TASK, [save, remark], PAGE, None))] == [TITLE]
+    assert dictated_in(Context(TASK, [remark, save], PAGE, None)) == {}
+
+
+@given(st.lists(st.sampled_from(["Title", "summary", "Priority", "High", "Save", '"', ",", ":", "\n"]) | st.text()))
+def test_whatever_is_said_a_value_is_the_users_own_or_an_option(pieces):
+    remark = " ".join(pieces)
+    for each in told(remark).values():
+        assert each.values or each.words.strip()
+        assert all(value.strip() and (value in remark or value in ("High", "Very high")) for value in each.values)
