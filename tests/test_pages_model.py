@@ -230,6 +230,12 @@ async def test_it_follows_every_part_of_a_remark_that_dictates_a_form(model, sto
     assert all(call in reply.calls for call in wanted) and reply.is_sure is False
 
 
+async def test_it_presses_the_button_that_a_remark_names_in_place_of_ending(model, store):
+    history = [Step(parse_reply("done()"), [OBJECTED], None, SIGN_UP), Step(remark="go with Sign up")]
+    respond = await LocalPolicy(model, store, Settings()).begin()
+    assert (await respond(Context("do nothing", history, SIGN_UP, None))).calls == [Click(target="Sign up")]
+
+
 def test_a_hint_helps_only_if_it_makes_the_right_reply_likelier(model):
     turns, right = BrowserTurns(model, 512), Sample(CONTEXT, parse_reply('click("Large")\nclick("Continue")'))
     assert turns.helps([Hint(call=Click(target="Large"))], right)

@@ -1,6 +1,5 @@
 """The policy that samples from the local model."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -15,7 +14,7 @@ from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel, Weights
 from backseat_shared.model.prefix_cache import shared_length
 from backseat_shared.model.sample import Sampled
-from backseat_shared.prompt.choosing.answers import Told
+from backseat_shared.prompt.choosing.answers import NO_DICTATION, Dictation
 from backseat_shared.prompt.choosing.confidence import CALIBRATION_FILE, Calibration
 from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.context import Context, Step
@@ -60,8 +59,8 @@ class LocalPolicy:
         confidence = self._calibration.confidence(reply.calls, sum(sampled.logprobs))
         return bool(reply.calls) and confidence >= (self._calibration.threshold if least is None else least)
 
-    def _encode(self, context: Context, told: Mapping[str, Told] | None = None) -> Encoded:
-        return encode(self._model, context, self._settings.prompt_tokens, told=told)
+    def _encode(self, context: Context, dictation: Dictation = NO_DICTATION) -> Encoded:
+        return encode(self._model, context, self._settings.prompt_tokens, dictation=dictation)
 
     async def _instead(self, version: str | None, weights: Weights, context: Context, rejected: Rejections) -> Reply:
         """Returns the likeliest step that the user has not rejected. No runner-up gives up or asks."""
@@ -77,14 +76,14 @@ class LocalPolicy:
     async def _respond(self, version: str | None, weights: Weights, temperature: float, context: Context) -> Reply:
         if (rejected := Rejections(context)) and not temperature and not self._model.form.is_conversation:
             return await self._instead(version, weights, context, rejected)
-        told = dictated_in(context) if self._model.foundation else {}
-        encoded, sampled = await self.sampler.sample(weights, partial(self._encode, context, told), temperature)
+        dictation = dictated_in(context) if self._model.foundation else NO_DICTATION
+        encoded, sampled = await self.sampler.sample(weights, partial(self._encode, context, dictation), temperature)
         reply = reply_of(encoded, sampled, version, temperature, self._model.form)
         # The pages model's prompt begins with the next page, so none of it is known yet.
         if reply.calls and reply.calls[-1].name != "done" and not encoded.form:
             self.sampler.look_ahead(weights, partial(self._next_prefix, context, reply))
         # The calibration does not hold under a narrowed grammar, and the remark may have been misread.
-        return replace(reply, is_sure=False if told else self._is_sure(reply, sampled))
+        return replace(reply, is_sure=False if dictation else self._is_sure(reply, sampled))
 
     def _next_prefix(self, context: Context, reply: Reply) -> list[int]:
         """Returns the prefix of the next prompt's tokens that does not depend on the calls' results."""

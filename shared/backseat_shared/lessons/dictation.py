@@ -1,4 +1,4 @@
-"""Finds the fields that a remark tells the agent to fill in, and what it says of their values.
+"""Finds the fields that a remark tells the agent to fill in, with their values, or the one thing that it is to press.
 
 A small model overlooks most parts of a long remark, so what this finds narrows the grammar of its next reply. It goes
 by the page's own names and options and by quotation marks, in any language. Only a negation must be in English.
@@ -8,13 +8,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from backseat_shared.lessons.applicability import is_negative
+from backseat_shared.lessons.applicability import PRESSED_ROLES, is_negative
+from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.tokens import Token, contains, places_of, tokens_of, words_in
-from backseat_shared.prompt.choosing.answers import Told, escaped
+from backseat_shared.prompt.choosing.answers import NO_DICTATION, Dictation, Told, escaped
 from backseat_shared.prompt.choosing.names import is_box, is_field
+from backseat_shared.prompt.choosing.steps import WORDS_AROUND_A_NAME
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.steps import Step
-from backseat_shared.protocol.calls import Call, Select, Write
+from backseat_shared.protocol.calls import Call, Select, Write, target_of
 from backseat_shared.protocol.observation import Element, Observation, element_named
 from backseat_shared.text.mentions import mentions
 
@@ -101,8 +103,8 @@ def _proposed_for(element: Element, proposed: Sequence[Call]) -> str | None:
     return next((each.message.strip() if isinstance(each, Write) else each.option for each in own), None)
 
 
-def dictated(remark: str, proposed: Sequence[Call], task: str, page: Observation) -> dict[str, Told]:
-    """Returns what a remark requires of the reply that replaces the `proposed` calls, by the elements' names.
+def _fields_told(remark: str, proposed: Sequence[Call], task: str, page: Observation) -> dict[str, Told]:
+    """Returns the fields that must get a value.
 
     A field may be named to object to its value, or to say that it is right. So a value that it was to get anyway is
     required only in a list of instructions. A value that is not quoted lies between the names of the fields on either
@@ -128,8 +130,33 @@ def dictated(remark: str, proposed: Sequence[Call], task: str, page: Observation
     return {name: each for name, each in told.items() if each.values or words_in(each.words)}
 
 
-def dictated_in(context: Context) -> dict[str, Told]:
+def _pressed_instead(remark: str, proposed: Sequence[Call], page: Observation) -> list[str]:
+    """Returns the links or buttons of the one name that a short remark says in full, and the proposal did not press."""
+    words, elements, pressed = words_in(remark), page.elements, {*map(target_of, proposed)}
+    places = [{*places_of(_label_of(each), words)} for each in elements]
+    named = {at: elements[at] for at in _longest(places)}
+    tried = [places[at] for at, each in named.items() if each.name in pressed and each.role in PRESSED_ROLES]
+    new = {at: each for at, each in named.items() if places[at] not in tried and "disabled" not in each.states}
+    if len({(*_label_of(each),) for each in new.values()}) != 1 or any(map(is_field, new.values())):
+        return []
+    own = places[min(new)]
+    leading = words[max((at + 1 for each in tried for at in each if at < min(own)), default=0) : min(own)]
+    is_plain = len(words) - len(own.union(*tried)) <= WORDS_AROUND_A_NAME and not is_closing(remark)
+    is_forbidden = is_negative(" ".join(leading) if tried else remark)
+    return [each.name for each in new.values() if each.role in PRESSED_ROLES] if is_plain and not is_forbidden else []
+
+
+def dictated(remark: str, proposed: Sequence[Call], task: str, page: Observation) -> Dictation:
+    """Returns what a remark requires of the reply that replaces the `proposed` calls.
+
+    One that turned nothing down presses nothing, since it may speak of a later step.
+    """
+    fields = _fields_told(remark, proposed, task, page)
+    return Dictation(fields, _pressed_instead(remark, proposed, page) if proposed and not fields else ())
+
+
+def dictated_in(context: Context) -> Dictation:
     """Returns what the user has just dictated. A remark binds only the very next reply."""
     *_, before, last = Step(), Step(), *context.history
     proposed = before.calls if before.is_turned_down else ()
-    return dictated(last.remark, proposed, context.task, context.observation) if last.remark else {}
+    return dictated(last.remark, proposed, context.task, context.observation) if last.remark else NO_DICTATION

@@ -1,7 +1,7 @@
 """Encodes a context as the tokens and embeddings that the model reads."""
 
 import hashlib
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -13,7 +13,7 @@ from backseat_shared.model.families import IMAGE_PIXELS as IMAGE_PIXELS
 from backseat_shared.model.families import TEXT_SLOT, Sight
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import TokenKeys
-from backseat_shared.prompt.choosing.answers import Told
+from backseat_shared.prompt.choosing.answers import NO_DICTATION, Dictation
 from backseat_shared.prompt.choosing.builder import CHOOSING_VERSION, build_choices
 from backseat_shared.prompt.context import Context, Prompt, build_prompt
 from backseat_shared.prompt.forms import Form, form_for
@@ -106,7 +106,7 @@ def _encode_episode(model: LocalModel, context: Context, budget: int, keep: Coll
 
 
 def _encode_choices(
-    model: LocalModel, context: Context, budget: int, keep: Collection[str], told: Mapping[str, Told]
+    model: LocalModel, context: Context, budget: int, keep: Collection[str], dictation: Dictation
 ) -> Encoded:
     """Encodes the pages model's prompt. It was trained on one screenshot, which comes first."""
     family, pictures = model.family, _pictures(context.screenshot)
@@ -114,16 +114,16 @@ def _encode_choices(
     chat = family.with_pictures(family.render([{"role": "user", "content": content}]), pictures)
     head, tail = (model.tokenizer.encode(each, add_special_tokens=False) for each in f"{chat}\n".split(TEXT_SLOT))
     prompt, choices = build_choices(context, int(budget * CHOOSING_SCALE), partial(_count, model.tokenizer), keep)
-    form = form_for(replace(choices, told=told))
+    form = form_for(replace(choices, dictation=dictation))
     return Encoded(prompt, head + encode_text(model, prompt.text) + tail, form.grammar((), False), form)
 
 
 def encode(
-    model: LocalModel, context: Context, budget: int, keep: Collection[str] = (), told: Mapping[str, Told] | None = None
+    model: LocalModel, context: Context, budget: int, keep: Collection[str] = (), dictation: Dictation = NO_DICTATION
 ) -> Encoded:
-    """`keep` names elements that the prompt must list. Only the pages model's grammar heeds what it is `told`."""
+    """`keep` names elements that the prompt must list. Only the pages model's grammar heeds a `dictation`."""
     if model.form.version == CHOOSING_VERSION:
-        return _encode_choices(model, context, budget, keep, told or {})
+        return _encode_choices(model, context, budget, keep, dictation)
     if model.form.is_conversation:
         return _encode_episode(model, context, model.family.room(budget, 0), keep)
     context = context if model.family.vision_name else replace(context, screenshot=None)

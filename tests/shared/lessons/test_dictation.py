@@ -22,7 +22,7 @@ TASK, TITLE, SUMMARY = "File the broken lamp", "Title:", "A few words of summary
 
 
 def told(remark, proposed='click("Save")'):
-    return dictated(remark, parse_reply(proposed), TASK, PAGE)
+    return dictated(remark, parse_reply(proposed), TASK, PAGE).fields
 
 
 @pytest.mark.parametrize(
@@ -68,10 +68,29 @@ def test_a_proposed_value_is_required_only_in_a_list_of_instructions():
     assert told('the Title is "Desk" and not "Lamp"', proposed)[TITLE].values == ["Desk"]
 
 
+@pytest.mark.parametrize(
+    ("remark", "proposed", "pressed"),
+    [
+        ("just save it", "done()", ["Save"]),
+        ('klick auf "Title history"', 'click("Save")', ["Title history"]),
+        ("not Save, Title history", 'click("Save")', ["Title history"]),
+        ("Title history instead of Save", 'click("Save")', ["Title history"]),
+        ("nicht Save", 'click("Save")', []),
+        ("don't save", "done()", []),
+        ("Save or Title history", "done()", []),
+        ("save the owner", "done()", []),
+        ("look it all over once more and only then save", "done()", []),
+    ],
+)
+def test_a_short_remark_dictates_the_one_other_thing_that_it_names(remark, proposed, pressed):
+    assert [*dictated(remark, parse_reply(proposed), TASK, PAGE).pressed] == pressed
+    assert not dictated(remark, [], TASK, PAGE).pressed
+
+
 def test_a_remark_binds_only_the_next_reply():
     remark, save = Step(remark='Title "Lamp"'), Step(parse_reply('click("Save")'), [OBJECTED])
-    assert [*dictated_in(Context(TASK, [save, remark], PAGE, None))] == [TITLE]
-    assert dictated_in(Context(TASK, [remark, save], PAGE, None)) == {}
+    assert [*dictated_in(Context(TASK, [save, remark], PAGE, None)).fields] == [TITLE]
+    assert not dictated_in(Context(TASK, [remark, save], PAGE, None))
 
 
 @given(st.lists(st.sampled_from(["Title", "summary", "Priority", "High", "Save", '"', ",", ":", "\n"]) | st.text()))

@@ -152,6 +152,8 @@ class TurnIndex:
 
     def _list_browser_entries(self, rows: Sequence[Any], shown: Collection[str]) -> list[Entry]:
         approvals, entries, mended = count(1), [], _mended_by_rejecting(rows, self.is_approved)
+        # What a remark led to is the target of the turn that it rejected, whose prompt does not give the answer away.
+        obeying = {turn for own in _turns_by_remark(rows).values() for turn in own[2:]}
         for row in rows:
             episode, signals = self.episodes[row.episode_id], self.merit(row.id)
             ended = row.actor == Actor.POLICY and episode.status != EpisodeStatus.RUNNING
@@ -167,7 +169,7 @@ class TurnIndex:
                 entry = Entry(
                     row.id,
                     row.created_at,
-                    is_example=approved and (row.hints > 0 or not is_own),
+                    is_example=approved and (row.hints > 0 or not is_own) and row.id not in obeying,
                     is_held_out=approved and next(approvals) % HELD_OUT_ONE_IN == 0,
                     sampled_by=sampled_by,
                 )

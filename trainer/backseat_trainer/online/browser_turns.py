@@ -51,9 +51,9 @@ class BrowserTurns:
         """Gives an example with no target the teacher's own reply, if that is valid, new, and due to a hint."""
         model, context = self._model, example.context
         for hint in example.hints if example.target is None else ():
-            told = dictated(hint.words, example.proposed, context.task, context.observation)
+            dictation = dictated(hint.words, example.proposed, context.task, context.observation)
             calls, _ = greedy_calls(
-                model, encode(model, replace(context, hints=[hint]), self._prompt_tokens, told=told)
+                model, encode(model, replace(context, hints=[hint]), self._prompt_tokens, dictation=dictation)
             )
             if not calls or calls in example.wrong or not _is_sound(calls, context):
                 continue

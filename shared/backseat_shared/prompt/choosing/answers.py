@@ -5,7 +5,7 @@ better than it can tell, in a token beforehand, whether any does.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from backseat_shared.prompt.choosing.names import is_box, one_line, takes_text
@@ -27,6 +27,22 @@ class Told:
 
     values: Sequence[str] = ()
     words: str = ""
+
+
+@dataclass(frozen=True)
+class Dictation:
+    """What a remark requires of the next reply, by the elements' names."""
+
+    fields: Mapping[str, Told]
+    """None may be skipped in its form. If a form has several, the reply begins with it."""
+    pressed: Sequence[str] = ()
+    """If there are any, the reply ends in a click on one of them."""
+
+    def __bool__(self) -> bool:
+        return bool(self.fields or self.pressed)
+
+
+NO_DICTATION = Dictation({})
 
 
 def escaped(text: str) -> str:

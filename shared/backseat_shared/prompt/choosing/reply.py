@@ -14,13 +14,14 @@ have no quotes, so that they are the same tokens as in the prompt.
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from backseat_shared.prompt.choosing.answers import (
+    NO_DICTATION,
     NONE,
     RESERVED,
-    Told,
+    Dictation,
     answer_grammar,
     escaped,
     format_answer,
@@ -84,8 +85,7 @@ class Choices:
     files: Sequence[str] = ()
     tabs: int = 1
     dialog_open: bool = False
-    told: Mapping[str, Told] = field(default_factory=dict)
-    """The elements that the reply may not skip in their form. If a form has several, it must begin with that one."""
+    dictation: Dictation = NO_DICTATION
 
     @cached_property
     def _names(self) -> dict[str | None, str]:
@@ -110,18 +110,41 @@ class Choices:
         joined = "\0".join(["", *_CHUNK.findall(value), ""])
         return value == value.strip() != "" and joined in "\0".join(["", *self._chunks, ""])
 
-    def _sheet_grammar(self, sheet: Sheet) -> str:
-        lines = ['"click "', one_of(name for name, each in self._openers.items() if each is sheet)]
+    def _fields_grammar(self, sheet: Sheet) -> str:
+        lines = []
         for name, each in sheet.fields.items():
-            told = self.told.get(each.name)
+            told = self.dictation.fields.get(each.name)
             answers = (
-                told_grammar(each, told, f"TOLD_{[*self.told].index(each.name)}") if told else answer_grammar(each)
+                told_grammar(each, told, f"TOLD_{[*self.dictation.fields].index(each.name)}")
+                if told
+                else answer_grammar(each)
             )
             lines.append(f'"\\n " {quote(f"{name}: ")} {answers}')
-        return " ".join([*lines, *([f'("\\nsend " {one_of(sheet.buttons)})?'] if sheet.buttons else [])])
+        return " ".join(lines)
+
+    def _sheet_grammar(self, sheet: Sheet) -> str:
+        openers = one_of(name for name, each in self._openers.items() if each is sheet)
+        sending = f' ("\\nsend " {one_of(sheet.buttons)})?' if sheet.buttons else ""
+        return f'"click " {openers} {self._fields_grammar(sheet)}{sending}'
+
+    def _press_grammar(self, target: str) -> str:
+        """Returns a click on the element. A form's button lets its fields be filled in first."""
+        click = quote(f"click {self._names[target]}")
+        if (sheet := self._openers.get(self._names[target])) is None:
+            return click
+        sending = next(f"\nsend {name}" for name, each in sheet.buttons.items() if each.name == target)
+        return f"{click} {self._fields_grammar(sheet)} {quote(sending)}"
+
+    def _reply_grammar(self, endings: Sequence[str]) -> str:
+        if self.dictation.pressed:
+            return " | ".join(map(self._press_grammar, self.dictation.pressed))
+        told = self.dictation.fields
+        dictated = [sheet for sheet in self.sheets if sum(each.name in told for each in sheet.fields.values()) > 1]
+        first = self._sheet_grammar(dictated[0]) if dictated else f"{' | '.join(endings)} | STEP"
+        return f'{first} ("\\n" STEP){{0,{MOST_STEPS - 1}}}'
 
     def _told_terminals(self) -> Iterator[str]:
-        for number, told in enumerate(self.told.values()):
+        for number, told in enumerate(self.dictation.fields.values()):
             if told.words:
                 # A model that would rather skip the field takes any span that begins with a dash.
                 yield f"TOLD_{number}: WORDS_{number} & VALUE & ~/-[^0-9].*/"
@@ -144,12 +167,10 @@ class Choices:
             steps.append(one_of(["close tab", *(f"tab {index}" for index in range(self.tabs))]))
         steps += map(self._sheet_grammar, self.sheets)
         endings += [f'"ask for " {one_of(sheet.fields)}' for sheet in self.sheets]
-        dictated = [e for e in self.sheets if sum(each.name in self.told for each in e.fields.values()) > 1]
-        first = self._sheet_grammar(dictated[0]) if dictated else f"{' | '.join(endings)} | STEP"
         return "\n".join(
             [
                 "start: REPLY",
-                f'REPLY: {first} ("\\n" STEP){{0,{MOST_STEPS - 1}}}',
+                f"REPLY: {self._reply_grammar(endings)}",
                 f"STEP: {' | '.join(steps)}",
                 *([f"NAME: {one_of(usable)}"] if usable else []),
                 f"VALUE: SPAN & ~/{RESERVED}/",
