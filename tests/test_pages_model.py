@@ -210,6 +210,20 @@ SIGN_UP = observation(
 )
 
 
+async def test_rejects_of_an_ending_lead_to_each_link_and_to_no_rare_call(model, store):
+    page, respond = (
+        observation(*(element(name, "link") for name in "ABC")),
+        await LocalPolicy(model, store, Settings()).begin(),
+    )
+    history = [Step([Click(target="Save")], ["clicked"], observation=observation(element("Save")))]
+    for _ in range(6):
+        calls = (await respond(Context("click Save", history, page, None))).calls
+        history.append(Step(calls, [OBJECTED] * len(calls), None, page))
+    proposed = [call for each in history[1:] for call in each.calls]
+    assert all(Click(target=name) in proposed for name in "ABC")
+    assert {call.name for call in proposed} <= {"click", "done", "press_keys"}
+
+
 async def test_after_a_reject_of_a_form_it_proposes_one_field_without_the_tokens_of_the_whole(model, store):
     context, respond = (
         Context("sign up Ana Silva", [], SIGN_UP, None),

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from backseat_backend.policy.base import Reply, Respond, stored_message, stored_messages
-from backseat_backend.policy.rejections import Rejections
+from backseat_backend.policy.rejections import Rejections, is_worth_a_guess
 from backseat_backend.policy.runners_up import greedy_and_runners_up
 from backseat_backend.policy.sampler import Sampler
 from backseat_shared.lessons.dictation import dictated_in
@@ -63,12 +63,12 @@ class LocalPolicy:
         return encode(self._model, context, self._settings.prompt_tokens, dictation=dictation)
 
     async def _instead(self, version: str | None, weights: Weights, context: Context, rejected: Rejections) -> Reply:
-        """Returns the likeliest step that the user has not rejected. No runner-up gives up or asks."""
+        """Returns the likeliest step that the user has not rejected."""
         form, replies, encode = self._model.form, list[Reply](), partial(self._encode, context)
         async for encoded, sampled in greedy_and_runners_up(self.sampler, weights, encode, int(form.most_tokens)):
             replies.append(reply := reply_of(encoded, sampled, version, 0.0, form))
             calls = rejected.left_of(reply.calls)
-            if calls and (calls[-1].name not in ("give_up", "ask_user") or len(replies) == 1):
+            if calls and (len(replies) == 1 or is_worth_a_guess(calls[0])):
                 reply = replace(reply, is_sure=self._is_sure(reply, sampled))
                 return reply if calls == reply.calls else reply.with_calls(calls)
         return replace(replies[0], is_sure=False if self._calibration else None)

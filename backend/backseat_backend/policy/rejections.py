@@ -6,10 +6,16 @@ A Reject of a whole form does not say which field is wrong. So the steps then co
 from collections.abc import Sequence
 from itertools import takewhile
 
-from backseat_shared.lessons.steps import are_rivals, is_already_so, is_filling
+from backseat_shared.lessons.steps import are_rivals, is_already_so, is_enter, is_filling
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.steps import Step, place_of
-from backseat_shared.protocol.calls import Call
+from backseat_shared.protocol.calls import Call, Click
+
+
+def is_worth_a_guess(call: Call) -> bool:
+    """Tells whether a runner-up may be this. The model keeps a little chance for each rare call, wherever it is."""
+    is_plain_click = call.name == "click" and call == Click(target=call.target)
+    return is_plain_click or is_enter(call) or call.name in ("write", "select", "done", "dialog")
 
 
 class Rejections:

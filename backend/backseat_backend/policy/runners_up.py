@@ -1,11 +1,11 @@
-"""The next likeliest replies after the greedy one. Each departs from it in one token, and goes on greedily.
+"""The next likeliest replies after the greedy one, by best-first search.
 
-Sampling would not do: a model that is sure and wrong gives the same reply at any usable temperature.
+Each departs from an earlier one in one token, and goes on greedily. Sampling would not do: a model that is sure and
+wrong gives the same reply at any usable temperature.
 """
 
 from collections.abc import AsyncIterator, Callable
-from dataclasses import replace
-from itertools import accumulate
+from dataclasses import dataclass, replace
 
 from backseat_backend.chores import together
 from backseat_backend.policy.sampler import Sampler
@@ -13,30 +13,44 @@ from backseat_shared.model.encode import Encoded
 from backseat_shared.model.load import Weights
 from backseat_shared.model.sample import Alternatives, Manner, Sampled
 
-ALTERNATIVES, MOST, AT_ONCE = 8, 15, 3
+ALTERNATIVES, MOST, AT_ONCE = 8, 24, 3
+
+
+@dataclass(frozen=True)
+class _Beginning:
+    token_ids: list[int]
+    logprobs: list[float]
 
 
 async def greedy_and_runners_up(
     sampler: Sampler, weights: Weights, encode: Callable[[], Encoded], most_tokens: int
 ) -> AsyncIterator[tuple[Encoded, Sampled]]:
     """Yields the greedy reply, and then others, the likeliest beginning first. They are decoded as they are needed."""
-    seen: list[Alternatives] = []
+    waiting: list[_Beginning] = []
 
-    def note(_token: int, _logprob: float, alternatives: Alternatives) -> bool:
-        seen.append(alternatives)
-        return False
+    async def finish(beginning: _Beginning, encode: Callable[[], Encoded]) -> tuple[Encoded, Sampled]:
+        seen, start = list[Alternatives](), len(beginning.token_ids)
 
-    manner = Manner(most_tokens, alternatives=ALTERNATIVES, stops_at=note)
-    encoded, greedy = await sampler.sample(weights, encode, 0, manner)
+        def note(_token: int, _logprob: float, alternatives: Alternatives) -> bool:
+            seen.append(alternatives)
+            return False
+
+        manner = Manner(most_tokens, alternatives=ALTERNATIVES, stops_at=note)
+        encoded, own = await sampler.sample(weights, encode, 0, manner, beginning=beginning.token_ids)
+        own = replace(own, logprobs=[*beginning.logprobs, *own.logprobs[start:]])
+        waiting.extend(
+            _Beginning([*own.token_ids[:at], token], [*own.logprobs[:at], logprob])
+            for at, alternatives in enumerate(seen[start:], start)
+            for token, logprob in alternatives
+            if token != own.token_ids[at]
+        )
+        return encoded, own
+
+    encoded, greedy = await finish(_Beginning([], []), encode)
     yield encoded, greedy
-
-    async def fork(at: int, token: int, logprob: float) -> Sampled:
-        _, own = await sampler.sample(weights, lambda: encoded, 0, beginning=[*greedy.token_ids[:at], token])
-        return replace(own, logprobs=[*greedy.logprobs[:at], logprob, *own.logprobs[at + 1 :]])
-
-    before = [*accumulate(greedy.logprobs, initial=0.0)]
-    forks = [(at, *each) for at, own in enumerate(seen) for each in own if each[0] != greedy.token_ids[at]]
-    forks = sorted(forks, key=lambda each: -before[each[0]] - each[2])[:MOST]
-    for start in range(0, len(forks), AT_ONCE):
-        for each in await together([fork(*each) for each in forks[start : start + AT_ONCE]]):
-            yield encoded, each
+    for _ in range(MOST // AT_ONCE):
+        waiting.sort(key=lambda each: -sum(each.logprobs))
+        likeliest, waiting[:AT_ONCE] = waiting[:AT_ONCE], []
+        found = await together([finish(each, lambda: encoded) for each in likeliest])
+        for each in sorted(found, key=lambda pair: -sum(pair[1].logprobs)):
+            yield each
