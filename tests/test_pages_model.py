@@ -244,6 +244,20 @@ async def test_it_follows_every_part_of_a_remark_that_dictates_a_form(model, sto
     assert all(call in reply.calls for call in wanted) and reply.is_sure is False
 
 
+@pytest.mark.parametrize(
+    ("remark", "wanted"),
+    [
+        ('Berth "B 12", then open Boats', 'write("Berth", "B 12")\nclick("Boats")'),
+        ("see http://shop.test/fees", 'goto_url("http://shop.test/fees")'),
+    ],
+)
+async def test_it_ends_where_a_remark_says_and_does_not_send_the_form(model, store, remark, wanted):
+    history = [Step([Click(target="Sign up")], [OBJECTED], None, SIGN_UP), Step(remark=remark)]
+    respond = await LocalPolicy(model, store, Settings()).begin()
+    calls = (await respond(Context("sign up", history, SIGN_UP, None))).calls
+    assert calls[-len(parse_reply(wanted)) :] == parse_reply(wanted) and Click(target="Sign up") not in calls
+
+
 async def test_it_presses_the_button_that_a_remark_names_in_place_of_ending(model, store):
     history = [Step(parse_reply("done()"), [OBJECTED], None, SIGN_UP), Step(remark="go with Sign up")]
     respond = await LocalPolicy(model, store, Settings()).begin()

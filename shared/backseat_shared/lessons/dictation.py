@@ -1,11 +1,12 @@
-"""Finds the fields that a remark tells the agent to fill in, with their values, or the one thing that it is to press.
+"""Finds what a remark spells out: the fields to fill in with their values, and what to press or open.
 
-A small model overlooks most parts of a long remark, so what this finds narrows the grammar of its next reply. It goes
-by the page's own names and options and by quotation marks, in any language. Only a negation must be in English.
+A small model overlooks much of a remark, so what this finds narrows the grammar of its next reply. It goes by the
+page's own names and options and by punctuation, in any language. Only a negation must be in English.
 """
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 
 from backseat_shared.lessons.applicability import PRESSED_ROLES, is_negative
@@ -13,30 +14,26 @@ from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.tokens import Token, contains, places_of, tokens_of, words_in
 from backseat_shared.prompt.choosing.answers import NO_DICTATION, Dictation, Told, escaped
 from backseat_shared.prompt.choosing.names import is_box, is_field
-from backseat_shared.prompt.choosing.steps import WORDS_AROUND_A_NAME
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.steps import Step
-from backseat_shared.protocol.calls import Call, Select, Write, target_of
+from backseat_shared.protocol.calls import Call, Click, GotoUrl, Select, Write, target_of
 from backseat_shared.protocol.observation import Element, Observation, element_named
-from backseat_shared.text.mentions import mentions
+from backseat_shared.text.mentions import mentions, words_of
+
+WORDS_AROUND_A_PRESS = 8
+"""With more than these, a remark may mean a later step, or only under some condition."""
+_ADDRESS = re.compile(r"""https?://[^\s"'<>“”]*[^\s"'<>“”.,;:!?)]""")
 
 
 @dataclass(frozen=True)
 class _Named:
-    """A control, with the place of its name in the remark."""
+    """A control that a remark names, with the place of the name and the number of its clause."""
 
     element: Element
     start: int
     end: int
-
-
-@dataclass
-class _Part:
-    """A clause that names fields, with the clauses around it that give their values."""
-
-    fields: list[_Named] = field(default_factory=list)
-    words: list[Token] = field(default_factory=list)
-    quotations: list[str] = field(default_factory=list)
+    clause: int
+    is_whole: bool
 
 
 def _label_of(element: Element) -> list[str]:
@@ -48,54 +45,18 @@ def _longest(places: Sequence[set[int]]) -> list[int]:
     return [index for index, own in enumerate(places) if own and not any(own < other for other in places)]
 
 
-def _controls_in(clause: Sequence[Token], page: Observation) -> list[_Named]:
-    """Returns the controls whose whole names are said, in that order, or else the one that some words single out."""
+def _controls_in(clause: Sequence[Token], number: int, page: Observation) -> list[_Named]:
+    """Returns the controls whose whole names are said, or else the one that some words single out."""
     said = [(word, token) for token in clause for word in words_in(token.text)]
     words, elements = [word for word, _ in said], page.elements
     places = [{*[*places_of(label, words)][: len(label)]} for label in map(_label_of, elements)]
-    found = [(elements[index], places[index]) for index in _longest(places)]
+    found = [(elements[index], places[index], True) for index in _longest(places)]
     for each in mentions(" ".join(words), elements)[:1] if not found else ():
         element = element_named(each.element, page)
         shared = [at for at, word in enumerate(words) if element and word in _label_of(element)]
         if element and shared and each.role != "option":
-            found.append((element, {max(shared, key=lambda at: len(words[at]))}))
-    named = (_Named(element, said[min(own)][1].start, said[max(own)][1].end) for element, own in found)
-    return sorted(named, key=lambda each: each.start)
-
-
-def _takes_a_value(element: Element) -> bool:
-    return is_field(element) and not is_box(element) and "secret" not in element.states
-
-
-def _parts_of(remark: str, page: Observation) -> Iterator[_Part]:
-    labels, part, after_colon = [*map(_label_of, page.elements)], _Part(), False
-    for is_mark, tokens in groupby(tokens_of(remark), key=lambda token: token.is_mark):
-        clause = [*tokens]
-        if is_mark:
-            after_colon = clause[-1].text == ":"
-            continue
-        quoted = [each for each in clause if each.is_quoted and words_in(each.text) not in labels]
-        words = [each for each in clause if each not in quoted]
-        named = _controls_in(words, page)
-        fields = [each for each in named if _takes_a_value(each.element)]
-        if part.fields and (fields or (named and not after_colon and not quoted)):
-            yield part
-            part = _Part()
-        part.fields += [each for each in fields if sum(each.start == other.start for other in fields) == 1]
-        part.words += words
-        part.quotations += [each.text for each in quoted]
-    yield part
-
-
-def _values_for(element: Element, part: _Part) -> list[str]:
-    """Returns the options that the part names, or its quotations. As many of those as fields are paired in order."""
-    if element.options:
-        words = words_in(" ".join([*(each.text for each in part.words), *part.quotations]))
-        return [element.options[at] for at in _longest([{*places_of(words_in(e), words)} for e in element.options])]
-    typed = [each.element for each in part.fields if not each.element.options]
-    options = [words_in(option) for each in part.fields for option in each.element.options]
-    quotations = [each for each in part.quotations if each.strip() and words_in(each) not in options]
-    return [quotations[typed.index(element)]] if len(quotations) == len(typed) else quotations
+            found.append((element, {max(shared, key=lambda at: len(words[at]))}, False))
+    return [_Named(each, said[min(own)][1].start, said[max(own)][1].end, number, whole) for each, own, whole in found]
 
 
 def _proposed_for(element: Element, proposed: Sequence[Call]) -> str | None:
@@ -103,56 +64,145 @@ def _proposed_for(element: Element, proposed: Sequence[Call]) -> str | None:
     return next((each.message.strip() if isinstance(each, Write) else each.option for each in own), None)
 
 
-def _fields_told(remark: str, proposed: Sequence[Call], task: str, page: Observation) -> dict[str, Told]:
-    """Returns the fields that must get a value.
+class _Remark:
+    """A remark in clauses, with the controls that it names and the values that it quotes."""
 
-    A field may be named to object to its value, or to say that it is right. So a value that it was to get anyway is
-    required only in a list of instructions. A value that is not quoted lies between the names of the fields on either
-    side, and for a lone field it may also be in the task.
-    """
-    fields = [(each, part, _values_for(each.element, part)) for part in _parts_of(remark, page) for each in part.fields]
-    fields = [(each, part, values) for each, part, values in fields if values or not each.element.options]
-    is_a_list, told = len(fields) > 1, dict[str, Told]()
-    for index, (named, part, values) in enumerate(fields):
-        element, old = named.element, _proposed_for(named.element, proposed)
-        start = fields[index - 1][0].end if index else 0
-        end = fields[index + 1][0].start if index + 1 < len(fields) else None
-        beside = [remark[start : named.start], remark[named.end : end]]
-        if new := [each for each in values if each not in (old, element.value)]:
-            told[element.name] = Told(new)
-        elif is_negative(" ".join(each.text for each in part.words)) or (old and not is_a_list):
-            continue
-        elif old and old in values:
-            told[element.name] = Told([old])
-        elif not values and (old or not element.value):
-            sources = [*beside, *([old] if old and not contains(remark, old) else [] if is_a_list else [task])]
-            told[element.name] = Told(words="\n".join(map(escaped, sources)))
-    return {name: each for name, each in told.items() if each.values or words_in(each.words)}
+    def __init__(self, text: str, page: Observation) -> None:
+        self._text, labels = text, [*map(_label_of, page.elements)]
+        self._clauses = [[*own] for is_mark, own in groupby(tokens_of(text), lambda each: each.is_mark) if not is_mark]
+        quoted = (token for clause in self._clauses for token in clause if token.is_quoted)
+        self._quoted = [each for each in quoted if each.text.strip() and words_in(each.text) not in labels]
+        named = [
+            each
+            for number, clause in enumerate(self._clauses)
+            for each in _controls_in([token for token in clause if token not in self._quoted], number, page)
+        ]
+        self._named = sorted(named, key=lambda each: each.start)
+        fields = [each for each in self._named if is_field(each.element) and not is_box(each.element)]
+        self._fields = [
+            each
+            for each in fields
+            if "secret" not in each.element.states and sum(each.start == other.start for other in fields) == 1
+        ]
+        self._fields = [each for each in self._fields if not each.element.options or self._values_for(each)]
+
+    def _outside_quotes(self, start: int, end: int) -> list[str]:
+        inner = [each for each in self._quoted if start <= each.start < end]
+        starts, ends = [start, *(each.end + 1 for each in inner)], [*(each.start - 1 for each in inner), end]
+        return [self._text[first:last] for first, last in zip(starts, ends, strict=True)]
+
+    def _scope_of(self, named: _Named) -> tuple[int, int]:
+        """Returns the place of a field's clause, with the clauses around it that name no other field."""
+        clauses = [each.clause for each in self._fields]
+        first = named.clause if min(clauses) < named.clause else 0
+        after = min((each for each in clauses if each > named.clause), default=len(self._clauses))
+        return self._clauses[first][0].start, self._clauses[after - 1][-1].end
+
+    def _values_for(self, named: _Named) -> list[str]:
+        """Returns the options said of a field, or the quotations. Fields that share a clause each take the nearest."""
+        (start, end), options = self._scope_of(named), named.element.options
+        if options:
+            words = words_in(self._text[start:end])
+            return [options[at] for at in _longest([{*places_of(words_in(each), words)} for each in options])]
+        mates = [each for each in self._fields if each.clause == named.clause]
+        taken, typed = (
+            [words_in(o) for e in mates for o in e.element.options],
+            [e for e in mates if not e.element.options],
+        )
+        quoted = [each for each in self._quoted if start <= each.start < end and words_in(each.text) not in taken]
+        if len(quoted) == len(typed):
+            return [quoted[typed.index(named)].text]
+
+        def nearest(value: Token) -> _Named:
+            return min(typed, key=lambda each: max(each.start - value.end, value.start - each.end))
+
+        return [each.text for each in quoted if nearest(each) == named]
+
+    def _forbids(self, start: int, end: int) -> bool:
+        return is_negative(" ".join(self._outside_quotes(start, end)))
+
+    def fields(self, proposed: Sequence[Call], task: str) -> Iterator[tuple[Element, Told]]:
+        """Yields the fields that must get a value.
+
+        A field may be named to object to its value, or to say that it is right. So a value that it was to get anyway
+        is required only in a list of instructions. A value that is not quoted lies between the names of the fields on
+        either side, and for a lone field it may also be in the task.
+        """
+        fields, is_a_list = self._fields, len(self._fields) > 1
+        for index, named in enumerate(fields):
+            element, values, old = named.element, self._values_for(named), _proposed_for(named.element, proposed)
+            clause = self._clauses[named.clause]
+            if new := [each for each in values if each not in (old, element.value)]:
+                yield element, Told(new)
+            elif self._forbids(clause[0].start, clause[-1].end) or (old and not is_a_list):
+                continue
+            elif old and old in values:
+                yield element, Told([old])
+            elif not values and (old or not element.value):
+                start = fields[index - 1].end if index else 0
+                end = fields[index + 1].start if index + 1 < len(fields) else len(self._text)
+                beside = [*self._outside_quotes(start, named.start), *self._outside_quotes(named.end, end)]
+                beside += [old] if old and not contains(self._text, old) else [] if is_a_list else [task]
+                if words_in(" ".join(beside)):
+                    yield element, Told(words="\n".join(map(escaped, beside)))
+
+    def _is_in_a_value(self, named: _Named) -> bool:
+        """Tells whether a name comes before the last field's, or may be a word of its unquoted value."""
+        if not self._fields:
+            return False
+        last, is_quoted = (
+            self._fields[-1],
+            any(e.is_quoted and e.start == named.start for e in self._clauses[named.clause]),
+        )
+        value_clause = last.clause + self._text[last.end :].lstrip(" \"'”\u2019").startswith(":")
+        is_beside = named.clause <= value_clause and not (is_quoted or self._values_for(last))
+        return named.start <= last.start or is_beside
+
+    def presses(self, refused: Sequence[str | None]) -> list[Call]:
+        """Returns a click on each link or button of the one name that is said in full, in few words."""
+        named = [each for each in self._named if each.is_whole and each.element.role in PRESSED_ROLES]
+        named = [each for each in named if not self._is_in_a_value(each) and "disabled" not in each.element.states]
+        objected = [each for each in named if each.element.name in refused]
+        new = [each for each in named if all(each.start != other.start for other in objected)]
+        if len({(*_label_of(each.element),) for each in new}) != 1:
+            return []
+        own, clause = new[0], self._clauses[new[0].clause]
+        start = max([clause[0].start, *(each.end for each in self._named if each.end <= own.start)])
+        end = min([clause[-1].end, *(each.start for each in self._named if each.start >= own.end)])
+        before = self._outside_quotes(start if self._fields else 0, own.start)
+        is_short = len(words_in(" ".join([*before, self._text[own.end :]]))) <= WORDS_AROUND_A_PRESS
+        is_forbidden = self._forbids(start, own.start) or (not objected and self._forbids(own.end, end))
+        return [*(Click(target=each.element.name) for each in new)] if is_short and not is_forbidden else []
+
+    @property
+    def names_a_field(self) -> bool:
+        return any(is_field(each.element) for each in self._named)
 
 
-def _pressed_instead(remark: str, proposed: Sequence[Call], page: Observation) -> list[str]:
-    """Returns the links or buttons of the one name that a short remark says in full, and the proposal did not press."""
-    words, elements, pressed = words_in(remark), page.elements, {*map(target_of, proposed)}
-    places = [{*places_of(_label_of(each), words)} for each in elements]
-    named = {at: elements[at] for at in _longest(places)}
-    tried = [places[at] for at, each in named.items() if each.name in pressed and each.role in PRESSED_ROLES]
-    new = {at: each for at, each in named.items() if places[at] not in tried and "disabled" not in each.states}
-    if len({(*_label_of(each),) for each in new.values()}) != 1 or any(map(is_field, new.values())):
-        return []
-    own = places[min(new)]
-    leading = words[max((at + 1 for each in tried for at in each if at < min(own)), default=0) : min(own)]
-    is_plain = len(words) - len(own.union(*tried)) <= WORDS_AROUND_A_NAME and not is_closing(remark)
-    is_forbidden = is_negative(" ".join(leading) if tried else remark)
-    return [each.name for each in new.values() if each.role in PRESSED_ROLES] if is_plain and not is_forbidden else []
+def _outweighs_links(element: Element, remark: str, page: Observation) -> bool:
+    """Tells whether the remark says more of this field's name than of any link's or button's."""
+    said = words_of(remark)
+    rivals = (each.name for each in mentions(remark, page.elements) if each.role in PRESSED_ROLES)
+    return all(len(said & words_of(each)) < len(said & words_of(element.name)) for each in rivals)
 
 
 def dictated(remark: str, proposed: Sequence[Call], task: str, page: Observation) -> Dictation:
     """Returns what a remark requires of the reply that replaces the `proposed` calls.
 
-    One that turned nothing down presses nothing, since it may speak of a later step.
+    One that turned nothing down opens no form and presses nothing, since it may speak of a later step.
     """
-    fields = _fields_told(remark, proposed, task, page)
-    return Dictation(fields, _pressed_instead(remark, proposed, page) if proposed and not fields else ())
+    read = _Remark(remark, page)
+    told = [*read.fields(proposed, task)]
+    fields = {element.name: each for element, each in told}
+    if not proposed or is_closing(remark):
+        return Dictation(fields)
+    if told:
+        then = read.presses(())
+        return Dictation(fields, bool(then) or len(told) > 1 or _outweighs_links(told[0][0], remark, page), then)
+    addresses, rest = _ADDRESS.findall(remark), _ADDRESS.sub(" ", remark)
+    if len(addresses) == 1 and len(words_in(rest)) <= WORDS_AROUND_A_PRESS and not is_negative(rest):
+        return Dictation({}, then=() if _Remark(rest, page).names_a_field else [GotoUrl(url=addresses[0])])
+    return Dictation({}, then=() if read.names_a_field else read.presses([*map(target_of, proposed)]))
 
 
 def dictated_in(context: Context) -> Dictation:

@@ -42,6 +42,7 @@ def test_quotations_and_options_go_to_the_fields_that_they_are_said_of(remark, v
 def test_an_unquoted_value_lies_between_the_names_on_either_side():
     found = told("Title: Lamp, desk and 件名 is ランプ and Priority High")
     assert "Lamp, desk" in found[TITLE].words and "ランプ" not in found[TITLE].words and TASK not in found[TITLE].words
+    assert "Desk" not in told('Lamp goes in Title and put "Desk" in 件名')[TITLE].words
     assert TASK in told("fill in the title too")[TITLE].words
 
 
@@ -75,16 +76,34 @@ def test_a_proposed_value_is_required_only_in_a_list_of_instructions():
         ('klick auf "Title history"', 'click("Save")', ["Title history"]),
         ("not Save, Title history", 'click("Save")', ["Title history"]),
         ("Title history instead of Save", 'click("Save")', ["Title history"]),
+        ("not that one, go to 'Save'", "done()", ["Save"]),
+        ('Title "Lamp" and Save', 'click("Save")', ["Save"]),
+        ("Title: Lamp, then open Title history", 'click("Save")', ["Title history"]),
+        ("summary: how to save", "done()", []),
+        ('Title "Lamp", and do not save', "done()", []),
         ("nicht Save", 'click("Save")', []),
         ("don't save", "done()", []),
         ("Save or Title history", "done()", []),
         ("save the owner", "done()", []),
-        ("look it all over once more and only then save", "done()", []),
+        ("look it all over once more, and only after that save", "done()", []),
     ],
 )
 def test_a_short_remark_dictates_the_one_other_thing_that_it_names(remark, proposed, pressed):
-    assert [*dictated(remark, parse_reply(proposed), TASK, PAGE).pressed] == pressed
-    assert not dictated(remark, [], TASK, PAGE).pressed
+    assert [each.target for each in dictated(remark, parse_reply(proposed), TASK, PAGE).then] == pressed
+    assert not dictated(remark, [], TASK, PAGE).then
+
+
+def test_an_address_is_opened_unless_it_is_a_value_or_forbidden():
+    def then(remark):
+        return [*dictated(remark, parse_reply("done()"), TASK, PAGE).then]
+
+    assert then("try http://shop.test/title?id=3.") == parse_reply('goto_url("http://shop.test/title?id=3")')
+    assert then("Title: http://shop.test/a") == then("never open http://shop.test/a") == []
+
+
+def test_one_field_opens_its_form_unless_a_link_fits_as_well():
+    assert dictated("件名 ランプ", parse_reply("done()"), TASK, PAGE).opens_form
+    assert not dictated("history of the title please", parse_reply("done()"), TASK, PAGE).opens_form
 
 
 def test_a_remark_binds_only_the_next_reply():

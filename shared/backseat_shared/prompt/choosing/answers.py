@@ -34,12 +34,14 @@ class Dictation:
     """What a remark requires of the next reply, by the elements' names."""
 
     fields: Mapping[str, Told]
-    """None may be skipped in its form. If a form has several, the reply begins with it."""
-    pressed: Sequence[str] = ()
-    """If there are any, the reply ends in a click on one of them."""
+    """None may be skipped in its form."""
+    opens_form: bool = False
+    """Whether the reply must begin with that form."""
+    then: Sequence[Call] = ()
+    """If there are any, the reply ends with one of them, and presses nothing else."""
 
     def __bool__(self) -> bool:
-        return bool(self.fields or self.pressed)
+        return bool(self.fields or self.then)
 
 
 NO_DICTATION = Dictation({})

@@ -29,7 +29,7 @@ from backseat_shared.prompt.choosing.answers import (
     told_grammar,
     unescaped,
 )
-from backseat_shared.prompt.choosing.names import Sheet, one_line
+from backseat_shared.prompt.choosing.names import Sheet, one_line, takes_text
 from backseat_shared.prompt.compact import MalformedReply, format_call, make_call, quote
 from backseat_shared.prompt.grammar import KEYS, one_of
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Click, arguments_of, target_of
@@ -110,37 +110,35 @@ class Choices:
         joined = "\0".join(["", *_CHUNK.findall(value), ""])
         return value == value.strip() != "" and joined in "\0".join(["", *self._chunks, ""])
 
-    def _fields_grammar(self, sheet: Sheet) -> str:
-        lines = []
-        for name, each in sheet.fields.items():
-            told = self.dictation.fields.get(each.name)
-            answers = (
-                told_grammar(each, told, f"TOLD_{[*self.dictation.fields].index(each.name)}")
-                if told
-                else answer_grammar(each)
-            )
-            lines.append(f'"\\n " {quote(f"{name}: ")} {answers}')
-        return " ".join(lines)
+    def _answers_for(self, field: Element) -> str:
+        """Returns a field's answers. Text that is there already stays, if the user only said what to press."""
+        if told := self.dictation.fields.get(field.name):
+            return told_grammar(field, told, f"TOLD_{[*self.dictation.fields].index(field.name)}")
+        return quote(NONE) if self.dictation.then and field.value and takes_text(field) else answer_grammar(field)
 
-    def _sheet_grammar(self, sheet: Sheet) -> str:
+    def _fields_grammar(self, sheet: Sheet) -> str:
+        return " ".join(f'"\\n " {quote(f"{name}: ")} {self._answers_for(each)}' for name, each in sheet.fields.items())
+
+    def _sheet_grammar(self, sheet: Sheet, may_send: bool = True) -> str:
         openers = one_of(name for name, each in self._openers.items() if each is sheet)
-        sending = f' ("\\nsend " {one_of(sheet.buttons)})?' if sheet.buttons else ""
+        sending = f' ("\\nsend " {one_of(sheet.buttons)})?' if sheet.buttons and may_send else ""
         return f'"click " {openers} {self._fields_grammar(sheet)}{sending}'
 
-    def _press_grammar(self, target: str) -> str:
-        """Returns a click on the element. A form's button lets its fields be filled in first."""
-        click = quote(f"click {self._names[target]}")
-        if (sheet := self._openers.get(self._names[target])) is None:
-            return click
-        sending = next(f"\nsend {name}" for name, each in sheet.buttons.items() if each.name == target)
-        return f"{click} {self._fields_grammar(sheet)} {quote(sending)}"
+    def _ending_in(self, call: Call, first: Sheet | None) -> str:
+        """Returns the replies that fill in the `first` form and end with this call. A button's own may be filled in."""
+        step, sheet = quote(self._format_step(call)), self._openers.get(self._names.get(target_of(call), ""))
+        if sheet:
+            button = next(name for name, each in sheet.buttons.items() if each.name == target_of(call))
+            step = f'{step} {self._fields_grammar(sheet)} "\\nsend " {quote(button)}'
+        return step if first is None or first is sheet else f'{self._sheet_grammar(first, may_send=False)} "\\n" {step}'
 
     def _reply_grammar(self, endings: Sequence[str]) -> str:
-        if self.dictation.pressed:
-            return " | ".join(map(self._press_grammar, self.dictation.pressed))
-        told = self.dictation.fields
-        dictated = [sheet for sheet in self.sheets if sum(each.name in told for each in sheet.fields.values()) > 1]
-        first = self._sheet_grammar(dictated[0]) if dictated else f"{' | '.join(endings)} | STEP"
+        dictation = self.dictation
+        told = (sheet for sheet in self.sheets if any(each.name in dictation.fields for each in sheet.fields.values()))
+        sheet = next(told, None) if dictation.opens_form else None
+        if dictation.then and (sheet or not dictation.fields):
+            return " | ".join(self._ending_in(each, sheet) for each in dictation.then)
+        first = self._sheet_grammar(sheet) if sheet else f"{' | '.join(endings)} | STEP"
         return f'{first} ("\\n" STEP){{0,{MOST_STEPS - 1}}}'
 
     def _told_terminals(self) -> Iterator[str]:
@@ -274,7 +272,7 @@ class Choices:
             elif line.startswith("click ") and line.removeprefix("click ") in self._openers:
                 sheet = self._openers[line.removeprefix("click ")]
                 answers = [
-                    parse_answer(each, next(lines)[len(name) + 3 :], lines) for name, each in sheet.fields.items()
+                    parse_answer(field, next(lines)[len(name) + 3 :], lines) for name, field in sheet.fields.items()
                 ]
                 is_filled = any(answers)
                 calls += filter(None, answers) if is_filled else [self._parse_step(line, lines)]
