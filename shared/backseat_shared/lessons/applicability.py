@@ -14,6 +14,7 @@ from backseat_shared.lessons.grounding import (
     spoken,
 )
 from backseat_shared.lessons.similarity import VERBS, meaning, pages_alike, same_kind
+from backseat_shared.lessons.tokens import contains
 from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import Call, Click, Select, Write, target_of
 from backseat_shared.protocol.observation import Observation, element_named
@@ -27,8 +28,10 @@ PRESSED_ROLES = ("button", "link", "menuitem", "tab")
 
 def _plainly_asked(remark: str, page: Observation) -> Iterator[Call]:
     texts, buttons = quotations(remark), _buttons_named(page, remark)
-    for each in mentions(remark, page.elements):
-        element = element_named(each.element, page)
+    named = [(each, element_named(each.element, page)) for each in mentions(remark, page.elements)]
+    fields = [each for _, each in named if each and "editable" in each.states and contains(remark, each.label)]
+    texts = texts if len(fields) < 2 else []  # which of them is to get a quotation is not plain
+    for each, element in named:
         assert element is not None
         if each.element != each.name:
             yield Select(target=each.element, option=each.name)

@@ -13,7 +13,7 @@ from backseat_shared.lessons.applicability import PRESSED_ROLES, is_negative
 from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.tokens import Token, contains, places_of, tokens_of, words_in
 from backseat_shared.prompt.choosing.answers import NO_DICTATION, Dictation, Told, escaped
-from backseat_shared.prompt.choosing.names import is_box, is_field
+from backseat_shared.prompt.choosing.names import is_field, takes_text
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.calls import Call, Click, GotoUrl, Select, Write, target_of
@@ -38,6 +38,12 @@ class _Named:
 
 def _label_of(element: Element) -> list[str]:
     return words_in(element.label or element.name)
+
+
+def _is_pressed(element: Element) -> bool:
+    """A list whose options are not known yet is opened with a click."""
+    is_closed_list = element.role == "combobox" and not element.options and not takes_text(element)
+    return (element.role in PRESSED_ROLES or is_closed_list) and "disabled" not in element.states
 
 
 def _longest(places: Sequence[set[int]]) -> list[int]:
@@ -78,7 +84,11 @@ class _Remark:
             for each in _controls_in([token for token in clause if token not in self._quoted], number, page)
         ]
         self._named = sorted(named, key=lambda each: each.start)
-        fields = [each for each in self._named if is_field(each.element) and not is_box(each.element)]
+        fields = [
+            each
+            for each in self._named
+            if is_field(each.element) and (takes_text(each.element) or each.element.options)
+        ]
         self._fields = [
             each
             for each in fields
@@ -160,8 +170,8 @@ class _Remark:
 
     def presses(self, refused: Sequence[str | None]) -> list[Call]:
         """Returns a click on each link or button of the one name that is said in full, in few words."""
-        named = [each for each in self._named if each.is_whole and each.element.role in PRESSED_ROLES]
-        named = [each for each in named if not self._is_in_a_value(each) and "disabled" not in each.element.states]
+        named = [each for each in self._named if each.is_whole and _is_pressed(each.element)]
+        named = [each for each in named if not self._is_in_a_value(each)]
         objected = [each for each in named if each.element.name in refused]
         new = [each for each in named if all(each.start != other.start for other in objected)]
         if len({(*_label_of(each.element),) for each in new}) != 1:
@@ -176,7 +186,7 @@ class _Remark:
 
     @property
     def names_a_field(self) -> bool:
-        return any(is_field(each.element) for each in self._named)
+        return any(is_field(each.element) and not _is_pressed(each.element) for each in self._named)
 
 
 def _outweighs_links(element: Element, remark: str, page: Observation) -> bool:

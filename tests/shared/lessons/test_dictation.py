@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from backseat_shared.lessons.applicability import call_of
 from backseat_shared.lessons.dictation import dictated, dictated_in
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.steps import OBJECTED, Step
+from backseat_shared.tables import Lesson
 from page_states import element, observation
 
 PAGE = observation(
@@ -17,6 +19,7 @@ PAGE = observation(
     element("Password", "textbox", states=["editable", "secret"], form=0),
     element("Priority", "select", options=["Low", "High", "Very high"], value="Low", form=0),
     element("Save", form=0),
+    element("Tags", "combobox"),
 )
 TASK, TITLE, SUMMARY = "File the broken lamp", "Title:", "A few words of summary"
 
@@ -81,6 +84,7 @@ def test_a_proposed_value_is_required_only_in_a_list_of_instructions():
         ("Title: Lamp, then open Title history", 'click("Save")', ["Title history"]),
         ("summary: how to save", "done()", []),
         ('Title "Lamp", and do not save', "done()", []),
+        ("open Tags", "done()", ["Tags"]),
         ("nicht Save", 'click("Save")', []),
         ("don't save", "done()", []),
         ("Save or Title history", "done()", []),
@@ -104,6 +108,12 @@ def test_an_address_is_opened_unless_it_is_a_value_or_forbidden():
 def test_one_field_opens_its_form_unless_a_link_fits_as_well():
     assert dictated("件名 ランプ", parse_reply("done()"), TASK, PAGE).opens_form
     assert not dictated("history of the title please", parse_reply("done()"), TASK, PAGE).opens_form
+
+
+def test_a_lesson_gives_no_field_the_quotation_of_another():
+    page = observation(*(element(name, "textbox", label=name, states=["editable"]) for name in ("Title", "Body")))
+    proposed = parse_reply('write("Body", "Broken")')
+    assert call_of(Lesson(remark='Title is Lamp, Body is "Broken"', page=page, proposed=proposed)) is None
 
 
 def test_a_remark_binds_only_the_next_reply():

@@ -126,11 +126,12 @@ class Choices:
 
     def _ending_in(self, call: Call, first: Sheet | None) -> str:
         """Returns the replies that fill in the `first` form and end with this call. A button's own may be filled in."""
-        step, sheet = quote(self._format_step(call)), self._openers.get(self._names.get(target_of(call), ""))
+        senders = ((sheet, name, each.name) for sheet in self.sheets for name, each in sheet.buttons.items())
+        sheet, button = next(((own, name) for own, name, target in senders if target == target_of(call)), (None, ""))
+        step = quote(self.format([call]))
         if sheet:
-            button = next(name for name, each in sheet.buttons.items() if each.name == target_of(call))
-            step = f'{step} {self._fields_grammar(sheet)} "\\nsend " {quote(button)}'
-        return step if first is None or first is sheet else f'{self._sheet_grammar(first, may_send=False)} "\\n" {step}'
+            step = f'{quote(self._format_step(call))} {self._fields_grammar(sheet)} "\\nsend " {quote(button)}'
+        return step if not first or first is sheet else f'{self._sheet_grammar(first, may_send=False)} "\\n" {step}'
 
     def _reply_grammar(self, endings: Sequence[str]) -> str:
         dictation = self.dictation
