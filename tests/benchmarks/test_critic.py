@@ -21,7 +21,12 @@ RIGHT = 'write("Title", "Tart")\nclick("Save")'
 
 def proposal(reply, value=""):
     field = element("Title", "textbox", label="Title", states=["editable"], value=value)
-    page = observation(field, element("Save", label="Save"), element("Delete", label="Delete"))
+    page = observation(
+        field,
+        element("Note", "textbox", label="Note", states=["editable"]),
+        element("Save", label="Save"),
+        element("Delete", label="Delete"),
+    )
     return Turn(calls=parse_reply(reply), observation=page)
 
 
@@ -45,3 +50,7 @@ def test_it_allows_the_right_steps_at_once_or_one_by_one_and_then_only_the_end()
 
 def test_its_remark_names_what_is_still_to_do():
     assert all(word in critic(in_words=True)(proposal("done()")) for word in ("Title", "Tart", "Save"))
+
+
+def test_its_remark_names_a_field_that_should_have_been_left_alone():
+    assert "leave Note alone" in critic(in_words=True)(proposal(f'write("Note", "Tart")\n{RIGHT}'))

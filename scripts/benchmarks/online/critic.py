@@ -37,15 +37,25 @@ _WORDS = {
     "click": ('click "{name}"', "go with {name}", "you need {name} now"),
     "write": ('put "{text}" in {name}', '{name} should be "{text}"'),
     "select": ("choose {text} for {name}", "{name} should be {text}"),
+    "leave": ("leave {name} alone",),
     "done": ("that is all, you have finished",),
 }
 VOICES = {"development": Voice(_WORDS, [", then "]), "test": Voice(remarks.WORDS, remarks.JOINTS)}
 
 
+def _name_of(call: Call, page: Observation) -> str:
+    """Returns the control's label, or its whole name where another of its role has that label too."""
+    if (element := element_named(target_of(call), page)) is None:
+        return ""
+    is_shared = sum((each.role, each.label) == (element.role, element.label) for each in page.elements) > 1
+    return (element.name if is_shared else element.label or element.name).rstrip(" :*")
+
+
 def _in_words(call: Call, page: Observation, words: Mapping[str, Sequence[str]], rng: Random) -> str:
-    element, text = element_named(target_of(call), page), getattr(call, "message", getattr(call, "option", ""))
-    name = (element.label or element.name).rstrip(" :*") if element else ""
-    return rng.choice(words[call.name]).format(name=name, text=text.strip()) if call.name in words else describe(call)
+    if call.name not in words:
+        return describe(call)
+    text = getattr(call, "message", getattr(call, "option", ""))
+    return rng.choice(words[call.name]).format(name=_name_of(call, page), text=text.strip())
 
 
 def _is_same(call: Call, wanted: Call) -> bool:
@@ -105,5 +115,9 @@ class Critic:
             return STOP
         if not self._in_words:
             return REJECT
-        parts = [_in_words(each, page, self._voice.words, self._rng) for each in wanted]
+        words, own = self._voice.words, {*map(target_of, [*typed, *wanted])}
+        is_on_its_form = any(target_of(each) in own - {None} for each in calls)
+        surplus = [each for each in calls if is_on_its_form and each.name == "write" and each.target not in own]
+        parts = [self._rng.choice(words["leave"]).format(name=_name_of(each, page)) for each in surplus]
+        parts += [_in_words(each, page, words, self._rng) for each in wanted]
         return self._rng.choice(self._voice.joints).join(parts)

@@ -29,6 +29,14 @@ WORDS: dict[str, tuple[str, ...]] = {
         "Under {name} there should be an option '{text}', go with that one",
         "choisis plutôt « {text} » dans {name}",
     ),
+    "leave": (
+        "no, leave {name} alone",
+        "Don't put anything in {name}, please.",
+        "skip {name}, didn't ask for that one",
+        "wait why are you filling in {name}? it's fine as is",
+        "{name} shouldn't be touched, just do the rest",
+        "nein, {name} bitte nicht ausfüllen",
+    ),
     "done": (
         "done, stop here",
         "That's everything I needed, thank you.",
