@@ -14,8 +14,8 @@ from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel, Weights
 from backseat_shared.model.prefix_cache import shared_length
 from backseat_shared.model.sample import Sampled
-from backseat_shared.prompt.choosing.answers import NO_DICTATION, Dictation
 from backseat_shared.prompt.choosing.confidence import CALIBRATION_FILE, Calibration
+from backseat_shared.prompt.choosing.grammar import NO_DICTATION, Dictation
 from backseat_shared.prompt.compact import MalformedReply
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.prompt.forms import COMPACT, Form

@@ -7,12 +7,13 @@ page's own names and options and by punctuation, in any language. Only a negatio
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 
 from backseat_shared.lessons.applicability import PRESSED_ROLES, is_negative
 from backseat_shared.lessons.closing import is_closing
 from backseat_shared.lessons.tokens import Token, contains, places_of, tokens_of, words_in
-from backseat_shared.prompt.choosing.answers import NO_DICTATION, Dictation, Told, escaped
+from backseat_shared.prompt.choosing.answers import Told, escaped
+from backseat_shared.prompt.choosing.grammar import NO_DICTATION, Dictation
 from backseat_shared.prompt.choosing.names import is_field, takes_text
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.steps import Step
@@ -51,11 +52,15 @@ def _longest(places: Sequence[set[int]]) -> list[int]:
     return [index for index, own in enumerate(places) if own and not any(own < other for other in places)]
 
 
+def _first_place(name: Sequence[str], words: Sequence[str]) -> set[int]:
+    return {*islice(places_of(name, words), len(name))}
+
+
 def _controls_in(clause: Sequence[Token], number: int, page: Observation) -> list[_Named]:
     """Returns the controls whose whole names are said, or else the one that some words single out."""
     said = [(word, token) for token in clause for word in words_in(token.text)]
     words, elements = [word for word, _ in said], page.elements
-    places = [{*[*places_of(label, words)][: len(label)]} for label in map(_label_of, elements)]
+    places = [_first_place(words_in(each.name), words) or _first_place(_label_of(each), words) for each in elements]
     found = [(elements[index], places[index], True) for index in _longest(places)]
     for each in mentions(" ".join(words), elements)[:1] if not found else ():
         element = element_named(each.element, page)
@@ -74,7 +79,7 @@ class _Remark:
     """A remark in clauses, with the controls that it names and the values that it quotes."""
 
     def __init__(self, text: str, page: Observation) -> None:
-        self._text, labels = text, [*map(_label_of, page.elements)]
+        self._text, labels = text, [own for each in page.elements for own in (_label_of(each), words_in(each.name))]
         self._clauses = [[*own] for is_mark, own in groupby(tokens_of(text), lambda each: each.is_mark) if not is_mark]
         quoted = (token for clause in self._clauses for token in clause if token.is_quoted)
         self._quoted = [each for each in quoted if each.text.strip() and words_in(each.text) not in labels]

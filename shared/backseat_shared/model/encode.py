@@ -13,8 +13,8 @@ from backseat_shared.model.families import IMAGE_PIXELS as IMAGE_PIXELS
 from backseat_shared.model.families import TEXT_SLOT, Sight
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import TokenKeys
-from backseat_shared.prompt.choosing.answers import NO_DICTATION, Dictation
 from backseat_shared.prompt.choosing.builder import CHOOSING_VERSION, build_choices
+from backseat_shared.prompt.choosing.grammar import NO_DICTATION, Dictation
 from backseat_shared.prompt.context import Context, Prompt, build_prompt
 from backseat_shared.prompt.forms import Form, form_for
 from backseat_shared.prompt.messages import Message, thought_aloud, without_tool_roles
@@ -114,7 +114,7 @@ def _encode_choices(
     chat = family.with_pictures(family.render([{"role": "user", "content": content}]), pictures)
     head, tail = (model.tokenizer.encode(each, add_special_tokens=False) for each in f"{chat}\n".split(TEXT_SLOT))
     prompt, choices = build_choices(context, int(budget * CHOOSING_SCALE), partial(_count, model.tokenizer), keep)
-    form = form_for(replace(choices, dictation=dictation))
+    form = form_for(choices, dictation)
     return Encoded(prompt, head + encode_text(model, prompt.text) + tail, form.grammar((), False), form)
 
 

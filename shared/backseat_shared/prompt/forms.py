@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from backseat_shared.prompt.choosing.builder import CHOOSING_VERSION
+from backseat_shared.prompt.choosing.grammar import NO_DICTATION, Dictation, grammar_of
 from backseat_shared.prompt.choosing.reply import Choices
 from backseat_shared.prompt.compact import format_reply, parse_reply, quote
 from backseat_shared.prompt.context import PROMPT_VERSION
@@ -115,9 +116,9 @@ CHOOSING = replace(COMPACT, most_tokens=512, usual="click a\n a: -\n", version=C
 """The pages model's form. Its replies depend on the page, so they are written and read by `form_for`."""
 
 
-def form_for(choices: Choices) -> Form:
+def form_for(choices: Choices, dictation: Dictation = NO_DICTATION) -> Form:
     """Returns the pages model's form on one page."""
-    grammar = choices.grammar()
+    grammar = grammar_of(choices, dictation)
     return replace(
         CHOOSING, grammar=lambda _elements, _dialog_open: grammar, format=choices.format, parse=choices.parse
     )

@@ -97,6 +97,16 @@ def test_a_short_remark_dictates_the_one_other_thing_that_it_names(remark, propo
     assert not dictated(remark, [], TASK, PAGE).then
 
 
+def test_a_rows_control_is_named_in_full_and_a_bare_label_leaves_the_row_to_the_model():
+    page = observation(*(element(f"Edit ({row})", "link", label="Edit") for row in ("Lamp", "Desk")))
+
+    def pressed(remark, proposed):
+        return [each.target for each in dictated(remark, parse_reply(proposed), TASK, page).then]
+
+    assert pressed('use "Edit (Desk)"', 'click("Edit (Lamp)")') == ["Edit (Desk)"]
+    assert pressed("use Edit", "done()") == ["Edit (Lamp)", "Edit (Desk)"]
+
+
 def test_an_address_is_opened_unless_it_is_a_value_or_forbidden():
     def then(remark):
         return [*dictated(remark, parse_reply("done()"), TASK, PAGE).then]

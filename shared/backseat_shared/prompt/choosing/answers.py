@@ -5,7 +5,7 @@ better than it can tell, in a token beforehand, whether any does.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from backseat_shared.prompt.choosing.names import is_box, one_line, takes_text
@@ -27,24 +27,6 @@ class Told:
 
     values: Sequence[str] = ()
     words: str = ""
-
-
-@dataclass(frozen=True)
-class Dictation:
-    """What a remark requires of the next reply, by the elements' names."""
-
-    fields: Mapping[str, Told]
-    """None may be skipped in its form."""
-    opens_form: bool = False
-    """Whether the reply must begin with that form."""
-    then: Sequence[Call] = ()
-    """If there are any, the reply ends with one of them, and presses nothing else."""
-
-    def __bool__(self) -> bool:
-        return bool(self.fields or self.then)
-
-
-NO_DICTATION = Dictation({})
 
 
 def escaped(text: str) -> str:

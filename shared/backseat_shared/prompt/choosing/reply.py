@@ -1,4 +1,4 @@
-"""The pages model's reply: its grammar on one page, and how calls are written in it and read from it.
+"""The pages model's reply: how calls are written in it and read from it, on one page.
 
     click Sign up
      Name: Ana Silva
@@ -11,38 +11,31 @@ model must answer for every one before it can send. If it fills in none, the ele
 have no quotes, so that they are the same tokens as in the prompt.
 """
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from backseat_shared.prompt.choosing.answers import (
-    NO_DICTATION,
     NONE,
-    RESERVED,
-    Dictation,
-    answer_grammar,
     escaped,
     format_answer,
     parse_answer,
-    told_grammar,
     unescaped,
 )
-from backseat_shared.prompt.choosing.names import Sheet, one_line, takes_text
+from backseat_shared.prompt.choosing.names import Sheet, one_line
 from backseat_shared.prompt.compact import MalformedReply, format_call, make_call, quote
-from backseat_shared.prompt.grammar import KEYS, one_of
+from backseat_shared.prompt.grammar import KEYS
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Click, arguments_of, target_of
 from backseat_shared.protocol.observation import Element
 
-MOST_STEPS = 6
 NO_WAY = "I found no way to do this here."
 NEEDS_HELP = "I need your help here. What should I do next?"
 FIELD_QUESTION = "What should I enter for “{}”?"
 
 # Scripts from Thai upwards may have no spaces, so a value may begin at any of their letters.
 _CHUNK = re.compile(r"[^\W_\u0e00-\U0010ffff]+|\\.|(?s:.)")
-_PLAIN: dict[str, tuple[str, dict[str, object]]] = {
+PLAIN: dict[str, tuple[str, dict[str, object]]] = {
     **{f"press {key}": ("press_keys", {"keys": [key]}) for key in KEYS},
     "scroll down": ("scroll", {}),
     "scroll up": ("scroll", {"direction": "up"}),
@@ -50,7 +43,7 @@ _PLAIN: dict[str, tuple[str, dict[str, object]]] = {
     "read": ("read", {}),
     "wait": ("wait", {}),
 }
-_AIMED: dict[str, tuple[str, dict[str, object]]] = {
+AIMED: dict[str, tuple[str, dict[str, object]]] = {
     "click": ("click", {}),
     "double-click": ("click", {"clicks": 2}),
     "right-click": ("click", {"button": "right"}),
@@ -59,18 +52,19 @@ _AIMED: dict[str, tuple[str, dict[str, object]]] = {
     "scroll down in": ("scroll", {}),
     "scroll up in": ("scroll", {"direction": "up"}),
 }
-_ENDINGS: dict[str, tuple[str, dict[str, object]]] = {
+ENDINGS: dict[str, tuple[str, dict[str, object]]] = {
     "done": ("done", {}),
     "give up": ("give_up", {"reason": NO_WAY}),
     "ask": ("ask_user", {"question": NEEDS_HELP}),
 }
-_DIALOG = {"accept": True, "dismiss": False}
+DIALOG = {"accept": True, "dismiss": False}
 _IN_DEGREE_ONLY = ("amount", "seconds", "start", "steps")
 """Arguments that the reply has no way to give, and that a call can do without."""
 
 
-def _substrings_of(text: str) -> str:
-    return f"%regex {json.dumps({'substring_chunks': _CHUNK.findall(text)}, ensure_ascii=False)}"
+def chunks_of(text: str) -> list[str]:
+    """Splits a text into the pieces that a span is made of."""
+    return _CHUNK.findall(text)
 
 
 @dataclass(frozen=True)
@@ -85,7 +79,6 @@ class Choices:
     files: Sequence[str] = ()
     tabs: int = 1
     dialog_open: bool = False
-    dictation: Dictation = NO_DICTATION
 
     @cached_property
     def _names(self) -> dict[str | None, str]:
@@ -97,94 +90,24 @@ class Choices:
         return {each.name: (n, name) for n, sheet in enumerate(self.sheets) for name, each in sheet.fields.items()}
 
     @cached_property
-    def _openers(self) -> dict[str, Sheet]:
+    def openers(self) -> dict[str, Sheet]:
         """The sheet that each name opens."""
         members = ((each, sheet) for sheet in self.sheets for each in (*sheet.fields.values(), *sheet.buttons.values()))
         return {self._names[each.name]: sheet for each, sheet in members if each.name in self._names}
 
     @cached_property
     def _chunks(self) -> list[str]:
-        return _CHUNK.findall(self.text)
+        return chunks_of(self.text)
 
     def _is_span(self, value: str) -> bool:
-        joined = "\0".join(["", *_CHUNK.findall(value), ""])
+        joined = "\0".join(["", *chunks_of(value), ""])
         return value == value.strip() != "" and joined in "\0".join(["", *self._chunks, ""])
-
-    def _answers_for(self, field: Element) -> str:
-        """Returns a field's answers. Text that is there already stays, if the user only said what to press."""
-        if told := self.dictation.fields.get(field.name):
-            return told_grammar(field, told, f"TOLD_{[*self.dictation.fields].index(field.name)}")
-        return quote(NONE) if self.dictation.then and field.value and takes_text(field) else answer_grammar(field)
-
-    def _fields_grammar(self, sheet: Sheet) -> str:
-        return " ".join(f'"\\n " {quote(f"{name}: ")} {self._answers_for(each)}' for name, each in sheet.fields.items())
-
-    def _sheet_grammar(self, sheet: Sheet, may_send: bool = True) -> str:
-        openers = one_of(name for name, each in self._openers.items() if each is sheet)
-        sending = f' ("\\nsend " {one_of(sheet.buttons)})?' if sheet.buttons and may_send else ""
-        return f'"click " {openers} {self._fields_grammar(sheet)}{sending}'
-
-    def _ending_in(self, call: Call, first: Sheet | None) -> str:
-        """Returns the replies that fill in the `first` form and end with this call. A button's own may be filled in."""
-        senders = ((sheet, name, each.name) for sheet in self.sheets for name, each in sheet.buttons.items())
-        sheet, button = next(((own, name) for own, name, target in senders if target == target_of(call)), (None, ""))
-        step = quote(self.format([call]))
-        if sheet:
-            step = f'{quote(self._format_step(call))} {self._fields_grammar(sheet)} "\\nsend " {quote(button)}'
-        return step if not first or first is sheet else f'{self._sheet_grammar(first, may_send=False)} "\\n" {step}'
-
-    def _reply_grammar(self, endings: Sequence[str]) -> str:
-        dictation = self.dictation
-        told = (sheet for sheet in self.sheets if any(each.name in dictation.fields for each in sheet.fields.values()))
-        sheet = next(told, None) if dictation.opens_form else None
-        if dictation.then and (sheet or not dictation.fields):
-            return " | ".join(self._ending_in(each, sheet) for each in dictation.then)
-        first = self._sheet_grammar(sheet) if sheet else f"{' | '.join(endings)} | STEP"
-        return f'{first} ("\\n" STEP){{0,{MOST_STEPS - 1}}}'
-
-    def _told_terminals(self) -> Iterator[str]:
-        for number, told in enumerate(self.dictation.fields.values()):
-            if told.words:
-                # A model that would rather skip the field takes any span that begins with a dash.
-                yield f"TOLD_{number}: WORDS_{number} & VALUE & ~/-[^0-9].*/"
-                yield f"WORDS_{number}: {_substrings_of(told.words)}"
-
-    def grammar(self) -> str:
-        """Returns a Lark grammar for llguidance. Any element can be named, even if the prompt had no room for it."""
-        if self.dialog_open:
-            return f"start: {one_of(_DIALOG)}"
-        usable = [
-            name for name, each in self.elements.items() if "disabled" not in each.states or each.role == "button"
-        ]
-        steps, endings = [one_of(_PLAIN), '"goto " FREE'], [one_of(_ENDINGS), '"answer " SPAN', '"say " FREE']
-        if usable:
-            steps += [f'{one_of(each for each in _AIMED if each != "click")} " " NAME', '"drag " NAME "\\n onto " NAME']
-            steps += [f'"upload " NAME "\\n with " {one_of(map(one_line, self.files))}'] if self.files else []
-        if plain := [name for name in usable if name not in self._openers]:
-            steps.append(f'"click " {one_of(plain)}')
-        if self.tabs > 1:
-            steps.append(one_of(["close tab", *(f"tab {index}" for index in range(self.tabs))]))
-        steps += map(self._sheet_grammar, self.sheets)
-        endings += [f'"ask for " {one_of(sheet.fields)}' for sheet in self.sheets]
-        return "\n".join(
-            [
-                "start: REPLY",
-                f"REPLY: {self._reply_grammar(endings)}",
-                f"STEP: {' | '.join(steps)}",
-                *([f"NAME: {one_of(usable)}"] if usable else []),
-                f"VALUE: SPAN & ~/{RESERVED}/",
-                r"FREE: /[^\n]+/",
-                r"SPAN: SUBSTRING & /[^ \n]([^\n]*[^ \n])?/",
-                f"SUBSTRING: {_substrings_of(self.text)}",
-                *self._told_terminals(),
-            ]
-        )
 
     def _format_step(self, call: Call) -> str:
         """Writes a call that fills nothing in. One that the reply has no words for is left outside the grammar."""
         name = self._names.get(target_of(call))
         rest = {key: each for key, each in arguments_of(call).items() if key not in ("target", *_IN_DEGREE_ONLY)}
-        for words, meaning in (_AIMED if name else {} if target_of(call) else _PLAIN).items():
+        for words, meaning in (AIMED if name else {} if target_of(call) else PLAIN).items():
             if meaning == (call.name, rest):
                 return f"{words} {name}" if name else words
         match call.name:
@@ -231,7 +154,7 @@ class Choices:
                 answers[name], number = answer, own
             elif call and not is_sent:
                 yield (step := self._format_step(call))
-                if step.startswith("click ") and (sheet := self._openers.get(step.removeprefix("click "))):
+                if step.startswith("click ") and (sheet := self.openers.get(step.removeprefix("click "))):
                     yield from (f" {name}: {NONE}" for name in sheet.fields)
 
     def format(self, calls: Sequence[Call]) -> str:
@@ -239,9 +162,9 @@ class Choices:
         return "\n".join(self._format_steps(calls))
 
     def _parse_step(self, line: str, lines: Iterator[str]) -> Call:
-        if meaning := (_PLAIN | _ENDINGS).get(line):
+        if meaning := (PLAIN | ENDINGS).get(line):
             return make_call(*meaning)
-        for words, (kind, arguments) in _AIMED.items():
+        for words, (kind, arguments) in AIMED.items():
             if line.startswith(f"{words} "):
                 return make_call(kind, {**arguments, "target": self.elements[line.removeprefix(f"{words} ")].name})
         verb, _, rest = line.partition(" ")
@@ -262,7 +185,7 @@ class Choices:
             case "drag":
                 end = self.elements[next(lines).removeprefix(" onto ")]
                 return make_call("drag", {"start_target": self.elements[rest].name, "end_target": end.name})
-        return make_call("dialog", {"accept": _DIALOG[line]})
+        return make_call("dialog", {"accept": DIALOG[line]})
 
     def _parse_lines(self, lines: Iterator[str]) -> list[Call]:
         calls, sheet, is_filled = list[Call](), Sheet({}, {}), True
@@ -270,8 +193,8 @@ class Choices:
             if line.startswith("send "):
                 calls = calls if is_filled else calls[:-1]
                 calls.append(Click(target=sheet.buttons[line.removeprefix("send ")].name))
-            elif line.startswith("click ") and line.removeprefix("click ") in self._openers:
-                sheet = self._openers[line.removeprefix("click ")]
+            elif line.startswith("click ") and line.removeprefix("click ") in self.openers:
+                sheet = self.openers[line.removeprefix("click ")]
                 answers = [
                     parse_answer(field, next(lines)[len(name) + 3 :], lines) for name, field in sheet.fields.items()
                 ]
