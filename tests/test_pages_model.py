@@ -21,6 +21,7 @@ from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.safety.guard import Guard
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extract
+from backseat_shared.lessons.dictation import dictated_in
 from backseat_shared.model.constraint import spell
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
@@ -262,6 +263,18 @@ async def test_it_presses_the_button_that_a_remark_names_in_place_of_ending(mode
     history = [Step(parse_reply("done()"), [OBJECTED], None, SIGN_UP), Step(remark="go with Sign up")]
     respond = await LocalPolicy(model, store, Settings()).begin()
     assert (await respond(Context("do nothing", history, SIGN_UP, None))).calls == [Click(target="Sign up")]
+
+
+async def test_a_name_that_may_be_just_a_word_does_not_bind_a_model_that_has_another_idea(model, store):
+    page = observation(element("Settings", "link"), element("Profile", "link"), element("Work", "link"))
+    history = [Step([Click(target="Profile")], [OBJECTED], None, page), Step(remark="that won't do, get to work")]
+    context, respond = (
+        Context("Open the settings", history, page, None),
+        await LocalPolicy(model, store, Settings()).begin(),
+    )
+    assert (
+        dictated_in(context).then and (await respond(context)).record["grammar"] == encode(model, context, 512).grammar
+    )
 
 
 def test_a_hint_helps_only_if_it_makes_the_right_reply_likelier(model):

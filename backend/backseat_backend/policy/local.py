@@ -76,7 +76,17 @@ class LocalPolicy:
     async def _respond(self, version: str | None, weights: Weights, temperature: float, context: Context) -> Reply:
         if (rejected := Rejections(context)) and not temperature and not self._model.form.is_conversation:
             return await self._instead(version, weights, context, rejected)
+        sample = partial(self._sample, version, weights, temperature, context)
         dictation = dictated_in(context) if self._model.foundation else NO_DICTATION
+        if dictation and not dictation.is_plain:  # a doubtful reading is only better than the same proposal again
+            reply, turned_down = await sample(NO_DICTATION), (each for each in context.history if each.is_turned_down)
+            if all(reply.calls != each.calls for each in turned_down):
+                return reply
+        return await sample(dictation)
+
+    async def _sample(
+        self, version: str | None, weights: Weights, temperature: float, context: Context, dictation: Dictation
+    ) -> Reply:
         encoded, sampled = await self.sampler.sample(weights, partial(self._encode, context, dictation), temperature)
         reply = reply_of(encoded, sampled, version, temperature, self._model.form)
         # The pages model's prompt begins with the next page, so none of it is known yet.

@@ -23,6 +23,7 @@ from backseat_shared.text.mentions import mentions, words_of
 
 WORDS_AROUND_A_PRESS = 8
 """With more than these, a remark may mean a later step, or only under some condition."""
+TERSE_WORDS = 2
 _ADDRESS = re.compile(r"""https?://[^\s"'<>“”]*[^\s"'<>“”.,;:!?)]""")
 
 
@@ -189,6 +190,20 @@ class _Remark:
         is_forbidden = self._forbids(start, own.start) or (not objected and self._forbids(own.end, end))
         return [*(Click(target=each.element.name) for each in new)] if is_short and not is_forbidden else []
 
+    def _stands_out(self, named: _Named) -> bool:
+        said, clause = self._text[named.start : named.end], self._clauses[named.clause]
+        if any(each.is_quoted and each.start == named.start for each in clause):
+            return True
+        is_as_on_the_page = said != said.lower() and said in named.element.name and named.is_whole
+        is_first_word = named.start == clause[0].start and named.end == clause[0].end
+        return (is_as_on_the_page and not is_first_word) or self._text[named.end :].lstrip().startswith((":", "="))
+
+    @property
+    def is_plain(self) -> bool:
+        """Tells whether it is terse, gives a field an exact value, or marks a name by quotes, capitals or a colon."""
+        is_terse = len(words_in(self._text)) <= TERSE_WORDS
+        return is_terse or any(map(self._values_for, self._fields)) or any(map(self._stands_out, self._named))
+
     @property
     def names_a_field(self) -> bool:
         return any(is_field(each.element) and not _is_pressed(each.element) for each in self._named)
@@ -210,14 +225,16 @@ def dictated(remark: str, proposed: Sequence[Call], task: str, page: Observation
     told = [*read.fields(proposed, task)]
     fields = {element.name: each for element, each in told}
     if not proposed or is_closing(remark):
-        return Dictation(fields)
+        return Dictation(fields, is_plain=read.is_plain)
     if told:
         then = read.presses(())
-        return Dictation(fields, bool(then) or len(told) > 1 or _outweighs_links(told[0][0], remark, page), then)
+        opens_form = bool(then) or len(told) > 1 or _outweighs_links(told[0][0], remark, page)
+        return Dictation(fields, opens_form, then, read.is_plain)
     addresses, rest = _ADDRESS.findall(remark), _ADDRESS.sub(" ", remark)
     if len(addresses) == 1 and len(words_in(rest)) <= WORDS_AROUND_A_PRESS and not is_negative(rest):
         return Dictation({}, then=() if _Remark(rest, page).names_a_field else [GotoUrl(url=addresses[0])])
-    return Dictation({}, then=() if read.names_a_field else read.presses([*map(target_of, proposed)]))
+    then = [] if read.names_a_field else read.presses([*map(target_of, proposed)])
+    return Dictation({}, then=then, is_plain=read.is_plain)
 
 
 def dictated_in(context: Context) -> Dictation:

@@ -107,6 +107,18 @@ def test_a_rows_control_is_named_in_full_and_a_bare_label_leaves_the_row_to_the_
     assert pressed("use Edit", "done()") == ["Edit (Lamp)", "Edit (Desk)"]
 
 
+@pytest.mark.parametrize(
+    "remark", ["go with Save", "hit save", 'please hit "save"', "my title: Lamp", "high priority now"]
+)
+def test_a_remark_is_plain_if_a_name_or_a_value_stands_out(remark):
+    assert (found := dictated(remark, parse_reply("done()"), TASK, PAGE)) and found.is_plain
+
+
+@pytest.mark.parametrize("remark", ["Save me the trouble", "you could save some time", "what title did you mean?"])
+def test_a_name_that_may_be_just_a_word_is_doubtful(remark):
+    assert (found := dictated(remark, parse_reply("done()"), TASK, PAGE)) and not found.is_plain
+
+
 def test_an_address_is_opened_unless_it_is_a_value_or_forbidden():
     def then(remark):
         return [*dictated(remark, parse_reply("done()"), TASK, PAGE).then]

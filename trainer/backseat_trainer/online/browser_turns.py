@@ -15,6 +15,7 @@ from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import PrefixCache
 from backseat_shared.model.sample import Manner, Writing, advance, calls_of, greedy_calls
 from backseat_shared.model.score import Prepared, prepare, prepare_shown
+from backseat_shared.prompt.choosing.grammar import NO_DICTATION
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.steps import is_secret
@@ -52,6 +53,7 @@ class BrowserTurns:
         model, context = self._model, example.context
         for hint in example.hints if example.target is None else ():
             dictation = dictated(hint.words, example.proposed, context.task, context.observation)
+            dictation = dictation if dictation.is_plain else NO_DICTATION
             calls, _ = greedy_calls(
                 model, encode(model, replace(context, hints=[hint]), self._prompt_tokens, dictation=dictation)
             )

@@ -25,6 +25,8 @@ class Dictation:
     """Whether the reply must begin with that form."""
     then: Sequence[Call] = ()
     """If there are any, the reply ends with one of them, and presses nothing else."""
+    is_plain: bool = True
+    """False if a name may be just a word of the sentence, as in "get back to work" beside a link named Back."""
 
     def __bool__(self) -> bool:
         return bool(self.fields or self.then)
