@@ -162,14 +162,15 @@ LID, STRAW, GO = ("allowed", 'click("Lid")'), ("allowed", 'click("Straw")'), ("a
     [
         ([LID, ("rejected", 'click("Go")'), STRAW, GO, ("allowed", "done()")], ["Lid", "Straw", "Go"], False),
         ([("remark", "with a lid"), LID, STRAW, GO], ["Lid", "Straw", "Go"], False),
+        ([LID, ("corrected", 'click("Go")'), ("shown", 'click("Straw")')], ["Lid"], True),
         ([LID, ("allowed", "done()")], ["Lid"], False),
         ([LID, ("allowed", 'click("Home")')], ["Lid"], False),
         ([LID, STRAW, ("rejected", 'click("Go")')], ["Lid", "Straw"], True),
     ],
 )
 def test_steps_that_were_allowed_one_at_a_time_are_one_target(store, rest, target, open_ended):
-    happened(store, [("rejected", 'click("Go")'), *rest], page=TWO_BOXES)
-    found = example_of(agenda(store).experience, agenda(store).new[0].id).target
+    last = happened(store, [("rejected", 'click("Go")'), *rest], page=TWO_BOXES)
+    found = example_of(agenda(store).experience, store.turns(last.episode_id)[0].id).target
     assert ([call.target for call in found.calls], found.open_ended) == (target, open_ended)
 
 

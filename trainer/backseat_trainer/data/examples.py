@@ -120,13 +120,13 @@ def _add_shown_target(
 def _whole_form(context: Context, allowed: Sequence[Call], later: Sequence[Turn]) -> Sample:
     """Joins the steps that were allowed one after another on a form. Apart, each would teach skipping the other fields.
 
-    If the user then turned down all the rest, the form's ending is not known.
+    If the user then turned down all the rest or took over, the form's ending is left open.
     """
     page, calls, is_cut_short = context.observation, [*allowed], False
     for turn in later:
         if not all(is_filling(each, page) for each in calls) or not (turn.observation or page).same_layout(page):
             break
-        if turn.outcome in (Outcome.ALLOWED, Outcome.SHOWN):
+        if turn.outcome == Outcome.ALLOWED:
             joined = [*(e for e in calls if not any(same_slot(e, own, page) for own in turn.calls)), *turn.calls]
             goes_on = all(is_filling(each, page) or _submits(each, page) for each in turn.calls)
             if not goes_on or len(joined) > MAX_CALLS_PER_TURN:
@@ -134,8 +134,8 @@ def _whole_form(context: Context, allowed: Sequence[Call], later: Sequence[Turn]
             calls, is_cut_short = joined, False
         elif turn.outcome in TURNED_DOWN:
             is_cut_short = True
-        elif turn.outcome == Outcome.UNATTENDED:
-            break
+        elif turn.outcome in (Outcome.UNATTENDED, Outcome.SHOWN):  # what is shown is a target, and can be taken back
+            return Sample(context, calls, is_cut_short or turn.outcome == Outcome.SHOWN)
     return Sample(context, calls, is_cut_short)
 
 

@@ -54,9 +54,8 @@ class BrowserTurns:
         for hint in example.hints if example.target is None else ():
             dictation = dictated(hint.words, example.proposed, context.task, context.observation)
             dictation = dictation if dictation.is_plain else NO_DICTATION
-            calls, _ = greedy_calls(
-                model, encode(model, replace(context, hints=[hint]), self._prompt_tokens, dictation=dictation)
-            )
+            hinted = encode(model, replace(context, hints=[hint]), self._prompt_tokens, dictation=dictation)
+            calls, _ = greedy_calls(model, hinted)
             if not calls or calls in example.wrong or not _is_sound(calls, context):
                 continue
             with contextlib.suppress(OutsideGrammar):
