@@ -205,6 +205,10 @@ class _Remark:
         return is_terse or any(map(self._values_for, self._fields)) or any(map(self._stands_out, self._named))
 
     @property
+    def marks_a_field(self) -> bool:
+        return any(map(self._stands_out, self._fields))
+
+    @property
     def names_a_field(self) -> bool:
         return any(is_field(each.element) and not _is_pressed(each.element) for each in self._named)
 
@@ -228,7 +232,7 @@ def dictated(remark: str, proposed: Sequence[Call], task: str, page: Observation
         return Dictation(fields, is_plain=read.is_plain)
     if told:
         then = read.presses(())
-        opens_form = bool(then) or len(told) > 1 or _outweighs_links(told[0][0], remark, page)
+        opens_form = bool(then) or len(told) > 1 or read.marks_a_field or _outweighs_links(told[0][0], remark, page)
         return Dictation(fields, opens_form, then, read.is_plain)
     addresses, rest = _ADDRESS.findall(remark), _ADDRESS.sub(" ", remark)
     if len(addresses) == 1 and len(words_in(rest)) <= WORDS_AROUND_A_PRESS and not is_negative(rest):

@@ -129,6 +129,7 @@ def test_an_address_is_opened_unless_it_is_a_value_or_forbidden():
 
 def test_one_field_opens_its_form_unless_a_link_fits_as_well():
     assert dictated("件名 ランプ", parse_reply("done()"), TASK, PAGE).opens_form
+    assert dictated('make the Owner "title history 2"', parse_reply("done()"), TASK, PAGE).opens_form
     assert not dictated("history of the title please", parse_reply("done()"), TASK, PAGE).opens_form
 
 
