@@ -25,13 +25,15 @@ from backseat_shared.lessons.dictation import dictated_in
 from backseat_shared.model.constraint import spell
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.sample import sample
+from backseat_shared.model.sample import greedy_calls, sample
 from backseat_shared.model.score import prepare, score
+from backseat_shared.prompt.choosing.answers import Told
+from backseat_shared.prompt.choosing.grammar import Dictation
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.steps import OBJECTED, Step
-from backseat_shared.protocol.calls import Click
+from backseat_shared.protocol.calls import Click, Write
 from backseat_shared.protocol.status import CallStatus
 from backseat_shared.settings import CPU_MODEL, PAGES_BASE, Settings
 from backseat_shared.store import adapters
@@ -274,6 +276,13 @@ async def test_a_name_that_may_be_just_a_word_does_not_bind_a_model_that_has_ano
     )
     assert (
         dictated_in(context).then and (await respond(context)).record["grammar"] == encode(model, context, 512).grammar
+    )
+
+
+def test_a_dictated_value_need_not_have_fitted_into_the_prompt(model):
+    context, dictation = Context("sign up", [], SIGN_UP, None), Dictation({"Berth": Told(words="- Quayside")}, True)
+    assert (
+        Write(target="Berth", message="Quayside") in greedy_calls(model, encode(model, context, 512, (), dictation))[0]
     )
 
 

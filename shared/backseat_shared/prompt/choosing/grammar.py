@@ -13,6 +13,7 @@ from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.protocol.observation import Element
 
 MOST_STEPS = 6
+_TRIMMED = r"/[^ \n]([^\n]*[^ \n])?/"
 
 
 @dataclass(frozen=True)
@@ -105,12 +106,12 @@ class _Grammar:
             yield f"NAME: {one_of(usable)}"
         yield f"VALUE: SPAN & ~/{RESERVED}/"
         yield r"FREE: /[^\n]+/"
-        yield r"SPAN: SUBSTRING & /[^ \n]([^\n]*[^ \n])?/"
+        yield f"SPAN: SUBSTRING & {_TRIMMED}"
         yield f"SUBSTRING: {_substrings_of(self.choices.text)}"
         for number, told in enumerate(self.dictation.fields.values()):
             if told.words:
                 # A model that would rather skip the field takes any span that begins with a dash.
-                yield f"TOLD_{number}: WORDS_{number} & VALUE & ~/-[^0-9].*/"
+                yield f"TOLD_{number}: WORDS_{number} & {_TRIMMED} & ~/{RESERVED}|-[^0-9].*/"
                 yield f"WORDS_{number}: {_substrings_of(told.words)}"
 
 
