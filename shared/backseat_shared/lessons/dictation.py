@@ -57,11 +57,16 @@ def _first_place(name: Sequence[str], words: Sequence[str]) -> set[int]:
     return {*islice(places_of(name, words), len(name))}
 
 
-def _controls_in(clause: Sequence[Token], number: int, page: Observation) -> list[_Named]:
-    """Returns the controls whose whole names are said, or else the one that some words single out."""
+def _controls_in(
+    clause: Sequence[Token], number: int, page: Observation, names: Sequence[tuple[list[str], list[str]]]
+) -> list[_Named]:
+    """Returns the controls whose whole names are said, or else the one that some words single out.
+
+    `names` holds the words of each element's name and of its label.
+    """
     said = [(word, token) for token in clause for word in words_in(token.text)]
     words, elements = [word for word, _ in said], page.elements
-    places = [_first_place(words_in(each.name), words) or _first_place(_label_of(each), words) for each in elements]
+    places = [_first_place(name, words) or _first_place(label, words) for name, label in names]
     found = [(elements[index], places[index], True) for index in _longest(places)]
     for each in mentions(" ".join(words), elements)[:1] if not found else ():
         element = element_named(each.element, page)
@@ -80,14 +85,15 @@ class _Remark:
     """A remark in clauses, with the controls that it names and the values that it quotes."""
 
     def __init__(self, text: str, page: Observation) -> None:
-        self._text, labels = text, [own for each in page.elements for own in (_label_of(each), words_in(each.name))]
+        names = [(words_in(each.name), _label_of(each)) for each in page.elements]
+        self._text, labels = text, [own for pair in names for own in pair]
         self._clauses = [[*own] for is_mark, own in groupby(tokens_of(text), lambda each: each.is_mark) if not is_mark]
         quoted = (token for clause in self._clauses for token in clause if token.is_quoted)
         self._quoted = [each for each in quoted if each.text.strip() and words_in(each.text) not in labels]
         named = [
             each
             for number, clause in enumerate(self._clauses)
-            for each in _controls_in([token for token in clause if token not in self._quoted], number, page)
+            for each in _controls_in([token for token in clause if token not in self._quoted], number, page, names)
         ]
         self._named = sorted(named, key=lambda each: each.start)
         fields = [
@@ -121,10 +127,8 @@ class _Remark:
             words = words_in(self._text[start:end])
             return [options[at] for at in _longest([{*places_of(words_in(each), words)} for each in options])]
         mates = [each for each in self._fields if each.clause == named.clause]
-        taken, typed = (
-            [words_in(o) for e in mates for o in e.element.options],
-            [e for e in mates if not e.element.options],
-        )
+        taken = [words_in(option) for each in mates for option in each.element.options]
+        typed = [each for each in mates if not each.element.options]
         quoted = [each for each in self._quoted if start <= each.start < end and words_in(each.text) not in taken]
         if len(quoted) == len(typed):
             return [quoted[typed.index(named)].text]
@@ -162,16 +166,16 @@ class _Remark:
                 if words_in(" ".join(beside)):
                     yield element, Told(words="\n".join(map(escaped, beside)))
 
+    def _is_quoted(self, named: _Named) -> bool:
+        return any(each.is_quoted and each.start == named.start for each in self._clauses[named.clause])
+
     def _is_in_a_value(self, named: _Named) -> bool:
         """Tells whether a name comes before the last field's, or may be a word of its unquoted value."""
         if not self._fields:
             return False
-        last, is_quoted = (
-            self._fields[-1],
-            any(e.is_quoted and e.start == named.start for e in self._clauses[named.clause]),
-        )
+        last = self._fields[-1]
         value_clause = last.clause + self._text[last.end :].lstrip(" \"'”\u2019").startswith(":")
-        is_beside = named.clause <= value_clause and not (is_quoted or self._values_for(last))
+        is_beside = named.clause <= value_clause and not (self._is_quoted(named) or self._values_for(last))
         return named.start <= last.start or is_beside
 
     def presses(self, refused: Sequence[str | None]) -> list[Call]:
@@ -188,11 +192,11 @@ class _Remark:
         before = self._outside_quotes(start if self._fields else 0, own.start)
         is_short = len(words_in(" ".join([*before, self._text[own.end :]]))) <= WORDS_AROUND_A_PRESS
         is_forbidden = self._forbids(start, own.start) or (not objected and self._forbids(own.end, end))
-        return [*(Click(target=each.element.name) for each in new)] if is_short and not is_forbidden else []
+        return [Click(target=each.element.name) for each in new] if is_short and not is_forbidden else []
 
     def _stands_out(self, named: _Named) -> bool:
         said, clause = self._text[named.start : named.end], self._clauses[named.clause]
-        if any(each.is_quoted and each.start == named.start for each in clause):
+        if self._is_quoted(named):
             return True
         is_as_on_the_page = said != said.lower() and said in named.element.name and named.is_whole
         is_first_word = named.start == clause[0].start and named.end == clause[0].end
