@@ -56,11 +56,11 @@ const browsing = new Browsing({
 
 /** Restores the task after Chrome has stopped the worker. Session storage is in memory, and out of the pages' reach. */
 const restored = chrome.storage.session
-  .get<{ task?: Saved | null; status?: Status | null; tabId?: number | null }>(["task", "status", "tabId"])
+  .get<{ task?: string | null; status?: Status | null; tabId?: number | null }>(["task", "status", "tabId"])
   .then((saved) => {
     status = saved.status ?? null;
     taskTabId = saved.tabId ?? null;
-    task = saved.task ? Task.restore(saved.task) : null;
+    task = saved.task ? Task.restore(JSON.parse(saved.task) as Saved) : null;
     shown = Promise.all([clearRules(), releaseStrays((tabId) => !!task?.find(tabId))]);
     connectionChanged();
   });
@@ -71,8 +71,9 @@ function later<Values extends unknown[]>(listener: (...values: Values) => unknow
   return (...values) => void restored.then(() => listener(...values));
 }
 
+/** The task goes as text. Chrome takes up to ten times as long to store a page's elements as objects. */
 function save(): void {
-  void chrome.storage.session.set({ task: task?.saved ?? null, status, tabId: taskTabId });
+  void chrome.storage.session.set({ task: task && JSON.stringify(task.saved), status, tabId: taskTabId });
 }
 
 function updatePanels(): void {

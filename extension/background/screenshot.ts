@@ -17,7 +17,10 @@ let lastVisibleCapture = 0;
 
 /** Hides or shows the overlay in every frame. Returns what to paint over, which includes any frame that was not read. */
 async function conceal(tab: TaskTab, parts: Part[], unseen: boolean, secrets: string[]): Promise<Box[]> {
-  const answers = parts.map(({ frameId }) => tab.ask(frameId, "conceal", unseen, secrets));
+  // The debugger has the top frame drawn afresh for its capture.
+  const answers = parts.map(({ frameId }) =>
+    tab.ask(frameId, "conceal", unseen, secrets, frameId === 0 && tab.debugger.attached),
+  );
   for (const answer of answers) answer.catch(() => {});
   const masksIn = async (index: number): Promise<Box[]> => {
     const { boxes, slots } = await (answers[index] as (typeof answers)[number]);

@@ -104,11 +104,14 @@ function start() {
       reading.observation.messages = takeMessages(false);
       return reading;
     },
-    /** Hides or shows the overlay around a screenshot, and says where the secrets and the frames are just then. */
-    async conceal(unseen: boolean, secrets: string[]) {
+    /**
+     * Hides or shows the overlay around a screenshot, and says where the secrets and the frames are just then.
+     * Unless the capture itself has this document redrawn, it waits until the overlay is off the screen.
+     */
+    async conceal(unseen: boolean, secrets: string[], isRedrawn = false) {
       learnSecrets(secrets);
       // A tab in the background gets no frames, and needs none: its screenshot is drawn afresh.
-      if (overlay.conceal(unseen) && unseen && !document.hidden)
+      if (overlay.conceal(unseen) && unseen && !isRedrawn && !document.hidden)
         await Promise.race([new Promise(requestAnimationFrame), sleep(100)]);
       return { boxes: secretBoxes(), slots: shownFrames(elementsIn(document)).map(slotOf) };
     },
