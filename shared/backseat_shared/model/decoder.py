@@ -18,7 +18,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
-from backseat_shared.model.attention import attend_in_bfloat16
+from backseat_shared.model.attention import attend_in_blocks, gains_from_blocks
 from backseat_shared.model.delta_net import State, mix
 from backseat_shared.model.fused_llama import as_complex
 
@@ -93,9 +93,12 @@ def _mask(stretch: Stretch, like: torch.Tensor) -> Any:
 class _Pass:
     def __init__(self, stretches: Sequence[Stretch], like: torch.Tensor, keeps: bool, is_rough: bool) -> None:
         self._stretches, self._keeps, self._is_rough = stretches, keeps, is_rough
-        self._masks = [None if is_rough else _mask(each, like) for each in stretches]
+        self._masks = [None if self._is_in_blocks(each, like) else _mask(each, like) for each in stretches]
         self._sizes = [*map(len, stretches)]
         self.pasts: list[Past] = [[] for _ in stretches]
+
+    def _is_in_blocks(self, stretch: Stretch, like: torch.Tensor) -> bool:
+        return self._is_rough or (like.is_cpu and gains_from_blocks(len(stretch), stretch.before))
 
     def attend(self, slot: int, *arguments: Any) -> torch.Tensor:
         *tensors, scale = arguments
@@ -110,8 +113,8 @@ class _Pass:
                 keys = torch.cat([old_keys[:, :, :before], keys], 2)
                 values = torch.cat([old_values[:, :, :before], values], 2)
             seen.append((keys, values))
-            if self._is_rough:
-                outputs.append(attend_in_bfloat16(queries, keys, values, scale))
+            if self._is_in_blocks(stretch, queries):
+                outputs.append(attend_in_blocks(queries, keys, values, scale))
             else:
                 output = scaled_dot_product_attention(
                     queries, keys, values, mask, is_causal=not before, scale=scale, enable_gqa=True

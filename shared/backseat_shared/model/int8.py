@@ -48,7 +48,9 @@ def _largest_weight() -> int:
 
 
 def _row_scales(rows_TK: torch.Tensor) -> torch.Tensor:
-    return rows_TK.abs().amax(1, keepdim=True).clamp_min_(1e-30)
+    if len(rows_TK) <= FEW_TOKENS:
+        return rows_TK.abs().amax(1, keepdim=True).clamp_min_(1e-30)
+    return rows_TK.amin(1, keepdim=True).neg_().maximum(rows_TK.amax(1, keepdim=True)).clamp_min_(1e-30)  # no copy
 
 
 def _pack_for_fbgemm(weight_NK: torch.Tensor, scales_N: torch.Tensor) -> Any:
@@ -97,10 +99,10 @@ def _rounder(width: int) -> torch.Tensor:
     return torch.full((width,), 2.0**23 + MIDDLE)
 
 
-def _quantise(rows_TK: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def _quantise(rows_TK: torch.Tensor, in_place: bool) -> tuple[torch.Tensor, torch.Tensor]:
     """Returns the rows in bytes, and what 127 stands for in each."""
-    most_T1 = _row_scales(rows_TK)
-    rounded_TK = torch.addcdiv(_rounder(rows_TK.shape[1]), rows_TK, most_T1, value=127)
+    most_T1, scratch_TK = _row_scales(rows_TK), rows_TK if in_place else None
+    rounded_TK = torch.addcdiv(_rounder(rows_TK.shape[1]), rows_TK, most_T1, value=127, out=scratch_TK)
     return rounded_TK.view(torch.int32).to(torch.uint8), most_T1
 
 
@@ -146,14 +148,14 @@ class Int8Linear(torch.nn.Module):
                 self._for_fbgemm = _pack_for_fbgemm(self._packed.to_dense().T, self._scales_N)
             product_TN = _multiply_by_fbgemm(rows_TK, self._for_fbgemm)
         else:
-            whole_TK, most_T1 = _quantise(rows_TK)
+            whole_TK, most_T1 = _quantise(rows_TK, in_place=self._mixes)
             product_TN = _multiply(whole_TK, self._packed, self._scales_N).mul_(most_T1)
         return product_TN if self._bias_N is None else product_TN.add_(self._bias_N)
 
     def gradient(self, gradient_TN: torch.Tensor) -> torch.Tensor:
         if self._transposed is None:
             self._transposed = _pack(self._packed.to_dense())
-        whole_TN, most_T1 = _quantise(gradient_TN * self._scales_N)
+        whole_TN, most_T1 = _quantise(gradient_TN * self._scales_N, in_place=True)
         gradient_TK = _multiply(whole_TN, self._transposed, torch.ones(self._packed.shape[0])).mul_(most_T1)
         return _mix(gradient_TK, self._side_dtype) if self._mixes else gradient_TK
 

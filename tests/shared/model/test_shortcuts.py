@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from backseat_shared.errors import BackseatError
 from backseat_shared.model import precision
-from backseat_shared.model.attention import BLOCK, attend_in_bfloat16
+from backseat_shared.model.attention import BLOCK, attend_in_blocks
 from backseat_shared.model.cache import BoundedCache
 from backseat_shared.model.encode import encode
 from backseat_shared.model.fused_llama import FusedLayer
@@ -100,20 +100,21 @@ def test_a_tokens_int8_product_is_the_same_in_a_short_pass_and_a_long_one(monkey
 
 
 @settings(max_examples=25)
-@given(st.integers(1, 2 * BLOCK + 9), st.integers(0, 70), st.integers(1, 3), st.booleans())
-def test_attention_by_blocks_has_the_librarys_output_and_gradient(tokens, cached, sharing, is_causal):
+@given(st.integers(1, 2 * BLOCK + 9), st.integers(0, 70), st.integers(1, 3), st.booleans(), st.booleans())
+def test_attention_by_blocks_has_the_librarys_output_and_gradient(tokens, cached, sharing, is_causal, is_rough):
+    dtype, error = (torch.bfloat16, 0.05) if is_rough else (torch.float32, 1e-5)
     torch.manual_seed(tokens)
     shapes = [(2 * sharing, tokens), (2, cached + tokens), (2, cached + tokens)]
     queries, keys, values = inputs = [torch.randn(1, *each, 16, requires_grad=True) for each in shapes]
     mask = torch.ones(tokens, cached + tokens, dtype=torch.bool).tril(cached) if is_causal else None
     exact = torch.nn.functional.scaled_dot_product_attention(*inputs, mask, enable_gqa=True).transpose(1, 2)
     ours, along = (
-        attend_in_bfloat16(queries, keys.bfloat16(), values.bfloat16(), 0.25, is_causal),
+        attend_in_blocks(queries, keys.to(dtype), values.to(dtype), 0.25, is_causal),
         torch.randn_like(exact),
     )
-    torch.testing.assert_close(ours, exact, atol=0.05, rtol=0)
+    torch.testing.assert_close(ours, exact, atol=error, rtol=0)
     torch.testing.assert_close(
-        *(torch.autograd.grad(each, inputs, along) for each in (ours, exact)), atol=0.1, rtol=0.02
+        *(torch.autograd.grad(each, inputs, along) for each in (ours, exact)), atol=2 * error, rtol=error / 2.5
     )
 
 
