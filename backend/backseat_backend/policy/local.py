@@ -1,5 +1,6 @@
 """The policy that samples from the local model."""
 
+import asyncio
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -77,7 +78,7 @@ class LocalPolicy:
         if (rejected := Rejections(context)) and not temperature and not self._model.form.is_conversation:
             return await self._instead(version, weights, context, rejected)
         sample = partial(self._sample, version, weights, temperature, context)
-        dictation = dictated_in(context) if self._model.foundation else NO_DICTATION
+        dictation = await asyncio.to_thread(dictated_in, context) if self._model.foundation else NO_DICTATION
         if dictation and not dictation.is_plain:  # a doubtful reading is only better than the same proposal again
             reply, turned_down = await sample(NO_DICTATION), (each for each in context.history if each.is_turned_down)
             if all(reply.calls != each.calls for each in turned_down):

@@ -78,8 +78,9 @@ class Writing:
         self._token_ids: list[int] = []
         self._logprobs: list[float] = []
         self._past: Past = []
+        self._spares_forced = encoded.form is not None
         for token in beginning:
-            self._take(token, 0.0)
+            self._force(token)
         self._take_forced()
 
     @property
@@ -99,13 +100,18 @@ class Writing:
         alternatives = (alternatives or [(token, logprob)])[: self._manner.alternatives]
         self._is_stopped = self._manner.stops_at(token, logprob, alternatives)
 
+    def _force(self, token: int) -> None:
+        """A page's own grammar writes out the names of its fields, so what it forces does not use up the reply."""
+        self._most_tokens += self._spares_forced
+        self._take(token, 0.0)
+
     def _take_forced(self) -> None:
         while not self.is_over and (token := self._constraint.forced()) is not None:
-            self._take(token, 0.0)
+            self._force(token)
 
     def _choose(self, hidden_D: torch.Tensor) -> None:
         if (forced := self._constraint.forced()) is not None:
-            return self._take(forced, 0.0)
+            return self._force(forced)
         allowed_V = self._constraint.allowed()
         logits_V = logits_of(self._model, hidden_D[None], allowed_V[None])[0]
         logprobs_V = masked_log_probs(logits_V, allowed_V, self._temperature)
