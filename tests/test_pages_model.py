@@ -286,11 +286,11 @@ def test_a_dictated_value_need_not_have_fitted_into_the_prompt(model):
     )
 
 
-def test_the_long_names_of_a_forms_boxes_do_not_use_up_the_reply(model):
-    boxes = [element(f"Share {Random(n).getrandbits(128):x}", "checkbox", form=0) for n in range(20)]
-    encoded = encode(model, Context("Save", [], observation(*boxes, element("Save", form=0)), None), 512)
-    opening = spell(model, encoded.grammar, encoded.form.format([Click(target="Save")]))[:2]
-    sampled = sample(model, encoded, 0, beginning=opening)
+def test_the_long_names_of_a_forms_boxes_do_not_use_up_the_reply(model, monkeypatch):
+    monkeypatch.setattr(model, "form", replace(model.form, most_tokens=24))
+    boxes = [element(f"Share {Random(n).getrandbits(128):x}", "checkbox", form=0) for n in range(2)]
+    context = Context("Save", [], observation(*boxes, element("Save", form=0)), None)
+    sampled = sample(model, encode(model, context, 512, (), Dictation({}, then=[Click(target="Save")])), 0)
     assert len(sampled.token_ids) > model.form.most_tokens and sampled.finished
 
 
