@@ -16,7 +16,6 @@ from backseat_backend.harness.chromium import PairedBrowser, paired_browser
 from backseat_backend.harness.local_site import Site, local_site
 from backseat_backend.policy.base import Policy
 from backseat_backend.policy.local import LocalPolicy
-from backseat_backend.rollout.results import POLICYS_OWN
 from backseat_backend.safety.guard import Guard
 from backseat_backend.server.app import serving
 from backseat_backend.signals.extractor import extract, unextracted
@@ -108,7 +107,7 @@ class Bench:
         loop = self.browser.connection.start(job, policy)
         transcript = await loop.finished
         self.unrecord(transcript.episode)
-        if transcript.episode.status == EpisodeStatus.FAILED and transcript.cause not in POLICYS_OWN:
+        if transcript.episode.status == EpisodeStatus.FAILED and transcript.cause not in ("turns", "loop", "gave up"):
             raise BackseatError(f"A trial broke off: {transcript.episode.error}")
 
     async def trials(self, cases: list[Case], lessons: bool = False) -> list[bool]:
