@@ -60,7 +60,7 @@ def hash_product() -> str:
     digest = hashlib.sha256()
     for folder in (_ROOT / "backend", _ROOT / "shared", _ROOT / "trainer", EXTENSION_FOLDER):
         for path in sorted(folder.rglob("*")):
-            if path.suffix in (".py", ".js", ".json", ".safetensors"):
+            if path.suffix in (".py", ".js", ".json", ".safetensors", ".gz"):
                 digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
