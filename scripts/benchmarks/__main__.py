@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+import backseat_shared  # noqa: F401 - it sets what torch reads as it loads, which a benchmark may import first
+
 Name = StrEnum(
     "Name",
     "agents autopilot browser context corrections crashes demo endpoint faults grpo install judge matching miniwob "

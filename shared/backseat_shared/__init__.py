@@ -5,4 +5,6 @@ import os
 from backseat_shared.compat import keep_old_names
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # or loading a model that is already here calls the hub
+# torch's threads would spin for milliseconds at each operation, waiting for one whose core the browser has taken.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 keep_old_names(__name__)

@@ -1,6 +1,8 @@
 """Times our turns and training against the baseline's, on any model and device. They alternate, to share any drift."""
 
 import asyncio
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -146,3 +148,19 @@ def prefill(model: LocalModel, context: Context) -> list[Figure]:
         *(Figure(f"a square product in {name}: the same", round(2 * side**3 / s / 1e9)) for name, s in rates.items()),
         Figure("prefill: % of the faster of those", round(100 * rate / peak)),
     ]
+
+
+@torch.no_grad()
+def beside_other_work(model: LocalModel, context: Context) -> Figure:
+    """Times a prefill while another program keeps one core busy, as a browser may."""
+    stretch = EmbeddedPrompt.of(model, encode(model, context, BUDGET)).rest([])
+
+    def timed() -> float:
+        return median(seconds(lambda: run(model, [stretch])) for _ in range(3))
+
+    alone = timed()
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+        try:
+            return Figure("prefill beside a busy program, over one alone", round(timed() / alone, 2))
+        finally:
+            other.kill()

@@ -31,5 +31,6 @@ def run(seed: int) -> list[Figure]:
         replace(training, target=">= 4", holds=training.value >= 4),
         *prefill,
         replace(share, target=">= 35", holds=share.value >= 35),
+        racing.beside_other_work(model, longest),
         *correction.measure(model, episodes, theirs.value),
     ]

@@ -1,5 +1,8 @@
 """What makes the model quick, and must change nothing else."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -169,3 +172,10 @@ def test_a_precision_that_the_machine_lacks_is_named(monkeypatch, setting):
     monkeypatch.setattr(precision, "cpu_seconds", lambda: {"float32": 1})
     with pytest.raises(BackseatError, match=f"{setting} needs"):
         precision.precision_of(setting, CPU, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere torch has another OpenMP")
+def test_torchs_threads_do_not_spin_for_long_in_the_backend():
+    variables = {name: each for name, each in os.environ.items() if "OMP_" not in name} | {"OMP_DISPLAY_ENV": "verbose"}
+    command = [sys.executable, "-c", "import backseat_backend, torch"]
+    assert "GOMP_SPINCOUNT = '1000'" in subprocess.run(command, env=variables, capture_output=True, text=True).stderr
