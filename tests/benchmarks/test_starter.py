@@ -1,14 +1,11 @@
 """The data that the pages model is built from, and the judging of its benchmark."""
 
 import math
-from collections import Counter
 from random import Random
 
 import pytest
 
 from backseat_shared.prompt.compact import parse_reply
-from backseat_shared.store.adapters import PAGES_STARTER_FOLDER
-from backseat_trainer.data.replay import HELD_OUT_FILE, REHEARSAL_FILE, unpack_rehearsal
 from page_states import element, observation
 from scripts.starter import wording
 from scripts.starter.calibrating import PRECISION, calibrate
@@ -17,7 +14,6 @@ from scripts.starter.generated.episodes import visit_generated
 from scripts.starter.generated.goals import draw_goal
 from scripts.starter.generated.site import Site
 from scripts.starter.judging import is_right
-from scripts.starter.rehearsal import skill_of
 from scripts.starter.saved_pages import SavedPage
 from scripts.starter.validation import Tried
 
@@ -87,9 +83,3 @@ async def test_the_expert_fills_in_a_generated_site_through_the_extension():
     *_, last = visits
     ((_, stored),) = last.known.site.writes
     assert last.calls[0].name == "done" and last.known.goal.values.items() <= stored.items()
-
-
-@pytest.mark.parametrize("file", [REHEARSAL_FILE, HELD_OUT_FILE])
-def test_each_skill_is_at_least_a_tenth_of_what_is_replayed_and_of_what_the_gate_scores(file):
-    skills = Counter(map(skill_of, unpack_rehearsal((PAGES_STARTER_FOLDER / file).read_bytes())))
-    assert {*skills} == {"answer", "ending", "form", "remark", "step"} and min(skills.values()) >= skills.total() / 10

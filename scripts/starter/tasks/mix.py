@@ -224,12 +224,6 @@ class Mix:
                 ]
                 yield replace(group, samples=[*varied, *rng.sample(others, min(len(others), 2))])
 
-    def generated_held_out(self) -> list[Sample]:
-        """Returns turns of every kind in the generated applications that are not trained on, in a random order."""
-        rng, visits = Random(0), filter(is_held_out, self.visits["generated"])
-        samples = [each for visit in visits for each in self._generated(visit, rng) if each]
-        return rng.sample(samples, len(samples))
-
     def held_out(self) -> Iterator[HeldOut]:
         """Yields the turns on pages that are not trained on: the experts' own, and the tasks written for them."""
         rng = Random(0)
