@@ -15,7 +15,7 @@ UNMASKED = "bfloat16_products"
 BLOCK = 128
 """So many tokens attend at a time in bfloat16. Their scores stay in the cache, and no later block's keys are read."""
 _MOST_SEEN = 1024
-"""With more keys, a block's scores in float32 leave the cache, and the fused kernel is the faster."""
+"""With more keys the fused kernel is used, which neither holds a block's scores nor keeps them for the gradient."""
 
 
 def _block_for(dtype: torch.dtype) -> int:
