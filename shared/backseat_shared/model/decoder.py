@@ -93,12 +93,11 @@ def _mask(stretch: Stretch, like: torch.Tensor) -> Any:
 class _Pass:
     def __init__(self, stretches: Sequence[Stretch], like: torch.Tensor, keeps: bool, is_rough: bool) -> None:
         self._stretches, self._keeps, self._is_rough = stretches, keeps, is_rough
-        self._masks = [None if self._is_in_blocks(each, like) else _mask(each, like) for each in stretches]
+        self._in_blocks = [is_rough or (like.is_cpu and gains_from_blocks(len(e), e.before)) for e in stretches]
+        pairs = zip(stretches, self._in_blocks, strict=True)
+        self._masks = [None if in_blocks else _mask(each, like) for each, in_blocks in pairs]
         self._sizes = [*map(len, stretches)]
         self.pasts: list[Past] = [[] for _ in stretches]
-
-    def _is_in_blocks(self, stretch: Stretch, like: torch.Tensor) -> bool:
-        return self._is_rough or (like.is_cpu and gains_from_blocks(len(stretch), stretch.before))
 
     def attend(self, slot: int, *arguments: Any) -> torch.Tensor:
         *tensors, scale = arguments
@@ -107,13 +106,14 @@ class _Pass:
         parts = zip(*(e.split(self._sizes, 2) for e in tensors), strict=True) if len(self._sizes) > 1 else [tensors]
         seen: list[tuple[torch.Tensor, torch.Tensor]] = []
         outputs = []
-        for stretch, mask, (queries, keys, values) in zip(self._stretches, self._masks, parts, strict=True):
+        rows = zip(self._stretches, self._in_blocks, self._masks, parts, strict=True)
+        for stretch, in_blocks, mask, (queries, keys, values) in rows:
             if before := stretch.before:
                 old_keys, old_values = seen[stretch.follows[0]] if stretch.follows else stretch.past[slot][:2]
                 keys = torch.cat([old_keys[:, :, :before], keys], 2)
                 values = torch.cat([old_values[:, :, :before], values], 2)
             seen.append((keys, values))
-            if self._is_in_blocks(stretch, queries):
+            if in_blocks:
                 outputs.append(attend_in_blocks(queries, keys, values, scale))
             else:
                 output = scaled_dot_product_attention(
