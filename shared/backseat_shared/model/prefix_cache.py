@@ -32,8 +32,8 @@ class Prefill:
 class PrefixCache:
     """KV caches by prefix, for one set of weights: the frozen layers, or all the layers under one adapter."""
 
-    def __init__(self, device: str = "cpu") -> None:
-        self._kept = BoundedCache[TokenKeys, Prefill](MOST_BYTES[device])
+    def __init__(self, device: str = "cpu", most_bytes: int | None = None) -> None:
+        self._kept = BoundedCache[TokenKeys, Prefill](most_bytes or MOST_BYTES[device])
 
     def longest(self, marks: TokenKeys) -> Prefill:
         """Returns the prefill of the longest cached prefix of `marks`."""
@@ -44,11 +44,13 @@ class PrefixCache:
         past = cropped(found.past, length)
         return Prefill(past, found.hidden_TD[:length] if past and found.hidden_TD is not None else None)
 
-    def add(self, marks: TokenKeys, prefill: Prefill) -> None:
+    def add(self, marks: TokenKeys, prefill: Prefill, replaces_like: bool = False) -> None:
+        """With `replaces_like` it drops what is half the same, so that one page's many tasks evict no other page."""
         if not prefill.past:
             return
-        for outgrown in [each for each in self._kept.keys() if marks[: len(each)] == each]:  # noqa: SIM118
-            self._kept.drop(outgrown)
+        for each in [*self._kept.keys()]:
+            if shared_length(each, marks) >= len(each) / (2 if replaces_like else 1):
+                self._kept.drop(each)
         tensors = [each for pair in prefill.past for each in pair[:2]]
         if prefill.hidden_TD is not None:
             tensors.append(prefill.hidden_TD)

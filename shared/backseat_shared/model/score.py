@@ -6,13 +6,13 @@ The vision tower and the lower layers carry no adapter, so their output for a sa
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 import torch
 
 from backseat_shared.model.constraint import Constraint, OutsideGrammar, logits_of, masked_log_probs
-from backseat_shared.model.decoder import Stretch, run
+from backseat_shared.model.decoder import Past, Stretch, length_of, run
 from backseat_shared.model.encode import EmbeddedPrompt, Encoded
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import Prefill
@@ -31,6 +31,8 @@ class Prepared:
     chosen_C: torch.Tensor
     places_AT: torch.Tensor | None = None
     """The position ids. By default the tokens are just counted."""
+    past: Past = field(default_factory=list)
+    """The upper layers' KV cache for the tokens before the gradient window. It holds only until the adapter changes."""
 
     @property
     def nbytes(self) -> int:
@@ -56,7 +58,7 @@ def prepare(model: LocalModel, encoded: Encoded, reply_ids: list[int], given: in
     if len(known) < len(marks):
         ((rest_TD, past),) = run(model, [passage.rest(known.past, read_ids)], slice(model.frozen_layers), keeps=True)
         parts = [torch.cat([*parts, rest_TD])]
-        model.frozen_prefills.add(marks, Prefill(past, parts[0]))
+        model.frozen_prefills.add(marks, Prefill(past, parts[0]), replaces_like=True)
     places_AT = passage.places(len(read_ids))
     return Prepared(parts[0], torch.tensor(positions), torch.stack(allowed), torch.tensor(chosen), places_AT)
 
@@ -74,6 +76,37 @@ def _count_shared(one: Prepared, other: Prepared) -> int:
     return int((one.hidden_TD[:most] == other.hidden_TD[:most]).all(1).cumprod(0).sum())
 
 
+def _stretches(model: LocalModel, batch: Sequence[Prepared]) -> list[Stretch]:
+    """Lays out a pass. Each sample goes on from its own past, or from a longer beginning that an earlier one shares."""
+    stretches = []
+    for number, each in enumerate(batch):
+        prefixes = ((_count_shared(each, other), index) for index, other in enumerate(batch[:number]))
+        shared, leader = max(prefixes, default=(0, 0))
+        is_led = shared >= length_of(each.past) + WORTH_SHARING and not model.family.is_recurrent
+        start, past, follows = (shared, [], (leader, shared)) if is_led else (length_of(each.past), each.past, None)
+        places_AT = torch.arange(len(each.hidden_TD))[None] if each.places_AT is None else each.places_AT
+        own_LTD, own_AT = each.hidden_TD[None, start:], places_AT[:, start : len(each.hidden_TD)]
+        stretches.append(Stretch(own_LTD, own_AT, each.positions_C - start, past, follows))
+    return stretches
+
+
+@torch.no_grad()
+def with_pasts(model: LocalModel, batch: Sequence[Prepared]) -> list[Prepared]:
+    """Reads the tokens before each sample's gradient window, for any number of passes until the adapter changes."""
+    if model.gradient_window is None:
+        return [*batch]
+    ends = {at: int(each.positions_C[0]) - model.gradient_window for at, each in enumerate(batch) if not each.past}
+    heads = {
+        at: replace(batch[at], hidden_TD=batch[at].hidden_TD[:end], positions_C=torch.tensor([end - 1]))
+        for at, end in ends.items()
+        if end > 0
+    }
+    upper = slice(model.frozen_layers, None)
+    outputs = run(model, _stretches(model, [*heads.values()]), upper, keeps=True) if heads else []
+    pasts = {at: past for at, (_, past) in zip(heads, outputs, strict=True)}
+    return [replace(each, past=pasts.get(at, each.past)) for at, each in enumerate(batch)]
+
+
 def distributions(
     model: LocalModel, batch: Sequence[Prepared], temperatures: Sequence[float] = ()
 ) -> list[torch.Tensor]:
@@ -81,15 +114,8 @@ def distributions(
 
     The batch takes one pass, in which a beginning that samples share is read once.
     """
-    stretches = []
-    for number, each in enumerate(batch):
-        prefixes = ((_count_shared(each, other), index) for index, other in enumerate(batch[:number]))
-        start, leader = max(prefixes, default=(0, 0))
-        start = start if start >= WORTH_SHARING and not model.family.is_recurrent else 0
-        places_AT = torch.arange(len(each.hidden_TD))[None] if each.places_AT is None else each.places_AT
-        follows, wanted_C = (leader, start) if start else None, each.positions_C - start
-        stretches.append(Stretch(each.hidden_TD[None, start:], places_AT[:, start:], wanted_C, follows=follows))
-    outputs = run(model, stretches, slice(model.frozen_layers, None))
+    batch = with_pasts(model, batch) if torch.is_grad_enabled() else batch
+    outputs = run(model, _stretches(model, batch), slice(model.frozen_layers, None))
     allowed_CV = torch.cat([each.allowed_CV for each in batch])
     logits_CV = logits_of(model, torch.cat([hidden_CD for hidden_CD, _ in outputs]), allowed_CV)
     parts = zip(logits_CV.split([len(each.chosen_C) for each in batch]), batch, strict=True)

@@ -6,7 +6,7 @@ from random import Random
 import torch
 
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.score import Prepared, chosen_in, distributions
+from backseat_shared.model.score import Prepared, chosen_in, distributions, with_pasts
 
 KNOWN = 0.97
 """A reply that is this likely takes no step. Finding that out costs a quarter of one."""
@@ -31,7 +31,8 @@ class Miner:
 
     @torch.no_grad()
     def unknown(self, index: int, samples: Sequence[Prepared]) -> list[Prepared]:
-        """Scores samples of the drawn example, and returns those that have something to teach."""
+        """Scores samples of the drawn example, and returns those that have something to teach the very next step."""
+        samples = with_pasts(self._model, samples)
         found = distributions(self._model, samples) if samples else []
         chances = [chosen_in(each, sample).sum().exp().item() for each, sample in zip(found, samples, strict=True)]
         error = max((1 - each for each in chances if each <= 1), default=0.0)  # a NaN is left to the gate
