@@ -66,6 +66,7 @@ def test_a_written_wording_is_kept_if_it_has_every_value_and_the_matcher_agrees(
     routine, values = recipe_routine(), {"course": "cake", "title": "Plum tart", "tags": "sweet"}
     reworded = ["New [course]: [title] {sic} [tags]", "Add a [course]", "Drop the [tags] [course] [title]"]
     reworded += ["Add the [course] [title], tagged [tags]", "[title] [title] [course] [tags]", "[title] [course] [tag]"]
+    reworded += ["Overwrite [title] with a [tags] [course]", "Order the [course] [title], tagged [tags]"]
     lines = [reworded, ["Is [title] a [tags] [course]?"], ["Put in [title], a [tags] [course]"]]
     paraphrases, near_misses = write_wordings(routine, lambda *_: lines.pop(0), Matcher(), 6)
     assert paraphrases == ["New {course}: {title} {{sic}} {tags}"] and near_misses == ["Is {title} a {tags} {course}?"]

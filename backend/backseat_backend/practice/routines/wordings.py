@@ -7,9 +7,10 @@ import re
 from collections.abc import Callable
 
 from backseat_backend.matching.base import Matcher
+from backseat_backend.safety.risk import KINDS, plain_words
 from backseat_shared.routines.routine import Routine
 from backseat_shared.routines.sentences import said_as, without_quotes
-from backseat_shared.routines.templates import literal, names_in, readable
+from backseat_shared.routines.templates import literal, names_in, parts_of, readable
 
 WRITER_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 WRITER_GB = 3.4
@@ -18,26 +19,25 @@ AT_ONCE = 16
 Write = Callable[[str, int], list[str]]
 """Samples so many lines that continue a prompt, less those that run on too long."""
 
-_REWORDED = """Each request is followed by another way in which a person might ask for exactly the same. \
-Every [blank] is kept, once.
+_REWORDED = """Each request is followed by the same request, in quite other words. Every [blank] is kept, once.
 
 Request: Move the card [card] to [list]
-Other: [card] belongs under [list] now, so please put it there
+Same: Put [card] under [list]
 
-Request: Book a table for [guests] at [restaurant]
-Other: can you get us a reservation at [restaurant]? We are [guests]
+Request: Book a table for [guests] at [restaurant] on [day] with the note [note]
+Same: At [restaurant], reserve seats for [guests] people, date [day]. Tell them: [note]
 
 Request: What is the price of [product]?
-Other: Tell me how much [product] costs
+Same: Find out how much [product] costs
 
 Request: Invite [email] to the team [team] as [role]
-Other: [team] needs a new [role]: send an invitation to [email]
+Same: [team] needs a new [role], so ask [email] to join
 
 Request: Rename the folder [folder] to [name]
-Other: use [name] as the new name for [folder]
+Same: Use [name] as the new name for [folder]
 
 Request: {}
-Other:"""
+Same:"""
 _ASKED = """Each request is followed by a question that only asks whether it is so already. Every [blank] is kept.
 
 Request: Move the card [card] to [list]
@@ -60,6 +60,12 @@ Request: {}
 Opposite:"""
 
 
+def _harms_in(template: str) -> set[str]:
+    """The matcher takes "delete" for "unpublish". Taught that, the model would do the one when asked for the other."""
+    words = plain_words(" ".join(text for text, _, _ in parts_of(template)))
+    return {kind for kind in ("delete", "pay") if KINDS[kind].search(words)}
+
+
 def write_wordings(routine: Routine, write: Write, matcher: Matcher, count: int) -> tuple[list[str], list[str]]:
     """Samples so many paraphrases, and a third as many near misses if the routine writes. Returns those that pass."""
     own, names = without_quotes(routine.sentence), sorted(routine.examples)
@@ -69,6 +75,7 @@ def write_wordings(routine: Routine, write: Write, matcher: Matcher, count: int)
         lines = [line for done in range(0, count, AT_ONCE) for line in write(prompt, min(AT_ONCE, count - done))]
         templates = dict.fromkeys(re.sub(r"\[(\w+)\]", r"{\1}", literal(each)) for each in lines)
         whole = [each for each in templates if each and each != own and sorted(names_in(each)) == names]
+        whole = [each for each in whole if not (is_same and _harms_in(each) - _harms_in(own))]
         shown, *said = (said_as(routine, each, routine.examples) for each in (own, *whole))
         return [each for each, text in zip(whole, said, strict=True) if matcher.same_job(text, [shown]) == [is_same]]
 

@@ -7,7 +7,7 @@ from backseat_backend.practice.routines.wordings import WRITER_MODEL, Write
 from backseat_shared.model.load import _fetched
 from backseat_shared.model.precision import _widen_if_faster
 
-TEMPERATURE, TOP_P = 1.1, 0.95
+TEMPERATURE, TOP_P = 0.9, 0.95
 SPARE_TOKENS = 14
 
 
