@@ -6,6 +6,9 @@ import socket
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import islice
+from random import Random
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -20,14 +23,15 @@ from backseat_shared.model.score import prepare, score
 from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.steps import Step
-from backseat_shared.protocol.calls import Click
+from backseat_shared.protocol.calls import Click, GiveUp
 from backseat_shared.store.adapters import STARTER_FOLDER, history, publish, serving_adapter
 from backseat_shared.store.screenshots import name_of
 from backseat_shared.store.store import Store
-from backseat_shared.tables import Actor, Episode, Group, Turn
+from backseat_shared.tables import Actor, Episode, Group, Rewording, Turn
 from backseat_trainer import grpo, routine_update
 from backseat_trainer.objectives.evaluative import evaluative_loss, ratios
 from backseat_trainer.objectives.group import group_advantages
+from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online import plan as online_plan
 from backseat_trainer.service.trainer import Trainer
 from support import element, environment, jpeg, observation
@@ -219,3 +223,22 @@ def test_a_routines_batch_teaches_its_step_blames_only_wrong_turns_and_is_gated_
     (row,) = history(store)
     before, after = map(int, re.search(r"a new task (\d+)% to (\d+)%", row.verdict).groups())
     assert row.standing == "accepted" and after > before
+
+
+def test_a_drill_joins_one_step_of_all_runs_and_each_of_its_draws_has_new_tasks_and_a_near_miss(practice, model):
+    page, right = {"observation": FIRST.observation}, [Click(target="Right")]
+
+    def group(name):
+        reference = store_turns(practice, page)
+        (turn,) = practice.turns(reference)
+        rewordings = [Rewording(turn_id=turn.id, task=f"{name} Right {n}", calls=right) for n in range(6)]
+        rewordings += [Rewording(turn_id=turn.id, task=f"{name}?", calls=[GiveUp(reason="No")])]
+        own = {"run": "", "number": 0, "subject": "shop.test r", "base_revision": model.revision}
+        return Group(reference=reference, targets={turn.id: right}, rewordings=rewordings, **own)
+
+    prepare = SimpleNamespace(usable=lambda samples: [each.context.task for each in samples])
+    planner = routine_update.RoutinePlanner(model, prepare, 512, 0, Method(), lambda *_: [], lambda: None)
+    (drill,) = planner.plan(practice, [group("A"), group("B")], [], [], Random(0)).drills
+    lots = [*islice(drill.lots, 5)]
+    assert [each[-1] for each in lots] == ["A?", "A?", "B?", "B?", "A?"]
+    assert len({task for each in lots[:4] for task in each[:-1]}) == 12

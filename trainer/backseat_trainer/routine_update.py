@@ -4,14 +4,14 @@
 
 The routine's step is the supervised target on its own states and on those that the model reached (DAgger), and the hint
 of the directive term where the model did something else. It also shares out the blame: a turn that did the routine's
-step is never punished for its episode, and another only from its first token that differs.
+step is never punished for its episode, and another only from its first token that differs. Drills teach
+the same steps under other tasks.
 """
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, cycle, islice
-from math import ceil
+from itertools import cycle, islice, repeat
 from random import Random
 
 from sqlalchemy.exc import NoResultFound
@@ -23,6 +23,7 @@ from backseat_shared.prompt.hints import Hint
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Group, Turn
 from backseat_trainer import grpo
+from backseat_trainer.augment.redesign import redesigned
 from backseat_trainer.data.samples import Preparer, Sample
 from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem, PolicyGradientItem
 from backseat_trainer.engine.fit import fit, hold_then_decay
@@ -32,14 +33,17 @@ from backseat_trainer.objectives.credit import first_difference
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.browser_turns import BrowserTurns
 
-LEARNING_RATE = 2.5e-4
-"""At three times this, a single odd state can undo what a showing has taught."""
-PASSES, STATES_PER_STEP = 2, 2
-"""An update draws twice as many states as it has. After one pass, those are mostly the ones that it gets wrong."""
+LEARNING_RATE = 1e-3
+"""At a quarter of this it learned half as much of a form, and at 2.5 times this no more."""
+DRAWS_PER_CALL, MOST_DRAWS = 4, 48
+"""After one pass, an update draws so often for each call of the routine, and mostly what it still gets wrong."""
+TASKS_PER_DRAW = ITEMS_PER_STEP = 3
+DRILL_WEIGHT = 4
+"""For each of a drill's calls, against a state's 1. A drill has new tasks at each draw, and a state has not."""
 REHEARSED = 24
 EARLIER_GROUPS, EARLIER_STATES = 40, 4
 """An update replays so many states, drawn from so many of the newest groups that were learned before."""
-STEPS_PER_ANCHOR = 2
+MOST_ANCHORS, STEPS_PER_ANCHOR = 12, 2
 IN_EXAM = 5
 
 Item = Prepared | OnPolicyItem
@@ -64,9 +68,14 @@ def _states_of(store: Store, group: Group, screenshots: int) -> list[_State]:
     return [*states.values()]
 
 
-def _reworded(state: _State, group: Group) -> list[Sample]:
+def _reworded(state: _State, group: Group) -> Iterator[list[Sample]]:
+    """Yields the state under its other tasks, a few at a time. Each lot has a near miss, if there are any."""
     own = (each for each in group.rewordings if each.turn_id == state.turns[0].id)
-    return [Sample(replace(state.sample.context, task=each.task), each.calls) for each in own]
+    samples = [Sample(replace(state.sample.context, task=each.task), each.calls) for each in own]
+    misses, others = ([e for e in samples if (e.calls[0].name == "give_up") == kind] for kind in (True, False))
+    missing = cycle(misses)
+    for start in range(0, len(others), TASKS_PER_DRAW):
+        yield [*others[start : start + TASKS_PER_DRAW], *islice(missing, 1)]
 
 
 def _with_blame_shared(item: PolicyGradientItem, right: Prepared | None) -> PolicyGradientItem | None:
@@ -79,6 +88,15 @@ def _with_blame_shared(item: PolicyGradientItem, right: Prepared | None) -> Poli
 
 
 @dataclass(frozen=True)
+class Drill:
+    """One step of the routine under other tasks, on the pages of all the batch's runs."""
+
+    calls: int
+    lots: Iterator[list[Prepared]]
+    """Without end. A lot shares one page, and is prepared when it is drawn."""
+
+
+@dataclass(frozen=True)
 class RoutinePlan:
     states: Sequence[Sequence[Item]]
     """The items of each state. They go through the model together, and share its prompt."""
@@ -86,6 +104,7 @@ class RoutinePlan:
     anchors: Sequence[AnchorItem]
     unseen: Sequence[Prepared]
     """The routine's steps in the batch's check, on which nothing trains. The gate scores these."""
+    drills: Sequence[Drill] = ()
 
 
 @dataclass(frozen=True)
@@ -124,11 +143,19 @@ class RoutinePlanner:
             own = [graded.pop(each.id) for each in state.turns if each.id in graded]
             right = self._prepared(state) if method.shown or own else None
             items: list[Item] = [right] if right and method.shown else []
-            items += self.prepare.usable(_reworded(state, group) if method.shown else [])
             items += [(each, None) for item in own if (each := _with_blame_shared(item, right))]
             yield [*items, *(self._directed(state, rng) if method.directive else ())]
         for each in graded.values():
             yield [(each, None)]
+
+    def _drills(self, store: Store, groups: Sequence[Group], rng: Random) -> Iterator[Drill]:
+        steps: dict[tuple[str, int], list[list[Sample]]] = {}
+        for group in groups if self.method.shown else ():
+            for at, state in enumerate(_states_of(store, group, self.screenshots)):
+                steps.setdefault((group.subject, at), []).extend(_reworded(state, group))
+        for lots in filter(None, steps.values()):
+            prepared = (self.prepare.usable(redesigned(each, rng)) for each in cycle(lots))
+            yield Drill(min(len(each.calls) for each in lots[0][:TASKS_PER_DRAW]), prepared)
 
     def _earlier(self, store: Store, groups: Sequence[Group], rng: Random) -> list[Prepared]:
         chosen = rng.sample(groups[-EARLIER_GROUPS:], min(len(groups), EARLIER_STATES)) if self.method.shown else []
@@ -150,8 +177,8 @@ class RoutinePlanner:
         checked = [own for each in groups if each.is_check for own in _states_of(store, each, self.screenshots)]
         unseen = [*islice(filter(None, map(self._prepared, checked)), IN_EXAM)]
         states += [[each] for each in self._earlier(store, earlier, rng)]
-        anchors = self.anchors(ceil(len(states) / STATES_PER_STEP / STEPS_PER_ANCHOR), rng)
-        return RoutinePlan(states, self.prepare.usable(older), anchors, unseen)
+        anchors, drills = self.anchors(min(len(states), MOST_ANCHORS), rng), [*self._drills(store, groups, rng)]
+        return RoutinePlan(states, self.prepare.usable(older), anchors, unseen, drills)
 
 
 def train(
@@ -160,31 +187,33 @@ def train(
     method: Method,
     rng: Random,
     pause: Callable[[], None],
-    rate: float = LEARNING_RATE,
 ) -> list[float]:
     """Runs the update on the adapter in place, and returns the losses.
 
     Each step replays an older sample, and every other one takes an anchor.
     """
     anchors, older = cycle(plan.anchors), cycle(rng.sample(plan.older, len(plan.older)))
-    miner, draws = Miner(model, [1.0] * len(plan.states), rng), PASSES * len(plan.states)
+    sources = [*(repeat(each) for each in plan.states), *(each.lots for each in plan.drills)]
+    miner = Miner(model, [1.0] * len(plan.states) + [DRILL_WEIGHT * each.calls for each in plan.drills], rng)
+    again = DRAWS_PER_CALL * sum(each.calls for each in plan.drills) or len(plan.states)
+    draws = len(sources) + min(again, MOST_DRAWS)
 
     def left_to_learn(index: int) -> list[Item]:
         pause()
-        state = plan.states[index]
+        state: list[Item] = [*next(sources[index])]
         if not (targets := [each for each in state if isinstance(each, Prepared)]):
-            return [*state]
+            return state
         unknown = miner.unknown(index, targets)
         return [*unknown, *(each for each in state if not isinstance(each, Prepared))] if unknown else []
 
     def batches() -> Iterator[Batch]:
-        waiting, is_anchored = list[list[Item]](), cycle(each == 0 for each in range(STEPS_PER_ANCHOR))
+        waiting, is_anchored = list[Item](), cycle(each == 0 for each in range(STEPS_PER_ANCHOR))
         for count, index in enumerate(islice(miner.draws(), draws), 1):
-            waiting += filter(None, [left_to_learn(index)])
-            if len(waiting) == STATES_PER_STEP or (waiting and count == draws):
-                yield Batch([*chain(*waiting), *islice(anchors, next(is_anchored))], [*islice(older, 1)])
+            waiting += left_to_learn(index)
+            if len(waiting) >= ITEMS_PER_STEP or (waiting and count == draws):
+                yield Batch([*waiting, *islice(anchors, next(is_anchored))], [*islice(older, 1)])
                 waiting = []
             else:
                 yield Batch()
 
-    return fit(Optimiser(model, method=method, pause=pause), batches(), hold_then_decay(rate, draws))
+    return fit(Optimiser(model, method=method, pause=pause), batches(), hold_then_decay(LEARNING_RATE, draws))

@@ -10,7 +10,7 @@ from backseat_shared.model.score import Prepared
 from backseat_shared.settings import Settings
 from backseat_shared.store.store import Store
 from backseat_trainer import routine_update
-from backseat_trainer.augment.generic import vary
+from backseat_trainer.augment.generic import as_other_tasks
 from backseat_trainer.data.examples import example_of
 from backseat_trainer.data.index import TurnIndex
 from backseat_trainer.engine.batch import Batch
@@ -24,7 +24,7 @@ from backseat_trainer.online.plan import Planner
 def train_on_the_showing(model: LocalModel, store: Store, seconds: float, rng: Random) -> None:
     """Trains the adapter in use for so much processor time.
 
-    It has practice's wordings and made-up values, and its mining, batches, replay, KL term and learning rates.
+    It has practice's wordings, drills, mining, batches, replay, KL term and learning rates, but not its near misses.
     """
     planner, index = Planner(model, Settings().prompt_tokens, Method(), lambda: None), TurnIndex(store, model.name)
     examples = [example_of(index, each) for each in store.shown_turn_ids()]
@@ -34,10 +34,12 @@ def train_on_the_showing(model: LocalModel, store: Store, seconds: float, rng: R
         return 1 - (time.process_time() - began) / seconds
 
     def batches() -> Iterator[Batch]:
-        miner, waiting, steps = Miner(model, [1.0] * len(examples), rng), list[Prepared](), count()
+        miner = Miner(model, [len(each.target.calls) for each in examples if each.target], rng)
+        waiting, steps = list[Prepared](), count()
         for index in takewhile(lambda _: left() > 0, miner.draws()):
-            waiting += miner.unknown(index, planner.prepare.usable([vary(examples[index], (), rng)]))
-            if len(waiting) == routine_update.STATES_PER_STEP:
+            tasks = as_other_tasks(examples[index], routine_update.TASKS_PER_DRAW, rng)
+            waiting += miner.unknown(index, planner.prepare.usable(tasks))
+            if len(waiting) >= routine_update.ITEMS_PER_STEP:
                 anchors = planner.anchors(next(steps) % routine_update.STEPS_PER_ANCHOR == 0, rng)
                 yield Batch([*waiting, *anchors], planner.prepare.usable(planner.rehearsed(1, rng)))
                 waiting = []

@@ -49,10 +49,9 @@ TERMS = {
     "directive": Method(evaluative=0, shown=0),
     "grpo": Method(directive=0, shown=0),
 }
-FASTER = {f"{each} at 4 times the rate": each for each in ("directive", "grpo")}
 TEACHER = "teacher"
 """The adapter of the showing, reading the routine's step as its hint. The directive term learns from this."""
-METHODS = (UNTAUGHT, SHOWN, TEACHER, *TERMS, *FASTER, AUGMENTED)
+METHODS = (UNTAUGHT, SHOWN, TEACHER, *TERMS, AUGMENTED)
 
 
 class Examined(BaseModel):
@@ -105,15 +104,14 @@ def _judged_turn_by_turn(practice: Store, group: Group) -> Group:
 
 
 def _update(model: LocalModel, planner: Planner, practice: Store, groups: Sequence[Group], name: str) -> None:
-    settings, method, earlier = Settings(), TERMS[FASTER.get(name, name)], list[Group]()
-    rate = routine_update.LEARNING_RATE * (4 if name in FASTER else 1)
+    settings, method, earlier = Settings(), TERMS[name], list[Group]()
     sizes = settings.prompt_tokens, settings.screenshots
     own = routine_update.RoutinePlanner(model, planner.prepare, *sizes, method, planner.anchors, lambda: None)
     groups = [_judged_turn_by_turn(practice, each) if name == EVALUATIVE else each for each in groups]
     for number, batch in enumerate([*each] for _, each in groupby(groups, lambda group: group.batch)):
         older = planner.rehearsed(routine_update.REHEARSED, Random(number))
         plan = own.plan(practice, batch, earlier, older, Random(number))
-        routine_update.train(model, plan, method, Random(number), lambda: None, rate)
+        routine_update.train(model, plan, method, Random(number), lambda: None)
         earlier += batch
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from backseat_shared.lessons.tokens import contains, with_values, words_in
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.text.mentions import quotations
+from backseat_shared.text.swapping import swapped as swapped
 from backseat_shared.text.terms import terms_of
 
 _CODE = re.compile(r"\w(?:[\w.,/:-]*\w)?")
@@ -115,11 +116,3 @@ def retyped(
     is_reformatted = bool(re.search(r"\d", rest)) and any(re.search(r"\d", word) for word in dropped)
     is_stale = bool(terms_of(rest) & terms_of(" ".join(dropped)) - terms_of(task))
     return None if is_reworded or is_reformatted or is_stale else text
-
-
-def swapped(text: str, values: dict[str, str]) -> str:
-    """Replaces each key that stands as a whole word in the text by its value."""
-    if not values:
-        return text
-    keys = "|".join(map(re.escape, sorted(values, key=len, reverse=True)))
-    return re.sub(rf"(?<![\w-])(?:{keys})(?![\w-])", lambda found: values[found.group()], text)

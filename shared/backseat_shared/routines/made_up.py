@@ -9,6 +9,7 @@ from random import Random
 from faker import Faker
 
 _CANDIDATES = 6
+_LOOSE_SHARE, _MOST_WORDS = 0.6, 10
 
 
 def _like_characters(example: str, rng: Random) -> str:
@@ -37,10 +38,20 @@ def _words_like(example: str, fake: Faker, rng: Random) -> str:
     return first + text[1:] + (example[-1] if example[-1] in ".!?" else "")
 
 
+def _faker(rng: Random) -> Faker:
+    fake = Faker()
+    fake.seed_instance(rng.random())
+    return fake
+
+
+def some_words(count: int, rng: Random) -> str:
+    """Returns about so many words, in either letter case."""
+    return _words_like(" ".join([rng.choice("aA")] * count), _faker(rng), rng)
+
+
 def made_up(example: str, is_date: bool, rng: Random) -> str:
     """Returns another text of the example's build: an address, a date, a code or some words."""
-    fake, day = Faker(), date.today() + timedelta(days=rng.randint(1, 300))
-    fake.seed_instance(rng.random())
+    day, fake = date.today() + timedelta(days=rng.randint(1, 300)), _faker(rng)
     if re.fullmatch(r"\d{4}-\d\d-\d\d", example):
         return day.isoformat()
     if is_date:
@@ -52,3 +63,11 @@ def made_up(example: str, is_date: bool, rng: Random) -> str:
     if re.search(r"\d", example) and not re.search(r"[^\W\d_A-Z]{3}", example):
         return _like_characters(example, rng)
     return _words_like(example, fake, rng)
+
+
+def any_text_like(example: str, rng: Random) -> str:
+    """As `made_up`, but words or a code often become words of any number: one example does not tell what may come."""
+    is_text = re.search(r"[^\W\d]", example) and not re.search(r"@|://", example)
+    if is_text and rng.random() < _LOOSE_SHARE:
+        return some_words(rng.randint(1, _MOST_WORDS), rng)
+    return made_up(example, False, rng)

@@ -9,7 +9,8 @@ from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import Write
 from backseat_shared.routines.routine import Parameter, Routine, Step
-from backseat_trainer.augment.generic import once_done, state_a_rival, vary
+from backseat_trainer.augment.generic import as_other_tasks, once_done, state_a_rival, vary
+from backseat_trainer.augment.redesign import redesigned
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Sample
 from page_states import element, observation
@@ -47,13 +48,33 @@ def test_a_shown_routines_step_comes_with_other_values_and_wordings_that_agree_w
     routine = Routine(sentence="Gib {who} {size}", start="http://shop.test/", parameters=parameters, steps=[])
     reply, wordings = 'select("Größe", "Groß")\nclick("Jana Weber")', [routine.sentence, "{size} für {who}"]
     own = example("Gib Jana Weber Groß", reply, routine=routine, wordings=wordings)
-    varied = [vary(own, [], Random(seed)) for seed in SEEDS]
+    varied = [sample for seed in SEEDS for sample in as_other_tasks(own, 2, Random(seed))]
+    assert all(
+        one.context.observation is other.context.observation for one, other in zip(*[iter(varied)] * 2, strict=True)
+    )
+    noted = next(each for each in varied if each.calls[0].name == "write")
+    assert once_done(noted, own, Random(1))[0].calls[0] == noted.calls[0]
+    varied = [each for each in varied if len(each.calls) == 2]
     for each in varied:
         (choice, row), page, task = each.calls, each.context.observation, each.context.task.replace('"', "")
         assert task in (f"Gib {row.target} {choice.option}", f"{choice.option} für {row.target}")
         assert page.elements[-1].name == row.target and sorted(page.elements[0].options) == ["Groß", "Klein", "Mittel"]
     assert len({each.calls[1].target for each in varied}) > 50 and len({e.calls[0].option for e in varied}) == 3
     assert len({each.context.task.startswith("Gib") for each in varied}) == 2
+
+
+def test_a_redesign_renames_the_controls_in_page_and_step_alike_but_no_row_and_no_word_of_a_button():
+    page = observation(element("Neue Bestellung", "link"), element("Jana Weber", "link"), element("Jetzt senden"))
+    calls = parse_reply('click("Neue Bestellung")\nclick("Jana Weber")\nclick("Jetzt senden")')
+    samples = [Sample(Context(task, [], page, None), calls) for task in ("Bestellung für Jana Weber", "Jana Weber")]
+    names = set()
+    for seed in SEEDS:
+        one, other = redesigned(samples, Random(seed))
+        link, row, button = (each.name for each in one.context.observation.elements)
+        assert [each.target for each in one.calls] == [link, row, button] and other.calls == one.calls
+        assert "Bestellung" in link and row == "Jana Weber" and "Jetzt senden" in button
+        names |= {link, button}
+    assert len(names) > 10 and any("Neue" not in each and "Jetzt" not in each for each in names)
 
 
 def test_a_value_that_the_routine_types_in_another_spelling_is_not_swapped():

@@ -7,18 +7,17 @@ from itertools import pairwise
 from random import Random
 
 from backseat_shared.lessons.conflicts import is_set
-from backseat_shared.lessons.copying import swapped
 from backseat_shared.lessons.grounding import peers_of, picked_by, spoken
 from backseat_shared.lessons.steps import is_filling
 from backseat_shared.lessons.tokens import contains
 from backseat_shared.protocol.calls import Call, Click, target_of
 from backseat_shared.protocol.observation import Observation, element_named
-from backseat_shared.routines.made_up import made_up
+from backseat_shared.routines.made_up import any_text_like, made_up
 from backseat_shared.routines.patterns import MIN_TELLING
+from backseat_shared.routines.restating import Restater, respelled
 from backseat_shared.routines.routine import Routine
-from backseat_shared.routines.sentences import word_task
-from backseat_shared.routines.templates import parts_of
 from backseat_shared.text.mentions import mentions, quotations
+from backseat_shared.text.swapping import swapped
 from backseat_trainer.augment.minimal_pairs import cue_words
 from backseat_trainer.augment.perturb import (
     after_the_user,
@@ -28,6 +27,7 @@ from backseat_trainer.augment.perturb import (
     with_task,
     with_values,
 )
+from backseat_trainer.augment.redesign import redesigned
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Sample
 
@@ -39,32 +39,29 @@ def _value_of(call: Call) -> str:
     return call.message if call.name == "write" else spoken(picked_by(call))
 
 
-def _respelled(routine: Routine) -> set[str]:
-    """Returns the parameters that a step types or aims at in another spelling, which a swap would not reach."""
-    aims = [each for step in routine.steps if (each := step.element)]
-    texts = [step.call.model_dump_json() for step in routine.steps] + [e.row.cell if e.row else e.label for e in aims]
-    return {name for text in texts for _, name, spelling in parts_of(text) if name and spelling}
-
-
 def _other_values(routine: Routine, rng: Random) -> dict[str, str]:
     """Maps each of the shown values to another. An option changes places with one, so that the page keeps both."""
-    swaps, respelled = dict[str, str](), _respelled(routine)
-    for parameter in (each for each in routine.parameters if each.name not in respelled):
+    swaps, fixed = dict[str, str](), respelled(routine)
+    for parameter in (each for each in routine.parameters if each.name not in fixed):
         for old in (each for each in parameter.example.split("\n") if len(each) >= MIN_TELLING and each not in swaps):
             if parameter.kind != "option":
-                swaps[old] = made_up(old, False, rng)
+                swaps[old] = any_text_like(old, rng) if parameter.kind == "text" else made_up(old, False, rng)
             elif others := [each for each in parameter.choices if len(each) >= MIN_TELLING and each not in swaps]:
                 swaps |= {old: (new := rng.choice(others)), new: old}
     return swaps
 
 
-def _as_another_task(sample: Sample, routine: Routine, wordings: Sequence[str], rng: Random) -> Sample:
-    """Returns the routine's step for other values, in one of its wordings, on the page as it would then be."""
+def as_other_tasks(example: Example, count: int, rng: Random) -> list[Sample]:
+    """Returns a routine's step for so many other tasks. They share one page, as it would be with other values."""
+    sample, routine = example.target, example.routine
+    assert sample and routine
     swaps = _other_values(routine, rng)
-    if (varied := with_values(sample, swaps)) is sample and swaps:
-        return sample
+    swaps = {} if (varied := with_values(sample, swaps)) is sample else swaps
+    varied = shuffle_options(shuffle_checkboxes(varied, rng), rng)
     values = {name: swapped(each, swaps) for name, each in routine.examples.items()}
-    return with_task(varied, word_task(routine, rng.choice(wordings), values, rng))
+    restater = Restater(routine, example.wordings, values, varied.context, varied.calls)
+    tasks = (restater.restate(rng) for _ in range(count))
+    return redesigned([replace(with_task(varied, task), calls=calls) for task, calls in tasks], rng)
 
 
 def _with_noise(sample: Sample, kept: Collection[str], tasks: Sequence[str], rng: Random) -> Sample:
@@ -92,11 +89,9 @@ def vary(example: Example, tasks: Sequence[str], rng: Random) -> Sample:
     sample, kept = example.target, cue_words(example.lessons)
     assert sample is not None
     if example.routine:
-        sample = _as_another_task(sample, example.routine, example.wordings, rng)
-    else:
-        sample = swap_copied_values(sample, tasks, rng)
-    sample = shuffle_options(shuffle_checkboxes(sample, rng), rng)
-    is_worded = example.routine or any(step.remark for step in sample.context.history)
+        return as_other_tasks(example, 1, rng)[0]
+    sample = shuffle_options(shuffle_checkboxes(swap_copied_values(sample, tasks, rng), rng), rng)
+    is_worded = any(step.remark for step in sample.context.history)
     return _with_noise(sample, kept, tasks, rng) if not is_worded and rng.random() < NOISY_SHARE else sample
 
 
@@ -115,9 +110,10 @@ def _rivals(call: Call, page: Observation, rng: Random) -> Iterator[tuple[Call, 
 
 
 def _taught_in(sample: Sample, example: Example) -> list[Call]:
-    """Returns the calls of a variation that stand where the user's own did."""
+    """Returns the calls of a variation that stand where the user's own did. One for an added field comes first."""
     originals = example.target.calls if example.target else ()
-    return [call for call, was in zip(sample.calls, originals, strict=True) if was in example.taught]
+    own = sample.calls[len(sample.calls) - len(originals) :]
+    return [call for call, was in zip(own, originals, strict=True) if was in example.taught]
 
 
 def state_a_rival(sample: Sample, example: Example, rng: Random) -> list[Sample]:
@@ -131,7 +127,9 @@ def state_a_rival(sample: Sample, example: Example, rng: Random) -> list[Sample]
         return []
     old, new, said = rng.choice(rivals)
     said = said if new.name == "write" else rng.choice([said, said.lower()])
-    stated = with_task(sample, rng.choice(_STATING).format(task=task.rstrip(". "), said=said))
+    ends_in_a_value = task.endswith(tuple(filter(None, map(_value_of, sample.calls))))
+    task = task if ends_in_a_value else task.rstrip(". ")
+    stated = with_task(sample, rng.choice(_STATING).format(task=task, said=said))
     return [replace(stated, calls=[new if call is old else call for call in sample.calls])]
 
 

@@ -12,13 +12,14 @@ from random import Random
 from string import ascii_uppercase, digits
 from typing import Any
 
-from backseat_shared.lessons.copying import copies_in, swapped
+from backseat_shared.lessons.copying import copies_in
 from backseat_shared.lessons.grounding import CHOICE_ROLES, peers_of, picked_by, spoken
 from backseat_shared.prompt.steps import USER_FEEDBACK, Step
 from backseat_shared.protocol.calls import Call, Click, Select, target_of
 from backseat_shared.protocol.observation import Element
 from backseat_shared.text.english import FAMILIES
 from backseat_shared.text.mentions import mentions, quotations, words_of
+from backseat_shared.text.swapping import swapped
 from backseat_trainer.augment.templates import NAMING, POLITELY
 from backseat_trainer.data.samples import SAMPLE, Sample
 

@@ -6,7 +6,7 @@ from random import Random
 from backseat_shared.lessons.grounding import peers_of
 from backseat_shared.settings import Augment
 from backseat_trainer.augment.counterexamples import counter_examples
-from backseat_trainer.augment.generic import once_done, state_a_rival, vary
+from backseat_trainer.augment.generic import as_other_tasks, once_done, state_a_rival, vary
 from backseat_trainer.augment.minimal_pairs import cue_words, minimal_pairs
 from backseat_trainer.augment.perturb import (
     after_the_choice,
@@ -21,6 +21,8 @@ from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Sample
 
 REWORDED_SHARE, PICKED_SHARE = 0.6, 0.3
+TASKS_PER_PAGE = 2
+"""For a routine's step. The second costs about a third of a sample."""
 
 
 def augment_correction(
@@ -35,8 +37,8 @@ def augment_correction(
     if augment == "off" or (augment == "generic" and not lap):
         return [target]
     if augment == "generic":
-        varied = vary(example, tasks, rng)
-        return [varied, *(state_a_rival if rotation % 2 else once_done)(varied, example, rng)]
+        varied = as_other_tasks(example, TASKS_PER_PAGE, rng) if example.routine else [vary(example, tasks, rng)]
+        return [*varied, *(state_a_rival if rotation % 2 else once_done)(varied[0], example, rng)]
 
     if lap:
         target = paraphrase(target, rng)

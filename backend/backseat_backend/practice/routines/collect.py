@@ -23,17 +23,22 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.prompt.choosing.reply import NO_WAY
 from backseat_shared.protocol.calls import Call, Done, GiveUp
 from backseat_shared.routines.approval import Approval
+from backseat_shared.routines.restating import Restater
+from backseat_shared.routines.routine import Values
 from backseat_shared.routines.sentences import word_task
 from backseat_shared.store.adapters import adapter_named
 from backseat_shared.store.groups import routine_source, routine_subject
 from backseat_shared.store.routines import GONE, Current
+from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, EpisodeStatus, Group, GroupState, Outcome, Rewording, Turn
 
 NEAR_MISS_SHARE = 0.15
 NEAR_MISS = "near miss"
 _GIVING_UP: list[Call] = [GiveUp(reason=NO_WAY)]
-REWORDINGS = 2
-"""For each state of the routine's run. They need no browser, and share most of their prompt with it."""
+REWORDINGS, NEAR_MISSES = 12, 4
+"""For a state of the routine's run. They need no browser, and the trainer takes more of them where it goes wrong."""
+
+Targets = Mapping[str, list[Call]]
 
 
 @dataclass
@@ -58,18 +63,20 @@ class Practised:
     def near_misses(self) -> list[str]:
         return self.approval.near_misses if self.approval.seals_the_end(self.routine.body) else []
 
-    def reword(self, reference: Reference, targets: Mapping[str, list[Call]], rng: Random) -> Iterator[Rewording]:
-        """Yields the run's states in other wordings, and the one in which it writes under a near miss as well."""
-
-        def worded(templates: Sequence[str]) -> str:
-            return word_task(self.routine.body, rng.choice(templates), reference.values, rng)
-
+    def reword(self, store: Store, values: Values, targets: Targets, rng: Random) -> Iterator[Rewording]:
+        """Yields the states of the routine's run under other tasks."""
         for turn_id, calls in targets.items():
-            tasks = {worded(self.wordings): None for _ in range(REWORDINGS)}
-            yield from (Rewording(turn_id=turn_id, task=e, calls=calls) for e in tasks if e != reference.task.sentence)
+            restater = Restater(self.routine.body, self.wordings, values, store.turn_in_context(turn_id, 0)[1], calls)
+            tasks = dict(restater.restate(rng) for _ in range(REWORDINGS))
+            yield from (Rewording(turn_id=turn_id, task=task, calls=own) for task, own in tasks.items())
+
+    def miss_nearly(self, reference: Reference, rng: Random) -> Iterator[Rewording]:
+        """Yields the state in which the routine writes under near misses."""
         writing = Teacher(reference, is_near_miss=True).gives_up_at or 0
-        for turn in reference.turns[writing : writing + 1] if self.near_misses else ():
-            yield Rewording(turn_id=turn.id, task=worded(self.near_misses), calls=_GIVING_UP)
+        for turn in reference.turns[writing : writing + 1]:
+            for wording in rng.sample(self.near_misses, min(len(self.near_misses), NEAR_MISSES)):
+                task = word_task(self.routine.body, wording, reference.values, rng)
+                yield Rewording(turn_id=turn.id, task=task, calls=_GIVING_UP)
 
     def ending_of(self, reference: Reference) -> Ending | None:
         is_staged = reference.goal.writes and not self.routine.body.answer
@@ -182,7 +189,9 @@ class RoutinePractice(Practice):
         reference = await draw_reference(self.referrer, own, rng.choice(wordings), rng)
         ending = own.ending_of(reference)
         group.reference, targets = self._save_reference(own, reference, ending, is_near_miss)
-        group.rewordings = [] if is_near_miss or group.is_check else [*own.reword(reference, targets, rng)]
+        if not is_near_miss and not group.is_check:
+            reworded = own.reword(self.rollouts.store, reference.values, targets, rng)
+            group.rewordings = [*reworded, *own.miss_nearly(reference, rng)]
 
         adapter = adapter_named(self._users_store, self.revision)
         group.adapter = adapter.version if adapter else None
