@@ -36,8 +36,6 @@ LORA_RANK, LORA_ALPHA = 16, 32
 LORA_MODULES = r"(self_attn\.[qkvo]_proj|mlp\.down_proj)"
 WEIGHTS_FILE = "adapter_model.safetensors"
 SIGHT_BYTES = {"cpu": 24 << 20, "cuda": 512 << 20, "mps": 256 << 20}
-_FROZEN_BYTES = {"cpu": 192 << 20, "cuda": 2 << 30, "mps": 1 << 30}
-"""On a CPU, room for the pages of a short routine, which an update draws again and again."""
 PASS_TOKENS = {"cpu": 768, "cuda": 16384, "mps": 4096}
 _GRADIENT_WINDOW = 64
 """For the pages model, whose prompt ends in the task. Nearly all of its gradient comes from there and the reply."""
@@ -114,7 +112,7 @@ class LocalModel:
         self.grammar_tokenizer = grammar_tokenizer(self.tokenizer, size, family.end_of_reply)
 
         self.sights = BoundedCache[bytes, Sight](SIGHT_BYTES[self.device.type])
-        self.frozen_prefills = PrefixCache(self.device.type, _FROZEN_BYTES[self.device.type])
+        self.frozen_prefills = PrefixCache(self.device.type)
         self.pass_tokens = PASS_TOKENS[self.device.type]
         """The most tokens in one training pass. It falls when memory runs out."""
         self.gradient_window = _GRADIENT_WINDOW if foundation and not adapted_share else None

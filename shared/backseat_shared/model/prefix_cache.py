@@ -32,8 +32,8 @@ class Prefill:
 class PrefixCache:
     """KV caches by prefix, for one set of weights: the frozen layers, or all the layers under one adapter."""
 
-    def __init__(self, device: str = "cpu", most_bytes: int | None = None) -> None:
-        self._kept = BoundedCache[TokenKeys, Prefill](most_bytes or MOST_BYTES[device])
+    def __init__(self, device: str = "cpu") -> None:
+        self._kept = BoundedCache[TokenKeys, Prefill](MOST_BYTES[device])
 
     def longest(self, marks: TokenKeys) -> Prefill:
         """Returns the prefill of the longest cached prefix of `marks`."""

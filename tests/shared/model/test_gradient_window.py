@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import pytest
 import torch
 
 from backseat_shared.model.load import LocalModel
@@ -14,7 +13,6 @@ from backseat_trainer.data.replay import HELD_OUT_FILE, shipped_rehearsal
 from backseat_trainer.data.samples import Preparer
 
 
-@pytest.mark.slow
 def test_the_window_keeps_the_loss_and_nearly_the_gradient_and_reads_each_page_once(monkeypatch):
     model, read = LocalModel(PAGES_MODEL), []
     model.use(model.read_adapter(PAGES_STARTER_FOLDER))

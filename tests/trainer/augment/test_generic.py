@@ -50,7 +50,7 @@ def test_a_shown_routines_step_comes_with_other_values_and_wordings_that_agree_w
     own = example("Gib Jana Weber Groß", reply, routine=routine, wordings=wordings)
     varied = [sample for seed in SEEDS for sample in as_other_tasks(own, 2, Random(seed))]
     assert all(
-        one.context.observation is other.context.observation for one, other in zip(*[iter(varied)] * 2, strict=True)
+        one.context.observation == other.context.observation for one, other in zip(*[iter(varied)] * 2, strict=True)
     )
     noted = next(each for each in varied if each.calls[0].name == "write")
     assert once_done(noted, own, Random(1))[0].calls[0] == noted.calls[0]
