@@ -40,6 +40,7 @@ from backseat_shared.store import adapters
 from backseat_shared.tables import Lineage
 from backseat_trainer.data import samples
 from backseat_trainer.data.samples import Preparer, Sample
+from backseat_trainer.engine import whitening
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online import plan, train
@@ -122,6 +123,25 @@ def test_only_shipped_samples_are_cached_on_disk_and_a_damaged_one_is_computed_a
     assert start()(shipped).hidden_TD.equal(first.hidden_TD)
     monkeypatch.delattr(samples, "prepare_shown")
     assert start()(shipped).hidden_TD.equal(first.hidden_TD)
+
+
+def test_each_adapters_input_is_whitened_and_measured_once_under_the_starter(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(plan, "ANCHORS", 3)
+    monkeypatch.setattr(whitening, "DIRECTIONS", 4)
+    monkeypatch.setattr(plan, "_shipped_folder", lambda *_: tmp_path)
+    model.use(untrained := model.read_adapter(None))
+    measured = plan.Planner(model, 512, Method(), lambda: None).whiteners
+    torch.testing.assert_close(model.weights(), untrained)
+    assert {*measured} == {name for name, _ in model.network.named_parameters() if "lora_A" in name}
+
+    monkeypatch.delattr(plan.Starter, "whiteners")
+    kept = plan.Planner(model, 512, Method(), lambda: None).whiteners
+    assert all(each.scales_D.equal(kept[name].scales_D) for name, each in measured.items())
+
+    model.use(model.read_adapter(adapters.starter(model.revision).folder))
+    wanted = Preparer(model, 512)(Sample(CONTEXT, [Click(target="Large")]))
+    before = Optimiser(model, whiteners=kept).step([wanted], 3e-4)
+    assert -score(model, wanted).sum() < before - 0.1
 
 
 @pytest.mark.slow

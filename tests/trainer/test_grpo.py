@@ -29,10 +29,12 @@ from backseat_shared.store.screenshots import name_of
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, Group, Rewording, Turn
 from backseat_trainer import grpo, routine_update
+from backseat_trainer.engine.gate import EvalScores
 from backseat_trainer.objectives.evaluative import evaluative_loss, ratios
 from backseat_trainer.objectives.group import group_advantages
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online import plan as online_plan
+from backseat_trainer.service import trainer as service
 from backseat_trainer.service.trainer import Trainer
 from support import element, environment, jpeg, observation
 
@@ -163,6 +165,18 @@ def test_the_gate_refuses_a_bad_update_from_practice(practice, model, store, mon
     assert ([each.standing for each in history(store)], practice.groups.of("")[0].state) == (["refused"], "refused")
 
 
+def test_practice_that_went_too_far_serves_at_half_its_strength(practice, model, store, monkeypatch):
+    parent, scores = model.weights(), iter([(-2, -0.1), (-0.1, -2), (-1, -0.1)])
+    monkeypatch.setattr(grpo, "train", lambda *_: model.use({name: 3 * each for name, each in parent.items()}) or [])
+    monkeypatch.setattr(service, "score_eval_set", lambda *_: EvalScores(*([each] for each in next(scores)), []))
+    right_beats_left(practice, model)
+    assert Trainer(model, store, 512).practise(practice)
+    (row,) = history(store)
+    assert row.standing == "accepted" and "half its strength. Right replies: best tries 14% to 37%" in row.verdict
+    served = model.read_adapter(serving_adapter(store, model.revision).folder)
+    torch.testing.assert_close(served, {name: 2 * each for name, each in parent.items()})
+
+
 def test_a_batch_makes_the_better_reply_likelier(practice, model, store):
     right_beats_left(practice, model)
     before = sum(said(model, RIGHT)["logprobs"])
@@ -242,3 +256,18 @@ def test_a_drill_joins_one_step_of_all_runs_and_each_of_its_draws_has_new_tasks_
     lots = [*islice(drill.lots, 5)]
     assert [each[-1] for each in lots] == ["A?", "A?", "B?", "B?", "A?"]
     assert len({task for each in lots[:4] for task in each[:-1]}) == 12
+
+
+@pytest.mark.parametrize(
+    ("tries", "states"),
+    [([(RIGHT, -0.01)] * 2, 0), ([(RIGHT, -0.01), (RIGHT, -0.5)], 1), ([(RIGHT, -0.01), (LEFT, -0.01)], 1), ([], 1)],
+)
+def test_a_state_is_not_prepared_if_every_try_was_right_and_sure_there(practice, model, tries, states):
+    page = {"observation": FIRST.observation}
+    records = [page | {"calls": parse_reply(reply), "token_ids": [1], "logprobs": [sure]} for reply, sure in tries]
+    turns = [turn for each in [page, *records] for turn in practice.turns(store_turns(practice, each))]
+    targets = {each.id: [Click(target="Right")] for each in turns}
+    group = Group(run="", number=0, subject="shop.test r", base_revision=model.revision, targets=targets)
+    prepare = SimpleNamespace(usable=list)
+    planner = routine_update.RoutinePlanner(model, prepare, 512, 0, Method(directive=0), lambda *_: [], lambda: None)
+    assert len(planner.plan(practice, [group], [], [], Random(0)).states) == states

@@ -8,7 +8,6 @@ its advantage, each step replays one supervised sample, and the result serves on
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from random import Random
 
@@ -46,41 +45,42 @@ def _screenshots(turn: Turn) -> list[str]:
     return [part["screenshot"] for message in turn.messages for part in message["content"] if part["type"] == "image"]
 
 
-def items_by_turn(
-    model: LocalModel, store: Store, groups: Sequence[Group], pause: Callable[[], None]
-) -> list[tuple[str, PolicyGradientItem]]:
-    """Prepares each turn under the stored tokens, pictures, grammar and temperature that it was sampled with.
+def distinct_turns(store: Store, groups: Sequence[Group]) -> list[tuple[Turn, float]]:
+    """Returns the turns to train on, with their advantages. The mean loss over these is that over all the turns.
 
-    A group's episodes begin alike and often reply alike. The loss is linear in advantages of one sign, so such turns
-    go through the model once, with their sum, under the first one's id. The mean loss over what is returned is that
-    over all the turns.
+    A group's episodes begin alike and often reply alike. The loss is linear in advantages of one sign, so the first of
+    such turns stands for all, with their sum.
     """
     alike: dict[str, list[tuple[Turn, float]]] = {}
     for group in groups:
         for turn, advantage in turn_advantages(store, group):
             conditions = [turn.prompt_token_ids, _screenshots(turn), turn.grammar, turn.temperature, turn.adapter]
             alike.setdefault(repr([*conditions, turn.token_ids, advantage > 0]), []).append((turn, advantage))
-    items, count = [], 0
-    for same in alike.values():
-        pause()
-        turn = same[0][0]
-        pictures = [*map(store.screenshots.get, _screenshots(turn))]
-        if None in pictures:  # deleted since
-            continue
-        prompt = Prompt("", pictures[-1] if pictures else None, (), [*filter(None, pictures[:-1])])
-        try:
-            prepared = prepare(model, Encoded(prompt, turn.prompt_token_ids, turn.grammar or ""), turn.token_ids)
-        except OutsideGrammar:  # its sampler kept to the grammar less strictly
-            continue
-        items.append((turn.id, as_sampled(prepared, turn, sum(advantage for _, advantage in same))))
-        count += len(same)
-    return [(name, replace(each, advantages_C=each.advantages_C * len(items) / count)) for name, each in items]
+    count = sum(map(len, alike.values()))
+    return [(same[0][0], sum(advantage for _, advantage in same) * len(alike) / count) for same in alike.values()]
+
+
+def item_of(model: LocalModel, store: Store, turn: Turn, advantage: float) -> PolicyGradientItem | None:
+    """Prepares a turn under the stored tokens, pictures, grammar and temperature that it was sampled with."""
+    pictures = [*map(store.screenshots.get, _screenshots(turn))]
+    if None in pictures:  # deleted since
+        return None
+    prompt = Prompt("", pictures[-1] if pictures else None, (), [*filter(None, pictures[:-1])])
+    try:
+        prepared = prepare(model, Encoded(prompt, turn.prompt_token_ids, turn.grammar or ""), turn.token_ids)
+    except OutsideGrammar:  # its sampler kept to the grammar less strictly
+        return None
+    return as_sampled(prepared, turn, advantage)
 
 
 def policy_gradient_items(
     model: LocalModel, store: Store, groups: Sequence[Group], pause: Callable[[], None]
 ) -> list[PolicyGradientItem]:
-    return [item for _, item in items_by_turn(model, store, groups, pause)]
+    items = []
+    for turn, advantage in distinct_turns(store, groups):
+        pause()
+        items.append(item_of(model, store, turn, advantage))
+    return [*filter(None, items)]
 
 
 def train(

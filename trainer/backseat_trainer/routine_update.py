@@ -9,9 +9,10 @@ the same steps under other tasks.
 """
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice, repeat
+from math import log
 from random import Random
 
 from sqlalchemy.exc import NoResultFound
@@ -27,8 +28,9 @@ from backseat_trainer.augment.redesign import redesigned
 from backseat_trainer.data.samples import Preparer, Sample
 from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem, PolicyGradientItem
 from backseat_trainer.engine.fit import fit, hold_then_decay
-from backseat_trainer.engine.mining import Miner
+from backseat_trainer.engine.mining import KNOWN, Miner
 from backseat_trainer.engine.optimiser import Optimiser
+from backseat_trainer.engine.whitening import Whiteners
 from backseat_trainer.objectives.credit import first_difference
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.browser_turns import BrowserTurns
@@ -37,7 +39,7 @@ LEARNING_RATE = 1e-3
 """At a quarter of this it learned half as much of a form, and at 2.5 times this no more."""
 DRAWS_PER_CALL, MOST_DRAWS = 4, 48
 """After one pass, an update draws so often for each call of the routine, and mostly what it still gets wrong."""
-TASKS_PER_DRAW = ITEMS_PER_STEP = 3
+TASKS_PER_DRAW = 3
 DRILL_WEIGHT = 4
 """For each of a drill's calls, against a state's 1. A drill has new tasks at each draw, and a state has not."""
 REHEARSED = 24
@@ -66,6 +68,12 @@ def _states_of(store: Store, group: Group, screenshots: int) -> list[_State]:
             key = repr([[each.calls for each in context.history], context.observation.url, calls])
             states.setdefault(key, _State(Sample(context, calls), [])).turns.append(turn)
     return [*states.values()]
+
+
+def _is_known(state: _State) -> bool:
+    """Tells whether every try did the routine's step there, and was so sure of it that mining would take no step."""
+    tries = [each for each in state.turns if each.token_ids]
+    return bool(tries) and all(e.calls == state.sample.calls and sum(e.logprobs) >= log(KNOWN) for e in tries)
 
 
 def _reworded(state: _State, group: Group) -> Iterator[list[Sample]]:
@@ -135,18 +143,26 @@ class RoutinePlanner:
             with contextlib.suppress(OutsideGrammar):
                 yield None, turns.directed_by(turn, state.sample.context, [hints], self.method, rng)
 
+    def _graded(self, store: Store, turns: Iterable[tuple[Turn, float]]) -> Iterator[PolicyGradientItem]:
+        for turn, advantage in turns:
+            self.pause()
+            if item := grpo.item_of(self.model, store, turn, advantage):
+                yield item
+
     def _items_of(self, store: Store, group: Group, rng: Random) -> Iterator[list[Item]]:
+        """Prepares one state at a time, while the frozen layers' output for its page is in the cache."""
         method, states = self.method, _states_of(store, group, self.screenshots)
         is_graded = method.evaluative and len(group.rewards) > 1
-        graded = dict(grpo.items_by_turn(self.model, store, [group], self.pause)) if is_graded else {}
+        graded = {own[0].id: own for own in grpo.distinct_turns(store, [group])} if is_graded else {}
         for state in states:
             own = [graded.pop(each.id) for each in state.turns if each.id in graded]
+            if _is_known(state):
+                continue
             right = self._prepared(state) if method.shown or own else None
             items: list[Item] = [right] if right and method.shown else []
-            items += [(each, None) for item in own if (each := _with_blame_shared(item, right))]
+            items += [(each, None) for item in self._graded(store, own) if (each := _with_blame_shared(item, right))]
             yield [*items, *(self._directed(state, rng) if method.directive else ())]
-        for each in graded.values():
-            yield [(each, None)]
+        yield from ([(each, None)] for each in self._graded(store, graded.values()))
 
     def _drills(self, store: Store, groups: Sequence[Group], rng: Random) -> Iterator[Drill]:
         steps: dict[tuple[str, int], list[list[Sample]]] = {}
@@ -187,6 +203,7 @@ def train(
     method: Method,
     rng: Random,
     pause: Callable[[], None],
+    whiteners: Whiteners | None = None,
 ) -> list[float]:
     """Runs the update on the adapter in place, and returns the losses.
 
@@ -207,13 +224,9 @@ def train(
         return [*unknown, *(each for each in state if not isinstance(each, Prepared))] if unknown else []
 
     def batches() -> Iterator[Batch]:
-        waiting, is_anchored = list[Item](), cycle(each == 0 for each in range(STEPS_PER_ANCHOR))
-        for count, index in enumerate(islice(miner.draws(), draws), 1):
-            waiting += left_to_learn(index)
-            if len(waiting) >= ITEMS_PER_STEP or (waiting and count == draws):
-                yield Batch([*waiting, *islice(anchors, next(is_anchored))], [*islice(older, 1)])
-                waiting = []
-            else:
-                yield Batch()
+        is_anchored = cycle(each == 0 for each in range(STEPS_PER_ANCHOR))
+        for items in miner.steps(map(left_to_learn, miner.draws()), draws):
+            yield Batch([*items, *islice(anchors, next(is_anchored))], [*islice(older, 1)]) if items else Batch()
 
-    return fit(Optimiser(model, method=method, pause=pause), batches(), hold_then_decay(LEARNING_RATE, draws))
+    optimiser = Optimiser(model, method=method, pause=pause, whiteners=whiteners)
+    return fit(optimiser, batches(), hold_then_decay(LEARNING_RATE * miner.rate_scale, draws))

@@ -1,8 +1,9 @@
 """The baseline for practice: supervised training on the showing and its augmentations, with no other page."""
 
+import sys
 import time
 from collections.abc import Iterator
-from itertools import count, takewhile
+from itertools import takewhile
 from random import Random
 
 from backseat_shared.model.load import LocalModel
@@ -24,7 +25,7 @@ from backseat_trainer.online.plan import Planner
 def train_on_the_showing(model: LocalModel, store: Store, seconds: float, rng: Random) -> None:
     """Trains the adapter in use for so much processor time.
 
-    It has practice's wordings, drills, mining, batches, replay, KL term and learning rates, but not its near misses.
+    It has practice's wordings, drills, mining, batches, replay, KL term and optimiser, but not its near misses.
     """
     planner, index = Planner(model, Settings().prompt_tokens, Method(), lambda: None), TurnIndex(store, model.name)
     examples = [example_of(index, each) for each in store.shown_turn_ids()]
@@ -33,15 +34,16 @@ def train_on_the_showing(model: LocalModel, store: Store, seconds: float, rng: R
     def left() -> float:
         return 1 - (time.process_time() - began) / seconds
 
-    def batches() -> Iterator[Batch]:
-        miner = Miner(model, [len(each.target.calls) for each in examples if each.target], rng)
-        waiting, steps = list[Prepared](), count()
-        for index in takewhile(lambda _: left() > 0, miner.draws()):
-            tasks = as_other_tasks(examples[index], routine_update.TASKS_PER_DRAW, rng)
-            waiting += miner.unknown(index, planner.prepare.usable(tasks))
-            if len(waiting) >= routine_update.ITEMS_PER_STEP:
-                anchors = planner.anchors(next(steps) % routine_update.STEPS_PER_ANCHOR == 0, rng)
-                yield Batch([*waiting, *anchors], planner.prepare.usable(planner.rehearsed(1, rng)))
-                waiting = []
+    def lot(index: int) -> list[Prepared]:
+        tasks = as_other_tasks(examples[index], routine_update.TASKS_PER_DRAW, rng)
+        return miner.unknown(index, planner.prepare.usable(tasks))
 
-    fit(Optimiser(model), batches(), lambda _: routine_update.LEARNING_RATE * min(1, max(2 * left(), 0)))
+    def batches() -> Iterator[Batch]:
+        lots = map(lot, takewhile(lambda _: left() > 0, miner.draws()))
+        for step, items in enumerate(filter(None, miner.steps(lots, sys.maxsize))):
+            anchors = planner.anchors(step % routine_update.STEPS_PER_ANCHOR == 0, rng)
+            yield Batch([*items, *anchors], planner.prepare.usable(planner.rehearsed(1, rng)))
+
+    miner = Miner(model, [len(each.target.calls) for each in examples if each.target], rng)
+    rate = routine_update.LEARNING_RATE * miner.rate_scale
+    fit(Optimiser(model, whiteners=planner.whiteners), batches(), lambda _: rate * min(1, max(2 * left(), 0)))

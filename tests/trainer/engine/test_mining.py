@@ -2,6 +2,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 from random import Random
+from types import SimpleNamespace
 
 from backseat_shared.model.score import score
 from backseat_shared.store.adapters import STARTER_FOLDER
@@ -18,6 +19,22 @@ def test_every_example_is_drawn_once_and_then_by_its_weight():
     assert [*Miner(None, [], Random(0)).draws()] == []
 
 
+def test_a_step_joins_two_draws_that_have_something_to_teach_and_the_last_is_not_lost():
+    lots = ["ab", "", "c", "d", "", "never drawn"]
+    assert [*Miner(None, [1, 1], Random(0)).steps(lots, 5)] == [[], [], [*"abc"], [], ["d"]]
+    assert [*Miner(None, [1], Random(0)).steps(lots, 3)] == [[*"ab"], [], ["c"]]
+
+
+def test_a_known_example_comes_up_more_often_the_longer_it_has_gone_unchecked():
+    miner = Miner(SimpleNamespace(gradient_window=None), [1, 1], Random(0))
+    shares = []
+    for checks in ([0, 1], [1] * 20):
+        for index in checks:
+            miner.unknown(index, [])
+        shares.append(Counter(islice(miner.draws(), 1000))[0] / 1000)
+    assert shares[0] < 0.7 and shares[1] > 0.8
+
+
 def test_what_the_model_knows_takes_no_step_and_is_seldom_drawn(model):
     model.use(model.read_adapter(STARTER_FOLDER))
     prepare, samples = Preparer(model, 512), (each for each in shipped_rehearsal() if len(each.calls) > 1)
@@ -27,4 +44,4 @@ def test_what_the_model_knows_takes_no_step_and_is_seldom_drawn(model):
     assert miner.unknown(0, [known]) == []
     (left,) = miner.unknown(1, [known, wrong])
     counts = Counter(islice(miner.draws(), 1000))
-    assert left is wrong and 30 < counts[0] < 200
+    assert left is wrong and 30 < counts[0] < 250

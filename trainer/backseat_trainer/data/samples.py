@@ -3,11 +3,12 @@
 import contextlib
 import hashlib
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from pickle import UnpicklingError
+from typing import Any
 
 import torch
 from pydantic import ConfigDict, TypeAdapter, with_config
@@ -91,14 +92,8 @@ class Preparer:
 
     def _load_or_compute(self, key: str, sample: Sample) -> Prepared:
         folder = self._folder or (self._kept_folder if key in self._kept_keys else None)
-        if folder:
-            with contextlib.suppress(OSError, RuntimeError, EOFError, UnpicklingError):  # missing or damaged
-                return Prepared(**torch.load(folder / key))
-        prepared = prepare_shown(self._model, *self._tokenise(sample))
-        if folder:
-            with contextlib.suppress(BackseatError):  # it is only a cache
-                save_tensors(folder / key, vars(prepared))
-        return prepared
+        fields = cached_tensors(folder, key, lambda: vars(prepare_shown(self._model, *self._tokenise(sample))))
+        return Prepared(**fields)
 
     def _tokenise(self, sample: Sample) -> tuple[Encoded, list[int]]:
         """The pages model can name what its prompt omits, so it learns on the very prompt that it will be served."""
@@ -153,3 +148,15 @@ def save_tensors(path: Path, content: object) -> None:
     buffer = io.BytesIO()
     torch.save(content, buffer)
     write_atomically(path, buffer.getvalue())
+
+
+def cached_tensors(folder: Path | None, name: str, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Reads the result from the folder, or computes it and keeps it there."""
+    if folder:
+        with contextlib.suppress(OSError, RuntimeError, EOFError, UnpicklingError):  # missing or damaged
+            return dict(torch.load(folder / name))
+    content = compute()
+    if folder:
+        with contextlib.suppress(BackseatError):  # it is only a cache
+            save_tensors(folder / name, content)
+    return content

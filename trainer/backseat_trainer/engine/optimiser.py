@@ -10,6 +10,7 @@ from backseat_shared.model.oom import is_out_of_memory, out_of_memory_error
 from backseat_shared.model.score import Prepared, chosen_in, distributions, fitting, score, sharing
 from backseat_trainer.engine.batch import AnchorItem, DistillationItem, OnPolicyItem, PolicyGradientItem
 from backseat_trainer.engine.distributed import Ranks
+from backseat_trainer.engine.whitening import Whiteners, whitened
 from backseat_trainer.objectives.anchor import anchor_loss
 from backseat_trainer.objectives.directive import directive_loss
 from backseat_trainer.objectives.evaluative import evaluative_loss
@@ -17,6 +18,7 @@ from backseat_trainer.objectives.hybrid import Method, Terms, hybrid_loss
 from backseat_trainer.objectives.supervised import supervised_loss
 
 MAX_GRADIENT_NORM = 1.0
+MOMENTUM, WHITENED_MOMENTUM = 0.9, 0.7
 PAGES_MODEL_RATE = 0.5
 """Learning rates are given for SmolVLM-256M. The pages model has more to forget, and takes this share of them."""
 
@@ -99,12 +101,19 @@ def backward(
 
 class Optimiser:
     def __init__(
-        self, model: LocalModel, part: str = "", method: Method | None = None, pause: Callable[[], None] = lambda: None
+        self,
+        model: LocalModel,
+        part: str = "",
+        method: Method | None = None,
+        pause: Callable[[], None] = lambda: None,
+        whiteners: Whiteners | None = None,
     ) -> None:
         """Trains the adapter's weights that have `part` in their name. `pause` is called before each micro-batch."""
         self._model, self._weights, self._method, self._pause = model, model.trainable(part), method or Method(), pause
         self._part, self._rate_scale = part, PAGES_MODEL_RATE if model.foundation else 1.0
-        self.adam = torch.optim.Adam(self._weights, betas=(0.9, 0.98), foreach=True)
+        self._whitened = [(model.network.get_parameter(name), each) for name, each in (whiteners or {}).items()]
+        momentum = WHITENED_MOMENTUM if whiteners else MOMENTUM
+        self.adam = torch.optim.Adam(self._weights, betas=(momentum, 0.98), foreach=True)
 
     def step(
         self,
@@ -123,7 +132,8 @@ class Optimiser:
             total = accumulate(self._model, self._weights, work)
         torch.nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
         self.adam.param_groups[0]["lr"] = learning_rate * self._rate_scale
-        self.adam.step()
+        with whitened(self._whitened):
+            self.adam.step()
         return total
 
 

@@ -1,7 +1,7 @@
-"""What the starter says to the shipped samples, for the KL term and for the gate. Each is worked out once."""
+"""What the starter says to the shipped samples, for the KL term, the gate and whitening. Each is worked out once."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -9,6 +9,7 @@ import torch
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared, distribution, score
 from backseat_trainer.engine.batch import AnchorItem
+from backseat_trainer.engine.whitening import Whiteners, measure
 from backseat_trainer.objectives.anchor import Anchor, anchor_of
 
 
@@ -42,3 +43,7 @@ class Starter:
             with self._in_use():
                 self._anchors |= {each: anchor_of(distribution(self._model, rehearsal[each])) for each in new}
         return [AnchorItem(prepared, self._anchors[index]) for index, prepared in rehearsal.items()]
+
+    def whiteners(self, rehearsal: Sequence[Prepared], pause: Callable[[], None]) -> Whiteners:
+        with self._in_use():
+            return measure(self._model, rehearsal, pause)

@@ -4,9 +4,11 @@ import contextlib
 import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -22,10 +24,11 @@ from backseat_trainer.augment.generic import vary
 from backseat_trainer.data.examples import Example, example_of
 from backseat_trainer.data.index import Entry, TurnIndex
 from backseat_trainer.data.replay import HELD_OUT_FILE, shipped_rehearsal
-from backseat_trainer.data.samples import Preparer, Sample
+from backseat_trainer.data.samples import Preparer, Sample, cached_tensors
 from backseat_trainer.engine.batch import AnchorItem, OnPolicyItem
 from backseat_trainer.engine.gate import EvalSet
 from backseat_trainer.engine.starter import Starter
+from backseat_trainer.engine.whitening import Whitener, Whiteners
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.agreement import try_unacted
 from backseat_trainer.online.browser_turns import BrowserTurns
@@ -67,7 +70,7 @@ def _is_outdated(example: Example) -> bool:
 
 
 def _shipped_folder(model: LocalModel, prompt_tokens: int) -> Path | None:
-    """Returns where the frozen layers' output for the shipped samples is kept. Nothing of the user's goes there."""
+    """Returns where what is computed from the shipped samples is kept. Nothing of the user's goes there."""
     name = f"shipped-{model.revision}-{model.precision}-{prompt_tokens}"
     is_worth_it = model.foundation and model.device.type == "cpu"
     return user_cache_path("backseat", appauthor=False) / name if is_worth_it else None
@@ -92,7 +95,8 @@ class Planner:
         self._rehearsal = shipped_rehearsal(revision=model.revision)
         self._shipped = shipped_rehearsal(HELD_OUT_FILE, model.revision)
         kept = [*self._rehearsal, *self._shipped]
-        self.prepare = Preparer(model, prompt_tokens, kept=kept, kept_folder=_shipped_folder(model, prompt_tokens))
+        self._kept_folder, self._is_pages_model = _shipped_folder(model, prompt_tokens), bool(model.foundation)
+        self.prepare = Preparer(model, prompt_tokens, kept=kept, kept_folder=self._kept_folder)
         self._resolved_targets: dict[str, Sample | None] = {}
 
     def _resolve_target(self, example: Example) -> Example:
@@ -130,9 +134,29 @@ class Planner:
     def _current_targets(self, examples: Sequence[Example]) -> list[Sample]:
         return [each.target for each in self._with_current_targets(examples) if each.target]
 
+    @property
+    def _anchored(self) -> range:
+        return range(0, len(self._rehearsal), max(len(self._rehearsal) // ANCHORS, 1))
+
+    @cached_property
+    def whiteners(self) -> Whiteners:
+        """They are of the starter's inputs on rehearsal samples. Only the pages model has been tried with any."""
+
+        def measured() -> dict[str, Any]:
+            samples = []
+            for at in self._anchored:
+                self._pause()
+                samples += self.prepare.usable([self._rehearsal[at]])
+            return {name: vars(each) for name, each in self.starter.whiteners(samples, self._pause).items()}
+
+        if not self._is_pages_model:
+            return {}
+        kept = cached_tensors(self._kept_folder, f"whiteners-{len(self._anchored)}", measured)
+        return {name: Whitener(**each) for name, each in kept.items()}
+
     def anchors(self, count: int, rng: Random) -> list[AnchorItem]:
         """Draws rehearsal samples for the KL term, from few enough that the starter's side is soon all known."""
-        among = range(0, len(self._rehearsal), max(len(self._rehearsal) // ANCHORS, 1)) if self._method.kl else range(0)
+        among = self._anchored if self._method.kl else range(0)
         chosen = rng.sample(among, min(count, len(among)))
         return self.starter.anchor({at: each for at in chosen for each in self.prepare.usable([self._rehearsal[at]])})
 
@@ -185,7 +209,8 @@ class Planner:
         if self._augment == "generic":
             labels = self._labeller.label(experience, corrections, [*used, *(each.id for each in older)], rng)
             plan = replace(plan, allowed=[*plan.allowed, *labels.targets], held=labels.held if self._method.kl else [])
-            plan, used = replace(plan, anchors=self.anchors(ANCHORS // 4, rng)), used + labels.turn_ids
+            plan = replace(plan, anchors=self.anchors(ANCHORS // 4, rng), whiteners=self.whiteners)
+            used += labels.turn_ids
         exam = replace(eval_set, corrected=corrected, varied=self._variations(corrections, rng))
         return plan, exam, [*dict.fromkeys([*used, *known])]
 

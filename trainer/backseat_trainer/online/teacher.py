@@ -14,7 +14,7 @@ from random import Random
 import torch
 
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.score import Prepared, distributions, score
+from backseat_shared.model.score import Prepared, chosen_in, distributions
 from backseat_shared.tables import Turn
 from backseat_trainer.engine.batch import DistillationItem, PolicyGradientItem, as_sampled
 from backseat_trainer.objectives.directive import direction, select_hint
@@ -27,7 +27,8 @@ LEAST_GAIN = 0.1
 @torch.no_grad()
 def is_due_to_hint(model: LocalModel, hinted: Prepared, plain: Prepared) -> bool:
     """Tells whether a reply is likelier under the prompt with the hint than under the one without."""
-    return score(model, hinted).sum().item() - score(model, plain).sum().item() > LEAST_GAIN
+    hinted_CV, plain_CV = distributions(model, [hinted, plain])
+    return (chosen_in(hinted_CV, hinted).sum() - chosen_in(plain_CV, plain).sum()).item() > LEAST_GAIN
 
 
 @torch.no_grad()

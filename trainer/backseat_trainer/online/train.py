@@ -27,6 +27,7 @@ from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem
 from backseat_trainer.engine.fit import fit, hold_then_decay
 from backseat_trainer.engine.mining import Miner
 from backseat_trainer.engine.optimiser import Optimiser
+from backseat_trainer.engine.whitening import Whiteners
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.repair import repair
 from backseat_trainer.online.train_pairs import train_pairs
@@ -64,7 +65,8 @@ class Plan:
     held: Sequence[AnchorItem] = ()
     """The parent's replies on the corrections' own pages and like ones, where no lesson applies."""
     anchors: Sequence[AnchorItem] = ()
-    """The starter's replies on rehearsal samples. Only `generic` uses these and the `held`."""
+    """The starter's replies on rehearsal samples. Only `generic` uses these, the `held` and the `whiteners`."""
+    whiteners: Whiteners = field(default_factory=dict)
 
 
 def replay_stream(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
@@ -86,7 +88,7 @@ def replay_stream(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sam
 def _run_generic_update(
     model: LocalModel, prepare: Preparer, plan: Plan, rng: Random, pause: Callable[[], None]
 ) -> list[float]:
-    """A step takes a variation of a target, and by turns the model's own replies and what is to stay as it is."""
+    """A draw takes a variation of a target, and by turns the model's own replies and what is to stay as it is."""
     tasks, count = [sample.context.task for sample in plan.rehearsal], len(plan.corrections)
     focus, shares = list[Example](), list[float]()
     if plan.method.shown:
@@ -99,23 +101,29 @@ def _run_generic_update(
     replay, laps, miner = replay_stream(plan, tasks, rng), Counter[int](), Miner(model, shares, rng)
     holding = cycle([*chain.from_iterable(zip(plan.anchors, cycle(plan.held)))] or [*plan.anchors, *plan.held])
 
-    def batches() -> Iterator[Batch]:
-        draws, holds = miner.draws(), cycle([0, 1])
+    def lots() -> Iterator[list[Prepared | OnPolicyItem]]:
+        draws = miner.draws()
         for step in range(steps):
             pause()
-            items: list[Prepared | AnchorItem | OnPolicyItem] = []
+            items: list[Prepared | OnPolicyItem] = []
             for index in islice(draws, 1):
                 lap, laps[index] = laps[index], laps[index] + 1
                 varied = augment_correction(focus[index], "generic", lap, lap, tasks, rng)
                 items += miner.unknown(index, prepare.usable(varied))
             if step < 2 * len(own) and (step % 2 == 0 or not focus):
                 items += own[step // 2 if focus else step % len(own)]
+            yield items
+
+    def batches() -> Iterator[Batch]:
+        holds = cycle([0, 1])
+        for items in miner.steps(lots(), steps):
             if items:
                 yield Batch([*items, *islice(holding, next(holds))], prepare.usable([*islice(replay, 1)]))
             else:
                 yield Batch()
 
-    return fit(Optimiser(model, method=plan.method, pause=pause), batches(), hold_then_decay(rate, steps))
+    optimiser = Optimiser(model, method=plan.method, pause=pause, whiteners=plan.whiteners)
+    return fit(optimiser, batches(), hold_then_decay(rate * miner.rate_scale, steps))
 
 
 def run_update(

@@ -27,7 +27,7 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, Group, GroupState
 from backseat_trainer import grpo, routine_update
 from backseat_trainer.data.examples import Example
-from backseat_trainer.engine.gate import EvalScores, EvalSet, decide, score_eval_set
+from backseat_trainer.engine.gate import EvalScores, EvalSet, GateDecision, decide, score_eval_set
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
 from backseat_trainer.online.train import replay_stream, run_update
@@ -36,7 +36,7 @@ from backseat_trainer.service.schedule import Schedule
 log = logging.getLogger(__name__)
 
 CAUTION = 0.5
-"""The learning-rate scale for the second try at an update that the gate refused."""
+"""The strength of the second try at an update that the gate refused."""
 BEST_IN_EXAM = 6
 
 
@@ -198,7 +198,7 @@ class Trainer:
         plan = planner.plan(practice, groups, earlier, older, rng)
 
         def train(_caution: float) -> list[float]:
-            return routine_update.train(model, plan, method, rng, self._pause)
+            return routine_update.train(model, plan, method, rng, self._pause, self._planner.whiteners)
 
         exam = replace(eval_set, corrected=plan.unseen)
         return PlannedUpdate([name] if plan.states else [], exam, train, is_practice=True, learned="a new task")
@@ -210,6 +210,22 @@ class Trainer:
         if base.version == STARTER:
             self._planner.starter.scores = before.shipped
         return self._planner.starter.score(exam.shipped)
+
+    def _train_and_gate(
+        self, base: Published | None, update: PlannedUpdate, caution: float
+    ) -> tuple[list[float], GateDecision]:
+        """Practice is not planned a second time, so if it fails the gate, half of its change is tried instead."""
+        model, parent = self._model, self._model.weights()
+        before = score_eval_set(model, update.exam)
+        starters = self._starters_scores(base, update.exam, before)
+        losses = update.carry_out(caution)
+        learned = update.learned or ("best tries" if update.is_practice else "corrected")
+        decision = decide(before, score_eval_set(model, update.exam), learned, starters)
+        if update.is_practice and not decision.passed:
+            model.use({name: parent[name].lerp(each, CAUTION) for name, each in model.weights().items()})
+            halved = decide(before, score_eval_set(model, update.exam), learned, starters)
+            decision = GateDecision(True, f"At half its strength. {halved.reason}") if halved.passed else decision
+        return losses, decision
 
     def _run(self, schedule: Schedule, plan: Callable[[], PlannedUpdate], caution: float = 1.0) -> GroupState | None:
         """Plans, scores, trains, gates and publishes one update of any kind.
@@ -223,12 +239,8 @@ class Trainer:
         lineage = model.lineage(base.version if base else None, trained_on, self._agent)
         lineage.starter = base.lineage.starter if base else None
         if update.used:
-            before = score_eval_set(model, update.exam)
-            starters = self._starters_scores(base, update.exam, before)
-            losses = update.carry_out(caution)
-            learned, prefix = ("best tries", "Practice. ") if update.is_practice else ("corrected", "")
-            decision = decide(before, score_eval_set(model, update.exam), update.learned or learned, starters)
-            reason = prefix + decision.reason
+            losses, decision = self._train_and_gate(base, update, caution)
+            reason = ("Practice. " if update.is_practice else "") + decision.reason
             if not decision.passed:
                 log.warning("%s: refused an update. %s", self._log_name, reason)
                 refuse(self._store, lineage, reason, losses, self._agent)
