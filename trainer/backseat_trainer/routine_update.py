@@ -162,7 +162,8 @@ class RoutinePlanner:
             items: list[Item] = [right] if right and method.shown else []
             items += [(each, None) for item in self._graded(store, own) if (each := _with_blame_shared(item, right))]
             yield [*items, *(self._directed(state, rng) if method.directive else ())]
-        yield from ([(each, None)] for each in self._graded(store, graded.values()))
+        for item in self._graded(store, graded.values()):
+            yield [(item, None)]
 
     def _drills(self, store: Store, groups: Sequence[Group], rng: Random) -> Iterator[Drill]:
         steps: dict[tuple[str, int], list[list[Sample]]] = {}
