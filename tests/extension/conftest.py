@@ -41,9 +41,9 @@ async def rig(launched):
     with local_site() as site:
         rig = Rig(browser, site, store, policy)
         yield rig
-        if rig.loop:
-            rig.loop.stop()
-            await rig.loop.finished
+        for loop in filter(None, [rig.loop, browser.connection._seat.running]):  # the panel starts tasks too
+            loop.stop()
+            await loop.finished
         with store.session() as session:
             session.exec(delete(Lesson))
             session.exec(delete(StoredRoutine))
