@@ -103,21 +103,28 @@ def _spelled(model: LocalModel, sample: Sample) -> Spelled:
 
 
 def training(model: LocalModel, weights: Weights, samples: Sequence[Sample]) -> list[Figure]:
-    """Times one pass over new samples, after a warm-up batch. Batches of like length spare the baseline its padding."""
+    """Times one pass over new samples, after a warm-up batch. Batches of like length spare the baseline its padding.
+
+    It takes a large model's long prompts one at a time, since four of them overflow 80 GB.
+    """
     possible = [each for each in samples if Preparer(model, BUDGET).usable([each])]
     ordered = sorted(possible, key=lambda each: len(_spelled(model, each)[0].token_ids))
     first, *batches = (ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH))
     baseline, spelled = Baseline(model, weights, merged=False), [[_spelled(model, e) for e in b] for b in batches]
+
+    def plainly(batch: Sequence[Spelled]) -> None:
+        baseline.train([[each] for each in batch] if model.form.is_conversation else [batch])
+
     model.use(weights)
     optimiser, prepare = Optimiser(model), Preparer(model, BUDGET)
     optimiser.step(prepare.usable(first), 1e-4)
-    baseline.train([[_spelled(model, each) for each in first]])
+    plainly([_spelled(model, each) for each in first])
     model.sights.clear()
     model.frozen_prefills.clear()
     ours = theirs = 0.0
     for batch, plain in zip(batches, spelled, strict=True):
         ours += seconds(lambda batch=batch: optimiser.step(prepare.usable(batch), 1e-4))  # type: ignore[misc]
-        theirs += seconds(partial(baseline.train, [plain]))
+        theirs += seconds(partial(plainly, plain))
     count = sum(map(len, batches))
     return [
         Figure(f"training, baseline: samples a second, of {count}", round(count / theirs, 2)),

@@ -21,6 +21,10 @@ TEXT_4B = {"hidden_size": 2560, "intermediate_size": 9728, "num_hidden_layers": 
 TEXT_4B |= {"num_attention_heads": 32, "num_key_value_heads": 8}
 VOCABULARY_4B = 151_936
 TINY_VISION = {"depth": 3, "hidden_size": 32, "intermediate_size": 64, "num_heads": 2}
+TEXT_500M = {"hidden_size": 960, "intermediate_size": 2560, "num_hidden_layers": 32, "head_dim": 64}
+TEXT_500M |= {"num_attention_heads": 15, "num_key_value_heads": 5}
+VOCABULARY_500M = 49_280
+VISION_500M = {"hidden_size": 768, "intermediate_size": 3072, "num_hidden_layers": 12, "num_attention_heads": 12}
 VISION_4B = {"depth": 24, "hidden_size": 1024, "intermediate_size": 4096, "num_heads": 16}
 
 
@@ -102,19 +106,21 @@ def _prepare_qwen(folder: Path, tiny: bool, thinks: bool) -> dict[str, Any]:
     )
 
 
-def write_smolvlm(folder: Path) -> str:
-    """Writes a tiny SmolVLM model, and returns the name to load it by."""
-    tokenizer = _tokenizer(["<end_of_utterance>", "<fake_token_around_image>", "<global-img>", "<image>"], [])
+def write_smolvlm(folder: Path, *, tiny: bool = True, device: str = "cpu") -> str:
+    """Writes a SmolVLM model, tiny or of the default model's sizes, and returns the name to load it by."""
+    special = ["<end_of_utterance>", "<fake_token_around_image>", "<global-img>", "<image>"]
+    tokenizer = _tokenizer(special, [], 0 if tiny else VOCABULARY_500M)
     template = _template("turn.role + ': '", "<image>", "<end_of_utterance>\n", "Assistant:")
     images = transformers.Idefics3ImageProcessorPil()
     transformers.Idefics3Processor(images, tokenizer, chat_template=template).save_pretrained(folder)
     vision = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    text, vision = (TINY_TEXT | {"initializer_range": 0.15}, vision) if tiny else (TEXT_500M, VISION_500M)
     config = transformers.Idefics3Config(
-        text_config={**TINY_TEXT, "model_type": "llama", "vocab_size": len(tokenizer), "initializer_range": 0.15},
+        text_config={**text, "model_type": "llama", "vocab_size": len(tokenizer)},
         vision_config={**vision, "patch_size": 16, "image_size": 512},
         scale_factor=4,
         pad_token_id=tokenizer.pad_token_id,
         image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
     )
-    _write(folder, config, "cpu", torch.float32)
+    _write(folder, config, device, torch.float32)
     return str(folder)

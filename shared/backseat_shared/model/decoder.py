@@ -18,6 +18,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+from backseat_shared.model._cuda_graphs import SIZES, Attend, Recording
 from backseat_shared.model.attention import attend_in_blocks, gains_from_blocks
 from backseat_shared.model.delta_net import State, mix
 from backseat_shared.model.fused_llama import as_complex
@@ -153,6 +154,34 @@ def _run_recurrent_layer(
     return output_TD
 
 
+def _run_all_layers(model: "LocalModel", inputs: Sequence[torch.Tensor], attend: Attend) -> torch.Tensor:
+    inputs_LTD, *turns = inputs
+    hidden_TD = inputs_LTD[0]
+    for slot, layer in enumerate(model.language.layers):
+        hidden_TD = _run_library_layer(layer, hidden_TD, tuple(turns), partial(attend, slot), None)
+        if slot + 1 < len(inputs_LTD):
+            hidden_TD = hidden_TD + inputs_LTD[slot + 1]
+    normed_TD: torch.Tensor = model.language.norm(hidden_TD)
+    return normed_TD
+
+
+def _recording_for(
+    model: "LocalModel", stretches: Sequence[Stretch], inputs: Sequence[torch.Tensor]
+) -> Recording | None:
+    """Returns the CUDA graphs for a short pass of decoding, which are recorded on first use.
+
+    Each stretch must have a past, since joining it copies the new keys out of the graphs' memory. nf4 is left out,
+    because padding would take it off its kernel for a single token.
+    """
+    size = next((each for each in SIZES if each >= sum(map(len, stretches))), None)
+    is_decoding = torch.is_inference_mode_enabled() and all(each.past for each in stretches)
+    if not size or not is_decoding or model.family.is_recurrent or model.precision == "nf4":
+        return None
+    if (shape := (len(inputs[0]), size)) not in model._recordings:
+        model._recordings[shape] = Recording(partial(_run_all_layers, model), inputs, size)
+    return model._recordings[shape]
+
+
 def run(
     model: "LocalModel", stretches: Sequence[Stretch], layers: slice = slice(None), keeps: bool = False
 ) -> list[tuple[torch.Tensor, Past]]:
@@ -164,6 +193,10 @@ def run(
     wanted_C = torch.cat([each + start for each, start in zip(wanted, starts, strict=False)]).to(model.device)
     is_rough = model.trains_roughly or model.attends_in_bfloat16
     this, hidden_TD = _Pass(stretches, inputs_LTD, keeps, is_rough), inputs_LTD[0]
+    counts = [*map(len, wanted)]
+    is_whole_on_cuda = inputs_LTD.is_cuda and layers == slice(None)
+    if is_whole_on_cuda and (recording := _recording_for(model, stretches, inputs := [inputs_LTD, *turns])):
+        return [*zip(recording(inputs, this.attend)[wanted_C].split(counts), this.pasts, strict=True)]
     turns = as_complex(turns) if model.lean_layers else turns
     every: Sequence[Any] = [*model.lean_layers] or [
         partial(_run_recurrent_layer if hasattr(each, "linear_attn") else _run_library_layer, each)
@@ -181,4 +214,4 @@ def run(
             hidden_TD = hidden_TD + inputs_LTD[slot + 1]
         model.between_layers(hidden_TD)
     hidden_TD = model.language.norm(hidden_TD) if layers.stop is None else hidden_TD
-    return [*zip(hidden_TD.split([*map(len, wanted)]), this.pasts, strict=True)]
+    return [*zip(hidden_TD.split(counts), this.pasts, strict=True)]

@@ -74,8 +74,8 @@ class _Projection:
         weight_NK = torch.cat([_base(each).weight.detach() for each in parts])
         self._frozen = make(weight_NK if order_N is None else weight_NK[order_N])
         adapted = [each for each in parts if _base(each) is not each]
-        self._inlets = [each.lora_dropout.default for each in adapted]
-        """They drop nothing. As in PEFT's own layer, a hook on one sees its adapter's input."""
+        self._inlet: Any = adapted[0].lora_dropout.default if adapted else None
+        """It drops nothing. As in PEFT's own layer, a hook on it sees the adapters' input."""
         self._downs = [each.lora_A.default.weight for each in adapted]
         self._ups = [each.lora_B.default.weight for each in adapted]
         self._scale = adapted[0].scaling["default"] if adapted else 0.0
@@ -87,8 +87,7 @@ class _Projection:
         product_TN = self._frozen(rows_TK)
         if not self._downs:
             return product_TN
-        for inlet in self._inlets:
-            inlet(rows_TK)
+        self._inlet(rows_TK)
         down_RK, up_NR = self._downs[0], self._ups[0]
         if len(self._downs) > 1:
             down_RK, up_NR = torch.cat(self._downs), torch.block_diag(*self._ups)

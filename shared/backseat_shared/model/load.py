@@ -16,6 +16,7 @@ from peft import LoraConfig, get_peft_model, get_peft_model_state_dict, set_peft
 from safetensors import SafetensorError
 
 from backseat_shared.errors import BackseatError
+from backseat_shared.model._cuda_graphs import Recording
 from backseat_shared.model.attention import UNMASKED
 from backseat_shared.model.cache import BoundedCache
 from backseat_shared.model.decoder import ATTENTION
@@ -126,6 +127,9 @@ class LocalModel:
         if self.attends_in_bfloat16:
             self.vision.set_attn_implementation(UNMASKED)
         self.between_layers: Callable[[torch.Tensor], None] = lambda hidden: None
+        self._recordings: dict[tuple[int, int], Recording] = {}
+        if self.device.type == "cuda":  # cuDNN plans attention anew for each length, which takes longer than a pass
+            torch.backends.cuda.enable_cudnn_sdp(False)
 
         depth = len(self.language.layers)
         self.frozen_layers: int = depth - (round(depth * adapted_share) if adapted_share else depth // 3)

@@ -12,6 +12,7 @@ from backseat_backend.policy.local import LocalPolicy
 from backseat_shared.errors import BackseatError
 from backseat_shared.model.constraint import OutsideGrammar, masked_log_probs, spell
 from backseat_shared.model.encode import encode
+from backseat_shared.model.foundation import Foundation
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.prefix_cache import PrefixCache
 from backseat_shared.model.sample import Writing, advance, sample
@@ -21,7 +22,7 @@ from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.rationale import Rationale
 from backseat_shared.protocol.calls import Click, Write
 from backseat_shared.settings import Settings
-from backseat_shared.store.adapters import publish
+from backseat_shared.store.adapters import publish, serving_adapter
 from backseat_shared.tables import Episode, Turn
 from backseat_trainer import grpo
 from backseat_trainer.data.examples import Attempt
@@ -29,9 +30,12 @@ from backseat_trainer.data.samples import Preparer, Sample
 from backseat_trainer.engine.batch import as_sampled
 from backseat_trainer.engine.optimiser import Optimiser, backward
 from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.online import plan
 from backseat_trainer.online.browser_turns import BrowserTurns
+from backseat_trainer.service.trainer import Trainer
 from page_states import choice_page, jpeg
 from scripts.benchmarks.speed.baseline import Baseline
+from scripts.benchmarks.speed.correction import correct
 from scripts.benchmarks.speed.stand_ins import TINY_TEXT, write_qwen, write_qwen35, write_smolvlm
 
 DEVICES = ["cpu", *(each for each in ("cuda", "mps") if torch.get_device_module(each).is_available())]
@@ -91,6 +95,19 @@ def test_a_greedy_reply_is_the_one_that_the_library_generates(tiny):
     assert sample(tiny, encoded, 0).token_ids == Baseline(tiny, tiny.weights(), merged=True).sample(encoded).token_ids
 
 
+@pytest.mark.skipif("cuda" not in DEVICES, reason="needs a CUDA device")
+def test_cuda_graphs_follow_the_adapter_in_use(name):
+    model = loaded(name, "cuda")
+    encoded = encode(model, CONTEXT, 512)
+    first = sample(model, encoded, 0)
+    assert bool(model._recordings) != model.family.is_recurrent
+    model.use({key: -4 * each if "lora_B" in key else each for key, each in model.weights().items()})
+    second = sample(model, encoded, 0)
+    assert first.logprobs != second.logprobs
+    scored = score(model, prepare(model, encoded, second.token_ids)).sum().item()
+    assert sum(second.logprobs) == pytest.approx(scored, abs=0.01)
+
+
 def test_replies_that_share_passes_and_prefixes_have_the_trainers_log_probabilities(tiny):
     later = replace(CONTEXT, history=[Step(TEA, ["clicked"], None, CONTEXT.observation)], screenshot=jpeg("blue"))
     contexts = [CONTEXT, CONTEXT, replace(CONTEXT, screenshot=jpeg("blue")), replace(CONTEXT, screenshot=None)]
@@ -122,14 +139,27 @@ def test_a_batch_with_shared_beginnings_gives_what_its_samples_give_alone(tiny):
     torch.testing.assert_close(packed, sum(alone), atol=2e-3, rtol=0)
 
 
+def round_as(exact, quantised):
+    """Four bits make another model of so few random weights, so the exact one is given the rounded weights."""
+    from bitsandbytes.functional import dequantize_4bit
+
+    rounded = {name: each for name, each in quantised.network.named_parameters() if hasattr(each, "quant_state")}
+    assert len(rounded) >= 7 * len(exact.language.layers)
+    for name, each in rounded.items():
+        weight, own = exact.network.get_parameter(name), dequantize_4bit(each.data, each.quant_state).cpu().float()
+        assert (own - weight).norm() < 0.15 * weight.norm()
+        weight.data = own
+
+
 @pytest.mark.parametrize(("device", "precision"), INEXACT)
 def test_other_numbers_keep_the_adapter_and_nearly_the_result(name, device, precision):
     exact, other, samples = loaded(name), loaded(name, device, precision), [Sample(CONTEXT, TEA)]
     assert other.revision == exact.revision and other.weights().keys() == exact.weights().keys()
     assert bool(other.lean_layers) == (device == "cpu" and not exact.form.is_conversation)
-    assert chance(other, TEA) == pytest.approx(chance(exact, TEA), rel=0.25 if precision == "nf4" else 0.05)
-    likeness = torch.cosine_similarity(gradient(other, samples), gradient(exact, samples), 0)
-    assert likeness > (0.5 if precision == "nf4" else 0.95)
+    if precision == "nf4":
+        round_as(exact, other)
+    assert chance(other, TEA) == pytest.approx(chance(exact, TEA), rel=0.05)
+    assert torch.cosine_similarity(gradient(other, samples), gradient(exact, samples), 0) > 0.95
     assert sample(other, encode(other, CONTEXT, 512), 0).token_ids
 
 
@@ -165,6 +195,20 @@ async def test_it_learns_what_is_shown_then_from_a_hint_and_from_a_group(tiny, s
         group.append(as_sampled(prepared, turn, advantage))
     grpo.train(tiny, Preparer(tiny, 512), group, iter([]), Random(0), lambda: None)
     assert lead() > before + 0.01
+
+
+@pytest.mark.parametrize(("device", "precision"), [("cpu", "float32"), *((each, "bfloat16") for each in DEVICES[1:])])
+def test_the_pages_model_learns_a_correction_and_passes_the_gate(tmp_path, store, monkeypatch, device, precision):
+    monkeypatch.setattr(plan, "ANCHORS", 4)
+    monkeypatch.setattr(plan, "SHIPPED_IN_EXAM", 2)
+    monkeypatch.setattr(plan, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    name = write_smolvlm(tmp_path / "model")
+    model = LocalModel(name, device, precision, foundation=Foundation(name))
+    before = chance(model, COFFEE)
+    correct(store, model, Sample(CONTEXT, COFFEE))
+    assert Trainer(model, store, 512).update()
+    model.use(model.read_adapter(serving_adapter(store, model.revision).folder))
+    assert chance(model, COFFEE) > before + 0.1
 
 
 @pytest.mark.parametrize("thinks", [False, True])

@@ -5,6 +5,7 @@ on one page changes the reply on every like page. With them scaled down, it move
 """
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -34,7 +35,7 @@ class Whitener:
     @classmethod
     def of(cls, inputs_TK: torch.Tensor) -> "Whitener":
         count = min(DIRECTIONS, min(inputs_TK.shape) // 2)
-        factors = torch.svd_lowrank(inputs_TK.cpu(), 2 * count, niter=1)
+        factors = torch.svd_lowrank(inputs_TK.cpu() if inputs_TK.is_mps else inputs_TK, 2 * count, niter=1)
         _, values_D, directions_KD = (each[..., :count].to(inputs_TK.device) for each in factors)
         unscaled = cls(directions_KD.contiguous(), values_D[-1] / values_D, 1.0)
         return replace(unscaled, gain=GAIN * (inputs_TK.norm() / unscaled(inputs_TK).norm()).item())
@@ -52,7 +53,8 @@ Whiteners = Mapping[str, Whitener]
 def measure(model: LocalModel, samples: Sequence[Prepared], pause: Callable[[], None]) -> Whiteners:
     """Runs the samples under the adapter in use, and returns the whiteners of their inputs."""
     layers = {name: each for name, each in model.network.named_modules() if isinstance(each, LoraLayer)}
-    kept: dict[str, list[torch.Tensor]] = {name: [] for name in layers}
+    reads_as = {name: re.sub("[kv]_proj$", "q_proj", name) for name in layers}
+    kept: dict[str, list[torch.Tensor]] = {name: [] for name in reads_as.values()}
 
     def keep(name: str, _module: torch.nn.Module, given: tuple[torch.Tensor]) -> None:
         inputs_TK = given[0].flatten(0, -2)[1:]  # the first token is an attention sink, far larger than any other
@@ -61,16 +63,16 @@ def measure(model: LocalModel, samples: Sequence[Prepared], pause: Callable[[], 
         kept[name].append(torch.cat([spread_TK, inputs_TK[-LAST_TOKENS:]]).bfloat16())
 
     with contextlib.ExitStack() as hooks:
-        for name, layer in layers.items():
-            hooks.enter_context(layer.lora_dropout["default"].register_forward_pre_hook(partial(keep, name)))
+        for name in kept:
+            hooks.enter_context(layers[name].lora_dropout["default"].register_forward_pre_hook(partial(keep, name)))
         for each in samples:
             pause()
             distribution(model, each)
     whiteners = {}
-    for name in layers:
+    for name in [*kept]:
         pause()
-        whiteners[f"{name}.lora_A.default.weight"] = Whitener.of(torch.cat(kept.pop(name)).float())
-    return whiteners
+        whiteners[name] = Whitener.of(torch.cat(kept.pop(name)).float())
+    return {f"{name}.lora_A.default.weight": whiteners[other] for name, other in reads_as.items()}
 
 
 @contextlib.contextmanager
