@@ -17,6 +17,7 @@ from backseat_backend.cli import wiring
 from backseat_backend.cli.data import export
 from backseat_backend.harness.chromium import paired_browser
 from backseat_backend.harness.local_site import local_site
+from backseat_backend.policy import _dead_ends
 from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.safety.guard import Guard
 from backseat_backend.server.app import serving
@@ -223,6 +224,17 @@ async def test_after_a_bare_reject_it_proposes_something_else(model, store):
         asked, context = context, replace(context, history=[*context.history, rejected])
     scored = score(model, prepare(model, encode(model, asked, 512), reply.record["token_ids"])).sum().item()
     assert reply.is_sure is False and scored == pytest.approx(sum(reply.record["logprobs"]), abs=0.5)
+
+
+async def test_it_tries_something_else_in_place_of_a_step_that_changed_nothing(model, store, monkeypatch):
+    page, export = observation(element("Export"), element("Download", "link")), [Click(target="Export")]
+    context = Context("Export the report as PDF", [Step(export, ["clicked; nothing changed"], None, page)], page, None)
+    respond = await LocalPolicy(model, store, Settings(least_confidence=0)).begin()
+    reply = await respond(context)
+    assert reply.calls and reply.calls != export and reply.is_sure is False
+    for too_mild in (1, 0.999):
+        monkeypatch.setattr(_dead_ends, "PENALTY", too_mild)
+        assert (await respond(context)).calls == export
 
 
 SIGN_UP = observation(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable
 
+from backseat_backend.policy._dead_ends import controls_of
 from backseat_shared.prompt.compact import format_reply
 from backseat_shared.protocol.status import NOT_DONE, CallStatus
 from backseat_shared.tables import Turn
@@ -17,10 +18,9 @@ _NO_EFFECT = {*NOT_DONE, CallStatus.UNCHANGED, CallStatus.NOT_SCROLLED}
 def _page_key(turn: Turn) -> Hashable:
     if (page := turn.observation) is None:
         return None
-    elements = [(each.name, each.value, each.box.y, "checked" in each.states) for each in page.elements]
     # What is drawn on a canvas shows nowhere else.
     picture = turn.screenshot if any(each.role == "canvas" for each in page.elements) else None
-    return page.url, tuple(elements), page.dialog, picture
+    return controls_of(page), picture
 
 
 class LoopDetector:

@@ -1,11 +1,14 @@
 """The policy that samples from the local model."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
+from math import exp
 from typing import Any
 
+from backseat_backend.policy._dead_ends import DeadEnds
 from backseat_backend.policy.base import Reply, Respond, stored_message, stored_messages
 from backseat_backend.policy.rejections import Rejections, is_worth_a_guess
 from backseat_backend.policy.runners_up import greedy_and_runners_up
@@ -63,11 +66,29 @@ class LocalPolicy:
     def _encode(self, context: Context, dictation: Dictation = NO_DICTATION) -> Encoded:
         return encode(self._model, context, self._settings.prompt_tokens, dictation=dictation)
 
+    async def _likeliest_first(
+        self, version: str | None, weights: Weights, context: Context
+    ) -> AsyncIterator[tuple[Reply, Sampled]]:
+        form, encode = self._model.form, partial(self._encode, context)
+        async for encoded, sampled in greedy_and_runners_up(self.sampler, weights, encode, int(form.most_tokens)):
+            yield reply_of(encoded, sampled, version, 0.0, form), sampled
+
+    async def _out_of_loop(self, version: str | None, weights: Weights, context: Context, greedy: Reply) -> Reply:
+        """Returns a runner-up in place of a step that has only led back from here. Neither is sure."""
+        dead_ends = DeadEnds(context)
+        if (penalty := dead_ends.penalty(greedy.calls)) == 1:
+            return greedy
+        async for reply, sampled in self._likeliest_first(version, weights, context):
+            if reply.calls and is_worth_a_guess(reply.calls[0]) and dead_ends.penalty(reply.calls) == 1:
+                is_better = exp(sum(sampled.logprobs) - sum(greedy.record["logprobs"])) > penalty
+                return replace(reply if is_better else greedy, is_sure=False)
+        return replace(greedy, is_sure=False)
+
     async def _instead(self, version: str | None, weights: Weights, context: Context, rejected: Rejections) -> Reply:
         """Returns the likeliest step that the user has not rejected."""
-        form, replies, encode = self._model.form, list[Reply](), partial(self._encode, context)
-        async for encoded, sampled in greedy_and_runners_up(self.sampler, weights, encode, int(form.most_tokens)):
-            replies.append(reply := reply_of(encoded, sampled, version, 0.0, form))
+        replies: list[Reply] = []
+        async for reply, sampled in self._likeliest_first(version, weights, context):
+            replies.append(reply)
             calls = rejected.left_of(reply.calls)
             if calls and (len(replies) == 1 or is_worth_a_guess(calls[0])):
                 reply = replace(reply, is_sure=self._is_sure(reply, sampled))
@@ -83,7 +104,10 @@ class LocalPolicy:
             reply, turned_down = await sample(NO_DICTATION), (each for each in context.history if each.is_turned_down)
             if all(reply.calls != each.calls for each in turned_down):
                 return reply
-        return await sample(dictation)
+        reply = await sample(dictation)
+        if dictation or temperature or not self._calibration:  # only a model that can be unsure may guess
+            return reply
+        return await self._out_of_loop(version, weights, context, reply)
 
     async def _sample(
         self, version: str | None, weights: Weights, temperature: float, context: Context, dictation: Dictation
