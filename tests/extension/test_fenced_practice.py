@@ -16,6 +16,7 @@ from backseat_backend.practice.routines.referee import Referee
 from backseat_backend.practice.routines.reference import Referrer
 from backseat_backend.practice.routines.signing_in import sign_in_of
 from backseat_backend.rollout import fenced
+from backseat_backend.rollout.fence.replay import Recording
 from backseat_backend.rollout.pool import pool_of
 from backseat_backend.rollout.rate_limit import RateLimiter
 from backseat_backend.rollout.reward import Scoring
@@ -198,7 +199,38 @@ async def test_a_graphql_query_is_a_read_and_a_mutation_the_goal_less_its_made_u
     assert (await p.attempt(posts)).verdict == "right"
     assert "Chess tonight" in p.policy.contexts[-1].observation.text
     assert (await p.attempt(f'{posts}\nclick("Post")')).verdict == "repeated write"
+    assert (await p.attempt(posts.replace("Chess tonight", " Chess  tonight "))).verdict == "right"
+    joined = await p.attempt(posts.replace("Chess tonight", "Chesstonight"))
+    assert (joined.verdict, joined.is_deserved) == ("wrong write", True)
     assert p.writes == []
+
+
+async def test_a_try_that_fails_by_the_routines_own_step_is_not_scored_and_its_group_still_teaches(
+    practising, monkeypatch
+):
+    p, own = practising, Store(practising.store.home / "practice")
+    await p.show("/", "Set the email of Ada Byron to ada@new.test", "Ada Byron", ("Email", "ada@new.test"), "Save")
+    await p.prepare()
+
+    def as_after_a_race(traffic, volatile):
+        return Recording([each for each in traffic if "/members/" not in each.request.url], volatile)
+
+    def opens(context):
+        return f'click("{next(each for each in MEMBERS if each in context.task)}")'
+
+    async def sampler(_adapter, _heat):
+        return await ScriptedPolicy(opens).begin()
+
+    monkeypatch.setattr("backseat_backend.practice.routines.reference.Recording", as_after_a_race)
+    monkeypatch.setattr("backseat_backend.practice.collect.HOPELESS_GROUPS", 1)
+    rollouts, recipe = Rollouts(p.pool, Scoring(p.store, None), own, Limits(), "test"), Recipe(2, None, 1, 1)
+    parts = {"routines": [p.own], "referrer": p.referrer, "temperature": 0.8}
+    parts["check_trainer"] = lambda: [own.groups.settle(each, GroupState.TRAINED) for each in own.groups.batches()]
+    await (run := RoutinePractice([p.own.subject], rollouts, sampler, "r", recipe, **parts)).run()
+    groups = own.groups.of(run.name)
+    assert [(each.rewards, each.faults, each.state) for each in groups] == [({}, ["site"], GroupState.TRAINED)] * 2
+    assert groups[1].targets and groups[1].rewordings and not own.groups.checks(p.own.subject.name)
+    assert {each.id for each in own.episodes()} == {each.reference for each in groups}
 
 
 async def test_what_a_page_saves_by_itself_is_stopped_and_judged_as_it_was_last(practising):

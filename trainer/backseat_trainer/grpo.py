@@ -7,7 +7,7 @@ As in the paper, there are two passes and no KL term. We depart from it in three
 its advantage, each step replays one supervised sample, and the result serves only if it passes the gate.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from random import Random
 
@@ -60,27 +60,27 @@ def distinct_turns(store: Store, groups: Sequence[Group]) -> list[tuple[Turn, fl
     return [(same[0][0], sum(advantage for _, advantage in same) * len(alike) / count) for same in alike.values()]
 
 
-def item_of(model: LocalModel, store: Store, turn: Turn, advantage: float) -> PolicyGradientItem | None:
-    """Prepares a turn under the stored tokens, pictures, grammar and temperature that it was sampled with."""
-    pictures = [*map(store.screenshots.get, _screenshots(turn))]
-    if None in pictures:  # deleted since
-        return None
-    prompt = Prompt("", pictures[-1] if pictures else None, (), [*filter(None, pictures[:-1])])
-    try:
-        prepared = prepare(model, Encoded(prompt, turn.prompt_token_ids, turn.grammar or ""), turn.token_ids)
-    except OutsideGrammar:  # its sampler kept to the grammar less strictly
-        return None
-    return as_sampled(prepared, turn, advantage)
+def _items_of(
+    model: LocalModel, store: Store, turns: Iterable[tuple[Turn, float]], pause: Callable[[], None]
+) -> Iterator[PolicyGradientItem]:
+    """Prepares each turn under the stored tokens, pictures, grammar and temperature that it was sampled with."""
+    for turn, advantage in turns:
+        pause()
+        pictures = [*map(store.screenshots.get, _screenshots(turn))]
+        if None in pictures:  # deleted since
+            continue
+        prompt = Prompt("", pictures[-1] if pictures else None, (), [*filter(None, pictures[:-1])])
+        try:
+            prepared = prepare(model, Encoded(prompt, turn.prompt_token_ids, turn.grammar or ""), turn.token_ids)
+        except OutsideGrammar:  # its sampler kept to the grammar less strictly
+            continue
+        yield as_sampled(prepared, turn, advantage)
 
 
 def policy_gradient_items(
     model: LocalModel, store: Store, groups: Sequence[Group], pause: Callable[[], None]
 ) -> list[PolicyGradientItem]:
-    items = []
-    for turn, advantage in distinct_turns(store, groups):
-        pause()
-        items.append(item_of(model, store, turn, advantage))
-    return [*filter(None, items)]
+    return [*_items_of(model, store, distinct_turns(store, groups), pause)]
 
 
 def train(

@@ -9,7 +9,7 @@ the same steps under other tasks.
 """
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice, repeat
 from math import log
@@ -143,12 +143,6 @@ class RoutinePlanner:
             with contextlib.suppress(OutsideGrammar):
                 yield None, turns.directed_by(turn, state.sample.context, [hints], self.method, rng)
 
-    def _graded(self, store: Store, turns: Iterable[tuple[Turn, float]]) -> Iterator[PolicyGradientItem]:
-        for turn, advantage in turns:
-            self.pause()
-            if item := grpo.item_of(self.model, store, turn, advantage):
-                yield item
-
     def _items_of(self, store: Store, group: Group, rng: Random) -> Iterator[list[Item]]:
         """Prepares one state at a time, while the frozen layers' output for its page is in the cache."""
         method, states = self.method, _states_of(store, group, self.screenshots)
@@ -160,9 +154,10 @@ class RoutinePlanner:
                 continue
             right = self._prepared(state) if method.shown or own else None
             items: list[Item] = [right] if right and method.shown else []
-            items += [(each, None) for item in self._graded(store, own) if (each := _with_blame_shared(item, right))]
+            tries = grpo._items_of(self.model, store, own, self.pause)
+            items += [(each, None) for item in tries if (each := _with_blame_shared(item, right))]
             yield [*items, *(self._directed(state, rng) if method.directive else ())]
-        for item in self._graded(store, graded.values()):
+        for item in grpo._items_of(self.model, store, graded.values(), self.pause):
             yield [(item, None)]
 
     def _drills(self, store: Store, groups: Sequence[Group], rng: Random) -> Iterator[Drill]:

@@ -146,7 +146,7 @@ class Practice:
 
     def _finish_group(self, group: Group, tried: Sequence[Rollout]) -> None:
         group.seconds = self._seconds
-        self._unscored = [] if group.rewards else [*self._unscored, *tried[-1:]]
+        self._unscored = [] if group.rewards or group.state == GroupState.READY else [*self._unscored, *tried[-1:]]
         self._give_up_if_hopeless()
         self.rollouts.store.save(group)
         self._past.append(group)

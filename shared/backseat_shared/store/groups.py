@@ -38,7 +38,7 @@ class Groups:
             Group.subject == subject, Group.is_check, Group.state != GroupState.VOID
         )
         with Session(self._engine) as session:
-            return session.exec(query.order_by(col(Group.created_at))).all()
+            return [*filter(None, session.exec(query.order_by(col(Group.created_at))))]
 
     def batches(self) -> list[list[Group]]:
         """Returns the batches that wait for the trainer, oldest first."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from random import Random
 from typing import TypeVar
 
+from backseat_shared.model.load import LocalModel, Weights
 from backseat_trainer.engine.batch import Batch
 from backseat_trainer.engine.optimiser import Optimiser
 
@@ -48,3 +49,8 @@ def fit(
             losses.append(optimiser.step(batch.items, learning_rate(step), batch.replayed))
         after_step(step + 1, losses[-1] if losses else 0.0)
     return losses
+
+
+def _scale_back(model: LocalModel, start: Weights, share: float) -> None:
+    """Keeps only that share of the adapter's change since it had the weights `start`."""
+    model.use({name: start[name].lerp(each, share) for name, each in model.weights().items()})

@@ -27,6 +27,7 @@ from backseat_shared.store.store import Store
 from backseat_shared.tables import BROWSER_AGENT, Group, GroupState
 from backseat_trainer import grpo, routine_update
 from backseat_trainer.data.examples import Example
+from backseat_trainer.engine.fit import _scale_back
 from backseat_trainer.engine.gate import EvalScores, EvalSet, GateDecision, decide, score_eval_set
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
@@ -222,7 +223,7 @@ class Trainer:
         learned = update.learned or ("best tries" if update.is_practice else "corrected")
         decision = decide(before, score_eval_set(model, update.exam), learned, starters)
         if update.is_practice and not decision.passed:
-            model.use({name: parent[name].lerp(each, CAUTION) for name, each in model.weights().items()})
+            _scale_back(model, parent, CAUTION)
             halved = decide(before, score_eval_set(model, update.exam), learned, starters)
             decision = GateDecision(True, f"At half its strength. {halved.reason}") if halved.passed else decision
         return losses, decision

@@ -31,7 +31,7 @@ from backseat_trainer.data.replay import (
 )
 from backseat_trainer.data.samples import Preparer, Sample, key_of, sample_of, save_tensors
 from backseat_trainer.engine.batch import Batch
-from backseat_trainer.engine.fit import fit, warm_up_then_decay
+from backseat_trainer.engine.fit import _scale_back, fit, warm_up_then_decay
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.sft.hinted_turns import add_hint
 from backseat_trainer.sft.mix_pages import PageMixer
@@ -185,7 +185,7 @@ def teach_hints(
         held_out[3::4] = [_with_hints(each, rng)[-1] for each in held_out[3::4]]
     samples = [*remixed, *(sample for page in pages for sample in page)]
     _train(model, demonstrations, prompt_tokens, rng.sample(samples, len(samples)), HINT_LEARNING_RATE, report)
-    model.use({name: first_stage[name].lerp(weight, HINT_SHARE) for name, weight in model.weights().items()})
+    _scale_back(model, first_stage, HINT_SHARE)
     replay = pack_rehearsal(_choose_replay_set(plain, pages, rng))
     return {**model.adapter_files(), REHEARSAL_FILE: replay, HELD_OUT_FILE: pack_rehearsal(held_out)}
 

@@ -34,6 +34,7 @@ from backseat_shared.tables import Actor, Episode, EpisodeStatus, Group, GroupSt
 
 NEAR_MISS_SHARE = 0.15
 NEAR_MISS = "near miss"
+_UNLIKE_THE_RECORDING = "the page took the routine's own steps differently"
 _GIVING_UP: list[Call] = [GiveUp(reason=NO_WAY)]
 REWORDINGS, NEAR_MISSES = 12, 4
 """For a state of the routine's run. They need no browser, and the trainer takes more of them where it goes wrong."""
@@ -170,6 +171,8 @@ class RoutinePractice(Practice):
         if played.fence is None or played.episode is None or played.cause not in (None, Cause.OBSTACLE, *POLICYS_OWN):
             return _Try(Rollout(reference.task, played.cause or Cause.BROWSER, played.detail))
         judged = referee.judge([*map(Turn.model_validate, played.turns)], played.fence.traffic)
+        if not judged.is_deserved:
+            return _Try(Rollout(reference.task, Cause.SITE, _UNLIKE_THE_RECORDING))
         episode = self._save(own, played, judged.turns, REWARDS[judged.verdict])
         cause = None if judged.verdict == "right" else Cause.WRONG
         return _Try(Rollout(reference.task, cause, judged.verdict, episode, judged.turns), judged)
@@ -221,5 +224,7 @@ class RoutinePractice(Practice):
             self._dropped.add(own.routine.id)
             self.on_dropped(own.routine, error)
             return
-        group.state = GroupState.VOID if tried and not group.rewards else GroupState.READY
+        # The routine's own states and drills teach, even if the page spoiled every try.
+        is_broken = not group.rewards and any(each.detail != _UNLIKE_THE_RECORDING for each in tried)
+        group.state = GroupState.VOID if is_broken else GroupState.READY
         self._finish_group(group, tried)

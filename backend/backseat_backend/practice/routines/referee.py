@@ -54,6 +54,8 @@ class Judged:
     """The teacher's step, by the id of the model's turn."""
     advanced: list[str]
     """The ids of the model's turns whose next state was further along the routine."""
+    is_deserved: bool = True
+    """False if it failed by the routine's own steps, as when a race makes the page ask for what was not recorded."""
 
 
 class Referee:
@@ -135,4 +137,5 @@ class Referee:
                 targets[turn.id] = move.advice.calls
             if move.is_own and reached[at + 1] > max(reached[: at + 1]):
                 advanced.append(turn.id)
-        return Judged(verdict, turns, targets, advanced)
+        has_erred = any(each.is_own and each.calls != each.advice.calls for each in self._moves)
+        return Judged(verdict, turns, targets, advanced, has_erred or verdict == "right")
