@@ -10,6 +10,8 @@ from faker import Faker
 
 _CANDIDATES = 6
 _LOOSE_SHARE, _MOST_WORDS = 0.6, 10
+_IN_PARTS_SHARE = 0.35
+_JOINED = ("{}, {}", "{}, {}", "{} {}", "{}. {}", "{} - {}", "{} ({})", "{}: {}", "{}/{}")
 
 
 def _like_characters(example: str, rng: Random) -> str:
@@ -65,9 +67,19 @@ def made_up(example: str, is_date: bool, rng: Random) -> str:
     return _words_like(example, fake, rng)
 
 
+def _in_parts(rng: Random) -> str:
+    """Returns words with marks and figures among them, or the model would learn that a value ends at the first."""
+    fake, text = _faker(rng), some_words(rng.randint(1, 4), rng)
+    figures = [fake.numerify(rng.choice(["%", "%#", "%###", "%.#", "%#:00"])), fake.bothify("??-%#").upper()]
+    for _ in range(rng.randint(1, 2)):
+        part = rng.choice(figures) if rng.random() < 0.3 else some_words(rng.randint(1, 3), rng)
+        text = rng.choice(_JOINED).format(text, part)
+    return text
+
+
 def any_text_like(example: str, rng: Random) -> str:
     """As `made_up`, but words or a code often become words of any number: one example does not tell what may come."""
     is_text = re.search(r"[^\W\d]", example) and not re.search(r"@|://", example)
     if is_text and rng.random() < _LOOSE_SHARE:
-        return some_words(rng.randint(1, _MOST_WORDS), rng)
+        return _in_parts(rng) if rng.random() < _IN_PARTS_SHARE else some_words(rng.randint(1, _MOST_WORDS), rng)
     return made_up(example, False, rng)

@@ -200,3 +200,22 @@ def test_confidence_is_a_chance_that_grows_with_the_replys_probability(one, othe
     calibration = Calibration(slope=0.8, intercepts={"step": 0, "fill": 1, "answer": -1, "ending": 0}, threshold=0.9)
     low, high = (calibration.confidence([Done()], each) for each in sorted([one, other]))
     assert 0 == calibration.confidence([], 0) <= low <= high <= 1
+
+
+def rows(*open_menu):
+    """A long table. As in the extension, a row's twins are named after its text, which an open menu changes."""
+    names = [f"Report {number}" + " Copy Archive" * bool(open_menu and number == 7) for number in range(60)]
+    twins = (element(f"{label} ({name})", label=label) for name in names for label in ("Options", "Select"))
+    return [*twins, *(element(each, "link") for each in open_menu)]
+
+
+@pytest.mark.parametrize("others", [0, 15])
+def test_the_menu_that_a_step_opened_is_told_of_and_listed_on_a_page_that_does_not_fit(others):
+    menu = ["Copy", "Archive", *(f"Move it to the folder number {number}" for number in range(others + 8))]
+    history = [Step([Click(target="Options (Report 7)")], ["clicked"], observation=observation(*rows()))]
+    page = observation(*rows(*menu))
+    lines = dict(each.split(": ", 1) for each in build("Shelve it", page, history)[0].text.split("\n") if ": " in each)
+    assert lines["New"].startswith("Copy | Archive | Move") and "Report" not in lines["New"]
+    assert lines["Links"].startswith("Copy | Archive")
+    elsewhere = page.model_copy(update={"url": "http://shop.test/other"})
+    assert "New:" not in build("Shelve it", elsewhere, history)[0].text

@@ -13,7 +13,7 @@ from backseat_shared.prompt.choosing.matches import Matches
 from backseat_shared.prompt.choosing.names import names_on
 from backseat_shared.prompt.choosing.page import page_lines
 from backseat_shared.prompt.choosing.reply import Choices
-from backseat_shared.prompt.choosing.steps import in_words, remark_lines, step_lines
+from backseat_shared.prompt.choosing.steps import FEW_ELEMENTS, _revealed, in_words, remark_lines, step_lines
 from backseat_shared.prompt.context import Context, Prompt
 from backseat_shared.prompt.hints import HINT_LENGTH
 from backseat_shared.prompt.page_text.select import PageText
@@ -21,7 +21,10 @@ from backseat_shared.protocol.calls import target_of
 from backseat_shared.text.terms import terms_of
 
 CHOOSING_VERSION = 4
-"""Raise it if a prompt or a reply that the build trains on changes by a byte, and build the model again."""
+"""Raise it if a reply, or the prompt of a page that fits whole, changes by a byte, and build the model again.
+
+Another choice of what to leave out needs no new version, provided that the starter answers no worse with it.
+"""
 
 SHARES = {"page": 0.46, "steps": 0.14, "notes": 0.1, "texts": 0.14, "matches": 0.07, "lessons": 0.09}
 """The most of the budget that each part may take. The task and the remarks come on top, and are never cut."""
@@ -45,7 +48,7 @@ def build_choices(
     request, elements = " ".join([*utterances, *(each.words for each in context.hints)]), names_on(page)
     matches = Matches(page, elements, history, request)
 
-    lines = page_lines(context, elements, keep, room["page"], count)
+    lines = page_lines(context, elements, [*keep, *_revealed(history, page)[:FEW_ELEMENTS]], room["page"], count)
     lines += step_lines(history, page, elements, room["steps"], count)
     texts = matches.text_line("\n".join(lines), room["texts"], count)
     if history:

@@ -1,8 +1,9 @@
 """The steps so far, a line for each turn, in the words of the reply."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from backseat_shared.prompt.budget import CountTokens, cost
+from backseat_shared.prompt.budget import CountTokens, cost, fit
 from backseat_shared.prompt.choosing.answers import escaped
 from backseat_shared.prompt.choosing.names import NAME_LENGTH, is_box, names_on, sheets_on, shortened
 from backseat_shared.prompt.choosing.page import texts_on
@@ -17,6 +18,7 @@ DONE_LENGTH, WHOLE_LENGTH = 40, 300
 """Of a value: in a step that was done, and in one that the model may have to make again."""
 FEW_TEXTS, FEW_ELEMENTS = 3, 12
 """A message, a menu or a dialog brings no more than these. More is a new page."""
+_MOST_REVEALED = 30
 WORDS_AROUND_A_NAME = 5
 """A remark with more than these may ask for something besides the control that it names."""
 
@@ -75,16 +77,46 @@ def _lines_newest_first(history: Sequence[Step], now: Observation) -> Iterator[s
         after = step.observation or after
 
 
-def _new_lines(history: Sequence[Step], now: Observation, elements: Mapping[str, Element]) -> list[str]:
-    """Tells what the last step brought up, if that is little."""
+def _page_before(history: Sequence[Step]) -> Observation | None:
     before = next((step.observation for step in reversed(history) if _tried(step)), None)
-    if before is None or before.dialog:
+    return None if before is None or before.dialog else before
+
+
+def _kind_of(element: Element) -> tuple[str, str]:
+    return element.role, element.label or element.name
+
+
+def _revealed(history: Sequence[Step], now: Observation) -> list[str]:
+    """Names the controls that the last step added to its page, such as a menu's, those with a label of their own first.
+
+    It goes by labels, since a row's other controls are named after its text, and so get new names when a menu opens.
+    """
+    if (before := _page_before(history)) is None or before.url != now.url:
+        return []
+    counts, old_names = Counter(map(_kind_of, now.elements)), {each.name for each in before.elements}
+    grown = counts - Counter(map(_kind_of, before.elements))
+    new = [each for each in now.elements if _kind_of(each) in grown and each.name not in old_names]
+    new.sort(key=lambda each: counts[_kind_of(each)])
+    return [each.name for each in new] if len(new) <= _MOST_REVEALED else []
+
+
+def _new_lines(
+    history: Sequence[Step], now: Observation, elements: Mapping[str, Element], budget: int, count: CountTokens
+) -> list[str]:
+    """Tells what the last step brought up, if that is little. Otherwise it tells of the revealed controls that fit."""
+    if (before := _page_before(history)) is None:
         return []
     old_names, old_texts = {each.name for each in before.elements}, {*texts_on(before)}
     names = [name for name, each in elements.items() if each.name not in old_names]
     texts = [shortened(each, 100) for each in texts_on(now) if each not in old_texts]
     is_same_page = before.url == now.url
     new = [*(texts if len(texts) <= FEW_TEXTS else ()), *(names if len(names) <= FEW_ELEMENTS and is_same_page else ())]
+    is_too_much = cost([f"New: {' | '.join(new)}"], count) > budget
+    if is_too_much or len(names) > FEW_ELEMENTS:
+        own = {each.name: name for name, each in elements.items()}
+        revealed = [own[each] for each in _revealed(history, now) if each in own]
+        fitting = fit([count(f" {each}") + 1 for each in revealed], range(len(revealed)), budget - 2)
+        new = [revealed[index] for index in fitting] or ([] if is_too_much else new)
     return [f"New: {' | '.join(new)}"] if new else []
 
 
@@ -92,8 +124,7 @@ def step_lines(
     history: Sequence[Step], now: Observation, elements: Mapping[str, Element], budget: int, count: CountTokens
 ) -> list[str]:
     """Returns the newest steps that fit. The very newest is cut if it must be."""
-    new = _new_lines(history, now, elements)
-    lines = new if cost(new, count) <= budget // 2 else []
+    lines = _new_lines(history, now, elements, budget // 2, count)
     for number, line in enumerate(_lines_newest_first(history, now)):
         if cost([line, *lines], count) > budget and number:
             return ["Steps: …", *lines]
