@@ -90,8 +90,9 @@ def _revealed(history: Sequence[Step], now: Observation) -> list[str]:
     """Names the controls that the last step added to its page, such as a menu's, those with a label of their own first.
 
     It goes by labels, since a row's other controls are named after its text, and so get new names when a menu opens.
+    After a form is sent, what matters is the page's message.
     """
-    if (before := _page_before(history)) is None or before.url != now.url:
+    if (before := _page_before(history)) is None or before.url != now.url or now.sent_at > before.sent_at:
         return []
     counts, old_names = Counter(map(_kind_of, now.elements)), {each.name for each in before.elements}
     grown = counts - Counter(map(_kind_of, before.elements))
