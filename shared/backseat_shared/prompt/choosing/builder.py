@@ -21,9 +21,10 @@ from backseat_shared.protocol.calls import target_of
 from backseat_shared.text.terms import terms_of
 
 CHOOSING_VERSION = 4
-"""Raise it if a reply, or the prompt of a page that fits whole, changes by a byte, and build the model again.
+"""Raise it if a reply or the form of a line changes, and build the model again.
 
-Another choice of what to leave out needs no new version, provided that the starter answers no worse with it.
+Another choice of what to leave out, where there is too much to tell, needs no new version. The shipped samples' prompts
+must then stay the same to the byte, and the starter must be compared on the turns that change.
 """
 
 SHARES = {"page": 0.46, "steps": 0.14, "notes": 0.1, "texts": 0.14, "matches": 0.07, "lessons": 0.09}
