@@ -92,6 +92,9 @@ class Club:
                 return 200, {"token": str(self.token)} if self.token > 0 else {}
             case "GET", "motto":
                 return 200, _MOTTO
+            case "GET", "minutes":
+                text = "The club met on Monday, and all were there.\nThe fee stays as it is.\n"
+                return 200, f"<form method=post><label>Minutes <textarea name=m>{text}</textarea></label><button>Keep"
             case "GET", "join":
                 return 200, "<h1>Join</h1><form method=post><label>Name <input name=name></label><button>Next</button>"
             case "POST", "join":

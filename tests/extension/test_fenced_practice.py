@@ -61,7 +61,10 @@ class Practising:
         self.referrer = Referrer(self.store, self.pool, RateLimiter(60_000), Limits(max_turns=8))
 
     async def show(self, path, task, *steps):
-        """Teaches a task, and opts in. A step is a text to click, or a field's label with what to type there."""
+        """Teaches a task, and opts in. A step is a text to click, or a field's label with what to type there.
+
+        Keys that follow those two are pressed before typing.
+        """
         await self.rig.browser.open(f"{self.club.origin}/login?p=open")
         await self.rig.browser.open(self.club.origin + path)
         self.rig.loop = self.rig.browser.connection.start(Job(task, 10, teach=True))
@@ -69,6 +72,8 @@ class Practising:
         for step in steps:
             if isinstance(step, tuple):
                 await self.page.get_by_label(step[0]).click(click_count=3)
+                for key in step[2:]:
+                    await self.page.keyboard.press(key)
                 await self.page.keyboard.type(step[1])
             else:
                 await (self.page.get_by_text(step, exact=True) if isinstance(step, str) else step).click()
@@ -199,7 +204,6 @@ async def test_a_graphql_query_is_a_read_and_a_mutation_the_goal_less_its_made_u
     assert (await p.attempt(posts)).verdict == "right"
     assert "Chess tonight" in p.policy.contexts[-1].observation.text
     assert (await p.attempt(f'{posts}\nclick("Post")')).verdict == "repeated write"
-    assert (await p.attempt(posts.replace("Chess tonight", " Chess  tonight "))).verdict == "right"
     joined = await p.attempt(posts.replace("Chess tonight", "Chesstonight"))
     assert (joined.verdict, joined.is_deserved) == ("wrong write", True)
     assert p.writes == []
@@ -231,6 +235,17 @@ async def test_a_try_that_fails_by_the_routines_own_step_is_not_scored_and_its_g
     assert [(each.rewards, each.faults, each.state) for each in groups] == [({}, ["site"], GroupState.TRAINED)] * 2
     assert groups[1].targets and groups[1].rewordings and not own.groups.checks(p.own.subject.name)
     assert {each.id for each in own.episodes()} == {each.reference for each in groups}
+
+
+async def test_a_line_break_before_an_addition_does_not_make_it_a_wrong_write(practising):
+    p = practising
+    await p.show("/minutes", "Add Tea at four to the minutes", ("Minutes", "Tea at four", "Control+End"), "Keep")
+    await p.prepare()
+    await p.refer("Chess tonight")
+    adds = 'write("Minutes", "{}", insert="end")\nclick("Keep")'
+    assert format_reply(p.reference.turns[0].calls) == adds.format("Chess tonight")
+    assert (await p.attempt(adds.format(r"\nChess tonight"))).verdict == "right"
+    assert (await p.attempt(adds.format(r"\nChess"))).verdict == "wrong write"
 
 
 async def test_what_a_page_saves_by_itself_is_stopped_and_judged_as_it_was_last(practising):

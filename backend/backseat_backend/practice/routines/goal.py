@@ -1,12 +1,11 @@
 """The writes that the routine made behind the fence, and how a try's requests compare with them."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from backseat_backend.rollout.fence.requests import Key, Request
+from backseat_backend.rollout.fence.requests import Request
 from backseat_backend.rollout.fence.templates import covers, template_of, widened
 from backseat_backend.rollout.fence.traffic import Exchange, is_own
 from backseat_shared.routines.approval import Approval
@@ -31,10 +30,6 @@ def _mattering(traffic: Sequence[Exchange]) -> list[Exchange]:
 
 def _last_of_each_shape(traffic: Sequence[Exchange]) -> list[Exchange]:
     return [*{each.request.shape: each for each in traffic}.values()]
-
-
-def _evenly_spaced(text: str) -> str:
-    return re.sub(r"\s+", lambda run: "\n" if "\n" in run[0] else " ", text.strip())
 
 
 def _without_drafts(writes: Sequence[Exchange]) -> list[Exchange]:
@@ -111,17 +106,12 @@ class Goal:
         is_pressed = each.turn in pressing_turns and (is_of_the_goal or is_own(request, self.sites))
         return "wrong write" if request.is_page or is_pressed else None
 
-    def _key_of(self, request: Request) -> Key:
-        """Spare spaces and blank lines do not count. The model cannot see whether a long text ends in a line break."""
-        method, address, fields = request.key(self.volatile)
-        return method, address, tuple((name, _evenly_spaced(value)) for name, value in fields)
-
     def tally(self, traffic: Sequence[Exchange], pressing_turns: Collection[int], is_over: bool = False) -> Tally:
         """Compares a try's requests. A script's write is wrong only in a turn, from 1, that pressed something."""
-        wanted = [self._key_of(each.request) for each in self.writes]
+        wanted = [each.request.key(self.volatile) for each in self.writes]
         left, seen = [*wanted], _mattering(traffic)
         for each in _last_of_each_shape(seen) if self.is_autosaved else seen:
-            if (key := self._key_of(each.request)) in left:
+            if (key := each.request.key(self.volatile)) in left:
                 left.remove(key)
             elif fault := "repeated write" if key in wanted else self._fault_of(each, pressing_turns, is_over):
                 return Tally(len(wanted) - len(left), fault)

@@ -38,6 +38,14 @@ def _is_same_answer(one: str, other: str) -> bool:
     return fold(one).strip(".,;:!?") == fold(other).strip(".,;:!?")
 
 
+def _without_line_breaks(calls: Sequence[Call]) -> list[Call]:
+    """Drops those around an addition. The pages model's reply has none: one is put there whatever the text ends in."""
+    return [
+        each.model_copy(update={"message": each.message.strip("\n")}) if each.name == "write" and each.insert else each
+        for each in calls
+    ]
+
+
 @dataclass(frozen=True)
 class _Move:
     calls: list[Call]
@@ -100,6 +108,8 @@ class Referee:
         if self._is_lost() or (has_written and self._ending is None):
             return Reply(_STOP)
         reply = await self._policy(self._ending.stage(context) if has_written and self._ending else context)
+        if advice.calls and _without_line_breaks(reply.calls) == _without_line_breaks(advice.calls):
+            reply = replace(reply, calls=advice.calls)
         self._moves.append(_Move(reply.calls, advice))
         cannot_run = has_written or any(call.name == "ask_user" for call in reply.calls)
         return replace(reply, calls=_STOP, malformed=None) if cannot_run else reply
