@@ -4,6 +4,7 @@ Of a cycle, only the step that closed it is to blame. The others led somewhere n
 """
 
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from itertools import takewhile
 
 from backseat_shared.prompt.context import Context
@@ -37,15 +38,19 @@ class DeadEnds:
     """Those from the present state, since the user last said or did something."""
 
     def __init__(self, context: Context) -> None:
-        steps = [*takewhile(_is_the_agents, reversed(context.history))][::-1]
-        states = [*(_state_of(each.observation) for each in steps), _state_of(context.observation)]
-        self._calls = [
-            [*step.calls]
-            for at, step in enumerate(steps)
-            if states[at] == states[-1] and states[at + 1] in states[: at + 1]
-            if step.calls and step.performed() == [*step.calls] and step.calls[-1].name not in _MEANT_TO_LEAD_NOWHERE
-        ]
+        self._steps = [*takewhile(_is_the_agents, reversed(context.history))][::-1]
+        self._now = context.observation
+
+    @cached_property
+    def _states(self) -> list[Hashable]:
+        return [*(_state_of(each.observation) for each in self._steps), _state_of(self._now)]
+
+    def _led_back_from_here(self, at: int) -> bool:
+        step, states = self._steps[at], self._states
+        was_made = step.performed() == [*step.calls] and step.calls[-1].name not in _MEANT_TO_LEAD_NOWHERE
+        return was_made and states[at] == states[-1] and states[at + 1] in states[: at + 1]
 
     def penalty(self, calls: Sequence[Call]) -> float:
         """Returns the factor for the likelihood of a reply, which is 1 unless it begins with a dead end."""
-        return PENALTY ** sum([*calls[: len(each)]] == each for each in self._calls)
+        repeated = (at for at, e in enumerate(self._steps) if e.calls and [*calls[: len(e.calls)]] == [*e.calls])
+        return PENALTY ** sum(map(self._led_back_from_here, repeated))

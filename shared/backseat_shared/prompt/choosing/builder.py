@@ -49,8 +49,9 @@ def build_choices(
     request, elements = " ".join([*utterances, *(each.words for each in context.hints)]), names_on(page)
     matches = Matches(page, elements, history, request)
 
-    lines = page_lines(context, elements, [*keep, *_revealed(history, page)[:FEW_ELEMENTS]], room["page"], count)
-    lines += step_lines(history, page, elements, room["steps"], count)
+    revealed = _revealed(history, page)
+    lines = page_lines(context, elements, [*keep, *revealed[:FEW_ELEMENTS]], room["page"], count)
+    lines += step_lines(history, page, elements, room["steps"], count, revealed)
     texts = matches.text_line("\n".join(lines), room["texts"], count)
     if history:
         reading = PageText(history, page, request, dict.fromkeys(terms_of(request), 1.0), count)

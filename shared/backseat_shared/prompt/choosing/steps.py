@@ -102,7 +102,12 @@ def _revealed(history: Sequence[Step], now: Observation) -> list[str]:
 
 
 def _new_lines(
-    history: Sequence[Step], now: Observation, elements: Mapping[str, Element], budget: int, count: CountTokens
+    history: Sequence[Step],
+    now: Observation,
+    elements: Mapping[str, Element],
+    budget: int,
+    count: CountTokens,
+    revealed: Sequence[str],
 ) -> list[str]:
     """Tells what the last step brought up, if that is little. Otherwise it tells of the revealed controls that fit."""
     if (before := _page_before(history)) is None:
@@ -115,17 +120,22 @@ def _new_lines(
     is_too_much = cost([f"New: {' | '.join(new)}"], count) > budget
     if is_too_much or len(names) > FEW_ELEMENTS:
         own = {each.name: name for name, each in elements.items()}
-        revealed = [own[each] for each in _revealed(history, now) if each in own]
+        revealed = [own[each] for each in revealed if each in own]
         fitting = fit([count(f" {each}") + 1 for each in revealed], range(len(revealed)), budget - 2)
         new = [revealed[index] for index in fitting] or ([] if is_too_much else new)
     return [f"New: {' | '.join(new)}"] if new else []
 
 
 def step_lines(
-    history: Sequence[Step], now: Observation, elements: Mapping[str, Element], budget: int, count: CountTokens
+    history: Sequence[Step],
+    now: Observation,
+    elements: Mapping[str, Element],
+    budget: int,
+    count: CountTokens,
+    revealed: Sequence[str] = (),
 ) -> list[str]:
     """Returns the newest steps that fit. The very newest is cut if it must be."""
-    lines = _new_lines(history, now, elements, budget // 2, count)
+    lines = _new_lines(history, now, elements, budget // 2, count, revealed)
     for number, line in enumerate(_lines_newest_first(history, now)):
         if cost([line, *lines], count) > budget and number:
             return ["Steps: …", *lines]
