@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, repeat
 from random import Random
 from types import SimpleNamespace
 
@@ -29,6 +29,7 @@ from backseat_shared.store.screenshots import name_of
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Episode, Group, Rewording, Turn
 from backseat_trainer import grpo, routine_update
+from backseat_trainer.data.samples import Preparer, Sample
 from backseat_trainer.engine.gate import EvalScores
 from backseat_trainer.objectives.evaluative import evaluative_loss, ratios
 from backseat_trainer.objectives.group import group_advantages
@@ -256,6 +257,18 @@ def test_a_drill_joins_one_step_of_all_runs_and_each_of_its_draws_has_new_tasks_
     lots = [*islice(drill.lots, 5)]
     assert [each[-1] for each in lots] == ["A?", "A?", "B?", "B?", "A?"]
     assert len({task for each in lots[:4] for task in each[:-1]}) == 12
+
+
+@pytest.mark.parametrize("is_known", [False, True])
+def test_a_drill_that_takes_a_step_has_its_page_s_anchors_beside_it(model, monkeypatch, is_known):
+    batches = []
+    monkeypatch.setattr(routine_update, "fit", lambda _, given, __: batches.extend(given))
+    monkeypatch.setattr(routine_update.Miner, "unknown", lambda _, __, samples: [] if is_known else samples)
+    anchors = iter([["first"], ["second"], *[["later"]] * 9])
+    drill = routine_update.Drill(1, repeat([Preparer(model, 512)(Sample(FIRST, [Click(target="Right")]))]), anchors)
+    routine_update.train(model, routine_update.RoutinePlan([], [], [], [], [drill]), Method(), Random(0), lambda: None)
+    assert [each.items[1:] for each in batches[:2]] == ([(), ()] if is_known else [["first"], ["second"]])
+    assert next(anchors) == ["first" if is_known else "later"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ the same steps under other tasks.
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import cycle, islice, repeat
 from math import log
 from random import Random
@@ -26,7 +26,14 @@ from backseat_shared.tables import Group, Turn
 from backseat_trainer import grpo
 from backseat_trainer.augment.redesign import redesigned
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem, PolicyGradientItem
+from backseat_trainer.engine.batch import (
+    AnchorItem,
+    Batch,
+    OnPolicyItem,
+    PageAnchors,
+    PolicyGradientItem,
+    no_page_anchors,
+)
 from backseat_trainer.engine.fit import fit, hold_then_decay
 from backseat_trainer.engine.mining import KNOWN, Miner
 from backseat_trainer.engine.optimiser import Optimiser
@@ -39,7 +46,7 @@ LEARNING_RATE = 1e-3
 """At a quarter of this it learned half as much of a form, and at 2.5 times this no more."""
 DRAWS_PER_CALL, MOST_DRAWS = 4, 48
 """After one pass, an update draws so often for each call of the routine, and mostly what it still gets wrong."""
-TASKS_PER_DRAW = 3
+TASKS_PER_DRAW, _NEAR_MISSES_PER_DRAW = 3, 2
 DRILL_WEIGHT = 4
 """For each of a drill's calls, against a state's 1. A drill has new tasks at each draw, and a state has not."""
 REHEARSED = 24
@@ -77,13 +84,13 @@ def _is_known(state: _State) -> bool:
 
 
 def _reworded(state: _State, group: Group) -> Iterator[list[Sample]]:
-    """Yields the state under its other tasks, a few at a time. Each lot has a near miss, if there are any."""
+    """Yields the state under its other tasks, a few at a time. Each lot has near misses, if there are any."""
     own = (each for each in group.rewordings if each.turn_id == state.turns[0].id)
     samples = [Sample(replace(state.sample.context, task=each.task), each.calls) for each in own]
     misses, others = ([e for e in samples if (e.calls[0].name == "give_up") == kind] for kind in (True, False))
     missing = cycle(misses)
     for start in range(0, len(others), TASKS_PER_DRAW):
-        yield [*others[start : start + TASKS_PER_DRAW], *islice(missing, 1)]
+        yield [*others[start : start + TASKS_PER_DRAW], *islice(missing, min(len(misses), _NEAR_MISSES_PER_DRAW))]
 
 
 def _with_blame_shared(item: PolicyGradientItem, right: Prepared | None) -> PolicyGradientItem | None:
@@ -102,6 +109,8 @@ class Drill:
     calls: int
     lots: Iterator[list[Prepared]]
     """Without end. A lot shares one page, and is prepared when it is drawn."""
+    anchors: Iterator[Sequence[AnchorItem]] = field(default_factory=lambda: repeat(()))
+    """Without end, on one of those pages. A lot that takes a step has the next of them beside it."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +135,7 @@ class RoutinePlanner:
     method: Method
     anchors: Callable[[int, Random], list[AnchorItem]]
     pause: Callable[[], None]
+    page_anchors: PageAnchors = no_page_anchors
 
     def _prepared(self, state: _State) -> Prepared | None:
         self.pause()
@@ -167,7 +177,8 @@ class RoutinePlanner:
                 steps.setdefault((group.subject, at), []).extend(_reworded(state, group))
         for lots in filter(None, steps.values()):
             prepared = (self.prepare.usable(redesigned(each, rng)) for each in cycle(lots))
-            yield Drill(min(len(each.calls) for each in lots[0][:TASKS_PER_DRAW]), prepared)
+            calls = min(len(each.calls) for each in lots[0][:TASKS_PER_DRAW])
+            yield Drill(calls, prepared, self.page_anchors(lots[0][0].context, rng))
 
     def _earlier(self, store: Store, groups: Sequence[Group], rng: Random) -> list[Prepared]:
         chosen = rng.sample(groups[-EARLIER_GROUPS:], min(len(groups), EARLIER_STATES)) if self.method.shown else []
@@ -207,17 +218,19 @@ def train(
     """
     anchors, older = cycle(plan.anchors), cycle(rng.sample(plan.older, len(plan.older)))
     sources = [*(repeat(each) for each in plan.states), *(each.lots for each in plan.drills)]
+    on_page = [*(repeat(()) for _ in plan.states), *(each.anchors for each in plan.drills)]
     miner = Miner(model, [1.0] * len(plan.states) + [DRILL_WEIGHT * each.calls for each in plan.drills], rng)
     again = DRAWS_PER_CALL * sum(each.calls for each in plan.drills) or len(plan.states)
     draws = len(sources) + min(again, MOST_DRAWS)
 
-    def left_to_learn(index: int) -> list[Item]:
+    def left_to_learn(index: int) -> Sequence[Item | AnchorItem]:
         pause()
         state: list[Item] = [*next(sources[index])]
         if not (targets := [each for each in state if isinstance(each, Prepared)]):
             return state
-        unknown = miner.unknown(index, targets)
-        return [*unknown, *(each for each in state if not isinstance(each, Prepared))] if unknown else []
+        if not (unknown := miner.unknown(index, targets)):
+            return []
+        return [*unknown, *(each for each in state if not isinstance(each, Prepared)), *next(on_page[index])]
 
     def batches() -> Iterator[Batch]:
         is_anchored = cycle(each == 0 for each in range(STEPS_PER_ANCHOR))

@@ -14,7 +14,7 @@ from backseat_trainer import routine_update
 from backseat_trainer.augment.generic import as_other_tasks
 from backseat_trainer.data.examples import example_of
 from backseat_trainer.data.index import TurnIndex
-from backseat_trainer.engine.batch import Batch
+from backseat_trainer.engine.batch import AnchorItem, Batch
 from backseat_trainer.engine.fit import fit
 from backseat_trainer.engine.mining import Miner
 from backseat_trainer.engine.optimiser import Optimiser
@@ -34,9 +34,12 @@ def train_on_the_showing(model: LocalModel, store: Store, seconds: float, rng: R
     def left() -> float:
         return 1 - (time.process_time() - began) / seconds
 
-    def lot(index: int) -> list[Prepared]:
+    on_page = [planner.page_anchors(each.context, rng) for each in examples]
+
+    def lot(index: int) -> list[Prepared | AnchorItem]:
         tasks = as_other_tasks(examples[index], routine_update.TASKS_PER_DRAW, rng)
-        return miner.unknown(index, planner.prepare.usable(tasks))
+        unknown = miner.unknown(index, planner.prepare.usable(tasks))
+        return [*unknown, *next(on_page[index])] if unknown else []
 
     def batches() -> Iterator[Batch]:
         lots = map(lot, takewhile(lambda _: left() > 0, miner.draws()))

@@ -9,7 +9,9 @@ from random import Random
 from faker import Faker
 
 _CANDIDATES = 6
-_LOOSE_SHARE, _MOST_WORDS = 0.6, 10
+_LOOSE_SHARE, _LONG_SHARE = 0.6, 0.15
+_MOST_WORDS, _MOST_WORDS_IF_LONG = 10, 24
+"""The model cuts a value off at about the length of the longest that it has practised."""
 _IN_PARTS_SHARE = 0.35
 _JOINED = ("{}, {}", "{}, {}", "{} {}", "{}. {}", "{} - {}", "{} ({})", "{}: {}", "{}/{}")
 
@@ -81,5 +83,10 @@ def any_text_like(example: str, rng: Random) -> str:
     """As `made_up`, but words or a code often become words of any number: one example does not tell what may come."""
     is_text = re.search(r"[^\W\d]", example) and not re.search(r"@|://", example)
     if is_text and rng.random() < _LOOSE_SHARE:
-        return _in_parts(rng) if rng.random() < _IN_PARTS_SHARE else some_words(rng.randint(1, _MOST_WORDS), rng)
+        if rng.random() < _IN_PARTS_SHARE:
+            return _in_parts(rng)
+        is_long = rng.random() < _LONG_SHARE
+        return some_words(
+            rng.randint(_MOST_WORDS, _MOST_WORDS_IF_LONG) if is_long else rng.randint(1, _MOST_WORDS), rng
+        )
     return made_up(example, False, rng)

@@ -61,15 +61,17 @@ def test_made_up_text_is_built_like_the_example(seed):
 def test_a_written_wording_is_kept_if_it_has_every_value_and_the_matcher_agrees():
     class Matcher:
         def same_job(self, task, _others):
-            return [not task.startswith(("Is", "Drop"))]
+            return [not task.startswith(("Is", "Drop", "Print", "New tag"))]
 
     routine, values = recipe_routine(), {"course": "cake", "title": "Plum tart", "tags": "sweet"}
     reworded = ["New [course]: [title] {sic} [tags]", "Add a [course]", "Drop the [tags] [course] [title]"]
     reworded += ["Add the [course] [title], tagged [tags]", "[title] [title] [course] [tags]", "[title] [course] [tag]"]
     reworded += ["Overwrite [title] with a [tags] [course]", "Order the [course] [title], tagged [tags]"]
     lines = [reworded, ["Is [title] a [tags] [course]?"], ["Put in [title], a [tags] [course]"]]
+    lines += [["Print the [tags] [course] [title]", "New tagged [tags] [course] [title]", "Print [title]"]]
     paraphrases, near_misses = write_wordings(routine, lambda *_: lines.pop(0), Matcher(), 6)
-    assert paraphrases == ["New {course}: {title} {{sic}} {tags}"] and near_misses == ["Is {title} a {tags} {course}?"]
+    assert paraphrases == ["New {course}: {title} {{sic}} {tags}"]
+    assert near_misses == ["Is {title} a {tags} {course}?", "Print the {tags} {course} {title}"]
     worded = {word_task(routine, paraphrases[0], values, Random(seed)) for seed in range(20)}
     assert worded == {'New "cake": "Plum tart" {sic} "sweet"', "New cake: Plum tart {sic} sweet"}
 

@@ -1,4 +1,4 @@
-"""What the starter says to the shipped samples, for the KL term, the gate and whitening. Each is worked out once."""
+"""What the starter says, for the KL term, the gate and whitening. For a shipped sample that is worked out once."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from backseat_shared.model.load import LocalModel
-from backseat_shared.model.score import Prepared, distribution, score
+from backseat_shared.model.score import Prepared, distribution, distributions, score
 from backseat_trainer.engine.batch import AnchorItem
 from backseat_trainer.engine.whitening import Whiteners, measure
 from backseat_trainer.objectives.anchor import Anchor, anchor_of
@@ -43,6 +43,12 @@ class Starter:
             with self._in_use():
                 self._anchors |= {each: anchor_of(distribution(self._model, rehearsal[each])) for each in new}
         return [AnchorItem(prepared, self._anchors[index]) for index, prepared in rehearsal.items()]
+
+    def anchor_together(self, samples: Sequence[Prepared]) -> list[AnchorItem]:
+        """Pairs samples of one page with the starter's distributions, in one pass."""
+        with self._in_use():
+            found = distributions(self._model, samples)
+        return [AnchorItem(prepared, anchor_of(each)) for prepared, each in zip(samples, found, strict=True)]
 
     def whiteners(self, rehearsal: Sequence[Prepared], pause: Callable[[], None]) -> Whiteners:
         with self._in_use():

@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import cycle, islice
@@ -16,9 +16,11 @@ from backseat_shared.lessons.similarity import pages_alike, same_kind
 from backseat_shared.model.constraint import OutsideGrammar
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared
+from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Augment
 from backseat_shared.sites import site_of
 from backseat_shared.store.adapters import starter
+from backseat_trainer.augment._unrelated import unrelated_tasks
 from backseat_trainer.augment.counterexamples import with_lessons
 from backseat_trainer.augment.generic import vary
 from backseat_trainer.data.examples import Example, example_of
@@ -39,6 +41,7 @@ log = logging.getLogger(__name__)
 
 SIBLINGS, OLDER_PER_UPDATE, USERS_IN_EXAM, SHIPPED_IN_EXAM = 3, 6, 6, 16
 VARIED_IN_EXAM, ANCHORS = 6, 32
+_ANCHORS_OF_A_PAGE, _ANCHORS_PER_DRAW = 8, 2
 LOOKED_AT = 20
 """How many of the newest older turns are candidates for replay. As many again are drawn from the rest."""
 
@@ -160,6 +163,21 @@ class Planner:
         chosen = rng.sample(among, min(count, len(among)))
         return self.starter.anchor({at: each for at in chosen for each in self.prepare.usable([self._rehearsal[at]])})
 
+    def page_anchors(self, context: Context, rng: Random) -> Iterator[Sequence[AnchorItem]]:
+        """Yields a few anchors at a time, on a page that is trained on, under tasks that are not the one taught.
+
+        The rehearsal samples are too small and too easy to show drift on real pages. Nothing is computed until the
+        first is drawn. Only the pages model has been tried with any.
+        """
+        count = _ANCHORS_OF_A_PAGE if self._method.kl and self._is_pages_model else 0
+        prepared = []
+        for each in unrelated_tasks(context, count, rng):
+            self._pause()
+            prepared += self.prepare.usable([each])
+        anchors = cycle(self.starter.anchor_together(prepared) if prepared else ())
+        while True:
+            yield [*islice(anchors, _ANCHORS_PER_DRAW)]
+
     def rehearsed(self, count: int, rng: Random) -> list[Sample]:
         """Draws rehearsal samples to replay."""
         return rng.sample(self._rehearsal, min(count, len(self._rehearsal)))
@@ -210,6 +228,7 @@ class Planner:
             labels = self._labeller.label(experience, corrections, [*used, *(each.id for each in older)], rng)
             plan = replace(plan, allowed=[*plan.allowed, *labels.targets], held=labels.held if self._method.kl else [])
             plan = replace(plan, anchors=self.anchors(ANCHORS // 4, rng), whiteners=self.whiteners)
+            plan = replace(plan, page_anchors=self.page_anchors)
             used += labels.turn_ids
         exam = replace(eval_set, corrected=corrected, varied=self._variations(corrections, rng))
         return plan, exam, [*dict.fromkeys([*used, *known])]

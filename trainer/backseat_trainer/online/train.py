@@ -23,7 +23,7 @@ from backseat_shared.settings import Augment
 from backseat_trainer.augment.pipeline import augment_correction
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem
+from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem, PageAnchors, no_page_anchors
 from backseat_trainer.engine.fit import fit, hold_then_decay
 from backseat_trainer.engine.mining import Miner
 from backseat_trainer.engine.optimiser import Optimiser
@@ -67,6 +67,8 @@ class Plan:
     anchors: Sequence[AnchorItem] = ()
     """The starter's replies on rehearsal samples. Only `generic` uses these, the `held` and the `whiteners`."""
     whiteners: Whiteners = field(default_factory=dict)
+    page_anchors: PageAnchors = no_page_anchors
+    """Only for the steps of a showing. A lone correction may be a habit, which is meant to hold under any task."""
 
 
 def replay_stream(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
@@ -100,16 +102,18 @@ def _run_generic_update(
     rate = GENERIC_RATE * plan.caution * (1 if focus else GENTLE)
     replay, laps, miner = replay_stream(plan, tasks, rng), Counter[int](), Miner(model, shares, rng)
     holding = cycle([*chain.from_iterable(zip(plan.anchors, cycle(plan.held)))] or [*plan.anchors, *plan.held])
+    on_page = [(plan.page_anchors if each.routine else no_page_anchors)(each.context, rng) for each in focus]
 
-    def lots() -> Iterator[list[Prepared | OnPolicyItem]]:
+    def lots() -> Iterator[list[Prepared | AnchorItem | OnPolicyItem]]:
         draws = miner.draws()
         for step in range(steps):
             pause()
-            items: list[Prepared | OnPolicyItem] = []
+            items: list[Prepared | AnchorItem | OnPolicyItem] = []
             for index in islice(draws, 1):
                 lap, laps[index] = laps[index], laps[index] + 1
                 varied = augment_correction(focus[index], "generic", lap, lap, tasks, rng)
-                items += miner.unknown(index, prepare.usable(varied))
+                if unknown := miner.unknown(index, prepare.usable(varied)):
+                    items += [*unknown, *next(on_page[index])]
             if step < 2 * len(own) and (step % 2 == 0 or not focus):
                 items += own[step // 2 if focus else step % len(own)]
             yield items

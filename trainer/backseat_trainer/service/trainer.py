@@ -193,7 +193,7 @@ class Trainer:
         earlier = [each for each in earlier if rules.allow("train", each.subject.split()[:1])]
         sizes = self._prompt_tokens, self._screenshots
         planner = routine_update.RoutinePlanner(
-            model, self._planner.prepare, *sizes, method, self._planner.anchors, self._pause
+            model, self._planner.prepare, *sizes, method, self._planner.anchors, self._pause, self._planner.page_anchors
         )
         older += self._planner.rehearsed(routine_update.REHEARSED, rng)
         plan = planner.plan(practice, groups, earlier, older, rng)

@@ -34,9 +34,8 @@ from backseat_shared.tables import Actor, Episode, EpisodeStatus, Group, GroupSt
 
 NEAR_MISS_SHARE = 0.15
 NEAR_MISS = "near miss"
-_UNLIKE_THE_RECORDING = "the page took the routine's own steps differently"
 _GIVING_UP: list[Call] = [GiveUp(reason=NO_WAY)]
-REWORDINGS, NEAR_MISSES = 12, 4
+REWORDINGS, NEAR_MISSES = 12, 8
 """For a state of the routine's run. They need no browser, and the trainer takes more of them where it goes wrong."""
 
 Targets = Mapping[str, list[Call]]
@@ -101,6 +100,8 @@ async def draw_reference(referrer: Referrer, own: Practised, template: str, rng:
 class _Try:
     rollout: Rollout
     judged: Judged | None = None
+    is_spoiled: bool = False
+    """It failed though each step was the teacher's."""
 
 
 @dataclass(kw_only=True)
@@ -172,7 +173,8 @@ class RoutinePractice(Practice):
             return _Try(Rollout(reference.task, played.cause or Cause.BROWSER, played.detail))
         judged = referee.judge([*map(Turn.model_validate, played.turns)], played.fence.traffic)
         if not judged.is_deserved:
-            return _Try(Rollout(reference.task, Cause.SITE, _UNLIKE_THE_RECORDING))
+            detail = "the page took the routine's own steps differently"
+            return _Try(Rollout(reference.task, Cause.SITE, detail), is_spoiled=True)
         episode = self._save(own, played, judged.turns, REWARDS[judged.verdict])
         cause = None if judged.verdict == "right" else Cause.WRONG
         return _Try(Rollout(reference.task, cause, judged.verdict, episode, judged.turns), judged)
@@ -210,6 +212,8 @@ class RoutinePractice(Practice):
         group.targets = targets | {turn: calls for _, judged in scored for turn, calls in judged.targets.items()}
         group.step_rewards = {turn: weight for _, judged in scored for turn in judged.advanced if weight}
         group.faults = [BLAME[each.rollout.cause] for each in tries if each.rollout.cause and not each.judged]
+        # The routine's own states and drills teach, even if the page spoiled every try.
+        group.state = GroupState.READY if scored or all(each.is_spoiled for each in tries) else GroupState.VOID
         kind = NEAR_MISS if is_near_miss else f"{head_start} turns in" if head_start else ""
         return [replace(each.rollout, task=replace(reference.task, group=kind)) for each in tries]
 
@@ -224,7 +228,4 @@ class RoutinePractice(Practice):
             self._dropped.add(own.routine.id)
             self.on_dropped(own.routine, error)
             return
-        # The routine's own states and drills teach, even if the page spoiled every try.
-        is_broken = not group.rewards and any(each.detail != _UNLIKE_THE_RECORDING for each in tried)
-        group.state = GroupState.VOID if is_broken else GroupState.READY
         self._finish_group(group, tried)

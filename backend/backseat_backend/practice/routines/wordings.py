@@ -58,6 +58,26 @@ Opposite: Cancel the table for [guests] at [restaurant]
 
 Request: {}
 Opposite:"""
+_OTHER_JOB = """Each request is followed by one for a different job, with the same [blanks].
+
+Request: Move the card [card] to [list]
+Different: Copy the checklist of [card] to [list]
+
+Request: Archive the invoice [number]
+Different: Print the invoice [number]
+
+Request: Set the phone of [contact] to [phone]
+Different: Set the fax of [contact] to [phone]
+
+Request: Invite [email] to the team [team]
+Different: Make [email] the owner of [team]
+
+Request: {}
+Different:"""
+
+
+def _words_of(template: str) -> set[str]:
+    return {word for text, _, _ in parts_of(template) for word in re.findall(r"\w+", text.casefold())}
 
 
 def _harms_in(template: str) -> set[str]:
@@ -67,7 +87,7 @@ def _harms_in(template: str) -> set[str]:
 
 
 def write_wordings(routine: Routine, write: Write, matcher: Matcher, count: int) -> tuple[list[str], list[str]]:
-    """Samples so many paraphrases, and a third as many near misses if the routine writes. Returns those that pass."""
+    """Samples so many paraphrases, and as many near misses if the routine writes. Returns those that pass."""
     own, names = without_quotes(routine.sentence), sorted(routine.examples)
 
     def sampled(prompt: str, count: int, is_same: bool) -> list[str]:
@@ -79,5 +99,11 @@ def write_wordings(routine: Routine, write: Write, matcher: Matcher, count: int)
         shown, *said = (said_as(routine, each, routine.examples) for each in (own, *whole))
         return [each for each, text in zip(whole, said, strict=True) if matcher.same_job(text, [shown]) == [is_same]]
 
-    prompts = () if routine.answer else (_ASKED, _REVERSED)
-    return sampled(_REWORDED, count, True), [each for prompt in prompts for each in sampled(prompt, count // 6, False)]
+    paraphrases = sampled(_REWORDED, count, True)
+    if routine.answer:
+        return paraphrases, []
+    near_misses = [each for prompt in (_ASKED, _REVERSED) for each in sampled(prompt, count // 4, False)]
+    # The matcher often takes a sentence with one word changed for another job, even if that word is a synonym.
+    usual = {word for each in (own, *paraphrases) for word in _words_of(each)}
+    near_misses += [each for each in sampled(_OTHER_JOB, count // 2, False) if _words_of(each) - usual]
+    return paraphrases, [*dict.fromkeys(near_misses)]
