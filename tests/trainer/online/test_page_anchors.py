@@ -50,6 +50,12 @@ def test_a_page_offers_questions_links_and_fields_by_turns_and_nothing_secret_or
     assert not any(each.context.history for each in samples)
 
 
+def test_a_page_with_no_labelled_text_still_offers_a_question():
+    page = observation(content=[Line(kind="text", cells=[["Opened 1987"]])])
+    (asked,) = unrelated_tasks(replace(CONTEXT, observation=page), 1, Random(0))
+    assert asked.context.task.endswith(" opened?") and asked.calls == [Done(response="1987")]
+
+
 def test_a_page_with_nothing_to_do_offers_no_task():
     assert unrelated_tasks(replace(CONTEXT, observation=observation()), 6, Random(0)) == []
 

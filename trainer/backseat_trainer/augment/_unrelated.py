@@ -5,7 +5,7 @@ one does no harm.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from random import Random
 
@@ -22,6 +22,7 @@ _FOLLOWING = ("Open {}", "Go to {}", "Show me {}", "Click {}", "I want {}", "{}"
 _FILLING = ("Fill in {}", "Enter {}", "Use {}", "{}")
 _CLAUSES = ("{} {}", "{}: {}", '{} "{}"', "{} is {}")
 _ASKING = ("What is the {}?", "Tell me the {}", "Find the {}", "Which is the {}?")
+_ASKING_LOOSELY = ("What does it say about {}?", "Who is {}?", "When was {}?", "How many {}?", "What is {}?")
 
 _Task = tuple[str, list[Call]]
 
@@ -44,14 +45,27 @@ def _filling(page: Observation, rng: Random) -> Iterator[_Task]:
             yield rng.choice(_FILLING).format(clauses), [Write(target=name, message=text) for _, name, text in filled]
 
 
-def _asking(page: Observation, rng: Random) -> Iterator[_Task]:
-    """Asks for a labelled text. In a row of several, the first names the record."""
+def _asking_by_label(page: Observation, rng: Random) -> Iterator[_Task]:
+    """In a row of several labelled texts, the first names the record."""
     for line in facts_on(page):
         parts = (re.split(r":? = |: ", each, maxsplit=1) for each in line.split("; "))
         facts = [e for e in parts if len(e) == 2 and len(e[0]) < _LONGEST_LABEL and 0 < len(e[1]) < _LONGEST_ANSWER]
         record = f" of {facts[0][1]}" if len(facts) > 1 else ""
         for label, text in facts[bool(record) :]:
             yield rng.choice(_ASKING).format(label.lower() + record), [Done(response=text)]
+
+
+def _asking_what_follows(page: Observation, rng: Random) -> Iterator[_Task]:
+    for words in (each.split() for each in (page.title, *facts_on(page))):
+        if len(words) > 1:
+            at = rng.randint(1, min(len(words) - 1, _MOST_WORDS))
+            answer = " ".join(words[at : at + _MOST_WORDS])
+            yield rng.choice(_ASKING_LOOSELY).format(" ".join(words[:at]).lower()), [Done(response=answer)]
+
+
+def _asking(page: Observation, rng: Random) -> Iterable[_Task]:
+    """Every page must offer a question. Taught to give up on some near misses, the model would give up on them all."""
+    return [*_asking_by_label(page, rng)] or _asking_what_follows(page, rng)
 
 
 def unrelated_tasks(context: Context, count: int, rng: Random) -> list[Sample]:
