@@ -95,7 +95,7 @@ export function tellApart(twins: Element[]): { row: Row; label: string }[] {
     const common = new Set(all[0]?.filter((piece) => all.every((pieces) => pieces.includes(piece))));
     return all.map((pieces) => pieces.filter((piece) => !common.has(piece)).join(" "));
   };
-  const isOwn = (holder: Element) => inside.get(holder) === 1 && (holder.textContent ?? "").length <= MAX_ROW_TEXT;
+  const isOwn = (holder: Element) => inside.get(holder) === 1 && tidy(holder.textContent).length <= MAX_ROW_TEXT;
   const depths = twins.map((twin) => Math.max([...lineage(twin).take(MAX_DEPTH)].findLastIndex(isOwn), 0));
   let rows = depths.map((depth, index) => {
     // A row with a long text is still the row.

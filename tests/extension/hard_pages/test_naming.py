@@ -124,6 +124,14 @@ async def test_08_controls_with_no_box_of_their_own_are_used_and_what_is_put_awa
     assert "Drawer" not in names(page) and "Folded" not in page.text and "Collapsed" not in page.text
 
 
+async def test_09_a_card_is_the_row_however_deeply_its_markup_is_indented(rig):
+    card = """<article><h2>{}</h2><footer>{indent}<div>{indent}<time>{}</time>
+        <span><button>Delete</button></span></div></footer></article>"""
+    cards = (card.format(*each, indent=" " * 700) for each in [("Plum tart", "3 May"), ("Leek soup", "9 June")])
+    turn, _ = await run(rig, "".join(cards), click_on("Delete (", "Leek soup"))
+    assert {"Delete (Plum tart 3 May)", "Delete (Leek soup 9 June)"} <= {*names(turn.observation)}
+
+
 async def test_09_rows_that_swap_texts_and_grow_older_keep_their_names(rig):
     row = '<li><b>{}</b> <i>2 min ago</i> <button onclick="hit(parentNode.firstChild.innerText)">Delete</button>'
     swap = """const [a, b] = document.querySelectorAll('b'); a.innerText = 'Bob'; b.innerText = 'Ann';

@@ -1,14 +1,11 @@
 """The items that a gradient step takes. A plain `Prepared` is a supervised target."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
-from random import Random
 
 import torch
 
 from backseat_shared.model.score import Prepared
-from backseat_shared.prompt.context import Context
 from backseat_shared.tables import Turn
 from backseat_trainer.objectives.anchor import Anchor
 from backseat_trainer.objectives.directive import Direction
@@ -38,14 +35,6 @@ class AnchorItem:
 
     prepared: Prepared
     anchor: Anchor
-
-
-PageAnchors = Callable[[Context, Random], Iterator[Sequence[AnchorItem]]]
-"""Yields without end what a step on that page is to hold still there."""
-
-
-def no_page_anchors(_context: Context, _rng: Random) -> Iterator[Sequence[AnchorItem]]:
-    return repeat(())
 
 
 def as_sampled(prepared: Prepared, turn: Turn, advantage: float) -> PolicyGradientItem:
