@@ -26,20 +26,14 @@ from backseat_shared.tables import Group, Turn
 from backseat_trainer import grpo
 from backseat_trainer.augment.redesign import redesigned
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.batch import (
-    AnchorItem,
-    Batch,
-    OnPolicyItem,
-    PageAnchors,
-    PolicyGradientItem,
-    no_page_anchors,
-)
+from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem, PolicyGradientItem
 from backseat_trainer.engine.fit import fit, hold_then_decay
 from backseat_trainer.engine.mining import KNOWN, Miner
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.engine.whitening import Whiteners
 from backseat_trainer.objectives.credit import first_difference
 from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.online._page_anchors import Anchors, PageAnchors, no_page_anchors
 from backseat_trainer.online.browser_turns import BrowserTurns
 
 LEARNING_RATE = 1e-3
@@ -109,8 +103,8 @@ class Drill:
     calls: int
     lots: Iterator[list[Prepared]]
     """Without end. A lot shares one page, and is prepared when it is drawn."""
-    anchors: Iterator[Sequence[AnchorItem]] = field(default_factory=lambda: repeat(()))
-    """Without end, on one of those pages. A lot that takes a step has the next of them beside it."""
+    anchors: Anchors = field(default_factory=lambda: repeat(()))
+    """They are on one of those pages. A lot that takes a step has the next of them beside it."""
 
 
 @dataclass(frozen=True)
@@ -214,7 +208,7 @@ def train(
 ) -> list[float]:
     """Runs the update on the adapter in place, and returns the losses.
 
-    Each step replays an older sample, and every other one takes an anchor.
+    Each step replays an older sample, and every other one takes an anchor on a rehearsal sample.
     """
     anchors, older = cycle(plan.anchors), cycle(rng.sample(plan.older, len(plan.older)))
     sources = [*(repeat(each) for each in plan.states), *(each.lots for each in plan.drills)]

@@ -10,8 +10,8 @@ from faker import Faker
 
 _CANDIDATES = 6
 _LOOSE_SHARE, _LONG_SHARE = 0.6, 0.15
-_MOST_WORDS, _MOST_WORDS_IF_LONG = 10, 24
-"""The model cuts a value off at about the length of the longest that it has practised."""
+_USUAL, _LONG = (1, 10), (10, 24)
+"""Numbers of words. With only the usual ones, the model learns to cut a longer value off."""
 _IN_PARTS_SHARE = 0.35
 _JOINED = ("{}, {}", "{}, {}", "{} {}", "{}. {}", "{} - {}", "{} ({})", "{}: {}", "{}/{}")
 
@@ -85,8 +85,5 @@ def any_text_like(example: str, rng: Random) -> str:
     if is_text and rng.random() < _LOOSE_SHARE:
         if rng.random() < _IN_PARTS_SHARE:
             return _in_parts(rng)
-        is_long = rng.random() < _LONG_SHARE
-        return some_words(
-            rng.randint(_MOST_WORDS, _MOST_WORDS_IF_LONG) if is_long else rng.randint(1, _MOST_WORDS), rng
-        )
+        return some_words(rng.randint(*(_LONG if rng.random() < _LONG_SHARE else _USUAL)), rng)
     return made_up(example, False, rng)

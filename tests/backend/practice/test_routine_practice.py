@@ -15,6 +15,7 @@ from backseat_backend.practice.routines.wordings import write_wordings
 from backseat_backend.server import practice_runs
 from backseat_shared.errors import BackseatError
 from backseat_shared.routines.approval import Approval
+from backseat_shared.routines.made_up import any_text_like
 from backseat_shared.routines.sentences import word_task
 from backseat_shared.settings import Settings, choose
 from backseat_shared.store import consent
@@ -58,16 +59,22 @@ def test_made_up_text_is_built_like_the_example(seed):
     assert all(re.fullmatch(build, made_up(example, False, Random(seed))) for example, build in builds.items())
 
 
+def test_a_made_up_text_is_mostly_short_and_now_and_then_long():
+    lengths = sorted(len(any_text_like("Plum tart", Random(seed)).split()) for seed in range(200))
+    assert lengths[100] < 6 and 16 < lengths[-1] < 40
+
+
 def test_a_written_wording_is_kept_if_it_has_every_value_and_the_matcher_agrees():
     class Matcher:
         def same_job(self, task, _others):
-            return [not task.startswith(("Is", "Drop", "Print", "New tag"))]
+            return [not task.startswith(("Is", "Drop", "Print", "New tag", "Add the Leek"))]
 
     routine, values = recipe_routine(), {"course": "cake", "title": "Plum tart", "tags": "sweet"}
     reworded = ["New [course]: [title] {sic} [tags]", "Add a [course]", "Drop the [tags] [course] [title]"]
     reworded += ["Add the [course] [title], tagged [tags]", "[title] [title] [course] [tags]", "[title] [course] [tag]"]
     reworded += ["Overwrite [title] with a [tags] [course]", "Order the [course] [title], tagged [tags]"]
     lines = [reworded, ["Is [title] a [tags] [course]?"], ["Put in [title], a [tags] [course]"]]
+    lines[2].append("Add the [title] [course], tagged [tags]")
     lines += [["Print the [tags] [course] [title]", "New tagged [tags] [course] [title]", "Print [title]"]]
     paraphrases, near_misses = write_wordings(routine, lambda *_: lines.pop(0), Matcher(), 6)
     assert paraphrases == ["New {course}: {title} {{sic}} {tags}"]

@@ -88,7 +88,7 @@ def test_they_measure_the_drift_from_the_starter_and_a_step_on_them_undoes_it(pa
 
 def test_with_no_weight_for_the_term_there_are_none(pages_model):
     planner = plan.Planner(pages_model, 512, Method(kl=0), lambda: None)
-    assert next(planner.page_anchors(CONTEXT, Random(0))) == []
+    assert next(planner.page_anchors(CONTEXT, Random(0))) == ()
 
 
 @pytest.mark.parametrize("is_showing", [False, True])

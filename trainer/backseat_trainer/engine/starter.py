@@ -44,7 +44,7 @@ class Starter:
                 self._anchors |= {each: anchor_of(distribution(self._model, rehearsal[each])) for each in new}
         return [AnchorItem(prepared, self._anchors[index]) for index, prepared in rehearsal.items()]
 
-    def anchor_together(self, samples: Sequence[Prepared]) -> list[AnchorItem]:
+    def _anchor_together(self, samples: Sequence[Prepared]) -> list[AnchorItem]:
         """Pairs samples of one page with the starter's distributions, in one pass."""
         with self._in_use():
             found = distributions(self._model, samples)

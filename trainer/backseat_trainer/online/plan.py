@@ -2,9 +2,9 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
@@ -16,11 +16,9 @@ from backseat_shared.lessons.similarity import pages_alike, same_kind
 from backseat_shared.model.constraint import OutsideGrammar
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared
-from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Augment
 from backseat_shared.sites import site_of
 from backseat_shared.store.adapters import starter
-from backseat_trainer.augment._unrelated import unrelated_tasks
 from backseat_trainer.augment.counterexamples import with_lessons
 from backseat_trainer.augment.generic import vary
 from backseat_trainer.data.examples import Example, example_of
@@ -32,6 +30,7 @@ from backseat_trainer.engine.gate import EvalSet
 from backseat_trainer.engine.starter import Starter
 from backseat_trainer.engine.whitening import Whitener, Whiteners
 from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.online._page_anchors import PageAnchors, anchors_on, no_page_anchors
 from backseat_trainer.online.agreement import try_unacted
 from backseat_trainer.online.browser_turns import BrowserTurns
 from backseat_trainer.online.labelling import Labeller
@@ -41,7 +40,6 @@ log = logging.getLogger(__name__)
 
 SIBLINGS, OLDER_PER_UPDATE, USERS_IN_EXAM, SHIPPED_IN_EXAM = 3, 6, 6, 16
 VARIED_IN_EXAM, ANCHORS = 6, 32
-_ANCHORS_OF_A_PAGE, _ANCHORS_PER_DRAW = 8, 2
 LOOKED_AT = 20
 """How many of the newest older turns are candidates for replay. As many again are drawn from the rest."""
 
@@ -100,6 +98,9 @@ class Planner:
         kept = [*self._rehearsal, *self._shipped]
         self._kept_folder, self._is_pages_model = _shipped_folder(model, prompt_tokens), bool(model.foundation)
         self.prepare = Preparer(model, prompt_tokens, kept=kept, kept_folder=self._kept_folder)
+        on_pages = partial(anchors_on, self.starter, self.prepare, pause)
+        self.page_anchors: PageAnchors = on_pages if method.kl and self._is_pages_model else no_page_anchors
+        """Only the pages model has been tried with any."""
         self._resolved_targets: dict[str, Sample | None] = {}
 
     def _resolve_target(self, example: Example) -> Example:
@@ -162,21 +163,6 @@ class Planner:
         among = self._anchored if self._method.kl else range(0)
         chosen = rng.sample(among, min(count, len(among)))
         return self.starter.anchor({at: each for at in chosen for each in self.prepare.usable([self._rehearsal[at]])})
-
-    def page_anchors(self, context: Context, rng: Random) -> Iterator[Sequence[AnchorItem]]:
-        """Yields a few anchors at a time, on a page that is trained on, under tasks that are not the one taught.
-
-        The rehearsal samples are too small and too easy to show drift on real pages. Nothing is computed until the
-        first is drawn. Only the pages model has been tried with any.
-        """
-        count = _ANCHORS_OF_A_PAGE if self._method.kl and self._is_pages_model else 0
-        prepared = []
-        for each in unrelated_tasks(context, count, rng):
-            self._pause()
-            prepared += self.prepare.usable([each])
-        anchors = cycle(self.starter.anchor_together(prepared) if prepared else ())
-        while True:
-            yield [*islice(anchors, _ANCHORS_PER_DRAW)]
 
     def rehearsed(self, count: int, rng: Random) -> list[Sample]:
         """Draws rehearsal samples to replay."""

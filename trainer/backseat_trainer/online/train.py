@@ -23,12 +23,13 @@ from backseat_shared.settings import Augment
 from backseat_trainer.augment.pipeline import augment_correction
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Preparer, Sample
-from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem, PageAnchors, no_page_anchors
+from backseat_trainer.engine.batch import AnchorItem, Batch, OnPolicyItem
 from backseat_trainer.engine.fit import fit, hold_then_decay
 from backseat_trainer.engine.mining import Miner
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.engine.whitening import Whiteners
 from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.online._page_anchors import PageAnchors, no_page_anchors
 from backseat_trainer.online.repair import repair
 from backseat_trainer.online.train_pairs import train_pairs
 

@@ -102,8 +102,8 @@ def write_wordings(routine: Routine, write: Write, matcher: Matcher, count: int)
     paraphrases = sampled(_REWORDED, count, True)
     if routine.answer:
         return paraphrases, []
-    near_misses = [each for prompt in (_ASKED, _REVERSED) for each in sampled(prompt, count // 4, False)]
-    # The matcher often takes a sentence with one word changed for another job, even if that word is a synonym.
+    questions = sampled(_ASKED, count // 4, False)
+    others = [*sampled(_REVERSED, count // 4, False), *sampled(_OTHER_JOB, count // 2, False)]
+    # The matcher passes a rewording that is very close, and the routine's own words with two blanks swapped.
     usual = {word for each in (own, *paraphrases) for word in _words_of(each)}
-    near_misses += [each for each in sampled(_OTHER_JOB, count // 2, False) if _words_of(each) - usual]
-    return paraphrases, [*dict.fromkeys(near_misses)]
+    return paraphrases, [*dict.fromkeys([*questions, *(each for each in others if _words_of(each) - usual)])]
