@@ -86,6 +86,25 @@ function shorten(texts: string[]): string[] {
   return labels.map((label) => clip(label, MAX_LABEL));
 }
 
+/** The row's one heading. A part of the page with several is no card. */
+function headingOf(element: Element, { depth, from, to }: Row): Element | undefined {
+  const holder = from === 0 && to === 0 ? holderOf(element, depth) : undefined;
+  const [heading, another] = holder?.querySelectorAll("h1, h2, h3, h4, h5, h6, [role=heading]") ?? [];
+  return !another && heading?.checkVisibility() && !heading.contains(element) ? heading : undefined;
+}
+
+/** Calls one of several like cards by its heading, if its text has lost that: a search marks words of every title. */
+function byHeading(texts: string[], headings: (Element | undefined)[]): string[] {
+  const kindOf = (heading?: Element) => heading && `${heading.localName} ${heading.className}`;
+  const titleOf = (heading?: Element) => tidy(heading?.textContent);
+  const [ofKind, ofTitle] = [Map.groupBy(headings, kindOf), Map.groupBy(headings, titleOf)];
+  return texts.map((text, index) => {
+    const heading = headings[index];
+    const tells = ofKind.get(kindOf(heading))?.length !== 1 && ofTitle.get(titleOf(heading))?.length === 1;
+    return tells && !text.startsWith(titleOf(heading)) ? titleOf(heading) : text;
+  });
+}
+
 /** Finds each twin's row, and a short label from what that row says and the others do not. */
 export function tellApart(twins: Element[]): { row: Row; label: string }[] {
   const inside = new Map<Node, number>();
@@ -109,7 +128,8 @@ export function tellApart(twins: Element[]): { row: Row; label: string }[] {
     );
     texts = distinct(rows);
   }
-  return shorten(texts).map((label, index) => ({ row: rows[index] as Row, label }));
+  const headings = twins.map((twin, index) => headingOf(twin, rows[index] as Row));
+  return shorten(byHeading(texts, headings)).map((label, index) => ({ row: rows[index] as Row, label }));
 }
 
 /** Picks the texts that say which row this is. A count, a price or a status that others share does not. */

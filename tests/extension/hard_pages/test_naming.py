@@ -132,6 +132,20 @@ async def test_09_a_card_is_the_row_however_deeply_its_markup_is_indented(rig):
     assert {"Delete (Plum tart 3 May)", "Delete (Leek soup 9 June)"} <= {*names(turn.observation)}
 
 
+async def test_09_a_card_keeps_its_whole_title_where_a_search_has_marked_words_of_it(rig):
+    card = "<article><h3><mark>Plum</mark> {}</h3><p>{}</p><button>Delete</button></article>"
+    cards = [("", "Sweet"), ("jam", "Sticky"), ("tart", "Old"), ("tart", "New")]
+    turn, _ = await run(rig, "".join(card.format(*each) for each in cards), 'click("Delete (Plum)")')
+    assert names(turn.observation) == ["Delete (Plum)", "Delete (Plum jam)", "Delete (tart Old)", "Delete (tart New)"]
+
+
+async def test_09_a_heading_that_just_stands_in_the_same_part_of_the_page_names_no_button(rig):
+    html = """<main>New thread <button>Send</button><h2>Register now</h2></main>
+        <aside>Feedback <button>Send</button><h4>Offers</h4></aside>"""
+    turn, _ = await run(rig, html, click_on("Send (", "Feedback"))
+    assert names(turn.observation) == ["Send (New thread Register now)", "Send (Feedback Offers)"]
+
+
 async def test_09_rows_that_swap_texts_and_grow_older_keep_their_names(rig):
     row = '<li><b>{}</b> <i>2 min ago</i> <button onclick="hit(parentNode.firstChild.innerText)">Delete</button>'
     swap = """const [a, b] = document.querySelectorAll('b'); a.innerText = 'Bob'; b.innerText = 'Ann';
