@@ -106,8 +106,9 @@ def _judged_turn_by_turn(practice: Store, group: Group) -> Group:
 def _update(model: LocalModel, planner: Planner, practice: Store, groups: Sequence[Group], name: str) -> None:
     settings, method, earlier = Settings(), TERMS[name], list[Group]()
     sizes = settings.prompt_tokens, settings.screenshots
-    holding = planner.anchors, lambda: None, planner.page_anchors
-    own = routine_update.RoutinePlanner(model, planner.prepare, *sizes, method, *holding)
+    own = routine_update.RoutinePlanner(
+        model, planner.prepare, *sizes, method, planner.anchors, lambda: None, planner.page_anchors
+    )
     groups = [_judged_turn_by_turn(practice, each) if name == EVALUATIVE else each for each in groups]
     for number, batch in enumerate([*each] for _, each in groupby(groups, lambda group: group.batch)):
         older = planner.rehearsed(routine_update.REHEARSED, Random(number))
