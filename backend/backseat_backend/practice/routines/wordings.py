@@ -11,6 +11,7 @@ from backseat_backend.safety.risk import KINDS, plain_words
 from backseat_shared.routines.routine import Routine
 from backseat_shared.routines.sentences import said_as, without_quotes
 from backseat_shared.routines.templates import literal, names_in, parts_of, readable
+from backseat_shared.text.mentions import words_of
 
 WRITER_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 WRITER_GB = 3.4
@@ -76,13 +77,17 @@ Request: {}
 Different:"""
 
 
+def _fixed_text(template: str) -> str:
+    return " ".join(text for text, _, _ in parts_of(template))
+
+
 def _words_of(template: str) -> set[str]:
-    return {word for text, _, _ in parts_of(template) for word in re.findall(r"\w+", text.casefold())}
+    return words_of(_fixed_text(template).casefold())
 
 
 def _harms_in(template: str) -> set[str]:
     """The matcher takes "delete" for "unpublish". Taught that, the model would do the one when asked for the other."""
-    words = plain_words(" ".join(text for text, _, _ in parts_of(template)))
+    words = plain_words(_fixed_text(template))
     return {kind for kind in ("delete", "pay") if KINDS[kind].search(words)}
 
 
