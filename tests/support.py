@@ -128,6 +128,13 @@ def backseat(home, *arguments, **variables):
     return subprocess.run([*BACKSEAT, *arguments], env=env, capture_output=True, text=True, timeout=900)
 
 
+async def replied(policy, context):
+    """A local policy's reply, once its sampler has let go of the model. It reads ahead on a thread of its own."""
+    reply = await (await policy.begin())(context)
+    await policy.sampler.idle()
+    return reply
+
+
 async def until(condition, seconds=60):
     async with asyncio.timeout(seconds):
         while not condition():

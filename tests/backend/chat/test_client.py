@@ -25,7 +25,7 @@ from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import publish, serving_adapter
 from backseat_shared.store.agents import add_agent, remove_agent
 from scripts.benchmarks.speed.stand_ins import TINY_TEXT
-from support import TEXT_MODEL, choice_page, files_holding, jpeg, until
+from support import TEXT_MODEL, choice_page, files_holding, jpeg, replied, until
 
 COUNT = "Count from one to ten in words."
 WEATHER = {
@@ -211,8 +211,8 @@ async def test_a_text_model_gives_the_librarys_log_probabilities_and_can_drive_t
     assert sampled.logprobs == pytest.approx(wanted[range(5), sampled.token_ids].tolist(), abs=0.02)
 
     model.form = replace(model.form, most_tokens=8)
-    respond = await LocalPolicy(model, store, Settings()).begin()
-    record = (await respond(Context("Choose tea", [], choice_page("Tea"), jpeg()))).record
+    context = Context("Choose tea", [], choice_page("Tea"), jpeg())
+    record = (await replied(LocalPolicy(model, store, Settings()), context)).record
     assert record["token_ids"] and [part["type"] for part in record["messages"][0]["content"]] == ["text"]
 
 

@@ -17,7 +17,7 @@ from backseat_shared.model.sample import Manner, sample
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.settings import Settings
 from scripts.benchmarks.speed.stand_ins import write_smolvlm
-from support import choice_page, jpeg
+from support import choice_page, jpeg, replied
 
 CONTEXT = Context("Choose coffee", [], choice_page("Tea", "Coffee"), jpeg())
 TASKS = [replace(CONTEXT, task=task) for task in ("Tea", "A coffee", "Whichever is hot", "None of them")]
@@ -108,15 +108,12 @@ async def test_out_of_memory_it_takes_fewer_turns_at_once_and_then_says_what_to_
 
 async def test_the_next_prompt_is_begun_while_the_user_decides(model, store, monkeypatch):
     policy, passes = LocalPolicy(model, store, Settings()), passes_of(model, monkeypatch)
-    respond = await policy.begin()
-    calls = (await respond(CONTEXT)).calls
-    await policy.sampler.idle()
+    calls = (await replied(policy, CONTEXT)).calls
     later = replace(CONTEXT, history=[Step(calls, ["it is ticked"] * len(calls), None, CONTEXT.observation)])
     read = []
-    for each in (respond, await LocalPolicy(model, store, Settings()).begin()):
-        await policy.sampler.idle()
+    for each in (policy, LocalPolicy(model, store, Settings())):
         passes.clear()
-        await each(later)
+        await replied(each, later)
         read.append(passes[0])
     known = encode(model, later, 512).prompt.text.partition(" it is ticked")[0]
     assert read[1] - read[0] > len(model.tokenizer.encode(known))

@@ -17,7 +17,7 @@ from backseat_shared.prompt.context import Context
 from backseat_shared.settings import Settings
 from backseat_shared.store.adapters import Published, starter
 from scripted_endpoint import error, plain, scripted_endpoint
-from support import choice_page, jpeg
+from support import choice_page, jpeg, replied
 
 CONTEXT = Context("Order a large coffee", [], choice_page("Small", "Large"), jpeg())
 
@@ -57,7 +57,7 @@ def server(model):
 async def test_a_turn_from_vllm_is_recorded_as_the_local_sampler_would_record_it(server, model, store, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "another-servers-key")
     theirs = await (await VllmSampler(model, Settings(), server.url).begin_with(starter(model.revision)))(CONTEXT)
-    ours = await (await LocalPolicy(model, store, Settings()).begin())(CONTEXT)
+    ours = await replied(LocalPolicy(model, store, Settings()), CONTEXT)
     assert theirs.calls == ours.calls and theirs.calls
     assert theirs.record == ours.record | {"logprobs": pytest.approx(ours.record["logprobs"], abs=1e-3)}
     assert {request["key"] for request in server.requests} == {"Bearer none"}

@@ -37,6 +37,7 @@ from page_states import choice_page, jpeg
 from scripts.benchmarks.speed.baseline import Baseline
 from scripts.benchmarks.speed.correction import correct
 from scripts.benchmarks.speed.stand_ins import TINY_TEXT, write_qwen, write_qwen35, write_smolvlm
+from support import replied
 
 DEVICES = ["cpu", *(each for each in ("cuda", "mps") if torch.get_device_module(each).is_available())]
 INEXACT = [("cpu", "int8"), ("cpu", "bfloat16"), *((each, "bfloat16") for each in DEVICES[1:])]
@@ -173,7 +174,7 @@ async def test_it_learns_what_is_shown_then_from_a_hint_and_from_a_group(tiny, s
     for step in range(120):
         optimiser.step([shown[0], shown[0], *shown], 1e-2 * min(1, 2 - step / 60))
     publish(store, tiny.adapter_files(), tiny.lineage())
-    reply = await (await LocalPolicy(tiny, store, Settings()).begin())(CONTEXT)
+    reply = await replied(LocalPolicy(tiny, store, Settings()), CONTEXT)
     assert reply.calls == TEA
 
     def lead():
@@ -258,7 +259,7 @@ async def test_a_later_turn_is_scored_under_just_the_conversation_that_it_was_sa
     store.save(episode)
     store.save(first, turn := Turn(**seen, position=1))
     context = store.turn_in_context(turn.id)[1]
-    store.save(turn.sqlmodel_update((await (await LocalPolicy(model, store, settings).begin())(context)).record))
+    store.save(turn.sqlmodel_update((await replied(LocalPolicy(model, store, settings), context)).record))
 
     prompt = model.tokenizer.decode(turn.prompt_token_ids)
     assert "assistant\n<think>\nTea is first.\n</think>\n\n<tool_call>" in prompt and "<tool_response>" in prompt

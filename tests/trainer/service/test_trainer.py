@@ -23,7 +23,7 @@ from backseat_trainer.online import plan as online_plan
 from backseat_trainer.online import repair
 from backseat_trainer.online import train as online_train
 from backseat_trainer.service.trainer import Trainer
-from support import choice_page, element, jpeg, observation, store_correction, store_episode
+from support import choice_page, element, jpeg, observation, replied, store_correction, store_episode
 
 PAGE = choice_page("Small", "Large")
 
@@ -56,6 +56,7 @@ async def test_an_episode_keeps_the_adapter_that_it_began_with(trainer, model, s
     policy, context = LocalPolicy(model, store, Settings()), Context("Order a coffee", [], PAGE, None)
     running = await policy.begin()
     before = (await running(context)).record
+    await policy.sampler.idle()
     store_correction(store, 'click("Large")', PAGE)
     trainer.update()
 
@@ -63,6 +64,7 @@ async def test_an_episode_keeps_the_adapter_that_it_began_with(trainer, model, s
     assert (before["adapter"], later["adapter"]) == ("starter", "v1")
     assert later["logprobs"] != before["logprobs"]
     assert (await running(context)).record == before
+    await policy.sampler.idle()
 
 
 def test_a_step_that_the_model_cannot_make_does_not_hold_up_the_rest(trainer, model, store):
@@ -111,7 +113,7 @@ def test_a_discarded_lesson_is_trained_out_and_the_others_stay(trainer, model, s
 async def proposed(model, store, outcome, *after, hints=(), temperature=0.0):
     """An episode whose first turn the real policy gave."""
     context = Context("Order a coffee", [], PAGE, jpeg(), hints=hints)
-    reply = await (await LocalPolicy(model, store, Settings(temperature=temperature)).begin())(context)
+    reply = await replied(LocalPolicy(model, store, Settings(temperature=temperature)), context)
     episode, turns = store_episode(store, context.task, PAGE, (outcome, format_reply(reply.calls)), *after)
     columns = {**reply.record, "hints": [*hints], "screenshot": store.screenshots.put(jpeg())}
     store.save(episode.sqlmodel_update({"model": model.name}), turns[0].sqlmodel_update(columns))
