@@ -8,6 +8,7 @@ const MAX_DEPTH = 8;
 const MAX_ROW_TEXT = 600;
 const MAX_PIECES = 30;
 const MAX_LABEL = 40;
+const HIGHLIGHT = "mark, :is(span, em, strong, b):is([class*=highlight i], [class*=search i], [class*=match i])";
 /** Matches ages such as "5 min ago". They are ignored, since a row is the same row when it has grown older. */
 export const AGE =
   /\b(less than |about )?(\d+ ?|an? |a few )(s|m|h|sec|second|min|minute|hour)s? ago\b|\bjust now\b|^now$/gi;
@@ -26,6 +27,30 @@ function siblings(node: Node, step: -1 | 1, goOn: (sibling: Node, count: number)
   return found;
 }
 
+function textOf(node: Node): string {
+  if (node instanceof HTMLImageElement) return node.alt;
+  // The attribute, which typing does not change.
+  if (node instanceof HTMLInputElement) return node.type === "text" && !node.autocomplete ? node.defaultValue : "";
+  const parent = node instanceof Text ? parentOf(node) : null;
+  if (!parent || parent.localName === "option") return "";
+  return parent.localName === "slot" || parent.checkVisibility() ? (node.textContent ?? "") : "";
+}
+
+/** Joins a text that highlights have split. Alone, the marked words would be dropped as common to all rows. */
+function* textsOf(nodes: Iterable<Node>): Generator<string> {
+  let [text, last, wasMarked] = ["", null as Node | null, false];
+  for (const node of nodes) {
+    const own = textOf(node);
+    if (!own) continue;
+    const parent = node.parentElement;
+    const mark = parent?.childElementCount === 0 && parent.matches(HIGHLIGHT) ? parent : null;
+    const goesOn = (mark || wasMarked) && (mark ?? node).previousSibling === last;
+    if (!goesOn) yield text;
+    [text, last, wasMarked] = [goesOn ? text + own : own, mark ?? node, !!mark];
+  }
+  yield text;
+}
+
 /** The row's texts, one for each text node, picture or plain field, without the element's own. */
 export function piecesOf(element: Element, { depth, from, to }: Row): string[] {
   const holder = holderOf(element, depth);
@@ -37,20 +62,12 @@ export function piecesOf(element: Element, { depth, from, to }: Row): string[] {
     const part = isHovered && revealOf(node instanceof Element ? node : (parentOf(node) ?? holder))?.part;
     return part && part !== holder && holder.contains(part);
   };
-  const texts = nodes
+  const shown = nodes
     .filter((node) => !(node instanceof HTMLButtonElement))
     .flatMap((node) => [node, ...nodesIn(node).take(10 * MAX_PIECES)])
     .filter((node) => !element.contains(node) && !isTicking(node.parentNode))
-    .filter((node) => !((node instanceof Text || node instanceof HTMLImageElement) && cameWithHover(node)))
-    .map((node) => {
-      if (node instanceof HTMLImageElement) return node.alt;
-      // The attribute, which typing does not change.
-      if (node instanceof HTMLInputElement) return node.type === "text" && !node.autocomplete ? node.defaultValue : "";
-      const parent = node instanceof Text ? parentOf(node) : null;
-      if (!parent || parent.localName === "option") return "";
-      return parent.localName === "slot" || parent.checkVisibility() ? node.textContent : "";
-    });
-  return [...new Set(texts.map(tidy).filter(Boolean).take(MAX_PIECES))];
+    .filter((node) => !((node instanceof Text || node instanceof HTMLImageElement) && cameWithHover(node)));
+  return [...new Set(textsOf(shown).map(tidy).filter(Boolean).take(MAX_PIECES))];
 }
 
 function rectOf(node: Node): DOMRect {
@@ -86,25 +103,6 @@ function shorten(texts: string[]): string[] {
   return labels.map((label) => clip(label, MAX_LABEL));
 }
 
-/** The row's one heading. A part of the page with several is no card. */
-function headingOf(element: Element, { depth, from, to }: Row): Element | undefined {
-  const holder = from === 0 && to === 0 ? holderOf(element, depth) : undefined;
-  const [heading, another] = holder?.querySelectorAll("h1, h2, h3, h4, h5, h6, [role=heading]") ?? [];
-  return !another && heading?.checkVisibility() && !heading.contains(element) ? heading : undefined;
-}
-
-/** Calls one of several like cards by its heading, if its text has lost that: a search marks words of every title. */
-function byHeading(texts: string[], headings: (Element | undefined)[]): string[] {
-  const kindOf = (heading?: Element) => heading && `${heading.localName} ${heading.className}`;
-  const titleOf = (heading?: Element) => tidy(heading?.textContent);
-  const [ofKind, ofTitle] = [Map.groupBy(headings, kindOf), Map.groupBy(headings, titleOf)];
-  return texts.map((text, index) => {
-    const heading = headings[index];
-    const tells = ofKind.get(kindOf(heading))?.length !== 1 && ofTitle.get(titleOf(heading))?.length === 1;
-    return tells && !text.startsWith(titleOf(heading)) ? titleOf(heading) : text;
-  });
-}
-
 /** Finds each twin's row, and a short label from what that row says and the others do not. */
 export function tellApart(twins: Element[]): { row: Row; label: string }[] {
   const inside = new Map<Node, number>();
@@ -128,8 +126,7 @@ export function tellApart(twins: Element[]): { row: Row; label: string }[] {
     );
     texts = distinct(rows);
   }
-  const headings = twins.map((twin, index) => headingOf(twin, rows[index] as Row));
-  return shorten(byHeading(texts, headings)).map((label, index) => ({ row: rows[index] as Row, label }));
+  return shorten(texts).map((label, index) => ({ row: rows[index] as Row, label }));
 }
 
 /** Picks the texts that say which row this is. A count, a price or a status that others share does not. */

@@ -1,5 +1,7 @@
 """Whatever a person can click is listed, under a name that tells it from the rest."""
 
+import re
+
 import pytest
 
 from pages import click_on, find, hits, meanwhile, names, run
@@ -132,18 +134,14 @@ async def test_09_a_card_is_the_row_however_deeply_its_markup_is_indented(rig):
     assert {"Delete (Plum tart 3 May)", "Delete (Leek soup 9 June)"} <= {*names(turn.observation)}
 
 
-async def test_09_a_card_keeps_its_whole_title_where_a_search_has_marked_words_of_it(rig):
-    card = "<article><h3><mark>Plum</mark> {}</h3><p>{}</p><button>Delete</button></article>"
-    cards = [("", "Sweet"), ("jam", "Sticky"), ("tart", "Old"), ("tart", "New")]
-    turn, _ = await run(rig, "".join(card.format(*each) for each in cards), 'click("Delete (Plum)")')
-    assert names(turn.observation) == ["Delete (Plum)", "Delete (Plum jam)", "Delete (tart Old)", "Delete (tart New)"]
-
-
-async def test_09_a_heading_that_just_stands_in_the_same_part_of_the_page_names_no_button(rig):
-    html = """<main>New thread <button>Send</button><h2>Register now</h2></main>
-        <aside>Feedback <button>Send</button><h4>Offers</h4></aside>"""
-    turn, _ = await run(rig, html, click_on("Send (", "Feedback"))
-    assert names(turn.observation) == ["Send (New thread Register now)", "Send (Feedback Offers)"]
+@pytest.mark.parametrize("marked", ["<mark>{}</mark>", '<span class="search-hit">{}</span>'])
+@pytest.mark.parametrize("row", ["<article><h3>{}</h3>{}</article>", "<table><tr><td>{}</td><td>{}</td></tr></table>"])
+async def test_09_a_row_keeps_the_words_that_a_search_has_marked_in_every_row(rig, row, marked):
+    titles = ["Plum tart", "Plum tart (copy)", "Old Plum tart", "Plum tartlet"]
+    found = (re.sub("Plum|tart", lambda word: marked.format(word[0]), each) for each in titles)
+    html = "".join(row.format(each, "<p><b>Kind:</b> cake</p><button>Delete</button>") for each in found)
+    turn, _ = await run(rig, html, 'click("Delete (Plum tart)")')
+    assert names(turn.observation) == [f"Delete ({each})" for each in titles]
 
 
 async def test_09_rows_that_swap_texts_and_grow_older_keep_their_names(rig):
