@@ -222,9 +222,8 @@ def train(
         state: list[Item] = [*next(sources[index])]
         if not (targets := [each for each in state if isinstance(each, Prepared)]):
             return state
-        if not (unknown := miner.unknown(index, targets)):
-            return []
-        return [*unknown, *(each for each in state if not isinstance(each, Prepared)), *next(on_page[index])]
+        lot = miner.lot(index, targets, on_page[index])
+        return [*lot, *(each for each in state if not isinstance(each, Prepared))] if lot else []
 
     def batches() -> Iterator[Batch]:
         is_anchored = cycle(each == 0 for each in range(STEPS_PER_ANCHOR))

@@ -1,6 +1,5 @@
 """The baseline for practice: supervised training on the showing and its augmentations, with no other page."""
 
-import sys
 import time
 from collections.abc import Iterator
 from itertools import takewhile
@@ -38,12 +37,11 @@ def train_on_the_showing(model: LocalModel, store: Store, seconds: float, rng: R
 
     def lot(index: int) -> list[Prepared | AnchorItem]:
         tasks = as_other_tasks(examples[index], routine_update.TASKS_PER_DRAW, rng)
-        unknown = miner.unknown(index, planner.prepare.usable(tasks))
-        return [*unknown, *next(on_page[index])] if unknown else []
+        return miner.lot(index, planner.prepare.usable(tasks), on_page[index])
 
     def batches() -> Iterator[Batch]:
         lots = map(lot, takewhile(lambda _: left() > 0, miner.draws()))
-        for step, items in enumerate(filter(None, miner.steps(lots, sys.maxsize))):
+        for step, items in enumerate(filter(None, miner.steps(lots))):
             anchors = planner.anchors(step % routine_update.STEPS_PER_ANCHOR == 0, rng)
             yield Batch([*items, *anchors], planner.prepare.usable(planner.rehearsed(1, rng)))
 

@@ -45,3 +45,8 @@ def test_what_the_model_knows_takes_no_step_and_is_seldom_drawn(model):
     (left,) = miner.unknown(1, [known, wrong])
     counts = Counter(islice(miner.draws(), 1000))
     assert left is wrong and 30 < counts[0] < 250
+
+    anchors = iter([["first"], ["second"]])
+    assert miner.lot(0, [known], anchors) == []
+    left, anchor = miner.lot(1, [known, wrong], anchors)
+    assert left is wrong and anchor == "first"

@@ -40,7 +40,7 @@ class Miner:
             pairs = zip(self._weights, self._errors, strict=True)
             yield from self._rng.choices(indexes, [weight * (error + LEAST_WEIGHT) for weight, error in pairs])
 
-    def steps(self, lots: Iterable[Sequence[Item]], draws: int) -> Iterator[list[Item]]:
+    def steps(self, lots: Iterable[Sequence[Item]], draws: int | None = None) -> Iterator[list[Item]]:
         """Joins what so many draws gave into steps. It yields for each draw, and nothing while a step is not full."""
         waiting: list[Sequence[Item]] = []
         for count, lot in enumerate(islice(lots, draws), 1):
@@ -60,3 +60,8 @@ class Miner:
         self._errors[index] = (self._errors[index] + error) / 2 if index in self._checked else error
         self._checked.add(index)
         return [sample for sample, chance in zip(samples, chances, strict=True) if chance < KNOWN]
+
+    def lot(self, index: int, samples: Sequence[Prepared], anchors: Iterator[Sequence[Item]]) -> list[Prepared | Item]:
+        """Returns the unknown samples with the next anchors. Where all are known, it draws no anchor."""
+        unknown = self.unknown(index, samples)
+        return [*unknown, *next(anchors)] if unknown else []

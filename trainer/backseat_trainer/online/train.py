@@ -113,8 +113,7 @@ def _run_generic_update(
             for index in islice(draws, 1):
                 lap, laps[index] = laps[index], laps[index] + 1
                 varied = augment_correction(focus[index], "generic", lap, lap, tasks, rng)
-                if unknown := miner.unknown(index, prepare.usable(varied)):
-                    items += [*unknown, *next(on_page[index])]
+                items += miner.lot(index, prepare.usable(varied), on_page[index])
             if step < 2 * len(own) and (step % 2 == 0 or not focus):
                 items += own[step // 2 if focus else step % len(own)]
             yield items
