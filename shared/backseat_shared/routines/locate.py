@@ -131,6 +131,11 @@ def _weighted(similarities: dict[str, float], *without: str) -> float:
     return sum(weight * similarities[name] for name, weight in weights.items()) / (sum(weights.values()) or 1)
 
 
+def _likeness(description: Description, values: Values, element: Element, page: Page) -> float:
+    """Scores how like the described element this one is, apart from its label."""
+    return _weighted(_similarities(description, values, element, page), "label")
+
+
 def describe(element: Element, page: Page, values: Values, row: Row | None = None) -> Description:
     own = _properties(element, page)
     plain = {name: own.pop(name, "") for name in ("tag", "classes", "path")}
@@ -146,7 +151,7 @@ def describe(element: Element, page: Page, values: Values, row: Row | None = Non
 def rivals_of(description: Description, values: Values, page: Page) -> list[Element]:
     """Returns the elements that could be taken for the described one under another label, likeliest first."""
     kin = [each for each in page.elements if _are_kin(each.role, description.role)]
-    scores = [_weighted(_similarities(description, values, each, page), "label") for each in kin]
+    scores = [_likeness(description, values, each, page) for each in kin]
     ranked = sorted(zip(scores, kin, strict=True), key=lambda pair: -pair[0])
     return [each for score, each in ranked if score >= _RIVAL_AT][:_MAX_OTHERS]
 

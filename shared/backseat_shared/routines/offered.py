@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from statistics import median
 
 from backseat_shared.protocol.observation import Element
 from backseat_shared.routines.grounding import Grounded, ground
-from backseat_shared.routines.locate import Found, locate, path_similarity
+from backseat_shared.routines.locate import Found, _likeness, locate, path_similarity
 from backseat_shared.routines.page import Page
 from backseat_shared.routines.patterns import MIN_TELLING
 from backseat_shared.routines.routine import Description, Step, Values
 from backseat_shared.routines.rows import placed_cells
 from backseat_shared.routines.templates import names_in, parts_of
 
-_LIKE_PATH, _TEXT_READ = 0.8, 2000
+_LIKE_PATH, _TEXT_READ, LONGEST_ROW = 0.8, 2000, 200
+_ODD_ONE_OUT = 0.6
+"""An entry with less than this share of its list's usual likeness is an action, such as "Clear all", and no record."""
 
 
 def _values_in(texts: list[str], template: str, name: str) -> Iterator[str]:
@@ -23,10 +26,13 @@ def _values_in(texts: list[str], template: str, name: str) -> Iterator[str]:
         yield from filter(None, (each.removeprefix(before).removesuffix(after).strip() for each in fitting))
 
 
-def _like_labels(own: Description, page: Page) -> list[str]:
+def _like_labels(own: Description, values: Values, page: Page) -> list[str]:
     placed = ((each, page.node_of(each)) for each in page.elements if each.role == own.role)
     paths = ((each, page.path(page.parent(node))) for each, node in placed if node is not None)
-    return [each.label for each, path in paths if path_similarity(own.path, path) >= _LIKE_PATH]
+    entries = [each for each, path in paths if path_similarity(own.path, path) >= _LIKE_PATH]
+    scores = [_likeness(own, values, each, page) for each in entries]
+    least = _ODD_ONE_OUT * median(scores or [0])
+    return [each.label for each, score in zip(entries, scores, strict=True) if score >= least]
 
 
 def is_passage(name: str, step: Step) -> bool:
@@ -39,6 +45,11 @@ def _passages_in(field: Element) -> list[str]:
     text = field.value or ""
     stretches = (found[0] for size in range(3) for found in re.finditer(rf"\w+(?: \w+){{{size}}}", text[:_TEXT_READ]))
     return [each for each in stretches if len(each) >= MIN_TELLING and text.count(each) == 1]
+
+
+def is_whole(row: str) -> bool:
+    """Tells whether a task could name a row by this text: it has a word, and is neither long nor cut off."""
+    return bool(re.search(r"\w", row)) and len(row) <= LONGEST_ROW and row[-1] != "…"
 
 
 def is_usable(name: str, value: str, step: Step, values: Values, page: Page) -> bool:
@@ -59,4 +70,4 @@ def offered_for(name: str, step: Step, values: Values, page: Page) -> list[str]:
         return [*_values_in(passages, step.call.passage or "", name)]
     if own.row and name in names_in(own.row.cell):
         return [*_values_in(placed_cells(own.row, page), own.row.cell, name)]
-    return [*_values_in(_like_labels(own, page), own.label, name)]
+    return [*_values_in(_like_labels(own, values, page), own.label, name)] if name in names_in(own.label) else []

@@ -73,6 +73,7 @@ def test_a_written_wording_is_kept_if_it_has_every_value_and_the_matcher_agrees(
     reworded = ["New [course]: [title] {sic} [tags]", "Add a [course]", "Drop the [tags] [course] [title]"]
     reworded += ["Add the [course] [title], tagged [tags]", "[title] [title] [course] [tags]", "[title] [course] [tag]"]
     reworded += ["Overwrite [title] with a [tags] [course]", "Order the [course] [title], tagged [tags]"]
+    reworded += ["[course], [title], [tags]", "Open [the cookbook] and add [course] [title] [tags]"]
     lines = [reworded, ["Is [title] a [tags] [course]?"], ["Put in [title], a [tags] [course]"]]
     lines[2].append("Add the [title] [course], tagged [tags]")
     lines += [["Print the [tags] [course] [title]", "New tagged [tags] [course] [title]", "Print [title]"]]

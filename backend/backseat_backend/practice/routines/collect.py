@@ -214,7 +214,7 @@ class RoutinePractice(Practice):
         group.faults = [BLAME[each.rollout.cause] for each in tries if each.rollout.cause and not each.judged]
         # The routine's own states and drills teach, even if the page spoiled every try.
         group.state = GroupState.READY if scored or all(each.is_spoiled for each in tries) else GroupState.VOID
-        kind = NEAR_MISS if is_near_miss else f"{head_start} turns in" if head_start else ""
+        kind = NEAR_MISS if is_near_miss else f"from turn {head_start + 1}" if head_start else ""
         return [replace(each.rollout, task=replace(reference.task, group=kind)) for each in tries]
 
     async def _play_group(self, number: int) -> None:
