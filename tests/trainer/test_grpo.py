@@ -253,10 +253,14 @@ def test_a_drill_joins_one_step_of_all_runs_and_each_of_its_draws_has_new_tasks_
 
     prepare = SimpleNamespace(usable=lambda samples: [each.context.task for each in samples])
     planner = routine_update.RoutinePlanner(model, prepare, 512, 0, Method(), lambda *_: [], lambda: None)
-    (drill,) = planner.plan(practice, [group("A"), group("B")], [], [], Random(0)).drills
-    lots = [*islice(drill.lots, 5)]
-    assert [each[-1] for each in lots] == ["A?", "A?", "B?", "B?", "A?"]
-    assert len({task for each in lots[:4] for task in each[:-1]}) == 12
+    groups, firsts = [group("A"), group("B")], set()
+    for seed in range(6):
+        (drill,) = planner.plan(practice, groups, [], [], Random(seed)).drills
+        *lots, again = islice(drill.lots, 5)
+        assert sorted(each[-1] for each in lots) == ["A?", "A?", "B?", "B?"] and again == lots[0]
+        assert len({task for each in lots for task in each[:-1]}) == 12
+        firsts.add(again[-1])
+    assert firsts == {"A?", "B?"}
 
 
 @pytest.mark.parametrize("is_known", [False, True])

@@ -149,9 +149,9 @@ class RoutinePractice(Practice):
         turns = [Turn.model_validate(each.model_dump()) for each in reference.turns]
         teacher = Teacher(reference, is_near_miss)
         targets: dict[str, list[Call]] = {}
-        for turn in turns[: None if teacher.gives_up_at is None else teacher.gives_up_at + 1]:
-            made = reference.goal.made_before(turn)
-            if turn.observation and (calls := teacher.advise(turn.observation, made).calls):
+        for at, turn in enumerate(turns[: None if teacher.gives_up_at is None else teacher.gives_up_at + 1]):
+            made, so_far = reference.goal.made_before(turn), [call for each in turns[:at] for call in each.calls]
+            if turn.observation and (calls := teacher.advise(turn.observation, made, so_far).calls):
                 targets[turn.id] = calls
         if ending and not is_near_miss and turns[-1].next_observation:
             columns = {"episode_id": turns[-1].episode_id, "actor": Actor.POLICY, "outcome": Outcome.UNATTENDED}

@@ -105,18 +105,28 @@ class Teacher:
         first_write = min((each.turn - 1 for each in goal.writes), default=len(turns))
         self.gives_up_at = sum(each.position < first_write for each in turns) if is_near_miss else None
 
-    def _nearest(self, page: Observation, made: int) -> int | None:
+    def _is_owed(self, at: int, so_far: Sequence[Call]) -> bool:
+        """Tells whether the waypoint ends in a click that has been made less often than the routine had by then."""
+        last = self._points[at].calls[-1]
+        routines = [call for each in self._points[: at + 1] for call in each.calls]
+        return last.name == "click" and so_far.count(last) < routines.count(last)
+
+    def _nearest(self, page: Observation, made: int, so_far: Sequence[Call]) -> int | None:
+        """Only the steps so far tell waypoints that look the same: a click may leave no mark, or a page come twice."""
         marks, made = _marks_of(page), 0 if self._is_autosaved else made
         here = [at for at, each in enumerate(self._points) if each.page.url == page.url and each.made == made]
 
         def likeness(at: int) -> float:
             return len(marks & self._points[at].marks) / len(marks | self._points[at].marks)
 
-        return max(reversed(here), key=likeness, default=None)
+        if (last := max(reversed(here), key=likeness, default=None)) is None:
+            return None
+        twins = (at for at in here if self._points[at].marks == self._points[last].marks)
+        return next((at for at in twins if self._is_owed(at, so_far)), last)
 
-    def advise(self, page: Observation, made: int) -> Advice:
-        """Returns the routine's step on this page, after so many of the goal's writes."""
-        if (at := self._nearest(page, made)) is None:
+    def advise(self, page: Observation, made: int, so_far: Sequence[Call]) -> Advice:
+        """Returns the routine's step on this page, after so many of the goal's writes and these calls."""
+        if (at := self._nearest(page, made, so_far)) is None:
             return Advice([GoBack()] if all(each.page.url != page.url for each in self._points) else None)
         # The model can name what is out of view, and need not wait for a recording.
         for later in range(at + 1, len(self._points)):

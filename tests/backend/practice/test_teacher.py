@@ -1,0 +1,32 @@
+"""The routine's step on a page that its run came to more than once."""
+
+from types import SimpleNamespace
+
+from backseat_backend.practice.routines.goal import Goal
+from backseat_backend.practice.routines.teacher import Teacher
+from backseat_shared.protocol.calls import Click, Scroll
+from backseat_shared.tables import Turn
+from page_states import element, observation
+
+LIST = observation(element("Rates", "link"), element("Star"), element("Save"))
+RATES = observation(element("Back", "link"), url="http://shop.test/rates")
+OPEN, BACK, STAR, SAVE = (Click(target=each) for each in ("Rates", "Back", "Star", "Save"))
+
+
+def advice_on_the_list(steps, so_far):
+    turns = [Turn(position=at, observation=page, calls=[call]) for at, (page, call) in enumerate(steps)]
+    return Teacher(SimpleNamespace(goal=Goal([], [], []), turns=turns)).advise(LIST, 0, so_far).calls
+
+
+def test_a_click_that_leaves_no_mark_is_taught_as_often_as_the_routine_made_it():
+    steps = [(LIST, STAR), (LIST, STAR), (LIST, SAVE)]
+    assert [advice_on_the_list(steps, [STAR] * made) for made in range(4)] == [[STAR], [STAR], [SAVE], [SAVE]]
+
+
+def test_a_page_that_comes_twice_has_the_step_that_is_due():
+    steps = [(LIST, OPEN), (RATES, BACK), (LIST, SAVE)]
+    assert advice_on_the_list(steps, []) == [OPEN] and advice_on_the_list(steps, [OPEN, BACK]) == [SAVE]
+
+
+def test_a_scroll_that_showed_nothing_new_is_not_taught():
+    assert advice_on_the_list([(LIST, Scroll()), (LIST, SAVE)], []) == [SAVE]
