@@ -42,11 +42,11 @@ from scripts.benchmarks.workflows.workflow import Workflow
 
 UPDATES = 2
 UNTAUGHT, SHOWN, EVALUATIVE, HYBRID, AUGMENTED = "starter", "showing", "evaluative", "hybrid", "augmented showing"
-DRILLED = {HYBRID: Method(), "supervised": Method(evaluative=0, directive=0)}
+_DRILLED = {HYBRID: Method(), "supervised": Method(evaluative=0, directive=0)}
 """Only the supervised term can use drills. So these two also run without any, beside the others."""
 TERMS = {
-    **DRILLED,
-    **{f"{name} without drills": method for name, method in DRILLED.items()},
+    **_DRILLED,
+    **{f"{name} without drills": method for name, method in _DRILLED.items()},
     EVALUATIVE: Method(directive=0, shown=0),
     "directive": Method(evaluative=0, shown=0),
     "grpo": Method(directive=0, shown=0),
@@ -115,7 +115,7 @@ def _update(model: LocalModel, planner: Planner, practice: Store, groups: Sequen
     for number, batch in enumerate([*each] for _, each in groupby(groups, lambda group: group.batch)):
         older = planner.rehearsed(routine_update.REHEARSED, Random(number))
         plan = own.plan(practice, batch, earlier, older, Random(number))
-        plan = plan if name in DRILLED else replace(plan, drills=())
+        plan = plan if name in _DRILLED else replace(plan, drills=())
         routine_update.train(model, plan, method, Random(number), lambda: None, planner.whiteners)
         earlier += batch
 

@@ -11,9 +11,10 @@ from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.routines.grounding import Grounded, ground
 from backseat_shared.routines.lists import _uses
 from backseat_shared.routines.made_up import made_up
-from backseat_shared.routines.offered import is_whole, offered_for
+from backseat_shared.routines.offered import _is_whole, offered_for
 from backseat_shared.routines.page import Page
 from backseat_shared.routines.routine import Routine, Step, Values
+from backseat_shared.routines.templates import slots_in
 
 _TRIES = 3
 
@@ -47,6 +48,8 @@ class Pick:
 def pick_of(routine: Routine, name: str, values: Values, calls: Sequence[Call], page: Page) -> Pick | None:
     """Returns None unless this turn is the first to use the row. After that, the steps so far would contradict it."""
     using = [each for each in routine.steps if name in _uses(each)]
+    if slots_in([(each.call, each.element) for each in using]) - values.keys():  # it is read off a page as it runs
+        return None
     places = {(each.name, target_of(each)): at for at, each in enumerate(calls) if target_of(each)}
     steps: dict[int, Step] = {}
     for step in using:
@@ -55,4 +58,4 @@ def pick_of(routine: Routine, name: str, values: Values, calls: Sequence[Call], 
         steps[at] = step
     if not steps:
         return None
-    return Pick(name, page, steps, [*filter(is_whole, dict.fromkeys(offered_for(name, using[0], values, page)))])
+    return Pick(name, page, steps, [*filter(_is_whole, dict.fromkeys(offered_for(name, using[0], values, page)))])

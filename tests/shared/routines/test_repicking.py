@@ -79,6 +79,17 @@ def test_a_turn_before_the_row_is_in_sight_stays_the_same_under_any_name():
     assert len(before) > 20 and {call for _, call in before} == {on.model_dump_json()}
 
 
+def test_a_step_that_also_types_what_the_routine_has_read_keeps_its_row():
+    page, call = links(*TEAS), Write(target="Find", message="Ceylon 4471")
+    routine = compile_routine(
+        "Order Ceylon today", [Move(SEARCH, page, page), Move(Click(target="Ceylon"), page, END)], END
+    )
+    typing = Write(target="Find", message=routine.steps[0].call.message + " {code}")
+    routine.steps[0] = routine.steps[0].model_copy(update={"call": typing})
+    state = Restater(routine, [routine.sentence], routine.examples, Context("", [], page.observation, None), [call])
+    assert state.restate(Random(0))[1] == [call]
+
+
 def test_an_action_that_stands_among_the_records_is_not_offered_as_one():
     page = links(*TEAS, more=[("Clear all", "clear")])
     routine = compile_routine("Order Ceylon today", [Move(Click(target="Ceylon"), page, END)], END)

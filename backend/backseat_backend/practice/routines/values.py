@@ -6,7 +6,7 @@ from random import Random
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.routines.dates import FORMATS
 from backseat_shared.routines.made_up import made_up
-from backseat_shared.routines.offered import is_passage, is_usable, is_whole, offered_for
+from backseat_shared.routines.offered import _is_whole, is_passage, is_usable, offered_for
 from backseat_shared.routines.page import Page
 from backseat_shared.routines.routine import Parameter, Routine, Values
 from backseat_shared.routines.templates import slot
@@ -35,7 +35,7 @@ class ValuePool:
         firsts = self._unread | {own: each.split("\n")[0] for own, each in values.items()}
         places = [(step, page) for step in self._routine.steps for page in pages]
         offers = [(each, *place) for place in places for each in offered_for(name, place[0], firsts, place[1])]
-        offers = [each for each in offers if is_whole(each[0])]
+        offers = [each for each in offers if _is_whole(each[0])]
         tried = self._rng.sample(offers, min(len(offers), TRIED_AT_ONCE))
         usable = [each for each, step, page in tried if is_usable(name, each, step, firsts, page)]
         gone = {*values[name].split("\n")} - {each for each, _, _ in offers} if usable else set()
