@@ -177,6 +177,21 @@ def test_on_a_crowded_page_what_the_task_names_is_pointed_out_and_asked_about():
     assert "Report 199" not in prompt.text and format_reply(choices.parse("click Report 199")) == 'click("Report 199")'
 
 
+def test_a_link_or_a_button_that_is_on_reads_as_selected_and_is_clicked_by_its_name():
+    on = {"states": ["checked"]}
+    links = element("urgent", "link", **on), element("later", "link")
+    prompt, choices = build(
+        "Tag it urgent", observation(*links, element("Bold", **on), element("News", "checkbox", **on))
+    )
+    wanted = {
+        "Form: News: on",
+        "Buttons: Bold (selected)",
+        "Links: urgent (selected) | later",
+        "Matches: urgent (selected)",
+    }
+    assert wanted < {*prompt.text.splitlines()} and choices.parse("click urgent") == [Click(target="urgent")]
+
+
 def test_the_page_comes_first_and_is_the_same_for_any_task():
     one, other = (build(task)[0].text for task in ("Get help", "What is the fee?"))
     assert one.partition("Steps:")[0] == other.partition("Steps:")[0] != one

@@ -7,7 +7,7 @@ from math import fsum
 
 from backseat_shared.prompt.budget import CountTokens, fit
 from backseat_shared.prompt.choosing.names import Sheet, is_box, is_field, sheets_on, shortened
-from backseat_shared.prompt.choosing.page import LINE_LENGTH, texts_on
+from backseat_shared.prompt.choosing.page import LINE_LENGTH, _is_ticked, texts_on
 from backseat_shared.prompt.ranking import scores_of
 from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.observation import Element, Observation
@@ -72,7 +72,8 @@ class Matches:
     def element_line(self, budget: int, count: CountTokens) -> list[str]:
         """Repeats the best-matching links, buttons and options, which the page's own lines may have had no room for."""
         names = [name for name, each in self._elements.items() if not is_field(each)]
-        named = [names[index] for index in self._best(names, MOST_ELEMENTS)]
+        best = (names[index] for index in self._best(names, MOST_ELEMENTS))
+        named = [f"{name} (selected)" if _is_ticked(self._elements[name]) else name for name in best]
         options = [(name, option) for name, each in self._elements.items() for option in each.options]
         spoken = [
             (name, option) for name, option in dict.fromkeys(options) if (own := words_of(option)) and own <= self._said

@@ -20,8 +20,14 @@ _BUTTONS, _LINKS = MAX_ELEMENTS, MAX_ELEMENTS + 1
 _HEADINGS = {_BUTTONS: "Buttons", _LINKS: "Links"}
 
 
+def _is_ticked(element: Element) -> bool:
+    """Tells a link, button or option that is on. It reads as selected, since the model knows no other word for it."""
+    return "checked" in element.states and not is_box(element)
+
+
 def _describe(name: str, element: Element, is_sender: bool = False) -> str:
-    marks: list[str] = [each for each in ("selected", "expanded", "disabled") if each in element.states]
+    states = [*element.states, *["selected"] * _is_ticked(element)]
+    marks: list[str] = [each for each in ("selected", "expanded", "disabled") if each in states]
     marks += [each for each in ("invalid", "collapsed") if each in element.marks]
     said = name + "".join(f" ({each})" for each in marks)
     if is_box(element):
