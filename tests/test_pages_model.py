@@ -45,7 +45,7 @@ from backseat_trainer.engine import whitening
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online import plan, train
-from backseat_trainer.online.browser_turns import BrowserTurns, _hints_for
+from backseat_trainer.online.browser_turns import BrowserTurns
 from backseat_trainer.service.trainer import Trainer
 from support import choice_page, element, observation, store_correction, store_episode
 
@@ -330,15 +330,6 @@ def test_a_hint_helps_only_if_it_makes_the_right_reply_likelier(model):
     turns, right = BrowserTurns(model, 512), Sample(CONTEXT, parse_reply('click("Large")\nclick("Continue")'))
     assert turns.helps([Hint(call=Click(target="Large"))], right)
     assert not turns.helps([Hint(call=Click(target="Small"))], right)
-
-
-def test_a_form_is_hinted_by_its_fields_and_any_other_step_by_itself(model):
-    fields = [element(each, "textbox", states=["editable"], form=0) for each in ("Name", "Town")]
-    context = Context("Sign me up", [], observation(*fields, element("Send", form=0), element("Plans", "link")), None)
-    right = Sample(context, parse_reply('write("Name", "Ana")\nwrite("Town", "Lima")\nclick("Plans")'))
-    assert [each.call for each in _hints_for(right)] == right.calls[:2]
-    assert BrowserTurns(model, 512).helps(_hints_for(right), right)
-    assert [each.call for each in _hints_for(Sample(context, right.calls[2:]))] == right.calls[2:]
 
 
 def test_the_grammar_copes_with_a_long_text_to_copy_from(model):

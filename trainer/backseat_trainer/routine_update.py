@@ -20,6 +20,7 @@ from sqlalchemy.exc import NoResultFound
 from backseat_shared.model.constraint import OutsideGrammar
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared
+from backseat_shared.prompt.hints import Hint
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Group, Turn
 from backseat_trainer import grpo
@@ -33,7 +34,7 @@ from backseat_trainer.engine.whitening import Whiteners
 from backseat_trainer.objectives.credit import first_difference
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online._page_anchors import Anchors, PageAnchors, no_page_anchors
-from backseat_trainer.online.browser_turns import BrowserTurns, _hints_for
+from backseat_trainer.online.browser_turns import BrowserTurns
 
 LEARNING_RATE = 1e-3
 """At a quarter of this it learned half as much of a form, and at 2.5 times this no more."""
@@ -136,7 +137,7 @@ class RoutinePlanner:
 
     def _directed(self, state: _State, rng: Random) -> Iterator[OnPolicyItem]:
         """Distils on each different wrong reply. The teacher reads the routine's calls as lessons, if they help it."""
-        hints, turns = _hints_for(state.sample), BrowserTurns(self.model, self.prompt_tokens)
+        hints, turns = [Hint(call=each) for each in state.sample.calls], BrowserTurns(self.model, self.prompt_tokens)
         wrong = {repr(e.token_ids): e for e in state.turns if e.token_ids and e.calls != state.sample.calls}
         is_helped = False
         with contextlib.suppress(OutsideGrammar):

@@ -21,6 +21,7 @@ from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import Prepared, distribution, prepare_shown
+from backseat_shared.prompt.hints import Hint
 from backseat_shared.settings import Settings
 from backseat_shared.store.groups import PRACTICE_FOLDER
 from backseat_shared.store.routines import Current
@@ -29,7 +30,6 @@ from backseat_shared.tables import Group, GroupState
 from backseat_trainer import routine_update
 from backseat_trainer.data.samples import Sample, sample_of
 from backseat_trainer.objectives.hybrid import Method
-from backseat_trainer.online.browser_turns import _hints_for
 from backseat_trainer.online.plan import Planner
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.online.baseline import train_on_the_showing
@@ -86,7 +86,7 @@ async def _observe_the_exam(setting: Setting, workflow: Workflow, routine: Curre
 
 def _prepare(model: LocalModel, sample: Sample, is_hinted: bool = False) -> Prepared | None:
     """Unlike training, it does not move the step's controls to the front of the prompt."""
-    hints = _hints_for(sample) if is_hinted else []
+    hints = [Hint(call=each) for each in sample.calls if is_hinted]
     encoded = encode(model, replace(sample.context, hints=hints), Settings().prompt_tokens)
     with contextlib.suppress(OutsideGrammar):
         return prepare_shown(model, encoded, spell_calls(model, encoded, sample.calls, sample.context.observation))

@@ -13,7 +13,7 @@ from backseat_shared.routines.routine import Description, Step, Values
 from backseat_shared.routines.rows import placed_cells
 from backseat_shared.routines.templates import names_in, parts_of
 
-_LIKE_PATH, _TEXT_READ, _LONGEST_ROW = 0.8, 2000, 200
+_LIKE_PATH, _TEXT_READ = 0.8, 2000
 _ODD_ONE_OUT = 0.6
 """An entry with less than this share of its list's usual likeness is an action, such as "Clear all", and no record."""
 
@@ -45,11 +45,6 @@ def _passages_in(field: Element) -> list[str]:
     text = field.value or ""
     stretches = (found[0] for size in range(3) for found in re.finditer(rf"\w+(?: \w+){{{size}}}", text[:_TEXT_READ]))
     return [each for each in stretches if len(each) >= MIN_TELLING and text.count(each) == 1]
-
-
-def _is_whole(row: str) -> bool:
-    """Tells whether a task could name a row by this text: it has a word, and is neither long nor cut off."""
-    return bool(re.search(r"\w", row)) and len(row) <= _LONGEST_ROW and row[-1] != "…"
 
 
 def is_usable(name: str, value: str, step: Step, values: Values, page: Page) -> bool:

@@ -13,9 +13,7 @@ from backseat_shared.prompt.choosing.names import names_on, sheets_on, takes_tex
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Select, Write, target_of
 from backseat_shared.protocol.observation import Element
-from backseat_shared.routines._repicking import Pick, pick_of
-from backseat_shared.routines.made_up import any_text_like, made_up, some_words
-from backseat_shared.routines.page import Page
+from backseat_shared.routines.made_up import any_text_like, some_words
 from backseat_shared.routines.patterns import MIN_TELLING
 from backseat_shared.routines.routine import Routine, Values
 from backseat_shared.routines.sentences import word_task
@@ -81,13 +79,8 @@ class Restater:
         texts += [each.model_dump_json(exclude={"message"}) for each in self.calls]
         return "\n".join(texts).casefold()
 
-    @cached_property
-    def _picks(self) -> dict[str, Pick | None]:
-        page, rows = Page(self.context.observation), (e.name for e in self.routine.parameters if e.kind == "row")
-        return {name: pick_of(self.routine, name, self.values, self.calls, page) for name in rows}
-
     def _with_other_values(self, rng: Random) -> tuple[Values, list[Call]]:
-        """Changes the texts and rows that are still to come, and the options and rows that this step picks."""
+        """Changes the texts that are still to be typed, and the options that this step picks."""
         values, calls, fixed = {**self.values}, [*self.calls], respelled(self.routine)
         for parameter in (each for each in self.routine.parameters if not each.is_list and each.name not in fixed):
             old = values[parameter.name]
@@ -97,11 +90,8 @@ class Restater:
             if parameter.kind == "option" and parameter.choices and len(picks) == 1:
                 values[parameter.name] = new = rng.choice(parameter.choices)
                 calls[picks[0]] = calls[picks[0]].model_copy(update={"option": new})
-            elif pick := self._picks.get(parameter.name):
-                values[parameter.name], calls = pick.another(values, calls, rng)
-            elif parameter.kind in ("text", "row") and old.casefold() not in self._seen:
-                new = any_text_like(old, rng) if parameter.kind == "text" else made_up(old, False, rng)
-                values[parameter.name] = new
+            elif parameter.kind == "text" and old.casefold() not in self._seen:
+                values[parameter.name] = new = any_text_like(old, rng)
                 calls = [_retyped(each, old, new) for each in calls]
         return values, calls
 

@@ -11,6 +11,7 @@ from random import Random
 import torch
 
 from backseat_shared.model.constraint import OutsideGrammar
+from backseat_shared.prompt.hints import Hint
 from backseat_shared.protocol.calls import Call
 from backseat_shared.tables import Turn
 from backseat_trainer.data.examples import Attempt
@@ -18,7 +19,7 @@ from backseat_trainer.data.samples import Sample
 from backseat_trainer.engine.batch import OnPolicyItem
 from backseat_trainer.objectives.group import group_advantages
 from backseat_trainer.objectives.hybrid import Method
-from backseat_trainer.online.browser_turns import BrowserTurns, _hints_for
+from backseat_trainer.online.browser_turns import BrowserTurns
 
 GROUP_SIZE, TEMPERATURE = 4, 1.0
 
@@ -50,7 +51,7 @@ def try_unacted(turns: BrowserTurns, target: Sample, method: Method, rng: Random
             items.append((turns.graded(Attempt(reply, target.context, advantage * len(sums)), target.calls), None))
     wrong = [reply for reply, reward in zip(replies, rewards, strict=True) if reward < 1]
     if wrong and method.directive:
-        likeliest, hints = max(wrong, key=lambda each: sum(each.logprobs)), _hints_for(target)
+        likeliest, hints = max(wrong, key=lambda each: sum(each.logprobs)), [Hint(call=each) for each in target.calls]
         with contextlib.suppress(OutsideGrammar):
             if turns.helps(hints, target):
                 items.append((None, turns.directed_by(likeliest, target.context, [hints], method, rng)))

@@ -9,7 +9,6 @@ from typing import Any
 
 from backseat_shared.lessons.dictation import dictated
 from backseat_shared.lessons.grounding import same_slot
-from backseat_shared.lessons.steps import is_filling
 from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import Encoded, encode
 from backseat_shared.model.load import LocalModel
@@ -35,12 +34,6 @@ def _is_sound(calls: Sequence[Call], context: Context) -> bool:
     page = context.observation
     twice = any(same_slot(one, other, page) for one, other in combinations(calls, 2))
     return not twice and not any(is_secret(call, page) for call in calls)
-
-
-def _hints_for(right: Sample) -> list[Hint]:
-    """Words a right reply as lessons. Told of a form's fields and of the step after them, a teacher does only that."""
-    fills = [each for each in right.calls if is_filling(each, right.context.observation)]
-    return [Hint(call=each) for each in fills or right.calls]
 
 
 class BrowserTurns:

@@ -1,17 +1,18 @@
 """Draws other values for a routine: rows and options that are on the site now, and made-up text."""
 
+import re
 from collections.abc import Iterable, Sequence
 from random import Random
 
 from backseat_shared.protocol.observation import Observation
 from backseat_shared.routines.dates import FORMATS
 from backseat_shared.routines.made_up import made_up
-from backseat_shared.routines.offered import _is_whole, is_passage, is_usable, offered_for
+from backseat_shared.routines.offered import is_passage, is_usable, offered_for
 from backseat_shared.routines.page import Page
 from backseat_shared.routines.routine import Parameter, Routine, Values
 from backseat_shared.routines.templates import slot
 
-MOST_ITEMS, MOST_KNOWN = 4, 500
+MOST_ITEMS, MOST_KNOWN, LONGEST_ROW = 4, 500, 200
 TRIED_AT_ONCE = 10
 """Of the rows that a run has passed, so many are checked, and may be drawn from then on."""
 
@@ -35,9 +36,9 @@ class ValuePool:
         firsts = self._unread | {own: each.split("\n")[0] for own, each in values.items()}
         places = [(step, page) for step in self._routine.steps for page in pages]
         offers = [(each, *place) for place in places for each in offered_for(name, place[0], firsts, place[1])]
-        offers = [each for each in offers if _is_whole(each[0])]
+        offers = [each for each in offers if re.search(r"\w", each[0]) and len(each[0]) <= LONGEST_ROW]
         tried = self._rng.sample(offers, min(len(offers), TRIED_AT_ONCE))
-        usable = [each for each, step, page in tried if is_usable(name, each, step, firsts, page)]
+        usable = [each for each, step, page in tried if each[-1] != "…" and is_usable(name, each, step, firsts, page)]
         gone = {*values[name].split("\n")} - {each for each, _, _ in offers} if usable else set()
         self._known[name] = [each for each in dict.fromkeys([*usable, *self._known[name]]) if each not in gone][
             :MOST_KNOWN
