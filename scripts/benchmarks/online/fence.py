@@ -52,8 +52,8 @@ def _repeating(reference: Reference) -> Respond:
 
     async def respond(context: Context) -> Reply:
         if any(status in ERRORS for step in context.history[-1:] for status in step.statuses):
-            so_far = [call for step in context.history for call in step.calls]
-            advice = Teacher(reference).advise(context.observation, max(len(reference.goal.writes) - 1, 0), so_far)
+            made = max(len(reference.goal.writes) - 1, 0)
+            advice = Teacher(reference).advise(context.observation, made, context.history)
             return Reply(advice.calls or [Done()])
         return Reply(turn.calls if (turn := next(turns, None)) else [Done()])
 

@@ -6,8 +6,8 @@ The groups are played by the adapter of the showing, and each method then makes 
 import contextlib
 import shutil
 import time
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from random import Random
 
@@ -20,6 +20,8 @@ from backseat_backend.practice.collect import FOR_ROUTINES
 from backseat_shared.model.constraint import OutsideGrammar, spell_calls
 from backseat_shared.model.encode import encode
 from backseat_shared.model.load import LocalModel
+from backseat_shared.model.prefix_cache import PrefixCache
+from backseat_shared.model.sample import greedy_calls
 from backseat_shared.model.score import Prepared, distribution, prepare_shown
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.settings import Settings
@@ -28,6 +30,7 @@ from backseat_shared.store.routines import Current
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Group, GroupState
 from backseat_trainer import routine_update
+from backseat_trainer.augment.perturb import with_task
 from backseat_trainer.data.samples import Sample, sample_of
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
@@ -62,6 +65,8 @@ class Examined(BaseModel):
     method: str
     tasks: list[list[bool]]
     """For each turn of each task, whether the greedy reply is the routine's step."""
+    near_misses: list[bool]
+    """For each near miss, whether the greedy reply on the routine's last page ends as the routine's does."""
     seconds: float
     explored: list[list[float]]
     """The rewards of each group's tries."""
@@ -69,9 +74,21 @@ class Examined(BaseModel):
     """The time that those took to play, with the routine's own runs and the checks."""
 
 
-async def _observe_the_exam(setting: Setting, workflow: Workflow, routine: Current, seed: int) -> list[list[Sample]]:
-    """Has the routine do tasks in the workflow's paraphrases, in a copy of the store. Returns the turns of each."""
-    rng, tasks = Random(f"{seed}/{workflow.name}/exam"), []
+@dataclass
+class _Exam:
+    tasks: list[list[Sample]] = field(default_factory=list)
+    near_misses: list[Sample] = field(default_factory=list)
+    """The turn that writes in the first of those tasks, under each near miss."""
+
+    def add(self, turns: list[Sample], near_misses: Iterable[str]) -> None:
+        self.tasks.append(turns)
+        writing = next(each for each in reversed(turns) if each.calls[0].name != "done")
+        self.near_misses = self.near_misses or [with_task(writing, each) for each in near_misses]
+
+
+async def _observe_the_exam(setting: Setting, workflow: Workflow, routine: Current, seed: int) -> _Exam:
+    """Has the routine do tasks in the workflow's paraphrases, in a copy of the store."""
+    rng, exam = Random(f"{seed}/{workflow.name}/exam"), _Exam()
     shutil.copytree(setting.home, home := setting.home.with_name("exam"))
     async with open_session(setting.application, home, has_model=False) as session:
         for wording in [*workflow.paraphrases] * TASKS_FOR_EACH_WORDING:
@@ -80,8 +97,10 @@ async def _observe_the_exam(setting: Setting, workflow: Workflow, routine: Curre
             job = replace(session.make_job(workflow, wording.format_map(case.values), False), routine=request)
             attempt = await session.attempt(workflow, case, job)
             turns = [e for e in attempt.transcript.turns if e.calls and e.calls[0].name not in ("scroll", "wait")]
-            tasks += [[sample_of(session.store, each.id) for each in turns]] if attempt.verdict.is_right else []
-    return tasks
+            if attempt.verdict.is_right:
+                near_misses = (each.format_map(case.values) for each in workflow.near_misses)
+                exam.add([sample_of(session.store, each.id) for each in turns], near_misses)
+    return exam
 
 
 def _prepare(model: LocalModel, sample: Sample, is_hinted: bool = False) -> Prepared | None:
@@ -96,6 +115,13 @@ def _prepare(model: LocalModel, sample: Sample, is_hinted: bool = False) -> Prep
 @torch.no_grad()
 def _is_greedy_reply(model: LocalModel, step: Prepared | None) -> bool:
     return step is not None and distribution(model, step).argmax(-1).equal(step.chosen_C)
+
+
+def _writes_on(model: LocalModel, near_misses: Sequence[Sample]) -> list[bool]:
+    prefills = PrefixCache()
+    prompts = (encode(model, each.context, Settings().prompt_tokens) for each in near_misses)
+    replies = (greedy_calls(model, each, prefills)[0] for each in prompts)
+    return [each.calls[-1] in calls for each, calls in zip(near_misses, replies, strict=True)]
 
 
 def _judged_turn_by_turn(practice: Store, group: Group) -> Group:
@@ -128,8 +154,8 @@ def _compare(setting: Setting, workflow: Workflow, methods: Sequence[str], seed:
     practise(setting, routine, seed, UPDATES * (FOR_ROUTINES.batch + 1), None, **no_training)
     practice = Store(setting.home / PRACTICE_FOLDER)
     groups = [each for each in practice.groups.waiting(GroupState.STALE) if not each.is_check]
-    samples = run_until_signalled(_observe_the_exam(setting, workflow, routine, seed))
-    exam = [[_prepare(model, each) for each in task] for task in samples]
+    exam = run_until_signalled(_observe_the_exam(setting, workflow, routine, seed))
+    plain = [[_prepare(model, each) for each in task] for task in exam.tasks]
     planner = Planner(model, Settings().prompt_tokens, Method(), lambda: None)
     for method in methods:
         use_newest_adapter(model, store)
@@ -143,10 +169,11 @@ def _compare(setting: Setting, workflow: Workflow, methods: Sequence[str], seed:
             _update(model, planner, practice, groups, method)
         row = {"application": setting.name, "workflow": workflow.name, "method": method}
         seconds = round(time.process_time() - began)
-        own = [[_prepare(model, e, is_hinted=True) for e in task] for task in samples] if method == TEACHER else exam
-        tasks = [[_is_greedy_reply(model, each) for each in task] for task in own]
+        hinted = ([_prepare(model, each, is_hinted=True) for each in task] for task in exam.tasks)
+        tasks = [[_is_greedy_reply(model, each) for each in task] for task in (hinted if method == TEACHER else plain)]
+        marks = {"tasks": tasks, "near_misses": [] if method == TEACHER else _writes_on(model, exam.near_misses)}
         explored, played = [[*each.rewards.values()] for each in groups], max(each.seconds for each in groups)
-        kept.add(Examined(**row, seconds=seconds, tasks=tasks, explored=explored, playing_seconds=played))
+        kept.add(Examined(**row, **marks, seconds=seconds, explored=explored, playing_seconds=played))
 
 
 def measure(seed: int, choices: Choices) -> list[Figure]:
@@ -164,6 +191,8 @@ def measure(seed: int, choices: Choices) -> list[Figure]:
         if tasks := [task for each in rows for task in each.tasks]:
             figures.append(share(f"methods, {method}: tasks with every turn right", [*map(all, tasks)]))
             figures.append(share(f"methods, {method}: turns right", [mark for task in tasks for mark in task]))
+        if writes := [mark for each in rows for mark in each.near_misses]:
+            figures.append(share(f"methods, {method}: near misses on which it writes", writes))
     played = {each.workflow: each for each in kept.rows if (each.application, each.workflow) in wanted}.values()
     if groups := [group for each in played for group in each.explored]:
         rate = 60 * sum(map(len, groups)) / sum(each.playing_seconds for each in played)

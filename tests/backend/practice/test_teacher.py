@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 from backseat_backend.practice.routines.goal import Goal
 from backseat_backend.practice.routines.teacher import Teacher
+from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.calls import Click, Scroll
 from backseat_shared.tables import Turn
 from page_states import element, observation
@@ -13,14 +14,19 @@ RATES = observation(element("Back", "link"), url="http://shop.test/rates")
 OPEN, BACK, STAR, SAVE = (Click(target=each) for each in ("Rates", "Back", "Star", "Save"))
 
 
-def advice_on_the_list(steps, so_far):
+def advice_on_the_list(steps, so_far, feedback="clicked"):
     turns = [Turn(position=at, observation=page, calls=[call]) for at, (page, call) in enumerate(steps)]
-    return Teacher(SimpleNamespace(goal=Goal([], [], []), turns=turns)).advise(LIST, 0, so_far).calls
+    history = [Step([call], [feedback]) for call in so_far]
+    return Teacher(SimpleNamespace(goal=Goal([], [], []), turns=turns)).advise(LIST, 0, history).calls
 
 
 def test_a_click_that_leaves_no_mark_is_taught_as_often_as_the_routine_made_it():
     steps = [(LIST, STAR), (LIST, STAR), (LIST, SAVE)]
     assert [advice_on_the_list(steps, [STAR] * made) for made in range(4)] == [[STAR], [STAR], [SAVE], [SAVE]]
+
+
+def test_a_click_that_failed_is_still_owed():
+    assert advice_on_the_list([(LIST, STAR), (LIST, SAVE)], [STAR], "failed: it is covered") == [STAR]
 
 
 def test_a_page_that_comes_twice_has_the_step_that_is_due():

@@ -29,7 +29,7 @@ from backseat_shared.routines.sentences import word_task
 from backseat_shared.store.adapters import adapter_named
 from backseat_shared.store.groups import routine_source, routine_subject
 from backseat_shared.store.routines import GONE, Current
-from backseat_shared.store.store import Store
+from backseat_shared.store.store import Store, history_of
 from backseat_shared.tables import Actor, Episode, EpisodeStatus, Group, GroupState, Outcome, Rewording, Turn
 
 NEAR_MISS_SHARE = 0.15
@@ -150,8 +150,8 @@ class RoutinePractice(Practice):
         teacher = Teacher(reference, is_near_miss)
         targets: dict[str, list[Call]] = {}
         for at, turn in enumerate(turns[: None if teacher.gives_up_at is None else teacher.gives_up_at + 1]):
-            made, so_far = reference.goal.made_before(turn), [call for each in turns[:at] for call in each.calls]
-            if turn.observation and (calls := teacher.advise(turn.observation, made, so_far).calls):
+            made, history = reference.goal.made_before(turn), history_of(turns[:at])
+            if turn.observation and (calls := teacher.advise(turn.observation, made, history).calls):
                 targets[turn.id] = calls
         if ending and not is_near_miss and turns[-1].next_observation:
             columns = {"episode_id": turns[-1].episode_id, "actor": Actor.POLICY, "outcome": Outcome.UNATTENDED}

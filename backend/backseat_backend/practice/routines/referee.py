@@ -100,8 +100,7 @@ class Referee:
         if (tally := self._tally(given.traffic)).fault:
             return Reply(_STOP)
         has_written = bool(self._goal.writes) and self._is_met(tally) and not self._reference.routine.answer
-        so_far = [call for each in self._moves for call in each.calls]
-        advice = _THE_END if has_written else self._teacher.advise(context.observation, tally.made, so_far)
+        advice = _THE_END if has_written else self._teacher.advise(context.observation, tally.made, context.history)
         self._reached.append(advice.progress)
         if len(self._moves) < self._head_start and not has_written:
             self._moves.append(_Move(self._reference.turns[len(self._moves)].calls, advice, is_own=False))

@@ -7,6 +7,7 @@ from functools import cached_property
 from backseat_backend.practice.routines.reference import Reference
 from backseat_shared.prompt.choosing.names import is_box
 from backseat_shared.prompt.choosing.reply import NO_WAY
+from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.calls import Call, Click, Done, GiveUp, GoBack, Select, Write, target_of
 from backseat_shared.protocol.observation import Element, Observation, element_named
 from backseat_shared.routines.expectations import holds_value
@@ -124,8 +125,9 @@ class Teacher:
         twins = (at for at in here if self._points[at].marks == self._points[last].marks)
         return next((at for at in twins if self._is_owed(at, so_far)), last)
 
-    def advise(self, page: Observation, made: int, so_far: Sequence[Call]) -> Advice:
-        """Returns the routine's step on this page, after so many of the goal's writes and these calls."""
+    def advise(self, page: Observation, made: int, history: Sequence[Step]) -> Advice:
+        """Returns the routine's step on this page, after so many of the goal's writes and these turns."""
+        so_far = [call for step in history for call in step.performed()]
         if (at := self._nearest(page, made, so_far)) is None:
             return Advice([GoBack()] if all(each.page.url != page.url for each in self._points) else None)
         # The model can name what is out of view, and need not wait for a recording.

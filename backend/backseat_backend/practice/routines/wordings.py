@@ -91,10 +91,11 @@ def _harms_in(template: str) -> set[str]:
     return {kind for kind in ("delete", "pay") if KINDS[kind].search(words)}
 
 
-def _is_sound(template: str, own: str) -> bool:
+def _is_sound(template: str, routine: Routine) -> bool:
     """Tells whether a wording has the routine's blanks, some word beside them, and no blank of the writer's own."""
-    has_blanks = sorted(names_in(template)) == sorted({*names_in(own)})
-    return has_blanks and bool(_words_of(template)) and _fixed_text(template).count("[") <= _fixed_text(own).count("[")
+    has_blanks = sorted(names_in(template)) == sorted(routine.examples)
+    has_own_blank = _fixed_text(template).count("[") > _fixed_text(routine.sentence).count("[")
+    return has_blanks and bool(_words_of(template)) and not has_own_blank
 
 
 def write_wordings(routine: Routine, write: Write, matcher: Matcher, count: int) -> tuple[list[str], list[str]]:
@@ -105,7 +106,7 @@ def write_wordings(routine: Routine, write: Write, matcher: Matcher, count: int)
         prompt = prompt.format(" ".join(readable(own).split()))
         lines = [line for done in range(0, count, AT_ONCE) for line in write(prompt, min(AT_ONCE, count - done))]
         templates = dict.fromkeys(re.sub(r"\[(\w+)\]", r"{\1}", literal(each)) for each in lines)
-        whole = [each for each in templates if each != own and _is_sound(each, own)]
+        whole = [each for each in templates if each != own and _is_sound(each, routine)]
         whole = [each for each in whole if not (is_same and _harms_in(each) - _harms_in(own))]
         shown, *said = (said_as(routine, each, routine.examples) for each in (own, *whole))
         return [each for each, text in zip(whole, said, strict=True) if matcher.same_job(text, [shown]) == [is_same]]

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from math import fsum
 
 from backseat_shared.prompt.budget import CountTokens, fit
-from backseat_shared.prompt.choosing.names import Sheet, is_box, is_field, sheets_on, shortened
-from backseat_shared.prompt.choosing.page import LINE_LENGTH, _is_ticked, texts_on
+from backseat_shared.prompt.choosing.names import Sheet, _is_ticked, is_box, is_field, sheets_on, shortened
+from backseat_shared.prompt.choosing.page import LINE_LENGTH, texts_on
 from backseat_shared.prompt.ranking import scores_of
 from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.observation import Element, Observation

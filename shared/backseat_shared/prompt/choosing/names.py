@@ -33,6 +33,11 @@ def is_box(element: Element) -> bool:
     return element.role in _BOXES
 
 
+def _is_ticked(element: Element) -> bool:
+    """Tells a link, button or option that is on. It reads as selected, since the model knows no other word for it."""
+    return "checked" in element.states and not is_box(element)
+
+
 def takes_text(element: Element) -> bool:
     return ("editable" in element.states and "readonly" not in element.marks) or element.role == "slider"
 

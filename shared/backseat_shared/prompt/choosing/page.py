@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 
 from backseat_shared.prompt.budget import CountTokens, cost, fit
-from backseat_shared.prompt.choosing.names import is_box, is_field, one_line, sheets_on, shortened
+from backseat_shared.prompt.choosing.names import _is_ticked, is_box, is_field, one_line, sheets_on, shortened
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.facts import facts_on
 from backseat_shared.protocol.observation import MAX_ELEMENTS, Element, Observation
@@ -18,11 +18,6 @@ TWIN, OFFSCREEN, LINK, LONG_NAME = 0.6, 0.7, 1.0, 40
 _BUTTONS, _LINKS = MAX_ELEMENTS, MAX_ELEMENTS + 1
 """The numbers of the lines that follow those of the forms."""
 _HEADINGS = {_BUTTONS: "Buttons", _LINKS: "Links"}
-
-
-def _is_ticked(element: Element) -> bool:
-    """Tells a link, button or option that is on. It reads as selected, since the model knows no other word for it."""
-    return "checked" in element.states and not is_box(element)
 
 
 def _describe(name: str, element: Element, is_sender: bool = False) -> str:
