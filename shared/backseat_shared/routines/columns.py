@@ -49,6 +49,19 @@ def column_of(page: Page, node: int, scope: Sequence[int]) -> Column | None:
     return Column(mark=_mark(page, node)) if node not in scope and _mark(page, node) else None
 
 
+def _is_outside(column: Column | None, page: Page, node: int, control: int) -> bool:
+    """Tells whether the row of the node and the control has the column's mark, and only on other cells.
+
+    A card nests its cells in groups, so `is_in_column` cannot tell from the node's siblings alone.
+    """
+    if column is None or column.position is not None:
+        return False
+    around = {*page.lineage(control)}
+    row = next((each for each in page.lineage(node) if each in around), node)
+    marked = {each for each in page.below(row) if _mark(page, each) == column.mark}
+    return bool(marked) and marked.isdisjoint([*wrappers_of(page, node), *page.lineage(node)])
+
+
 def is_in_column(column: Column | None, page: Page, node: int) -> bool:
     """Tells whether the node is in the column. It is true also if the page no longer has such columns."""
     if column is None:

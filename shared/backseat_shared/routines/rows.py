@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from backseat_shared.routines.columns import is_in_column, wrappers_of
+from backseat_shared.routines.columns import _is_outside, is_in_column, wrappers_of
 from backseat_shared.routines.page import Page, fold
 from backseat_shared.routines.patterns import whole
 from backseat_shared.routines.routine import Row, Values
@@ -98,6 +98,7 @@ def in_row(row: Row, values: Values, scores: Mapping[int, float], page: Page) ->
     top = max(scores.values(), default=0)
     like = {node: score for node, score in scores.items() if score >= top - _LIKE}
     found = {cell: _best_beside(cell, like, row, values, page) for cell in _cells_with(row, values, page)}
+    found = {cell: e for cell, e in found.items() if e is None or not _is_outside(row.column, page, cell, e)}
     nodes = {cell: node for cell, node in found.items() if node is not None}
     if not found:
         return Missing(f"no row has “{wanted}”", wants_row=bool(names_in(row.cell) or scores))

@@ -35,6 +35,28 @@ def test_a_label_that_is_the_records_own_date_does_not_tie_the_step_to_that_reco
     assert found(shown, shown, later, "Invoice 1") is None
 
 
+def cards(*invoices, mark="item"):
+    """Each is its item and its note, in groups of their own. An item that ends in "!" has a badge beside it."""
+    outline, elements = [(-1, "body", ""), (0, "div.cards", "")], []
+    for item, note in invoices:
+        at = len(outline)
+        outline += [(1, "div.card", ""), (at, "div.left", ""), (at + 1, f"div.{mark}", ""), (at + 2, "div", "")]
+        outline += [(at + 3, "", item.rstrip("!")), *[(at + 2, "", " new")] * item.endswith("!"), (at + 1, "", "Due")]
+        right = len(outline)
+        outline += [(at, "div.right", ""), (right, "div.note", ""), (right + 1, "", note), (right, "", "Today")]
+        elements.append(element(f"Mark ({item})", label="Mark", node=len(outline)))
+        outline.append((at, "button.act", ""))
+    return Page(observation(*elements).model_copy(update={"outline": outline}))
+
+
+def test_a_card_is_not_taken_for_a_record_whose_name_stands_in_another_of_its_groups():
+    shown = cards(("Invoice 4", "Paid"), ("Rent", "Late"), ("Tax", "Open"))
+    assert found(shown, shown, cards(("Rent", "Gas")), "Gas") is None
+    assert found(shown, shown, cards(("Rent", "Gas"), ("Gas", "Late")), "Gas") == "Mark (Gas)"
+    assert found(shown, shown, cards(("Rent", "Late"), ("Gas!", "Late")), "Gas") == "Mark (Gas!)"
+    assert found(shown, shown, cards(("Rent", "Late"), ("Gas", "Late"), mark="renamed"), "Gas") == "Mark (Gas)"
+
+
 def test_what_a_toggle_turned_into_is_not_taken_for_a_renamed_control():
     shown, after = (listing(("Invoice 4", label), ("Rent", "Close")) for label in ("Close", "Reopen"))
     sent = Page(after.observation.model_copy(update={"sent_at": 1.0}))
