@@ -192,6 +192,16 @@ def test_a_link_or_a_button_that_is_on_reads_as_selected_and_is_clicked_by_its_n
     assert wanted < {*prompt.text.splitlines()} and choices.parse("click urgent") == [Click(target="urgent")]
 
 
+def test_of_like_named_rows_the_one_with_a_cell_that_the_task_says_in_full_matches_best():
+    outline, links = [(-1, "body", "")], []
+    for sender, subject in (("Ann Lee-Cook", "Hi"), ("Office of Ann Lee", "Rent"), ("Ann Lee", "Our plans for May")):
+        links.append(element(f"{sender} {subject}", "link", node=(row := len(outline))))
+        outline += [(0, "a", ""), (row, "b", ""), (row + 1, "", sender), (row, "", subject)]
+    page = observation(*links, outline=outline)
+    assert "Matches: Ann Lee Our plans for May |" in build("Open the mail from Ann Lee", page)[0].text
+    assert "Matches: Office of Ann Lee Rent |" in build("Open the mail from Office of Ann Lee", page)[0].text
+
+
 def test_the_page_comes_first_and_is_the_same_for_any_task():
     one, other = (build(task)[0].text for task in ("Get help", "What is the fee?"))
     assert one.partition("Steps:")[0] == other.partition("Steps:")[0] != one

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 from math import fsum
 
 from backseat_shared.prompt.budget import CountTokens, fit
@@ -33,15 +34,25 @@ class Matches:
         scores = scores_of(page, history, dict.fromkeys(self._asked, 1.0), self._said)
         self._scores = {element.name: score for element, score in zip(page.elements, scores, strict=True)}
 
+    def _said_whole(self, name: str) -> frozenset[str]:
+        """Returns the terms of those texts within the element, such as a row's cells, that the task says in full."""
+        if (node := self._elements[name].node if name in self._elements else None) is None:
+            return frozenset()
+        inside = takewhile(lambda each: each[0] >= node, self._page.outline[node + 1 :])
+        return terms_of(" ".join(text for _, _, text in inside if words_of(text) <= self._said))
+
     def _weigh(self, texts: Sequence[str]) -> list[float]:
-        """Scores texts by the task's terms in them. Rare terms count more, and so does a text that has no others."""
+        """Scores texts by the task's terms in them. Rare terms count more, and so does a text that has no others.
+
+        In an element's name, a cell counts as such a text. Otherwise the row of "Ann Lee-Cook" may lead "Ann Lee"'s.
+        """
         terms = [*map(terms_of, texts)]
-        rarity = rarities(terms)
-        shared = [own & self._asked for own in terms]
-        return [
-            fsum(rarity[term] for term in both) * (1 + len(both) / max(len(own), 1))
-            for own, both in zip(terms, shared, strict=True)
-        ]
+        rarity, weights = rarities(terms), list[float]()
+        for text, own in zip(texts, terms, strict=True):
+            shared = own & self._asked
+            whole = self._said_whole(text) if shared else frozenset()
+            weights.append(fsum(rarity[term] * (2 if term in whole else 1 + len(shared) / len(own)) for term in shared))
+        return weights
 
     def _best(self, texts: Sequence[str], most: int) -> list[int]:
         weights = self._weigh(texts)
