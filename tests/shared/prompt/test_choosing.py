@@ -202,6 +202,17 @@ def test_of_like_named_rows_the_one_with_a_cell_that_the_task_says_in_full_match
     assert "Matches: Office of Ann Lee Rent |" in build("Open the mail from Office of Ann Lee", page)[0].text
 
 
+@pytest.mark.parametrize(
+    ("role", "feedback", "is_pointed_out"),
+    [("link", "clicked", False), ("link", "failed: it is covered", True), ("button", "clicked", True)],
+)
+def test_a_link_that_was_just_clicked_is_not_pointed_out_again(role, feedback, is_pointed_out):
+    page = observation(element("urgent", role), element("Save"))
+    prompt, choices = build("Tag it urgent", page, [Step([Click(target="urgent")], [feedback], observation=page)])
+    assert ("Matches: urgent" in prompt.text) == is_pointed_out
+    assert choices.parse("click urgent") == [Click(target="urgent")]
+
+
 def test_the_page_comes_first_and_is_the_same_for_any_task():
     one, other = (build(task)[0].text for task in ("Get help", "What is the fee?"))
     assert one.partition("Steps:")[0] == other.partition("Steps:")[0] != one

@@ -10,7 +10,8 @@ from backseat_shared.prompt.budget import CountTokens, fit
 from backseat_shared.prompt.choosing.names import Sheet, _is_ticked, is_box, is_field, sheets_on, shortened
 from backseat_shared.prompt.choosing.page import LINE_LENGTH, texts_on
 from backseat_shared.prompt.ranking import scores_of
-from backseat_shared.prompt.steps import Step
+from backseat_shared.prompt.steps import Step, last_performed
+from backseat_shared.protocol.calls import target_of
 from backseat_shared.protocol.observation import Element, Observation
 from backseat_shared.text.mentions import words_of
 from backseat_shared.text.terms import rarities, terms_of
@@ -31,6 +32,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
 class Matches:
     def __init__(self, page: Observation, elements: Mapping[str, Element], history: Sequence[Step], request: str):
         self._page, self._elements, self._asked, self._said = page, elements, terms_of(request), words_of(request)
+        self._clicked = {target_of(each) for each in last_performed(history).performed() if each.name == "click"}
         scores = scores_of(page, history, dict.fromkeys(self._asked, 1.0), self._said)
         self._scores = {element.name: score for element, score in zip(page.elements, scores, strict=True)}
 
@@ -80,10 +82,14 @@ class Matches:
         later = (each for each in ranking[MOST_FORMS:] if any(field.name in keep for field in each.fields.values()))
         return [*ranking[:MOST_FORMS], *later]
 
+    def _was_followed(self, name: str) -> bool:
+        """Tells the link that the last step clicked. Pointed out, it is clicked again. A button may need confirming."""
+        return self._elements[name].role == "link" and self._elements[name].name in self._clicked
+
     def element_line(self, budget: int, count: CountTokens) -> list[str]:
         """Repeats the best-matching links, buttons and options, which the page's own lines may have had no room for."""
         names = [name for name, each in self._elements.items() if not is_field(each)]
-        best = (names[index] for index in self._best(names, MOST_ELEMENTS))
+        best = (names[index] for index in self._best(names, MOST_ELEMENTS) if not self._was_followed(names[index]))
         named = [f"{name} (selected)" if _is_ticked(self._elements[name]) else name for name in best]
         options = [(name, option) for name, each in self._elements.items() for option in each.options]
         spoken = [
