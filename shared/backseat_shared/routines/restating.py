@@ -13,16 +13,14 @@ from backseat_shared.prompt.choosing.names import names_on, sheets_on, takes_tex
 from backseat_shared.prompt.context import Context
 from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Select, Write, target_of
 from backseat_shared.protocol.observation import Element
-from backseat_shared.routines.made_up import any_text_like, made_up, some_words
+from backseat_shared.routines.made_up import any_text_like, some_words
 from backseat_shared.routines.patterns import MIN_TELLING
 from backseat_shared.routines.routine import Routine, Values
 from backseat_shared.routines.sentences import word_task
-from backseat_shared.routines.templates import literal, parts_of, slot, slots_in
+from backseat_shared.routines.templates import literal, parts_of, slot
 from backseat_shared.text.swapping import swapped
 
 REORDERED_SHARE, ADDED_SHARE = 0.25, 0.25
-_UNLISTED_SHARE = 0.5
-"""Of a search's tasks, so many name a record that the page lacks. Otherwise the model clicks one that looks like it."""
 LONGEST_LABEL = 40
 _ADDING = (", {}: {}", ". {} {}.", ' ({} "{}")', "; {} = {}")
 """How a task goes on to name a field and its value, in any language."""
@@ -33,14 +31,6 @@ def respelled(routine: Routine) -> set[str]:
     aims = [each for step in routine.steps if (each := step.element)]
     texts = [step.call.model_dump_json() for step in routine.steps] + [e.row.cell if e.row else e.label for e in aims]
     return {name for text in texts for _, name, spelling in parts_of(text) if name and spelling}
-
-
-def _is_searched_for(name: str, routine: Routine) -> bool:
-    """Tells whether the routine types the value before it does anything else with it."""
-    first = next((each for each in routine.steps if name in slots_in([each.call, each.element])), None)
-    if first is None or first.call.name != "write":
-        return False
-    return name in slots_in(first.call.message) - slots_in([routine.start, first.element, first.call.passage])
 
 
 def _reordered(template: str, rng: Random) -> str:
@@ -89,16 +79,8 @@ class Restater:
         texts += [each.model_dump_json(exclude={"message"}) for each in self.calls]
         return "\n".join(texts).casefold()
 
-    def _searches_for(self, name: str) -> bool:
-        """Tells whether this step is the first to type the value, and aims at nothing that has it."""
-        value, earlier = self.values[name], (call for step in self.context.history for call in step.calls)
-        is_typed = any(each.name == "write" and value in each.message for each in self.calls)
-        is_used = any(value in (target_of(each) or "") for each in self.calls)
-        is_used = is_used or any(value in (_filled_in(each) or "") for each in earlier)
-        return is_typed and not is_used and _is_searched_for(name, self.routine)
-
     def _with_other_values(self, rng: Random) -> tuple[Values, list[Call]]:
-        """Changes the texts that are still to be typed, and what this step picks as an option or searches for."""
+        """Changes the texts that are still to be typed, and the options that this step picks."""
         values, calls, fixed = {**self.values}, [*self.calls], respelled(self.routine)
         for parameter in (each for each in self.routine.parameters if not each.is_list and each.name not in fixed):
             old = values[parameter.name]
@@ -110,9 +92,6 @@ class Restater:
                 calls[picks[0]] = calls[picks[0]].model_copy(update={"option": new})
             elif parameter.kind == "text" and old.casefold() not in self._seen:
                 values[parameter.name] = new = any_text_like(old, rng)
-                calls = [_retyped(each, old, new) for each in calls]
-            elif parameter.kind == "row" and self._searches_for(parameter.name) and rng.random() < _UNLISTED_SHARE:
-                values[parameter.name] = new = made_up(old, False, rng)
                 calls = [_retyped(each, old, new) for each in calls]
         return values, calls
 

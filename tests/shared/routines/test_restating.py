@@ -10,8 +10,7 @@ from backseat_shared.prompt.compact import parse_reply
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.steps import Step
 from backseat_shared.routines.restating import Restater
-from backseat_shared.routines.routine import Description, Parameter, Routine, Row
-from backseat_shared.routines.routine import Step as RoutineStep
+from backseat_shared.routines.routine import Parameter, Routine
 from page_states import element, observation
 
 FORM = observation(
@@ -65,39 +64,6 @@ def test_each_task_says_just_what_its_step_fills_in():
 )
 def test_a_value_that_the_state_already_holds_stays(changes):
     assert all("QX-4471" in task for task, _ in restated(replace(STATE, **changes)))
-
-
-SEARCH = RoutineStep(call=parse_reply('write("Suche", "{guest}")')[0])
-OPEN_ROW = RoutineStep(
-    call=parse_reply('click("Ändern")')[0], element=Description(role="link", label="Ändern", row=Row(cell="{guest}"))
-)
-SEARCHING = parse_reply('write("Suche", "Ann Lee")\npress_keys("Enter")')
-
-
-def on_a_list_that_has_the_guest(steps, history=(), calls=SEARCHING):
-    guest = Parameter(name="guest", kind="row", example="Ann Lee")
-    routine = Routine(sentence="Öffne {guest}", start="http://shop.test/", parameters=[guest], steps=steps)
-    page = observation(FORM.elements[-1], element("Ann Lee", "link"))
-    return restated(Restater(routine, [routine.sentence], routine.examples, Context("", history, page, None), calls))
-
-
-def test_a_search_is_also_taught_for_records_that_are_not_on_the_page():
-    tasks = on_a_list_that_has_the_guest([SEARCH, OPEN_ROW])
-    assert all(typing.message in task and enter == SEARCHING[1] for task, (typing, enter) in tasks)
-    assert 20 < sum("Ann Lee" not in task for task, _ in tasks) < 60
-
-
-@pytest.mark.parametrize(
-    "state",
-    [
-        {"steps": [OPEN_ROW, SEARCH]},
-        {"steps": [SEARCH, OPEN_ROW, SEARCH], "history": [Step(SEARCHING, ["", ""])]},
-        {"steps": [SEARCH, OPEN_ROW], "calls": [SEARCHING[0], *parse_reply('click("Ann Lee")')]},
-    ],
-    ids=["opened first", "typed before", "clicked in the same turn"],
-)
-def test_a_record_that_is_typed_stays_if_the_state_or_the_step_depends_on_it(state):
-    assert all("Ann Lee" in task for task, _ in on_a_list_that_has_the_guest(**state))
 
 
 def test_a_step_that_fills_nothing_in_gets_no_other_field_and_keeps_its_option():
