@@ -12,7 +12,7 @@ from itertools import zip_longest
 
 from rapidfuzz import fuzz
 
-from backseat_shared.protocol.observation import Element
+from backseat_shared.protocol.observation import Element, Observation
 from backseat_shared.routines.page import Page, fold
 from backseat_shared.routines.patterns import fits, readable_address, templated, templated_address
 from backseat_shared.routines.routine import Description, Row, Values
@@ -236,3 +236,11 @@ def locate(description: Description, values: Values, page: Page, *, may_be_renam
         scores = _candidates(description, values, page, renamed=True)
     chosen = _choose(description, values, scores, page)
     return chosen if isinstance(chosen, Missing) else Found(chosen, is_renamed)
+
+
+def _renamed(control: Element, own: Observation, other: Observation) -> Element | None:
+    """Finds a control under another name in another state of its page, since typing may rename it."""
+    page = Page(own)
+    outlined = page.named(control.name) if control.role != "link" else None
+    found = outlined and locate(describe(outlined, page, {}), {}, Page(other))
+    return found.element if isinstance(found, Found) and not page.named(found.element.name) else None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from backseat_shared.lessons.applicability import PRESSED_ROLES, call_of, role_of
 from backseat_shared.lessons.capture import departures
@@ -23,6 +23,7 @@ from backseat_shared.store import consent
 from backseat_shared.store.signals import MAX_HINTS
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Keep, Lesson, Outcome, Turn
+from backseat_trainer.data._showing import _as_in_its_routine
 from backseat_trainer.data.index import TurnIndex
 from backseat_trainer.data.samples import Sample, sample_of
 
@@ -52,7 +53,7 @@ class Example:
     wrong: Sequence[Sequence[Call]] = ()
     """The replies that were turned down here."""
     lessons: Sequence[Lesson] = ()
-    """The lessons in force on the turn's site."""
+    """The lessons in force on the turn's site, less the next steps of a user who made this turn."""
     created_at: datetime | None = None
     routine: Routine | None = None
     """The routine that was made of its task, whose examples are this task's values."""
@@ -172,6 +173,16 @@ def _with_routine(example: Example, store: Store, episode_id: str) -> Example:
     return replace(example, routine=routine.body, wordings=[routine.body.sentence, *paraphrases])
 
 
+def _without_next_steps(lessons: Sequence[Lesson], turn: Turn, episodes: Sequence[Lesson]) -> list[Lesson]:
+    """Leaves out what the user went on to do in this task, unless that took back this turn of theirs.
+
+    Those lessons are newer than the turn, and would be written into its target, out of their order.
+    """
+    overruling = {each.replaced_by for each in episodes if each.turn_id == turn.id}
+    next_steps = {each.id for each in episodes if each.created_at > turn.created_at and not each.remark}
+    return [each for each in lessons if each.id not in next_steps - overruling]
+
+
 def example_of(experience: TurnIndex, turn_id: str) -> Example:
     store = experience.store
     turn, context = store.turn_in_context(turn_id, experience.screenshots)
@@ -182,6 +193,9 @@ def example_of(experience: TurnIndex, turn_id: str) -> Example:
     if turn.actor != Actor.POLICY:
         proposal = next((each for each in turns if each.id == turn.corrects), None)
         shown = sample_of(store, turn_id, experience.screenshots)
+        if example.routine:
+            shown = _as_in_its_routine(shown, takewhile(lambda each: each.id not in experience.withdrawn, later))
+        example = replace(example, lessons=_without_next_steps(example.lessons, turn, lessons))
         example = _add_shown_target(example, shown, proposal, later, lessons)
         example = replace(example, attempt=_attempt_of(experience, proposal))
     else:

@@ -11,8 +11,7 @@ from backseat_shared.prompt.steps import Step
 from backseat_shared.protocol.calls import Call, Click, Done, GiveUp, GoBack, Select, Write, target_of
 from backseat_shared.protocol.observation import Element, Observation, element_named
 from backseat_shared.routines.expectations import holds_value
-from backseat_shared.routines.locate import Found, describe, locate
-from backseat_shared.routines.page import Page
+from backseat_shared.routines.locate import _renamed
 
 _LOOKING = ("scroll", "wait")
 
@@ -67,20 +66,13 @@ def _repairs(point: _Waypoint, page: Observation) -> Iterator[Call]:
             yield call
 
 
-def _renamed(was: Element, before: Observation, page: Observation) -> Element:
-    """Finds a control as a routine would, since typing may rename it. Raises `ValueError` if it has gone."""
-    found = locate(describe(was, Page(before), {}), {}, Page(page)) if was.role != "link" else None
-    if not isinstance(found, Found) or element_named(found.element.name, before):
-        raise ValueError("its control is not on the page")
-    return found.element
-
-
 def _pending(point: _Waypoint, page: Observation) -> Iterator[Call]:
     """Yields the waypoint's calls that are still to be made. Raises `ValueError` if one cannot be."""
     for call, following in zip(point.calls, [*point.calls[1:], None], strict=True):
         element, was = (element_named(target_of(call), each) for each in (page, point.page))
         if was and not element:
-            element = _renamed(was, point.page, page)
+            if (element := _renamed(was, point.page, page)) is None:
+                raise ValueError("its control is not on the page")
             call = call.model_copy(update={"target": element.name})
         if element and was:
             checked = (was.role == "radio" or "checked" not in was.states) if is_box(was) else None
