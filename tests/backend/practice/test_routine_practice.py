@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -82,6 +83,23 @@ def test_a_written_wording_is_kept_if_it_has_every_value_and_the_matcher_agrees(
     assert near_misses == ["Is {title} a {tags} {course}?", "Print the {tags} {course} {title}"]
     worded = {word_task(routine, paraphrases[0], values, Random(seed)) for seed in range(20)}
     assert worded == {'New "cake": "Plum tart" {sic} "sweet"', "New cake: Plum tart {sic} sweet"}
+
+
+@pytest.mark.parametrize(
+    ("title", "blank"),
+    [("Leek soup", "Leek soup"), ("[new] {Leek} soup with bread", "new Leek soup"), ("tags", "title"), ("[]", "title")],
+)
+def test_the_paraphraser_reads_the_start_of_each_example_unless_that_is_ambiguous(title, blank):
+    routine, prompts = recipe_routine(), []
+    routine.parameters[1] = routine.parameters[1].model_copy(update={"example": title})
+
+    def write(prompt, _count):
+        prompts.append(prompt.splitlines()[-2])
+        return [f"[{blank}] is a new [soup]: [quick cheap]"]
+
+    matcher = SimpleNamespace(same_job=lambda *_: [True])
+    assert write_wordings(routine, write, matcher, 1)[0] == ["{title} is a new {course}: {tags}"]
+    assert prompts == [f"Request: Add the [soup] [{blank}], tagged [quick cheap]"]
 
 
 def test_a_sign_in_keeps_only_its_own_site_and_nothing_brings_it_back_once_withdrawn(store):

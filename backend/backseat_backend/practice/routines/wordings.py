@@ -4,38 +4,40 @@ The matcher then sorts them: a paraphrase must ask for the same job, and a near 
 """
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
 
 from backseat_backend.matching.base import Matcher
 from backseat_backend.safety.risk import KINDS, plain_words
 from backseat_shared.routines.routine import Routine
 from backseat_shared.routines.sentences import said_as, without_quotes
-from backseat_shared.routines.templates import literal, names_in, parts_of, readable
+from backseat_shared.routines.templates import literal, names_in, parts_of, slot
 from backseat_shared.text.mentions import words_of
 
 WRITER_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 WRITER_GB = 3.4
 AT_ONCE = 16
+_WORDS_OF_A_VALUE = 3
 
 Write = Callable[[str, int], list[str]]
 """Samples so many lines that continue a prompt, less those that run on too long."""
 
-_REWORDED = """Each request is followed by the same request, in quite other words. Every [blank] is kept, once.
+_REWORDED = """Each request is followed by the same request, in quite other words. Every [value] is kept as it is, once.
 
-Request: Move the card [card] to [list]
-Same: Put [card] under [list]
+Request: Move the card [Fix the gutter] to [Next week]
+Same: Put [Fix the gutter] under [Next week]
 
-Request: Book a table for [guests] at [restaurant] on [day] with the note [note]
-Same: At [restaurant], reserve seats for [guests] people, date [day]. Tell them: [note]
+Request: Book a table for [4] at [Casa Lena] on [Friday] with the note [by the window]
+Same: At [Casa Lena], reserve seats for [4] people, date [Friday]. Tell them: [by the window]
 
-Request: What is the price of [product]?
-Same: Find out how much [product] costs
+Request: What is the price of [Oak shelf]?
+Same: Find out how much [Oak shelf] costs
 
-Request: Invite [email] to the team [team] as [role]
-Same: [team] needs a new [role], so ask [email] to join
+Request: Invite [ada@mail.example] to the team [Design] as [viewer]
+Same: [Design] needs a new [viewer], so ask [ada@mail.example] to join
 
-Request: Rename the folder [folder] to [name]
-Same: Use [name] as the new name for [folder]
+Request: Rename the folder [Drafts] to [Old drafts]
+Same: Use [Old drafts] as the new name for [Drafts]
 
 Request: {}
 Same:"""
@@ -98,14 +100,35 @@ def _is_sound(template: str, routine: Routine) -> bool:
     return has_blanks and bool(_words_of(template)) and not has_own_blank
 
 
+def _example_blanks(routine: Routine) -> dict[str, str]:
+    """Returns what stands in each blank: the start of its example, or its name if that start tells it from no other.
+
+    A name such as "name" says nothing of a value's part in the sentence, and the writer then mixes the parts up.
+    """
+    examples = routine.examples.items()
+    starts = {name: " ".join(re.findall(r"[^\s\[\]{}]+", each)[:_WORDS_OF_A_VALUE]) for name, each in examples}
+    taken = Counter(["", *starts, *starts.values()])
+    return {name: each if taken[each] == 1 else name for name, each in starts.items()}
+
+
+def _with_blanks(template: str, blanks: Mapping[str, str]) -> str:
+    return " ".join("".join(text + (f"[{blanks[n]}]" if n else "") for text, n, _ in parts_of(template)).split())
+
+
+def _template_of(line: str, blanks: Mapping[str, str]) -> str:
+    slots = {f"[{each}]": slot(name) for name, blank in blanks.items() for each in (name, blank)}
+    return re.sub(r"\[[^\[\]]+\]", lambda found: slots.get(found[0], found[0]), literal(line))
+
+
 def write_wordings(routine: Routine, write: Write, matcher: Matcher, count: int) -> tuple[list[str], list[str]]:
     """Samples so many paraphrases, and as many near misses if the routine writes. Returns those that pass."""
     own = without_quotes(routine.sentence)
 
     def sampled(prompt: str, count: int, is_same: bool) -> list[str]:
-        prompt = prompt.format(" ".join(readable(own).split()))
+        blanks = _example_blanks(routine) if is_same else {name: name for name in routine.examples}
+        prompt = prompt.format(_with_blanks(own, blanks))
         lines = [line for done in range(0, count, AT_ONCE) for line in write(prompt, min(AT_ONCE, count - done))]
-        templates = dict.fromkeys(re.sub(r"\[(\w+)\]", r"{\1}", literal(each)) for each in lines)
+        templates = dict.fromkeys(_template_of(each, blanks) for each in lines)
         whole = [each for each in templates if each != own and _is_sound(each, routine)]
         whole = [each for each in whole if not (is_same and _harms_in(each) - _harms_in(own))]
         shown, *said = (said_as(routine, each, routine.examples) for each in (own, *whole))
