@@ -75,6 +75,7 @@ class Writing:
         self._constraint, self._passage = Constraint(model, encoded.grammar), EmbeddedPrompt.of(model, encoded)
         # Of the chat's frame only the last token leads into a reply, and the usual reply is to follow it.
         self._source = [*encoded.token_ids, *encode_text(model, model.form.usual), encoded.token_ids[-1]]
+        self._stock = encode_text(model, model.form.stock)
         self._token_ids: list[int] = []
         self._logprobs: list[float] = []
         self._past: Past = []
@@ -136,8 +137,8 @@ class Writing:
 
     def next_stretch(self, past: Past) -> tuple[Stretch, list[int]]:
         """Returns the stretch for the next pass, and the speculated tokens with which it ends."""
-        can_take_back = not self._model.family.is_recurrent
-        guesses = guess(self._constraint, [*self._source, *self._token_ids], self._end) if can_take_back else []
+        source, can_take_back = [*self._source, *self._token_ids], not self._model.family.is_recurrent
+        guesses = guess(self._constraint, source, self._end, self._stock) if can_take_back else []
         stretch = self._passage.rest(past, [*self._token_ids, *guesses])
         return replace(stretch, wanted_C=torch.arange(len(stretch) - len(guesses) - 1, len(stretch))), guesses
 

@@ -48,6 +48,8 @@ class Form:
     """Those that the chat template is to list after the instructions."""
     most_when_exploring: int | None = None
     """The longest reply at a temperature above 0, if that is less than `most_tokens`."""
+    stock: str = ""
+    """A phrase that replies use so often that the sampler guesses it, whatever the prompt has."""
 
     @property
     def is_conversation(self) -> bool:
@@ -112,7 +114,7 @@ def openwebrl_form(is_thinking: bool, instructions: Instructions) -> Form:
 
 
 COMPACT = Form("", reply_grammar, format_reply, parse_reply, most_tokens=192, usual='write("a", "b")\nclick("')
-CHOOSING = replace(COMPACT, most_tokens=512, usual="click a\n a: -\n", version=CHOOSING_VERSION)
+CHOOSING = replace(COMPACT, most_tokens=512, usual="click a\n a: -\n", stock=": -\n", version=CHOOSING_VERSION)
 """The pages model's form. Its replies depend on the page, so they are written and read by `form_for`."""
 
 

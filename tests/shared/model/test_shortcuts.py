@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from string import ascii_letters
 
 import pytest
 import torch
@@ -14,12 +15,14 @@ from backseat_shared.errors import BackseatError
 from backseat_shared.model import precision
 from backseat_shared.model.attention import BLOCK, attend_in_blocks
 from backseat_shared.model.cache import BoundedCache
-from backseat_shared.model.encode import encode
+from backseat_shared.model.constraint import Constraint
+from backseat_shared.model.encode import encode, encode_text
 from backseat_shared.model.fused_llama import FusedLayer
 from backseat_shared.model.int8 import MOST_FOR_FBGEMM, Int8Linear
 from backseat_shared.model.load import LocalModel
 from backseat_shared.model.sample import sample
 from backseat_shared.model.score import distribution, score
+from backseat_shared.model.speculative import guess
 from backseat_shared.settings import CPU_MODEL
 from backseat_shared.store.adapters import STARTER_FOLDER
 from backseat_trainer.data.replay import HELD_OUT_FILE, shipped_rehearsal
@@ -71,6 +74,23 @@ def test_guesses_and_forced_tokens_save_most_passes(model, monkeypatch):
     monkeypatch.setattr(with_starter(model), "between_layers", layers.append)
     tokens = sum(len(sample(model, encode(model, each.context, 512), 0).token_ids) for each in SAMPLES)
     assert len(layers) / 30 < tokens / 2
+
+
+def test_a_draft_skips_a_forms_fields_though_the_prompt_has_their_values(model):
+    grammar = 'start: "Town:" ANSWER "\\nLid:" ANSWER "\\nsend"\nANSWER: " -" | " on"'
+    prompt, opening, stock = (encode_text(model, each) for each in ("Town: on\nLid: on\n", "Town:", ": -\n"))
+    constraint = Constraint(model, grammar)
+    for token in opening:
+        constraint.take(token)
+    drafts = (guess(constraint, prompt + opening, model.grammar_tokenizer.eos_token, each) for each in (stock, ()))
+    assert [*map(model.tokenizer.decode, drafts)] == [" -\nLid: -\nsend", " on\nLid: on\nsend"]
+
+
+def test_a_draft_goes_on_for_longer_the_more_of_the_prompt_has_been_copied(model):
+    prompt = encode_text(model, " ".join(ascii_letters))
+    free, end = Constraint(model, "start: /[^\\n]+/"), model.grammar_tokenizer.eos_token
+    none, short, long = (guess(free, [*prompt, *prompt[:copied]], end) for copied in (0, 1, 8))
+    assert not none and 0 < len(short) < len(long) and long == prompt[8 : 8 + len(long)]
 
 
 def test_the_frozen_layers_read_only_what_is_new_in_a_sample(model, monkeypatch):
