@@ -6,10 +6,10 @@ from backseat_backend.cli.console import show_logs
 from scripts.benchmarks import choose_parts
 from scripts.benchmarks.figure import Figure
 from scripts.benchmarks.online import fence, learning, methods, use
-from scripts.benchmarks.online.setting import Choices
+from scripts.benchmarks.online.setting import WORKFLOWS, Choices
 from scripts.benchmarks.workflows import development, held_out
 
-PARTS = ("fence-development", "fence-test", "methods", "development", "test", "use-development", "use-test")
+PARTS = ("fence-development", "fence-test", "methods", *WORKFLOWS, "use-development", "use-test")
 
 
 def run(seed: int, parts: Sequence[str] = ()) -> list[Figure]:

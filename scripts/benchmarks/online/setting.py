@@ -44,6 +44,7 @@ WORKFLOWS = {
         ("shaarli", "find and delete a bookmark"),
         ("wagtail", "unpublish a page"),
     ),
+    "questions": (("mediawiki", "look up a page's contact"), ("wagtail", "look up a redirect")),
 }
 SEEDED_CASES = 4
 """So many cases of each workflow put their records into the application, so that practice has rows to draw from."""

@@ -77,6 +77,14 @@ def test_a_redesign_renames_the_controls_in_page_and_step_alike_but_no_row_and_n
     assert len(names) > 10 and any("Neue" not in each and "Jetzt" not in each for each in names)
 
 
+def test_a_redesign_keeps_the_only_word_beside_a_count():
+    sample = Sample(
+        Context("Zeige", [], observation(element("Fehler 15", "link")), None), parse_reply('click("Fehler 15")')
+    )
+    names = {redesigned([sample], Random(seed))[0].calls[0].target for seed in SEEDS}
+    assert len(names) > 5 and all("Fehler" in each for each in names)
+
+
 def test_a_value_that_the_routine_types_in_another_spelling_is_not_swapped():
     step = Step(call=Write(target="Notiz", message="{note:upper}"))
     parameters = [Parameter(name="note", kind="text", example="eilig")]

@@ -1,28 +1,36 @@
-"""The targets that a showing gives, where the user's steps on one form were recorded as several turns."""
+"""The targets that a showing gives, where its recording differs from what its routine does."""
+
+from random import Random
 
 import pytest
 
 from backseat_backend.signals.extractor import extract
 from backseat_shared.prompt.compact import format_reply, parse_reply
+from backseat_shared.routines.routine import Place
 from backseat_shared.tables import Episode, Keep, Turn, now
+from backseat_trainer.augment.generic import as_other_tasks
 from backseat_trainer.data.examples import example_of
 from backseat_trainer.data.index import TurnIndex
-from backseat_trainer.online.plan import _apply_newer_lessons
+from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.online.plan import Planner, _apply_newer_lessons
 from page_states import element, observation
 from sample_routines import recipe_routine
 
 GUEST, NOTE = 'write("Guest", "Ann")', 'write("Note", "Window")'
 OPEN, PICK, BOOK, TAB = 'click("Rooms")', 'click("Suite")', 'click("Book")', 'press_keys("Tab")'
+ROUTINE = recipe_routine()
+ASKING = ROUTINE.model_copy(update={"answer": Place(example="R-4471")})
 
 
-def form(*more, button="Book", **fields):
-    boxes = (element(each, "textbox", label=each, states=["editable"], form=0) for each in ("Guest", "Note"))
+def form(*more, button="Book", note="", **fields):
+    values = {"Guest": "", "Note": note}.items()
+    boxes = (element(each, "textbox", label=each, value=value, states=["editable"], form=0) for each, value in values)
     sender = element(button, label=button, key="send", form=0, node=1)
     fields["outline"] = [(-1, "form", ""), (0, "button#send", "")]
     return observation(*boxes, element("Rooms"), *(element(each, "option") for each in more), sender, **fields)
 
 
-def shown(store, *steps, has_routine=True):
+def shown(store, *steps, routine=ROUTINE):
     """Each step is a page and what the user did on it."""
     episode = Episode(task="Book a suite for Ann", model="m", status="done", ended_at=now(), sites=["shop.test"])
     episode.taught, turns = True, []
@@ -33,20 +41,20 @@ def shown(store, *steps, has_routine=True):
     store.save(episode)
     store.save(*turns)
     extract(store, episode)
-    if has_routine:
-        store.routines.create(recipe_routine(), episode.id)
+    if routine:
+        store.routines.create(routine, episode.id)
     return turns
 
 
 def targets(store, turns):
     examples = (_apply_newer_lessons(example_of(TurnIndex(store, "m"), each.id)) for each in turns)
-    return [format_reply(each.target.calls).split("\n") for each in examples]
+    return [each.target and format_reply(each.target.calls).split("\n") for each in examples]
 
 
-@pytest.mark.parametrize("has_routine", [True, False])
-def test_later_steps_are_not_written_into_earlier_ones(store, has_routine):
+@pytest.mark.parametrize("routine", [ROUTINE, None])
+def test_later_steps_are_not_written_into_earlier_ones(store, routine):
     steps = (form(), OPEN), (form("Suite"), PICK), (form(), f"{NOTE}\n{BOOK}")
-    assert targets(store, shown(store, *steps, has_routine=has_routine)) == [[OPEN], [PICK], [NOTE, BOOK]]
+    assert targets(store, shown(store, *steps, routine=routine)) == [[OPEN], [PICK], [NOTE, BOOK]]
 
 
 @pytest.mark.parametrize(
@@ -70,3 +78,36 @@ def test_a_step_that_the_user_took_back_is_not_joined(store):
     turns = shown(store, (form(), GUEST), (form("Anna"), NOTE))
     store.lessons.keep(f"{turns[1].id}.0", Keep.ONCE)
     assert targets(store, turns[:1]) == [[GUEST]]
+
+
+def test_a_second_thought_replaces_the_first_answer_or_leaves_it_untaught(store):
+    steps = (form(), NOTE), (form("Anna", note="Window"), 'write("Note", "Aisle")')
+    assert targets(store, shown(store, *steps, routine=None)) == [['write("Note", "Aisle")']] * 2
+    assert targets(store, shown(store, *steps)) == [None, ['write("Note", "Aisle")']]
+
+
+def test_a_detour_is_not_taught(store):
+    start, aside = observation(element("Help", "link"), element("Rooms", "link")), form(url="http://shop.test/help")
+    turns = shown(store, (start, 'click("Help")'), (aside, "go_back()"), (start, OPEN), (form(), BOOK))
+    assert targets(store, turns) == [None, None, [OPEN], [BOOK]]
+
+
+def test_a_replaced_passage_is_cut_to_what_the_task_says(store):
+    turns = shown(store, (form(), 'write("Note", "Wants Ann.", passage="Wants suite.")'))
+    assert targets(store, turns) == [['write("Note", "Ann", passage="suite")']]
+
+
+def test_a_question_ends_with_the_selected_answer_which_varies_with_its_page(store):
+    turns = shown(store, (observation(text="Room: R-4471"), "done()"), routine=ASKING)
+    assert targets(store, turns) == [['done("R-4471")']]
+    example = example_of(TurnIndex(store, "m"), turns[0].id)
+    varied = [as_other_tasks(example, 1, Random(seed))[0] for seed in range(5)]
+    assert len({each.calls[0].response for each in varied}) == 5
+    assert all(each.context.observation.text == f"Room: {each.calls[0].response}" for each in varied)
+
+
+@pytest.mark.parametrize(("text", "is_taught"), [("Room: R-4471", True), ("Room: see above", False)])
+def test_an_answer_is_taught_only_if_the_prompt_holds_it(store, model, text, is_taught):
+    (turn,) = shown(store, (observation(text=text), "done()"), routine=ASKING)
+    example = example_of(TurnIndex(store, "m"), turn.id)
+    assert bool(Planner(model, 512, Method(), lambda: None)._current_targets([example])) == is_taught

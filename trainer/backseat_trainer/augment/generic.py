@@ -28,6 +28,7 @@ from backseat_trainer.augment.perturb import (
     with_values,
 )
 from backseat_trainer.augment.redesign import redesigned
+from backseat_trainer.data._showing import _texts_read_by
 from backseat_trainer.data.examples import Example
 from backseat_trainer.data.samples import Sample
 
@@ -40,7 +41,7 @@ def _value_of(call: Call) -> str:
 
 
 def _other_values(routine: Routine, rng: Random) -> dict[str, str]:
-    """Maps each of the shown values to another. An option changes places with one, so that the page keeps both."""
+    """Maps each value that was given or read to another. An option changes places with one, so the page keeps both."""
     swaps, fixed = dict[str, str](), respelled(routine)
     for parameter in (each for each in routine.parameters if each.name not in fixed):
         for old in (each for each in parameter.example.split("\n") if len(each) >= MIN_TELLING and each not in swaps):
@@ -48,7 +49,7 @@ def _other_values(routine: Routine, rng: Random) -> dict[str, str]:
                 swaps[old] = any_text_like(old, rng) if parameter.kind == "text" else made_up(old, False, rng)
             elif others := [each for each in parameter.choices if len(each) >= MIN_TELLING and each not in swaps]:
                 swaps |= {old: (new := rng.choice(others)), new: old}
-    return swaps
+    return {each: made_up(each, False, rng) for each in _texts_read_by(routine) if len(each) >= MIN_TELLING} | swaps
 
 
 def as_other_tasks(example: Example, count: int, rng: Random) -> list[Sample]:

@@ -14,10 +14,11 @@ REDESIGNED_SHARE, RENAMED_SHARE, REPLACED_SHARE = 0.3, 0.7, 0.7
 
 
 def _renamed(control: Element, task: str, rng: Random) -> str:
-    """Replaces a word that the task lacks, or adds one. A button keeps its words, since they say what it does."""
+    """Adds a word, or replaces one that the task lacks, if another stays. A button's words all say what it does."""
     words, new = (control.label or control.name).split(), some_words(1, rng)
-    spare = [at for at, each in enumerate(words) if not contains(task, each)]
-    if len(words) > 1 and spare and control.role != "button" and rng.random() < REPLACED_SHARE:
+    telling = {at for at, each in enumerate(words) if any(map(str.isalpha, each))}
+    spare = [at for at, each in enumerate(words) if telling - {at} and not contains(task, each)]
+    if spare and control.role != "button" and rng.random() < REPLACED_SHARE:
         words[rng.choice(spare)] = new
         return " ".join(words)
     return " ".join(rng.choice([[new, *words], [*words, new]]))

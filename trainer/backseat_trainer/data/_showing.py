@@ -1,17 +1,22 @@
-"""Cuts a showing into the turns that its routine would take, or the showing and practice would teach different ones.
+"""Restates a shown turn as its routine would take it, which is also what practice teaches.
 
-A recording begins a new turn whenever the page's controls change, as when typing brings up suggestions or renames a
-button. A routine proposes a form's fields and the press after them at once.
+A recording has detours, widens a replaced passage, and ends a question with no answer but a selection. It begins a new
+turn whenever the page's controls change, where a routine proposes a form's fields and the press after them at once.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from backseat_shared.lessons.grounding import same_slot
 from backseat_shared.prompt.choosing.names import is_box
-from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, target_of
+from backseat_shared.protocol.calls import MAX_CALLS_PER_TURN, Call, Done, target_of
 from backseat_shared.protocol.observation import Observation, element_named
 from backseat_shared.routines.locate import _renamed
+from backseat_shared.routines.moves import Done as Recorded
+from backseat_shared.routines.moves import Move, moves_in, without_detours
+from backseat_shared.routines.page import Page
+from backseat_shared.routines.routine import Routine
+from backseat_shared.routines.text_edits import as_edit
 from backseat_shared.tables import Outcome, Turn
 from backseat_trainer.data.samples import Sample
 
@@ -36,12 +41,39 @@ def _possible_on(page: Observation, later: Iterable[Turn]) -> Iterator[Call]:
                 return
 
 
-def _as_in_its_routine(shown: Sample, later: Iterable[Turn]) -> Sample:
+def _joined(shown: Sequence[Call], page: Observation, later: Iterable[Turn]) -> list[Call]:
     """Lets a turn that only sets fields go on with the user's next steps, up to the first that sets none."""
-    page, calls = shown.context.observation, [*shown.calls]
+    calls = [*shown]
     for call in _possible_on(page, later):
         is_open = len(calls) < MAX_CALLS_PER_TURN and all(_sets_a_field(each, page) for each in calls)
         if not is_open or any(same_slot(call, each, page) for each in calls):
             break
         calls.append(call)
-    return replace(shown, calls=calls)
+    return calls
+
+
+def _restated(call: Call, task: str, page: Page, routine: Routine) -> Call:
+    if call.name == "done" and routine.answer and not call.response:
+        return Done(response=routine.answer.example)
+    edit = as_edit(Move(call, page, page), task)
+    return edit.call if edit else call
+
+
+def _as_in_its_routine(shown: Sample, routine: Routine, later: Iterable[Turn]) -> Sample:
+    task, page = shown.context.task, Page(shown.context.observation)
+    calls = _joined(shown.calls, shown.context.observation, later)
+    return replace(shown, calls=[_restated(each, task, page, routine) for each in calls])
+
+
+def _is_a_detour(position: int, turns: Sequence[Turn], task: str) -> bool:
+    """Tells whether the routine has left out all of that turn's moves, because they led nowhere or were done over."""
+    done = [Recorded(e.calls, e.feedback, e.observation, e.next_observation, statuses=e.statuses) for e in turns]
+    moves = moves_in(done, {})
+    own = [move for move in moves if any(move.call is call for call in turns[position].calls)]
+    return bool(own) and {*map(id, own)}.isdisjoint(map(id, without_detours(moves, task)))
+
+
+def _texts_read_by(routine: Routine) -> list[str]:
+    """Returns what it read off pages when it was shown, to type it or as its answer."""
+    places = [routine.answer, *(place for step in routine.steps for place in step.reads.values())]
+    return [each.example for each in places if each and each.example]

@@ -16,11 +16,13 @@ from backseat_shared.model.prefix_cache import PrefixCache
 from backseat_shared.model.sample import Manner, Writing, advance, calls_of, greedy_calls
 from backseat_shared.model.score import Prepared, prepare, prepare_shown
 from backseat_shared.prompt.choosing.grammar import NO_DICTATION
+from backseat_shared.prompt.choosing.names import one_line
 from backseat_shared.prompt.context import Context
 from backseat_shared.prompt.hints import Hint
 from backseat_shared.prompt.steps import is_secret
 from backseat_shared.protocol.calls import Call, target_of
 from backseat_shared.tables import Turn
+from backseat_trainer.data._showing import _texts_read_by
 from backseat_trainer.data.examples import Attempt, Example
 from backseat_trainer.data.samples import Sample
 from backseat_trainer.engine.batch import DistillationItem, PolicyGradientItem
@@ -62,6 +64,19 @@ class BrowserTurns:
                 if is_due_to_hint(model, self._prepare(context, [hint], calls), self._prepare(context, [], calls)):
                     return replace(example, target=Sample(context, calls))
         return example
+
+    def _would_memorise(self, example: Example) -> bool:
+        """Tells whether the target gives a text that was read off a page, and that its prompt has no room for."""
+        calls, read = (
+            example.target.calls if example.target else (),
+            example.routine and _texts_read_by(example.routine),
+        )
+        said = [
+            each.message if each.name == "write" else each.response if each.name == "done" else "" for each in calls
+        ]
+        copied = [text for text in read or () if any(text in each for each in said)]
+        prompt = self._encode(example.context, [], calls).prompt.text if copied else ""
+        return any(one_line(each) not in prompt for each in copied)
 
     def helps(self, hints: Sequence[Hint], right: Sample) -> bool:
         """Tells whether hints make the right reply likelier. A teacher who cannot follow them would only mislead."""

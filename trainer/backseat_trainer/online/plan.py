@@ -109,6 +109,7 @@ class Planner:
         key = repr([example.id, example.hints, example.target and example.target.calls])  # a discard changes these
         if key not in self._resolved_targets:
             target = (self._turns.answered(example) if self._method.directive else example).target
+            target = None if self._turns._would_memorise(example) else target
             try:
                 self._resolved_targets[key] = self.prepare.completed(target) if target else None
                 if target:
