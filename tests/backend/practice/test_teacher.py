@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from backseat_backend.practice.routines.goal import Goal
 from backseat_backend.practice.routines.teacher import Teacher
 from backseat_shared.prompt.steps import Step
-from backseat_shared.protocol.calls import Click, Scroll
+from backseat_shared.protocol.calls import Click, Scroll, Select, Write
 from backseat_shared.tables import Turn
 from page_states import element, observation
 
@@ -36,3 +36,15 @@ def test_a_page_that_comes_twice_has_the_step_that_is_due():
 
 def test_a_scroll_that_showed_nothing_new_is_not_taught():
     assert advice_on_the_list([(LIST, Scroll()), (LIST, SAVE)], []) == [SAVE]
+
+
+def test_the_text_of_a_fading_menu_does_not_send_a_try_back_a_step():
+    def page(room, note, *texts):
+        controls = element("Room", "combobox", value=room), element("Note", "textbox", value=note, states=["editable"])
+        return observation(*controls, element("Save"), outline=[(-1, "", each) for each in texts])
+
+    pick, note = Select(target="Room", option="Suite"), Write(target="Note", message="Late")
+    steps = [(page("", ""), [pick]), (page("Suite", "", *"ABCDEFGH"), [note, SAVE])]
+    turns = [Turn(position=at, observation=own, calls=calls) for at, (own, calls) in enumerate(steps)]
+    teacher = Teacher(SimpleNamespace(goal=Goal([], [], []), turns=turns))
+    assert teacher.advise(page("Suite", "Late"), 0, []).calls == [SAVE]

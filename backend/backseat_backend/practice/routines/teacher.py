@@ -16,9 +16,13 @@ from backseat_shared.routines.locate import _renamed
 _LOOKING = ("scroll", "wait")
 
 
-def _marks_of(page: Observation) -> set[object]:
+_Marks = tuple[set[object], set[object]]
+
+
+def _marks_of(page: Observation) -> _Marks:
+    """Returns its controls, and its texts. Those only settle a tie: a menu's may linger while it fades."""
     controls = ((each.name, each.value, "checked" in each.states) for each in page.elements)
-    return {*controls, *(text for _, _, text in page.outline), page.dialog and page.dialog.message}
+    return {*controls, page.dialog and page.dialog.message}, {"", *(text for _, _, text in page.outline)}
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class _Waypoint:
     """How many of the goal's writes were made before it."""
 
     @cached_property
-    def marks(self) -> set[object]:
+    def marks(self) -> _Marks:
         return _marks_of(self.page)
 
 
@@ -109,8 +113,8 @@ class Teacher:
         marks, made = _marks_of(page), 0 if self._is_autosaved else made
         here = [at for at, each in enumerate(self._points) if each.page.url == page.url and each.made == made]
 
-        def likeness(at: int) -> float:
-            return len(marks & self._points[at].marks) / len(marks | self._points[at].marks)
+        def likeness(at: int) -> list[float]:
+            return [len(own & its) / len(own | its) for own, its in zip(marks, self._points[at].marks, strict=True)]
 
         if (last := max(reversed(here), key=likeness, default=None)) is None:
             return None
