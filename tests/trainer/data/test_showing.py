@@ -74,6 +74,13 @@ def test_fields_go_on_with_the_steps_that_their_page_already_allows(store, next_
     assert targets(store, turns[:1]) == [[GUEST, *joined]]
 
 
+def test_a_turn_that_an_earlier_one_has_taken_in_whole_is_not_taught_again(store):
+    steps = (form(), GUEST), (form("Anna"), NOTE), (form(), TAB), (form("Suite"), PICK)
+    assert targets(store, shown(store, *steps)) == [[GUEST, NOTE, TAB], None, None, [PICK]]
+    steps = (form(), GUEST), (form("Anna"), f"{OPEN}\n{BOOK}")
+    assert targets(store, shown(store, *steps)) == [[GUEST, OPEN], [OPEN, BOOK]]
+
+
 def test_a_step_that_the_user_took_back_is_not_joined(store):
     turns = shown(store, (form(), GUEST), (form("Anna"), NOTE))
     store.lessons.keep(f"{turns[1].id}.0", Keep.ONCE)
@@ -111,3 +118,11 @@ def test_an_answer_is_taught_only_if_the_prompt_holds_it(store, model, text, is_
     (turn,) = shown(store, (observation(text=text), "done()"), routine=ASKING)
     example = example_of(TurnIndex(store, "m"), turn.id)
     assert bool(Planner(model, 512, Method(), lambda: None)._current_targets([example])) == is_taught
+
+
+def test_an_update_lists_a_turn_that_it_learns_within_another(store, model):
+    turns = shown(store, (form(), GUEST), (form("Anna"), TAB))
+    index, planner = TurnIndex(store, "m"), Planner(model, 512, Method(), lambda: None, "off")
+    planner._shipped = []
+    plan, _, listed = planner.plan(index, index.entries, [], [], Random(0))
+    assert [each.id for each in plan.corrections] == [turns[0].id] and listed == [each.id for each in turns]

@@ -59,18 +59,34 @@ def _restated(call: Call, task: str, page: Page, routine: Routine) -> Call:
     return edit.call if edit else call
 
 
-def _as_in_its_routine(shown: Sample, routine: Routine, later: Iterable[Turn]) -> Sample:
-    task, page = shown.context.task, Page(shown.context.observation)
-    calls = _joined(shown.calls, shown.context.observation, later)
-    return replace(shown, calls=[_restated(each, task, page, routine) for each in calls])
-
-
-def _is_a_detour(position: int, turns: Sequence[Turn], task: str) -> bool:
-    """Tells whether the routine has left out all of that turn's moves, because they led nowhere or were done over."""
+def _without_detours(turns: Sequence[Turn], task: str) -> list[Turn]:
+    """Leaves out each turn all of whose moves the routine has left out, because they led nowhere or were done over."""
     done = [Recorded(e.calls, e.feedback, e.observation, e.next_observation, statuses=e.statuses) for e in turns]
     moves = moves_in(done, {})
-    own = [move for move in moves if any(move.call is call for call in turns[position].calls)]
-    return bool(own) and {*map(id, own)}.isdisjoint(map(id, without_detours(moves, task)))
+    dropped = {id(each.call) for each in moves} - {id(each.call) for each in without_detours(moves, task)}
+    return [each for each in turns if not (each.calls and dropped.issuperset(map(id, each.calls)))]
+
+
+def _is_taken_in(turns: Sequence[Turn]) -> bool:
+    """Tells whether the first of these turns goes on with all the others."""
+    first, *rest = turns
+    calls = _joined(first.calls, first.observation, rest) if first.observation else []
+    return first.outcome == Outcome.SHOWN and len(calls) == sum(len(each.calls) for each in turns)
+
+
+def _as_in_its_routine(shown: Sample, turn: Turn, turns: Sequence[Turn], routine: Routine) -> Sample | None:
+    """Returns None for a turn that the routine does not have, unless it corrects a proposal.
+
+    `turns` are those of its task that the user has not taken back.
+    """
+    task, page = shown.context.task, Page(shown.context.observation)
+    kept = _without_detours(turns, task)
+    so_far, later = [e for e in kept if e.position <= turn.position], [e for e in kept if e.position > turn.position]
+    is_kept = any(each.id == turn.id for each in so_far)
+    if not turn.corrects and (not is_kept or any(_is_taken_in(so_far[at:]) for at in range(len(so_far) - 1))):
+        return None
+    calls = _joined(shown.calls, shown.context.observation, later)
+    return replace(shown, calls=[_restated(each, task, page, routine) for each in calls])
 
 
 def _texts_read_by(routine: Routine) -> list[str]:

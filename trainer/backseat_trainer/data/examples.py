@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import groupby, takewhile
+from itertools import groupby
 
 from backseat_shared.lessons.applicability import PRESSED_ROLES, call_of, role_of
 from backseat_shared.lessons.capture import departures
@@ -23,7 +23,7 @@ from backseat_shared.store import consent
 from backseat_shared.store.signals import MAX_HINTS
 from backseat_shared.store.store import Store
 from backseat_shared.tables import Actor, Keep, Lesson, Outcome, Turn
-from backseat_trainer.data._showing import _as_in_its_routine, _is_a_detour
+from backseat_trainer.data._showing import _as_in_its_routine
 from backseat_trainer.data.index import TurnIndex
 from backseat_trainer.data.samples import Sample, sample_of
 
@@ -192,12 +192,11 @@ def example_of(experience: TurnIndex, turn_id: str) -> Example:
     example, later = _with_routine(example, store, turn.episode_id), turns[turn.position + 1 :]
     if turn.actor != Actor.POLICY:
         proposal = next((each for each in turns if each.id == turn.corrects), None)
-        shown = sample_of(store, turn_id, experience.screenshots)
-        if example.routine and proposal is None and _is_a_detour(turn.position, turns, context.task):
+        recorded = sample_of(store, turn_id, experience.screenshots)
+        standing = [each for each in turns if each.id == turn_id or each.id not in experience.withdrawn]
+        shown = _as_in_its_routine(recorded, turn, standing, example.routine) if example.routine else recorded
+        if shown is None:
             return example
-        if example.routine:
-            standing = takewhile(lambda each: each.id not in experience.withdrawn, later)
-            shown = _as_in_its_routine(shown, example.routine, standing)
         example = replace(example, lessons=_without_next_steps(example.lessons, turn, lessons))
         example = _add_shown_target(example, shown, proposal, later, lessons)
         example = replace(example, attempt=_attempt_of(experience, proposal))

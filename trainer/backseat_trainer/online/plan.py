@@ -206,6 +206,8 @@ class Planner:
                 corrections += ready
             if ready or attempts:
                 used.append(entry.id)
+            elif example.routine and entry.is_correction:  # its calls may be in another turn's target
+                known.append(entry.id)
         if not used:  # the lineage must still list what is known, or each start would sample it again
             return Plan(augment=self._augment), EvalSet([], [], []), known
         plan, eval_set = self.plan_replay(experience, older, rng, corrections)
