@@ -104,6 +104,12 @@ def test_a_replaced_passage_is_cut_to_what_the_task_says(store):
     assert targets(store, turns) == [['write("Note", "Ann", passage="suite")']]
 
 
+def test_an_edit_that_the_user_took_back_is_not_taught_in_other_words(store):
+    turns = shown(store, (form(), f'write("Note", "Wants Ann.", passage="Wants suite.")\n{BOOK}'))
+    store.lessons.keep(f"{turns[0].id}.0", Keep.DISCARD)
+    assert targets(store, turns) == [[BOOK]]
+
+
 def test_a_question_ends_with_the_selected_answer_which_varies_with_its_page(store):
     turns = shown(store, (observation(text="Room: R-4471"), "done()"), routine=ASKING)
     assert targets(store, turns) == [['done("R-4471")']]

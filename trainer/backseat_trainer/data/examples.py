@@ -173,13 +173,13 @@ def _with_routine(example: Example, store: Store, episode_id: str) -> Example:
     return replace(example, routine=routine.body, wordings=[routine.body.sentence, *paraphrases])
 
 
-def _without_next_steps(lessons: Sequence[Lesson], turn: Turn, episodes: Sequence[Lesson]) -> list[Lesson]:
+def _without_next_steps(lessons: Sequence[Lesson], turn: Turn, of_its_task: Sequence[Lesson]) -> list[Lesson]:
     """Leaves out what the user went on to do in this task, unless that took back this turn of theirs.
 
     Those lessons are newer than the turn, and would be written into its target, out of their order.
     """
-    overruling = {each.replaced_by for each in episodes if each.turn_id == turn.id}
-    next_steps = {each.id for each in episodes if each.created_at > turn.created_at and not each.remark}
+    overruling = {each.replaced_by for each in of_its_task if each.turn_id == turn.id}
+    next_steps = {each.id for each in of_its_task if each.created_at > turn.created_at and not each.remark}
     return [each for each in lessons if each.id not in next_steps - overruling]
 
 
@@ -192,11 +192,12 @@ def example_of(experience: TurnIndex, turn_id: str) -> Example:
     example, later = _with_routine(example, store, turn.episode_id), turns[turn.position + 1 :]
     if turn.actor != Actor.POLICY:
         proposal = next((each for each in turns if each.id == turn.corrects), None)
-        recorded = sample_of(store, turn_id, experience.screenshots)
-        standing = [each for each in turns if each.id == turn_id or each.id not in experience.withdrawn]
-        shown = _as_in_its_routine(recorded, turn, standing, example.routine) if example.routine else recorded
-        if shown is None:
-            return example
+        shown = sample_of(store, turn_id, experience.screenshots)
+        if example.routine and turn_id not in experience.withdrawn:
+            standing = [each for each in turns if each.id not in experience.withdrawn]
+            if (restated := _as_in_its_routine(shown, turn, standing, example.routine)) is None:
+                return example
+            shown = restated
         example = replace(example, lessons=_without_next_steps(example.lessons, turn, lessons))
         example = _add_shown_target(example, shown, proposal, later, lessons)
         example = replace(example, attempt=_attempt_of(experience, proposal))

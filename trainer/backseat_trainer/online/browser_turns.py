@@ -67,16 +67,12 @@ class BrowserTurns:
 
     def _would_memorise(self, example: Example) -> bool:
         """Tells whether the target gives a text that was read off a page, and that its prompt has no room for."""
-        calls, read = (
-            example.target.calls if example.target else (),
-            example.routine and _texts_read_by(example.routine),
-        )
-        said = [
-            each.message if each.name == "write" else each.response if each.name == "done" else "" for each in calls
-        ]
-        copied = [text for text in read or () if any(text in each for each in said)]
-        prompt = self._encode(example.context, [], calls).prompt.text if copied else ""
-        return any(one_line(each) not in prompt for each in copied)
+        if example.target is None or example.routine is None:
+            return False
+        calls = example.target.calls
+        said = [getattr(each, "response" if each.name == "done" else "message", "") for each in calls]
+        copied = [text for text in _texts_read_by(example.routine) if any(text in each for each in said)]
+        return any(one_line(each) not in self._encode(example.context, [], calls).prompt.text for each in copied)
 
     def helps(self, hints: Sequence[Hint], right: Sample) -> bool:
         """Tells whether hints make the right reply likelier. A teacher who cannot follow them would only mislead."""
