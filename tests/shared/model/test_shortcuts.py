@@ -199,3 +199,19 @@ def test_torchs_threads_do_not_spin_for_long_in_the_backend():
     variables = {name: each for name, each in os.environ.items() if "OMP_" not in name} | {"OMP_DISPLAY_ENV": "verbose"}
     command = [sys.executable, "-c", "import backseat_backend, torch"]
     assert "GOMP_SPINCOUNT = '1000'" in subprocess.run(command, env=variables, capture_output=True, text=True).stderr
+
+
+@needs_int8
+def test_the_backend_keeps_kernels_only_for_recent_shapes():
+    script = """if True:
+        import backseat_backend, torch
+        from backseat_shared.model.int8 import Int8Linear
+        layer = Int8Linear(torch.ones(64, 64), None)
+        for tokens in [*range(100, 300), 290, 100]:
+            layer(torch.ones(tokens, 64))
+    """
+    variables = {name: each for name, each in os.environ.items() if "CACHE_CAPACITY" not in name}
+    variables["ONEDNN_VERBOSE"] = "profile_create"
+    said = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)
+    recent, old = [each for each in said.splitlines() if ",matmul," in each][-2:]
+    assert "cache_hit" in recent and "cache_miss" in old
