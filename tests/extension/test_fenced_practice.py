@@ -237,6 +237,21 @@ async def test_a_try_that_fails_by_the_routines_own_step_is_not_scored_and_its_g
     assert {each.id for each in own.episodes()} == {each.reference for each in groups}
 
 
+async def test_a_routine_is_left_out_only_if_three_recordings_do_not_work(practising, monkeypatch):
+    p, is_spoiled = practising, [True, True, True, True, False]
+    await p.show("/", "Set the email of Ada Byron to ada@new.test", "Ada Byron", ("Email", "ada@new.test"), "Save")
+
+    def recording(traffic, volatile):
+        lost = "/members/" if is_spoiled.pop(0) else "/nothing/"
+        return Recording([each for each in traffic if lost not in each.request.url], volatile)
+
+    monkeypatch.setattr("backseat_backend.practice.routines.reference.Recording", recording)
+    assert await p.prepare() is None and "do not work from a recording" in p.left_out[0]
+    assert is_spoiled == [True, False]
+    assert (await p.prepare()).approval.is_ready and not is_spoiled
+    assert p.writes == []
+
+
 async def test_a_line_break_before_an_addition_does_not_make_it_a_wrong_write(practising):
     p = practising
     await p.show("/minutes", "Add Tea at four to the minutes", ("Minutes", "Tea at four", "Control+End"), "Keep")

@@ -21,6 +21,8 @@ from backseat_shared.routines.templates import fill
 from backseat_shared.store.routines import Current, sites_of
 
 MOST_RUNS, MOST_FAILURES, COMPLETE_RUNS = 60, 6, 3
+_MOST_REHEARSALS = 3
+"""A race in a page's scripts can spoil one recording, so a failed rehearsal is repeated on that of a new run."""
 
 _READS = {"yes": "Yes, they only read", "each": "Ask me about each"}
 _ONE = {"read": "It only reads: let it through", "stop": "Keep stopping it"}
@@ -122,13 +124,16 @@ class Approver:
         self._pool.note(reference.pages, values, reference.is_complete)
         return reference
 
-    async def _rehearse(self, reference: Reference) -> None:
-        """Checks that the pages work from a recording, and finds the fields that differ from run to run."""
+    async def _rehearse(self, reference: Reference, is_last_try: bool) -> bool:
+        """Tells whether the pages work from a recording, and finds the fields that differ from run to run."""
         again = await self._referrer.rehearse(reference)
         first, second = ([each.request for each in run.goal.writes] for run in (reference, again))
         if not again.is_complete or [each.shape for each in first] != [each.shape for each in second]:
-            raise CannotBePractised(f"Its pages do not work from a recording. {again.problem}".strip())
+            if is_last_try:
+                raise CannotBePractised(f"Its pages do not work from a recording. {again.problem}".strip())
+            return False
         self.approval.volatile = sorted(again.report.differing.union(*map(Request.differences, first, second)))
+        return True
 
     async def approve(self, rng: Random) -> Approval:
         """Returns the approval with which the routine finishes, or raises `CannotBePractised`."""
@@ -144,8 +149,8 @@ class Approver:
                 continue
             if reference.is_complete:
                 self._has_finished, complete = True, complete + 1
-                if complete == COMPLETE_RUNS:
-                    await self._rehearse(reference)
+                rehearsal = complete - COMPLETE_RUNS + 1
+                if rehearsal > 0 and await self._rehearse(reference, rehearsal == _MOST_REHEARSALS):
                     self.approval.is_ready = True
                     return self.approval
             elif (failures := failures + 1) == MOST_FAILURES or reference.report.unreachable:
