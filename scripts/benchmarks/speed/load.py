@@ -26,6 +26,7 @@ from backseat_backend.cli.console import say
 from backseat_backend.cli.wiring import load_model, trainer_process
 from backseat_backend.episode.job import Job
 from backseat_backend.episode.transcript import Transcript
+from backseat_backend.matching.models import load_matcher
 from backseat_backend.policy.footprint import MEMORY_GB
 from backseat_backend.policy.local import LocalPolicy
 from backseat_backend.safety.guard import Guard
@@ -115,6 +116,8 @@ class _Load:
     async def beside_an_update(self, episodes: Sequence[Sequence[Sample]]) -> list[Figure]:
         """Times each page twice: with the trainer at work until the turn begins, and with it suspended."""
         await self._first_turn(episodes[0])
+        # The corrections' lessons need the matcher. Loading it in a timed turn would count against the trainer.
+        await asyncio.to_thread(load_matcher().same_job, episodes[0][0].context.task, [episodes[1][0].context.task])
         for episode in episodes[:CORRECTIONS]:
             correct(self._store, self._model, episode[0])
         while gigabytes([self._trainer]) < 0.5:
