@@ -46,6 +46,14 @@ def ask(sampler, model, weights, context):
     return sampler.sample(weights, lambda: encode(model, context, 512), 0)
 
 
+async def together(sampler, asking):
+    """Holds the sampler's thread until all have asked, or it might serve the first by itself."""
+    sampler._thread.submit((all_asked := threading.Event()).wait)
+    answers = asyncio.gather(*asking)
+    asyncio.get_running_loop().call_soon(all_asked.set)
+    return await answers
+
+
 def alone(model, weights, context):
     model.use(weights)
     return sample(model, encode(model, context, 512), 0).token_ids
@@ -59,10 +67,7 @@ async def test_turns_at_once_share_passes_and_each_keeps_its_own_adapter(tiny, m
     wanted, ends = zip(*((alone(tiny, *each), len(passes)) for each in asked), strict=True)
     *sharing, apart = (end - start for start, end in pairwise([0, *ends]))
     sampler = Sampler(tiny)
-    sampler._thread.submit((all_asked := threading.Event()).wait)
-    asking = asyncio.gather(*(ask(sampler, tiny, *each) for each in asked))
-    asyncio.get_running_loop().call_soon(all_asked.set)
-    answers = await asking
+    answers = await together(sampler, (ask(sampler, tiny, *each) for each in asked))
     assert [sampled.token_ids for _, sampled in answers] == [*wanted] and wanted[0] != wanted[-1]
     assert len(passes) - ends[-1] <= max(sharing) + len(sharing) + apart < ends[-1]
 
@@ -99,7 +104,7 @@ async def test_out_of_memory_it_takes_fewer_turns_at_once_and_then_says_what_to_
     weights, sampler = tiny.read_adapter(None), Sampler(tiny)
     wanted, overflows = [alone(tiny, weights, each) for each in TASKS], [1, 1]
     monkeypatch.setattr(tiny, "between_layers", lambda _: overflows and torch.empty(overflows.pop() << 50))
-    answers = await asyncio.gather(*(ask(sampler, tiny, weights, each) for each in TASKS))
+    answers = await together(sampler, (ask(sampler, tiny, weights, each) for each in TASKS))
     assert [sampled.token_ids for _, sampled in answers] == wanted and not overflows
     overflows += [1] * 9
     with pytest.raises(BackseatError, match=r"ran out of memory while thinking.*smaller model"):
