@@ -44,6 +44,11 @@ WORKFLOWS = {
         ("shaarli", "find and delete a bookmark"),
         ("wagtail", "unpublish a page"),
     ),
+    "confirmation": (
+        ("otterwiki", "change the site's description"),
+        ("shaarli", "make several bookmarks private"),
+        ("wagtail", "publish a news page"),
+    ),
     "questions": (("mediawiki", "look up a page's contact"), ("wagtail", "look up a redirect")),
 }
 SEEDED_CASES = 4
