@@ -46,3 +46,23 @@ def dry_run(monkeypatch):
     from dry_training import record_steps
 
     return record_steps(monkeypatch)
+
+
+@pytest.fixture
+def ray_on_loopback(monkeypatch):
+    """Ray reads these when it is imported."""
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "a-token-for-this-test-alone")
+
+
+@pytest.fixture
+def ray_cluster(ray_on_loopback):
+    """A real cluster of one node."""
+    from ray.cluster_utils import Cluster
+
+    from support import RAY_NODE
+
+    yield (cluster := Cluster(initialize_head=True, head_node_args={**RAY_NODE, "include_dashboard": False}))
+    cluster.shutdown()

@@ -36,6 +36,7 @@ from page_states import observation as observation
 ROOT = Path(__file__).parents[1]
 TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BACKSEAT = [sys.executable, "-m", "backseat_backend.cli"]
+RAY_NODE = {"num_cpus": 1, "object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
 
 WORDS = [
     "garden",

@@ -1,5 +1,6 @@
 """Routines that were shown with real input, practised behind the fence. The site's own log is the witness."""
 
+import pickle
 from dataclasses import dataclass, field
 from random import Random
 
@@ -192,6 +193,24 @@ async def test_a_form_is_rewarded_and_taught_by_its_routine_and_forgotten_with_i
     forget(p.store, Scope(sites=[p.site]))
     assert not files_holding(p.store.home, SESSION) and not files_holding(p.store.home, "Grace Hopper")
     assert not own.groups.of(run.name)
+
+
+@pytest.mark.slow
+async def test_a_try_on_a_ray_node_is_judged_alike_and_the_node_is_not_sent_the_session_cookie(practising, ray_cluster):
+    from backseat_backend.rollout.ray_worker import ray_workers
+
+    p = practising
+    await p.show("/", "Set the email of Ada Byron to ada@new.test", "Ada Byron", ("Email", "ada@new.test"), "Save")
+    await p.prepare()
+    await p.refer("Alan Turing", "alan@new.test")
+    assert SESSION.encode() in pickle.dumps(p.reference.sign_in)
+    assert SESSION.encode() not in pickle.dumps(p.reference.offline())
+    opens, saves = 'click("Alan Turing")', 'write("Email", "alan@new.test")\nclick("Save")'
+    with ray_workers(ray_cluster.address, 1) as workers:
+        async with pool_of(workers, RateLimiter()) as p.pool:
+            assert (await p.attempt(opens, saves, "done()")).verdict == "right"
+            assert (await p.attempt(opens, saves.replace("alan@", "al@"))).verdict == "wrong write"
+    assert p.writes == []
 
 
 async def test_a_graphql_query_is_a_read_and_a_mutation_the_goal_less_its_made_up_key(practising):

@@ -14,20 +14,11 @@ from backseat_backend.rollout.reward import Scoring
 from backseat_backend.rollout.rollouts import Rollouts
 from backseat_backend.rollout.worker import Limits
 from backseat_shared.store.store import Store
-from support import ScriptedPolicy, backseat, descendants, is_alive, throwaway_browsers, until
-
-
-@pytest.fixture(autouse=True)
-def on_loopback(monkeypatch):
-    """Ray reads these when it is imported."""
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_AUTH_MODE", "token")
-    monkeypatch.setenv("RAY_AUTH_TOKEN", "a-token-for-this-test-alone")
+from support import RAY_NODE, ScriptedPolicy, backseat, descendants, is_alive, throwaway_browsers, until
 
 
 @pytest.mark.slow
-def test_an_address_where_no_cluster_listens_is_named_at_once(store):
+def test_an_address_where_no_cluster_listens_is_named_at_once(store, ray_on_loopback):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         result = backseat(store.home, "practice", "miniwob", "--ray", f"127.0.0.1:{unheard.getsockname()[1]}")
@@ -35,15 +26,12 @@ def test_an_address_where_no_cluster_listens_is_named_at_once(store):
 
 
 @pytest.mark.slow
-async def test_a_run_finishes_when_a_node_is_killed_and_blames_nothing_on_the_policy(store):
+async def test_a_run_finishes_when_a_node_is_killed_and_blames_nothing_on_the_policy(store, ray_cluster):
     import ray
-    from ray.cluster_utils import Cluster
 
     from backseat_backend.rollout.ray_worker import ray_workers
 
-    small = {"num_cpus": 1, "object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
-    cluster = Cluster(initialize_head=True, head_node_args={**small, "include_dashboard": False})
-    doomed, browsers, both_playing = cluster.add_node(**small), set(), asyncio.Event()
+    doomed, browsers, both_playing = ray_cluster.add_node(**RAY_NODE), set(), asyncio.Event()
     raylet, waiting = doomed.all_processes["raylet"][0].process.pid, []
 
     async def press(_context):
@@ -60,16 +48,13 @@ async def test_a_run_finishes_when_a_node_is_killed_and_blames_nothing_on_the_po
     async def sampler(_adapter):
         return await ScriptedPolicy(*[press] * 9).begin()
 
-    try:
-        with ray_workers(cluster.address, 2) as stations:
-            async with pool_of(stations, RateLimiter()) as pool:
-                rollouts = Rollouts(pool, Scoring(store, None), Store(store.home / "practice"), Limits(), "test")
-                run = Practice(
-                    load_practice_tasks(["miniwob:click-test-2"], store), rollouts, sampler, "", Recipe(2, group_size=2)
-                )
-                await run.run()
-        groups = rollouts.store.groups.of(run.name)
-        assert [([*each.rewards.values()], each.faults) for each in groups] == [([1, 1], ["browser"]), ([1, 1], [])]
-        await until(lambda: not any(map(is_alive, browsers)))
-    finally:
-        cluster.shutdown()
+    with ray_workers(ray_cluster.address, 2) as stations:
+        async with pool_of(stations, RateLimiter()) as pool:
+            rollouts = Rollouts(pool, Scoring(store, None), Store(store.home / "practice"), Limits(), "test")
+            run = Practice(
+                load_practice_tasks(["miniwob:click-test-2"], store), rollouts, sampler, "", Recipe(2, group_size=2)
+            )
+            await run.run()
+    groups = rollouts.store.groups.of(run.name)
+    assert [([*each.rewards.values()], each.faults) for each in groups] == [([1, 1], ["browser"]), ([1, 1], [])]
+    await until(lambda: not any(map(is_alive, browsers)))
