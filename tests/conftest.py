@@ -41,6 +41,18 @@ def model():
 
 
 @pytest.fixture
+def pages_model(tmp_path, monkeypatch):
+    """A tiny one, with random weights and no starter."""
+    from backseat_shared.model.foundation import Foundation
+    from backseat_shared.model.load import LocalModel
+    from scripts.benchmarks.speed.stand_ins import write_smolvlm
+
+    monkeypatch.setattr("backseat_trainer.online.plan.user_cache_path", lambda *_, **__: tmp_path / "cache")
+    name = write_smolvlm(tmp_path / "model")
+    return LocalModel(name, "cpu", "float32", foundation=Foundation(name))
+
+
+@pytest.fixture
 def dry_run(monkeypatch):
     """The gradient steps that training would have taken."""
     from dry_training import record_steps

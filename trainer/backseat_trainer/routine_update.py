@@ -116,6 +116,8 @@ class RoutinePlan:
     unseen: Sequence[Prepared]
     """The routine's steps in the batch's check, on which nothing trains. The gate scores these."""
     drills: Sequence[Drill] = ()
+    interfered: Sequence[Prepared] = ()
+    """Rehearsal samples that earlier updates have harmed."""
 
 
 @dataclass(frozen=True)
@@ -209,7 +211,7 @@ def train(
 ) -> list[float]:
     """Runs the update on the adapter in place, and returns the losses.
 
-    Each step replays an older sample, and every other one takes an anchor on a rehearsal sample.
+    Each step replays an older sample and an interfered one, and every other step takes an anchor on a rehearsal sample.
     """
     anchors, older = cycle(plan.anchors), cycle(rng.sample(plan.older, len(plan.older)))
     sources = [*(repeat(each) for each in plan.states), *(each.lots for each in plan.drills)]
@@ -227,9 +229,12 @@ def train(
         return [*lot, *(each for each in state if not isinstance(each, Prepared))] if lot else []
 
     def batches() -> Iterator[Batch]:
-        is_anchored = cycle(each == 0 for each in range(STEPS_PER_ANCHOR))
+        is_anchored, interfered = cycle(each == 0 for each in range(STEPS_PER_ANCHOR)), cycle(plan.interfered)
         for items in miner.steps(map(left_to_learn, miner.draws()), draws):
-            yield Batch([*items, *islice(anchors, next(is_anchored))], [*islice(older, 1)]) if items else Batch()
+            if items:
+                yield Batch([*items, *islice(anchors, next(is_anchored))], [*islice(older, 1), *islice(interfered, 1)])
+            else:
+                yield Batch()
 
     optimiser = Optimiser(model, method=method, pause=pause, whiteners=whiteners)
     return fit(optimiser, batches(), hold_then_decay(LEARNING_RATE * miner.rate_scale, draws))

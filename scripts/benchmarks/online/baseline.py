@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import cycle, islice, takewhile
 from random import Random
 
 from backseat_shared.model.load import LocalModel
@@ -19,6 +19,9 @@ from backseat_trainer.engine.mining import Miner
 from backseat_trainer.engine.optimiser import Optimiser
 from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online.plan import Planner
+
+_STEPS_PER_UPDATE = 24
+"""About as many as one of practice's updates takes. Interference is measured anew after so many."""
 
 
 def train_on_the_showing(model: LocalModel, store: Store, seconds: float, rng: Random) -> None:
@@ -42,8 +45,11 @@ def train_on_the_showing(model: LocalModel, store: Store, seconds: float, rng: R
     def batches() -> Iterator[Batch]:
         lots = map(lot, takewhile(lambda _: left() > 0, miner.draws()))
         for step, items in enumerate(filter(None, miner.steps(lots))):
+            if step % _STEPS_PER_UPDATE == 0:
+                interfered = cycle(planner._interfered(rng))
             anchors = planner.anchors(step % routine_update.STEPS_PER_ANCHOR == 0, rng)
-            yield Batch([*items, *anchors], planner.prepare.usable(planner.rehearsed(1, rng)))
+            replayed = [*planner.prepare.usable(planner.rehearsed(1, rng)), *islice(interfered, 1)]
+            yield Batch([*items, *anchors], replayed)
 
     miner = Miner(model, [len(each.target.calls) for each in examples if each.target], rng)
     rate = routine_update.LEARNING_RATE * miner.rate_scale

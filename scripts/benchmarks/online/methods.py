@@ -141,7 +141,8 @@ def _update(model: LocalModel, planner: Planner, practice: Store, groups: Sequen
     for number, batch in enumerate([*each] for _, each in groupby(groups, lambda group: group.batch)):
         older = planner.rehearsed(routine_update.REHEARSED, Random(number))
         plan = own.plan(practice, batch, earlier, older, Random(number))
-        plan = plan if name in _DRILLED else replace(plan, drills=())
+        drills = plan.drills if name in _DRILLED else ()
+        plan = replace(plan, drills=drills, interfered=planner._interfered(Random(number)))
         routine_update.train(model, plan, method, Random(number), lambda: None, planner.whiteners)
         earlier += batch
 

@@ -132,3 +132,14 @@ def test_an_update_lists_a_turn_that_it_learns_within_another(store, model):
     planner._shipped = []
     plan, _, listed = planner.plan(index, index.entries, [], [], Random(0))
     assert [each.id for each in plan.corrections] == [turns[0].id] and listed == [each.id for each in turns]
+
+
+@pytest.mark.parametrize("routine", [ROUTINE, None])
+def test_only_the_update_of_a_showing_looks_for_interfered_samples(store, pages_model, monkeypatch, routine):
+    monkeypatch.setattr("backseat_trainer.online.plan.SHIPPED_IN_EXAM", 0)
+    monkeypatch.setattr("backseat_trainer.online.plan.ANCHORS", 1)
+    monkeypatch.setattr(Planner, "_interfered", lambda *_: ["harmed"])
+    shown(store, (form(), OPEN), routine=routine)
+    index, planner = TurnIndex(store, "m"), Planner(pages_model, 512, Method(evaluative=0, directive=0), lambda: None)
+    plan, _, _ = planner.plan(index, index.entries, [], [], Random(0))
+    assert plan.corrections and [*plan.interfered] == (["harmed"] if routine else [])

@@ -7,8 +7,6 @@ from random import Random
 import pytest
 import torch
 
-from backseat_shared.model.foundation import Foundation
-from backseat_shared.model.load import LocalModel
 from backseat_shared.model.score import distribution
 from backseat_shared.prompt.context import Context, Step
 from backseat_shared.protocol.calls import Click, Done, target_of
@@ -23,7 +21,6 @@ from backseat_trainer.objectives.hybrid import Method
 from backseat_trainer.online import plan, train
 from dry_training import NO_MODEL, AsText
 from page_states import element, observation
-from scripts.benchmarks.speed.stand_ins import write_smolvlm
 
 PAGE = observation(
     element("Help", "link", label="Help"),
@@ -58,13 +55,6 @@ def test_a_page_with_no_labelled_text_still_offers_a_question():
 
 def test_a_page_with_nothing_to_do_offers_no_task():
     assert unrelated_tasks(replace(CONTEXT, observation=observation()), 6, Random(0)) == []
-
-
-@pytest.fixture
-def pages_model(tmp_path, monkeypatch):
-    monkeypatch.setattr(plan, "user_cache_path", lambda *_, **__: tmp_path / "cache")
-    name = write_smolvlm(tmp_path / "model")
-    return LocalModel(name, "cpu", "float32", foundation=Foundation(name))
 
 
 def test_they_measure_the_drift_from_the_starter_and_a_step_on_them_undoes_it(pages_model):

@@ -31,6 +31,10 @@ class Starter:
         finally:
             self._model.use(own)
 
+    def _is_in_use(self) -> bool:
+        starters = self._model.read_adapter(self._folder)
+        return all(each.equal(starters[name].to(each)) for name, each in self._model.weights().items())
+
     def score(self, shipped: Sequence[Prepared]) -> Sequence[float]:
         if shipped and len(self.scores) != len(shipped):
             with self._in_use():

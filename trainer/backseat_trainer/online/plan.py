@@ -30,6 +30,7 @@ from backseat_trainer.engine.gate import EvalSet
 from backseat_trainer.engine.starter import Starter
 from backseat_trainer.engine.whitening import Whitener, Whiteners
 from backseat_trainer.objectives.hybrid import Method
+from backseat_trainer.online._interference import Interference
 from backseat_trainer.online._page_anchors import PageAnchors, anchors_on, no_page_anchors
 from backseat_trainer.online.agreement import try_unacted
 from backseat_trainer.online.browser_turns import BrowserTurns
@@ -101,6 +102,8 @@ class Planner:
         on_pages = partial(anchors_on, self.starter, self.prepare, pause)
         self.page_anchors: PageAnchors = on_pages if method.kl and self._is_pages_model else no_page_anchors
         """Only the pages model has been tried with any."""
+        watched = self._rehearsal if self._is_pages_model else ()
+        self._interference = Interference(model, self.starter, self.prepare, watched, pause)
         self._resolved_targets: dict[str, Sample | None] = {}
 
     def _resolve_target(self, example: Example) -> Example:
@@ -169,6 +172,11 @@ class Planner:
         """Draws rehearsal samples to replay."""
         return rng.sample(self._rehearsal, min(count, len(self._rehearsal)))
 
+    def _interfered(self, rng: Random) -> list[Prepared]:
+        """Returns the rehearsal samples that have suffered most, shuffled. Only the pages model has been tried so."""
+        worst = self._interference.worst()
+        return self.prepare.usable(rng.sample(worst, len(worst)))
+
     def _variations(self, examples: Sequence[Example], rng: Random) -> list[Prepared]:
         tasks, drawn = [each.context.task for each in self._rehearsal], islice(cycle(examples), VARIED_IN_EXAM)
         varied = [vary(each, tasks, rng) for each in drawn] if self._augment == "generic" else []
@@ -217,7 +225,8 @@ class Planner:
             labels = self._labeller.label(experience, corrections, [*used, *(each.id for each in older)], rng)
             plan = replace(plan, allowed=[*plan.allowed, *labels.targets], held=labels.held if self._method.kl else [])
             plan = replace(plan, anchors=self.anchors(ANCHORS // 4, rng), whiteners=self.whiteners)
-            plan = replace(plan, page_anchors=self.page_anchors)
+            interfered = self._interfered(rng) if any(each.routine for each in corrections) else ()
+            plan = replace(plan, page_anchors=self.page_anchors, interfered=interfered)
             used += labels.turn_ids
         exam = replace(eval_set, corrected=corrected, varied=self._variations(corrections, rng))
         return plan, exam, [*dict.fromkeys([*used, *known])]

@@ -70,6 +70,8 @@ class Plan:
     whiteners: Whiteners = field(default_factory=dict)
     page_anchors: PageAnchors = no_page_anchors
     """Only for the steps of a showing. A lone correction may be a habit, which is meant to hold under any task."""
+    interfered: Sequence[Prepared] = ()
+    """Rehearsal samples that earlier updates have harmed. Each step of a showing replays one more, from these."""
 
 
 def replay_stream(plan: Plan, tasks: Sequence[str], rng: Random) -> Iterator[Sample]:
@@ -119,10 +121,11 @@ def _run_generic_update(
             yield items
 
     def batches() -> Iterator[Batch]:
-        holds = cycle([0, 1])
+        holds, interfered = cycle([0, 1]), cycle(plan.interfered)
         for items in miner.steps(lots(), steps):
             if items:
-                yield Batch([*items, *islice(holding, next(holds))], prepare.usable([*islice(replay, 1)]))
+                replayed = [*prepare.usable([*islice(replay, 1)]), *islice(interfered, 1)]
+                yield Batch([*items, *islice(holding, next(holds))], replayed)
             else:
                 yield Batch()
 

@@ -197,6 +197,7 @@ class Trainer:
         )
         older += self._planner.rehearsed(routine_update.REHEARSED, rng)
         plan = planner.plan(practice, groups, earlier, older, rng)
+        plan = replace(plan, interfered=self._planner._interfered(rng)) if plan.states else plan
 
         def train(_caution: float) -> list[float]:
             return routine_update.train(model, plan, method, rng, self._pause, self._planner.whiteners)
