@@ -40,6 +40,10 @@ def _mark(page: Page, node: int) -> str:
     return re.sub(r"\d+", "", "".join(page.classes(node)[:1]))
 
 
+def _has_mark(column: Column | None, page: Page, node: int) -> bool:
+    return bool(column and column.mark and column.mark in (_mark(page, each) for each in wrappers_of(page, node)))
+
+
 def column_of(page: Page, node: int, scope: Sequence[int]) -> Column | None:
     """Returns the node's column, if it has one. `scope` leads from a control up to the row that the node is in."""
     cell = _table_cell(page, node)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from backseat_shared.routines.columns import _is_outside, is_in_column, wrappers_of
+from backseat_shared.routines.columns import _has_mark, _is_outside, is_in_column, wrappers_of
 from backseat_shared.routines.page import Page, fold
 from backseat_shared.routines.patterns import whole
 from backseat_shared.routines.routine import Row, Values
@@ -53,8 +53,10 @@ def _is_placed(row: Row, page: Page, cell: int) -> bool:
 
 
 def placed_cells(row: Row, page: Page) -> list[str]:
-    """Returns the texts that stand where the row's cell stood."""
-    return [text for node, text in page.cells.items() if row.path and _is_placed(row, page, node)]
+    """Returns the texts that stand where the row's cell stood. If any has its column's mark, only those count."""
+    placed = [node for node in page.cells if row.path and _is_placed(row, page, node)]
+    marked = [node for node in placed if _has_mark(row.column, page, node)]
+    return [page.cells[node] for node in marked or placed]
 
 
 def _are_rows(page: Page, one: int, other: int) -> bool:
