@@ -118,9 +118,11 @@ def test_it_learns_on_the_prompt_that_it_is_served_even_if_that_omits_the_contro
 def test_only_shipped_samples_are_cached_on_disk_and_a_damaged_one_is_computed_again(model, tmp_path, monkeypatch):
     shipped, users = (Sample(CONTEXT, [Click(target=each)]) for each in ("Small", "Large"))
     start = partial(Preparer, model, 512, kept=[shipped], kept_folder=tmp_path)
+    model.frozen_prefills.clear()  # going on from a cached prefix rounds differently on some processors
     first, _ = start().usable([shipped, users])
     (path,) = tmp_path.iterdir()
     path.write_bytes(path.read_bytes()[:100])
+    model.frozen_prefills.clear()
     assert start()(shipped).hidden_TD.equal(first.hidden_TD)
     monkeypatch.delattr(samples, "prepare_shown")
     assert start()(shipped).hidden_TD.equal(first.hidden_TD)
